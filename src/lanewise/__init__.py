@@ -1,0 +1,1 @@
+"""Lanewise: a GPU simulator for OpenCL."""

@@ -1,0 +1,1 @@
+"""Runs machine code on the host, and owns every value that a kernel computes."""

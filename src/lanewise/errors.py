@@ -1,0 +1,17 @@
+"""What Lanewise raises. The message is complete: it names the place, the cause and the way out."""
+
+
+class LanewiseError(Exception):
+    """The base of every error that is the user's to read."""
+
+
+class InputError(LanewiseError):
+    """A file, option or argument cannot be used. The command line exits with status 2."""
+
+
+class BuildError(InputError):
+    """A program does not compile, assemble or link."""
+
+    def __init__(self, message: str, log: str = "") -> None:
+        super().__init__(f"{message}\n{log}".rstrip())
+        self.log = log

@@ -1,0 +1,42 @@
+"""Reading the user's files, and writing files so that nobody ever sees half of one."""
+
+import os
+from pathlib import Path
+
+from lanewise.errors import InputError
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """The file's content, unless it has more than `limit` bytes."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', error)}.") from None
+    if len(content) > limit:
+        raise InputError(f"{path}: is larger than the limit of {limit >> 20} MiB for such a file.")
+    return content
+
+
+def decode_text(content: bytes, name: str | Path) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{name}:{line}: is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(content)  # A device or a pipe, such as /dev/stdout, must not be replaced.
+            return
+        target = path.resolve()
+        partial = target.with_name(f".{os.urandom(8).hex()}.partial")
+        try:
+            partial.write_bytes(content)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}.") from None

@@ -1,0 +1,1 @@
+"""Instruction sets as tables, and the code objects that hold their programs."""

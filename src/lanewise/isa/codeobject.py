@@ -1,0 +1,72 @@
+"""What a code object holds, as plain data."""
+
+from bisect import bisect_right
+
+from msgspec import Struct
+
+
+class Parameter(Struct, frozen=True):
+    """One entry of a kernel's argument segment, in the words of LLVM's AMDGPU code object metadata."""
+
+    kind: str  # by_value, global_buffer, dynamic_shared_pointer, image, sampler, hidden_...
+    offset: int
+    size: int
+    name: str = ""
+    type_name: str = ""  # as the source spells it: "real*"
+    base_type_name: str = ""  # with typedefs resolved, where that is known: "float*"
+    address_space: str = ""  # global, constant or local, for a pointer
+    pointee_align: int = 0
+
+
+class KernelCode(Struct, frozen=True):
+    name: str
+    entry: int
+    descriptor: bytes  # the 64 bytes of NAME.kd
+    parameters: tuple[Parameter, ...]  # those that the user passes
+    hidden_parameters: tuple[Parameter, ...]
+    argument_bytes: int
+    local_bytes: int  # for each work-group, without `local` arguments
+    private_bytes: int  # for each work-item
+    dynamic_stack: bool
+    vector_registers: int
+    scalar_registers: int
+    max_group_size: int
+    required_group_size: tuple[int, int, int] | None
+    uniform_groups: bool  # built on the promise that the local size divides the global size
+
+
+class Function(Struct, frozen=True):
+    """A stretch of machine code. Kernels are functions too."""
+
+    name: str
+    address: int
+    size: int
+
+
+class SourceLine(Struct, frozen=True, order=True):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class CodeObject(Struct, frozen=True):
+    """Addresses are offsets into `image`."""
+
+    image: bytes  # the loadable segments, laid out
+    relocations: tuple[tuple[int, int], ...]  # (place, address): a 64-bit word that needs the load address added
+    functions: tuple[Function, ...]  # in address order
+    kernels: dict[str, KernelCode]
+    line_addresses: tuple[int, ...]  # ascending; `lines[i]` holds from `line_addresses[i]` on
+    lines: tuple[SourceLine | None, ...]
+    sources: dict[str, str]  # the text of the files that `lines` names, where it is known
+
+    def line_at(self, address: int) -> SourceLine | None:
+        row = bisect_right(self.line_addresses, address)
+        return self.lines[row - 1] if row else None
+
+    def text_of(self, where: SourceLine) -> str:
+        """The source text of a line, or nothing if it is unknown."""
+        lines = self.sources.get(where.file, "").split("\n", where.line)
+        return lines[where.line - 1].strip() if 0 < where.line <= len(lines) else ""

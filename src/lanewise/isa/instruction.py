@@ -1,0 +1,51 @@
+"""A decoded instruction, as the readers of a trace see it."""
+
+from enum import Enum, auto
+
+from msgspec import Struct
+
+
+class Timing(Enum):
+    """Which unit executes an instruction, and at which of its rates. The machine gives the cycles."""
+
+    SCALAR = auto()
+    SCALAR_SLOW = auto()  # saves the execution mask, or sets a hardware register
+    SCALAR_LOAD = auto()
+    CLOCK = auto()  # answers as a scalar load does, without touching memory
+    SCALAR_INVALIDATE = auto()
+    BRANCH = auto()
+    VECTOR = auto()  # full rate
+    VECTOR_HALF = auto()  # 64-bit integer shifts and compares
+    VECTOR_QUARTER = auto()  # transcendentals and 32-bit integer products
+    VECTOR_FMA = auto()  # single precision, fused
+    DOUBLE_ADD = auto()  # also compares, rounding and conversions
+    DOUBLE_MULTIPLY = auto()  # also fma, reciprocals and roots
+    LOCAL_LOAD = auto()
+    LOCAL_STORE = auto()
+    LOCAL_ATOMIC = auto()
+    LOCAL_SHUFFLE = auto()  # crosses lanes in the local memory unit, without touching its banks
+    LOAD = auto()
+    STORE = auto()
+    ATOMIC = auto()
+    VECTOR_INVALIDATE = auto()
+    INSTRUCTION_INVALIDATE = auto()
+    WAIT = auto()  # `immediate` holds the counts to wait for
+    BARRIER = auto()
+    NOP = auto()  # `immediate` is the length, less one
+    SLEEP = auto()
+    HINT = auto()  # occupies no unit
+    END = auto()
+
+
+class Instruction(Struct, frozen=True):
+    address: int
+    size: int
+    mnemonic: str
+    timing: Timing
+    immediate: int = 0
+    accesses: int = 0  # how many accesses follow its trace record
+    access_bytes: int = 0  # for each lane, in each access
+    data_words: int = 0  # 32-bit words that each lane sends to memory, over all accesses
+    returns: bool = False  # memory answers into a register
+    coherent: bool = False  # reads past the first-level cache
+    flops: int = 0  # floating-point operations for each lane

@@ -1,0 +1,1 @@
+"""AMD Southern Islands (GCN 1.0)."""
