@@ -1,0 +1,61 @@
+"""A `.sim` file, ready to run."""
+
+import os
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+from msgspec import Struct
+
+from lanewise.compiler import Kernel, load_program
+from lanewise.errors import InputError
+from lanewise.launch import Argument, NDRange
+from lanewise.machines import Machine
+from lanewise.simfile.binding import Binder, Binding
+from lanewise.simfile.dump import write_dump
+from lanewise.simfile.syntax import Preamble, Source, parse_preamble, quoted, read_source
+from lanewise.system.geometry import check_ndrange
+
+
+class Simulation(Struct, frozen=True):
+    kernel: Kernel
+    ndrange: NDRange
+    bindings: list[Binding]  # one for each parameter
+    warnings: list[str]  # for the user: what Oclgrind accepts in silence, though it is probably a mistake
+
+    @property
+    def arguments(self) -> list[Argument]:
+        return [binding.argument for binding in self.bindings]
+
+    def write_dumps(self, stream: TextIO) -> None:
+        """Prints the buffers that are marked `dump`, as they are now."""
+        for binding in self.bindings:
+            if "dump" in binding.flags and isinstance(binding.argument, np.ndarray):
+                write_dump(stream, binding.name, binding.argument, binding.element)
+
+
+def load(path: Path, machine: Machine, build_options: str = "", *, builtins: Path | None = None) -> Simulation:
+    """Builds the file's program and fills its buffers."""
+    source = read_source(path)
+    preamble = parse_preamble(source)
+    program = load_program(_find_program(source, preamble), build_options, builtins=builtins)
+    try:
+        kernel = program[preamble.kernel]
+    except InputError as error:
+        raise source.error(preamble.kernel_at, str(error)) from None
+    try:
+        check_ndrange(kernel.info, preamble.ndrange, machine)
+    except InputError as error:
+        raise source.error(preamble.local_size_at, str(error)) from None
+    binder = Binder(source, kernel.info, machine)
+    return Simulation(kernel, preamble.ndrange, binder.bind(preamble.end), binder.warnings)
+
+
+def _find_program(source: Source, preamble: Preamble) -> Path:
+    for candidate in (source.path.parent / preamble.program, Path(preamble.program)):
+        if os.path.isfile(candidate):  # noqa: PTH113 (Path.is_file raises on a name that is too long.)
+            return candidate
+    raise source.error(
+        preamble.program_at,
+        f"the program {quoted(preamble.program)} is neither beside this file nor in the current directory.",
+    )
