@@ -1,0 +1,93 @@
+"""What a timed launch measured."""
+
+from msgspec import Struct
+
+CAUSES = {
+    "issued": "at least one instruction issued",
+    "vector_memory": "waiting for global or private memory to answer",
+    "scalar_memory": "waiting for a scalar load: a kernel argument, a constant, or a value that all lanes share",
+    "local_memory": "waiting for local memory to answer",
+    "simd_busy": "the SIMD is still working on a slow arithmetic instruction",
+    "scalar_busy": "the scalar unit is still working on an instruction",
+    "local_memory_busy": "the local memory unit is still moving data or replaying bank conflicts",
+    "vector_memory_busy": "the vector memory unit cannot take another access yet",
+    "branch": "refilling the instruction buffer after a taken branch",
+    "fetch": "waiting for instructions to be fetched",
+    "barrier": "waiting at a barrier for the rest of the work-group",
+    "sleep": "told to wait by s_nop or s_sleep",
+    "dispatch": "no wavefront yet: the next work-group is still to be placed",
+    "no_wavefront": "no wavefront is left to run here",
+}
+"""What an issue slot can be charged to. Each compute unit has one slot a cycle. The last two have no instruction."""
+
+LIMITERS = {
+    "wavefronts": "the wavefront pools are full",
+    "work_groups": "a compute unit holds no more work-groups",
+    "vector_registers": "vector registers run out",
+    "scalar_registers": "scalar registers run out",
+    "local_memory": "local memory runs out",
+}
+"""What can keep another work-group off a compute unit."""
+
+
+class Occupancy(Struct, frozen=True):
+    """In wavefronts on one compute unit."""
+
+    capacity: int  # what the pools hold
+    limit: int  # what fits of this kernel
+    limiter: str  # a key of LIMITERS
+    achieved: float  # the average over all cycles and compute units
+
+
+class CacheCounters(Struct, frozen=True):
+    """One level, summed over its caches or banks. Hits and misses count the lines that were read."""
+
+    hits: int
+    misses: int
+    merged: int  # those misses that found their line already on its way
+    writes: int
+    write_backs: int
+
+
+class Busy(Struct, frozen=True):
+    """The fraction of all cycles in which the copies of one resource were at work."""
+
+    mean: float
+    busiest: float  # far above the mean when work is spread unevenly, as over the banks of a cache
+
+
+class InstructionCounters(Struct, frozen=True):
+    issued: int
+    active_lanes: int  # summed over its issues
+    slots: dict[str, int]  # by cause, without zeros. A wait for memory is charged to the access, not to s_waitcnt.
+    lines: int  # cache lines that a vector memory instruction touched
+    ideal_lines: int  # the fewest that could have held the same data
+    replays: int  # extra passes over the banks of local memory
+
+
+class Counters(Struct, frozen=True):
+    cycles: int
+    clock_mhz: float
+    issue_slots: int
+    slots: dict[str, int]  # every key of CAUSES; they sum to issue_slots
+    work_groups: int  # that finished
+    wavefront_instructions: int
+    lane_instructions: int  # the execution mask's lanes, summed over every instruction
+    occupancy: Occupancy
+    lines: int
+    ideal_lines: int
+    local_accesses: int  # instructions that went to the banks of local memory
+    replays: int
+    caches: dict[str, CacheCounters]  # vector_l1, scalar_l1, instruction_l1, l2
+    busy: dict[str, Busy]  # simd, scalar_unit, local_memory, vector_memory, vector_l1, crossbar, l2, dram
+    dram_read_bytes: int
+    dram_written_bytes: int
+    peak_bytes_per_second: float
+    flops: int  # floating-point operations done by active lanes
+    peak_flops_per_second: float  # single-precision multiply-adds on every lane
+    instructions: dict[int, InstructionCounters]  # by index, for those that issued or were waited for
+
+    @property
+    def seconds(self) -> float:
+        """Simulated time."""
+        return self.cycles / (self.clock_mhz * 1e6)

@@ -1,0 +1,147 @@
+"""The boards that Lanewise knows. Each value comes with its source, which docs/machines.md spells out."""
+
+from msgspec import Struct
+
+from lanewise.machines.schema import GIB, KIB
+
+ASSUMED = "assumed"
+BOARD = "AMD's board specification"
+CLRX = "CLRX, GcnTimings.md"
+CHIPS = "Chips and Cheese"
+MULTI2SIM = "Multi2Sim's HD 7970"
+
+Sourced = dict[str, tuple[int | float | str, str]]
+
+
+class Preset(Struct, frozen=True):
+    title: str
+    values: Sourced
+
+
+def _section(name: str, **values: tuple[int | float | str, str]) -> Sourced:
+    return {f"{name}.{key}": value for key, value in values.items()}
+
+
+def _unit(name: str, **values: tuple[int, str]) -> Sourced:
+    # CLRX gives four cycles from one simple instruction to the next. How the stages share them is not published.
+    stages = {"decode": 1, "read": 1, "execute": 1, "write": 1, "complete": 0}
+    return _section(name, count=(1, MULTI2SIM), **{key: (cycles, ASSUMED) for key, cycles in stages.items()}, **values)
+
+
+_TAHITI: Sourced = {
+    **_section(
+        "gpu",
+        compute_units=(32, BOARD),
+        clock_mhz=(925.0, BOARD),
+        max_group_size=(1024, ASSUMED),
+        max_local_bytes=(32 * KIB, ASSUMED),
+        wavefront_pools=(4, MULTI2SIM),
+        wavefronts_per_pool=(10, CLRX),
+        work_groups=(16, ASSUMED),
+        vector_registers=(256, CLRX),
+        vector_register_granule=(4, CLRX),
+        scalar_registers=(512, CLRX),
+        scalar_register_granule=(8, CLRX),
+        dispatch_cycles=(2, ASSUMED),
+        fetch_bytes=(32, ASSUMED),
+        issue_width=(5, MULTI2SIM),
+        scheduler=("oldest_first", ASSUMED),
+        starvation_cycles=(10_000, ASSUMED),
+    ),
+    **_unit(
+        "gpu.simd",
+        lanes=(16, MULTI2SIM),
+        wide_integer_cost=(2, CLRX),
+        complex_cost=(4, CLRX),
+        fma_cost=(1, CLRX),
+        double_add_cost=(2, CLRX),
+        double_multiply_cost=(4, CLRX),
+    ),
+    **_unit("gpu.scalar_unit", slow_cycles=(4, CLRX), words_per_cycle=(1, CLRX)),
+    **_unit("gpu.branch_unit", taken_cycles=(16, CLRX)),
+    **_unit(
+        "gpu.local_memory",
+        size_bytes=(64 * KIB, MULTI2SIM),
+        granule_bytes=(256, ASSUMED),
+        banks=(32, CLRX),
+        lanes=(32, CHIPS),
+        latency=(52, ASSUMED),
+    ),
+    **_unit(
+        "gpu.vector_memory", lanes=(16, CHIPS), load_cycles=(8, CLRX), store_cycles=(16, CLRX), in_flight=(16, ASSUMED)
+    ),
+    **_section(
+        "memory",
+        size_bytes=(3 * GIB, BOARD),
+        max_buffer_bytes=(2 * GIB, ASSUMED),
+        line_bytes=(64, CHIPS),
+        interleave_bytes=(256, ASSUMED),
+    ),
+    **_section(
+        "memory.vector_l1",
+        size_bytes=(16 * KIB, CHIPS),
+        ways=(4, CHIPS),
+        latency=(100, ASSUMED),
+        ports=(1, CHIPS),
+        mshrs=(128, ASSUMED),
+        replacement=("lru", CHIPS),
+        shared_by=(1, MULTI2SIM),
+    ),
+    **_section(
+        "memory.scalar_l1",
+        size_bytes=(16 * KIB, CHIPS),
+        ways=(4, CHIPS),
+        latency=(36, CHIPS),  # with the stages and s_waitcnt, "a little under 50 ns"
+        ports=(1, CHIPS),
+        mshrs=(32, ASSUMED),
+        replacement=("lru", ASSUMED),
+        shared_by=(4, CHIPS),
+    ),
+    **_section(
+        "memory.instruction_l1",
+        size_bytes=(32 * KIB, CHIPS),
+        ways=(4, CHIPS),
+        latency=(8, ASSUMED),
+        ports=(2, ASSUMED),
+        mshrs=(16, ASSUMED),
+        replacement=("lru", ASSUMED),
+        shared_by=(4, CHIPS),
+    ),
+    **_section("memory.crossbar", latency=(24, ASSUMED), bytes_per_cycle=(64, CHIPS)),
+    **_section(
+        "memory.l2",
+        size_bytes=(64 * KIB, CHIPS),
+        ways=(16, MULTI2SIM),
+        latency=(40, ASSUMED),
+        ports=(1, CHIPS),
+        mshrs=(192, ASSUMED),
+        replacement=("lru", MULTI2SIM),
+        banks=(12, CHIPS),
+    ),
+    **_section("memory.dram", channels=(12, ASSUMED), gigabytes_per_second=(264.0, BOARD), latency_ns=(250.0, CHIPS)),
+}
+
+
+def _small_chip(compute_units: int, clock_mhz: float, memory: int, channels: int, bandwidth: float) -> Sourced:
+    return _TAHITI | {
+        "gpu.compute_units": (compute_units, BOARD),
+        "gpu.clock_mhz": (clock_mhz, BOARD),
+        "gpu.simd.fma_cost": (4, CLRX),
+        "gpu.simd.double_add_cost": (8, ASSUMED),
+        "gpu.simd.double_multiply_cost": (16, BOARD),
+        "memory.size_bytes": (memory, BOARD),
+        "memory.max_buffer_bytes": (memory, ASSUMED),
+        "memory.l2.size_bytes": (512 * KIB // channels, BOARD),
+        "memory.l2.banks": (channels, ASSUMED),
+        "memory.dram.channels": (channels, ASSUMED),
+        "memory.dram.gigabytes_per_second": (bandwidth, BOARD),
+    }
+
+
+DEFAULT = "hd7970"
+PRESETS = {
+    "hd7970": Preset("Radeon HD 7970 (Tahiti)", _TAHITI),
+    "hd7870": Preset("Radeon HD 7870 (Pitcairn)", _small_chip(20, 1000.0, 2 * GIB, channels=8, bandwidth=153.6)),
+    "hd7850": Preset("Radeon HD 7850 (Pitcairn)", _small_chip(16, 860.0, 2 * GIB, channels=8, bandwidth=153.6)),
+    "hd7770": Preset("Radeon HD 7770 (Cape Verde)", _small_chip(10, 1000.0, GIB, channels=4, bandwidth=72.0)),
+}

@@ -1,0 +1,136 @@
+"""Every parameter of a machine, with its meaning and bounds. The values are in presets.py."""
+
+from typing import Annotated
+
+from msgspec import Struct
+
+KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+
+
+class Number(Struct, frozen=True):
+    meaning: str
+    least: float
+    most: float
+    power_of_two: bool = False
+
+
+class Policy(Struct, frozen=True):
+    """One of `names`, or the user's own class as FILE.py:CLASS or MODULE:CLASS."""
+
+    meaning: str
+    names: tuple[str, ...]
+
+
+class Unit(Struct, frozen=True):
+    """An execution unit. The stage latencies are those that forwarding does not hide."""
+
+    count: Annotated[int, Number("copies in a compute unit (SIMDs: in a wavefront pool)", 1, 16)]
+    decode: Annotated[int, Number("cycles to decode", 0, 1000)]
+    read: Annotated[int, Number("cycles to read operands", 0, 1000)]
+    execute: Annotated[int, Number("cycles to execute", 1, 1000)]
+    write: Annotated[int, Number("cycles to write the result", 0, 1000)]
+    complete: Annotated[int, Number("cycles to complete", 0, 1000)]
+
+
+class Simd(Unit, frozen=True):
+    lanes: Annotated[int, Number("lanes that execute in one cycle", 1, 64, power_of_two=True)]
+    wide_integer_cost: Annotated[int, Number("64-bit shifts and compares, in full-rate instructions", 1, 256)]
+    complex_cost: Annotated[int, Number("transcendentals and 32-bit products, in full-rate instructions", 1, 256)]
+    fma_cost: Annotated[int, Number("single-precision fma, in full-rate instructions", 1, 256)]
+    double_add_cost: Annotated[int, Number("double-precision add, in full-rate instructions", 1, 256)]
+    double_multiply_cost: Annotated[int, Number("double-precision multiply, in full-rate instructions", 1, 256)]
+
+
+class ScalarUnit(Unit, frozen=True):
+    slow_cycles: Annotated[int, Number("extra cycles to save the execution mask or set a hardware register", 0, 1000)]
+    words_per_cycle: Annotated[int, Number("words of a scalar load that are requested in one cycle", 1, 16)]
+
+
+class BranchUnit(Unit, frozen=True):
+    taken_cycles: Annotated[int, Number("extra cycles to refill the instruction buffer after a jump", 0, 1000)]
+
+
+class LocalMemory(Unit, frozen=True):
+    size_bytes: Annotated[int, Number("local memory in a compute unit", 0, 16 * MIB)]
+    granule_bytes: Annotated[int, Number("it is allocated in multiples of this", 1, 64 * KIB)]
+    banks: Annotated[int, Number("banks, each one 32-bit word wide", 1, 64, power_of_two=True)]
+    lanes: Annotated[int, Number("lanes that go to the banks together", 1, 64, power_of_two=True)]
+    latency: Annotated[int, Number("cycles from the banks to the answer", 0, 10_000)]
+
+
+class VectorMemory(Unit, frozen=True):
+    lanes: Annotated[int, Number("lanes that move one word in one cycle", 1, 64, power_of_two=True)]
+    load_cycles: Annotated[int, Number("fewest cycles for which a load holds its wavefront", 1, 1000)]
+    store_cycles: Annotated[int, Number("the same for a store, and for each word of an atomic", 1, 1000)]
+    in_flight: Annotated[int, Number("unanswered instructions of one wavefront pool", 1, 256)]
+
+
+class Gpu(Struct, frozen=True):
+    compute_units: Annotated[int, Number("compute units", 1, 1024)]
+    clock_mhz: Annotated[float, Number("the clock of everything but DRAM", 1, 10_000)]
+    max_group_size: Annotated[int, Number("work-items in the largest work-group", 1, 1024)]
+    max_local_bytes: Annotated[int, Number("local memory that one work-group may use", 0, 64 * KIB)]
+    wavefront_pools: Annotated[int, Number("pools in a compute unit, which take turns to issue", 1, 16)]
+    wavefronts_per_pool: Annotated[int, Number("wavefronts that a pool holds", 1, 64)]
+    work_groups: Annotated[int, Number("work-groups of several wavefronts that a compute unit holds", 1, 1024)]
+    vector_registers: Annotated[int, Number("vector registers in a pool, for each lane", 1, 16_384)]
+    vector_register_granule: Annotated[int, Number("they are allocated in multiples of this", 1, 256)]
+    scalar_registers: Annotated[int, Number("scalar registers in a pool", 1, 16_384)]
+    scalar_register_granule: Annotated[int, Number("they are allocated in multiples of this", 1, 256)]
+    dispatch_cycles: Annotated[int, Number("cycles that the dispatcher spends on each wavefront", 0, 1000)]
+    fetch_bytes: Annotated[int, Number("instruction bytes that a pool fetches in its turn", 4, 1024)]
+    issue_width: Annotated[int, Number("instructions that a pool issues in its turn, one to a wavefront", 1, 64)]
+    scheduler: Annotated[str, Policy("which wavefront issues first", ("oldest_first", "greedy", "round_robin"))]
+    starvation_cycles: Annotated[int, Number("a wavefront passed over for this long goes first", 1, 1_000_000)]
+    simd: Simd
+    scalar_unit: ScalarUnit
+    branch_unit: BranchUnit
+    local_memory: LocalMemory
+    vector_memory: VectorMemory
+
+
+class Cache(Struct, frozen=True):
+    size_bytes: Annotated[int, Number("capacity of one cache or bank", 16, 256 * MIB)]
+    ways: Annotated[int, Number("lines in a set", 1, 256)]
+    latency: Annotated[int, Number("cycles to look up a line", 1, 10_000)]
+    ports: Annotated[int, Number("lines looked up in one cycle", 1, 64)]
+    mshrs: Annotated[int, Number("misses and writes that may be unanswered", 1, 4096)]
+    replacement: Annotated[str, Policy("which line is evicted", ("lru", "fifo"))]
+
+
+class FirstLevel(Cache, frozen=True):
+    shared_by: Annotated[int, Number("compute units that share one cache", 1, 1024)]
+
+
+class SecondLevel(Cache, frozen=True):
+    banks: Annotated[int, Number("banks, each a cache for its share of the addresses", 1, 256)]
+
+
+class Crossbar(Struct, frozen=True):
+    latency: Annotated[int, Number("cycles to cross, one way", 1, 10_000)]
+    bytes_per_cycle: Annotated[int, Number("width of each port, in each direction", 1, 4096)]
+
+
+class Dram(Struct, frozen=True):
+    channels: Annotated[int, Number("channels", 1, 256)]
+    gigabytes_per_second: Annotated[float, Number("peak bandwidth of all channels together", 1, 100_000)]
+    latency_ns: Annotated[float, Number("time for an idle channel to answer, before the transfer", 0, 10_000)]
+
+
+class Memory(Struct, frozen=True):
+    size_bytes: Annotated[int, Number("global memory", MIB, 64 * GIB)]
+    max_buffer_bytes: Annotated[int, Number("the largest buffer", KIB, 2 * GIB)]
+    line_bytes: Annotated[int, Number("a cache line, at every level", 16, 1024, power_of_two=True)]
+    interleave_bytes: Annotated[int, Number("consecutive bytes in one bank or channel", 16, MIB, power_of_two=True)]
+    vector_l1: FirstLevel
+    scalar_l1: FirstLevel
+    instruction_l1: FirstLevel
+    crossbar: Crossbar
+    l2: SecondLevel
+    dram: Dram
+
+
+class Machine(Struct, frozen=True):
+    name: str
+    gpu: Gpu
+    memory: Memory
