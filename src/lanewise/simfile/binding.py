@@ -42,6 +42,10 @@ class _Plan(Struct, frozen=True):
     element: Element
     size: int
 
+    @property
+    def count(self) -> int:
+        return self.size // self.element.dtype.itemsize
+
 
 class Binder:
     """Checks every header and size first, and only then allocates."""
@@ -142,8 +146,7 @@ class Binder:
         return values if plan.parameter.kind == _BUFFER else self._by_value(plan, values), end
 
     def _values(self, plan: _Plan) -> tuple[Array, int]:
-        header, element, text = plan.header, plan.element, plan.text
-        count = plan.size // element.dtype.itemsize
+        header, element, text, count = plan.header, plan.element, plan.text, plan.count
         if header.fill is not None:
             return np.full(count, element.convert([element.number_in(header.fill)])[0]), text.start
         if header.range is not None:
@@ -154,8 +157,8 @@ class Binder:
         given, end = read_values(self._source, text.start, text.end, element, values)
         if given < count and given * element.dtype.itemsize != _bytes_without_padding(plan):
             raise Mistake(
-                f"needs {_values(count)} of type {element.type}, but {given} {'is' if given == 1 else 'are'} given. "
-                "Add the rest, or use fill= or range=."
+                f"needs {_counted(count, 'value')} of type {element.type}, "
+                f"but {given} {'is' if given == 1 else 'are'} given. Add the rest, or use fill= or range=."
             )
         return values, end
 
@@ -180,7 +183,7 @@ class Binder:
         elif at > text.start and not source.text[at - 1].isspace():
             mistake = plan.element.malformed(source.text[max(text.start, at - 40) : at].split()[-1] + word, at)
         elif plan.header.lists_values and plan.parameter.kind != _LOCAL:
-            takes = f"{_values(plan.size // plan.element.dtype.itemsize)} of type {plan.element.type}"
+            takes = f"{_counted(plan.count, 'value')} of type {plan.element.type}"
             mistake = Mistake(f"takes {takes}, but {quoted(word)} follows. Remove the rest, or raise the size.", at)
         else:
             mistake = Mistake(f"takes no values after its header, but {quoted(word)} follows. Remove it.", at)
@@ -206,8 +209,9 @@ class Binder:
         return f"argument {index + 1} ({name})" if name else f"argument {index + 1}"
 
     def _signature(self) -> str:
-        names = ", ".join(parameter.name or "?" for parameter in self._kernel.parameters)
-        return f"{self._kernel.name} takes " + (f"{len(self._kernel.parameters)} ({names})" if names else "none")
+        names = [parameter.name or "?" for parameter in self._kernel.parameters]
+        listed = f"{_counted(len(names), 'parameter')} ({', '.join(names)})" if names else "no parameters"
+        return f"{self._kernel.name} has {listed}"
 
 
 def _check_flags(parameter: Parameter, header: Header) -> None:
@@ -239,5 +243,5 @@ def _oclgrind_ignores(source: Source, end: int) -> bool:
     return not word or at + len(word) == len(source.text)
 
 
-def _values(count: int) -> str:
-    return "1 value" if count == 1 else f"{count} values"
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

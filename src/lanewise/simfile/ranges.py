@@ -65,7 +65,7 @@ def _added_up(rounded: Array, count: int) -> Array:
 def _multiplied_out(start: Fraction, step: Fraction, element: Element, count: int) -> Array:
     """Values that do not drift. Scaling to whole numbers makes -0.3:0.1:0.3 pass through 0 exactly."""
     scale = math.lcm(start.denominator, step.denominator)
-    if max(1, abs(start) + count * abs(step)) * scale > 1 << 53:
+    if (1 + abs(start) + count * abs(step)) * scale > 1 << 53:
         scale = 1
     values = np.empty(count, element.dtype)
     with np.errstate(all="ignore"):

@@ -62,7 +62,7 @@ class Preamble(Struct, frozen=True):
 
 
 class ArgumentText(Struct, frozen=True):
-    """The header, from its `<` on, stands at `at`. Its values lie between `start` and `end`, where the next header begins."""
+    """The header stands at `at`. Its values lie between `start` and `end`, where the next header begins."""
 
     header: str
     at: int
