@@ -32,7 +32,8 @@ _SCALAR_OR_VECTOR = re.compile(rf"({'|'.join(TYPES)})(?:2|3|4|8|16| __attribute_
 _DECIMAL = re.compile(r"\s*([-+]?[0-9]+)(?:,(?=\s))?")
 _HEXADECIMAL = re.compile(r"\s*([-+]?(?:0[xX])?[0-9a-fA-F]+)(?:,(?=\s))?")
 _REAL = re.compile(
-    r"\s*([-+]?(?:(?>[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+|(?!e))|inf(?:inity)?|nan))f?(?:,(?=\s))?", re.IGNORECASE
+    r"\s*([-+]?(?:(?>[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+|(?!e))|inf(?:inity)?|nan))(?:f\b)?(?:,(?=\s))?",
+    re.IGNORECASE,
 )
 _SPACE = re.compile(r"\s")
 _CHUNK = 1 << 14  # characters that are converted at a time
