@@ -4,6 +4,10 @@ from bisect import bisect_right
 
 from msgspec import Struct
 
+# Sections that Lanewise adds to what it builds. Each holds JSON, and its name ends with the version of its format.
+SOURCES_SECTION = ".lanewise.sources.1"  # {file: text}
+BASE_TYPES_SECTION = ".lanewise.types.1"  # {kernel: [each parameter's type, with typedefs resolved]}
+
 
 class Parameter(Struct, frozen=True):
     """One entry of a kernel's argument segment, in the words of LLVM's AMDGPU code object metadata."""

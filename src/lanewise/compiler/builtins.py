@@ -1,0 +1,47 @@
+"""Builds the OpenCL C builtin library into one bitcode file."""
+
+from functools import cache as once
+
+from lanewise import cache
+from lanewise.compiler import fingerprint
+from lanewise.compiler.overloads import expand
+from lanewise.compiler.target import Target
+from lanewise.compiler.toolchain import workshop
+from lanewise.progress import preparing
+
+
+@once
+def builtin_library(target: Target) -> bytes:
+    key = cache.key("builtin library", target.name, fingerprint.of_library())
+    library = cache.load(key)
+    if library is None:
+        preparing("the OpenCL builtin library")
+        library = _build(target)
+        cache.store(key, library)
+    return library
+
+
+def templates(target: Target) -> dict[str, str]:
+    paths = {path.name: path for folder in reversed(target.library_folders) for path in folder.glob("*.cl")}
+    return {name: paths[name].read_text(encoding="utf-8") for name in sorted(paths)}
+
+
+def _build(target: Target) -> bytes:
+    """Without line information, so that an inlined builtin takes the line of its call."""
+    with workshop("the builtin library") as shop:
+        unoptimised = shop.clang(
+            *target.machine_flags,
+            *target.language_flags,
+            *("-cl-std=CL1.2", "-ffp-contract=off", "-fno-builtin", "-Werror", "-fvisibility=default"),
+            *("-emit-llvm-bc", "-discard-value-names", "-disable-llvm-verifier", "-disable-llvm-passes"),
+            *("-O1", "-relaxed-aliasing", "-disable-lifetime-markers"),
+            shop.file("library.cl", expand(templates(target)).encode()),
+            failure="does not compile.",
+        )
+        # One pass is worth running ahead: it keeps builtins out of scratch memory in an unoptimised program. The
+        # others would spend many seconds on overloads that nobody calls. The wheel has no `opt`, but lld serves.
+        return shop.run(
+            *("ld.lld", "-shared", "--lto-emit-llvm", "--lto-newpm-passes=sroa", "--disable-verify"),
+            shop.file("library.bc", unoptimised),
+            failure="does not link.",
+        )

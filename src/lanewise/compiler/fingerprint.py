@@ -1,0 +1,30 @@
+"""What, besides the user's input, decides the result of a build."""
+
+from collections.abc import Iterable
+from functools import cache as once
+from pathlib import Path
+
+import ziglang
+
+from lanewise import cache
+from lanewise.compiler.target import LIBRARY
+
+ZIG = Path(ziglang.__file__).with_name("zig")
+_COMPILER = LIBRARY.parent
+
+
+@once
+def of_library() -> str:
+    zig = ZIG.stat()
+    recipe = [_COMPILER / name for name in ("builtins.py", "overloads.py", "target.py")]
+    return _of_files(f"{zig.st_size} {zig.st_mtime_ns}", [*recipe, *LIBRARY.glob("*/*")])
+
+
+@once
+def of_compiler() -> str:
+    reader = [_COMPILER.parent / "isa" / name for name in ("codeobject.py", "elf.py")]
+    return _of_files(of_library(), [*reader, *_COMPILER.glob("*.py")])
+
+
+def _of_files(seed: str, paths: Iterable[Path]) -> str:
+    return cache.key(seed, *(part for path in sorted(paths, key=str) for part in (path.name, path.read_bytes())))

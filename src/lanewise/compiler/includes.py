@@ -1,0 +1,50 @@
+"""Which files a build depended on, so that a cached build is used only while they stay as they were."""
+
+import os
+import re
+from pathlib import Path
+
+from lanewise import cache
+from lanewise.errors import InputError
+from lanewise.files import read_bytes
+
+MAX_SOURCE_BYTES = 64 << 20
+
+Watched = dict[str, str | None]
+"""A digest of each path's content, or None where there is no file to read."""
+
+_PROBE = re.compile(r'__has_include(?:_next)?\s*\(\s*["<]([^">\n\0]+)')
+
+
+def read_header(path: str) -> bytes | None:
+    try:
+        return read_bytes(Path(path), MAX_SOURCE_BYTES) if Path(path).is_file() else None
+    except (InputError, OSError):
+        return None
+
+
+def watch(headers: list[str], search_folders: list[str], texts: list[str]) -> Watched:
+    """The headers that were read, and every place where a new file would be found instead of one of them."""
+    folders = {Path(folder) for folder in search_folders} | {Path(header).parent for header in headers}
+    spellings = {Path(name) for text in texts for name in _PROBE.findall(text)}
+    for header in map(Path, headers):
+        spellings.update(header.relative_to(folder) for folder in folders if header.is_relative_to(folder))
+    places = {*headers, *(str(folder / spelling) for folder in folders for spelling in spellings)}
+    return {place: _digest(place) for place in sorted(places)}
+
+
+def unchanged(watched: Watched) -> bool:
+    return all(_digest(path) == digest for path, digest in watched.items())
+
+
+def touched_since(watched: Watched, time_ns: int) -> bool:
+    """Whether a file was saved during the build, so that clang may have read something else than `watch` did."""
+    try:
+        return any(digest and os.stat(path).st_ctime_ns >= time_ns for path, digest in watched.items())  # noqa: PTH116
+    except OSError:
+        return True
+
+
+def _digest(path: str) -> str | None:
+    content = read_header(path)
+    return None if content is None else cache.key(content)

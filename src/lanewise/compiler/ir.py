@@ -1,0 +1,67 @@
+"""Edits to LLVM's textual IR, as clang prints it: one definition, instruction or metadata node a line."""
+
+import re
+
+from msgspec import json
+
+from lanewise.compiler.target import MAX_GROUP_SIZE
+from lanewise.isa.codeobject import BASE_TYPES_SECTION, SOURCES_SECTION
+
+DEFAULT_GROUP_SIZES = '"amdgpu-flat-work-group-size"="1,256"'
+NAME = r'(?:[-\w$.]+|"[^"]*")'
+_KERNEL = re.compile(rf"^define [^@\n]*amdgpu_kernel [^@\n]*@({NAME})\(.*!kernel_arg_base_type (!\d+)", re.MULTILINE)
+_HELPER = re.compile(
+    r"^define (?![^@\n]*amdgpu_kernel )(?:(?:internal|private|weak|weak_odr|linkonce|linkonce_odr"
+    r"|available_externally|dso_local|hidden|protected) )*",
+    re.MULTILINE,
+)
+
+
+def internalize(ir: str) -> str:
+    """Leaves only kernels visible, so that a function inlined everywhere is not also emitted by itself."""
+    return _HELPER.sub("define internal ", ir)
+
+
+def widen_groups(ir: str) -> str:
+    """Lifts clang's default bound on the work-group size. Kernels that state another bound keep theirs."""
+    return ir.replace(DEFAULT_GROUP_SIZES, DEFAULT_GROUP_SIZES.replace("256", str(MAX_GROUP_SIZE)))
+
+
+def has_folded_group_size(ir: str) -> bool:
+    """Whether an optimiser may have relied on the bound already. It leaves `amdgpu-no-` attributes behind."""
+    return '"amdgpu-no-' in ir and bool(re.search(r"@llvm\.amdgcn\.(workitem|implicitarg|dispatch)", ir))
+
+
+def with_library_setting(ir: str, name: str, value: bool) -> str:
+    """Defines a constant that the builtin library reads, and that the optimiser then folds away."""
+    return f"{ir}\n@{name} = linkonce_odr hidden addrspace(4) constant i8 {int(value)}\n"
+
+
+def with_sources(ir: str, sources: dict[str, str]) -> str:
+    return _with_section(ir, SOURCES_SECTION, sources)
+
+
+def with_base_types(ir: str) -> str:
+    """The code object's own metadata has only the types as they are spelt."""
+    nodes = dict(re.findall(r'^(!\d+) = !\{(!".*)\}$', ir, re.MULTILINE))
+    types = {
+        _unquote(kernel): [_unquote(text) for text in re.findall(r'"[^"]*"', nodes.get(node, ""))]
+        for kernel, node in _KERNEL.findall(ir)
+    }
+    return _with_section(ir, BASE_TYPES_SECTION, types)
+
+
+def _with_section(ir: str, section: str, content: object) -> str:
+    lines = [f".pushsection {section}", f".ascii {c_string(json.encode(content))}", ".popsection"]
+    escaped = (line.replace("\\", r"\5C").replace('"', r"\22") for line in lines)
+    return ir + "".join(f'\nmodule asm "{line}"' for line in escaped) + "\n"
+
+
+def c_string(content: bytes) -> str:
+    """A literal that both the preprocessor and the assembler read back as these bytes."""
+    return '"' + re.sub(rb'[^ -~]|["\\?]', lambda match: b"\\%03o" % match[0][0], content).decode() + '"'
+
+
+def _unquote(name: str) -> str:
+    unescaped = re.sub(rb"\\([0-9A-F]{2})", lambda match: bytes([int(match[1], 16)]), name.strip('"').encode())
+    return unescaped.decode(errors="replace")

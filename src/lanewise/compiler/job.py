@@ -1,0 +1,68 @@
+"""What is to be built."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from lanewise.compiler.includes import MAX_SOURCE_BYTES
+from lanewise.errors import InputError
+from lanewise.files import decode_text, read_bytes
+
+MAX_PROGRAM_BYTES = 256 << 20
+BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # bare, and in a wrapper
+
+Language = Literal["OpenCL C", "assembly", "LLVM IR", "code object"]
+_LANGUAGES: dict[str, Language] = {".s": "assembly", ".asm": "assembly", ".ll": "LLVM IR"}
+
+
+class Job(Struct, frozen=True):
+    language: Language
+    content: bytes
+    name: str
+    options: str = ""
+    folder: str | None = None  # where `#include "x"` looks first
+    builtins: bytes | None = None  # a library to link instead of ours
+    wide_groups: bool = False
+
+
+def from_text(
+    language: Language,
+    text: str,
+    name: str,
+    options: str = "",
+    folder: Path | None = None,
+    builtins: Path | None = None,
+) -> Job:
+    content = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace")
+    if len(content) > MAX_SOURCE_BYTES:
+        raise InputError(f"{name}: is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB for {language}.")
+    return Job(language, content, _printable(name), options, str(folder) if folder else None, _library(builtins))
+
+
+def from_file(path: Path, options: str, builtins: Path | None) -> Job:
+    """Binary formats are known by their first bytes, and text formats by the file's suffix."""
+    content, name = read_bytes(path, MAX_PROGRAM_BYTES), _printable(str(path))
+    if content.startswith(b"\x7fELF"):
+        return Job("code object", content, name)
+    if content.startswith(BITCODE_MAGIC):
+        return Job("LLVM IR", content, name, options, builtins=_library(builtins))
+    if content.startswith(b"\x03\x02\x23\x07"):
+        raise InputError(f"{name}: is SPIR-V, which is not supported. Give its OpenCL C source or LLVM bitcode.")
+    text = decode_text(content, name)
+    if "\0" in text:
+        raise InputError(f"{name}: is not UTF-8 text, LLVM bitcode or a code object. Save source files as UTF-8.")
+    return from_text(_LANGUAGES.get(path.suffix.lower(), "OpenCL C"), text, name, options, path.parent, builtins)
+
+
+def _printable(name: str) -> str:
+    return "".join(character if character.isprintable() else "?" for character in name)
+
+
+def _library(path: Path | None) -> bytes | None:
+    if path is None:
+        return None
+    content = read_bytes(path, MAX_PROGRAM_BYTES)
+    if not content.startswith(BITCODE_MAGIC):
+        raise InputError(f"{path}: is not LLVM bitcode. A builtin library is a .bc file, such as libclc's for tahiti.")
+    return content

@@ -1,0 +1,4 @@
+#include_next "device.h"
+
+#define FP_FAST_FMA 1
+#define FP_FAST_FMAF 1

@@ -1,0 +1,131 @@
+"""Built programs and their kernels. A build that is in the cache needs nothing beyond this module."""
+
+from pathlib import Path
+from time import time_ns
+
+from msgspec import Struct, msgpack
+from msgspec.structs import replace
+
+from lanewise import cache
+from lanewise.compiler import fingerprint, includes
+from lanewise.compiler.job import Job, from_file, from_text
+from lanewise.compiler.target import MAX_GROUP_SIZE
+from lanewise.errors import InputError
+from lanewise.isa.codeobject import CodeObject
+
+
+class UnknownKernelError(InputError, KeyError):
+    __str__ = InputError.__str__  # KeyError would put quotes around the message.
+
+
+class _Build(Struct, frozen=True):
+    binary: bytes
+    code: CodeObject
+    log: str
+    watched: includes.Watched
+
+
+class Program:
+    def __init__(self, job: Job) -> None:
+        build = _cached_build(job)
+        self.name = job.name
+        self.code = build.code
+        self.binary = build.binary
+        self.log = build.log
+        self._job = job
+        self._watched = build.watched
+        self._wide: Program | None = None
+
+    @property
+    def kernel_names(self) -> list[str]:
+        return list(self.code.kernels)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.code.kernels
+
+    def __getitem__(self, name: str) -> "Kernel":
+        if name in self:
+            return Kernel(self, name)
+        from difflib import get_close_matches
+
+        if nearest := get_close_matches(str(name), self.kernel_names, n=1):
+            hint = f"Did you mean {nearest[0]}?"
+        else:
+            hint = f"Its kernels are {', '.join(self.kernel_names)}." if self.kernel_names else "It has no kernels."
+        raise UnknownKernelError(f"{self.name}: has no kernel named {name}. {hint}")
+
+    def __repr__(self) -> str:
+        return f"<Program {self.name}: {', '.join(self.kernel_names)}>"
+
+    def _for_wide_groups(self) -> "Program | None":
+        if self._job.language in ("assembly", "code object"):
+            return None
+        if self._wide is None:
+            if not includes.unchanged(self._watched):
+                raise InputError(f"{self.name}: a file that it includes has changed. Build the program again.")
+            self._wide = Program(replace(self._job, wide_groups=True))
+        return self._wide
+
+
+class Kernel:
+    def __init__(self, program: Program, name: str) -> None:
+        self.name = name
+        self.code = program.code
+        self.info = program.code.kernels[name]
+        self._program = program
+
+    def for_group_size(self, size: int) -> "Kernel":
+        """A build that is right for work-groups of `size`: clang folds code on a bound, which is 256 by default."""
+        bound = self.info.max_group_size
+        if size <= bound:
+            return self
+        if size > MAX_GROUP_SIZE:
+            cause = f"the most is {MAX_GROUP_SIZE}. Use a smaller local size."
+        elif required := self.info.required_group_size:
+            cause = f"it has reqd_work_group_size{required}. Use that local size."
+        elif (wide := self._program._for_wide_groups()) is None:
+            cause = f"its machine code was built for at most {bound}. Use a smaller local size, or give the source."
+        elif size > wide[self.name].info.max_group_size:
+            cause = f"its amdgpu_flat_work_group_size is at most {bound}. Use a smaller local size, or raise that."
+        else:
+            return wide[self.name]
+        raise InputError(f"{self._program.name}: kernel {self.name} cannot run in work-groups of {size}: {cause}")
+
+    def __repr__(self) -> str:
+        return f"<Kernel {self.name} of {self._program.name}>"
+
+
+def compile_source(
+    source: str, name: str = "input.cl", options: str = "", *, folder: Path | None = None, builtins: Path | None = None
+) -> Program:
+    """Builds OpenCL C. `#include "x"` looks in `folder`, then in the -I folders."""
+    return Program(from_text("OpenCL C", source, name, options, folder, builtins))
+
+
+def load_program(path: Path, options: str = "", *, builtins: Path | None = None) -> Program:
+    """Builds OpenCL C, assembly (.s) or LLVM IR for amdgcn or SPIR, or reads a code object."""
+    return Program(from_file(path, options, builtins))
+
+
+def assemble(text: str, name: str = "input.s") -> bytes:
+    """The linked code object."""
+    return Program(from_text("assembly", text, name)).binary
+
+
+def _cached_build(job: Job) -> _Build:
+    settings = (job.language, job.name, job.options, job.folder, job.wide_groups)
+    key = cache.key(fingerprint.of_compiler(), ascii(settings), job.content, job.builtins or b"")
+    if entry := cache.load(key):
+        build = msgpack.decode(entry, type=_Build)
+        if includes.unchanged(build.watched):
+            return build
+
+    from lanewise.compiler.pipeline import translate
+    from lanewise.isa.elf import read_code_object
+
+    started = time_ns()
+    binary, log, watched = translate(job, "code object")
+    build = _Build(binary, read_code_object(binary, job.name), log, watched)
+    if not includes.touched_since(watched, started):
+        cache.store(key, msgpack.encode(build))
+    return build

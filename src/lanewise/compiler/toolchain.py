@@ -1,0 +1,60 @@
+"""Runs the clang and lld that the ziglang wheel bundles."""
+
+import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from lanewise.compiler.fingerprint import ZIG
+from lanewise.errors import BuildError
+
+MAX_SECONDS = 300
+MAX_MEMORY_BYTES = 8 << 30
+_MAX_LOG_CHARACTERS = 64 << 10
+_CRASH_REPORT = re.compile(r"^(PLEASE submit a bug report|Stack dump:).*", re.MULTILINE | re.DOTALL)
+
+
+class Workshop:
+    """The temporary files and the log of one build."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self.folder = folder
+        self.name = name
+        self.log = ""
+
+    def file(self, name: str, content: bytes) -> str:
+        path = self.folder / name
+        path.write_bytes(content)
+        return str(path)
+
+    def clang(self, *arguments: str, failure: str) -> bytes:
+        """Calls the compiler proper: the driver would add defaults and files from the user's environment."""
+        return self.run("clang", "-cc1", "-disable-free", "-ferror-limit", "20", *arguments, failure=failure)
+
+    def run(self, *arguments: str, failure: str) -> bytes:
+        """The file that the tool makes. `failure` completes a sentence that starts with the program's name."""
+        output = self.folder / "output"
+        # The shell sets the limits because Python's own way, preexec_fn, is unsafe in a program with threads.
+        limited = f'ulimit -c 0; ulimit -v {MAX_MEMORY_BYTES >> 10} 2>/dev/null; exec "$@"'
+        command = ["/bin/sh", "-c", limited, "sh", str(ZIG), *arguments, "-o", str(output)]
+        try:
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=MAX_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise BuildError(f"{self.name}: takes over {MAX_SECONDS} s to build. Make it smaller.") from None
+        log = _CRASH_REPORT.sub("", done.stderr[:_MAX_LOG_CHARACTERS].decode(errors="replace"))
+        self.log += re.sub(rf"{re.escape(str(self.folder))}/[\w.]+", lambda _: self.name, log)
+        if done.returncode < 0:
+            failure += f" The compiler crashed, or needed over {MAX_MEMORY_BYTES >> 30} GiB."
+        if done.returncode or not output.exists():
+            raise BuildError(f"{self.name}: {failure}", self.log)
+        made = output.read_bytes()
+        output.unlink()
+        return made
+
+
+@contextmanager
+def workshop(name: str) -> Iterator[Workshop]:
+    with TemporaryDirectory(prefix="lanewise-") as folder:
+        yield Workshop(Path(folder), name)
