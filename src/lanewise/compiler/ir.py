@@ -51,8 +51,12 @@ def with_base_types(ir: str) -> str:
     return _with_section(ir, BASE_TYPES_SECTION, types)
 
 
+def section_directives(section: str, content: object) -> list[str]:
+    return [f".pushsection {section}", f".ascii {c_string(json.encode(content))}", ".popsection"]
+
+
 def _with_section(ir: str, section: str, content: object) -> str:
-    lines = [f".pushsection {section}", f".ascii {c_string(json.encode(content))}", ".popsection"]
+    lines = section_directives(section, content)
     escaped = (line.replace("\\", r"\5C").replace('"', r"\22") for line in lines)
     return ir + "".join(f'\nmodule asm "{line}"' for line in escaped) + "\n"
 

@@ -1,5 +1,6 @@
 """What is to be built."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -24,6 +25,11 @@ class Job(Struct, frozen=True):
     folder: str | None = None  # where `#include "x"` looks first
     builtins: bytes | None = None  # a library to link instead of ours
     wide_groups: bool = False
+
+    @property
+    def cacheable(self) -> bool:
+        """The assembler does not say which files it read."""
+        return self.language != "assembly" or not re.search(rb"(?i)\.(include|incbin)\b", self.content)
 
 
 def from_text(

@@ -8,15 +8,17 @@ from typing import Literal, NamedTuple
 
 from lanewise.compiler import includes, ir, spir
 from lanewise.compiler.builtins import builtin_library
-from lanewise.compiler.job import BITCODE_MAGIC, Job
+from lanewise.compiler.job import Job
 from lanewise.compiler.options import BuildOptions, parse_options
 from lanewise.compiler.target import TAHITI
 from lanewise.compiler.toolchain import Workshop, workshop
 from lanewise.errors import BuildError, InputError
+from lanewise.isa.codeobject import SOURCES_SECTION
 
 Product = Literal["code object", "assembly", "bitcode", "textual IR"]
 
 _UNTOUCHED = ("-x", "ir", "-disable-llvm-passes")
+_UNDEFINED = re.compile(r"undefined (?:\w+ )?symbol: (.*)\n>>> referenced by (.*)")
 
 
 class Output(NamedTuple):
@@ -34,7 +36,7 @@ def translate(job: Job, product: Product) -> Output:
         if job.language == "code object":
             content = job.content
         elif job.language == "assembly":
-            content = _link(shop, _assemble(shop, job))
+            content = _link(shop, job, _assemble(shop, job))
         elif job.language == "LLVM IR":
             content = _finish(shop, job, options, _read_ir(shop, job), product)
         else:
@@ -74,20 +76,22 @@ def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, di
 
 
 def _read_ir(shop: Workshop, job: Job) -> str:
-    """The job's module as text for amdgcn. A tool of its own reads it, because damaged bitcode can crash LLVM."""
-    path = shop.file("input", job.content)
-    failure = "is damaged, or is not IR that LLVM 22 can read."
-    # Clang puts its own triple in the place of the module's, so it must be told the module's.
-    triple = _triple(job.content)
-    if triple is None:
+    """The job's module as text for amdgcn. Another process reads it, because damaged bitcode can crash LLVM."""
+    # Clang overwrites the module's triple with its own. Having no back end for SPIR, it leaves the data layout alone.
+    module = shop.clang(
+        *("-triple", "spir64", *_UNTOUCHED, "-emit-llvm", "-w", shop.file("input", job.content)),
+        failure="is damaged, or is not IR that LLVM 22 can read.",
+    ).decode(errors="replace")
+    layout = "".join(re.findall(r'^target datalayout = "(.*)"$', module, re.MULTILINE))
+    header = f'target triple = "{TAHITI.triple}"\ntarget datalayout = "{TAHITI.data_layout}"\n'
+    module = header + re.sub(r"^(target \w+ =|; ModuleID =) .*\n", "", module, flags=re.MULTILINE)
+    if layout.startswith(("e-i64:64-v16:16-v24", "e-p:32:32-i64:64-v16:16-v24")) and "-A5" not in layout:
+        return spir.to_amdgcn(module, job.name, pointer_bits=32 if "p:32:32" in layout else 64)
+    if "-p5:32:32" not in layout or "-A5" not in layout:
         raise BuildError(f"{job.name}: is not IR for amdgcn, spir or spir64. Build it for one of those.")
-    module = shop.clang("-triple", triple, *_UNTOUCHED, "-emit-llvm", "-w", path, failure=failure)
-    text = module.decode(errors="replace").replace(f"{shop.folder}/", "")
-    return text if triple == TAHITI.triple else spir.to_amdgcn(text, job.name)
-
-
-def _triple(content: bytes) -> str | None:
-    raise NotImplementedError(BITCODE_MAGIC)
+    if others := set(re.findall(r'"target-cpu"="([^"]*)"', module)) - {*TAHITI.processor_family}:
+        raise BuildError(f"{job.name}: is IR for {min(others)}, not for Southern Islands. Build it with -mcpu=tahiti.")
+    return module
 
 
 def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, product: Product) -> bytes:
@@ -108,22 +112,41 @@ def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, produc
         shop.file("module", ir.with_base_types(ir.internalize(module)).encode()),
         failure="cannot be turned into Southern Islands code.",
     )
-    return made if product == "assembly" else _link(shop, made)
+    return made if product == "assembly" else _link(shop, job, made)
 
 
 def _assemble(shop: Workshop, job: Job) -> bytes:
-    # With line information of its own, such as `cc -S` writes, the file keeps that. Otherwise its own lines serve.
-    own_lines = not re.search(rb"^\s*\.(loc|file\s+\d)", job.content, re.MULTILINE)
-    path = shop.file("source", job.content + b"\n")
+    # A file with line information, such as `cc -S` writes, keeps that. Otherwise its own lines serve.
+    own_lines = not re.search(rb"^[ \t]*\.(loc\s|file\s+\d)", job.content, re.MULTILINE)
+    sources = ir.section_directives(SOURCES_SECTION, {normpath(job.name): job.content.decode()} if own_lines else {})
+    heading = "\n".join([*sources, f"# 1 {ir.c_string(job.name.encode())}\n"])
     return shop.run(
         *("clang", "-cc1as", "-triple", TAHITI.triple, "-target-cpu", TAHITI.processor, "-filetype", "obj"),
         *("-mrelocation-model", "pic", "-dwarf-version=5", "-fdebug-compilation-dir=."),
-        *(["-debug-info-kind=constructor", "-main-file-name", job.name] if own_lines else []),
-        path,
+        *(["-debug-info-kind=constructor"] if own_lines else []),
+        *([f"-I{job.folder}"] if job.folder else []),
+        shop.file("source", heading.encode() + job.content + b"\n"),
         failure="does not assemble.",
     )
 
 
-def _link(shop: Workshop, object_file: bytes) -> bytes:
+def _link(shop: Workshop, job: Job, object_file: bytes) -> bytes:
     path = shop.file("object", object_file)
-    return shop.run("ld.lld", "-shared", "--no-undefined", "--threads=1", path, failure="does not link.")
+    try:
+        return shop.run("ld.lld", "-shared", "--no-undefined", "--threads=1", path, failure="does not link.")
+    except BuildError as error:
+        if problems := [_explain_undefined(job, *found) for found in _UNDEFINED.findall(error.log)]:
+            raise BuildError(f"{job.name}: does not link.", "\n".join(problems)) from None
+        raise
+
+
+def _explain_undefined(job: Job, symbol: str, place: str) -> str:
+    line = re.fullmatch(r".*:\d+ \((.*:\d+)\)|(.*:\d+)", place)
+    where = (line[1] or line[2]) if line else job.name
+    if symbol in ("__printf_alloc", "printf"):
+        symbol = "printf(...)"
+    if "(" not in symbol and not symbol.startswith("_Z"):  # Only builtins are overloaded, and so have mangled names.
+        return f"{where}: error: {symbol} is used but never defined. Define it."
+    signature = re.sub(r" AS\d| vector\[(\d+)\]", lambda match: match[1] or "", symbol).replace("unsigned ", "u")
+    library = "the library given as --builtins" if job.builtins else "Lanewise's builtin library yet"
+    return f"{where}: error: {signature} is not in {library}. Define it, or use --builtins with a library that has it."

@@ -12,6 +12,8 @@ class Target(Struct, frozen=True):
     name: str  # also the folder of its part of the builtin library
     triple: str
     processor: str
+    processor_family: tuple[str, ...]  # LLVM's names for processors that run the same code
+    data_layout: str
     extensions: tuple[str, ...]
     flags: tuple[str, ...]
 
@@ -37,6 +39,12 @@ TAHITI = Target(
     name="amdgcn",
     triple="amdgcn-amd-amdhsa",
     processor="gfx600",
+    processor_family=("gfx600", "gfx601", "gfx602", "tahiti", "pitcairn", "verde", "oland", "hainan"),
+    data_layout=(
+        "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48"
+        "-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
+        "-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
+    ),
     extensions=(
         "cl_khr_byte_addressable_store",
         "cl_khr_fp64",

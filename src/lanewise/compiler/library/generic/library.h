@@ -6,4 +6,7 @@
 #define ELEMENTWISE BUILTIN
 #define HELPER static BUILTIN
 
-#include "primitives.h"
+// What a comparison gives.
+typedef int truth_float, truth_double;
+#define TRUTHS(n) typedef int##n truth_float##n; typedef long##n truth_double##n;
+TRUTHS(2) TRUTHS(3) TRUTHS(4) TRUTHS(8) TRUTHS(16)
