@@ -15,8 +15,8 @@ CAUSES = {
     "fetch": "waiting for instructions to be fetched",
     "barrier": "waiting at a barrier for the rest of the work-group",
     "sleep": "told to wait by s_nop or s_sleep",
-    "dispatch": "no wavefront yet: the next work-group is still to be placed",
-    "no_wavefront": "no wavefront is left to run here",
+    "dispatch": "no wavefront: more work-groups wait, but they do not fit or are not placed yet",
+    "no_wavefront": "no wavefront, and no work-group left to start",
 }
 """What an issue slot can be charged to. Each compute unit has one slot a cycle. The last two have no instruction."""
 

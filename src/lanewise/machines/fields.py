@@ -2,8 +2,6 @@
 
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from numbers import Real
 from operator import attrgetter
 from typing import Any
 
@@ -109,12 +107,12 @@ def _policy(value: object, rule: Policy) -> str | None:
 
 
 def _number(value: Any, kind: type, rule: Number) -> int | float | None:
-    if isinstance(value, str):
-        with suppress(ValueError):
-            value = int(value, 16) if value.lower().startswith("0x") else float(value)
-    if isinstance(value, bool) or not isinstance(value, Real) or not (value <= rule.most and -value <= -rule.least):
+    try:
+        number = float(int(value, 16) if isinstance(value, str) and value.lower().startswith("0x") else value)
+    except (TypeError, ValueError, OverflowError):
         return None
-    number = float(value)
+    if isinstance(value, bool) or not rule.least <= number <= rule.most:
+        return None
     if kind is float:
         return number
     if not number.is_integer() or (rule.power_of_two and int(number).bit_count() != 1):

@@ -1,0 +1,8 @@
+"""Reads the emulator's trace and says when each instruction would have run. It never touches a value."""
+
+
+def is_compiled() -> bool:
+    """Whether mypyc's extensions are in use. Without them the results are the same, but come far more slowly."""
+    from lanewise.timing import clock
+
+    return not clock.__file__.endswith(".py")

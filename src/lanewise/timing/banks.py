@@ -1,0 +1,70 @@
+"""Banked local memory: how many passes it takes to serve a wavefront's lanes."""
+
+from typing import Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from lanewise.emulator.trace import ACCESS_HEADER_WORDS, SCATTERED
+from lanewise.timing.bits import ceiling_log2
+
+WORD_SHIFT: Final = 2
+
+
+@final
+class Banks:
+    """Lanes go to the banks in groups. In a pass each bank serves one word, to all in the group that want it."""
+
+    def __init__(self, *, banks: int, group_lanes: int, lanes: int, size_bytes: int) -> None:
+        self.passes: i64 = 0  # of the last instruction
+        self.replays: i64 = 0  # those of them that a better layout would save
+        self._bank_shift = ceiling_log2(banks)
+        self._group_lanes: i64 = min(group_lanes, lanes)
+        self._lanes: i64 = lanes
+        # Passes are numbered on from one group to the next, so neither table ever needs clearing.
+        self._last_pass: i64 = 1
+        self._bank_busy_until = vec[i64]([0] * banks)
+        self._word_served_after = vec[i64]([0] * (1 << ceiling_log2((size_bytes >> WORD_SHIFT) + 1)))
+
+    def serve(self, trace: vec[i64], cursor: i64, accesses: i64, size: i64, broadcast: bool) -> i64:
+        """Reads so many accesses of `size` bytes a lane from the trace. Returns where the trace goes on.
+
+        Without `broadcast`, as for atomics, lanes that want the same word conflict too.
+        """
+        self.passes = 0
+        self.replays = 0
+        for _ in range(accesses):
+            first_lane: i64 = 0
+            while first_lane < self._lanes:
+                self._serve_group(trace, cursor, first_lane, size, broadcast)
+                first_lane += self._group_lanes
+            cursor += ACCESS_HEADER_WORDS + (self._lanes if trace[cursor + 1] == SCATTERED else 1)
+        return cursor
+
+    def _serve_group(self, trace: vec[i64], cursor: i64, first_lane: i64, size: i64, broadcast: bool) -> None:
+        mask, stride = trace[cursor], trace[cursor + 1]
+        cursor += ACCESS_HEADER_WORDS
+        busy_until, served_after = self._bank_busy_until, self._word_served_after
+        bank_mask: i64 = len(busy_until) - 1
+        word_mask: i64 = len(served_after) - 1
+        if mask == 0 or (size == 4 and stride == 4 and self._group_lanes <= len(busy_until)):
+            self.passes += 1
+            return
+        before = self._last_pass
+        last = before + 1
+        words: i64 = 0
+        for lane in range(first_lane, min(first_lane + self._group_lanes, self._lanes)):
+            if (mask >> lane) & 1:
+                address = trace[cursor + lane] if stride == SCATTERED else trace[cursor] + lane * stride
+                first_word = address >> WORD_SHIFT
+                for word in range(first_word, first_word + ((size + 3) >> WORD_SHIFT)):
+                    if broadcast and served_after[word & word_mask] == before:
+                        continue
+                    served_after[word & word_mask] = before
+                    own_pass = max(busy_until[word & bank_mask], before) + 1
+                    busy_until[word & bank_mask] = own_pass
+                    last = max(last, own_pass)
+                    words += 1
+        self._last_pass = last
+        self.passes += last - before
+        self.replays += last - before - max((words + bank_mask) >> self._bank_shift, 1)

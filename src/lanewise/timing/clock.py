@@ -1,0 +1,110 @@
+"""Simulated time. Nothing runs in a cycle unless it asked to."""
+
+from heapq import heappop, heappush
+from typing import Final, final
+
+from librt.vecs import append, pop, vec
+from mypy_extensions import i64
+
+NEVER: Final = 1 << 60
+WHEEL_CYCLES: Final = 2048
+
+
+class Event:
+    def fire(self, now: i64) -> None:
+        raise NotImplementedError
+
+
+class Component(Event):
+    """A part of the machine. It sleeps until it is scheduled, and can say what it is sleeping on."""
+
+    def __init__(self, name: str, clock: "Clock") -> None:
+        self.name = name
+        self.clock = clock
+
+    def waiting_for(self) -> str:
+        """A line of the deadlock report, or nothing when there is no unfinished work."""
+        return ""
+
+
+@final
+class Clock:
+    """Keeps near events in a wheel with a bucket for each cycle, and the rare far ones in a heap."""
+
+    def __init__(self) -> None:
+        self.now: i64 = 0
+        self._wheel = vec[vec[Event]]([vec[Event]() for _ in range(WHEEL_CYCLES)])
+        self._near: i64 = 0
+        self._far: list[tuple[int, int, Event]] = []
+        self._far_serial = 0
+        self._first_far: i64 = NEVER
+
+    def at(self, cycle: i64, event: Event) -> None:
+        """Fires the event in a later cycle. Nothing happens in no time, so the earliest is the next one."""
+        if cycle <= self.now:
+            cycle = self.now + 1
+        if cycle - self.now < WHEEL_CYCLES:
+            bucket = cycle & (WHEEL_CYCLES - 1)
+            self._wheel[bucket] = append(self._wheel[bucket], event)
+            self._near += 1
+        else:
+            self._far_serial += 1
+            heappush(self._far, (cycle, self._far_serial, event))
+            self._first_far = self._far[0][0]
+
+    def is_idle(self) -> bool:
+        return self._near == 0 and self._first_far == NEVER
+
+    def run(self, last_cycle: i64, events: i64) -> None:
+        """Runs whole cycles until nothing is left, `last_cycle` is over, or about so many events have fired."""
+        while events > 0 and self.now < last_cycle and not self.is_idle():
+            if self._near == 0:
+                self.now = min(self._first_far, last_cycle) - 1
+            now = self.now + 1
+            while self._first_far == now:
+                self._bring_near()
+            self.now = now
+            bucket = self._wheel[now & (WHEEL_CYCLES - 1)]
+            if len(bucket):
+                events -= len(bucket)
+                self._near -= len(bucket)
+                while len(bucket):
+                    bucket, event = pop(bucket)
+                    event.fire(now)
+                self._wheel[now & (WHEEL_CYCLES - 1)] = bucket
+
+    def _bring_near(self) -> None:
+        cycle, _, event = heappop(self._far)
+        self._first_far = self._far[0][0] if self._far else NEVER
+        self.at(cycle, event)
+
+
+@final
+class Resource:
+    """Copies of something that serves one user at a time, in the order of asking."""
+
+    def __init__(self, copies: i64) -> None:
+        self.copies = copies
+        self.free_at: i64 = 0  # when the first copy is
+        self.busy_cycles: i64 = 0
+        self._copy_free_at = vec[i64]([0] * copies)
+
+    def reserve(self, cycle: i64, cycles: i64) -> i64:
+        """Takes a copy for so many cycles, from `cycle` or as soon after as one is free. Returns that start."""
+        start = max(cycle, self.free_at)
+        self.busy_cycles += cycles
+        if self.copies == 1:
+            self.free_at = start + cycles
+        else:
+            self._take_first_free(start + cycles)
+        return start
+
+    def _take_first_free(self, until: i64) -> None:
+        """Keeps the copies in the order in which they come free."""
+        free_at = self._copy_free_at
+        place: i64 = 0
+        while place + 1 < self.copies and free_at[place + 1] < until:
+            free_at[place] = free_at[place + 1]
+            place += 1
+        free_at[place] = until
+        self.free_at = free_at[0]

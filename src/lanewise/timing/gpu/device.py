@@ -1,0 +1,93 @@
+"""Runs launches on one GPU, whose caches stay warm from each to the next."""
+
+from time import monotonic
+from typing import Literal
+
+from msgspec import Struct
+
+from lanewise.counters import Counters
+from lanewise.emulator.dispatch import Dispatch
+from lanewise.emulator.stepping import Stepper
+from lanewise.limits import Limits
+from lanewise.machines import Machine
+from lanewise.progress import Progress
+from lanewise.timing.clock import NEVER, Clock
+from lanewise.timing.gpu.launch import Launch
+from lanewise.timing.gpu.wavefront import Halt
+from lanewise.timing.memory.hierarchy import Hierarchy
+from lanewise.timing.policies import blaming, find_policy
+from lanewise.timing.scheduling import SCHEDULERS, Scheduler
+
+EVENTS_PER_SLICE = 2000
+"""Compiled code never sees Ctrl-C, so it runs in slices from this module, which stays interpreted."""
+PROGRESS_SECONDS = 0.05
+
+Status = Literal["finished", "fault", "instructions", "cycles", "seconds", "interrupted", "deadlock"]
+"""How a launch ended. A limit goes by its name in `Limits`."""
+
+
+class Outcome(Struct, frozen=True):
+    status: Status
+    stepper: Stepper
+    wavefront: int = -1  # unless finished: the one that faulted or met the limit, or else the oldest
+    instruction: int = -1  # the index of the one that it was about to issue
+    waiting: tuple[str, ...] = ()  # after a deadlock, what each component waits for
+
+
+class Gpu:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        memory = machine.memory
+        caches = memory.vector_l1, memory.scalar_l1, memory.instruction_l1, memory.l2
+        self._policies = [machine.gpu.scheduler, *(cache.replacement for cache in caches)]
+        self._scheduler = find_policy(machine.gpu.scheduler, SCHEDULERS, Scheduler)
+        self._reset()
+
+    def _reset(self) -> None:
+        self.clock = Clock()
+        with blaming(self._policies):
+            self.memory = Hierarchy(self.machine, self.clock)
+        self._left_unfinished = False
+
+    def run(self, dispatch: Dispatch, limits: Limits, progress: Progress | None = None) -> tuple[Outcome, Counters]:
+        """Simulates a launch to its end, or until something stops it. The counters cover what was simulated."""
+        if self._left_unfinished:
+            self._reset()
+        self.memory.begin_launch()
+        with blaming(self._policies):
+            launch = Launch(self.machine, self.clock, self.memory, self._scheduler, dispatch, limits.instructions)
+            self._left_unfinished = True
+            try:
+                outcome = self._outcome(launch, self._simulate(launch, dispatch.ndrange.group_count, limits, progress))
+            except Halt as halt:
+                outcome = self._outcome(launch, *halt.args)
+            except KeyboardInterrupt:
+                outcome = self._outcome(launch, "interrupted")
+        self._left_unfinished = outcome.status != "finished"
+        return outcome, launch.counters()
+
+    def _simulate(self, launch: Launch, groups: int, limits: Limits, progress: Progress | None) -> Status:
+        last_cycle = NEVER if limits.cycles is None else min(launch.start + max(limits.cycles, 1), NEVER)
+        began = reported = monotonic()
+        while True:
+            self.clock.run(last_cycle, EVENTS_PER_SLICE)
+            if self.clock.is_idle():
+                return "finished" if launch.dispatcher.finished == groups else "deadlock"
+            if self.clock.now == last_cycle:
+                return "cycles"
+            now = monotonic()
+            if limits.seconds is not None and now - began >= limits.seconds:
+                return "seconds"
+            if progress is not None and now - reported >= PROGRESS_SECONDS:
+                reported = now
+                progress(launch.dispatcher.finished, groups)
+
+    def _outcome(self, launch: Launch, status: Status, number: int | None = None) -> Outcome:
+        if status == "finished":
+            return Outcome(status, launch.stepper)
+        wavefronts = launch.wavefronts()
+        if number is None:
+            number = min(wavefronts, key=lambda each: (not each.running, each.at_barrier, each.launched)).number
+        components = [launch.dispatcher, *launch.pools, *self.memory.components()] if status == "deadlock" else []
+        waiting = tuple(f"{part.name}: {part.waiting_for()}" for part in components if part.waiting_for())
+        return Outcome(status, launch.stepper, number, wavefronts[number].step.index, waiting)

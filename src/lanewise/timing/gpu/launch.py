@@ -1,0 +1,180 @@
+"""Sets the compute units up for one launch, and reads their counts afterwards."""
+
+from collections.abc import Iterable
+from math import fsum
+
+from lanewise.counters import Busy, CacheCounters, Counters, Occupancy
+from lanewise.emulator.dispatch import Dispatch
+from lanewise.emulator.stepping import Stepper
+from lanewise.machines import Machine
+from lanewise.timing.banks import Banks
+from lanewise.timing.clock import NEVER, Clock, Resource
+from lanewise.timing.coalescer import Coalescer
+from lanewise.timing.gpu import steps
+from lanewise.timing.gpu.dispatcher import ComputeUnit, Dispatcher
+from lanewise.timing.gpu.occupancy import groups_that_fit
+from lanewise.timing.gpu.units import Caches, Spares, Units
+from lanewise.timing.gpu.wavefront import Kernel, Wavefront
+from lanewise.timing.ledger import Ledger
+from lanewise.timing.memory.cache import Cache
+from lanewise.timing.memory.hierarchy import Hierarchy
+from lanewise.timing.pool import Pool
+from lanewise.timing.scheduling import Scheduler
+
+
+class Launch:
+    def __init__(
+        self,
+        machine: Machine,
+        clock: Clock,
+        memory: Hierarchy,
+        scheduler: type[Scheduler],
+        dispatch: Dispatch,
+        most_instructions: int | None,
+    ) -> None:
+        gpu, groups = machine.gpu, dispatch.ndrange.group_count
+        self._machine = machine
+        self._clock = clock
+        self._memory = memory
+        self._dispatch = dispatch
+        self._fit, self._limiter = groups_that_fit(
+            gpu, dispatch.kernel, dispatch.wavefronts_per_group, dispatch.local_bytes
+        )
+        slots = min(groups, self._fit * gpu.compute_units)
+        self.start = clock.now
+        self.stepper = Stepper(dispatch, slots)
+        self._ledger = Ledger(len(dispatch.instructions))
+        self._spares = Spares()
+        self._compute_units = [self._compute_unit(number, scheduler) for number in range(gpu.compute_units)]
+        self.pools = [units.pool for compute_unit in self._compute_units for units in compute_unit.pools]
+        self._kernel = self._build_kernel(NEVER if most_instructions is None else min(most_instructions, NEVER))
+        self.dispatcher = Dispatcher(
+            clock,
+            self._ledger,
+            self._compute_units,
+            self.stepper.start_group,
+            groups=groups,
+            cycles_per_wavefront=gpu.dispatch_cycles,
+        )
+        self.dispatcher.begin(self._kernel, slots, dispatch.wavefronts_per_group)
+
+    def wavefronts(self) -> list[Wavefront]:
+        """By number."""
+        return [wavefront for slot in self.dispatcher.slots for wavefront in slot.wavefronts]
+
+    def _compute_unit(self, number: int, scheduler: type[Scheduler]) -> ComputeUnit:
+        gpu, shapes, memory = self._machine.gpu, self._machine.memory, self._memory
+        caches = Caches(
+            memory.vector_l1[number // shapes.vector_l1.shared_by],
+            memory.scalar_l1[number // shapes.scalar_l1.shared_by],
+            memory.instruction_l1[number // shapes.instruction_l1.shared_by],
+        )
+        shared = [
+            Resource(unit.count) for unit in (gpu.scalar_unit, gpu.branch_unit, gpu.local_memory, gpu.vector_memory)
+        ]
+        pools = []
+        for turn in range(gpu.wavefront_pools):
+            pool = Pool(
+                f"compute unit {number}, pool {turn}",
+                self._clock,
+                self._ledger,
+                scheduler(),
+                first_turn=self.start + 1 + turn,
+                period=gpu.wavefront_pools,
+                width=gpu.issue_width,
+                patience=gpu.starvation_cycles,
+            )
+            resources = [Resource(gpu.simd.count), *shared]
+            pools.append(Units(pool, resources, caches, self._spares, self._ledger.nobody, gpu.vector_memory.in_flight))
+        return ComputeUnit(pools)
+
+    def _build_kernel(self, most_instructions: int) -> Kernel:
+        gpu, dispatch, line_bytes = self._machine.gpu, self._dispatch, self._machine.memory.line_bytes
+        costs = steps.Costs(gpu, dispatch.lanes)
+        code = [
+            costs.step(index, instruction, (dispatch.code_address + instruction.address) & -line_bytes, account)
+            for index, (instruction, account) in enumerate(
+                zip(dispatch.instructions, self._ledger.accounts, strict=True)
+            )
+        ]
+        local = gpu.local_memory
+        return Kernel(
+            code,
+            self.stepper.trace,
+            self.stepper.advance,
+            Coalescer(line_bytes, dispatch.lanes),
+            Banks(banks=local.banks, group_lanes=local.lanes, lanes=dispatch.lanes, size_bytes=dispatch.local_bytes),
+            entry=dispatch.entry,
+            taken_cycles=gpu.branch_unit.taken_cycles,
+            fetch_cycles=-(-line_bytes * gpu.wavefront_pools // gpu.fetch_bytes),
+            most_instructions=most_instructions,
+        )
+
+    def counters(self) -> Counters:
+        gpu, memory, dispatch = self._machine.gpu, self._machine.memory, self._dispatch
+        cycles = self._clock.now - self.start
+        for pool in self.pools:
+            pool.charge_idle_turns(self._clock.now + 1)
+        rows = self._ledger.by_instruction()
+        issue_slots = cycles * gpu.compute_units
+        simd_lanes = gpu.compute_units * gpu.wavefront_pools * gpu.simd.count * gpu.simd.lanes
+        return Counters(
+            cycles=cycles,
+            clock_mhz=gpu.clock_mhz,
+            issue_slots=issue_slots,
+            slots=self._ledger.by_cause(),
+            work_groups=self.dispatcher.finished,
+            wavefront_instructions=sum(row.issued for row in rows.values()),
+            lane_instructions=sum(row.active_lanes for row in rows.values()),
+            occupancy=Occupancy(
+                capacity=gpu.wavefront_pools * gpu.wavefronts_per_pool,
+                limit=self._fit * dispatch.wavefronts_per_group,
+                limiter=self._limiter,
+                achieved=sum(pool.wavefront_cycles() for pool in self.pools) / max(issue_slots, 1),
+            ),
+            lines=sum(row.lines for row in rows.values()),
+            ideal_lines=sum(row.ideal_lines for row in rows.values()),
+            local_accesses=sum(
+                step.account.issued
+                for step in self._kernel.steps
+                if step.unit == steps.LOCAL_MEMORY_UNIT and step.action == steps.ACCESS
+            ),
+            replays=sum(row.replays for row in rows.values()),
+            caches={name: _sum_caches(caches) for name, caches in self._memory.levels.items()},
+            busy={name: _busy(busy_cycles, cycles) for name, busy_cycles in self._busy_cycles().items()},
+            dram_read_bytes=sum(channel.reads for channel in self._memory.channels) * memory.line_bytes,
+            dram_written_bytes=sum(channel.writes for channel in self._memory.channels) * memory.line_bytes,
+            peak_bytes_per_second=memory.dram.gigabytes_per_second * 1e9,
+            flops=sum(row.active_lanes * dispatch.instructions[index].flops for index, row in rows.items()),
+            peak_flops_per_second=2 * simd_lanes * gpu.clock_mhz * 1e6,
+            instructions=rows,
+        )
+
+    def _busy_cycles(self) -> dict[str, Iterable[float]]:
+        """For each copy of each resource."""
+
+        def of_unit(unit: int) -> Iterable[float]:
+            resources = {units.resources[unit] for each in self._compute_units for units in each.pools}
+            return [int(resource.busy_cycles) / int(resource.copies) for resource in resources]
+
+        memory = self._memory
+        return {
+            "simd": of_unit(steps.SIMD),
+            "scalar_unit": of_unit(steps.SCALAR_UNIT),
+            "local_memory": of_unit(steps.LOCAL_MEMORY_UNIT),
+            "vector_memory": of_unit(steps.VECTOR_MEMORY_UNIT),
+            "vector_l1": [cache.busy_cycles() for cache in memory.vector_l1],
+            "crossbar": [int(link.busy_cycles) for link in memory.links],
+            "l2": [bank.busy_cycles() for bank in memory.l2],
+            "dram": [channel.busy_cycles() for channel in memory.channels],
+        }
+
+
+def _sum_caches(caches: list[Cache]) -> CacheCounters:
+    return CacheCounters(*(sum(getattr(cache, name) for cache in caches) for name in CacheCounters.__struct_fields__))
+
+
+def _busy(busy_cycles: Iterable[float], cycles: int) -> Busy:
+    # A launch that was stopped early leaves resources booked past its end.
+    fractions = [min(busy / max(cycles, 1), 1.0) for busy in busy_cycles]
+    return Busy(mean=fsum(fractions) / len(fractions), busiest=max(fractions))

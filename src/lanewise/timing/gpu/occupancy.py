@@ -1,0 +1,42 @@
+"""How many of a kernel's work-groups fit on a compute unit, and what stops one more."""
+
+from lanewise.counters import LIMITERS
+from lanewise.errors import InputError
+from lanewise.isa.codeobject import KernelCode
+from lanewise.machines.schema import Gpu
+
+
+def groups_that_fit(gpu: Gpu, kernel: KernelCode, wavefronts: int, local_bytes: int) -> tuple[int, str]:
+    """The number of work-groups with so many wavefronts and bytes of local memory, and a key of LIMITERS."""
+
+    def in_pools(wavefronts_per_pool: int) -> int:
+        return gpu.wavefront_pools * wavefronts_per_pool // wavefronts
+
+    vector = _round_up(kernel.vector_registers, gpu.vector_register_granule)
+    scalar = _round_up(kernel.scalar_registers, gpu.scalar_register_granule)
+    fits = {
+        "wavefronts": in_pools(gpu.wavefronts_per_pool),
+        "vector_registers": in_pools(gpu.vector_registers // vector),
+        "scalar_registers": in_pools(gpu.scalar_registers // scalar),
+    }
+    if local_bytes:
+        fits["local_memory"] = gpu.local_memory.size_bytes // _round_up(local_bytes, gpu.local_memory.granule_bytes)
+    if wavefronts > 1:  # A lone wavefront needs no barrier, and barriers are what there are few of.
+        fits["work_groups"] = gpu.work_groups
+    limiter = min(fits, key=fits.__getitem__)
+    if fits[limiter] == 0:
+        needs, key = {
+            "wavefronts": (f"{wavefronts} wavefronts", "gpu.wavefronts_per_pool"),
+            "vector_registers": (f"{wavefronts} wavefronts of {vector} vector registers", "gpu.vector_registers"),
+            "scalar_registers": (f"{wavefronts} wavefronts of {scalar} scalar registers", "gpu.scalar_registers"),
+            "local_memory": (f"{local_bytes} bytes of local memory", "gpu.local_memory.size_bytes"),
+        }[limiter]
+        raise InputError(
+            f"kernel {kernel.name}: a work-group needs {needs}, but on a compute unit {LIMITERS[limiter]}. "
+            f"Use a smaller work-group, or raise {key}."
+        )
+    return fits[limiter], limiter
+
+
+def _round_up(amount: int, granule: int) -> int:
+    return max(-(-amount // granule), 1) * granule

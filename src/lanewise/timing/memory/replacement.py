@@ -1,0 +1,58 @@
+"""Replacement policies: which line of a full set is evicted."""
+
+from typing import Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64, mypyc_attr
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class Replacement:
+    """Each cache has its own. A policy overrides `victim`, and whichever hooks it learns from."""
+
+    def __init__(self, sets: i64, ways: i64) -> None:
+        self.sets = sets
+        self.ways = ways
+
+    def filled(self, set_index: i64, way: i64) -> None:
+        """A line has been placed."""
+
+    def hit(self, set_index: i64, way: i64) -> None:
+        """A line that was there has been read or written."""
+
+    def victim(self, set_index: i64) -> i64:
+        """The way to evict. Only asked when no way is empty."""
+        raise NotImplementedError("it has no method victim(self, set_index)")
+
+
+class Fifo(Replacement):
+    """Evicts the line that came first."""
+
+    def __init__(self, sets: i64, ways: i64) -> None:
+        super().__init__(sets, ways)
+        self._stamps = vec[i64]([0] * (sets * ways))
+        self._latest: i64 = 0
+
+    def filled(self, set_index: i64, way: i64) -> None:
+        self._latest += 1
+        self._stamps[set_index * self.ways + way] = self._latest
+
+    def victim(self, set_index: i64) -> i64:
+        stamps = self._stamps
+        first = set_index * self.ways
+        # A way's number rides in the low bits of its stamp, which finds the oldest without a branch to mispredict.
+        oldest = stamps[first] << 8
+        for way in range(1, self.ways):
+            oldest = min(oldest, (stamps[first + way] << 8) | way)
+        return oldest & 0xFF
+
+
+@final
+class Lru(Fifo):
+    """Evicts the line that has gone unused for longest."""
+
+    def hit(self, set_index: i64, way: i64) -> None:
+        self.filled(set_index, way)
+
+
+REPLACEMENTS: Final[dict[str, type[Replacement]]] = {"lru": Lru, "fifo": Fifo}

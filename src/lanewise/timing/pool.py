@@ -1,0 +1,140 @@
+"""A pool of wavefronts that has a turn to issue every few cycles. Each turn is one issue slot, and is charged once."""
+
+from typing import final
+
+from mypy_extensions import i64
+
+from lanewise.timing.bits import divide_up
+from lanewise.timing.clock import NEVER, Clock, Component
+from lanewise.timing.ledger import ISSUED, Ledger
+from lanewise.timing.scheduling import Contender, Gate, Scheduler
+
+
+@final
+class Pool(Component):
+    def __init__(
+        self,
+        name: str,
+        clock: Clock,
+        ledger: Ledger,
+        scheduler: Scheduler,
+        *,
+        first_turn: i64,
+        period: i64,
+        width: i64,
+        patience: i64,
+    ) -> None:
+        super().__init__(name, clock)
+        self.wavefronts: list[Contender] = []
+        self._ledger = ledger
+        self._scheduler = scheduler
+        self._period = period
+        self._width = width
+        self._patience = patience
+        self._uncharged_turn = first_turn
+        self._alarm: i64 = NEVER
+        self._shut_gate: Gate | None = None  # that kept a ready wavefront from issuing in the last turn
+        self._starved: Contender | None = None
+        self._next_to_charge: i64 = 0
+        self._residence: i64 = 0  # the cycles at which wavefronts left, less those at which they came
+
+    def admit(self, wavefront: Contender, now: i64) -> None:
+        self.charge_idle_turns(now)
+        self.wavefronts.append(wavefront)
+        self._residence -= now
+
+    def remove(self, wavefront: Contender, now: i64) -> None:
+        self.charge_idle_turns(now)
+        self.wavefronts.remove(wavefront)
+        self._residence += now
+
+    def wavefront_cycles(self) -> int:
+        return self._residence + len(self.wavefronts) * self.clock.now
+
+    def wake(self, cycle: i64) -> None:
+        """Makes sure that the first turn from `cycle` on is not slept through."""
+        if cycle >= self._alarm:
+            return
+        turn = self._uncharged_turn
+        if cycle > turn:
+            turn += divide_up(cycle - turn, self._period) * self._period
+        if turn < self._alarm:
+            self._alarm = turn
+            self.clock.at(turn, self)
+
+    def fire(self, now: i64) -> None:
+        if now != self._alarm:
+            return  # An earlier alarm replaced this one.
+        self._alarm = NEVER
+        self.charge_idle_turns(now)
+        self._scheduler.arrange(self.wavefronts)
+        self._shut_gate = None
+        room = self._width
+        starved = self._starved
+        if starved is not None and starved.gate.opens_at <= now:
+            self._starved = None
+            self._issue(starved, now)
+            room -= 1
+        next_chance: i64 = NEVER
+        for wavefront in self.wavefronts:
+            chance = wavefront.ready_at
+            if chance <= now:
+                chance = wavefront.gate.opens_at
+                if chance <= now and room > 0:
+                    self._issue(wavefront, now)
+                    room -= 1
+                    chance = wavefront.ready_at
+                else:
+                    self._pass_over(wavefront, now)
+            next_chance = min(next_chance, chance)
+        self.charge_idle_turns(now + 1)
+        self.wake(next_chance)
+
+    def _issue(self, wavefront: Contender, now: i64) -> None:
+        account = wavefront.account
+        wavefront.issue(now)
+        wavefront.last_issue = now
+        if self._uncharged_turn == now:
+            account.slots[ISSUED] += 1
+            self._uncharged_turn += self._period
+
+    def _pass_over(self, wavefront: Contender, now: i64) -> None:
+        if self._shut_gate is None:
+            self._shut_gate = wavefront.gate
+        # Otherwise wavefronts that spin on a lock could keep its holder from ever issuing.
+        if now - wavefront.ready_at >= self._patience:
+            starved = self._starved
+            if starved is None or wavefront.ready_at < starved.ready_at:
+                self._starved = wavefront
+
+    def charge_idle_turns(self, end: i64) -> None:
+        """Charges the turns before `end` in which nothing issued.
+
+        If a wavefront was ready, they go to the instruction that kept its unit busy. Otherwise the wavefronts share
+        them equally, and each passes its share on to what it was waiting for.
+        """
+        if end <= self._uncharged_turn:
+            return
+        turns = divide_up(end - self._uncharged_turn, self._period)
+        self._uncharged_turn += turns * self._period
+        gate = self._shut_gate
+        resident: i64 = len(self.wavefronts)
+        if gate is not None:
+            gate.user.slots[gate.cause] += turns
+        elif resident == 0:
+            self._ledger.nobody.slots[self._ledger.vacancy] += turns
+        else:
+            share = turns // resident
+            remainder = turns - share * resident
+            place = self._next_to_charge
+            for nth in range(min(turns, resident)):
+                place = place + 1 if place + 1 < resident else 0
+                wavefront = self.wavefronts[place]
+                if nth < remainder:
+                    wavefront.culprit.slots[wavefront.cause] += share + 1
+                    self._next_to_charge = place
+                else:
+                    wavefront.culprit.slots[wavefront.cause] += share
+
+    def waiting_for(self) -> str:
+        return "; ".join([wavefront.describe() for wavefront in self.wavefronts])

@@ -1,0 +1,101 @@
+"""How the parts of a memory system are joined: each hands messages to a port, without knowing what is behind it."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from lanewise.timing.bits import ceiling_log2
+from lanewise.timing.clock import Clock, Component, Event
+
+READ: Final = 0
+COHERENT_READ: Final = 1  # must see what other compute units have written
+WRITE: Final = 2
+ATOMIC: Final = 3
+
+PARTS_LOG2: Final = 4
+WHOLE_LINE: Final = 0xFFFF
+
+
+class Message(Event):
+    """A request for one line. It travels back as its own answer, and fires when it is home."""
+
+    def __init__(self) -> None:
+        self.kind: i64 = READ
+        self.address: i64 = 0
+        self.parts: i64 = WHOLE_LINE  # which sixteenths of the line it is about
+        self.passes: i64 = 1  # for an atomic, the operations that must follow one another
+        self.source: i64 = 0  # the sender's place on its network
+        self.has_data = False
+        self.due: i64 = 0  # when it may leave the queue that it is in
+        self.next: Message | None = None
+
+
+@final
+class Queue:
+    """First in, first out, linked through the messages so that queueing allocates nothing."""
+
+    def __init__(self) -> None:
+        self.head: Message | None = None
+        self.length: i64 = 0
+        self._tail: Message | None = None
+
+    def push(self, message: Message) -> None:
+        tail = self._tail
+        if tail is None:
+            self.head = message
+        else:
+            tail.next = message
+        self._tail = message
+        self.length += 1
+
+    def pop(self) -> Message:
+        message = self.head
+        assert message is not None
+        self.head = message.next
+        message.next = None
+        self.length -= 1
+        if self.length == 0:
+            self._tail = None
+        return message
+
+
+class Port(Component):
+    def send(self, message: Message, cycle: i64) -> None:
+        """Takes a message that arrives at `cycle`, now or later. Messages are served in the order of these calls."""
+        raise NotImplementedError
+
+
+@final
+class Home(Port):
+    """The end of an answer's way."""
+
+    def send(self, message: Message, cycle: i64) -> None:
+        if cycle > self.clock.now:
+            self.clock.at(cycle, message)
+        else:
+            message.fire(cycle)
+
+
+@final
+class ByAddress(Port):
+    """Deals addresses out to its ports in turn, `interleave_bytes` at a time."""
+
+    def __init__(self, name: str, clock: Clock, ports: list[Port], interleave_bytes: int) -> None:
+        super().__init__(name, clock)
+        self._ports = ports
+        self._shift = ceiling_log2(interleave_bytes)
+
+    def send(self, message: Message, cycle: i64) -> None:
+        self._ports[(message.address >> self._shift) % len(self._ports)].send(message, cycle)
+
+
+@final
+class BySource(Port):
+    """Sends each answer towards the sender of its request."""
+
+    def __init__(self, name: str, clock: Clock, ports: list[Port]) -> None:
+        super().__init__(name, clock)
+        self._ports = ports
+
+    def send(self, message: Message, cycle: i64) -> None:
+        self._ports[message.source].send(message, cycle)

@@ -1,0 +1,107 @@
+"""Issue policies: which wavefront of a pool gets the first chance in a turn."""
+
+from typing import Final, final
+
+from mypy_extensions import i64, mypyc_attr
+
+from lanewise.timing.clock import NEVER, Event
+from lanewise.timing.ledger import Account
+
+FIRST: Final = -(1 << 60)
+
+
+@final
+class Gate:
+    """A pool's way into one kind of execution unit."""
+
+    def __init__(self, cause: i64, user: Account) -> None:
+        self.opens_at: i64 = 0
+        self.cause = cause  # for slots that are lost while it is shut
+        self.user = user  # the instruction that shut it
+
+
+class Contender(Event):
+    """A wavefront, as far as issuing is concerned."""
+
+    def __init__(self, gate: Gate) -> None:
+        self.launched: i64 = 0  # its place in the order of launching
+        self.last_issue: i64 = -1  # a cycle
+        self.ready_at: i64 = NEVER
+        self.account: Account = gate.user  # of its next instruction
+        self.gate = gate  # that this instruction needs
+        self.cause: i64 = gate.cause  # why it is not ready sooner
+        self.culprit: Account = gate.user  # and which instruction is behind that
+
+    def issue(self, now: i64) -> None:
+        """Issues the next instruction, and sets the fields above for the one after it."""
+        raise NotImplementedError
+
+    def resume(self, cycle: i64) -> None:
+        """Something that it may have been waiting for is over by `cycle`."""
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        raise NotImplementedError
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class Scheduler:
+    """Each pool has its own. A policy overrides `rank`."""
+
+    def rank(self, wavefront: Contender) -> i64:
+        """The lowest goes first. Equals keep their order from the turn before."""
+        return 0
+
+    def arrange(self, wavefronts: list[Contender]) -> None:
+        """Sorts by rank before each turn. Few wavefronts move between turns, which suits an insertion sort."""
+        highest: i64 = FIRST
+        for place in range(len(wavefronts)):
+            wavefront = wavefronts[place]
+            rank = self.rank(wavefront)
+            if rank >= highest:
+                highest = rank
+                continue
+            gap = place
+            while gap > 0 and self.rank(wavefronts[gap - 1]) > rank:
+                wavefronts[gap] = wavefronts[gap - 1]
+                gap -= 1
+            wavefronts[gap] = wavefront
+
+
+@final
+class OldestFirst(Scheduler):
+    """Prefers the wavefront that was launched earliest."""
+
+    def arrange(self, wavefronts: list[Contender]) -> None:
+        """Wavefronts join at the back, so they are in order already."""
+
+
+@final
+class RoundRobin(Scheduler):
+    """Sends a wavefront to the back each time that it issues."""
+
+    def rank(self, wavefront: Contender) -> i64:
+        return wavefront.last_issue
+
+
+@final
+class Greedy(Scheduler):
+    """Stays with a wavefront until it stalls, then takes the oldest."""
+
+    def __init__(self) -> None:
+        self._latest_issue: i64 = 0
+
+    def rank(self, wavefront: Contender) -> i64:
+        return FIRST if wavefront.last_issue == self._latest_issue else wavefront.launched
+
+    def arrange(self, wavefronts: list[Contender]) -> None:
+        for wavefront in wavefronts:
+            self._latest_issue = max(self._latest_issue, wavefront.last_issue)
+        super().arrange(wavefronts)
+
+
+SCHEDULERS: Final[dict[str, type[Scheduler]]] = {
+    "oldest_first": OldestFirst,
+    "greedy": Greedy,
+    "round_robin": RoundRobin,
+}
