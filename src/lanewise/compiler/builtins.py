@@ -11,22 +11,23 @@ from lanewise.progress import preparing
 
 
 @once
-def builtin_library(target: Target) -> bytes:
-    key = cache.key("builtin library", target.name, fingerprint.of_library())
+def builtin_library(target: Target, pattern: str = "*") -> bytes:
+    """What the library's files that match the pattern define."""
+    key = cache.key("builtin library", target.name, pattern, fingerprint.of_library())
     library = cache.load(key)
     if library is None:
         preparing("the OpenCL builtin library")
-        library = _build(target)
+        library = _build(target, templates(target, pattern))
         cache.store(key, library)
     return library
 
 
-def templates(target: Target) -> dict[str, str]:
-    paths = {path.name: path for folder in reversed(target.library_folders) for path in folder.glob("*.cl")}
+def templates(target: Target, pattern: str) -> dict[str, str]:
+    paths = {path.name: path for folder in reversed(target.library_folders) for path in folder.glob(f"{pattern}.cl")}
     return {name: paths[name].read_text(encoding="utf-8") for name in sorted(paths)}
 
 
-def _build(target: Target) -> bytes:
+def _build(target: Target, files: dict[str, str]) -> bytes:
     """Without line information, so that an inlined builtin takes the line of its call."""
     with workshop("the builtin library") as shop:
         unoptimised = shop.clang(
@@ -35,7 +36,7 @@ def _build(target: Target) -> bytes:
             *("-cl-std=CL1.2", "-ffp-contract=off", "-fno-builtin", "-Werror", "-fvisibility=default"),
             *("-emit-llvm-bc", "-discard-value-names", "-disable-llvm-verifier", "-disable-llvm-passes"),
             *("-O1", "-relaxed-aliasing", "-disable-lifetime-markers"),
-            shop.file("library.cl", expand(templates(target)).encode()),
+            shop.file("library.cl", expand(files).encode()),
             failure="does not compile.",
         )
         # One pass is worth running ahead: it keeps builtins out of scratch memory in an unoptimised program. The

@@ -45,7 +45,7 @@ def with_base_types(ir: str) -> str:
     """The code object's own metadata has only the types as they are spelt."""
     nodes = dict(re.findall(r'^(!\d+) = !\{(!".*)\}$', ir, re.MULTILINE))
     types = {
-        _unquote(kernel): [_unquote(text) for text in re.findall(r'"[^"]*"', nodes.get(node, ""))]
+        _unquote(kernel): [_type_name(_unquote(text)) for text in re.findall(r'"[^"]*"', nodes.get(node, ""))]
         for kernel, node in _KERNEL.findall(ir)
     }
     return _with_section(ir, BASE_TYPES_SECTION, types)
@@ -64,6 +64,10 @@ def _with_section(ir: str, section: str, content: object) -> str:
 def c_string(content: bytes) -> str:
     """A literal that both the preprocessor and the assembler read back as these bytes."""
     return '"' + re.sub(rb'[^ -~]|["\\?]', lambda match: b"\\%03o" % match[0][0], content).decode() + '"'
+
+
+def _type_name(clang_spelling: str) -> str:
+    return re.sub(r" __attribute__\(\(ext_vector_type\((\d+)\)\)\)", r"\1", clang_spelling)
 
 
 def _unquote(name: str) -> str:

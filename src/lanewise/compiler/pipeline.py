@@ -18,6 +18,11 @@ from lanewise.isa.codeobject import SOURCES_SECTION
 Product = Literal["code object", "assembly", "bitcode", "textual IR"]
 
 _UNTOUCHED = ("-x", "ir", "-disable-llvm-passes")
+_LOWERED_BUILTINS = {
+    "__printf_alloc": "printf(...)",
+    "printf": "printf(...)",
+    "__translate_sampler_initializer": "a sampler constant (sampler_t)",
+}
 _UNDEFINED = re.compile(r"undefined (?:\w+ )?symbol: (.*)\n>>> referenced by (.*)")
 
 
@@ -56,7 +61,7 @@ def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, di
         *TAHITI.language_flags,
         *("-finclude-default-header", "-fdeclare-opencl-builtins"),
         *("-emit-llvm", "-disable-llvm-passes", "-discard-value-names", "-cl-kernel-arg-info", "-ffp-contract=on"),
-        *("-debug-info-kind=line-tables-only", "-dwarf-version=5", "-fdebug-compilation-dir=."),
+        *("-debug-info-kind=line-tables-only", "-dwarf-version=4", "-fdebug-compilation-dir=."),
         "-fgnu89-inline",  # By C99's rule, a plain `inline` function is undefined wherever it is not inlined.
         "-Wno-error=incompatible-pointer-types",
         *("-header-include-file", str(listing)),
@@ -106,8 +111,10 @@ def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, produc
     made = shop.clang(
         *TAHITI.machine_flags,
         *("-x", "ir", options.level, "-S" if product == "assembly" else "-emit-obj"),
-        *("-vectorize-loops", "-vectorize-slp", "-mllvm", "-amdgpu-simplify-libcall=0"),
-        *("-mlink-builtin-bitcode", shop.file("builtins", job.builtins or builtin_library(TAHITI))),
+        *("-vectorize-loops", "-vectorize-slp"),
+        *("-mllvm", "-amdgpu-simplify-libcall=0"),  # It knows builtins by name, and would call ones not linked.
+        *("-mllvm", "-amdgpu-atomic-optimizer-strategy=None"),  # It would turn one atomic into a loop over lanes.
+        *_library_flags(shop, job),
         *(flag for flag in options.flags if flag == "-w"),
         shop.file("module", ir.with_base_types(ir.internalize(module)).encode()),
         failure="cannot be turned into Southern Islands code.",
@@ -115,17 +122,26 @@ def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, produc
     return made if product == "assembly" else _link(shop, job, made)
 
 
+def _library_flags(shop: Workshop, job: Job) -> list[str]:
+    """Work-item functions are always ours, because they read what our dispatcher writes. libclc's expect Mesa's."""
+    libraries = [builtin_library(TAHITI, "workitem*"), job.builtins] if job.builtins else [builtin_library(TAHITI)]
+    flags = []
+    for number, library in enumerate(libraries):
+        flags += ["-mlink-builtin-bitcode", shop.file(f"library{number}", library, shown_as="the builtin library")]
+    return flags
+
+
 def _assemble(shop: Workshop, job: Job) -> bytes:
     # A file with line information, such as `cc -S` writes, keeps that. Otherwise its own lines serve.
     own_lines = not re.search(rb"^[ \t]*\.(loc\s|file\s+\d)", job.content, re.MULTILINE)
     sources = ir.section_directives(SOURCES_SECTION, {normpath(job.name): job.content.decode()} if own_lines else {})
-    heading = "\n".join([*sources, f"# 1 {ir.c_string(job.name.encode())}\n"])
+    path = shop.file("source", job.content + "\n".join(["", *sources, ""]).encode())
     return shop.run(
         *("clang", "-cc1as", "-triple", TAHITI.triple, "-target-cpu", TAHITI.processor, "-filetype", "obj"),
-        *("-mrelocation-model", "pic", "-dwarf-version=5", "-fdebug-compilation-dir=."),
-        *(["-debug-info-kind=constructor"] if own_lines else []),
+        *("-mrelocation-model", "pic", "-fdebug-compilation-dir=.", f"-fdebug-prefix-map={path}={job.name}"),
+        *(["-debug-info-kind=constructor", "-dwarf-version=5"] if own_lines else ["-dwarf-version=4"]),
         *([f"-I{job.folder}"] if job.folder else []),
-        shop.file("source", heading.encode() + job.content + b"\n"),
+        path,
         failure="does not assemble.",
     )
 
@@ -133,7 +149,9 @@ def _assemble(shop: Workshop, job: Job) -> bytes:
 def _link(shop: Workshop, job: Job, object_file: bytes) -> bytes:
     path = shop.file("object", object_file)
     try:
-        return shop.run("ld.lld", "-shared", "--no-undefined", "--threads=1", path, failure="does not link.")
+        return shop.run(
+            "ld.lld", "-shared", "--no-undefined", "-Bsymbolic", "--threads=1", path, failure="does not link."
+        )
     except BuildError as error:
         if problems := [_explain_undefined(job, *found) for found in _UNDEFINED.findall(error.log)]:
             raise BuildError(f"{job.name}: does not link.", "\n".join(problems)) from None
@@ -143,10 +161,9 @@ def _link(shop: Workshop, job: Job, object_file: bytes) -> bytes:
 def _explain_undefined(job: Job, symbol: str, place: str) -> str:
     line = re.fullmatch(r".*:\d+ \((.*:\d+)\)|(.*:\d+)", place)
     where = (line[1] or line[2]) if line else job.name
-    if symbol in ("__printf_alloc", "printf"):
-        symbol = "printf(...)"
+    symbol = _LOWERED_BUILTINS.get(symbol, symbol)
     if "(" not in symbol and not symbol.startswith("_Z"):  # Only builtins are overloaded, and so have mangled names.
         return f"{where}: error: {symbol} is used but never defined. Define it."
     signature = re.sub(r" AS\d| vector\[(\d+)\]", lambda match: match[1] or "", symbol).replace("unsigned ", "u")
-    library = "the library given as --builtins" if job.builtins else "Lanewise's builtin library yet"
-    return f"{where}: error: {signature} is not in {library}. Define it, or use --builtins with a library that has it."
+    library = "the chosen builtin library" if job.builtins else "Lanewise's builtin library yet"
+    return f"{where}: error: {signature} is not in {library}. Do without it, or link a library that has it."

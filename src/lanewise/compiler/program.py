@@ -35,6 +35,7 @@ class Program:
         self._job = job
         self._watched = build.watched
         self._wide: Program | None = None
+        self._kernels = {name: Kernel(self, name) for name in self.code.kernels}
 
     @property
     def kernel_names(self) -> list[str]:
@@ -45,7 +46,7 @@ class Program:
 
     def __getitem__(self, name: str) -> "Kernel":
         if name in self:
-            return Kernel(self, name)
+            return self._kernels[name]
         from difflib import get_close_matches
 
         if nearest := get_close_matches(str(name), self.kernel_names, n=1):
@@ -72,7 +73,7 @@ class Kernel:
         self.name = name
         self.code = program.code
         self.info = program.code.kernels[name]
-        self._program = program
+        self.program = program
 
     def for_group_size(self, size: int) -> "Kernel":
         """A build that is right for work-groups of `size`: clang folds code on a bound, which is 256 by default."""
@@ -83,16 +84,16 @@ class Kernel:
             cause = f"the most is {MAX_GROUP_SIZE}. Use a smaller local size."
         elif required := self.info.required_group_size:
             cause = f"it has reqd_work_group_size{required}. Use that local size."
-        elif (wide := self._program._for_wide_groups()) is None:
+        elif (wide := self.program._for_wide_groups()) is None:
             cause = f"its machine code was built for at most {bound}. Use a smaller local size, or give the source."
         elif size > wide[self.name].info.max_group_size:
             cause = f"its amdgpu_flat_work_group_size is at most {bound}. Use a smaller local size, or raise that."
         else:
             return wide[self.name]
-        raise InputError(f"{self._program.name}: kernel {self.name} cannot run in work-groups of {size}: {cause}")
+        raise InputError(f"{self.program.name}: kernel {self.name} cannot run in work-groups of {size}: {cause}")
 
     def __repr__(self) -> str:
-        return f"<Kernel {self.name} of {self._program.name}>"
+        return f"<Kernel {self.name} of {self.program.name}>"
 
 
 def compile_source(

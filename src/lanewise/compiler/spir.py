@@ -30,9 +30,7 @@ def to_amdgcn(ir: str, name: str, pointer_bits: int) -> str:
     _check_pointers_in_memory(ir, name, pointer_bits)
     ir = _translate_tokens(ir)
     ir = re.sub(r"^(  %\S+ = alloca .*, align \d+)", r"\1, addrspace(5)", ir, flags=re.MULTILINE)
-    called_kernels = set(re.findall(rf"call amdgpu_kernel void @({NAME})\(", ir))
-    ir = _FUNCTION.sub(lambda function: _translate_function(function, called_kernels), ir)
-    ir = re.sub(rf"call amdgpu_kernel void @({NAME})\(", lambda call: f"call void @{_suffixed(call[1], 'body')}(", ir)
+    ir = _FUNCTION.sub(_translate_function, ir)
     return _widen_sizes(ir) if pointer_bits == 32 else ir
 
 
@@ -74,20 +72,15 @@ def _remangle(symbol: str) -> str:
     return function + re.sub(r"P(?!U3AS)", "PU3AS5", parameters.replace("U3AS2", "U3AS4"))
 
 
-def _translate_function(function: re.Match[str], called_kernels: set[str]) -> str:
+def _translate_function(function: re.Match[str]) -> str:
     start, name, signature, body = function.groups()
     if "amdgpu_kernel" not in start:
         return f"{start}@{name}{_with_attributes(signature, '')} {{\n{body}}}"
 
-    callable_copy = ""
-    if name in called_kernels:  # Only the dispatcher can start a kernel here, so callers get a plain function.
-        plain = f"\n\ndefine void @{_suffixed(name, 'body')}{_with_attributes(signature, '')} {{\n{body}}}"
-        callable_copy = re.sub(r",? !(dbg|llvm\.loop) !\d+|^ +#dbg_.*\n", "", plain, flags=re.MULTILINE)
-
     # A struct arrives in the argument segment, which is read-only, so the kernel works on a copy.
     for parameter in _BY_VALUE.finditer(signature):
         kind, align, variable = parameter.groups()
-        copy = "%" + _suffixed(variable, "copy")
+        copy = '%"' + variable.strip('"') + '.copy"'
         signature = signature.replace(parameter[0], f"ptr addrspace(4) byref({kind}) align {align} %{variable}")
         body = re.sub(rf"%{re.escape(variable)}(?![-\w$.])", copy.replace("\\", r"\\"), body)
         entry = body.index("  ")
@@ -97,7 +90,7 @@ def _translate_function(function: re.Match[str], called_kernels: set[str]) -> st
             f"  call void @llvm.memcpy(ptr addrspace(5) align {align} {copy},"
             f" ptr addrspace(4) align {align} %{variable}, i64 {size}, i1 false)\n{body[entry:]}"
         )
-    return f"{start}@{name}{_with_attributes(signature, _group_sizes(signature, function.string))} {{\n{body}}}{callable_copy}"
+    return f"{start}@{name}{_with_attributes(signature, _group_sizes(signature, function.string))} {{\n{body}}}"
 
 
 def _group_sizes(signature: str, ir: str) -> str:
@@ -113,10 +106,6 @@ def _group_sizes(signature: str, ir: str) -> str:
 def _with_attributes(signature: str, more: str) -> str:
     head, bang, metadata = signature.partition(" !")
     return f"{head} {_DEVICE_ATTRIBUTES} {more}{bang}{metadata}"
-
-
-def _suffixed(name: str, suffix: str) -> str:
-    return '"' + name.strip('"') + f'.{suffix}"'
 
 
 def _widen_sizes(ir: str) -> str:

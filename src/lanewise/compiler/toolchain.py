@@ -11,9 +11,14 @@ from lanewise.compiler.fingerprint import ZIG
 from lanewise.errors import BuildError
 
 MAX_SECONDS = 300
-MAX_MEMORY_BYTES = 8 << 30
+MAX_MEMORY_BYTES = 4 << 30
+MAX_FILE_BYTES = 512 << 20
 _MAX_LOG_CHARACTERS = 64 << 10
-_CRASH_REPORT = re.compile(r"^(PLEASE submit a bug report|Stack dump:).*", re.MULTILINE | re.DOTALL)
+_NOISE = re.compile(
+    r"^(PLEASE submit a bug report|Stack dump:)(?s:.*)"
+    r"|^warning: Linking two modules of different target triples: .* is 'amdgcn-.*\n+",  # libclc spells it otherwise
+    re.MULTILINE,
+)
 
 
 class Workshop:
@@ -23,10 +28,13 @@ class Workshop:
         self.folder = folder
         self.name = name
         self.log = ""
+        self._shown_as: dict[str, str] = {}
 
-    def file(self, name: str, content: bytes) -> str:
+    def file(self, name: str, content: bytes, shown_as: str = "") -> str:
+        """The path of a new file. The log calls it by the program's name, unless told otherwise."""
         path = self.folder / name
         path.write_bytes(content)
+        self._shown_as[str(path)] = shown_as or self.name
         return str(path)
 
     def clang(self, *arguments: str, failure: str) -> bytes:
@@ -37,16 +45,30 @@ class Workshop:
         """The file that the tool makes. `failure` completes a sentence that starts with the program's name."""
         output = self.folder / "output"
         # The shell sets the limits because Python's own way, preexec_fn, is unsafe in a program with threads.
-        limited = f'ulimit -c 0; ulimit -v {MAX_MEMORY_BYTES >> 10} 2>/dev/null; exec "$@"'
-        command = ["/bin/sh", "-c", limited, "sh", str(ZIG), *arguments, "-o", str(output)]
+        limits = f"ulimit -c 0; ulimit -v {MAX_MEMORY_BYTES >> 10}; ulimit -f {MAX_FILE_BYTES >> 9}"
+        command = [
+            "/bin/sh",
+            "-c",
+            f'{{ {limits}; }} 2>/dev/null; exec "$@"',
+            "sh",
+            str(ZIG),
+            *arguments,
+            "-o",
+            str(output),
+        ]
         try:
             done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=MAX_SECONDS)
         except subprocess.TimeoutExpired:
             raise BuildError(f"{self.name}: takes over {MAX_SECONDS} s to build. Make it smaller.") from None
-        log = _CRASH_REPORT.sub("", done.stderr[:_MAX_LOG_CHARACTERS].decode(errors="replace"))
-        self.log += re.sub(rf"{re.escape(str(self.folder))}/[\w.]+", lambda _: self.name, log)
+        log = _NOISE.sub("", done.stderr[:_MAX_LOG_CHARACTERS].decode(errors="replace"))
+        for path, shown in self._shown_as.items():
+            log = log.replace(path, shown)
+        self.log += log
         if done.returncode < 0:
-            failure += f" The compiler crashed, or needed over {MAX_MEMORY_BYTES >> 30} GiB."
+            failure += (
+                f" The compiler crashed, or needed over {MAX_MEMORY_BYTES >> 30} GiB of memory"
+                f" or {MAX_FILE_BYTES >> 20} MiB of output. Simplify the program, or try another -O level."
+            )
         if done.returncode or not output.exists():
             raise BuildError(f"{self.name}: {failure}", self.log)
         made = output.read_bytes()
@@ -56,5 +78,8 @@ class Workshop:
 
 @contextmanager
 def workshop(name: str) -> Iterator[Workshop]:
-    with TemporaryDirectory(prefix="lanewise-") as folder:
-        yield Workshop(Path(folder), name)
+    try:
+        with TemporaryDirectory(prefix="lanewise-") as folder:
+            yield Workshop(Path(folder), name)
+    except OSError as error:
+        raise BuildError(f"{name}: cannot be built: {error.strerror}. Check the temporary folder (TMPDIR).") from None

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from elftools.elf.elffile import ELFFile
 from elftools.elf.relocation import RelocationSection
-from elftools.elf.sections import NoteSection, SymbolTableSection
+from elftools.elf.sections import SymbolTableSection
 from msgspec import Meta, Struct, field, json, msgpack
 
 from lanewise.errors import InputError
@@ -170,8 +170,7 @@ def _kernels(elf: Any, image: bytes, symbols: list[Any]) -> dict[str, KernelCode
     descriptors = {symbol.name: symbol["st_value"] for symbol in symbols if symbol.name.endswith(".kd")}
     records = {
         record.symbol: record
-        for section in elf.iter_sections()
-        if isinstance(section, NoteSection)
+        for section in elf.iter_sections("SHT_NOTE")
         for note in section.iter_notes()
         if note["n_name"] == "AMDGPU" and note["n_type"] == _NT_AMDGPU_METADATA
         for record in msgpack.decode(note["n_descdata"], type=_Metadata).kernels

@@ -1,4 +1,4 @@
-// Barriers and fences. A work-group shares one L1 cache, so ordering within it only takes a wait for its accesses.
+// Barriers and fences. A work-group shares one L1 cache, so a barrier need not reach further.
 
 #define FENCE(order, flags)                                      \
     if ((flags) & ~CLK_LOCAL_MEM_FENCE)                          \
@@ -13,8 +13,6 @@ BUILTIN void barrier(cl_mem_fence_flags flags)
     FENCE(__ATOMIC_ACQUIRE, flags);
 }
 
-BUILTIN void work_group_barrier(cl_mem_fence_flags flags) { barrier(flags); }
-
 // Kernels use a global fence to hand data to other work-groups, so it reaches across the device.
 #define DEVICE_FENCE(order, flags)                               \
     if ((flags) & ~CLK_LOCAL_MEM_FENCE)                          \
@@ -25,3 +23,13 @@ BUILTIN void work_group_barrier(cl_mem_fence_flags flags) { barrier(flags); }
 BUILTIN void mem_fence(cl_mem_fence_flags flags) { DEVICE_FENCE(__ATOMIC_ACQ_REL, flags); }
 BUILTIN void read_mem_fence(cl_mem_fence_flags flags) { DEVICE_FENCE(__ATOMIC_ACQUIRE, flags); }
 BUILTIN void write_mem_fence(cl_mem_fence_flags flags) { DEVICE_FENCE(__ATOMIC_RELEASE, flags); }
+
+BUILTIN void work_group_barrier(cl_mem_fence_flags flags) { barrier(flags); }
+BUILTIN void work_group_barrier(cl_mem_fence_flags flags, memory_scope scope)
+{
+    if (scope == memory_scope_device)
+        write_mem_fence(flags);
+    barrier(flags);
+    if (scope == memory_scope_device)
+        read_mem_fence(flags);
+}

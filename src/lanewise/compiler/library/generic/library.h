@@ -1,4 +1,5 @@
 // What the library's own source sees.
+#define __LANEWISE_LIBRARY__
 #include "opencl-c-base.h"
 
 // Always inlined, so that its instructions are charged to the line that calls it.

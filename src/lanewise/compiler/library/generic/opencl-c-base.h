@@ -2,6 +2,9 @@
 #pragma once
 #include "device.h"
 
+// Without this, clang declares no builtin that takes a pointer.
+#define __opencl_c_named_address_space_builtins 1
+
 typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;
@@ -34,7 +37,7 @@ __VECTORS(double)
 typedef uint cl_mem_fence_flags;
 #define CLK_LOCAL_MEM_FENCE 1
 #define CLK_GLOBAL_MEM_FENCE 2
-#if __OPENCL_C_VERSION__ >= 200
+#if __OPENCL_C_VERSION__ >= 200 || defined(__LANEWISE_LIBRARY__)
 #define CLK_IMAGE_MEM_FENCE 4
 typedef enum memory_scope {
     memory_scope_work_item = __OPENCL_MEMORY_SCOPE_WORK_ITEM,
@@ -52,6 +55,16 @@ typedef enum memory_order {
 #if __OPENCL_C_VERSION__ >= 120
 int printf(__constant const char *format, ...) __attribute__((format(printf, 1, 2)));
 #endif
+
+#define CLK_NORMALIZED_COORDS_FALSE 0
+#define CLK_NORMALIZED_COORDS_TRUE 1
+#define CLK_ADDRESS_NONE 0
+#define CLK_ADDRESS_CLAMP_TO_EDGE 2
+#define CLK_ADDRESS_CLAMP 4
+#define CLK_ADDRESS_REPEAT 6
+#define CLK_ADDRESS_MIRRORED_REPEAT 8
+#define CLK_FILTER_NEAREST 0x10
+#define CLK_FILTER_LINEAR 0x20
 
 #define CHAR_BIT 8
 #define SCHAR_MAX 127
