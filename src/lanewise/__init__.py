@@ -1,1 +1,26 @@
-"""Lanewise: a GPU simulator for OpenCL."""
+"""Lanewise: a GPU simulator for OpenCL. The names in `__all__` are its whole public Python API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lanewise.api import compile, run, time
+    from lanewise.errors import BuildError, InputError, LanewiseError
+    from lanewise.launch import LocalMemory
+    from lanewise.result import SimulationError
+
+__all__ = ["BuildError", "InputError", "LanewiseError", "LocalMemory", "SimulationError", "compile", "run", "time"]
+
+_HOMES = {"BuildError": "errors", "InputError": "errors", "LanewiseError": "errors"}
+_HOMES |= {"LocalMemory": "launch", "SimulationError": "result"}
+
+
+def __getattr__(name: str) -> object:
+    """Imports on first use, so that a command pays only for what it needs."""
+    if name not in __all__:
+        raise AttributeError(f"module 'lanewise' has no attribute '{name}'")
+    return getattr(import_module(f"lanewise.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

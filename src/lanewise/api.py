@@ -1,0 +1,97 @@
+"""Lanewise from Python. docs/python.md is its manual."""
+
+import operator
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import SupportsIndex, TypeVar
+
+from lanewise.compiler import Kernel, Program, compile_source, load_program
+from lanewise.errors import InputError
+from lanewise.launch import NDRange
+from lanewise.limits import Limits
+from lanewise.machines import load_machine
+from lanewise.report.stop import stop_text
+from lanewise.result import Result, SimulationError, TimedResult
+from lanewise.system.arguments import bound
+from lanewise.system.device import Device
+
+Extent = SupportsIndex | Sequence[SupportsIndex]
+AnyResult = TypeVar("AnyResult", bound=Result)
+
+
+def compile(source: str | Path, options: str = "") -> Program:
+    """Builds OpenCL C text, or the program in a `Path`, with OpenCL's build options. `program[name]` is a kernel."""
+    if isinstance(source, Path):
+        return load_program(source, options)
+    if not isinstance(source, str):
+        raise InputError(f"compile takes OpenCL C as a str, or a file as a pathlib.Path, not {type(source).__name__}.")
+    return compile_source(source, options=options, folder=Path.cwd())
+
+
+def run(
+    kernel: Kernel,
+    global_size: Extent,
+    local_size: Extent,
+    *arguments: object,
+    machine: str | Path = "hd7970",
+    settings: Mapping[str, object] | None = None,
+    threads: int | None = None,
+    max_instructions: int | None = None,
+    max_seconds: float | None = None,
+) -> Result:
+    """Emulates one launch. NumPy arrays are its buffers, and are changed in place."""
+    device = Device(load_machine(machine, settings or ()), Limits(max_instructions, None, max_seconds))
+    with bound(_checked(kernel).info, arguments) as values:
+        result = device.run(kernel, _ndrange(global_size, local_size), values, threads)
+    return _finished(result)
+
+
+def time(
+    kernel: Kernel,
+    global_size: Extent,
+    local_size: Extent,
+    *arguments: object,
+    machine: str | Path = "hd7970",
+    settings: Mapping[str, object] | None = None,
+    max_instructions: int | None = None,
+    max_cycles: int | None = None,
+    max_seconds: float | None = None,
+) -> TimedResult:
+    """Simulates one launch cycle by cycle, from cold caches. The buffers end as they do with `run`."""
+    device = Device(load_machine(machine, settings or ()), Limits(max_instructions, max_cycles, max_seconds))
+    with bound(_checked(kernel).info, arguments) as values:
+        result = device.time(kernel, _ndrange(global_size, local_size), values)
+    return _finished(result)
+
+
+def _checked(kernel: Kernel) -> Kernel:
+    if not isinstance(kernel, Kernel):
+        raise InputError(
+            f'The first argument must be a kernel, as in compile(source)["name"], not {type(kernel).__name__}.'
+        )
+    return kernel
+
+
+def _dimensions(extent: Extent, name: str) -> list[int]:
+    try:
+        return [operator.index(size) for size in (extent if isinstance(extent, Sequence) else [extent])]
+    except TypeError:
+        raise InputError(f"The {name} size must be an integer or a tuple of integers, not {extent!r}.") from None
+
+
+def _ndrange(global_size: Extent, local_size: Extent) -> NDRange:
+    whole, part = _dimensions(global_size, "global"), _dimensions(local_size, "local")
+    if len(whole) != len(part) or not 1 <= len(whole) <= 3:
+        raise InputError(
+            f"The global size {global_size} and the local size {local_size} must both have 1, 2 or 3 dimensions."
+        )
+    (x, y, z), (i, j, k) = [*whole, 1, 1][:3], [*part, 1, 1][:3]
+    return NDRange((x, y, z), (i, j, k), dimensions=len(whole))
+
+
+def _finished(result: AnyResult) -> AnyResult:
+    if result.stop is None:
+        return result
+    if result.outcome == "interrupted":
+        raise KeyboardInterrupt(stop_text(result.stop))
+    raise SimulationError(stop_text(result.stop), result)

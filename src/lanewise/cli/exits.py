@@ -1,0 +1,5 @@
+"""Exit statuses, beside 0 for a clean run."""
+
+FAILED = 1  # a finding, a fault, a deadlock or a limit
+UNUSABLE_INPUT = 2
+INTERRUPTED = 130  # as shells report Ctrl-C

@@ -1,0 +1,151 @@
+"""One launch of a kernel, prepared for native code."""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanewise.emulator.executable import Executable
+from lanewise.emulator.memory import MAX_PRIVATE_BYTES, PRIVATE_START, PRIVATE_WINDOW, AddressSpace
+from lanewise.emulator.state import (
+    CACHE_LINE,
+    LAUNCH,
+    STEP,
+    WAVEFRONT,
+    WORKER,
+    Records,
+    address_of,
+    allocate,
+    allocate_records,
+    round_up,
+)
+from lanewise.errors import InputError
+from lanewise.isa.architecture import LaunchAddresses
+from lanewise.launch import NDRange, Size
+
+
+class Dispatch:
+    def __init__(
+        self,
+        executable: Executable,
+        ndrange: NDRange,
+        memory: AddressSpace,
+        code_address: int,
+        addresses: LaunchAddresses,
+        local_bytes: int,
+    ) -> None:
+        self.executable = executable
+        self.ndrange = ndrange
+        self.memory = memory
+        self.code_address = code_address
+        self.addresses = addresses
+        self.local_bytes = local_bytes
+        self.kernel = executable.kernel
+        self.instructions = executable.instructions
+        self.entry = executable.entry
+        self.lanes = executable.registers.lanes
+        self.wavefronts_per_group = -(-ndrange.group_size // self.lanes)
+
+        self.record = allocate_records(LAUNCH)
+        self._presets: dict[Size, NDArray[np.uint32]] = {}
+        launch = self.record[0]
+        for number, (z, y, x) in enumerate(product((False, True), repeat=3)):
+            preset = self._preset(self._group_size((x, y, z)))
+            launch["shapes"][number] = (len(preset), address_of(preset))
+        preset_registers = (launch["preset_bytes"] - 4 * executable.architecture.SCALAR_REGISTERS) // (4 * self.lanes)
+        vector_registers = max(executable.vector_registers, int(preset_registers))
+        self.wavefront_bytes = executable.registers.vectors + vector_registers * executable.registers.vector_bytes
+        launch["regions"] = address_of(memory.regions)
+        launch["code_address"], launch["code_words"] = code_address, len(executable.step_at)
+        launch["step_at"] = address_of(executable.step_at)
+        launch["entry"] = executable.entry * STEP.itemsize
+        launch["vector_registers"], launch["wavefront_bytes"] = vector_registers, self.wavefront_bytes
+        launch["groups"], launch["group_count"] = ndrange.groups, ndrange.group_count
+
+    def group_id(self, group: int) -> Size:
+        across, down, _ = self.ndrange.groups
+        return group % across, group // across % down, group // across // down
+
+    def global_id(self, group: int, item: int) -> Size:
+        """For the work-item with this place in its work-group."""
+        ndrange, group_id = self.ndrange, self.group_id(group)
+        width, height, _ = self._group_size(
+            tuple(at == count - 1 for at, count in zip(group_id, ndrange.groups, strict=True))
+        )
+        local_id = item % width, item // width % height, item // width // height
+        x, y, z = (ndrange.offset[d] + group_id[d] * ndrange.local_size[d] + local_id[d] for d in range(3))
+        return x, y, z
+
+    def _group_size(self, is_last: tuple[bool, ...]) -> Size:
+        whole, usual = self.ndrange.global_size, self.ndrange.local_size
+        x, y, z = (whole[d] % usual[d] or usual[d] if is_last[d] else usual[d] for d in range(3))
+        return x, y, z
+
+    def _preset(self, size: Size) -> NDArray[np.uint32]:
+        """The first registers of each wavefront in a work-group of this size."""
+        if size not in self._presets:
+            local_ids = np.indices(size[::-1], np.uint32).reshape(3, -1)[::-1]
+            initial = self.executable.architecture.initial_registers(self.kernel, self.addresses, local_ids)
+            self._presets[size] = np.hstack([initial.scalars, initial.vectors.reshape(len(initial.scalars), -1)])
+            scalars = self.executable.registers.scalars
+            self.record["preset_bytes"] = self._presets[size][0].nbytes
+            self.record["group_id_registers"] = [
+                0 if n is None else scalars + 4 * n for n in initial.group_id_registers
+            ]
+        return self._presets[size]
+
+
+@cache
+def _native(address: int, arguments: int, releases_lock: bool) -> Callable[..., int]:
+    prototype = ctypes.CFUNCTYPE if releases_lock else ctypes.PYFUNCTYPE
+    return prototype(ctypes.c_int64, *[ctypes.c_int64] * arguments)(address)
+
+
+class Worker:
+    """Room for some work-groups of a dispatch, for one host thread."""
+
+    def __init__(self, dispatch: Dispatch, group_slots: int) -> None:
+        self.dispatch = dispatch
+        count = group_slots * dispatch.wavefronts_per_group
+        self.steps = allocate_records(STEP, len(dispatch.executable.steps))
+        self.steps[:] = dispatch.executable.steps
+
+        local_bytes = round_up(dispatch.local_bytes, CACHE_LINE)
+        private_bytes = dispatch.addresses.private_bytes * dispatch.lanes
+        if count * private_bytes > MAX_PRIVATE_BYTES:
+            raise InputError(
+                f"Kernel {dispatch.kernel.name} needs {private_bytes // dispatch.lanes} bytes of private memory for each "
+                f"of {count * dispatch.lanes} work-items at once, but the most in all is {MAX_PRIVATE_BYTES >> 30} GiB. "
+                "Use smaller private arrays, or fewer work-groups."
+            )
+        self._local = allocate(group_slots * local_bytes)
+        self._private = allocate(count * private_bytes)
+        self._registers = allocate(count * dispatch.wavefront_bytes)
+        self.wavefronts: Records = np.ndarray(count, WAVEFRONT, self._registers, strides=dispatch.wavefront_bytes)
+
+        number = np.arange(count)
+        self.wavefronts["launch"] = address_of(dispatch.record)
+        self.wavefronts["private_skew"] = number * private_bytes
+        local, private = self.wavefronts["local"], self.wavefronts["private"]
+        local["host"] = address_of(self._local) + number // dispatch.wavefronts_per_group * local_bytes
+        local["size"] = local["writable_size"] = dispatch.local_bytes
+        private["host"] = address_of(self._private) + number * private_bytes
+        private["size"] = private["writable_size"] = private_bytes
+        private["window"], private["start"] = PRIVATE_WINDOW, PRIVATE_START
+
+        self._record = allocate_records(WORKER)
+        self.state = self._record[0]
+        self.state["launch"], self.state["steps"] = address_of(dispatch.record), address_of(self.steps)
+        self.state["wavefronts"] = address_of(self._registers)
+
+    def bind(self, loop: str, arguments: int, *, releases_lock: bool) -> Callable[..., int]:
+        """One of the functions of `lanewise.emulator.loops`, for this worker."""
+        function = _native(self.dispatch.executable.loops[loop], arguments + 1, releases_lock)
+        return partial(function, address_of(self._record))
+
+    def index_of(self, wavefront: int) -> int:
+        """The instruction that the wavefront runs next, or the one that faulted."""
+        return (int(self.wavefronts[wavefront]["step"]) - address_of(self.steps)) // STEP.itemsize

@@ -1,0 +1,124 @@
+"""A kernel, decoded and bound to its handlers."""
+
+from functools import partial
+
+import numpy as np
+
+from lanewise.emulator import loops
+from lanewise.emulator.handlers import Facts, Handler, facts_of
+from lanewise.emulator.native import Function as NativeFunction
+from lanewise.emulator.native import library
+from lanewise.emulator.state import NO_TARGET, ORDERED, SKIPPABLE, STEP, Registers
+from lanewise.errors import InputError
+from lanewise.isa.architecture import Architecture, Operation, trapping
+from lanewise.isa.codeobject import CodeObject, Function, KernelCode
+from lanewise.isa.disassembler import decode_function
+from lanewise.isa.effects import MAX_OPERANDS, Space
+from lanewise.isa.instruction import Instruction
+
+
+class Executable:
+    def __init__(self, architecture: Architecture, code: CodeObject, kernel: KernelCode) -> None:
+        self.architecture = architecture
+        self.code = code
+        self.kernel = kernel
+        self.registers = Registers(architecture)
+        self.operations, handlers = self._reachable()
+        self.facts = [handlers[operation.form].facts for operation in self.operations]
+        self.instructions = list(map(_instruction, self.operations, self.facts))
+        self.vector_registers = max(kernel.vector_registers, *(each.vector_registers for each in self.operations))
+        self.has_global_atomics = any(
+            access.atomic and access.space is Space.GLOBAL for facts in self.facts for access in facts.accesses
+        )
+
+        index_at = {operation.address: index for index, operation in enumerate(self.operations) if operation.size}
+        if kernel.entry not in index_at:
+            raise InputError(f"Kernel {kernel.name} starts at {kernel.entry:#x}, where there is no instruction.")
+        self.entry = index_at[kernel.entry]
+        self.step_at = np.zeros(len(code.image) // 4, np.uint32)
+        for address, index in index_at.items():
+            if address % 4 == 0 and address // 4 < len(self.step_at):
+                self.step_at[address // 4] = index + 1
+        self.steps = np.array(
+            [self._step(index, handlers, index_at) for index in range(len(self.operations))], dtype=STEP
+        )
+        self.loops = {name: self._loop(name) for name in ("run_groups", "start_group", "advance")}
+
+    def _reachable(self) -> tuple[list[Operation], dict[str, NativeFunction]]:
+        """Decodes the kernel and whatever it may call, which spares a big program's other kernels."""
+        code = self.code
+        entries = {kernel.entry for kernel in code.kernels.values()}
+        callable_ = [function.address for function in code.functions if function.address not in entries]
+        decoded: dict[Function, list[Operation]] = {}
+        handlers: dict[str, NativeFunction] = {}
+        wanted = {self.kernel.entry}
+        while fresh := [
+            function
+            for function in code.functions
+            if function not in decoded and any(0 <= address - function.address < function.size for address in wanted)
+        ]:
+            decoded |= {function: decode_function(self.architecture, code.image, function) for function in fresh}
+            operations = [operation for function in fresh for operation in decoded[function]]
+            handlers |= self._handlers(operations)
+            wanted = {operation.target for operation in operations if operation.target is not None}
+            if any(handlers[operation.form].facts.jumps_anywhere for operation in operations):
+                wanted.update(callable_)
+        operations = []
+        for function in sorted(decoded, key=lambda function: function.address):
+            end = function.address + function.size
+            operations += [*decoded[function], trapping(end, 0, f"it ran past the end of {function.name}")]
+        return operations, handlers | self._handlers(operations)
+
+    def _handlers(self, operations: list[Operation]) -> dict[str, NativeFunction]:
+        def generate(operation: Operation, name: str, width: int) -> tuple[str, Facts]:
+            effects = operation.effects()
+            return Handler(name, self.registers, width).build(effects), facts_of(effects, self.registers.lanes)
+
+        by_form = {operation.form: operation for operation in operations}
+        prefix = self.architecture.NAME
+        found = library().functions({f"{prefix} {form}": partial(generate, each) for form, each in by_form.items()})
+        return dict(zip(by_form, found.values(), strict=True))
+
+    def _loop(self, which: str) -> int:
+        def generate(name: str, width: int) -> tuple[str, Facts]:
+            return getattr(loops, which)(name, self.registers, width), Facts()
+
+        (function,) = library().functions({f"{self.architecture.NAME} {which}": generate}).values()
+        return function.address
+
+    def _step(self, index: int, handlers: dict[str, NativeFunction], index_at: dict[int, int]) -> tuple[object, ...]:
+        operation, facts = self.operations[index], self.facts[index]
+        ordered = operation.coherent or facts.reads_clock or any(access.atomic for access in facts.accesses)
+        target = index_at.get(operation.target) if operation.target is not None else None
+        registers, constants = zip(
+            *operation.operands, *[(0, 0)] * (MAX_OPERANDS - len(operation.operands)), strict=True
+        )
+        return (
+            handlers[operation.form].address,
+            ORDERED * ordered | SKIPPABLE * operation.skippable,
+            0,
+            0,
+            index,
+            operation.address + operation.size,
+            NO_TARGET if target is None else (target - index) * STEP.itemsize % 2**64,
+            8 * facts.trace_words,
+            constants,
+            registers,
+        )
+
+
+def _instruction(operation: Operation, facts: Facts) -> Instruction:
+    traced = [access for access in facts.accesses if access.traced]
+    return Instruction(
+        operation.address,
+        operation.size,
+        operation.mnemonic,
+        operation.timing,
+        operation.immediate,
+        accesses=len(traced),
+        access_bytes=max((access.size for access in traced), default=0),
+        data_words=sum(access.data_words for access in traced),
+        returns=bool(facts.accesses or facts.reads_clock) and facts.writes_registers,
+        coherent=operation.coherent,
+        flops=operation.flops,
+    )

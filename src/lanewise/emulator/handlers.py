@@ -1,0 +1,161 @@
+"""Native code for one form of an instruction: `handler(wavefront, step)` returns the next step, or 0 to stop."""
+
+from msgspec import Struct
+
+from lanewise.emulator.builder import Builder, Record, Variable
+from lanewise.emulator.expressions import nodes_of
+from lanewise.emulator.state import NO_TARGET, ORDERED, SKIPPABLE, STEP, Registers, Status
+from lanewise.emulator.trace import ACCESS_HEADER_WORDS, RECORD_WORDS
+from lanewise.emulator.transfers import LaneTransfer, UniformTransfer
+from lanewise.emulator.wavefront import Wavefront
+from lanewise.isa.effects import (
+    Access,
+    Branch,
+    Effect,
+    Halt,
+    Jump,
+    MaskChanged,
+    SetScalar,
+    SetSkipping,
+    SetVector,
+    Space,
+    Stop,
+)
+from lanewise.isa.values import I32, U32, U64, Bool, Value, select
+
+_STATUS_OF = {Halt.BARRIER: Status.AT_BARRIER, Halt.END: Status.ENDED, Halt.TRAP: Status.TRAPPED}
+
+
+class AccessFacts(Struct, frozen=True, array_like=True):
+    space: Space
+    size: int
+    data_words: int
+    atomic: bool
+    traced: bool
+
+
+class Facts(Struct, frozen=True, array_like=True):
+    """What follows from a form's effects. It is cached with the code, so a warm run never builds the effects."""
+
+    accesses: tuple[AccessFacts, ...] = ()
+    trace_words: int = RECORD_WORDS
+    writes_registers: bool = False
+    reads_clock: bool = False
+    jumps_anywhere: bool = False
+
+
+def facts_of(effects: list[Effect], lanes: int) -> Facts:
+    accesses = [effect for effect in effects if isinstance(effect, Access)]
+    written = [effect.value for effect in effects if isinstance(effect, SetScalar | SetVector)]
+    addresses = [lanes if access.enabled.varying else 1 for access in accesses if access.traced]
+    return Facts(
+        tuple(AccessFacts(a.space, a.size, len(a.data), a.update is not None, a.traced) for a in accesses),
+        RECORD_WORDS + sum(ACCESS_HEADER_WORDS + count for count in addresses),
+        writes_registers=bool(written),
+        reads_clock=any(node.operation == "clock" for node in nodes_of(written)),
+        jumps_anywhere=any(isinstance(effect, Jump) for effect in effects),
+    )
+
+
+class Handler(Builder):
+    def __init__(self, name: str, registers: Registers, width: int) -> None:
+        super().__init__(name, 2, registers.lanes, width)
+        self.wavefront = Wavefront(self, registers, self.arguments[0])
+        self.step = Record(self, STEP, self.arguments[1])
+        self.transfers: dict[Access, LaneTransfer | UniformTransfer] = {}
+
+    def build(self, effects: list[Effect]) -> str:
+        for number, access in enumerate(effect for effect in effects if isinstance(effect, Access)):
+            kind = LaneTransfer if access.enabled.varying else UniformTransfer
+            self.transfers[access] = kind(self.wavefront, access, number)
+            self.transfers[access].emit()
+        scalars = [effect for effect in effects if isinstance(effect, SetScalar)]
+        self._write_vectors([effect for effect in effects if isinstance(effect, SetVector)], scalars)
+
+        following = self.step.address + STEP.itemsize
+        for effect in effects:
+            match effect:
+                case Branch(taken):
+                    following = self._branch(taken, following)
+                case Jump(address):
+                    following = self._jump(address)
+                case SetSkipping(skipping):
+                    self.wavefront["attention"] = select(skipping, U64(ORDERED | SKIPPABLE), ORDERED)
+                case Stop(reason, condition):
+                    self._stop_if(condition, _STATUS_OF[reason])
+
+        writes = [(self.now(self.wavefront.scalar_address(write.register)), self.now(write.value)) for write in scalars]
+        for address, value in writes:
+            self.store(address, value)
+        if any(isinstance(effect, MaskChanged) for effect in effects):
+            self.wavefront.expand_mask()
+        return self.finish(following)
+
+    def leaf(self, value: Value) -> Value:
+        wavefront, operands = self.wavefront, value.operands
+        match value.operation:
+            case "register":
+                return self.step.element("registers", value.detail, U32)
+            case "immediate":
+                return self.step.element("constants", value.detail, U64)
+            case "scalar":
+                return self.load(type(value), wavefront.scalar_address(U32(operands[0])))
+            case "vector":
+                return self.load_lanes(wavefront.vector_address(U32(operands[0])))
+            case "one_lane":
+                return self.load(U32, wavefront.vector_address(U32(operands[0])) + U64(operands[1]) * 4)
+            case "lane_bit":
+                return self.lanes_of_mask(U64(operands[0]))
+            case "lane":
+                return self.lane_numbers()
+            case "active":
+                return self.load_lanes(wavefront.address + wavefront.registers.expanded_mask).view(I32) < 0
+            case "loaded":
+                access, word = value.detail
+                return self.transfers[access].loaded(word)
+            case "vector_registers":
+                return U32(wavefront.launch()["vector_registers"])
+            case "next_address":
+                return wavefront.launch()["code_address"] + self.step["next_address"]
+            case "clock":
+                return wavefront["clock"]
+        return super().leaf(value)
+
+    def _write_vectors(self, writes: list[SetVector], scalars: list[SetScalar]) -> None:
+        """The one lane loop of an instruction. It also gathers the masks that its scalar writes need."""
+        ballots = [node for node in nodes_of(write.value for write in scalars) if node.operation == "ballot"]
+        if not writes and not ballots:
+            return
+        masks = [Variable(self, U64(0)) for _ in ballots]
+        targets = [self.now(self.wavefront.vector_address(write.register)) for write in writes]
+        self.hoist([part for write in writes for part in (write.value, write.lanes)])
+        self.hoist(ballot.operands[0] for ballot in ballots)
+        with self.lane_loop():
+            for mask, ballot in zip(masks, ballots, strict=True):
+                self.gather_bits(mask, Bool.of(ballot.operands[0]))
+            merged = [
+                self.now(select(write.lanes, write.value, self.load_lanes(target)))
+                for write, target in zip(writes, targets, strict=True)
+            ]
+            for target, value in zip(targets, merged, strict=True):
+                self.store_lanes(target, value)
+        for mask, ballot in zip(masks, ballots, strict=True):
+            self.define(ballot, mask.get())
+
+    def _stop_if(self, condition: Bool, status: Status) -> None:
+        with self.when(condition):
+            self.wavefront["status"] = status
+            self.leave(0)
+
+    def _branch(self, taken: Bool, following: U64) -> U64:
+        distance = self.step["target"]
+        self._stop_if(taken & (distance == NO_TARGET), Status.WILD_JUMP)
+        return self.now(select(taken, self.step.address + distance, following))
+
+    def _jump(self, address: U64) -> U64:
+        launch = self.wavefront.launch()
+        offset = self.now(address - launch["code_address"])
+        self._stop_if((offset >> 2 >= launch["code_words"]) | (offset & 3 != 0), Status.WILD_JUMP)
+        number = U64(self.load(U32, launch["step_at"] + offset))
+        self._stop_if(number == 0, Status.WILD_JUMP)
+        return self.now(self.step.address + (number - 1 - self.step["index"]) * STEP.itemsize)

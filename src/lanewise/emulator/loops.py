@@ -1,0 +1,152 @@
+"""Native code around the handlers: starting a work-group, running a batch, and working through a launch."""
+
+from lanewise.emulator.builder import Builder, Record, Variable
+from lanewise.emulator.state import FIRST_FAULT, LAUNCH, ORDERED, SHAPE, SKIPPABLE, STEP, WORKER, Registers, Status
+from lanewise.emulator.trace import BATCH_WORDS
+from lanewise.emulator.wavefront import Wavefront
+from lanewise.isa.values import U32, U64, Bool, minimum, select
+
+QUANTUM = 4096
+"""Without timing, a wavefront gives way after this many instructions, so that one that spins cannot starve the rest."""
+
+FINISHED, PAUSED, FAULTED = range(3)
+"""What `run_groups` returns."""
+
+
+class Loop(Builder):
+    """The first argument is always a worker."""
+
+    def __init__(self, name: str, arguments: int, registers: Registers, width: int) -> None:
+        super().__init__(name, arguments, registers.lanes, width)
+        self.registers = registers
+        self.worker = Record(self, WORKER, self.arguments[0])
+        self.launch = Record(self, LAUNCH, self.worker["launch"])
+
+    def wavefront(self, number: U64) -> Wavefront:
+        address = self.now(self.worker["wavefronts"] + number * self.launch["wavefront_bytes"])
+        return Wavefront(self, self.registers, address)
+
+    def start(self, first_wavefront: U64, group: U64) -> U64:
+        """Returns how many wavefronts the work-group has."""
+        launch, rest, shape_number, ids = self.launch, group, U64(0), []
+        for dimension in range(3):
+            groups = launch.element("groups", dimension, U64)
+            ids.append(self.now(rest - rest // groups * groups))
+            shape_number = shape_number | U64(ids[-1] == groups - 1) << dimension
+            rest = rest // groups
+        shape = Record(self, SHAPE, self.now(launch.address_of("shapes") + shape_number * SHAPE.itemsize))
+        count, preset = shape["wavefronts"], launch["preset_bytes"]
+
+        local = self.wavefront(first_wavefront).part("local")
+        self.clear(local["host"], local["size"])
+        with self.count(count) as number:
+            wavefront = self.wavefront(first_wavefront + number)
+            registers = wavefront.scalar_address(U32(0))
+            self.copy(registers, shape["registers"] + number * preset, preset)
+            self.clear(registers + preset, launch["wavefront_bytes"] - self.registers.scalars - preset)
+            private = wavefront.part("private")
+            self.clear(private["host"], private["size"])
+            for dimension, group_id in enumerate(ids):
+                place = launch.element("group_id_registers", dimension, U64)
+                with self.when(place != 0):
+                    self.store(wavefront.address + place, U32(group_id))
+            wavefront["step"] = self.worker["steps"] + launch["entry"]
+            wavefront["status"] = Status.READY
+            wavefront["attention"] = ORDERED
+            wavefront["clock"] = 0
+            wavefront["group"] = group
+            wavefront.expand_mask()
+        return count
+
+    def batch(self, wavefront: Wavefront, most: U64, trace_end: U64 | None = None) -> U64:
+        """Returns how many instructions it ran."""
+        current, done = Variable(self, wavefront["step"]), Variable(self, U64(0))
+        with self.loop() as end_batch, self.block() as next_step:
+            step = Record(self, STEP, current.get())
+            end_batch(done.get() >= most)
+            flags = step["flags"] & wavefront["attention"]
+            with self.when(flags != 0):
+                with self.when(flags & SKIPPABLE != 0):
+                    current.set(step.address + STEP.itemsize)
+                    next_step(Bool(True))
+                end_batch(done.get() != 0)
+            if trace_end is not None:
+                end_batch(wavefront["trace"] + step["trace_bytes"] >= trace_end)
+                record = wavefront["trace"]
+                wavefront.write_trace(step["index"], wavefront.mask())
+            step["executed"] += 1
+            step["lanes"] += wavefront["active_lanes"]
+            done.set(done.get() + 1)
+            following = self.call_address(step["handler"], wavefront.address, step.address)
+            with self.when(following == 0):
+                faulted = wavefront["status"] >= FIRST_FAULT
+                current.set(select(faulted, step.address, step.address + STEP.itemsize))
+                if trace_end is not None:  # an instruction that faults stays pending
+                    wavefront["trace"] = select(faulted, record, wavefront["trace"])
+                end_batch(Bool(True))
+            current.set(following)
+        wavefront["step"] = current.get()
+        return done.get()
+
+
+def start_group(name: str, registers: Registers, width: int) -> str:
+    """(worker, first wavefront, group) -> wavefronts"""
+    code = Loop(name, 3, registers, width)
+    return code.finish(code.start(code.arguments[1], code.arguments[2]))
+
+
+def advance(name: str, registers: Registers, width: int) -> str:
+    """(worker, wavefront, cycle) -> whether it faulted"""
+    code = Loop(name, 3, registers, width)
+    _, number, cycle = code.arguments
+    wavefront = code.wavefront(number)
+    trace = code.now(code.worker["traces"] + number * (8 * BATCH_WORDS))
+    wavefront["trace"], wavefront["clock"], wavefront["status"] = trace, cycle, Status.READY
+    code.batch(wavefront, code.worker["budget"], trace + 8 * BATCH_WORDS)
+    wavefront.write_trace(~Record(code, STEP, wavefront["step"])["index"])
+    return code.finish(U64(wavefront["status"] >= FIRST_FAULT))
+
+
+def run_groups(name: str, registers: Registers, width: int) -> str:
+    """(worker) -> FINISHED, PAUSED or FAULTED. The wavefronts of one work-group take turns; then the next starts."""
+    code = Loop(name, 1, registers, width)
+    worker = code.worker
+    with code.loop():
+        with code.when(worker["running"] == 0):
+            _take_group(code)
+        wavefront = code.wavefront(worker["turn"])
+        with code.when(wavefront["status"] == Status.READY):
+            with code.when(worker["budget"] == 0):
+                code.leave(PAUSED)
+            done = code.batch(wavefront, minimum(worker["budget"], QUANTUM))
+            worker["budget"] -= done
+            wavefront["clock"] += done
+            status = wavefront["status"]
+            with code.when(status >= FIRST_FAULT):
+                code.leave(FAULTED)
+            worker["running"] -= U64(status == Status.ENDED)
+            worker["waiting"] += U64(status == Status.AT_BARRIER)
+            worker["finished_groups"] += U64(worker["running"] == 0)
+            with code.when((worker["waiting"] == worker["running"]) & (worker["running"] != 0)):
+                _release_barrier(code)
+        worker["turn"] = select(worker["turn"] + 1 == worker["resident"], 0, worker["turn"] + 1)
+    return code.finish(FINISHED)
+
+
+def _take_group(code: Loop) -> None:
+    worker, launch = code.worker, code.launch
+    with code.when(worker["group"] == worker["last_group"]):
+        first = code.fetch_and_add(launch.address_of("next_group"), launch["claim"])
+        with code.when(first >= launch["group_count"]):
+            code.leave(FINISHED)
+        worker["group"], worker["last_group"] = first, minimum(first + launch["claim"], launch["group_count"])
+    count = code.start(U64(0), worker["group"])
+    worker["resident"], worker["running"], worker["turn"] = count, count, 0
+    worker["group"] += 1
+
+
+def _release_barrier(code: Loop) -> None:
+    code.worker["waiting"] = 0
+    with code.count(code.worker["resident"]) as number:
+        wavefront = code.wavefront(number)
+        wavefront["status"] = select(wavefront["status"] == Status.AT_BARRIER, Status.READY, wavefront["status"])

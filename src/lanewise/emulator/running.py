@@ -1,0 +1,97 @@
+"""Runs a launch without timing, on as many host threads as it is given."""
+
+import threading
+import time
+
+from msgspec import Struct
+
+from lanewise.emulator.dispatch import Dispatch, Worker
+from lanewise.emulator.loops import FAULTED, PAUSED
+from lanewise.limits import Limits
+from lanewise.progress import Progress
+from lanewise.result import Outcome
+
+_FIRST_SLICE = 1 << 12  # instructions
+_SLICE_SECONDS = 0.02  # native code cannot be interrupted, so it returns about this often
+_CLAIMS_PER_THREAD = 64
+
+
+class Halted(Struct, frozen=True):
+    """Why and where a run ended early."""
+
+    reason: Outcome
+    worker: Worker
+    wavefront: int
+    instruction: int | None = None  # if it is not the one that the emulator has reached
+    waiting: tuple[str, ...] = ()  # after a deadlock, what each component waits for
+
+
+class Run:
+    def __init__(self, dispatch: Dispatch, threads: int, limits: Limits) -> None:
+        groups = dispatch.ndrange.group_count
+        self.workers = [Worker(dispatch, 1) for _ in range(max(1, min(threads, groups)))]
+        self.halted: Halted | None = None
+        dispatch.record["claim"] = max(1, groups // (len(self.workers) * _CLAIMS_PER_THREAD))
+        self._groups = groups
+        self._instructions_left = limits.instructions
+        self._deadline = None if limits.seconds is None else time.perf_counter() + limits.seconds
+        self._interrupted = False
+        self._lock = threading.Lock()
+
+    def execute(self, progress: Progress | None) -> None:
+        first, *others = self.workers
+        helpers = [threading.Thread(target=self._work, args=(worker, None)) for worker in others]
+        try:
+            for helper in helpers:
+                helper.start()
+            self._work(first, progress)
+            for helper in helpers:
+                helper.join()
+        except BaseException as error:
+            self._interrupted = True
+            for helper in filter(threading.Thread.is_alive, helpers):
+                helper.join()
+            if not isinstance(error, KeyboardInterrupt):
+                raise
+            self._halt("interrupted", first)
+
+    def _work(self, worker: Worker, progress: Progress | None) -> None:
+        run_groups, length = worker.bind("run_groups", 0, releases_lock=True), _FIRST_SLICE
+        while True:
+            left = self._instructions_left
+            worker.state["budget"] = budget = length if left is None else max(0, min(length, left))
+            started = time.perf_counter()
+            status = run_groups()
+            now = time.perf_counter()
+            length = max(16, min(16 * length, int(length * _SLICE_SECONDS / (now - started + 1e-6))))
+            with self._lock:
+                if self._instructions_left is not None:
+                    self._instructions_left -= budget - int(worker.state["budget"])
+            if status == FAULTED:
+                self._halt("fault", worker)
+            if status != PAUSED:
+                return
+            if reason := self._reason_to_stop(now):
+                self._halt(reason, worker)
+                return
+            if self.halted and not self._may_fault_earlier(worker, self.halted):
+                return
+            if progress:
+                progress(sum(int(each.state["finished_groups"]) for each in self.workers), self._groups)
+
+    def _reason_to_stop(self, now: float) -> Outcome | None:
+        if self._interrupted:
+            return "interrupted"
+        if self._instructions_left is not None and self._instructions_left <= 0:
+            return "max-instructions"
+        return "max-seconds" if self._deadline is not None and now > self._deadline else None
+
+    @staticmethod
+    def _may_fault_earlier(worker: Worker, halted: Halted) -> bool:
+        """Lower work-groups run on after a fault, so that the one reported does not depend on the threads."""
+        return halted.reason == "fault" and bool(worker.state["group"] < halted.worker.state["group"])
+
+    def _halt(self, reason: Outcome, worker: Worker) -> None:
+        with self._lock:
+            if self.halted is None or (reason == "fault" and worker.state["group"] < self.halted.worker.state["group"]):
+                self.halted = Halted(reason, worker, int(worker.state["turn"]))

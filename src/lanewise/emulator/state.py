@@ -1,0 +1,143 @@
+"""The records that Python and native code share. A field is 64 bits, and a pointer is a host address."""
+
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanewise.isa.architecture import Architecture
+from lanewise.isa.effects import MAX_OPERANDS
+
+Records = NDArray[np.void]
+CACHE_LINE = 64
+
+
+def _record(*fields: str | tuple[Any, ...]) -> np.dtype[np.void]:
+    return np.dtype([(field, np.uint64) if isinstance(field, str) else field for field in fields])
+
+
+class Status(IntEnum):
+    READY = 0
+    AT_BARRIER = 1
+    ENDED = 2
+    # The rest are faults.
+    WILD_ACCESS = 3
+    WILD_JUMP = 4
+    TRAPPED = 5
+
+
+FIRST_FAULT = Status.WILD_ACCESS
+
+# Flags of a step.
+ORDERED = 1  # other wavefronts can tell when it happens, so it starts a batch
+SKIPPABLE = 2
+
+NO_TARGET = 1
+
+STEP = _record(
+    "handler",
+    "flags",
+    "executed",
+    "lanes",  # active ones, summed over its executions
+    "index",
+    "next_address",  # within the code object
+    "target",  # in bytes from this step, or NO_TARGET
+    "trace_bytes",  # the most that it can add to a trace
+    ("constants", np.uint64, MAX_OPERANDS),
+    ("registers", np.uint32, MAX_OPERANDS),
+)
+"""An instruction, decoded ahead of time."""
+
+REGION = _record(
+    "window",  # the high half of its addresses
+    "start",  # the low half of its first address
+    "size",
+    "writable_size",
+    "host",
+)
+
+WAVEFRONT = _record(
+    "step",  # the next to run; after a fault, the one that failed
+    "status",
+    "attention",  # the flags that make the loop look twice at a step
+    "active_lanes",
+    "clock",
+    "trace",  # where the next word goes, or 0 if nobody reads a trace
+    "launch",
+    "group",
+    ("local", REGION),
+    ("private", REGION),
+    "private_skew",  # added to private addresses in the trace, to tell the wavefronts apart
+    "fault_address",
+    "fault_lane",
+    "fault_access",  # which of the instruction's accesses
+)
+"""The head of a wavefront. Its registers follow: see `Registers`."""
+
+SHAPE = _record("wavefronts", "registers")
+"""How a work-group starts. There are eight: bit d of the index is set for the last group in dimension d."""
+
+LAUNCH = _record(
+    "regions",
+    "code_address",
+    "code_words",
+    "step_at",  # for each word of the code object, 1 + the index of the step that starts there, or 0
+    "entry",  # in bytes from the first step
+    "vector_registers",
+    "preset_bytes",  # how much of a wavefront's registers comes from its shape; the rest is zeroed
+    "wavefront_bytes",
+    "group_count",
+    "claim",  # how many work-groups a thread takes at a time
+    ("groups", np.uint64, 3),
+    ("group_id_registers", np.uint64, 3),  # as byte offsets into a wavefront, or 0
+    ("shapes", SHAPE, 8),
+    "next_group",
+)
+
+WORKER = _record(
+    "launch",
+    "steps",  # its own copy, for the counts
+    "wavefronts",  # the first of them
+    "traces",
+    "group",  # the next to start
+    "last_group",  # one past the end of its claim
+    "finished_groups",
+    "resident",  # wavefronts of the current work-group
+    "running",  # of those, the ones that have not ended
+    "waiting",  # of those, the ones at a barrier
+    "turn",
+    "budget",  # instructions left before it returns
+)
+
+
+class Registers:
+    """Where a wavefront's registers are, in bytes from its start."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        self.lanes = architecture.LANES
+        self.vector_bytes = 4 * self.lanes
+        self.expanded_mask = round_up(WAVEFRONT.itemsize, CACHE_LINE)  # 0 or -1 for each lane
+        self.scalars = self.expanded_mask + self.vector_bytes
+        self.mask = self.scalars + 4 * architecture.MASK_REGISTER
+        self.vectors = self.scalars + 4 * architecture.SCALAR_REGISTERS
+
+
+def round_up(size: int, unit: int) -> int:
+    return -(-size // unit) * unit
+
+
+def address_of(array: NDArray[Any]) -> int:
+    address: int = array.__array_interface__["data"][0]
+    return address
+
+
+def allocate(size: int) -> NDArray[np.uint8]:
+    """Zeroed bytes that share no cache line with anything else."""
+    block = np.zeros(size + 2 * CACHE_LINE, np.uint8)
+    first = -address_of(block) % CACHE_LINE
+    return block[first : first + size]
+
+
+def allocate_records(layout: np.dtype[np.void], count: int = 1) -> Records:
+    return allocate(layout.itemsize * count).view(layout)

@@ -1,0 +1,224 @@
+"""Native code for a memory access: find the buffer, check the bounds, move the data, and note it in the trace."""
+
+from lanewise.emulator.builder import Record, Variable
+from lanewise.emulator.memory import PRIVATE_WINDOW, WINDOWS
+from lanewise.emulator.state import REGION, Status
+from lanewise.emulator.trace import SCATTERED
+from lanewise.emulator.wavefront import Wavefront
+from lanewise.isa.effects import ACTIVE, Access, Space
+from lanewise.isa.values import I32, U8, U16, U32, U64, Bool, Int, join, select, split
+
+# A larger stride could wrap around within a wavefront and only look regular.
+_LARGEST_STRIDE = 1 << 24
+
+
+class Region:
+    """The memory that an address falls in, if it falls in any."""
+
+    def __init__(self, wavefront: Wavefront, access: Access, high: U32) -> None:
+        code = wavefront.code
+        self.start = self.window = U32(0)
+        if access.space is Space.REGISTERS:
+            self.host = wavefront.vector_address(U32(0))
+            size = wavefront.launch()["vector_registers"] * wavefront.registers.vector_bytes
+        else:
+            record = wavefront.part("local")
+            if access.space is Space.GLOBAL:
+                mapped = wavefront.launch()["regions"] + U64(high & WINDOWS - 1) * REGION.itemsize
+                record = Record(code, REGION, select(high == PRIVATE_WINDOW, wavefront.address_of("private"), mapped))
+                self.start, self.window = U32(record["start"]), U32(record["window"])
+            self.host, size = record["host"], record["writable_size" if access.data else "size"]
+        size = size + (access.padding - 1) & -access.padding
+        self.places = code.now(U32(select(size < access.size, 0, size - (access.size - 1))))
+        self.origin = code.now(self.host - U64(self.start))
+
+    def holds(self, low: U32, high: U32) -> Bool:
+        return (low - self.start < self.places) & (high == self.window)
+
+
+class Transfer:
+    """What the two kinds of access share."""
+
+    def __init__(self, wavefront: Wavefront, access: Access, number: int) -> None:
+        self.code = wavefront.code
+        self.wavefront = wavefront
+        self.access = access
+        self.number = number
+        self.low = access.low & -access.size if access.update else access.low  # the host needs atomics aligned
+
+    def fault(self, lane: U64, low: U32, high: U32) -> None:
+        self.wavefront["status"] = Status.WILD_ACCESS
+        self.wavefront["fault_lane"] = lane
+        self.wavefront["fault_address"] = join(low, high)
+        self.wavefront["fault_access"] = self.number
+        self.code.leave(0)
+
+    def move(self, host: U64, data: list[U32]) -> list[U32]:
+        """One lane's part. Returns what memory held, unless this is a store."""
+        code, access = self.code, self.access
+        if access.update is None:
+            kind = {1: U8, 2: U16}.get(access.size, U32)
+            for number, word in enumerate(data):
+                code.store(host + 4 * number, kind(word))
+            return [] if data else [U32(code.load(kind, host + 4 * number)) for number in range(access.words)]
+        whole: type[Int] = U64 if access.size == 8 else U32
+        old = Variable(code, whole(0))
+        with code.loop() as exit_if:
+            old.set(found := code.load(whole, host))
+            new = access.update(found, data)
+            if access.space is Space.GLOBAL:  # other host threads may be at the same word
+                exit_if(code.compare_and_swap(host, found, new))
+            else:
+                code.store(host, new)
+                exit_if(Bool(True))
+        return split(old.get())
+
+    def traced_address(self, low: U32, high: U32, skew: U64) -> U64:
+        return join(low, high) + select(high == PRIVATE_WINDOW, skew, 0)
+
+
+class UniformTransfer(Transfer):
+    def emit(self) -> None:
+        code, access, wavefront = self.code, self.access, self.wavefront
+        low, high = code.now(self.low), code.now(access.high)
+        self._words = [Variable(code, U32(0)) for _ in range(access.words)]
+        region = Region(wavefront, access, high)
+        mask = wavefront.mask()
+        # With no lane active, the compiler lets scalar loads run from a branch that nobody took.
+        with code.when(access.enabled & ~region.holds(low, high) & (mask != 0)):
+            self.fault(mask.trailing_zeros(), low, high)
+        made = code.now(access.enabled & region.holds(low, high))
+        with code.when(made):
+            for variable, word in zip(self._words, self.move(region.origin + U64(low), access.data), strict=False):
+                variable.set(word)
+        if access.traced:
+            with code.when(wavefront["trace"] != 0):
+                wavefront.write_trace(U64(made), U64(0), self.traced_address(low, high, wavefront["private_skew"]))
+
+    def loaded(self, word: int) -> U32:
+        return self._words[word].get()
+
+
+class LaneTransfer(Transfer):
+    """The data passes through `staged`: for each of its words, an array over the lanes."""
+
+    def emit(self) -> None:
+        code, access = self.code, self.access
+        self.lows, self.highs = code.lane_array(), code.lane_array()
+        self.staged = [code.lane_array() for _ in range(max(access.words, len(access.data)))]
+        mask = self._stage()
+        first = mask.trailing_zeros() & code.lanes - 1
+        self._find_stride(mask, first)
+        if access.traced:
+            with code.when(self.wavefront["trace"] != 0):
+                self._trace(mask, first)
+
+        remaining = Variable(code, mask)
+        with code.loop() as exit_if:  # once for each buffer that the lanes touch
+            lanes = remaining.get()
+            exit_if(lanes == 0)
+            first, last = lanes.trailing_zeros(), 63 - lanes.leading_zeros()
+            low, high = self._address(first)
+            region = Region(self.wavefront, access, high)
+            with code.when(~region.holds(low, high)):
+                self.fault(first, low, high)
+            inside = Variable(code, lanes)
+            with code.when(~(self.regular & region.holds(*self._address(last)))):
+                inside.set(lanes & code.ballot(lambda: region.holds(*self._addresses())))
+            self._move_lanes(region, inside.get())
+            remaining.set(lanes & ~inside.get())
+
+    def loaded(self, word: int) -> U32:
+        return self.code.load_lanes(self.staged[word])
+
+    def _stage(self) -> U64:
+        """Writes down each lane's address and data, and returns the mask of those that take part."""
+        code, access = self.code, self.access
+        mask = Variable(code, self.wavefront.mask() if access.enabled is ACTIVE else U64(0))
+        code.hoist([self.low, access.high, access.enabled, *access.data])
+        with code.lane_loop():
+            code.store_lanes(self.lows, self.low)
+            if access.high.varying:
+                code.store_lanes(self.highs, access.high)
+            for array, word in zip(self.staged, access.data, strict=False):
+                code.store_lanes(array, word)
+            if access.enabled is not ACTIVE:
+                code.gather_bits(mask, access.enabled)
+        return mask.get()
+
+    def _address(self, lane: U64) -> tuple[U32, U32]:
+        high = self.code.load(U32, self.highs + lane * 4) if self.access.high.varying else self.access.high
+        return self.code.load(U32, self.lows + lane * 4), high
+
+    def _addresses(self) -> tuple[U32, U32]:
+        high = self.code.load_lanes(self.highs) if self.access.high.varying else self.access.high
+        return self.code.load_lanes(self.lows), high
+
+    def _find_stride(self, mask: U64, first: U64) -> None:
+        """Most accesses are evenly spaced. Those need only their ends checked, and three words of trace."""
+        code = self.code
+        low, high = self._address(first)
+        following, _ = self._address(first + 1 & code.lanes - 1)
+        stride = code.now(select((mask >> first).bit(1), following - low, self.access.size))
+        lane_zero = code.now(low - stride * U32(first))
+
+        def strays() -> Bool:
+            lows, highs = self._addresses()
+            return (lows != code.lane_numbers() * stride + lane_zero) | (highs != high)
+
+        self.stride = stride.view(I32)
+        self.regular = code.now((mask & code.ballot(strays) == 0) & (abs(self.stride).view(U32) < _LARGEST_STRIDE))
+
+    def _trace(self, mask: U64, first: U64) -> None:
+        code, wavefront = self.code, self.wavefront
+        skew = wavefront["private_skew"]
+        with code.when(self.regular):
+            address = self.traced_address(*self._address(first), skew) - U64(self.stride) * first
+            wavefront.write_trace(mask, U64(self.stride), address)
+        with code.when(~self.regular):
+            wavefront.write_trace(mask, U64(SCATTERED))
+            cursor = wavefront["trace"]
+            with code.lane_loop():
+                code.store(cursor + code.first_lane * 8, self.traced_address(*self._addresses(), skew))
+            wavefront["trace"] = cursor + 8 * code.lanes
+
+    def _move_lanes(self, region: Region, lanes: U64) -> None:
+        code, access = self.code, self.access
+        first = lanes.trailing_zeros()
+        first_host = code.now(region.origin + U64(self._address(first)[0]))
+        everyone = code.now(lanes == 2**code.lanes - 1)
+        consecutive = self.regular & (self.stride == access.size)
+        with code.block() as exit_if:
+            # A regular access never goes round the loop over buffers twice, so these may fill whole arrays.
+            if not access.data:
+                with code.when(self.regular & (self.stride == 0)):
+                    words = self.move(first_host, [])
+                    with code.lane_loop():
+                        for array, word in zip(self.staged, words, strict=True):
+                            code.store_lanes(array, word)
+                    exit_if(Bool(True))
+            if access.size == 4 and not access.data:
+                with code.when(consecutive):
+                    with code.lane_loop():
+                        host = first_host + (code.first_lane - first) * 4
+                        code.store_lanes(self.staged[0], code.load_where(code.lanes_of_mask(lanes), host))
+                    exit_if(Bool(True))
+            if access.size == 4 and access.data and not access.update:
+                with code.when(consecutive & everyone):
+                    with code.lane_loop():
+                        code.store_lanes(first_host, code.load_lanes(self.staged[0]))
+                    exit_if(Bool(True))
+            if not access.update:
+                with code.when(everyone):
+                    with code.count(code.lanes) as lane:
+                        self._move_lane(region, lane)
+                    exit_if(Bool(True))
+            with code.set_bits(lanes) as lane:
+                self._move_lane(region, lane)
+
+    def _move_lane(self, region: Region, lane: U64) -> None:
+        code = self.code
+        data = [code.load(U32, array + lane * 4) for array in self.staged[: len(self.access.data)]]
+        host = region.origin + U64(code.load(U32, self.lows + lane * 4))
+        for array, word in zip(self.staged, self.move(host, data), strict=False):
+            code.store(array + lane * 4, word)

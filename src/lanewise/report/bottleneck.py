@@ -1,0 +1,118 @@
+"""Names what holds a launch back, and the line to look at first."""
+
+from collections.abc import Callable, Collection
+
+from lanewise.counters import LIMITERS
+from lanewise.report.words import percent, place
+from lanewise.result import TimedLine, TimedResult
+
+_SATURATED = 0.6
+"""A resource that is busy for this share of a whole launch, ramps included, is what sets its pace."""
+
+_WASTEFUL = 1.5  # times the ideal number of cache lines, or of passes over the banks
+
+_MEMORY = ("vector_memory", "vector_memory_busy")
+_LOCAL = ("local_memory", "local_memory_busy")
+_MEMORY_PARTS = {
+    "dram": "DRAM",
+    "l2": "the L2 cache",
+    "crossbar": "the crossbar",
+    "vector_l1": "the vector L1 cache",
+    "vector_memory": "the vector memory unit",
+}
+
+
+def bottleneck(result: TimedResult) -> str:
+    if not result.lines:
+        return "nothing ran."
+    load = {name: busy.busiest for name, busy in result.busy.items()}
+    resource = max(load, key=load.__getitem__)
+    idle = result.slots["no_wavefront"] / result.issue_slots
+    unused_units = result.busy["simd"].mean < load["simd"] / 2
+    if idle > 0.5 and (unused_units or load[resource] < _SATURATED):
+        return (
+            f"too little work to fill the machine. {percent(idle)} of the issue slots have no wavefront to issue from, "
+            f"and {_name(result, result.lines[0])} takes most of the rest."
+        )
+    if load[resource] < _SATURATED:
+        return _waiting(result)
+    busy = f"busy {percent(load[resource])} of the time"
+    if resource in _MEMORY_PARTS:
+        line = _costliest(result, _MEMORY)
+        part = _MEMORY_PARTS[resource]
+        part = f"one part of {part}" if result.busy[resource].mean < load[resource] / 2 else part
+        return f"memory-bound. {_capital(_scattered(result, line) or f'{part} is {busy}, and {_name(result, line)} waits most for it')}."
+    if resource == "local_memory":
+        line = _costliest(result, _LOCAL)
+        return f"local-memory-bound. {_capital(_conflicts(result, line) or f'the banks are {busy}, most of all for {_name(result, line)}')}."
+    line = _costliest(result, ("issued", "simd_busy", "scalar_busy"))
+    if resource == "scalar_unit":
+        return f"bound by scalar instructions. The scalar unit is {busy}, and {_name(result, line)} issues the most."
+    divergent = line.lane_utilization is not None and line.lane_utilization < 0.75
+    lanes = f", with only {percent(line.lane_utilization or 0)} of its lanes active" if divergent else ""
+    return f"arithmetic-bound. The SIMDs are {busy}, most of all with {_name(result, line)}{lanes}."
+
+
+def _waiting(result: TimedResult) -> str:
+    """Nothing is saturated, so the wavefronts are too few to hide some latency."""
+    kinds: dict[str, tuple[Collection[str], Callable[[TimedResult, TimedLine], str | None] | None]] = {
+        "memory latency": ((*_MEMORY, "scalar_memory"), _scattered),
+        "local memory latency": (_LOCAL, _conflicts),
+        "barriers": (("barrier",), None),
+        "branches and instruction fetch": (("branch", "fetch"), None),
+        "instruction latency": (("issued", "simd_busy", "scalar_busy", "sleep"), None),
+        "dispatch": (("dispatch",), None),
+    }
+    shares = {name: sum(result.slots[cause] for cause in causes) for name, (causes, _) in kinds.items()}
+    name = max(shares, key=shares.__getitem__)
+    causes, diagnose = kinds[name]
+    share, occupancy = percent(shares[name], result.issue_slots), result.occupancy
+    if name == "dispatch":
+        full = occupancy.achieved > occupancy.limit / 2
+        why = LIMITERS[occupancy.limiter] if full else "wavefronts end faster than new ones are started"
+        return f"bound by dispatch. {share} of the issue slots have no wavefront, because {why}."
+    line = _costliest(result, causes)
+    detail = diagnose(result, line) if diagnose else None
+    few = f", with {occupancy.achieved:.0f} of {occupancy.capacity} wavefronts on a compute unit to hide it"
+    general = f"it takes {share} of the issue slots, most of all on {_name(result, line)}"
+    return f"bound by {name}. {_capital(detail or general + few * (occupancy.achieved < occupancy.capacity / 2))}."
+
+
+def _costliest(result: TimedResult, causes: Collection[str]) -> TimedLine:
+    """A line that wastes the resource makes the others wait too, so waste comes before waiting."""
+
+    def cost(line: TimedLine) -> tuple[float, int]:
+        waste = 0.0
+        if "vector_memory" in causes:
+            waste = (line.cache_lines - line.ideal_cache_lines) / max(1, sum(each.cache_lines for each in result.lines))
+        elif "local_memory" in causes:
+            waste = line.replays / max(1, sum(each.replays + 2 * each.local_instructions for each in result.lines))
+        return waste if waste > 0.25 else 0, sum(line.slots.get(cause, 0) for cause in causes)
+
+    return max(result.lines, key=cost)
+
+
+def _scattered(result: TimedResult, line: TimedLine) -> str | None:
+    if line.cache_lines <= _WASTEFUL * line.ideal_cache_lines:
+        return None
+    touched, ideal = (
+        round(count / line.memory_instructions, 1) for count in (line.cache_lines, line.ideal_cache_lines)
+    )
+    return f"{_name(result, line)} touches {touched:g} cache lines per instruction, where {ideal:g} would do"
+
+
+def _conflicts(result: TimedResult, line: TimedLine) -> str | None:
+    if line.replays <= (_WASTEFUL - 1) * 2 * line.local_instructions:
+        return None
+    replays = round(line.replays / line.local_instructions, 1)
+    return f"bank conflicts make {_name(result, line)} replay {replays:g} times per instruction"
+
+
+def _name(result: TimedResult, line: TimedLine) -> str:
+    if line.file is None:
+        return "code without line information"
+    return f"line {line.line}" if len({each.file for each in result.lines} - {None}) == 1 else place(line)
+
+
+def _capital(text: str) -> str:
+    return text if ":" in text.split()[0] else text[0].upper() + text[1:]  # a file's name keeps its case

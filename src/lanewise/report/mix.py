@@ -1,0 +1,40 @@
+"""The report of `run`: which instructions ran, and on which lines."""
+
+from itertools import islice
+
+from lanewise.report.words import percent, place, printable, scaled, table
+from lanewise.result import Result
+
+_OPCODES_SHOWN = 8
+_LINES_SHOWN = 5
+_KINDS = {"vector_alu": "vector ALU", "scalar_alu": "scalar ALU", "other": "waits, barriers and others"}
+
+
+def mix_report(result: Result) -> str:
+    total = result.wavefront_instructions
+    lanes = (
+        "" if result.lane_utilization is None else f", with {percent(result.lane_utilization)} of vector lanes active"
+    )
+    heading = (
+        f"{result.kernel}: {total:,} wavefront instructions{lanes}, emulated in {scaled(result.host_seconds, 's')}."
+    )
+    if not total:
+        return heading
+    kinds = [
+        (_KINDS.get(kind, kind.replace("_", " ")), f"{count:,}", percent(count, total))
+        for kind, count in result.mix.items()
+        if count
+    ]
+    opcodes = [
+        (name, f"{count:,}", percent(count, total)) for name, count in islice(result.opcodes.items(), _OPCODES_SHOWN)
+    ]
+    lines = [
+        (place(line), percent(line.wavefront_instructions, total), printable(line.source))
+        for line in result.lines[:_LINES_SHOWN]
+    ]
+    sections = {
+        "Instruction mix": table(kinds, "<>>"),
+        "Most frequent instructions": table(opcodes, "<>>"),
+        "Lines with the most instructions": table(lines, "<><"),
+    }
+    return "\n\n".join([heading, *("\n".join([title, *rows]) for title, rows in sections.items())])

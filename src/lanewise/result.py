@@ -1,0 +1,90 @@
+"""What a launch did. These fields are also those of the JSON output, so they are only ever added to."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from lanewise.counters import Busy, CacheCounters, Occupancy
+from lanewise.errors import LanewiseError
+
+Outcome = Literal["finished", "fault", "deadlock", "interrupted", "max-instructions", "max-cycles", "max-seconds"]
+
+
+class Finding(Struct, frozen=True):
+    kind: str
+    message: str
+    file: str | None
+    line: int | None
+    count: int = 1
+
+
+class Stop(Struct, frozen=True):
+    """Why a launch ended early, and where."""
+
+    message: str
+    file: str | None
+    line: int | None
+    source: str
+    instruction: str
+
+
+class Line(Struct, frozen=True):
+    """The instructions of one source line. Code without line information is one line, with no file."""
+
+    file: str | None
+    line: int | None
+    source: str
+    wavefront_instructions: int
+    lane_utilization: float | None  # the share of lanes that were active in its vector instructions
+
+
+class TimedLine(Line, frozen=True):
+    slots: dict[str, int]
+    memory_instructions: int  # vector ones
+    cache_lines: int
+    ideal_cache_lines: int
+    local_instructions: int
+    replays: int
+
+
+class Result(Struct, frozen=True):
+    kernel: str
+    global_size: tuple[int, int, int]
+    local_size: tuple[int, int, int]
+    outcome: Outcome
+    stop: Stop | None
+    findings: list[Finding]
+    host_seconds: float
+    wavefront_instructions: int
+    lane_instructions: int
+    lane_utilization: float | None
+    mix: dict[str, int]  # wavefront instructions by kind
+    opcodes: dict[str, int]  # and by mnemonic, the most frequent first
+    lines: list[Line]  # the costliest first
+
+
+class TimedResult(Result, frozen=True):
+    lines: list[TimedLine]  # type: ignore[assignment]
+    cycles: int
+    simulated_seconds: float
+    issue_slots: int
+    slots: dict[str, int]
+    occupancy: Occupancy
+    caches: dict[str, CacheCounters]
+    busy: dict[str, Busy]
+    dram_read_bytes: int
+    dram_written_bytes: int
+    peak_bytes_per_second: float
+    flops: int
+    peak_flops_per_second: float
+
+
+class SimulationError(LanewiseError):
+    """A launch faulted, deadlocked or reached a limit. `result` covers what ran until then."""
+
+    def __init__(self, message: str, result: Result) -> None:
+        super().__init__(message, result)  # both, so that it survives pickling
+        self.result = result
+
+    def __str__(self) -> str:
+        return str(self.args[0])

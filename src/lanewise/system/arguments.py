@@ -1,0 +1,124 @@
+"""From Python values and NumPy arrays to a kernel's arguments."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanewise.emulator.memory import HOST_ALIGNMENT
+from lanewise.emulator.state import address_of
+from lanewise.errors import InputError
+from lanewise.isa.codeobject import KernelCode, Parameter
+from lanewise.launch import Argument, LocalMemory
+
+_ELEMENTS = {
+    "char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "long": "i8", "ulong": "u8",
+    "half": "f2", "float": "f4", "double": "f8",
+}  # fmt: skip
+_TYPE = re.compile(rf"({'|'.join(_ELEMENTS)})(?:(\d+)| __attribute__\(\(ext_vector_type\((\d+)\)\)\))?\*?")
+
+
+class _MismatchError(Exception):
+    pass
+
+
+@contextmanager
+def bound(kernel: KernelCode, values: Sequence[object]) -> Iterator[list[Argument]]:
+    """Arrays are used in place where their layout allows it, and otherwise copied in and out."""
+    if len(values) != len(kernel.parameters):
+        names = ", ".join(parameter.name for parameter in kernel.parameters)
+        raise InputError(
+            f"Kernel {kernel.name} takes {len(kernel.parameters)} arguments ({names}), but {len(values)} are given."
+        )
+    arguments: list[Argument] = []
+    copies: dict[int, tuple[NDArray[Any], NDArray[Any]]] = {}
+    for number, (parameter, value) in enumerate(zip(kernel.parameters, values, strict=True), 1):
+        try:
+            argument = _convert(parameter, value)
+        except _MismatchError as error:
+            raise InputError(f"Kernel {kernel.name}: argument {number} ({parameter.name}) {error}") from None
+        if isinstance(argument, np.ndarray) and not _is_usable(argument):
+            if id(argument) not in copies:
+                copies[id(argument)] = argument, np.array(argument, argument.dtype.newbyteorder("="), order="C")
+                copies[id(argument)][1].flags.writeable = argument.flags.writeable
+            argument = copies[id(argument)][1]
+        arguments.append(argument)
+    before = {key: copy.tobytes() for key, (_, copy) in copies.items()}
+    yield arguments
+    for key, (original, copy) in copies.items():
+        if copy.tobytes() != before[key]:  # an input may be a view of an output, and must not undo its changes
+            original[...] = copy
+
+
+def _is_usable(array: NDArray[Any]) -> bool:
+    return array.flags.c_contiguous and array.dtype.isnative and address_of(array) % HOST_ALIGNMENT == 0
+
+
+def _element(parameter: Parameter) -> tuple[np.dtype[Any] | None, int]:
+    """The type and number of the components, if the parameter's type, or the one that it points to, is built in."""
+    match = _TYPE.fullmatch(parameter.base_type_name or parameter.type_name)
+    return (np.dtype(_ELEMENTS[match[1]]), int(match[2] or match[3] or 1)) if match else (None, 0)
+
+
+def _convert(parameter: Parameter, value: object) -> Argument:
+    match parameter.kind:
+        case "global_buffer":
+            return None if value is None else _buffer(parameter, value)
+        case "dynamic_shared_pointer":
+            if not isinstance(value, LocalMemory) or not isinstance(value.size, int | np.integer) or value.size < 0:
+                raise _MismatchError(
+                    "points to local memory. Pass lanewise.LocalMemory(BYTES), with a whole number of bytes."
+                )
+            return LocalMemory(int(value.size))
+        case "by_value":
+            content = _by_value(parameter, value)
+            if len(content) != parameter.size:
+                raise _MismatchError(
+                    f"is a {parameter.type_name} of {parameter.size} bytes, but {len(content)} are given."
+                )
+            return content
+    raise _MismatchError(f"has type {parameter.type_name}, which cannot be passed from Python.")
+
+
+def _buffer(parameter: Parameter, value: object) -> NDArray[Any]:
+    if not isinstance(value, np.ndarray) or value.dtype.hasobject:
+        raise _MismatchError(f"is a buffer. Pass a NumPy array of numbers or None, not {type(value).__name__}.")
+    wanted, given = _element(parameter)[0], value.real.dtype
+    # Bytes, on either side, are the usual way to pass anything.
+    if wanted is not None and wanted.itemsize > 1 and given.kind in "biuf" and given != np.uint8:  # noqa: SIM102
+        if given.itemsize != wanted.itemsize or (given.kind == "f") != (wanted.kind == "f"):
+            raise _MismatchError(
+                f"is a {parameter.type_name}, but the array holds {value.dtype}. "
+                f"Convert it with .astype(numpy.{wanted}), or pass its bytes with .view(numpy.uint8)."
+            )
+    return value
+
+
+def _by_value(parameter: Parameter, value: object) -> bytes:
+    element, count = _element(parameter)
+    if isinstance(value, bytes):
+        return value
+    if (
+        isinstance(value, np.generic | np.ndarray)
+        and not value.dtype.hasobject
+        and (element is None or value.dtype.kind == "V")
+    ):
+        return value.tobytes()
+    if element is None:
+        raise _MismatchError(
+            f"has type {parameter.type_name}. Pass its {parameter.size} bytes, or a NumPy value of that size."
+        )
+    numbers = np.array(value, dtype=object).ravel().tolist()
+    allowed = (int, np.integer, np.bool_, *((float, np.floating) if element.kind == "f" else ()))
+    if len(numbers) != count or not all(isinstance(number, allowed) for number in numbers):
+        needs = f"{count} {'number' if element.kind == 'f' else 'integer'}{'s' * (count > 1)}"
+        raise _MismatchError(f"has type {parameter.type_name}, and needs {needs}.")
+    try:
+        with np.errstate(over="raise"):
+            components = np.array([(float if element.kind == "f" else int)(number) for number in numbers], element)
+    except (OverflowError, FloatingPointError):
+        raise _MismatchError(f"has type {parameter.type_name}, which cannot hold {value}.") from None
+    return components.tobytes().ljust(parameter.size, b"\0")  # three components take the room of four

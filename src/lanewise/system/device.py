@@ -1,0 +1,141 @@
+"""A simulated GPU that takes launches."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property, lru_cache
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+from lanewise.compiler import Kernel
+from lanewise.emulator.dispatch import Dispatch
+from lanewise.emulator.executable import Executable
+from lanewise.emulator.memory import AddressSpace
+from lanewise.emulator.running import Halted, Run
+from lanewise.isa.si import architecture as southern_islands
+from lanewise.launch import Argument, NDRange
+from lanewise.limits import Limits
+from lanewise.machines import Machine
+from lanewise.progress import Progress
+from lanewise.result import Outcome, Result, TimedResult
+from lanewise.system import driver, stops
+from lanewise.system.geometry import check_ndrange
+from lanewise.system.tally import Tally, counts_of
+
+if TYPE_CHECKING:
+    from lanewise.timing.gpu import Gpu
+
+_OUTCOMES: dict[str, Outcome] = {
+    "fault": "fault",
+    "deadlock": "deadlock",
+    "interrupted": "interrupted",
+    "instructions": "max-instructions",
+    "cycles": "max-cycles",
+    "seconds": "max-seconds",
+}
+
+
+@lru_cache(maxsize=64)
+def _executable(kernel: Kernel) -> Executable:
+    return Executable(southern_islands, kernel.code, kernel.info)
+
+
+def _host_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Device:
+    """A launch that ends early still returns its result, which says why."""
+
+    def __init__(self, machine: Machine, limits: Limits, progress: Progress | None = None) -> None:
+        self.machine = machine
+        self.limits = limits
+        self.progress = progress
+        self.memory = AddressSpace()
+
+    @cached_property
+    def gpu(self) -> "Gpu":
+        from lanewise.timing.gpu import Gpu
+
+        return Gpu(self.machine)
+
+    def run(
+        self,
+        kernel: Kernel,
+        ndrange: NDRange,
+        arguments: Sequence[Argument],
+        threads: int | None = None,
+        list_to: Callable[[str], object] | None = None,
+    ) -> Result:
+        """`list_to` is given the text of each instruction executed."""
+        executable = self._load(kernel, ndrange)
+        if threads is None:
+            # The order of atomics, and the point at which a count runs out, repeat only on one thread.
+            threads = 1 if executable.has_global_atomics or self.limits.instructions is not None else _host_cores()
+        started = perf_counter()
+        with self._prepared(executable, ndrange, arguments) as dispatch:
+            if list_to is None:
+                run = Run(dispatch, threads, self.limits)
+                run.execute(self.progress)
+                halted, counts = run.halted, counts_of(run.workers)
+            else:
+                from lanewise.emulator.listing import Listing
+
+                listing = Listing(dispatch, self.limits, list_to)
+                halted, counts = listing.execute(), counts_of([listing.stepper])
+            heading = self._heading(dispatch, halted, started)
+            tally = Tally(dispatch, counts)
+        return Result(**heading, **tally.totals(), lines=tally.lines())
+
+    def time(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> TimedResult:
+        executable, gpu = self._load(kernel, ndrange), self.gpu
+        started = perf_counter()
+        with self._prepared(executable, ndrange, arguments) as dispatch:
+            end, counters = gpu.run(dispatch, self.limits, self.progress)
+            halted = None
+            if end.status != "finished":
+                halted = Halted(_OUTCOMES[end.status], end.stepper, end.wavefront, end.instruction, end.waiting)
+            heading = self._heading(dispatch, halted, started)
+            tally = Tally(
+                dispatch, {index: (each.issued, each.active_lanes) for index, each in counters.instructions.items()}
+            )
+        return TimedResult(
+            **heading,
+            **tally.totals(),
+            lines=tally.timed_lines(counters),
+            cycles=counters.cycles,
+            simulated_seconds=counters.seconds,
+            issue_slots=counters.issue_slots,
+            slots=counters.slots,
+            occupancy=counters.occupancy,
+            caches=counters.caches,
+            busy=counters.busy,
+            dram_read_bytes=counters.dram_read_bytes,
+            dram_written_bytes=counters.dram_written_bytes,
+            peak_bytes_per_second=counters.peak_bytes_per_second,
+            flops=counters.flops,
+            peak_flops_per_second=counters.peak_flops_per_second,
+        )
+
+    def _load(self, kernel: Kernel, ndrange: NDRange) -> Executable:
+        check_ndrange(kernel.info, ndrange, self.machine)
+        return _executable(kernel.for_group_size(ndrange.group_size))
+
+    def _prepared(
+        self, executable: Executable, ndrange: NDRange, arguments: Sequence[Argument]
+    ) -> AbstractContextManager[Dispatch]:
+        return driver.prepared(executable, ndrange, arguments, self.machine, self.memory)
+
+    def _heading(self, dispatch: Dispatch, halted: Halted | None, started: float) -> dict[str, Any]:
+        """The fields of a `Result` that say what ran and how it ended."""
+        host_seconds = perf_counter() - started
+        stop, findings = stops.describe(halted, self.limits) if halted else (None, [])
+        return {
+            "kernel": dispatch.kernel.name,
+            "global_size": dispatch.ndrange.global_size,
+            "local_size": dispatch.ndrange.local_size,
+            "outcome": halted.reason if halted else "finished",
+            "stop": stop,
+            "findings": findings,
+            "host_seconds": host_seconds,
+        }

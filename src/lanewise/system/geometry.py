@@ -1,0 +1,42 @@
+"""Which ranges a kernel can be launched over."""
+
+from lanewise.errors import InputError
+from lanewise.isa.codeobject import KernelCode
+from lanewise.launch import NDRange, Size
+from lanewise.machines import Machine
+
+MAX_GLOBAL_SIZE = 2**32 - 1  # in one dimension: a dispatch packet has 32 bits for it
+MAX_WORK_ITEMS = 2**48
+
+
+def spelled(size: Size) -> str:
+    return " x ".join(map(str, size))
+
+
+def check_ndrange(kernel: KernelCode, ndrange: NDRange, machine: Machine) -> None:
+    if problem := _problem(kernel, ndrange, machine):
+        raise InputError(problem)
+
+
+def _problem(kernel: KernelCode, ndrange: NDRange, machine: Machine) -> str | None:
+    whole, part = ndrange.global_size, ndrange.local_size
+    if min(part) < 1:
+        return f"the local size is {spelled(part)}, but each dimension must be at least 1."
+    if ndrange.group_size > machine.gpu.max_group_size:
+        return (
+            f"the local size {spelled(part)} makes work-groups of {ndrange.group_size}, "
+            f"but {machine.name} allows at most {machine.gpu.max_group_size}. Use a smaller local size."
+        )
+    if min(whole) < 0 or max(whole) > MAX_GLOBAL_SIZE or ndrange.group_count * ndrange.group_size > MAX_WORK_ITEMS:
+        return (
+            f"the global size is {spelled(whole)}, but each dimension must be from 0 to {MAX_GLOBAL_SIZE}, "
+            "and their product at most 2^48."
+        )
+    if kernel.required_group_size not in (None, part):
+        return f"kernel {kernel.name} has reqd_work_group_size{kernel.required_group_size}, but the local size is {spelled(part)}."
+    if kernel.uniform_groups and any(total % step for total, step in zip(whole, part, strict=True)):
+        return (
+            f"the local size {spelled(part)} does not divide the global size {spelled(whole)}. "
+            "Change one of them, or allow smaller last work-groups with the build option -cl-std=CL2.0."
+        )
+    return None

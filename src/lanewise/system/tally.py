@@ -1,0 +1,96 @@
+"""Adds up what each instruction did, by source line and by kind."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from lanewise.counters import CAUSES, Counters
+from lanewise.emulator.dispatch import Dispatch, Worker
+from lanewise.isa.codeobject import SourceLine
+from lanewise.isa.instruction import Timing
+from lanewise.result import Line, TimedLine
+
+KINDS = {
+    "vector_alu": (
+        *(Timing.VECTOR, Timing.VECTOR_HALF, Timing.VECTOR_QUARTER, Timing.VECTOR_FMA),
+        *(Timing.DOUBLE_ADD, Timing.DOUBLE_MULTIPLY),
+    ),
+    "scalar_alu": (Timing.SCALAR, Timing.SCALAR_SLOW),
+    "branch": (Timing.BRANCH,),
+    "vector_memory": (Timing.LOAD, Timing.STORE, Timing.ATOMIC),
+    "scalar_memory": (Timing.SCALAR_LOAD,),
+    "local_memory": (Timing.LOCAL_LOAD, Timing.LOCAL_STORE, Timing.LOCAL_ATOMIC, Timing.LOCAL_SHUFFLE),
+    "other": (),
+}
+_KIND_OF = {timing: kind for kind, timings in KINDS.items() for timing in timings}
+_USES_LANES = ("vector_alu", "vector_memory", "local_memory")
+
+Counts = Mapping[int, tuple[int, int]]
+"""By instruction index: how often it ran, and its active lanes summed over those times."""
+
+
+def counts_of(workers: Iterable[Worker]) -> Counts:
+    steps = [worker.steps for worker in workers]
+    executed, lanes = (sum(each[field] for each in steps) for field in ("executed", "lanes"))
+    (indexes,) = executed.nonzero()
+    return dict(
+        zip(indexes.tolist(), zip(executed[indexes].tolist(), lanes[indexes].tolist(), strict=True), strict=True)
+    )
+
+
+class Tally:
+    def __init__(self, dispatch: Dispatch, counts: Counts) -> None:
+        self._dispatch = dispatch
+        self._counts = counts
+        self._kinds = {index: _KIND_OF.get(dispatch.instructions[index].timing, "other") for index in counts}
+        self._by_line: dict[SourceLine | None, list[int]] = defaultdict(list)
+        for index in sorted(counts):
+            self._by_line[dispatch.executable.code.line_at(dispatch.instructions[index].address)].append(index)
+
+    def totals(self) -> dict[str, Any]:
+        """The fields that every `Result` has from its instructions."""
+        opcodes: Counter[str] = Counter()
+        for index, (executed, _) in sorted(self._counts.items()):
+            opcodes[self._dispatch.instructions[index].mnemonic] += executed
+        return {
+            "wavefront_instructions": opcodes.total(),
+            "lane_instructions": sum(lanes for _, lanes in self._counts.values()),
+            "lane_utilization": self._utilization(self._counts),
+            "mix": {kind: self._executed(self._counts, kind) for kind in KINDS},
+            "opcodes": dict(opcodes.most_common()),
+        }
+
+    def lines(self) -> list[Line]:
+        lines = [Line(*self._basics(where, indexes)) for where, indexes in self._by_line.items()]
+        return sorted(lines, key=lambda line: -line.wavefront_instructions)
+
+    def timed_lines(self, counters: Counters) -> list[TimedLine]:
+        lines = []
+        for where, indexes in self._by_line.items():
+            each = [counters.instructions[index] for index in indexes]
+            slots = {cause: sum(instruction.slots.get(cause, 0) for instruction in each) for cause in CAUSES}
+            line = TimedLine(
+                *self._basics(where, indexes),
+                slots={cause: count for cause, count in slots.items() if count},
+                memory_instructions=self._executed(indexes, "vector_memory"),
+                cache_lines=sum(instruction.lines for instruction in each),
+                ideal_cache_lines=sum(instruction.ideal_lines for instruction in each),
+                local_instructions=self._executed(indexes, "local_memory"),
+                replays=sum(instruction.replays for instruction in each),
+            )
+            lines.append(line)
+        return sorted(lines, key=lambda line: -sum(line.slots.values()))
+
+    def _basics(
+        self, where: SourceLine | None, indexes: list[int]
+    ) -> tuple[str | None, int | None, str, int, float | None]:
+        place = (where.file, where.line, self._dispatch.executable.code.text_of(where)) if where else (None, None, "")
+        return *place, sum(self._counts[index][0] for index in indexes), self._utilization(indexes)
+
+    def _executed(self, indexes: Iterable[int], kind: str) -> int:
+        return sum(self._counts[index][0] for index in indexes if self._kinds[index] == kind)
+
+    def _utilization(self, indexes: Iterable[int]) -> float | None:
+        vector = [self._counts[index] for index in indexes if self._kinds[index] in _USES_LANES]
+        offered = self._dispatch.lanes * sum(executed for executed, _ in vector)
+        return sum(lanes for _, lanes in vector) / offered if offered else None
