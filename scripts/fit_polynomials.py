@@ -51,8 +51,8 @@ def literal(value: mp.mpf) -> str:
 
 def polynomial(name: str, meaning: str, function: Real, interval: tuple[float, float], terms: int) -> str:
     """Interpolation at Chebyshev nodes is within a bit or two of the best fit."""
-    coefficients, error = mp.chebyfit(function, interval, terms, error=True)
-    first, *rest = map(literal, coefficients)
+    coefficients, error = mp.chebyfit(function, interval, terms, error=True, asc=True)
+    first, *rest = map(literal, reversed(coefficients))
     steps = "".join(f"    p = fma(p, x, {coefficient});\n" for coefficient in rest)
     return (
         f"// {meaning}. P is within {float(error):.1e} on [{interval[0]}, {interval[1]}].\n"

@@ -83,7 +83,8 @@ def _translate_function(function: re.Match[str]) -> str:
         copy = '%"' + variable.strip('"') + '.copy"'
         signature = signature.replace(parameter[0], f"ptr addrspace(4) byref({kind}) align {align} %{variable}")
         body = re.sub(rf"%{re.escape(variable)}(?![-\w$.])", copy.replace("\\", r"\\"), body)
-        entry = body.index("  ")
+        # After the other allocas, because the copy may become a loop, and only the first block's are static.
+        entry = next(re.finditer(r"^  (?!%\S+ = alloca )", body, re.MULTILINE)).start()
         size = f"ptrtoint (ptr getelementptr ({kind}, ptr null, i32 1) to i64)"
         body = (
             f"{body[:entry]}  {copy} = alloca {kind}, align {align}, addrspace(5)\n"

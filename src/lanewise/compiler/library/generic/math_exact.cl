@@ -7,12 +7,17 @@
 #define BELOW_ONE_float 0x1.fffffep-1f
 #define BELOW_ONE_double 0x1.fffffffffffffp-1
 
-#pragma each T in floats, name in ceil floor round trunc
+#pragma each T in floats, name in round trunc
 ELEMENTWISE $T $name($T x) { return __builtin_elementwise_$name(x); }
 #pragma end
 
+ELEMENTWISE float ceil(float x) { return __builtin_elementwise_ceil(x); }
+ELEMENTWISE float floor(float x) { return __builtin_elementwise_floor(x); }
 ELEMENTWISE float rint(float x) { return __builtin_elementwise_roundeven(x); }
-// Where there is no instruction for it, LLVM's sequence loses the sign of a zero.
+
+// Where these have no instruction, LLVM's own sequences lose the sign of a zero, and floor(-1e-300) is not -1.
+ELEMENTWISE double ceil(double x) { return x > trunc(x) ? trunc(x) + 1 : trunc(x); }
+ELEMENTWISE double floor(double x) { return x < trunc(x) ? trunc(x) - 1 : trunc(x); }
 ELEMENTWISE double rint(double x) { return copysign(__builtin_elementwise_roundeven(x), x); }
 
 #pragma each T in floats
