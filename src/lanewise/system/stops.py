@@ -2,7 +2,7 @@
 
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.handlers import AccessFacts
-from lanewise.emulator.memory import PRIVATE_ADDRESS, PRIVATE_WINDOW
+from lanewise.emulator.memory import PRIVATE_ADDRESS, PRIVATE_WINDOW, WINDOWS
 from lanewise.emulator.running import Halted
 from lanewise.emulator.state import Status
 from lanewise.isa.disassembler import spell
@@ -68,7 +68,7 @@ def _locate(dispatch: Dispatch, access: AccessFacts, address: int) -> tuple[str,
         row, within = divmod(_signed(address - PRIVATE_ADDRESS), 4 * dispatch.lanes)
         size = dispatch.addresses.private_bytes
         return "out-of-bounds", f"at offset {4 * row + within % 4} of its private memory, which has {size} bytes"
-    if min(address, 2**64 - address) < _NEAR_NULL:
+    if min(address, -address % (WINDOWS << 32)) < _NEAR_NULL:
         return "out-of-bounds", f"at address {address:#x}, through a null pointer"
     buffer = dispatch.memory.nearest(address)
     if buffer is None:

@@ -90,7 +90,7 @@ class Buffer(Place):
             high, enabled = U32(0), ACTIVE & inside
         base_low, base_high = split(base)
         low = low + base_low
-        high = high + base_high + U32(low < base_low)
+        high = high + base_high + U32(low < base_low) & 0xFFFF  # LLVM counts on 48 bits: it uses negative bases
         enabled = enabled if only_if is None else enabled & only_if
         # LLVM loads three words as four where it knows the address to be a multiple of 8.
         padding = 8 if not data and (size == 16 or skip == 12) else 1
