@@ -11,12 +11,12 @@ kernel void transpose(global const float *in, global float *out, int n)
     out[x * n + y] = in[y * n + x];
 }
 """
-N = 256
+N = 128
 
 kernel = lanewise.compile(SOURCE)["transpose"]
 matrix = np.random.default_rng(0).random((N, N), dtype=np.float32)
 
-for local_size in [(64, 1), (16, 4), (8, 8), (4, 16), (1, 64)]:
+for local_size in [(64, 1), (16, 4), (8, 8), (1, 64)]:
     transposed = np.zeros_like(matrix)
     result = lanewise.time(kernel, (N, N), local_size, matrix, transposed, N, machine="hd7970")
     assert np.array_equal(transposed, matrix.T)

@@ -24,7 +24,7 @@ CLEAN = "kernels.cl\ntwo\n8 4 2\n4 2 1\n<size=8 dump>\n1 2\n<size=8 fill=0.5>\n"
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "\ufeff# first\n" + CLEAN.replace("\n", " # note\n\n") + "# last",
         CLEAN.replace("\n", " "),
-        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", " # note\r"),
         CLEAN.replace(" ", "\u00a0"),
         CLEAN.replace("size=8 ", "SIZE = 8 # bytes\n  "),
         CLEAN.replace("1 2\n", "1, 2,\n").replace("0.5", "0.5f"),

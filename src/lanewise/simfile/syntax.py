@@ -71,8 +71,11 @@ class ArgumentText(Struct, frozen=True):
 
 
 def read_source(path: Path) -> Source:
+    content = read_bytes(path, MAX_FILE_BYTES)
+    if b"\n" not in content:  # Otherwise a lone CR is white space, as it is to Oclgrind.
+        content = content.replace(b"\r", b"\n")
     # Comments go first, since Oclgrind lets them be in any encoding.
-    return Source(path, decode_text(_COMMENT.sub(b"", read_bytes(path, MAX_FILE_BYTES)), path))
+    return Source(path, decode_text(_COMMENT.sub(b"", content), path))
 
 
 def parse_preamble(source: Source) -> Preamble:
