@@ -1,4 +1,4 @@
-"""Writes the builtin library's coefficients.h. Run it after changing a fit: `uv run scripts/fit_polynomials.py`."""
+"""Writes the polynomials and constants of the builtin library. Run it after changing a fit."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import mpmath as mp
 import numpy as np
 
-HEADER = Path(__file__).parent.parent / "src/lanewise/compiler/library/generic/coefficients.h"
+HEADER = Path(__file__).parent.parent / "src/lanewise/compiler/library/generic/lanewise_coefficients.h"
 mp.mp.dps = 100
 
 Real = Callable[[mp.mpf], mp.mpf]

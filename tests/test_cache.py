@@ -65,6 +65,13 @@ def test_the_cap_holds_and_the_least_recently_used_go_first(folder, monkeypatch)
     assert (folder / "not ours").exists()
 
 
+def test_an_entry_larger_than_the_cap_evicts_nothing(monkeypatch):
+    monkeypatch.setenv("LANEWISE_CACHE_MIB", "1")
+    cache.store(cache.key("small"), b"kept")
+    cache.store(cache.key("large"), bytes(1 << 20))
+    assert (cache.load(cache.key("small")), cache.load(cache.key("large"))) == (b"kept", None)
+
+
 def test_a_cap_that_is_no_number_is_refused(monkeypatch):
     monkeypatch.setenv("LANEWISE_CACHE_MIB", "1GB")
     with pytest.raises(InputError, match="LANEWISE_CACHE_MIB is '1GB'"):

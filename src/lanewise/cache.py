@@ -43,13 +43,15 @@ def load(key: str) -> bytes | None:
 def store(key: str, data: bytes) -> None:
     """Keeps the data if the cache can be written."""
     cap, folder, entry = _cap(), Path(_folder()), _checksum(key, data) + data
+    headroom = cap // _SWEEPS_PER_CAP
+    if _blocks(len(entry)) > cap - headroom:
+        return  # It would push out everything else, and then itself.
     with suppress(OSError, InputError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # Entries hold native code and the user's sources.
         write_atomically(folder / key, entry)
         # The tally grows by a byte for each block stored since the last sweep. Appending needs no lock.
         with folder.with_suffix(".tally").open("ab", buffering=0) as tally:
             tally.write(bytes(_blocks(len(entry))))
-            headroom = cap // _SWEEPS_PER_CAP
             if tally.tell() > headroom:
                 tally.truncate(0)
                 _sweep(folder, cap - headroom)

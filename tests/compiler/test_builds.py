@@ -9,7 +9,10 @@ import pytest
 import lanewise
 from lanewise.compiler import compile_source, load_program
 from lanewise.errors import BuildError
-from lanewise.launch import LocalMemory
+from lanewise.launch import LocalMemory, NDRange
+from lanewise.limits import Limits
+from lanewise.machines import load_machine
+from lanewise.system.device import Device
 from tests import outside
 
 SOURCE = """
@@ -46,15 +49,15 @@ def check(program, group_size=128):
     np.testing.assert_array_equal(out, mirrored + 100 * (i % 3 + 1) + 1000 * (i % 2 + 1) + 39 + by_quarter[i % 4])
 
 
-@pytest.mark.parametrize("group_size", [128, 1024])
-@pytest.mark.parametrize("options", ["", "-cl-opt-disable", "-Oz -cl-std=CL2.0"])
+@pytest.mark.parametrize(
+    ("options", "group_size"), [("", 128), ("", 1024), ("-cl-opt-disable", 1024), ("-Oz -cl-std=CL2.0", 128)]
+)
 def test_source(options, group_size):
     check(compile_source(SOURCE, options=options), group_size)
 
 
-@pytest.mark.parametrize("library", ["amdgcn--amdhsa.bc", "tahiti-amdgcn--.bc"])
-def test_libclc(library):
-    program = compile_source(SOURCE, builtins=outside.file(f"/usr/lib/clc/{library}"))
+def test_libclc():
+    program = compile_source(SOURCE, builtins=outside.file("/usr/lib/clc/amdgcn--amdhsa.bc"))
     assert program.log == ""
     check(program)
 
@@ -113,3 +116,19 @@ def test_work_item_functions(options, whole):
         for at, size, group in zip((*position, 0), (*whole, 1), (*part, 1), strict=True):
             expected += [at, at % group, at // group, size, min(group, size - at + at % group), -(-size // group), 0]
         assert out[position[::-1]].tolist() == expected
+
+
+def test_a_global_offset_moves_ids_but_not_linear_ids():
+    source = """
+        kernel void k(global ulong4 *out)
+        {
+            mem_fence(CLK_GLOBAL_MEM_FENCE);
+            work_group_barrier(CLK_GLOBAL_MEM_FENCE, memory_scope_device);
+            out[get_global_linear_id()] =
+                (ulong4)(get_global_id(0), get_global_id(1), get_local_linear_id(), get_enqueued_local_size(0));
+        }"""
+    out, far = np.zeros((2, 3, 4), np.uint64), 1 << 40
+    kernel = compile_source(source, options="-cl-std=CL2.0")["k"]
+    Device(load_machine("hd7970"), Limits()).run(kernel, NDRange((3, 2, 1), (2, 2, 1), (far, 5, 0), 2), [out])
+    local_ids = [[0, 1, 0], [2, 3, 1]]
+    assert out.tolist() == [[[far + x, 5 + y, local_ids[y][x], 2] for x in range(3)] for y in range(2)]

@@ -213,6 +213,15 @@ def test_division_and_square_root_round_correctly_on_request():
     assert_within(ROUNDED, found["x / y"], x.astype(float) / y, x, y)
 
 
+@pytest.mark.parametrize("options", ["-cl-fast-relaxed-math", "-cl-opt-disable"])
+def test_build_options_leave_builtins_their_precision(options):
+    x, y = np.random.default_rng(4).uniform(1, 24, (2, 256)).astype(np.float32)
+    found = evaluate(dict.fromkeys(["sin(x)", "exp(x)", "pow(x, y)"], "float"), options, x=x, y=y)
+    assert_within(4, found["sin(x)"], np.sin(x.astype(float)), x)
+    assert_within(3, found["exp(x)"], np.exp(x.astype(float)), x)
+    assert_within(16, found["pow(x, y)"], x.astype(float) ** y, x, y)
+
+
 def test_functions_without_a_bound_are_close_on_everyday_values():
     x, y = np.random.default_rng(2).uniform(0.1, 1.4, (2, 64)).astype(np.float32)
     expected = {f"native_{name}(x)": getattr(np, name)(x) for name in ["sin", "cos", "tan", "exp2", "log2", "sqrt"]} | {

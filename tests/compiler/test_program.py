@@ -88,6 +88,11 @@ def test_the_device_announces_only_its_own_extensions():
     assert compile_source(f"{source}{EMPTY}#endif").kernel_names == ["nothing"]
 
 
+def test_a_targets_header_overrides_the_generic_one():
+    source = f"#if FP_FAST_FMAF && __OPENCL_VERSION__ == 120\n{EMPTY}#endif"
+    assert compile_source(source).kernel_names == ["nothing"]
+
+
 def test_line_ends_and_a_byte_order_mark_make_no_difference(tmp_path):
     source = "#define A \\\n 1\nkernel void k(global int *a)\n{ *a = A; }\n"
     path = tmp_path / "k.cl"

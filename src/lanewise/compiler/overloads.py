@@ -39,7 +39,7 @@ def expand(templates: dict[str, str]) -> str:
     heads += [head for head, _ in vectors]
     return "\n".join(
         [
-            '#include "library.h"',
+            "#include <lanewise_library.h>",
             *(f"BUILTIN {head};" for head in heads),
             bodies,
             '#line 1 "vector forms"',

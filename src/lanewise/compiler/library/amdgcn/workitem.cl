@@ -17,7 +17,8 @@ typedef struct {
 #define LOCAL_ID(i, axis) __builtin_amdgcn_workitem_id_##axis()
 #define GROUP_ID(i, axis) __builtin_amdgcn_workgroup_id_##axis()
 #define ENQUEUED_SIZE(i, axis) (uint)HIDDEN->group_size[i]
-#define LOCAL_SIZE(i, axis) (GROUP_ID(i, axis) < HIDDEN->whole_groups[i] ? ENQUEUED_SIZE(i, axis) : HIDDEN->remainder[i])
+#define LOCAL_SIZE(i, axis) \
+    (GROUP_ID(i, axis) < HIDDEN->whole_groups[i] ? ENQUEUED_SIZE(i, axis) : HIDDEN->remainder[i])
 #define GROUPS(i, axis) (HIDDEN->whole_groups[i] + (HIDDEN->remainder[i] != 0))
 #define GLOBAL_SIZE(i, axis) (HIDDEN->whole_groups[i] * ENQUEUED_SIZE(i, axis) + HIDDEN->remainder[i])
 #define GLOBAL_OFFSET(i, axis) HIDDEN->global_offset[i]

@@ -1,5 +1,5 @@
 // The error functions.
-#include "coefficients.h"
+#include <lanewise_coefficients.h>
 
 HELPER float erfc_of_magnitude(float x)
 {
@@ -9,4 +9,7 @@ HELPER float erfc_of_magnitude(float x)
 }
 
 ELEMENTWISE float erfc(float x) { return x == 0 ? 1 : x < 0 ? 2 - erfc_of_magnitude(x) : erfc_of_magnitude(x); }
-ELEMENTWISE float erf(float x) { return fabs(x) < 1 ? x * erf_polynomial(x * x) : copysign(1 - erfc_of_magnitude(x), x); }
+ELEMENTWISE float erf(float x)
+{
+    return fabs(x) < 1 ? x * erf_polynomial(x * x) : copysign(1 - erfc_of_magnitude(x), x);
+}

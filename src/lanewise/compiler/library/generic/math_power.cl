@@ -1,5 +1,5 @@
 // Powers, roots, and the exponentials and logarithms that need more than a float's precision on the way.
-#include "coefficients.h"
+#include <lanewise_coefficients.h>
 
 // A float2 here is a number to about twice the precision: the sum of .x and a far smaller .y.
 HELPER float2 product(float2 a, float2 b)

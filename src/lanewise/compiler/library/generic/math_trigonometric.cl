@@ -1,5 +1,5 @@
 // Trigonometric functions and their inverses.
-#include "coefficients.h"
+#include <lanewise_coefficients.h>
 
 // An angle as whole quarter turns, and a rest of at most about pi/4 either way.
 typedef struct {

@@ -1,6 +1,7 @@
 // The types and macros of OpenCL C. Clang includes this file by name, and declares the builtin functions itself.
+// Our other headers have a prefix, so that they never meet a user's, and angle brackets, so that a target's come first.
 #pragma once
-#include "device.h"
+#include <lanewise_device.h>
 
 // Without this, clang declares no builtin that takes a pointer.
 #define __opencl_c_named_address_space_builtins 1
@@ -122,6 +123,7 @@ int printf(__constant const char *format, ...) __attribute__((format(printf, 1, 
 #define DBL_MAX_EXP 1024
 #define DBL_MIN_10_EXP (-307)
 #define DBL_MIN_EXP (-1021)
+#define DBL_RADIX 2
 #define DBL_MAX 0x1.fffffffffffffp1023
 #define DBL_MIN 0x1p-1022
 #define DBL_EPSILON 0x1p-52
@@ -141,4 +143,4 @@ int printf(__constant const char *format, ...) __attribute__((format(printf, 1, 
 #define M_SQRT1_2 0.707106781186547524401
 #endif
 
-#include "as_type.h"
+#include <lanewise_as_type.h>

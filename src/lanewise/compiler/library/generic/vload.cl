@@ -13,7 +13,10 @@ BUILTIN void vstore$n($T$n data, size_t offset, $space $T *p) { (($space packed_
 #pragma end
 
 #pragma each T in types, space in spaces constant
-BUILTIN ${T}3 vload3(size_t offset, const $space $T *p) { return (${T}3)(vload2(0, p + 3 * offset), p[3 * offset + 2]); }
+BUILTIN ${T}3 vload3(size_t offset, const $space $T *p)
+{
+    return (${T}3)(vload2(0, p + 3 * offset), p[3 * offset + 2]);
+}
 #pragma end
 
 #pragma each T in types, space in spaces
