@@ -13,7 +13,7 @@ BuildOptions = Annotated[str, Option("--build-options", metavar="OPTIONS", help=
 Builtins = Annotated[Path | None, Option("--builtins", metavar="FILE.bc", help="Link this builtin library instead.")]
 Threads = Annotated[
     int | None,
-    Option("--threads", metavar="N", min=1, max=1024, help="Host threads to emulate on. Timing always uses one."),
+    Option("--threads", metavar="N", help="Host threads to emulate on. Timing always uses one."),
 ]
 MaxInstructions = Annotated[int | None, Option(metavar="N", help="Stop after this many wavefront instructions.")]
 MaxCycles = Annotated[int | None, Option(metavar="N", help="Stop after this many cycles.")]

@@ -1,5 +1,7 @@
 """`lanewise time`: simulates cycle by cycle."""
 
+import sys
+
 from lanewise.cli import options
 from lanewise.limits import Limits
 
@@ -19,7 +21,10 @@ def time(
     """Simulate a kernel cycle by cycle, print its results, and say where the time went."""
     from lanewise.cli.job import Job
     from lanewise.report.timing import timing_report
+    from lanewise.timing import is_compiled
 
+    if not is_compiled():
+        print("lanewise: the timing model is not compiled, so it is far slower. Reinstall Lanewise.", file=sys.stderr)
     limits = Limits(max_instructions, max_cycles, max_seconds)
     job = Job(target, machine, settings, json, build_options, builtins, limits)
     with job.progress:

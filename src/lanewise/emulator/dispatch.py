@@ -117,9 +117,9 @@ class Worker:
         private_bytes = dispatch.addresses.private_bytes * dispatch.lanes
         if count * private_bytes > MAX_PRIVATE_BYTES:
             raise InputError(
-                f"Kernel {dispatch.kernel.name} needs {private_bytes // dispatch.lanes} bytes of private memory for each "
-                f"of {count * dispatch.lanes} work-items at once, but the most in all is {MAX_PRIVATE_BYTES >> 30} GiB. "
-                "Use smaller private arrays, or fewer work-groups."
+                f"Kernel {dispatch.kernel.name} needs {dispatch.addresses.private_bytes} bytes of private memory for "
+                f"each of {count * dispatch.lanes} work-items at once, but the most in all is "
+                f"{MAX_PRIVATE_BYTES >> 30} GiB. Use smaller private arrays, or fewer work-groups."
             )
         self._local = allocate(group_slots * local_bytes)
         self._private = allocate(count * private_bytes)

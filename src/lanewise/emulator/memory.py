@@ -56,7 +56,7 @@ class AddressSpace:
             raise InputError(
                 f"There are {len(self.mappings)} buffers already, which is all that the device can address."
             )
-        # The low bits are those that packed buffers would have, so that they do not all compete for the same cache sets.
+        # The low bits are those that packed buffers would have, so that they do not compete for the same cache sets.
         start = (1 << 30) + self._packed
         self._packed = (self._packed + round_up(array.nbytes, _PAGE)) % (1 << 30)
         self.regions[window] = (window, start, array.nbytes, array.nbytes * writable, address_of(array))

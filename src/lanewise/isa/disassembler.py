@@ -1,9 +1,12 @@
 """Machine code as text that assembles back to the same bytes."""
 
+import re
 from collections.abc import Iterator
 
 from lanewise.isa.architecture import Architecture, Operation
 from lanewise.isa.codeobject import CodeObject, Function, SourceLine
+
+_SYMBOL = re.compile(r"[A-Za-z_][\w.$]*", re.ASCII)
 
 
 def decode_function(architecture: Architecture, image: bytes, function: Function) -> list[Operation]:
@@ -31,7 +34,7 @@ def disassemble(
     operations = decode_function(architecture, code.image, function)
     targets = {operation.target for operation in operations} & {operation.address for operation in operations}
     shown: SourceLine | None = None
-    yield f"{function.name}:" if function.name.isidentifier() else f'"{function.name}":'
+    yield f"{function.name}:" if _SYMBOL.fullmatch(function.name) else f"; {function.name!r}"
     for operation in operations:
         if operation.address in targets:
             yield f"{label(operation.address)}:"

@@ -41,10 +41,12 @@ def bottleneck(result: TimedResult) -> str:
         line = _costliest(result, _MEMORY)
         part = _MEMORY_PARTS[resource]
         part = f"one part of {part}" if result.busy[resource].mean < load[resource] / 2 else part
-        return f"memory-bound. {_capital(_scattered(result, line) or f'{part} is {busy}, and {_name(result, line)} waits most for it')}."
+        general = f"{part} is {busy}, and {_name(result, line)} waits most for it"
+        return f"memory-bound. {_capital(_scattered(result, line) or general)}."
     if resource == "local_memory":
         line = _costliest(result, _LOCAL)
-        return f"local-memory-bound. {_capital(_conflicts(result, line) or f'the banks are {busy}, most of all for {_name(result, line)}')}."
+        general = f"the banks are {busy}, most of all for {_name(result, line)}"
+        return f"local-memory-bound. {_capital(_conflicts(result, line) or general)}."
     line = _costliest(result, ("issued", "simd_busy", "scalar_busy"))
     if resource == "scalar_unit":
         return f"bound by scalar instructions. The scalar unit is {busy}, and {_name(result, line)} issues the most."

@@ -56,8 +56,9 @@ def _figures(result: TimedResult, machine: Machine) -> list[tuple[str, str]]:
 
     touched, ideal, local = total("cache_lines"), total("ideal_cache_lines"), total("local_instructions")
     reads = {_CACHES.get(name, name): cache for name, cache in result.caches.items() if cache.hits + cache.misses}
+    board = f"{printable(machine.name)} at {machine.gpu.clock_mhz:g} MHz"
     figures = {
-        "Time": f"{result.cycles:,} cycles, {scaled(seconds, 's')} on {printable(machine.name)} at {machine.gpu.clock_mhz:g} MHz",
+        "Time": f"{result.cycles:,} cycles, {scaled(seconds, 's')} on {board}",
         "Instructions": f"{result.wavefront_instructions:,}, simulated in {scaled(result.host_seconds, 's')}",
         "Occupancy": f"{occupancy.achieved:.1f} of {occupancy.capacity} wavefronts on a compute unit; "
         f"at {occupancy.limit}, {LIMITERS[occupancy.limiter]}",

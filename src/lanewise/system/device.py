@@ -12,6 +12,7 @@ from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.executable import Executable
 from lanewise.emulator.memory import AddressSpace
 from lanewise.emulator.running import Halted, Run
+from lanewise.errors import InputError
 from lanewise.isa.si import architecture as southern_islands
 from lanewise.launch import Argument, NDRange
 from lanewise.limits import Limits
@@ -25,6 +26,7 @@ from lanewise.system.tally import Tally, counts_of
 if TYPE_CHECKING:
     from lanewise.timing.gpu import Gpu
 
+MAX_THREADS = 1024
 _OUTCOMES: dict[str, Outcome] = {
     "fault": "fault",
     "deadlock": "deadlock",
@@ -72,6 +74,8 @@ class Device:
         if threads is None:
             # The order of atomics, and the point at which a count runs out, repeat only on one thread.
             threads = 1 if executable.has_global_atomics or self.limits.instructions is not None else _host_cores()
+        elif not isinstance(threads, int) or not 1 <= threads <= MAX_THREADS:
+            raise InputError(f"The number of threads must be from 1 to {MAX_THREADS}, not {threads!r}.")
         started = perf_counter()
         with self._prepared(executable, ndrange, arguments) as dispatch:
             if list_to is None:

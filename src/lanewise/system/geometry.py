@@ -33,7 +33,8 @@ def _problem(kernel: KernelCode, ndrange: NDRange, machine: Machine) -> str | No
             "and their product at most 2^48."
         )
     if kernel.required_group_size not in (None, part):
-        return f"kernel {kernel.name} has reqd_work_group_size{kernel.required_group_size}, but the local size is {spelled(part)}."
+        required = f"reqd_work_group_size{kernel.required_group_size}"
+        return f"kernel {kernel.name} has {required}, but the local size is {spelled(part)}."
     if kernel.uniform_groups and any(total % step for total, step in zip(whole, part, strict=True)):
         return (
             f"the local size {spelled(part)} does not divide the global size {spelled(whole)}. "

@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from lanewise.counters import CAUSES, Counters
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.isa.codeobject import SourceLine
@@ -31,7 +33,7 @@ Counts = Mapping[int, tuple[int, int]]
 
 def counts_of(workers: Iterable[Worker]) -> Counts:
     steps = [worker.steps for worker in workers]
-    executed, lanes = (sum(each[field] for each in steps) for field in ("executed", "lanes"))
+    executed, lanes = (np.sum([each[field] for each in steps], axis=0) for field in ("executed", "lanes"))
     (indexes,) = executed.nonzero()
     return dict(
         zip(indexes.tolist(), zip(executed[indexes].tolist(), lanes[indexes].tolist(), strict=True), strict=True)
@@ -84,8 +86,9 @@ class Tally:
     def _basics(
         self, where: SourceLine | None, indexes: list[int]
     ) -> tuple[str | None, int | None, str, int, float | None]:
-        place = (where.file, where.line, self._dispatch.executable.code.text_of(where)) if where else (None, None, "")
-        return *place, sum(self._counts[index][0] for index in indexes), self._utilization(indexes)
+        code = self._dispatch.executable.code
+        file, line, source = (where.file, where.line, code.text_of(where)) if where else (None, None, "")
+        return file, line, source, sum(self._counts[index][0] for index in indexes), self._utilization(indexes)
 
     def _executed(self, indexes: Iterable[int], kind: str) -> int:
         return sum(self._counts[index][0] for index in indexes if self._kinds[index] == kind)

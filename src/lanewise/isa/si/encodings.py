@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from lanewise.isa.instruction import Timing
 from lanewise.isa.si import operands
 from lanewise.isa.si.operands import (
     ABSENT,
@@ -112,7 +113,7 @@ def program_control(opcode: Opcode, bits: Bits) -> Layout:
     if opcode.syntax == "branch":
         return Layout([], branch=_signed(bits(0, 16)))
     if not _sources(opcode):
-        return Layout([])
+        return Layout([], shown=[str(bits(0, 16) or "")] if opcode.timing is Timing.END else None)
     half = bits(0, 16)
     return Layout([immediate(half, _wait_counts(half) if opcode.syntax == "counts" else str(half))], immediate=half)
 
@@ -120,7 +121,7 @@ def program_control(opcode: Opcode, bits: Bits) -> Layout:
 def scalar_memory(opcode: Opcode, bits: Bits) -> Layout:
     found = [scalar_destination(bits(15, 7), words_of(kind)) for kind in opcode.results]
     if kinds := _sources(opcode):
-        offset = immediate(4 * bits(0, 8), f"{bits(0, 8):#x}") if bits(8) else operands.source(bits(0, 8), U32)
+        offset = immediate(4 * bits(0, 8), f"{bits(0, 8):#x}") if bits(8) else scalar_register(bits(0, 8), 1)
         found += [scalar_register(2 * bits(9, 6), words_of(kinds[0])), offset]
     return Layout(found)
 
@@ -159,7 +160,9 @@ def vector_long(opcode: Opcode, bits: Bits) -> Layout:
         if operands.is_float(kind):
             source = operands.modified(source, not has_carry and bool(bits(8 + n)), bool(bits(61 + n)))
         found.append(source)
-    flags = {"clamp": 0 if has_carry else bits(11), "omod": bits(59, 2)}
+    flags = {"clamp": 0, "omod": 0}
+    if opcode.results and operands.is_float(opcode.results[0]):
+        flags = {"clamp": 0 if has_carry else bits(11), "omod": bits(59, 2)}
     modifiers = _named(clamp=flags["clamp"]) + ("", " mul:2", " mul:4", " div:2")[flags["omod"]]
     return Layout(found, flags, "" if opcode.encoding == "VOP3" else "_e64", modifiers=modifiers)
 
