@@ -15,8 +15,14 @@ class LocalMemory(Struct, frozen=True):
     size: int
 
 
-Argument = NDArray[np.generic] | LocalMemory | bytes | None
-"""A buffer, which is changed in place; a local block; the bytes of a by-value argument; or a null pointer."""
+class Pointer(Struct, frozen=True):
+    """An address in a buffer that stays in the device's memory from launch to launch."""
+
+    address: int
+
+
+Argument = NDArray[np.generic] | Pointer | LocalMemory | bytes | None
+"""An array is a buffer for this launch, and is changed in place. Bytes are passed by value. None is a null pointer."""
 
 
 class NDRange(Struct, frozen=True):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import lanewise
 
 SOURCE = """\
-#define COPY(T) kernel void copy_##T(global T *to, global const T *from, global const int *where, global const int *back) \
+#define COPY(T) kernel void copy_##T(global T *to, global const T *from, global int *where, global int *back) \
   { int i = get_global_id(0); if (where[i] != INT_MIN) to[back[i]] = from[where[i]]; }
 COPY(uchar) COPY(ushort) COPY(uint) COPY(ulong) COPY(uint4)
 kernel void either(global int *out, global int *a, global int *b)

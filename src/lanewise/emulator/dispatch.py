@@ -1,7 +1,7 @@
 """One launch of a kernel, prepared for native code."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from itertools import product
 
@@ -36,6 +36,7 @@ class Dispatch:
         code_address: int,
         addresses: LaunchAddresses,
         local_bytes: int,
+        parameter_names: Mapping[int, str],
     ) -> None:
         self.executable = executable
         self.ndrange = ndrange
@@ -43,6 +44,7 @@ class Dispatch:
         self.code_address = code_address
         self.addresses = addresses
         self.local_bytes = local_bytes
+        self.parameter_names = parameter_names  # by the address that each points to
         self.kernel = executable.kernel
         self.instructions = executable.instructions
         self.entry = executable.entry

@@ -28,7 +28,7 @@ _PAGE = 4096
 
 
 class Mapping(Struct, frozen=True):
-    name: str  # as a report names it: "buffer 'c'"
+    name: str  # for reports, when no parameter points to it
     address: int
     array: NDArray[Any]
 

@@ -29,31 +29,38 @@ class Halted(Struct, frozen=True):
 class Run:
     def __init__(self, dispatch: Dispatch, threads: int, limits: Limits) -> None:
         groups = dispatch.ndrange.group_count
-        self.workers = [Worker(dispatch, 1) for _ in range(max(1, min(threads, groups)))]
+        self.workers = [Worker(dispatch, 1)]
         self.halted: Halted | None = None
-        dispatch.record["claim"] = max(1, groups // (len(self.workers) * _CLAIMS_PER_THREAD))
+        dispatch.record["claim"] = max(1, groups // (threads * _CLAIMS_PER_THREAD))
+        self._dispatch = dispatch
         self._groups = groups
+        self._threads = min(threads, groups)
+        self._helpers: list[threading.Thread] = []
         self._instructions_left = limits.instructions
         self._deadline = None if limits.seconds is None else time.perf_counter() + limits.seconds
         self._interrupted = False
         self._lock = threading.Lock()
 
     def execute(self, progress: Progress | None) -> None:
-        first, *others = self.workers
-        helpers = [threading.Thread(target=self._work, args=(worker, None)) for worker in others]
         try:
-            for helper in helpers:
-                helper.start()
-            self._work(first, progress)
-            for helper in helpers:
+            self._work(self.workers[0], progress)
+            for helper in self._helpers:
                 helper.join()
         except BaseException as error:
             self._interrupted = True
-            for helper in filter(threading.Thread.is_alive, helpers):
+            for helper in filter(threading.Thread.is_alive, self._helpers):
                 helper.join()
             if not isinstance(error, KeyboardInterrupt):
                 raise
-            self._halt("interrupted", first)
+            self._halt("interrupted", max(self.workers, key=lambda worker: bool(worker.state["running"])))
+
+    def _start_helpers(self) -> None:
+        """Only once a launch outlasts its first slice, because a tiny one is over before a thread has started."""
+        missing, self._threads = self._threads - 1, 1
+        for _ in range(missing):
+            self.workers.append(Worker(self._dispatch, 1))
+            self._helpers.append(threading.Thread(target=self._work, args=(self.workers[-1], None)))
+            self._helpers[-1].start()
 
     def _work(self, worker: Worker, progress: Progress | None) -> None:
         run_groups, length = worker.bind("run_groups", 0, releases_lock=True), _FIRST_SLICE
@@ -76,6 +83,8 @@ class Run:
                 return
             if self.halted and not self._may_fault_earlier(worker, self.halted):
                 return
+            if self._threads > 1:
+                self._start_helpers()
             if progress:
                 progress(sum(int(each.state["finished_groups"]) for each in self.workers), self._groups)
 

@@ -2,24 +2,22 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from functools import cached_property, lru_cache
+from functools import cached_property
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from lanewise.compiler import Kernel
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.emulator.executable import Executable
 from lanewise.emulator.memory import AddressSpace
 from lanewise.emulator.running import Halted, Run
 from lanewise.errors import InputError
-from lanewise.isa.si import architecture as southern_islands
 from lanewise.launch import Argument, NDRange
 from lanewise.limits import Limits
 from lanewise.machines import Machine
 from lanewise.progress import Progress
 from lanewise.result import Outcome, Result, TimedResult
-from lanewise.system import driver, stops
+from lanewise.system import stops
+from lanewise.system.driver import Driver, LoadedKernel
 from lanewise.system.geometry import check_ndrange
 from lanewise.system.tally import Tally, counts_of
 
@@ -37,11 +35,6 @@ _OUTCOMES: dict[str, Outcome] = {
 }
 
 
-@lru_cache(maxsize=64)
-def _executable(kernel: Kernel) -> Executable:
-    return Executable(southern_islands, kernel.code, kernel.info)
-
-
 def _host_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -54,6 +47,7 @@ class Device:
         self.limits = limits
         self.progress = progress
         self.memory = AddressSpace()
+        self._driver = Driver(machine, self.memory)
 
     @cached_property
     def gpu(self) -> "Gpu":
@@ -70,14 +64,15 @@ class Device:
         list_to: Callable[[str], object] | None = None,
     ) -> Result:
         """`list_to` is given the text of each instruction executed."""
-        executable = self._load(kernel, ndrange)
+        loaded = self._load(kernel, ndrange)
         if threads is None:
             # The order of atomics, and the point at which a count runs out, repeat only on one thread.
-            threads = 1 if executable.has_global_atomics or self.limits.instructions is not None else _host_cores()
+            alone = loaded.executable.has_global_atomics or self.limits.instructions is not None
+            threads = 1 if alone else _host_cores()
         elif not isinstance(threads, int) or not 1 <= threads <= MAX_THREADS:
             raise InputError(f"The number of threads must be from 1 to {MAX_THREADS}, not {threads!r}.")
         started = perf_counter()
-        with self._prepared(executable, ndrange, arguments) as dispatch:
+        with loaded.launched(ndrange, arguments) as dispatch:
             if list_to is None:
                 run = Run(dispatch, threads, self.limits)
                 run.execute(self.progress)
@@ -92,9 +87,9 @@ class Device:
         return Result(**heading, **tally.totals(), lines=tally.lines())
 
     def time(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> TimedResult:
-        executable, gpu = self._load(kernel, ndrange), self.gpu
+        loaded, gpu = self._load(kernel, ndrange), self.gpu
         started = perf_counter()
-        with self._prepared(executable, ndrange, arguments) as dispatch:
+        with loaded.launched(ndrange, arguments) as dispatch:
             end, counters = gpu.run(dispatch, self.limits, self.progress)
             halted = None
             if end.status != "finished":
@@ -121,14 +116,9 @@ class Device:
             peak_flops_per_second=counters.peak_flops_per_second,
         )
 
-    def _load(self, kernel: Kernel, ndrange: NDRange) -> Executable:
+    def _load(self, kernel: Kernel, ndrange: NDRange) -> LoadedKernel:
         check_ndrange(kernel.info, ndrange, self.machine)
-        return _executable(kernel.for_group_size(ndrange.group_size))
-
-    def _prepared(
-        self, executable: Executable, ndrange: NDRange, arguments: Sequence[Argument]
-    ) -> AbstractContextManager[Dispatch]:
-        return driver.prepared(executable, ndrange, arguments, self.machine, self.memory)
+        return self._driver.load(kernel.for_group_size(ndrange.group_size))
 
     def _heading(self, dispatch: Dispatch, halted: Halted | None, started: float) -> dict[str, Any]:
         """The fields of a `Result` that say what ran and how it ended."""

@@ -3,86 +3,136 @@
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lanewise.compiler import Kernel
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.executable import Executable
 from lanewise.emulator.memory import PRIVATE_ADDRESS, AddressSpace
 from lanewise.emulator.state import allocate, round_up
 from lanewise.errors import InputError
 from lanewise.isa.architecture import LaunchAddresses
-from lanewise.isa.codeobject import CodeObject, KernelCode
-from lanewise.launch import Argument, LocalMemory, NDRange
+from lanewise.isa.codeobject import KernelCode, Parameter
+from lanewise.isa.si import architecture as southern_islands
+from lanewise.launch import Argument, LocalMemory, NDRange, Pointer
 from lanewise.machines import Machine
 
 DYNAMIC_STACK_BYTES = 16 << 10
 """For each work-item, when the compiler cannot bound the depth of calls."""
 
+_LOADED_KERNELS = 256
 _PACKET_BYTES = 64
 _WIDEST_LOAD = 64  # the compiler may load arguments in blocks that reach past the last one
 
 
-@contextmanager
-def prepared(
-    executable: Executable, ndrange: NDRange, arguments: Sequence[Argument], machine: Machine, memory: AddressSpace
-) -> Iterator[Dispatch]:
-    kernel = executable.kernel
-    _check_buffers(kernel, arguments, machine)
-    with ExitStack() as mapped:
+@lru_cache(maxsize=_LOADED_KERNELS)
+def _executable(kernel: Kernel) -> Executable:
+    return Executable(southern_islands, kernel.code, kernel.info)
 
-        def place(array: NDArray[Any], name: str, writable: bool) -> int:
-            address = memory.map(array, name, writable)
-            mapped.callback(memory.unmap, address)
-            return address
 
-        image = allocate(len(executable.code.image))
-        code_address = place(image, "the program's constants", writable=False)
-        _load(executable.code, image, code_address)
+class LoadedKernel:
+    """A kernel in the device's memory. It stays at one address, so that its instructions stay in the caches."""
 
-        segment = allocate(round_up(kernel.argument_bytes, _WIDEST_LOAD) + _WIDEST_LOAD)
-        local_bytes, buffers = kernel.local_bytes, dict[int, int]()
-        for parameter, argument in zip(kernel.parameters, arguments, strict=True):
-            value: int | bytes
-            if isinstance(argument, LocalMemory):
-                value = round_up(local_bytes, max(parameter.pointee_align, 4))
-                local_bytes = value + argument.size
-                _check_local(kernel, local_bytes, machine)
-            elif isinstance(argument, np.ndarray):
-                if id(argument) not in buffers:
-                    buffers[id(argument)] = place(argument, f"buffer '{parameter.name}'", argument.flags.writeable)
-                value = buffers[id(argument)]
-            else:
-                value = argument or 0
-            _put(segment, parameter.offset, parameter.size, value)
-        _check_local(kernel, local_bytes, machine)
-        hidden = _hidden_arguments(ndrange) | {"hidden_dynamic_lds_size": local_bytes - kernel.local_bytes}
-        for parameter in kernel.hidden_parameters:
-            _put(segment, parameter.offset, parameter.size, hidden.get(parameter.kind, 0))
+    def __init__(self, kernel: Kernel, machine: Machine, memory: AddressSpace) -> None:
+        self.executable = _executable(kernel)
+        self._kernel = info = kernel.info
+        self._machine = machine
+        self._memory = memory
 
-        private_bytes = round_up(kernel.private_bytes + DYNAMIC_STACK_BYTES * kernel.dynamic_stack, 4)
-        packet = allocate(_PACKET_BYTES)
-        addresses = LaunchAddresses(
-            place(segment, "the kernel's arguments", writable=False),
-            place(packet, "the dispatch packet", writable=False),
+        image = allocate(len(kernel.code.image))
+        self._code_address = memory.map(image, "the program's constants", writable=False)
+        image.data[:] = kernel.code.image
+        for place, target in kernel.code.relocations:
+            _put(image, place, 8, (self._code_address + target) % 2**64)
+        self._segment = allocate(round_up(info.argument_bytes, _WIDEST_LOAD) + _WIDEST_LOAD)
+        self._packet = allocate(_PACKET_BYTES)
+        self._addresses = LaunchAddresses(
+            memory.map(self._segment, "the kernel's arguments", writable=False),
+            memory.map(self._packet, "the dispatch packet", writable=False),
             PRIVATE_ADDRESS,
-            private_bytes,
+            round_up(info.private_bytes + DYNAMIC_STACK_BYTES * info.dynamic_stack, 4),
         )
-        sizes = (*ndrange.local_size, *ndrange.global_size, private_bytes, local_bytes)
-        struct.pack_into("<2xH3H2x5I8xQ", packet.data, 0, ndrange.dimensions, *sizes, addresses.arguments)
-        yield Dispatch(executable, ndrange, memory, code_address, addresses, local_bytes)
+
+    def unload(self) -> None:
+        for address in (self._code_address, self._addresses.arguments, self._addresses.packet):
+            self._memory.unmap(address)
+
+    @contextmanager
+    def launched(self, ndrange: NDRange, arguments: Sequence[Argument]) -> Iterator[Dispatch]:
+        kernel, addresses = self._kernel, self._addresses
+        _check_buffers(kernel, arguments, self._machine)
+        with ExitStack() as until_finished:
+            values = ArgumentValues(kernel, self._machine, self._memory, until_finished)
+            for parameter, argument in zip(kernel.parameters, arguments, strict=True):
+                _put(self._segment, parameter.offset, parameter.size, values.of(parameter, argument))
+            hidden = _hidden_arguments(ndrange) | {"hidden_dynamic_lds_size": values.local_bytes - kernel.local_bytes}
+            for parameter in kernel.hidden_parameters:
+                _put(self._segment, parameter.offset, parameter.size, hidden.get(parameter.kind, 0))
+            sizes = (*ndrange.local_size, *ndrange.global_size, addresses.private_bytes, values.local_bytes)
+            struct.pack_into("<2xH3H2x5I8xQ", self._packet.data, 0, ndrange.dimensions, *sizes, addresses.arguments)
+            yield Dispatch(
+                self.executable, ndrange, self._memory, self._code_address, addresses, values.local_bytes, values.names
+            )
+
+
+class Driver:
+    def __init__(self, machine: Machine, memory: AddressSpace) -> None:
+        self._machine = machine
+        self._memory = memory
+        self._loaded: dict[Kernel, LoadedKernel] = {}  # the most recently used last
+
+    def load(self, kernel: Kernel) -> LoadedKernel:
+        loaded = self._loaded.pop(kernel, None) or LoadedKernel(kernel, self._machine, self._memory)
+        self._loaded[kernel] = loaded
+        if len(self._loaded) > _LOADED_KERNELS:
+            self._loaded.pop(next(iter(self._loaded))).unload()
+        return loaded
+
+
+class ArgumentValues:
+    """Gives each argument of one launch its place, and says what goes into the argument segment for it."""
+
+    def __init__(self, kernel: KernelCode, machine: Machine, memory: AddressSpace, until_finished: ExitStack) -> None:
+        self.local_bytes = 0
+        self.names: dict[int, str] = {}  # of the parameters, by the address that they point to
+        self._kernel = kernel
+        self._machine = machine
+        self._memory = memory
+        self._until_finished = until_finished
+        self._arrays: dict[int, int] = {}
+        self._reserve_local(kernel.local_bytes, 1)
+
+    def of(self, parameter: Parameter, argument: Argument) -> int | bytes:
+        if isinstance(argument, LocalMemory):
+            return self._reserve_local(argument.size, max(parameter.pointee_align, 4))
+        if isinstance(argument, np.ndarray | Pointer):
+            address = argument.address if isinstance(argument, Pointer) else self._map(argument)
+            self.names.setdefault(address, parameter.name)
+            return address
+        return argument or 0
+
+    def _map(self, array: NDArray[np.generic]) -> int:
+        if id(array) not in self._arrays:
+            self._arrays[id(array)] = address = self._memory.map(array, "a buffer", array.flags.writeable)
+            self._until_finished.callback(self._memory.unmap, address)
+        return self._arrays[id(array)]
+
+    def _reserve_local(self, size: int, alignment: int) -> int:
+        start = round_up(self.local_bytes, alignment)
+        self.local_bytes, limit = start + size, self._machine.gpu.max_local_bytes
+        if self.local_bytes > limit:
+            raise InputError(
+                f"Kernel {self._kernel.name} needs {self.local_bytes} bytes of local memory, but a work-group on "
+                f"{self._machine.name} has at most {limit}. Use less, or raise gpu.max_local_bytes."
+            )
+        return start
 
 
 def _put(block: NDArray[np.uint8], offset: int, size: int, value: int | bytes) -> None:
     block.data[offset : offset + size] = value if isinstance(value, bytes) else value.to_bytes(size, "little")
-
-
-def _load(code: CodeObject, image: NDArray[np.uint8], address: int) -> None:
-    image.data[:] = code.image
-    for place, target in code.relocations:
-        _put(image, place, 8, (address + target) % 2**64)
 
 
 def _hidden_arguments(ndrange: NDRange) -> dict[str, int]:
@@ -92,14 +142,6 @@ def _hidden_arguments(ndrange: NDRange) -> dict[str, int]:
         hidden[f"hidden_group_size_{axis}"] = part
         hidden[f"hidden_global_offset_{axis}"] = offset
     return hidden
-
-
-def _check_local(kernel: KernelCode, size: int, machine: Machine) -> None:
-    if size > machine.gpu.max_local_bytes:
-        raise InputError(
-            f"Kernel {kernel.name} needs {size} bytes of local memory, but a work-group on {machine.name} has at most "
-            f"{machine.gpu.max_local_bytes}. Use less, or raise gpu.max_local_bytes."
-        )
 
 
 def _check_buffers(kernel: KernelCode, arguments: Sequence[Argument], machine: Machine) -> None:

@@ -74,6 +74,8 @@ def _locate(dispatch: Dispatch, access: AccessFacts, address: int) -> tuple[str,
     if buffer is None:
         return "out-of-bounds", f"at address {address:#x}, which is in no buffer"
     offset = address - buffer.address
+    names = (name for at, name in dispatch.parameter_names.items() if at >> 32 == buffer.address >> 32)
+    name = next((f"buffer '{name}'" for name in names), buffer.name)
     if 0 <= offset <= buffer.array.nbytes - access.size:
-        return "access-violation", f"at offset {offset} of {buffer.name}, which is read-only"
-    return "out-of-bounds", f"at offset {offset} of {buffer.name}, which has {buffer.array.nbytes} bytes"
+        return "access-violation", f"at offset {offset} of {name}, which is read-only"
+    return "out-of-bounds", f"at offset {offset} of {name}, which has {buffer.array.nbytes} bytes"
