@@ -1,6 +1,5 @@
 """Compiles the timing model's inner loops with mypyc. The same files also run as they are, only more slowly."""
 
-import os
 from pathlib import Path
 
 from mypyc.build import mypycify
@@ -10,7 +9,9 @@ from setuptools import setup
 INTERPRETED = {"__init__.py", "device.py", "hierarchy.py", "launch.py", "occupancy.py", "policies.py"}
 compiled = sorted(str(path) for path in Path("src/lanewise/timing").rglob("*.py") if path.name not in INTERPRETED)
 
-setup(
-    ext_modules=mypycify(["--follow-imports=silent", *compiled], separate=True, debug_level="0"),
-    options={"build_ext": {"parallel": os.cpu_count()}},
+# One library for all modules builds in a third of the time, and lets mypyc prove that attributes are always set.
+# -O3 takes longer and runs no faster.
+extensions = mypycify(
+    ["--follow-imports=silent", *compiled], group_name="lanewise.timing.compiled", opt_level="2", debug_level="0"
 )
+setup(ext_modules=extensions)

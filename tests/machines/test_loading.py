@@ -127,6 +127,7 @@ def test_every_number_is_bounded(key):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("# nothing", "sets nothing"),
         ("format = 2", "format = 1"),
         ('preset = "gtx480"', "preset must be one of"),
         ("[gpu\n", "line 1"),

@@ -61,8 +61,10 @@ def _read(path: Path) -> tuple[str, dict[str, Value]]:
             "`lanewise machines` lists the presets."
         )
     entries = _parse(decode_text(read_bytes(path, MAX_FILE_BYTES), path), path)
-    if entries.pop("format", FORMAT) != FORMAT:
-        raise InputError(f"{path}: this Lanewise reads machine files with `format = {FORMAT}` only. Upgrade Lanewise.")
+    if not entries:
+        raise InputError(f"{path}: sets nothing. `lanewise machines hd7970` prints a file to start from.")
+    if entries.pop("format", FORMAT) not in (FORMAT, str(FORMAT)):
+        raise InputError(f"{path}: this Lanewise reads only `format = {FORMAT}`. A later format needs an upgrade.")
     name = entries.pop("name", path.stem)
     if not isinstance(name, str) or not name.isprintable():
         raise InputError(f'{path}: name must be one line of text, as in name = "mine".')

@@ -3,7 +3,7 @@
 from heapq import heappop, heappush
 from typing import Final, final
 
-from librt.vecs import append, pop, vec
+from librt.vecs import vec
 from mypy_extensions import i64
 
 NEVER: Final = 1 << 60
@@ -11,14 +11,31 @@ WHEEL_CYCLES: Final = 2048
 
 
 class Event:
+    def __init__(self) -> None:
+        self.is_scheduled = False
+        self.same_cycle: Event | None = None  # The clock links events through this, and so allocates nothing.
+
     def fire(self, now: i64) -> None:
         raise NotImplementedError
+
+
+@final
+class Repeat(Event):
+    """Stands in for an event that is scheduled for another cycle too."""
+
+    def __init__(self, event: Event) -> None:
+        super().__init__()
+        self._event = event
+
+    def fire(self, now: i64) -> None:
+        self._event.fire(now)
 
 
 class Component(Event):
     """A part of the machine. It sleeps until it is scheduled, and can say what it is sleeping on."""
 
     def __init__(self, name: str, clock: "Clock") -> None:
+        super().__init__()
         self.name = name
         self.clock = clock
 
@@ -33,7 +50,7 @@ class Clock:
 
     def __init__(self) -> None:
         self.now: i64 = 0
-        self._wheel = vec[vec[Event]]([vec[Event]() for _ in range(WHEEL_CYCLES)])
+        self._wheel = vec[Event | None]([None] * WHEEL_CYCLES)
         self._near: i64 = 0
         self._far: list[tuple[int, int, Event]] = []
         self._far_serial = 0
@@ -43,14 +60,15 @@ class Clock:
         """Fires the event in a later cycle. Nothing happens in no time, so the earliest is the next one."""
         if cycle <= self.now:
             cycle = self.now + 1
-        if cycle - self.now < WHEEL_CYCLES:
-            bucket = cycle & (WHEEL_CYCLES - 1)
-            self._wheel[bucket] = append(self._wheel[bucket], event)
-            self._near += 1
-        else:
-            self._far_serial += 1
-            heappush(self._far, (cycle, self._far_serial, event))
-            self._first_far = self._far[0][0]
+        elif cycle - self.now >= WHEEL_CYCLES:
+            self._keep_far(cycle, event)
+            return
+        if event.is_scheduled:
+            event = Repeat(event)
+        event.is_scheduled = True
+        event.same_cycle = self._wheel[cycle & (WHEEL_CYCLES - 1)]
+        self._wheel[cycle & (WHEEL_CYCLES - 1)] = event
+        self._near += 1
 
     def is_idle(self) -> bool:
         return self._near == 0 and self._first_far == NEVER
@@ -64,14 +82,21 @@ class Clock:
             while self._first_far == now:
                 self._bring_near()
             self.now = now
-            bucket = self._wheel[now & (WHEEL_CYCLES - 1)]
-            if len(bucket):
-                events -= len(bucket)
-                self._near -= len(bucket)
-                while len(bucket):
-                    bucket, event = pop(bucket)
-                    event.fire(now)
-                self._wheel[now & (WHEEL_CYCLES - 1)] = bucket
+            event = self._wheel[now & (WHEEL_CYCLES - 1)]
+            self._wheel[now & (WHEEL_CYCLES - 1)] = None
+            while event is not None:
+                following = event.same_cycle
+                event.same_cycle = None
+                event.is_scheduled = False
+                self._near -= 1
+                events -= 1
+                event.fire(now)
+                event = following
+
+    def _keep_far(self, cycle: i64, event: Event) -> None:
+        self._far_serial += 1
+        heappush(self._far, (cycle, self._far_serial, event))
+        self._first_far = self._far[0][0]
 
     def _bring_near(self) -> None:
         cycle, _, event = heappop(self._far)
@@ -87,7 +112,7 @@ class Resource:
         self.copies = copies
         self.free_at: i64 = 0  # when the first copy is
         self.busy_cycles: i64 = 0
-        self._copy_free_at = vec[i64]([0] * copies)
+        self._copy_free_at = vec[i64]([0] * copies if copies > 1 else [])
 
     def reserve(self, cycle: i64, cycles: i64) -> i64:
         """Takes a copy for so many cycles, from `cycle` or as soon after as one is free. Returns that start."""

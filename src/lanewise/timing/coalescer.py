@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from lanewise.emulator.trace import ACCESS_HEADER_WORDS, SCATTERED
 from lanewise.timing.bits import ceiling_log2, count_ones, divide_up, spread
-from lanewise.timing.ports import PARTS_LOG2, WHOLE_LINE
+from lanewise.timing.ports import PARTS, WHOLE_LINE
 
 BUCKETS: Final = 256
 
@@ -30,7 +30,7 @@ class Coalescer:
         self.count: i64 = 0
         self._line_bytes: i64 = line_bytes
         self._line_shift = ceiling_log2(line_bytes)
-        self._part_shift = max(self._line_shift - PARTS_LOG2, 0)
+        self._part_shift = max(self._line_shift - ceiling_log2(PARTS), 0)
         self._lanes: i64 = lanes
         self._requested_bytes: i64 = 0
         # Lines are numbered on from one instruction to the next, so the hash table never needs clearing.

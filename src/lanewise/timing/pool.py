@@ -2,6 +2,7 @@
 
 from typing import final
 
+from librt.vecs import append, remove, vec
 from mypy_extensions import i64
 
 from lanewise.timing.bits import divide_up
@@ -25,7 +26,7 @@ class Pool(Component):
         patience: i64,
     ) -> None:
         super().__init__(name, clock)
-        self.wavefronts: list[Contender] = []
+        self.wavefronts = vec[Contender]()
         self._ledger = ledger
         self._scheduler = scheduler
         self._period = period
@@ -40,12 +41,12 @@ class Pool(Component):
 
     def admit(self, wavefront: Contender, now: i64) -> None:
         self.charge_idle_turns(now)
-        self.wavefronts.append(wavefront)
+        self.wavefronts = append(self.wavefronts, wavefront)
         self._residence -= now
 
     def remove(self, wavefront: Contender, now: i64) -> None:
         self.charge_idle_turns(now)
-        self.wavefronts.remove(wavefront)
+        self.wavefronts = remove(self.wavefronts, wavefront)
         self._residence += now
 
     def wavefront_cycles(self) -> int:

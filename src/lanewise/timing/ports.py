@@ -2,6 +2,7 @@
 
 from typing import Final, final
 
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from lanewise.timing.bits import ceiling_log2
@@ -12,7 +13,7 @@ COHERENT_READ: Final = 1  # must see what other compute units have written
 WRITE: Final = 2
 ATOMIC: Final = 3
 
-PARTS_LOG2: Final = 4
+PARTS: Final = 16
 WHOLE_LINE: Final = 0xFFFF
 
 
@@ -20,6 +21,7 @@ class Message(Event):
     """A request for one line. It travels back as its own answer, and fires when it is home."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.kind: i64 = READ
         self.address: i64 = 0
         self.parts: i64 = WHOLE_LINE  # which sixteenths of the line it is about
@@ -28,6 +30,13 @@ class Message(Event):
         self.has_data = False
         self.due: i64 = 0  # when it may leave the queue that it is in
         self.next: Message | None = None
+
+    def move_on(self) -> bool:
+        """A burst stands for several requests to the cache beside its sender, and is answered once for each.
+
+        This turns it into the next of them, or says that there is none.
+        """
+        return False
 
 
 @final
@@ -82,7 +91,7 @@ class ByAddress(Port):
 
     def __init__(self, name: str, clock: Clock, ports: list[Port], interleave_bytes: int) -> None:
         super().__init__(name, clock)
-        self._ports = ports
+        self._ports = vec[Port](ports)
         self._shift = ceiling_log2(interleave_bytes)
 
     def send(self, message: Message, cycle: i64) -> None:
@@ -93,9 +102,14 @@ class ByAddress(Port):
 class BySource(Port):
     """Sends each answer towards the sender of its request."""
 
-    def __init__(self, name: str, clock: Clock, ports: list[Port]) -> None:
+    def __init__(self, name: str, clock: Clock) -> None:
         super().__init__(name, clock)
-        self._ports = ports
+        self._ports = vec[Port]()
+
+    def connect(self, port: Port) -> int:
+        """Returns the source whose answers will go to this port."""
+        self._ports = append(self._ports, port)
+        return len(self._ports) - 1
 
     def send(self, message: Message, cycle: i64) -> None:
         self._ports[message.source].send(message, cycle)

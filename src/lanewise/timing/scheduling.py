@@ -2,6 +2,7 @@
 
 from typing import Final, final
 
+from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 from lanewise.timing.clock import NEVER, Event
@@ -24,13 +25,14 @@ class Contender(Event):
     """A wavefront, as far as issuing is concerned."""
 
     def __init__(self, gate: Gate) -> None:
-        self.launched: i64 = 0  # its place in the order of launching
-        self.last_issue: i64 = -1  # a cycle
+        super().__init__()
         self.ready_at: i64 = NEVER
         self.account: Account = gate.user  # of its next instruction
         self.gate = gate  # that this instruction needs
         self.cause: i64 = gate.cause  # why it is not ready sooner
         self.culprit: Account = gate.user  # and which instruction is behind that
+        self.launched: i64 = 0  # its place in the order of launching
+        self.last_issue: i64 = -1  # a cycle
 
     def issue(self, now: i64) -> None:
         """Issues the next instruction, and sets the fields above for the one after it."""
@@ -52,7 +54,7 @@ class Scheduler:
         """The lowest goes first. Equals keep their order from the turn before."""
         return 0
 
-    def arrange(self, wavefronts: list[Contender]) -> None:
+    def arrange(self, wavefronts: vec[Contender]) -> None:
         """Sorts by rank before each turn. Few wavefronts move between turns, which suits an insertion sort."""
         highest: i64 = FIRST
         for place in range(len(wavefronts)):
@@ -72,7 +74,7 @@ class Scheduler:
 class OldestFirst(Scheduler):
     """Prefers the wavefront that was launched earliest."""
 
-    def arrange(self, wavefronts: list[Contender]) -> None:
+    def arrange(self, wavefronts: vec[Contender]) -> None:
         """Wavefronts join at the back, so they are in order already."""
 
 
@@ -94,7 +96,7 @@ class Greedy(Scheduler):
     def rank(self, wavefront: Contender) -> i64:
         return FIRST if wavefront.last_issue == self._latest_issue else wavefront.launched
 
-    def arrange(self, wavefronts: list[Contender]) -> None:
+    def arrange(self, wavefronts: vec[Contender]) -> None:
         for wavefront in wavefronts:
             self._latest_issue = max(self._latest_issue, wavefront.last_issue)
         super().arrange(wavefronts)

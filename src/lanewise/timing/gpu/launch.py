@@ -13,7 +13,7 @@ from lanewise.timing.coalescer import Coalescer
 from lanewise.timing.gpu import steps
 from lanewise.timing.gpu.dispatcher import ComputeUnit, Dispatcher
 from lanewise.timing.gpu.occupancy import groups_that_fit
-from lanewise.timing.gpu.units import Caches, Spares, Units
+from lanewise.timing.gpu.units import Caches, Units
 from lanewise.timing.gpu.wavefront import Kernel, Wavefront
 from lanewise.timing.ledger import Ledger
 from lanewise.timing.memory.cache import Cache
@@ -44,7 +44,6 @@ class Launch:
         self.start = clock.now
         self.stepper = Stepper(dispatch, slots)
         self._ledger = Ledger(len(dispatch.instructions))
-        self._spares = Spares()
         self._compute_units = [self._compute_unit(number, scheduler) for number in range(gpu.compute_units)]
         self.pools = [units.pool for compute_unit in self._compute_units for units in compute_unit.pools]
         self._kernel = self._build_kernel(NEVER if most_instructions is None else min(most_instructions, NEVER))
@@ -85,7 +84,7 @@ class Launch:
                 patience=gpu.starvation_cycles,
             )
             resources = [Resource(gpu.simd.count), *shared]
-            pools.append(Units(pool, resources, caches, self._spares, self._ledger.nobody, gpu.vector_memory.in_flight))
+            pools.append(Units(pool, resources, caches, self._ledger.nobody, gpu.vector_memory.in_flight))
         return ComputeUnit(pools)
 
     def _build_kernel(self, most_instructions: int) -> Kernel:

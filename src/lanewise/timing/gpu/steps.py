@@ -54,7 +54,6 @@ class Step:
         self.tail: i64 = 0  # cycles from memory's answer until s_waitcnt sees it
         self.answer_cause: i64 = ledger.SCALAR_MEMORY
         # It issues only when at most so many accesses are unanswered.
-        self.waits = False
         self.vector_allowed: i64 = MOST_VECTOR
         self.exports_allowed: i64 = MOST_EXPORTS
         self.other_allowed: i64 = MOST_OTHER
@@ -103,7 +102,6 @@ class Costs:
         _place(step, SCALAR_UNIT, unit, ledger.SCALAR_BUSY)
         step.action = {Timing.CLOCK: ANSWER, Timing.SCALAR_INVALIDATE: INVALIDATE}.get(instruction.timing, ACCESS)
         step.hold = max(step.hold, divide_up(_words(instruction), unit.words_per_cycle))
-        step.waits = True
         step.other_allowed -= 1
 
     def _local_memory(self, step: Step, instruction: Instruction) -> None:
@@ -117,7 +115,6 @@ class Costs:
         step.hold = max(step.hold, self._simd_passes * words)
         step.tail += unit.latency
         step.answer_cause = ledger.LOCAL_MEMORY
-        step.waits = True
         step.other_allowed -= 1
 
     def _vector_memory(self, step: Step, instruction: Instruction) -> None:
@@ -133,7 +130,6 @@ class Costs:
             step.request, least = COHERENT_READ if instruction.coherent else READ, unit.load_cycles
         step.hold = max(max(step.hold, step.busy), least)
         step.answer_cause = ledger.VECTOR_MEMORY
-        step.waits = True
         step.vector_allowed -= 1
         if instruction.data_words:
             step.exports_allowed -= 1
@@ -141,13 +137,11 @@ class Costs:
     def _control(self, step: Step, instruction: Instruction) -> None:
         timing, operand = instruction.timing, instruction.immediate
         if timing is Timing.WAIT:
-            step.waits = True
             step.vector_allowed = operand & MOST_VECTOR
             step.exports_allowed = (operand >> 4) & MOST_EXPORTS
             step.other_allowed = (operand >> 8) & MOST_OTHER
         elif timing is Timing.END:
             step.action = END
-            step.waits = True
             step.vector_allowed = step.exports_allowed = step.other_allowed = 0
         elif timing is Timing.BARRIER:
             step.action = JOIN_BARRIER

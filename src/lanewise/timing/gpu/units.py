@@ -12,7 +12,7 @@ from lanewise.timing.gpu.waitcount import WaitCount
 from lanewise.timing.ledger import BRANCH, LOCAL_MEMORY_BUSY, SCALAR_BUSY, SIMD_BUSY, VECTOR_MEMORY_BUSY, Account
 from lanewise.timing.memory.cache import WriteThroughCache
 from lanewise.timing.pool import Pool
-from lanewise.timing.ports import ATOMIC, Message
+from lanewise.timing.ports import ATOMIC, PARTS, WHOLE_LINE, Message
 from lanewise.timing.scheduling import Contender, Gate
 
 
@@ -25,70 +25,86 @@ class Caches(NamedTuple):
 
 
 @final
-class LineRequest(Message):
+class Access(Message):
+    """One instruction's requests, as a burst. It is used again and again, so that a stream allocates nothing."""
+
     def __init__(self, path: "MemoryPath", wavefront: Contender, count: WaitCount) -> None:
         super().__init__()
-        self.path = path
-        self.wavefront = wavefront
-        self.count = count
-        self.entry: i64 = 0
-        self.tail: i64 = 0
+        self._path = path
+        self._wavefront = wavefront
+        self._count = count
+        self._entry: i64 = 0
+        self._tail: i64 = 0
+        self._unanswered: i64 = 0
+        self._lines = vec[i64]()  # the address of each, then its passes and parts
+        self._place: i64 = 0
+        self._end: i64 = 0
+
+    def begin(self, wavefront: Contender, count: WaitCount, step: Step, touched: Coalescer) -> None:
+        self._wavefront = wavefront
+        self._count = count
+        self._entry = count.add(step.index, NEVER)
+        self._tail = step.tail
+        self._unanswered = touched.count
+        self._place = 0
+        self._end = 2 * touched.count
+        while len(self._lines) < self._end:
+            self._lines = append(self._lines, 0)
+        for number in range(touched.count):
+            line = touched.lines[number]
+            passes: i64 = touched.lanes_per_address(line, step.access_bytes) if step.request == ATOMIC else 1
+            self._lines[2 * number] = line.address
+            self._lines[2 * number + 1] = passes << PARTS | line.parts
+        self.kind = step.request
+        self.move_on()
+
+    def move_on(self) -> bool:
+        if self._place == self._end:
+            return False
+        self.address = self._lines[self._place]
+        self.passes = self._lines[self._place + 1] >> PARTS
+        self.parts = self._lines[self._place + 1] & WHOLE_LINE
+        self._place += 2
+        return True
 
     def fire(self, now: i64) -> None:
-        self.path.spares.requests = append(self.path.spares.requests, self)
-        if self.count.answer(self.entry, now + self.tail):
-            self.path.finish_access(now)
-            self.wavefront.resume(now + 1)
-
-
-@final
-class Spares:
-    """Requests that are back home, kept so that a steady stream of accesses allocates nothing."""
-
-    def __init__(self) -> None:
-        self.requests = vec[LineRequest]()
+        self._unanswered -= 1
+        if self._unanswered == 0:
+            self._count.finish(self._entry, now + self._tail)
+            self._path.finish(self, now)
+            self._wavefront.resume(now + 1)
 
 
 @final
 class MemoryPath:
     """From a pool, through one of the compute unit's units, to a first-level cache."""
 
-    def __init__(self, pool: Pool, gate: Gate, cache: WriteThroughCache, spares: Spares, most_in_flight: i64) -> None:
+    def __init__(self, pool: Pool, gate: Gate, cache: WriteThroughCache, most_in_flight: i64) -> None:
         self.cache = cache
-        self.spares = spares
         self._pool = pool
         self._gate = gate
         self._room = most_in_flight
         self._gate_would_open_at: i64 = 0
+        self._spares = vec[Access]()
 
     def access(self, wavefront: Contender, count: WaitCount, step: Step, touched: Coalescer, start: i64) -> None:
         """Sends a request for each line that an instruction touches."""
         if touched.count == 0:
             count.add(step.index, start + step.lead + step.tail)
             return
-        entry = count.add_unanswered(step.index, touched.count)
-        for place in range(touched.count):
-            if len(self.spares.requests):
-                self.spares.requests, request = pop(self.spares.requests)
-                request.path = self
-                request.wavefront = wavefront
-                request.count = count
-            else:
-                request = LineRequest(self, wavefront, count)
-            line = touched.lines[place]
-            request.entry = entry
-            request.tail = step.tail
-            request.kind = step.request
-            request.address = line.address
-            request.parts = line.parts
-            request.passes = touched.lanes_per_address(line, step.access_bytes) if step.request == ATOMIC else 1
-            self.cache.send(request, start + step.lead)
+        if len(self._spares):
+            self._spares, access = pop(self._spares)
+        else:
+            access = Access(self, wavefront, count)
+        access.begin(wavefront, count, step, touched)
+        self.cache.send(access, start + step.lead)
         self._room -= 1
         if self._room == 0:
             self._gate_would_open_at = self._gate.opens_at
             self._gate.opens_at = NEVER
 
-    def finish_access(self, now: i64) -> None:
+    def finish(self, access: Access, now: i64) -> None:
+        self._spares = append(self._spares, access)
         if self._room == 0:
             self._gate.opens_at = max(self._gate_would_open_at, now + 1)
             self._pool.wake(self._gate.opens_at)
@@ -99,15 +115,13 @@ class MemoryPath:
 class Units:
     """Each list is in the order of the units' numbers in steps.py."""
 
-    def __init__(
-        self, pool: Pool, resources: list[Resource], caches: Caches, spares: Spares, nobody: Account, in_flight: i64
-    ) -> None:
+    def __init__(self, pool: Pool, resources: list[Resource], caches: Caches, nobody: Account, in_flight: i64) -> None:
         causes = [SIMD_BUSY, SCALAR_BUSY, BRANCH, LOCAL_MEMORY_BUSY, VECTOR_MEMORY_BUSY, SCALAR_BUSY]
         gates = vec[Gate]([Gate(cause, nobody) for cause in causes])
         self.pool = pool
         self.resources = vec[Resource](resources)
         self.gates = gates
-        self.vector_path = MemoryPath(pool, gates[VECTOR_MEMORY_UNIT], caches.vector, spares, in_flight)
-        self.scalar_path = MemoryPath(pool, gates[SCALAR_UNIT], caches.scalar, spares, NEVER)
+        self.vector_path = MemoryPath(pool, gates[VECTOR_MEMORY_UNIT], caches.vector, in_flight)
+        self.scalar_path = MemoryPath(pool, gates[SCALAR_UNIT], caches.scalar, NEVER)
         self.instruction_l1 = caches.instruction
         self.fetch = Resource(1)

@@ -16,39 +16,27 @@ class WaitCount:
         self.slowest: i64 = 0  # the instruction that decided the last answer of `falls_at`
         self._added: i64 = 0
         self._removed: i64 = 0
-        self._done_at = vec[i64]([0] * ENTRIES)
-        self._lines_left = vec[i64]([0] * ENTRIES)
-        self._instruction = vec[i64]([0] * ENTRIES)
+        self._entries = vec[i64]([0] * (2 * ENTRIES))  # when each access is done, and its instruction
 
-    def add(self, instruction: i64, done_at: i64) -> None:
-        """Counts an access whose end is known."""
-        self._done_at[self.add_unanswered(instruction, 0)] = done_at
-
-    def add_unanswered(self, instruction: i64, lines: i64) -> i64:
-        """Counts an access that ends when so many lines have been answered. Returns its entry."""
-        entry = self._added & (ENTRIES - 1)
+    def add(self, instruction: i64, done_at: i64) -> i64:
+        """Counts an access, which is done at NEVER if that is not known yet. Returns its entry."""
+        entry = 2 * (self._added & (ENTRIES - 1))
         self._added += 1
-        self._done_at[entry] = NEVER
-        self._lines_left[entry] = lines
-        self._instruction[entry] = instruction
+        self._entries[entry] = done_at
+        self._entries[entry + 1] = instruction
         return entry
 
-    def answer(self, entry: i64, cycle: i64) -> bool:
-        """Notes one line's answer, and says whether it was the last."""
-        self._lines_left[entry] -= 1
-        if self._lines_left[entry]:
-            return False
-        self._done_at[entry] = cycle
-        return True
+    def finish(self, entry: i64, done_at: i64) -> None:
+        self._entries[entry] = done_at
 
     def falls_at(self, allowed: i64) -> i64:
         """When the count is down to `allowed`, or NEVER if that is not known yet."""
         latest: i64 = 0
         for access in range(self._removed, self._added - allowed):
-            entry = access & (ENTRIES - 1)
-            if self._done_at[entry] >= latest:
-                latest = self._done_at[entry]
-                self.slowest = self._instruction[entry]
+            entry = 2 * (access & (ENTRIES - 1))
+            if self._entries[entry] >= latest:
+                latest = self._entries[entry]
+                self.slowest = self._entries[entry + 1]
         if latest != NEVER:
             self._removed = max(self._removed, self._added - allowed)
         return latest

@@ -238,10 +238,13 @@ class Wavefront(Contender):
             self.ready_at = NEVER
             return
         self.ready_at = self._earliest
-        if self.step.waits:
-            self._wait_for(self._export_count, self.step.exports_allowed)
-            self._wait_for(self._other_count, self.step.other_allowed)
-            self._wait_for(self._vector_count, self.step.vector_allowed)
+        step = self.step
+        if step.exports_allowed < steps.MOST_EXPORTS:
+            self._wait_for(self._export_count, step.exports_allowed)
+        if step.other_allowed < steps.MOST_OTHER:
+            self._wait_for(self._other_count, step.other_allowed)
+        if step.vector_allowed < steps.MOST_VECTOR:
+            self._wait_for(self._vector_count, step.vector_allowed)
 
     def _wait_for(self, count: WaitCount, allowed: i64) -> None:
         cycle = count.falls_at(allowed)

@@ -9,7 +9,7 @@ from lanewise.machines import schema
 from lanewise.timing.bits import ceiling_log2, divide_up, spread
 from lanewise.timing.clock import Clock
 from lanewise.timing.memory.tags import ABSENT, Tags
-from lanewise.timing.ports import ATOMIC, READ, WHOLE_LINE, WRITE, Message, Port, Queue
+from lanewise.timing.ports import ATOMIC, PARTS, READ, WHOLE_LINE, WRITE, Message, Port, Queue
 
 
 @final
@@ -20,8 +20,9 @@ class Mshr(Message):
         super().__init__()
         self.cache = cache
         self.set_index: i64 = 0
-        self.waiters = Queue()
-        self.same_bucket: Mshr | None = None
+        self.link: Mshr | None = None  # the next in its bucket of the hash table, or among the spares
+        self.request: Message | None = None  # that caused it; none for a write-back
+        self.merged = vec[Message]()
 
     def fire(self, now: i64) -> None:
         self.cache.answered(self, now)
@@ -49,7 +50,7 @@ class Cache(Port):
         self._stalled = False
         self._mshrs: i64 = shape.mshrs
         self._mshrs_in_use: i64 = 0
-        self._spare_mshrs = vec[Mshr]()
+        self._spare_mshr: Mshr | None = None  # and the others behind it
         self._fetches = vec[Mshr | None]([None] * (2 << ceiling_log2(shape.mshrs)))  # a hash table, by address
 
     def reset_counters(self) -> None:
@@ -83,7 +84,7 @@ class Cache(Port):
         """Serves the first request and returns how many lookups that took: none if it must wait for an MSHR."""
         raise NotImplementedError
 
-    def fill(self, set_index: i64, address: i64, waiters: Queue, now: i64) -> None:
+    def fill(self, mshr: Mshr, now: i64) -> None:
         """Takes in a line that has been fetched."""
         raise NotImplementedError
 
@@ -91,17 +92,19 @@ class Cache(Port):
         request.has_data = request.kind != WRITE
         self.above.send(request, now)
 
-    def answer_first(self, now: i64) -> None:
-        self.answer(self._requests.pop(), now)
+    def dequeue(self, request: Message) -> None:
+        if not request.move_on():
+            self._requests.pop()
 
     def is_out_of_mshrs(self) -> bool:
         return self._mshrs_in_use == self._mshrs
 
     def ask_below(self, kind: i64, address: i64, parts: i64, passes: i64, now: i64) -> Mshr:
-        if len(self._spare_mshrs):
-            self._spare_mshrs, mshr = pop(self._spare_mshrs)
-        else:
+        mshr = self._spare_mshr
+        if mshr is None:
             mshr = Mshr(self)
+        else:
+            self._spare_mshr = mshr.link
         self._mshrs_in_use += 1
         mshr.kind = kind
         mshr.address = address
@@ -112,37 +115,48 @@ class Cache(Port):
         self.below.send(mshr, now)
         return mshr
 
-    def forward_first(self, now: i64) -> None:
-        request = self._requests.pop()
-        self.ask_below(request.kind, request.address, request.parts, request.passes, now).waiters.push(request)
+    def forward(self, request: Message, now: i64) -> None:
+        self.ask_below(request.kind, request.address, request.parts, request.passes, now).request = request
+        self.dequeue(request)
 
-    def fetch_for_first(self, set_index: i64, address: i64, now: i64) -> bool:
-        """Has the first request wait for its line, unless that needs an MSHR and none is free."""
+    def fetch(self, request: Message, set_index: i64, now: i64) -> bool:
+        """Has a request wait for its line, unless that needs an MSHR and none is free."""
+        address = request.address
         bucket = self._bucket(address)
         mshr = self._fetches[bucket]
         while mshr is not None and mshr.address != address:
-            mshr = mshr.same_bucket
+            mshr = mshr.link
         if mshr is not None:
             self.merged += 1
+            mshr.merged = append(mshr.merged, request)
         elif self.is_out_of_mshrs():
             return False
         else:
             mshr = self.ask_below(READ, address, WHOLE_LINE, 1, now)
+            mshr.request = request
             mshr.set_index = set_index
-            mshr.same_bucket = self._fetches[bucket]
+            mshr.link = self._fetches[bucket]
             self._fetches[bucket] = mshr
         self.misses += 1
-        mshr.waiters.push(self._requests.pop())
+        self.dequeue(request)
         return True
 
     def answered(self, mshr: Mshr, now: i64) -> None:
         self._mshrs_in_use -= 1
         if mshr.kind == READ:
             self._forget_fetch(mshr)
-            self.fill(mshr.set_index, mshr.address, mshr.waiters, now)
-        while mshr.waiters.length:
-            self.answer(mshr.waiters.pop(), now)
-        self._spare_mshrs = append(self._spare_mshrs, mshr)
+            self.fill(mshr, now)
+        request = mshr.request
+        if request is not None:
+            mshr.request = None
+            self.answer(request, now)
+        if len(mshr.merged):
+            for request in mshr.merged:
+                self.answer(request, now)
+            while len(mshr.merged):
+                mshr.merged, _ = pop(mshr.merged)
+        mshr.link = self._spare_mshr
+        self._spare_mshr = mshr
         if self._stalled and not self.is_out_of_mshrs():
             self._stalled = False
             self.clock.at(self._free_at, self)
@@ -154,13 +168,13 @@ class Cache(Port):
         bucket = self._bucket(mshr.address)
         earlier = self._fetches[bucket]
         if earlier is mshr:
-            self._fetches[bucket] = mshr.same_bucket
+            self._fetches[bucket] = mshr.link
             return
         while earlier is not None:
-            if earlier.same_bucket is mshr:
-                earlier.same_bucket = mshr.same_bucket
+            if earlier.link is mshr:
+                earlier.link = mshr.link
                 return
-            earlier = earlier.same_bucket
+            earlier = earlier.link
 
     def waiting_for(self) -> str:
         if self._mshrs_in_use == 0:
@@ -180,10 +194,11 @@ class WriteThroughCache(Cache):
         frame = self.tags.find(set_index, request.address)
         if request.kind == READ:
             if frame == ABSENT:
-                return 1 if self.fetch_for_first(set_index, request.address, now) else 0
+                return 1 if self.fetch(request, set_index, now) else 0
             self.hits += 1
             self.tags.use(set_index, frame)
-            self.answer_first(now)
+            self.dequeue(request)
+            self.answer(request, now)
             return 1
         if self.is_out_of_mshrs():
             return 0
@@ -191,11 +206,11 @@ class WriteThroughCache(Cache):
             self.writes += 1
         elif frame != ABSENT:
             self.tags.drop(frame)
-        self.forward_first(now)
+        self.forward(request, now)
         return 1
 
-    def fill(self, set_index: i64, address: i64, waiters: Queue, now: i64) -> None:
-        self.tags.place(set_index, self.tags.victim(set_index), address)
+    def fill(self, mshr: Mshr, now: i64) -> None:
+        self.tags.place(mshr.set_index, self.tags.victim(mshr.set_index), mshr.address)
 
     def holds(self, address: i64) -> bool:
         """A lookup that takes no time, for a reader that runs far enough ahead to hide a hit."""
@@ -214,8 +229,7 @@ class WriteBackCache(Cache):
 
     def __init__(self, name: str, clock: Clock, shape: schema.Cache, tags: Tags, above: Port, below: Port, node: int):
         super().__init__(name, clock, shape, tags, above, below, node)
-        self._valid_parts = vec[i64]([0] * tags.frames)
-        self._dirty_parts = vec[i64]([0] * tags.frames)
+        self._parts = vec[i64]([0] * tags.frames)  # of each frame: those that are valid, and above them the dirty ones
 
     def look_up(self, request: Message, now: i64) -> i64:
         set_index = self.tags.set_of(request.address)
@@ -229,37 +243,38 @@ class WriteBackCache(Cache):
             else:
                 frame = self._allocate(set_index, request.address, now)
             self.writes += 1
-            self._valid_parts[frame] |= request.parts
-        elif frame == ABSENT or request.parts & ~self._valid_parts[frame]:
-            return passes if self.fetch_for_first(set_index, request.address, now) else 0
+            self._parts[frame] |= request.parts
+        elif frame == ABSENT or request.parts & ~self._parts[frame]:
+            return passes if self.fetch(request, set_index, now) else 0
         else:
             self.hits += 1
             self.tags.use(set_index, frame)
         self._note_changes(frame, request)
-        self.answer_first(now)
+        self.dequeue(request)
+        self.answer(request, now)
         return passes
 
-    def fill(self, set_index: i64, address: i64, waiters: Queue, now: i64) -> None:
-        frame = self.tags.find(set_index, address)
+    def fill(self, mshr: Mshr, now: i64) -> None:
+        frame = self.tags.find(mshr.set_index, mshr.address)
         if frame == ABSENT:
-            frame = self._allocate(set_index, address, now)
-        self._valid_parts[frame] = WHOLE_LINE
-        waiter = waiters.head
-        while waiter is not None:
-            self._note_changes(frame, waiter)
-            waiter = waiter.next
+            frame = self._allocate(mshr.set_index, mshr.address, now)
+        self._parts[frame] |= WHOLE_LINE
+        if mshr.request is not None:
+            self._note_changes(frame, mshr.request)
+        for request in mshr.merged:
+            self._note_changes(frame, request)
 
     def _note_changes(self, frame: i64, request: Message) -> None:
         if request.kind in (WRITE, ATOMIC):
-            self._dirty_parts[frame] |= request.parts
+            self._parts[frame] |= request.parts << PARTS
 
     def _allocate(self, set_index: i64, address: i64, now: i64) -> i64:
         """Needs a free MSHR, in case the victim must be written back."""
         frame = self.tags.victim(set_index)
-        if self._dirty_parts[frame]:
+        dirty = self._parts[frame] >> PARTS
+        if dirty:
             self.write_backs += 1
-            self.ask_below(WRITE, self.tags.addresses[frame], self._dirty_parts[frame], 1, now)
+            self.ask_below(WRITE, self.tags.addresses[frame], dirty, 1, now)
         self.tags.place(set_index, frame, address)
-        self._valid_parts[frame] = 0
-        self._dirty_parts[frame] = 0
+        self._parts[frame] = 0
         return frame

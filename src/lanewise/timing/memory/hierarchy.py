@@ -21,7 +21,7 @@ class Hierarchy:
             Channel(f"dram[{number}]", clock, memory.dram, memory.line_bytes, machine.gpu.clock_mhz, self._home)
             for number in range(memory.dram.channels)
         ]
-        self._answer_outputs: list[Port] = []  # one for each first-level cache
+        self._to_l1 = BySource("l1", clock)
         self.l2 = self._second_level()
         outputs: list[Port] = [self._link(Output, f"to {bank.name}", bank) for bank in self.l2]
         self._to_l2 = ByAddress("l2", clock, outputs, memory.interleave_bytes)
@@ -54,19 +54,18 @@ class Hierarchy:
     def _second_level(self) -> list[Cache]:
         shape = self._memory.l2
         to_dram = ByAddress("dram", self._clock, [*self.channels], self._memory.interleave_bytes)
-        to_first_level = BySource("l1", self._clock, self._answer_outputs)
         banks: list[Cache] = []
         for number, tags in enumerate(self._tags(shape, copies=shape.banks, banks=shape.banks)):
-            above = self._link(Input, f"from l2[{number}]", to_first_level)
+            above = self._link(Input, f"from l2[{number}]", self._to_l1)
             banks.append(WriteBackCache(f"l2[{number}]", self._clock, shape, tags, above, to_dram, number))
         return banks
 
     def _first_level(self, level: str, shape: schema.FirstLevel, compute_units: int) -> list[WriteThroughCache]:
         caches = []
         for number, tags in enumerate(self._tags(shape, copies=-(-compute_units // shape.shared_by), banks=1)):
-            name, node = f"{level}[{number}]", len(self._answer_outputs)
+            name = f"{level}[{number}]"
             below = self._link(Input, f"from {name}", self._to_l2)
-            self._answer_outputs.append(self._link(Output, f"to {name}", self._home))
+            node = self._to_l1.connect(self._link(Output, f"to {name}", self._home))
             caches.append(WriteThroughCache(name, self._clock, shape, tags, self._home, below, node))
         return caches
 
