@@ -7,7 +7,7 @@ from typing import Generic
 import numpy as np
 
 from lanewise.emulator.expressions import Expressions
-from lanewise.isa.values import U8, U32, U64, Bool, Int, V, Value
+from lanewise.isa.values import U8, U32, U64, Bool, Int, V, Value, select
 
 Exit = Callable[[Bool], None]
 """Leaves a loop if the condition holds."""
@@ -39,6 +39,12 @@ class Builder(Expressions):
 
     def load(self, kind: type[V], address: U64, varying: bool = False) -> V:
         return self.result(kind, f"load {self.type_of(kind, varying)}, {self.pointer(address)}, align 1", varying)
+
+    def blend_lanes(self, array: U64, lanes: Bool, value: U32) -> U32:
+        """What the array holds once these lanes have the value."""
+        # Volatile keeps LLVM from making a masked store of this, which takes several times as long on AMD hosts.
+        load = f"load volatile {self.type_of(U32, True)}, {self.pointer(array + self.first_lane * 4)}, align 4"
+        return self.now(select(lanes, value, self.result(U32, load, varying=True)))
 
     def load_where(self, enabled: Bool, address: U64) -> U32:
         """Consecutive words. The memory of a disabled lane is not touched."""

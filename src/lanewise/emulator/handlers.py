@@ -134,7 +134,7 @@ class Handler(Builder):
             for mask, ballot in zip(masks, ballots, strict=True):
                 self.gather_bits(mask, Bool.of(ballot.operands[0]))
             merged = [
-                self.now(select(write.lanes, write.value, self.load_lanes(target)))
+                self.blend_lanes(target, write.lanes, write.value)
                 for write, target in zip(writes, targets, strict=True)
             ]
             for target, value in zip(targets, merged, strict=True):

@@ -40,7 +40,7 @@ class Listing:
             if limits.instructions is not None:
                 if self._executed >= limits.instructions:
                     return Halted("max-instructions", stepper, wavefront)
-                stepper.state["budget"] = min(BATCH_WORDS, limits.instructions - self._executed)
+                stepper.state["limit"] = min(BATCH_WORDS, limits.instructions - self._executed)
             if limits.seconds is not None and time.perf_counter() - self._started > limits.seconds:
                 return Halted("max-seconds", stepper, wavefront)
             faulted = stepper.advance(wavefront, self._executed)

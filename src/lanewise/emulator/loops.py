@@ -102,7 +102,7 @@ def advance(name: str, registers: Registers, width: int) -> str:
     wavefront = code.wavefront(number)
     trace = code.now(code.worker["traces"] + number * (8 * BATCH_WORDS))
     wavefront["trace"], wavefront["clock"], wavefront["status"] = trace, cycle, Status.READY
-    code.batch(wavefront, code.worker["budget"], trace + 8 * BATCH_WORDS)
+    code.batch(wavefront, code.worker["limit"], trace + 8 * BATCH_WORDS)
     wavefront.write_trace(~Record(code, STEP, wavefront["step"])["index"])
     return code.finish(U64(wavefront["status"] >= FIRST_FAULT))
 
@@ -116,10 +116,11 @@ def run_groups(name: str, registers: Registers, width: int) -> str:
             _take_group(code)
         wavefront = code.wavefront(worker["turn"])
         with code.when(wavefront["status"] == Status.READY):
-            with code.when(worker["budget"] == 0):
+            # A pause never cuts a batch short, or the order of atomics would depend on the host's speed.
+            with code.when(worker["executed"] >= minimum(worker["pause_at"], worker["limit"])):
                 code.leave(PAUSED)
-            done = code.batch(wavefront, minimum(worker["budget"], QUANTUM))
-            worker["budget"] -= done
+            done = code.batch(wavefront, minimum(worker["limit"] - worker["executed"], QUANTUM))
+            worker["executed"] += done
             wavefront["clock"] += done
             status = wavefront["status"]
             with code.when(status >= FIRST_FAULT):

@@ -36,7 +36,7 @@ class Run:
         self._groups = groups
         self._threads = min(threads, groups)
         self._helpers: list[threading.Thread] = []
-        self._instructions_left = limits.instructions
+        self._most_instructions = limits.instructions or 2**62
         self._deadline = None if limits.seconds is None else time.perf_counter() + limits.seconds
         self._interrupted = False
         self._lock = threading.Lock()
@@ -65,15 +65,12 @@ class Run:
     def _work(self, worker: Worker, progress: Progress | None) -> None:
         run_groups, length = worker.bind("run_groups", 0, releases_lock=True), _FIRST_SLICE
         while True:
-            left = self._instructions_left
-            worker.state["budget"] = budget = length if left is None else max(0, min(length, left))
+            executed = int(worker.state["executed"])
+            worker.state["pause_at"], worker.state["limit"] = executed + length, executed + self._instructions_left()
             started = time.perf_counter()
             status = run_groups()
             now = time.perf_counter()
             length = max(16, min(16 * length, int(length * _SLICE_SECONDS / (now - started + 1e-6))))
-            with self._lock:
-                if self._instructions_left is not None:
-                    self._instructions_left -= budget - int(worker.state["budget"])
             if status == FAULTED:
                 self._halt("fault", worker)
             if status != PAUSED:
@@ -88,10 +85,13 @@ class Run:
             if progress:
                 progress(sum(int(each.state["finished_groups"]) for each in self.workers), self._groups)
 
+    def _instructions_left(self) -> int:
+        return max(0, self._most_instructions - sum(int(worker.state["executed"]) for worker in self.workers))
+
     def _reason_to_stop(self, now: float) -> Outcome | None:
         if self._interrupted:
             return "interrupted"
-        if self._instructions_left is not None and self._instructions_left <= 0:
+        if not self._instructions_left():
             return "max-instructions"
         return "max-seconds" if self._deadline is not None and now > self._deadline else None
 

@@ -107,7 +107,9 @@ WORKER = _record(
     "running",  # of those, the ones that have not ended
     "waiting",  # of those, the ones at a barrier
     "turn",
-    "budget",  # instructions left before it returns
+    "executed",  # instructions so far
+    "pause_at",  # it returns between two batches once it has executed this many
+    "limit",  # and it never executes more than this many; with a trace, in one batch
 )
 
 
@@ -128,8 +130,7 @@ def round_up(size: int, unit: int) -> int:
 
 
 def address_of(array: NDArray[Any]) -> int:
-    address: int = array.__array_interface__["data"][0]
-    return address
+    return array.ctypes.data
 
 
 def allocate(size: int) -> NDArray[np.uint8]:

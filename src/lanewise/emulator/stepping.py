@@ -21,7 +21,7 @@ class Stepper(Worker):
         super().__init__(dispatch, group_slots)
         self.trace = vec[i64](memoryview(np.zeros(len(self.wavefronts) * BATCH_WORDS, np.int64)))  # type: ignore[arg-type]
         self.state["traces"] = address_of(np.frombuffer(self.trace, np.int64))  # type: ignore[call-overload]
-        self.state["budget"] = BATCH_WORDS  # instructions in a batch: by default, as many as fit
+        self.state["limit"] = BATCH_WORDS  # no limit, since fewer fit
         self.advance: Callable[[int, int], int] = self.bind("advance", 2, releases_lock=False)
         self._start_group = self.bind("start_group", 2, releases_lock=False)
 
