@@ -1,19 +1,15 @@
 from pathlib import Path
 
 import pytest
-import typer
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
-from lanewise.cli.cc import CC_SETTINGS, cc
+from lanewise.cli.cc import cc
 from lanewise.compiler import load_program
 from lanewise.errors import InputError
 
-app = typer.Typer()
-app.command(context_settings=CC_SETTINGS)(cc)
-
 
 def run(*arguments):
-    return CliRunner().invoke(app, arguments, catch_exceptions=False)
+    return CliRunner().invoke(cc, arguments, catch_exceptions=False)
 
 
 def machine_code(program):

@@ -3,37 +3,37 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
+from lanewise.cli import options as shared
 from lanewise.errors import InputError
 from lanewise.files import write_atomically
-
-# Typer must know no one-letter option here. It would find -o inside -cl-opt-disable, and -S inside -DSIZE=4.
-CC_SETTINGS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 _SUFFIXES = {"code object": ".hsaco", "assembly": ".s", "bitcode": ".bc", "textual IR": ".ll"}
 
 
+# Click must know no one-letter option here. It would find -o inside -cl-opt-disable, and -S inside -DSIZE=4.
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("arguments", nargs=-1, required=True, metavar="FILE [BUILD OPTIONS]")
+@click.option("--output", metavar="FILE", help="Or -o. Where to write; - is standard output.")
+@click.option("--assembly", is_flag=True, help="Or -S. Write assembly.")
+@click.option("--emit-llvm", is_flag=True, help="Write LLVM bitcode, or with -S textual IR.")
+@shared.builtins
+@shared.build_options
 def cc(
-    arguments: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="FILE [BUILD OPTIONS]",
-            help="OpenCL C, assembly (.s) or LLVM IR, and OpenCL's build options, such as -D, -I and -cl-std=CL1.2.",
-            show_default=False,
-        ),
-    ],
-    output: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Or -o. Where to write; - is standard output.")
-    ] = None,
-    assembly: Annotated[bool, typer.Option("--assembly", help="Or -S. Write assembly.")] = False,
-    emit_llvm: Annotated[bool, typer.Option("--emit-llvm", help="Write LLVM bitcode, or with -S textual IR.")] = False,
-    builtins: Annotated[Path | None, typer.Option(metavar="FILE.bc", help="Link this builtin library instead.")] = None,
-    build_options: Annotated[str, typer.Option(help="More build options, as one string.")] = "",
+    arguments: tuple[str, ...],
+    output: str | None,
+    assembly: bool,
+    emit_llvm: bool,
+    builtins: Path | None,
+    build_options: str,
 ) -> None:
-    """Compile a program to a Southern Islands code object, by default NAME.hsaco in the current folder."""
+    """Compile a program to a Southern Islands code object.
+
+    FILE is OpenCL C, assembly (.s) or LLVM IR, and the output is NAME.hsaco in the current folder by default.
+    OpenCL's build options, such as -D, -I and -cl-std=CL1.2, can stand anywhere.
+    """
     from lanewise.compiler import Program
     from lanewise.compiler.job import from_file
     from lanewise.compiler.options import VALUED

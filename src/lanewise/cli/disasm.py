@@ -1,21 +1,23 @@
 """`lanewise disasm`: a program's machine code as text."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from lanewise.cli import options
 
 
-def disasm(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A code object, or anything that `cc` builds.")],
-    source: Annotated[bool, typer.Option("--source", "-S", help="Interleave the source lines.")] = False,
-    kernel: Annotated[str | None, typer.Option(metavar="NAME", help="Show only this kernel.")] = None,
-    build_options: options.BuildOptions = "",
-    builtins: options.Builtins = None,
-) -> None:
-    """Print a program's machine code, as text that assembles back to the same bytes."""
+@click.command()
+@click.argument("file", type=options.FILE)
+@click.option("--source", "-S", is_flag=True, help="Interleave the source lines.")
+@click.option("--kernel", metavar="NAME", help="Show only this kernel.")
+@options.build_options
+@options.builtins
+def disasm(file: Path, source: bool, kernel: str | None, build_options: str, builtins: Path | None) -> None:
+    """Print a program's machine code.
+
+    FILE is a code object, or anything that `cc` builds. The text assembles back to the same bytes.
+    """
     from lanewise.compiler import load_program
     from lanewise.isa.disassembler import disassemble
     from lanewise.isa.si import architecture

@@ -3,8 +3,6 @@
 import sys
 from pathlib import Path
 
-import typer
-
 from lanewise import simfile
 from lanewise.cli.exits import FAILED, INTERRUPTED
 from lanewise.cli.progress_bar import ProgressBar
@@ -22,24 +20,29 @@ class Job:
     def __init__(
         self,
         target: Path,
-        machine_name: str,
-        settings: list[str] | None,
+        machine: str,
+        settings: tuple[str, ...],
         json: Path | None,
+        threads: int | None,
         build_options: str,
         builtins: Path | None,
-        limits: Limits,
+        max_instructions: int | None,
+        max_cycles: int | None,
+        max_seconds: float | None,
     ) -> None:
-        machine = load_machine(machine_name, settings or ())
+        limits = Limits(max_instructions, max_cycles, max_seconds)
+        loaded_machine = load_machine(machine, settings)
+        self.threads = threads
         self._json = json
-        self._simulation = simulation = simfile.load(target, machine, build_options, builtins=builtins)
+        self._simulation = simulation = simfile.load(target, loaded_machine, build_options, builtins=builtins)
         if json is not None:
-            _check_output(json, [target, Path(machine_name), Path(simulation.kernel.program.name)])
+            _check_output(json, [target, Path(machine), Path(simulation.kernel.program.name)])
         sys.stderr.write(simulation.kernel.program.log)
         for warning in simulation.warnings:
             print(warning, file=sys.stderr)
         self.launch = simulation.kernel, simulation.ndrange, simulation.arguments
         self.progress = ProgressBar(simulation.kernel.name)
-        self.device = Device(machine, limits, self.progress.update)
+        self.device = Device(loaded_machine, limits, self.progress.update)
 
     def finish(self, result: Result, report: str) -> None:
         if self._json is not None:
@@ -52,7 +55,7 @@ class Job:
         if result.outcome != "fault":
             print(f"Until it stopped:\n{report}\n", file=sys.stderr)
         print(stop_text(result.stop), file=sys.stderr)
-        raise typer.Exit(INTERRUPTED if result.outcome == "interrupted" else FAILED)
+        sys.exit(INTERRUPTED if result.outcome == "interrupted" else FAILED)
 
 
 def _check_output(output: Path, inputs: list[Path]) -> None:
