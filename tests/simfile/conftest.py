@@ -42,12 +42,25 @@ def load(write, machine):
 
 
 @pytest.fixture(scope="session")
-def dumps(machine):
-    """What a file's dumps show before the kernel has run."""
+def launch(machine):
+    """Loads a file and hands it to lanewise.run or lanewise.time."""
 
-    def dumps(path):
+    def launch(path, simulate):
+        simulation = simfile.load(path, machine)
+        sizes = simulation.ndrange.global_size, simulation.ndrange.local_size
+        return simulation, simulate(simulation.kernel, *sizes, *simulation.arguments)
+
+    return launch
+
+
+@pytest.fixture(scope="session")
+def dumps(machine, launch):
+    """A file's dumps: after the kernel has run, or before if there is nothing to simulate it with."""
+
+    def dumps(path, simulate=None):
+        simulation = launch(path, simulate)[0] if simulate else simfile.load(path, machine)
         stream = io.StringIO()
-        simfile.load(path, machine).write_dumps(stream)
+        simulation.write_dumps(stream)
         return stream.getvalue()
 
     return dumps

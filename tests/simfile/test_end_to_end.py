@@ -1,10 +1,13 @@
-"""`lanewise run` prints what `oclgrind-kernel` prints."""
+"""Lanewise prints what `oclgrind-kernel` prints."""
 
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+import lanewise
+from tests import outside
 
 CORPUS = Path(__file__).with_name("corpus")
 
@@ -14,8 +17,8 @@ def values_in(output):
 
 
 @pytest.mark.parametrize("sim", sorted(CORPUS.glob("*.sim")), ids=lambda sim: sim.stem)
-def test_the_corpus(sim, run, oclgrind):
-    assert run(sim) == oclgrind(sim)
+def test_the_corpus(sim, dumps, oclgrind):
+    assert dumps(sim, lanewise.run) == dumps(sim, lanewise.time) == oclgrind(sim)
 
 
 def test_the_last_work_group_is_smaller_where_the_build_options_allow(write, run):
@@ -43,3 +46,18 @@ def test_a_warning_reaches_the_user(write):
     command = [sys.executable, "-m", "lanewise", "run", write("<size=4> 1 2", "one")]
     process = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "test.sim:2: argument 1 (a) takes 1 value" in process.stderr
+
+
+def test_the_program_may_be_spir_bitcode(folder, write, dumps, oclgrind):
+    options = [
+        "-cl-std=CL1.2",
+        "-cl-kernel-arg-info",
+        "-fno-discard-value-names",
+        "-target",
+        "spir64",
+        "-emit-llvm",
+        "-c",
+    ]
+    subprocess.run([outside.program("clang-14"), *options, CORPUS / "corpus.cl", "-o", folder / "spir"], check=True)
+    path = write((CORPUS / "narrow.sim").read_text().replace("corpus.cl", "spir"))
+    assert dumps(path, lanewise.run) == oclgrind(path)

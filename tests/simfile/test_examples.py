@@ -7,53 +7,51 @@ import numpy as np
 import pytest
 
 import lanewise
-from lanewise import simfile
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.fixture
-def launch(machine):
-    def launch(simulate, name):
-        simulation = simfile.load(EXAMPLES / f"{name}.sim", machine)
-        sizes = simulation.ndrange.global_size, simulation.ndrange.local_size
-        return simulate(simulation.kernel, *sizes, *simulation.arguments), simulation.arguments
+def example(launch):
+    def example(simulate, name):
+        simulation, result = launch(EXAMPLES / f"{name}.sim", simulate)
+        return result, simulation.arguments
 
-    return launch
+    return example
 
 
 def test_vecadd(run, oclgrind):
     assert run(EXAMPLES / "vecadd.sim") == oclgrind(EXAMPLES / "vecadd.sim")
 
 
-def test_sgemm(launch):
-    _, (a, b, c, _, samples) = launch(lanewise.run, "sgemm")
+def test_sgemm(example):
+    _, (a, b, c, _, samples) = example(lanewise.run, "sgemm")
     assert np.array_equal(c.reshape(256, 256), a.reshape(256, 256) @ b.reshape(256, 256))
     assert samples.tolist() == [32640, 32704, 32768, 32832]
 
 
-def test_a_tiled_transpose_is_faster(launch):
+def test_a_tiled_transpose_is_faster(example):
     cycles = {}
     for name in ("naive", "tiled"):
-        result, (matrix, transposed, _) = launch(lanewise.time, f"transpose_{name}")
+        result, (matrix, transposed, _) = example(lanewise.time, f"transpose_{name}")
         assert np.array_equal(transposed.reshape(512, 512), matrix.reshape(512, 512).T)
         cycles[name] = result.cycles
     assert cycles["tiled"] < cycles["naive"]
 
 
-def test_padding_removes_bank_conflicts(launch):
+def test_padding_removes_bank_conflicts(example):
     items = np.arange(16384)
     neighbours = items - items % 64 + (items + 1) % 64
     expected = np.bitwise_xor.reduce(neighbours[:, None] + np.arange(32), axis=1)
     cycles = {}
     for name in ("conflicting", "padded"):
-        result, (checksums, _, _) = launch(lanewise.time, f"banks_{name}")
+        result, (checksums, _, _) = example(lanewise.time, f"banks_{name}")
         assert np.array_equal(checksums, expected)
         cycles[name] = result.cycles
     assert 2 * cycles["padded"] < cycles["conflicting"]
 
 
-def test_a_divergent_wavefront_runs_both_branches(launch):
+def test_a_divergent_wavefront_runs_both_branches(example):
     items = np.arange(32768, dtype=np.uint32)
     odd, even = items + 1, items + 1
     for _ in range(32):
@@ -63,7 +61,7 @@ def test_a_divergent_wavefront_runs_both_branches(launch):
         even ^= even << 5
     cycles = {}
     for name, run in (("lanes", 1), ("wavefronts", 64)):
-        result, (states, _, _) = launch(lanewise.time, f"divergence_{name}")
+        result, (states, _, _) = example(lanewise.time, f"divergence_{name}")
         assert np.array_equal(states, np.where(items // run % 2, odd, even))
         cycles[name] = result.cycles
     assert 1.3 * cycles["wavefronts"] < cycles["lanes"]

@@ -115,7 +115,10 @@ def test_sizes_are_refused_before_any_buffer_is_filled(load, machine):
 WORDS = "< > <size=8 <size=8> size=4 = : - . , # \n 0 1 -1 1e99 nan ff float uchar hex null fill=1 range=0:1:1 range="
 
 
-@given(st.lists(st.sampled_from(WORDS.split(" ")) | st.text(max_size=2), max_size=12), st.sampled_from(["", " "]))
+@given(
+    st.lists(st.sampled_from(WORDS.split(" ")) | st.sampled_from("x%\0\r\u00e9\u2028"), max_size=12),
+    st.sampled_from(["", " "]),
+)
 def test_any_text_is_read_or_refused_with_a_line(load, words, separator):
     try:
         simulation = load("<size=8 " + separator.join(words), "one")

@@ -5,13 +5,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import lanewise
+
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 WORKLOADS = sorted((BENCHMARKS / "workloads").glob("*.sim"))
 
 
 @pytest.mark.parametrize("sim", WORKLOADS, ids=lambda sim: sim.stem)
-def test_a_workload_prints_what_oclgrind_printed(sim, run):
-    assert run(sim) == sim.with_suffix(".expected").read_text()
+def test_a_workload_prints_what_oclgrind_printed(sim, dumps):
+    assert dumps(sim, lanewise.run) == sim.with_suffix(".expected").read_text()
 
 
 def vecadd(scale):
