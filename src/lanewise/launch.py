@@ -21,7 +21,26 @@ class Pointer(Struct, frozen=True):
     address: int
 
 
-Argument = NDArray[np.generic] | Pointer | LocalMemory | bytes | None
+class Image(Struct, frozen=True):
+    """The argument for an image. Which kind of image it is follows from the parameter's type."""
+
+    pixels: NDArray[np.generic] | Pointer
+    order: str = "RGBA"  # with `channel_type`, a key of `images.FORMATS`
+    channel_type: str = "FLOAT"
+    size: tuple[int, ...] = ()  # one number for each coordinate: (width, layers) for a 1D array
+    row_pitch: int = 0  # in bytes, or 0 where there is no gap
+    slice_pitch: int = 0  # also from layer to layer
+
+
+class Sampler(Struct, frozen=True, kw_only=True):
+    """The argument for a `sampler_t`."""
+
+    normalized: bool = False
+    addressing: str = "CLAMP"  # a key of `images.ADDRESSING_MODES`
+    filter: str = "NEAREST"  # a key of `images.FILTER_MODES`
+
+
+Argument = NDArray[np.generic] | Pointer | LocalMemory | Image | Sampler | bytes | None
 """An array is a buffer for this launch, and is changed in place. Bytes are passed by value. None is a null pointer."""
 
 

@@ -8,6 +8,9 @@ from msgspec import Struct
 SOURCES_SECTION = ".lanewise.sources.1"  # {file: text}
 BASE_TYPES_SECTION = ".lanewise.types.1"  # {kernel: [each parameter's type, with typedefs resolved]}
 
+PRINTF_RECORDS = "lanewise.printf.1"
+"""Stands in the metadata where LLVM lists printf formats, and says that calls are recorded in Lanewise's way."""
+
 
 class Parameter(Struct, frozen=True):
     """One entry of a kernel's argument segment, in the words of LLVM's AMDGPU code object metadata."""
@@ -20,6 +23,7 @@ class Parameter(Struct, frozen=True):
     base_type_name: str = ""  # with typedefs resolved, where that is known: "float*"
     address_space: str = ""  # global, constant or local, for a pointer
     pointee_align: int = 0
+    access: str = ""  # read_only, write_only or read_write, for an image
 
 
 class KernelCode(Struct, frozen=True):
@@ -65,6 +69,7 @@ class CodeObject(Struct, frozen=True):
     line_addresses: tuple[int, ...]  # ascending; `lines[i]` holds from `line_addresses[i]` on
     lines: tuple[SourceLine | None, ...]
     sources: dict[str, str]  # the text of the files that `lines` names, where it is known
+    printf_formats: tuple[str, ...] = ()
 
     def line_at(self, address: int) -> SourceLine | None:
         row = bisect_right(self.line_addresses, address)

@@ -43,6 +43,7 @@ class _ArgumentRecord(Struct, rename=".{}".format):
     type_name: str = ""
     address_space: str = ""
     pointee_align: _Count = 0
+    access: str = ""
 
 
 class _KernelRecord(Struct, rename=".{}".format):
@@ -59,6 +60,7 @@ class _KernelRecord(Struct, rename=".{}".format):
 
 class _Metadata(Struct):
     kernels: tuple[_KernelRecord, ...] = field(default=(), name="amdhsa.kernels")
+    printf_formats: tuple[str, ...] = field(default=(), name="amdhsa.printf")
 
 
 def read_code_object(binary: bytes, name: str) -> CodeObject:
@@ -97,7 +99,8 @@ def _read(elf: Any, name: str) -> CodeObject:
             raise ValueError(f"section {section.name} is too large")
     image = _lay_out(elf, name)
     symbols = [s for table in sections if isinstance(table, SymbolTableSection) for s in table.iter_symbols()]
-    kernels = _kernels(elf, image, symbols)
+    metadata = _metadata(elf)
+    kernels = _kernels(elf, image, symbols, metadata)
     functions = _functions(sections, symbols, kernels)
     if any(function.address + function.size > len(image) for function in functions):
         raise ValueError("its code lies outside its segments")
@@ -112,6 +115,7 @@ def _read(elf: Any, name: str) -> CodeObject:
         line_addresses=tuple(address for address, _ in rows),
         lines=tuple(line for _, line in rows),
         sources=_own_section(elf, SOURCES_SECTION, dict[str, str]),
+        printf_formats=tuple(text for note in metadata for text in note.printf_formats),
     )
 
 
@@ -166,15 +170,18 @@ def _functions(sections: list[Any], symbols: list[Any], kernels: dict[str, Kerne
     return tuple(sorted(functions, key=lambda function: function.address))
 
 
-def _kernels(elf: Any, image: bytes, symbols: list[Any]) -> dict[str, KernelCode]:
-    descriptors = {symbol.name: symbol["st_value"] for symbol in symbols if symbol.name.endswith(".kd")}
-    records = {
-        record.symbol: record
+def _metadata(elf: Any) -> list[_Metadata]:
+    return [
+        msgpack.decode(note["n_descdata"], type=_Metadata)
         for section in elf.iter_sections("SHT_NOTE")
         for note in section.iter_notes()
         if note["n_name"] == "AMDGPU" and note["n_type"] == _NT_AMDGPU_METADATA
-        for record in msgpack.decode(note["n_descdata"], type=_Metadata).kernels
-    }
+    ]
+
+
+def _kernels(elf: Any, image: bytes, symbols: list[Any], metadata: list[_Metadata]) -> dict[str, KernelCode]:
+    descriptors = {symbol.name: symbol["st_value"] for symbol in symbols if symbol.name.endswith(".kd")}
+    records = {record.symbol: record for note in metadata for record in note.kernels}
     if missing := records.keys() - descriptors.keys():
         raise ValueError(f"its metadata names the descriptor {min(missing)}, which is not there")
     base_types = _own_section(elf, BASE_TYPES_SECTION, dict[str, list[str]])
@@ -197,7 +204,15 @@ def _kernel(
     resolved = dict(enumerate(base_types.get(record.name, ())))
     parameters = [
         Parameter(
-            a.value_kind, a.offset, a.size, a.name, a.type_name, resolved.get(i, ""), a.address_space, a.pointee_align
+            a.value_kind,
+            a.offset,
+            a.size,
+            a.name,
+            a.type_name,
+            resolved.get(i, ""),
+            a.address_space,
+            a.pointee_align,
+            a.access,
         )
         for i, a in enumerate(record.args)
     ]

@@ -19,6 +19,7 @@ from lanewise.result import Outcome, Result, TimedResult
 from lanewise.system import stops
 from lanewise.system.driver import Driver, LoadedKernel
 from lanewise.system.geometry import check_ndrange
+from lanewise.system.printf import Printer, to_standard_output
 from lanewise.system.tally import Tally, counts_of
 
 if TYPE_CHECKING:
@@ -42,7 +43,11 @@ def _host_cores() -> int:
 class Device:
     """A launch that ends early still returns its result, which says why."""
 
-    def __init__(self, machine: Machine, limits: Limits, progress: Progress | None = None) -> None:
+    def __init__(
+        self, machine: Machine, limits: Limits, progress: Progress | None = None, print_to: Printer = to_standard_output
+    ) -> None:
+        """`print_to` is given the text of a launch's printf calls when the launch ends, in pieces."""
+        self.print_to = print_to
         self.machine = machine
         self.limits = limits
         self.progress = progress
@@ -71,8 +76,10 @@ class Device:
             threads = 1 if alone else _host_cores()
         elif not isinstance(threads, int) or not 1 <= threads <= MAX_THREADS:
             raise InputError(f"The number of threads must be from 1 to {MAX_THREADS}, not {threads!r}.")
+        if loaded.prints:
+            threads = 1  # or they would decide what is printed before a fault, and what fits the buffer
         started = perf_counter()
-        with loaded.launched(ndrange, arguments) as dispatch:
+        with loaded.launched(ndrange, arguments, self.print_to) as dispatch:
             if list_to is None:
                 run = Run(dispatch, threads, self.limits)
                 run.execute(self.progress)
@@ -89,7 +96,7 @@ class Device:
     def time(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> TimedResult:
         loaded, gpu = self._load(kernel, ndrange), self.gpu
         started = perf_counter()
-        with loaded.launched(ndrange, arguments) as dispatch:
+        with loaded.launched(ndrange, arguments, self.print_to) as dispatch:
             end, counters = gpu.run(dispatch, self.limits, self.progress)
             halted = None
             if end.status != "finished":

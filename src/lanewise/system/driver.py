@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +15,12 @@ from lanewise.emulator.memory import PRIVATE_ADDRESS, AddressSpace
 from lanewise.emulator.state import allocate, round_up
 from lanewise.errors import InputError
 from lanewise.isa.architecture import LaunchAddresses
-from lanewise.isa.codeobject import KernelCode, Parameter
+from lanewise.isa.codeobject import PRINTF_RECORDS, KernelCode, Parameter
 from lanewise.isa.si import architecture as southern_islands
-from lanewise.launch import Argument, LocalMemory, NDRange, Pointer
+from lanewise.launch import Argument, Image, LocalMemory, NDRange, Pointer, Sampler
 from lanewise.machines import Machine
+from lanewise.system.descriptors import image_descriptor, sampler_bits
+from lanewise.system.printf import Printer, PrintfBuffer
 
 DYNAMIC_STACK_BYTES = 16 << 10
 """For each work-item, when the compiler cannot bound the depth of calls."""
@@ -36,8 +38,10 @@ def _executable(kernel: Kernel) -> Executable:
 class LoadedKernel:
     """A kernel in the device's memory. It stays at one address, so that its instructions stay in the caches."""
 
-    def __init__(self, kernel: Kernel, machine: Machine, memory: AddressSpace) -> None:
+    def __init__(self, kernel: Kernel, machine: Machine, memory: AddressSpace, printf: PrintfBuffer | None) -> None:
         self.executable = _executable(kernel)
+        self.prints = printf is not None and self.executable.has_global_atomics
+        self._printf = printf
         self._kernel = info = kernel.info
         self._machine = machine
         self._memory = memory
@@ -61,7 +65,7 @@ class LoadedKernel:
             self._memory.unmap(address)
 
     @contextmanager
-    def launched(self, ndrange: NDRange, arguments: Sequence[Argument]) -> Iterator[Dispatch]:
+    def launched(self, ndrange: NDRange, arguments: Sequence[Argument], print_to: Printer) -> Iterator[Dispatch]:
         kernel, addresses = self._kernel, self._addresses
         _check_buffers(kernel, arguments, self._machine)
         with ExitStack() as until_finished:
@@ -69,6 +73,9 @@ class LoadedKernel:
             for parameter, argument in zip(kernel.parameters, arguments, strict=True):
                 _put(self._segment, parameter.offset, parameter.size, values.of(parameter, argument))
             hidden = _hidden_arguments(ndrange) | {"hidden_dynamic_lds_size": values.local_bytes - kernel.local_bytes}
+            if self._printf:
+                hidden["hidden_printf_buffer"] = self._printf.address
+                until_finished.callback(self._printf.drain, kernel.name, print_to)
             for parameter in kernel.hidden_parameters:
                 _put(self._segment, parameter.offset, parameter.size, hidden.get(parameter.kind, 0))
             sizes = (*ndrange.local_size, *ndrange.global_size, addresses.private_bytes, values.local_bytes)
@@ -84,8 +91,14 @@ class Driver:
         self._memory = memory
         self._loaded: dict[Kernel, LoadedKernel] = {}  # the most recently used last
 
+    @cached_property
+    def _printf(self) -> PrintfBuffer:
+        return PrintfBuffer(self._memory)
+
     def load(self, kernel: Kernel) -> LoadedKernel:
-        loaded = self._loaded.pop(kernel, None) or LoadedKernel(kernel, self._machine, self._memory)
+        loaded = self._loaded.pop(kernel, None)
+        if loaded is None:
+            loaded = LoadedKernel(kernel, self._machine, self._memory, self._printf if _may_print(kernel) else None)
         self._loaded[kernel] = loaded
         if len(self._loaded) > _LOADED_KERNELS:
             self._loaded.pop(next(iter(self._loaded))).unload()
@@ -109,10 +122,21 @@ class ArgumentValues:
         if isinstance(argument, LocalMemory):
             return self._reserve_local(argument.size, max(parameter.pointee_align, 4))
         if isinstance(argument, np.ndarray | Pointer):
-            address = argument.address if isinstance(argument, Pointer) else self._map(argument)
-            self.names.setdefault(address, parameter.name)
+            return self._address(parameter, argument)
+        if isinstance(argument, Image):
+            pixels = self._address(parameter, argument.pixels)
+            descriptor = image_descriptor(argument, parameter.base_type_name or parameter.type_name, pixels)
+            address = self._memory.map(descriptor, "an image's descriptor", writable=False)
+            self._until_finished.callback(self._memory.unmap, address)
             return address
+        if isinstance(argument, Sampler):
+            return sampler_bits(argument)
         return argument or 0
+
+    def _address(self, parameter: Parameter, buffer: NDArray[np.generic] | Pointer) -> int:
+        address = buffer.address if isinstance(buffer, Pointer) else self._map(buffer)
+        self.names.setdefault(address, parameter.name)
+        return address
 
     def _map(self, array: NDArray[np.generic]) -> int:
         if id(array) not in self._arrays:
@@ -131,6 +155,14 @@ class ArgumentValues:
         return start
 
 
+def _may_print(kernel: Kernel) -> bool:
+    if not any(parameter.kind == "hidden_printf_buffer" for parameter in kernel.info.hidden_parameters):
+        return False
+    if kernel.code.printf_formats not in ((), (PRINTF_RECORDS,)):
+        raise InputError(f"Kernel {kernel.name} uses another runtime's printf. Build its source with `lanewise cc`.")
+    return bool(kernel.code.printf_formats)
+
+
 def _put(block: NDArray[np.uint8], offset: int, size: int, value: int | bytes) -> None:
     block.data[offset : offset + size] = value if isinstance(value, bytes) else value.to_bytes(size, "little")
 
@@ -145,7 +177,8 @@ def _hidden_arguments(ndrange: NDRange) -> dict[str, int]:
 
 
 def _check_buffers(kernel: KernelCode, arguments: Sequence[Argument], machine: Machine) -> None:
-    sizes = {id(argument): argument.nbytes for argument in arguments if isinstance(argument, np.ndarray)}
+    buffers = (argument.pixels if isinstance(argument, Image) else argument for argument in arguments)
+    sizes = {id(buffer): buffer.nbytes for buffer in buffers if isinstance(buffer, np.ndarray)}
     for what, size, key, limit in (
         ("a buffer of", max(sizes.values(), default=0), "max_buffer_bytes", machine.memory.max_buffer_bytes),
         ("buffers of", sum(sizes.values()), "size_bytes", machine.memory.size_bytes),

@@ -1,0 +1,104 @@
+"""The buffer in which kernels record their calls of printf, and the way from there to the user.
+
+A record is a run of 32-bit words, which the builtin library's printf.cl and the compiler's printf.py write:
+
+    its size in bytes, 1 once it is complete, the work-group (64 bits), the work-item's place in it,
+    and then for each argument, the format included, its size in bytes and its value, padded to whole words
+
+Strings are recorded as their addresses.
+"""
+
+import re
+import struct
+import sys
+from array import array
+from collections.abc import Callable, Iterator
+from functools import cache as once
+
+import numpy as np
+
+from lanewise.emulator.memory import AddressSpace
+from lanewise.emulator.state import allocate
+from lanewise.system.formatting import Formatter
+
+PRINTF_BUFFER_BYTES = 64 << 20
+"""For one launch. The host commits only the pages that are written."""
+
+Printer = Callable[[bytes], object]
+
+_HEADER = struct.Struct("<QQQ")  # the bytes asked for, the calls refused, and the room for records
+_RECORD_HEADER_WORDS = 5
+_CHUNK_BYTES = 1 << 16
+
+
+def to_standard_output(text: bytes) -> None:
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text)
+    else:  # as in a notebook
+        sys.stdout.write(text.decode(errors="replace"))
+    sys.stdout.flush()
+
+
+class PrintfBuffer:
+    def __init__(self, memory: AddressSpace) -> None:
+        self._memory = memory
+        self._block = allocate(_HEADER.size + PRINTF_BUFFER_BYTES)
+        self.address = memory.map(self._block, "the printf buffer", writable=True)
+        _HEADER.pack_into(self._block.data, 0, 0, 0, PRINTF_BUFFER_BYTES)
+
+    def drain(self, kernel: str, print_to: Printer) -> None:
+        """Prints what a launch has recorded, and empties the buffer."""
+        asked_for, refused, room = _HEADER.unpack_from(self._block.data)
+        if not asked_for:
+            return
+        records = self._block[_HEADER.size :][:asked_for]
+        formatter = Formatter(once(self._string_at))
+        try:
+            text = bytearray()
+            for arguments in _calls(records.data):
+                for piece in formatter.pieces(arguments):
+                    text += piece
+                    if len(text) >= _CHUNK_BYTES:
+                        print_to(bytes(text))
+                        text.clear()
+            if text:
+                print_to(bytes(text))
+        finally:
+            records[:] = 0
+            _HEADER.pack_into(self._block.data, 0, 0, 0, PRINTF_BUFFER_BYTES)
+        for problem in formatter.problems:
+            print(f"warning: kernel {kernel}: {problem}", file=sys.stderr)
+        if refused:
+            print(
+                f"warning: kernel {kernel}: the printf buffer of {room >> 20} MiB is full, and the text of {refused} "
+                f"call{'s' * (refused > 1)} is lost. Print less, or from fewer work-items.",
+                file=sys.stderr,
+            )
+
+    def _string_at(self, address: int) -> bytes | None:
+        mapping = self._memory.mappings.get(address >> 32)
+        if mapping is None or not 0 <= address - mapping.address < mapping.array.nbytes:
+            return None
+        rest = mapping.array.reshape(-1).view(np.uint8).data[address - mapping.address :]
+        string = re.match(rb"[^\0]*", rest)
+        return bytes(string[0]) if string else None
+
+
+def _calls(records: memoryview) -> Iterator[list[memoryview]]:
+    """The arguments of each complete call, by work-group, then by work-item, then in the order of the calls."""
+    words, starts, at = records.cast("I"), array("q"), 0
+    while at + _RECORD_HEADER_WORDS <= len(words):
+        # A launch that stops early can leave a record incomplete. Until its size is written, it is all zeros.
+        if words[at] and words[at + 1]:
+            starts.append(at)
+        at += words[at] // 4 or 1
+    first, table = np.asarray(starts), np.asarray(words)
+    for start in first[np.lexsort((table[first + 4], table[first + 2], table[first + 3]))]:
+        at = int(start)
+        end, arguments = min(at + words[at] // 4, len(words)), []
+        at += _RECORD_HEADER_WORDS
+        while at < end:
+            arguments.append(records[4 * at + 4 : 4 * at + 4 + words[at]])
+            at += 1 + (words[at] + 3) // 4
+        yield arguments
