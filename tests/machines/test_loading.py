@@ -1,6 +1,7 @@
 import msgspec
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -48,17 +49,15 @@ def test_a_preset_gives_every_field_a_source_and_a_value_within_bounds(name):
 
 
 @pytest.mark.parametrize("name", PRESETS)
-def test_what_is_printed_loads_back(name, load_text, capsys):
-    machines(name, ["gpu.scheduler=greedy"])
-    printed = capsys.readouterr().out
+def test_what_is_printed_loads_back(name, load_text):
+    printed = CliRunner().invoke(machines, [name, "--set", "gpu.scheduler=greedy"]).stdout
     assert load_text(printed) == load_machine(name, ["gpu.scheduler=greedy"])
     assert "[changed from oldest_first]" in printed
     assert "[assumed]" in printed
 
 
-def test_the_list_names_every_preset(capsys):
-    machines()
-    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == list(PRESETS)
+def test_the_list_names_every_preset():
+    assert [line.split()[0] for line in CliRunner().invoke(machines).stdout.splitlines()] == list(PRESETS)
 
 
 def test_a_file_changes_a_preset_and_settings_change_the_file(load_text):

@@ -7,13 +7,11 @@ import numpy as np
 
 from lanewise.compiler import Program, compile_source
 from lanewise.compiler.job import from_text
-from lanewise.emulator.executable import Executable
 from lanewise.emulator.memory import AddressSpace
-from lanewise.isa.si import architecture
 from lanewise.launch import NDRange
 from lanewise.limits import Limits
 from lanewise.machines import load_machine
-from lanewise.system.driver import prepared
+from lanewise.system.driver import Driver
 from lanewise.timing.gpu import Gpu
 
 # Leaves a resource for the buffer in s[4:7], local memory open, and 0 in v1. Lanes have their number in v0.
@@ -49,33 +47,29 @@ amdhsa.kernels:
 """
 
 
-def _executable(kernel):
-    return Executable(architecture, kernel.code, kernel.info)
-
-
 @cache
 def assembled(program, prologue=PROLOGUE):
     code = f"{prologue}\n{program}".replace(";", "\n")
-    return _executable(Program(from_text("assembly", KERNEL.format(code=code), "test.s"))["k"])
+    return Program(from_text("assembly", KERNEL.format(code=code), "test.s"))["k"]
 
 
 @cache
 def compiled(source, name):
-    return _executable(compile_source(source)[name])
+    return compile_source(source)[name]
 
 
 @contextmanager
-def launch(executable, *arguments, groups=1, group_size=64, machine="hd7970", settings=()):
+def launch(kernel, *arguments, groups=1, group_size=64, machine="hd7970", settings=()):
     """A fresh GPU, and a dispatch for it."""
     machine = load_machine(machine, settings)
     ndrange = NDRange((groups * group_size, 1, 1), (group_size, 1, 1))
-    with prepared(executable, ndrange, arguments, machine, AddressSpace()) as dispatch:
+    with Driver(machine, AddressSpace()).load(kernel).launched(ndrange, arguments, print) as dispatch:
         yield Gpu(machine), dispatch
 
 
-def time(executable, *arguments, launches=1, **options):
+def time(kernel, *arguments, launches=1, **options):
     """The counters of the last launch, whose slots are checked on the way."""
-    with launch(executable, *arguments, **options) as (gpu, dispatch):
+    with launch(kernel, *arguments, **options) as (gpu, dispatch):
         for _ in range(launches):
             outcome, counters = gpu.run(dispatch, Limits(cycles=10_000_000))
             assert outcome.status == "finished"

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -171,6 +172,12 @@ def test_a_fault_names_its_wavefront():
         "v_and_b32 v1, 128, v0; buffer_load_dword v2, v1, s[4:7], 0 offen", Limits(), group_size=192
     )
     assert (outcome.status, outcome.wavefront) == ("fault", 2)
+
+
+def test_a_launch_frees_the_emulators_arrays_without_a_collection():
+    with launch(assembled(""), np.zeros(64, np.uint8)) as (gpu, dispatch):
+        stepper = weakref.ref(gpu.run(dispatch, Limits())[0].stepper)
+        assert stepper() is None
 
 
 def test_an_empty_range_takes_no_time():

@@ -126,7 +126,7 @@ def test_occupancy_hides_latency(per_pool):
 
 
 def fit(wavefronts=1, local_bytes=0, settings=(), **registers):
-    kernel = replace(assembled("").kernel, **registers)
+    kernel = replace(assembled("").info, **registers)
     return groups_that_fit(load_machine("hd7970", settings).gpu, kernel, wavefronts, local_bytes)
 
 

@@ -24,7 +24,7 @@ class Banks:
         # Passes are numbered on from one group to the next, so neither table ever needs clearing.
         self._last_pass: i64 = 1
         self._bank_busy_until = vec[i64]([0] * banks)
-        self._word_served_after = vec[i64]([0] * (1 << ceiling_log2((size_bytes >> WORD_SHIFT) + 1)))
+        self._word_served_after = vec[i64]([0] * (1 << ceiling_log2(max(size_bytes >> WORD_SHIFT, banks) + 1)))
 
     def serve(self, trace: vec[i64], cursor: i64, accesses: i64, size: i64, broadcast: bool) -> i64:
         """Reads so many accesses of `size` bytes a lane from the trace. Returns where the trace goes on.
@@ -53,18 +53,17 @@ class Banks:
         before = self._last_pass
         last = before + 1
         words: i64 = 0
-        for lane in range(first_lane, min(first_lane + self._group_lanes, self._lanes)):
-            if (mask >> lane) & 1:
-                address = trace[cursor + lane] if stride == SCATTERED else trace[cursor] + lane * stride
-                first_word = address >> WORD_SHIFT
-                for word in range(first_word, first_word + ((size + 3) >> WORD_SHIFT)):
-                    if broadcast and served_after[word & word_mask] == before:
-                        continue
-                    served_after[word & word_mask] = before
-                    own_pass = max(busy_until[word & bank_mask], before) + 1
-                    busy_until[word & bank_mask] = own_pass
-                    last = max(last, own_pass)
-                    words += 1
+        for offset in range((size + 3) >> WORD_SHIFT):
+            for lane in range(first_lane, min(first_lane + self._group_lanes, self._lanes)):
+                if (mask >> lane) & 1:
+                    address = trace[cursor + lane] if stride == SCATTERED else trace[cursor] + lane * stride
+                    word = ((address >> WORD_SHIFT) + offset) & word_mask
+                    if served_after[word] != before or not broadcast:
+                        served_after[word] = before
+                        own_pass = max(busy_until[word & bank_mask], before) + 1
+                        busy_until[word & bank_mask] = own_pass
+                        last = max(last, own_pass)
+                        words += 1
         self._last_pass = last
         self.passes += last - before
         self.replays += last - before - max((words + bank_mask) >> self._bank_shift, 1)

@@ -1,5 +1,8 @@
 """Runs launches on one GPU, whose caches stay warm from each to the next."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import monotonic
 from typing import Literal
 
@@ -34,6 +37,18 @@ class Outcome(Struct, frozen=True):
     waiting: tuple[str, ...] = ()  # after a deadlock, what each component waits for
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A launch makes thousands of objects and drops none, so looking for garbage among them is wasted time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class Gpu:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
@@ -54,7 +69,7 @@ class Gpu:
         if self._left_unfinished:
             self._reset()
         self.memory.begin_launch()
-        with blaming(self._policies):
+        with blaming(self._policies), _collector_paused():
             launch = Launch(self.machine, self.clock, self.memory, self._scheduler, dispatch, limits.instructions)
             self._left_unfinished = True
             try:
@@ -64,6 +79,7 @@ class Gpu:
             except KeyboardInterrupt:
                 outcome = self._outcome(launch, "interrupted")
         self._left_unfinished = outcome.status != "finished"
+        launch.close()
         return outcome, launch.counters()
 
     def _simulate(self, launch: Launch, groups: int, limits: Limits, progress: Progress | None) -> Status:

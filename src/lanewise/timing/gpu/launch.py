@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from math import fsum
 
+from librt.vecs import vec
+from mypy_extensions import i64
+
 from lanewise.counters import Busy, CacheCounters, Counters, Occupancy
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.stepping import Stepper
@@ -51,11 +54,16 @@ class Launch:
             clock,
             self._ledger,
             self._compute_units,
-            self.stepper.start_group,
+            lambda slot, group: self.stepper.start_group(slot, group),  # not bound, for `close`
             groups=groups,
             cycles_per_wavefront=gpu.dispatch_cycles,
         )
         self.dispatcher.begin(self._kernel, slots, dispatch.wavefronts_per_group)
+
+    def close(self) -> None:
+        """The model's objects refer to each other, and linger until a collection. The emulator's arrays go now."""
+        del self.stepper
+        self._kernel.trace = vec[i64]()
 
     def wavefronts(self) -> list[Wavefront]:
         """By number."""

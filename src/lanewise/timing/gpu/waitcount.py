@@ -37,6 +37,10 @@ class WaitCount:
             if self._entries[entry] >= latest:
                 latest = self._entries[entry]
                 self.slowest = self._entries[entry + 1]
-        if latest != NEVER:
+        if latest == NEVER:
+            return NEVER
+        if allowed == 0:
+            self._added = self._removed = 0  # Using the first entries again spares the host's cache.
+        else:
             self._removed = max(self._removed, self._added - allowed)
         return latest

@@ -17,7 +17,7 @@ from lanewise.timing.gpu import steps
 from lanewise.timing.gpu.steps import Step
 from lanewise.timing.gpu.units import Units
 from lanewise.timing.gpu.waitcount import WaitCount
-from lanewise.timing.ports import ATOMIC, READ, Message
+from lanewise.timing.ports import ATOMIC, Message
 from lanewise.timing.scheduling import Contender
 
 PENDING: Final = -1
@@ -229,7 +229,6 @@ class Wavefront(Contender):
             self.fetching = True
             if self._fetch is None:
                 self._fetch = Fetch(self)
-            self._fetch.kind = READ
             self._fetch.address = step.line
             units.instruction_l1.send(self._fetch, now)
 
