@@ -28,5 +28,5 @@ float rounded_sqrt(float x) __asm__("llvm.sqrt.f32"); // Clang's builtin would a
 
 ELEMENTWISE float sqrt(float x) { return __correctly_rounded_sqrt ? rounded_sqrt(x) : native_sqrt(x); }
 ELEMENTWISE float rsqrt(float x) { return native_rsqrt(x); }
-ELEMENTWISE double sqrt(double x) { return __builtin_elementwise_sqrt(x); }
-ELEMENTWISE double rsqrt(double x) { return 1 / sqrt(x); }
+LOOPED double sqrt(double x) { return __builtin_elementwise_sqrt(x); }
+LOOPED double rsqrt(double x) { return 1 / sqrt(x); }

@@ -5,7 +5,12 @@
 // Always inlined, so that its instructions are charged to the line that calls it.
 #define BUILTIN __attribute__((overloadable, always_inline))
 #define ELEMENTWISE BUILTIN
+#define LOOPED BUILTIN
 #define HELPER static BUILTIN
+#define SHARED HELPER
+
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("nounroll")
 
 // What a comparison gives.
 typedef int truth_float, truth_double;

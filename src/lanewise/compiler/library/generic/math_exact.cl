@@ -107,13 +107,13 @@ HELPER $T divide_exactly($T x, $T y, bool to_nearest, private int *quotient)
     return ldexp(signbit(x) ? -rest : rest, y_exponent);
 }
 
-ELEMENTWISE $T remquo($T x, $T y, private int *quotient) { return divide_exactly(x, y, true, quotient); }
-ELEMENTWISE $T remainder($T x, $T y)
+LOOPED $T remquo($T x, $T y, private int *quotient) { return divide_exactly(x, y, true, quotient); }
+LOOPED $T remainder($T x, $T y)
 {
     int quotient;
     return divide_exactly(x, y, true, &quotient);
 }
-ELEMENTWISE $T fmod($T x, $T y)
+LOOPED $T fmod($T x, $T y)
 {
     int quotient;
     return divide_exactly(x, y, false, &quotient);

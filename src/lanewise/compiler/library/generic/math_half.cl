@@ -6,8 +6,8 @@ ELEMENTWISE float half_$name(float x) { return native_$name(x); }
 
 // The bound is relative, so these need a true reduction near their roots.
 #pragma each name in sin cos tan
-ELEMENTWISE float half_$name(float x) { return $name(x); }
+LOOPED float half_$name(float x) { return $name(x); }
 #pragma end
 
 ELEMENTWISE float half_divide(float x, float y) { return x / y; }
-ELEMENTWISE float half_powr(float x, float y) { return powr(x, y); }
+LOOPED float half_powr(float x, float y) { return powr(x, y); }

@@ -1,112 +1,138 @@
 // Trigonometric functions and their inverses.
 #include <lanewise_coefficients.h>
 
+// Adding this rounds a small number to an integer, which is then the sum's last bits.
+#define ALL_WHOLE_float 0x1p23f
+#define ALL_WHOLE_double 0x1p52
+
+// From here on, three parts of pi/2 are too few.
+#define LARGE_ANGLE_float 0x1p17f
+#define LARGE_ANGLE_double 0x1p40
+
+#pragma each T in floats
 // An angle as whole quarter turns, and a rest of at most about pi/4 either way.
 typedef struct {
     uint quarters;
-    float rest;
-} Angle;
+    $T rest;
+} Angle_$T;
 
-// Payne and Hanek's reduction: of 2/pi, only the 96 bits that give the product's last two whole bits and its fraction.
-HELPER Angle reduce_large(float a)
+HELPER $T negate_if(bool condition, $T x) { return as_$T(as_$T_unsigned(x) ^ ($T_unsigned)condition << ($T_bits - 1)); }
+
+HELPER wide_$T_unsigned bits_of_two_over_pi_$T(uint first)
 {
-    uint mantissa = as_uint(a) & 0x7fffff | 0x800000, first_bit = (as_uint(a) >> 23) - 120;
-    constant uint *words = TWO_OVER_PI + first_bit / 32;
-#define WINDOW(i) (upsample(words[i], words[i + 1]) << first_bit % 32 >> 32)
-    ulong turns = (mantissa * WINDOW(0) << 32) + mantissa * WINDOW(1) + (mantissa * WINDOW(2) >> 32);
-    float fraction = (float)(long)(turns << 2) * 0x1p-64f;
-    return (Angle){(turns + (1ul << 61)) >> 62, fma(fraction, HALF_PI_1, fraction * HALF_PI_2)};
+    constant $T_unsigned *words = TWO_OVER_PI_$T + first / $T_bits;
+    return words[0] << first % $T_bits | words[1] >> 1 >> ~first % $T_bits;
 }
 
-HELPER Angle reduce(float a)
+// Payne and Hanek's reduction: of 2/pi, only the three words that give the product's last two whole bits and its
+// fraction.
+HELPER Angle_$T reduce_large($T a)
 {
-    if (__builtin_expect(a >= 0x1p17f && isfinite(a), 0))
+    int exponent;
+    $T_unsigned implied = ALL_WHOLE_$T, mantissa = as_$T_unsigned(frexp(a, &exponent)) % implied + implied;
+    uint first = exponent - ${T_limits}_MANT_DIG + $T_bits - 2;
+    wide_$T_unsigned turns = mantissa * bits_of_two_over_pi_$T(first) << $T_bits;
+    turns += mantissa * bits_of_two_over_pi_$T(first + $T_bits);
+    turns += mantissa * bits_of_two_over_pi_$T(first + 2 * $T_bits) >> $T_bits;
+
+    $T_signed high = turns << 2 >> $T_bits;
+    $T_unsigned low = turns << 2;
+    ${T}2 fraction = precise(high);
+    fraction.y += low * ($T)0x1p-$T_bits;
+    ${T}2 rest = product(fraction, HALF_PI_$T.xy * ($T)0x1p-$T_bits);
+    return (Angle_$T){(uint)(turns >> (2 * $T_bits - 2)) + (high < 0), rest.x + rest.y};
+}
+
+HELPER Angle_$T reduce($T a)
+{
+    if (__builtin_expect(a >= LARGE_ANGLE_$T && isfinite(a), 0))
         return reduce_large(a);
-    float shifted = fma(a, M_2_PI_F, 0x1p23f), k = shifted - 0x1p23f; // The sum's last bits are the integer.
-    return (Angle){as_uint(shifted), fma(-k, HALF_PI_3, fma(-k, HALF_PI_2, fma(-k, HALF_PI_1, a)))};
+    $T shifted = fma(a, ($T)M_2_PI, ALL_WHOLE_$T), k = shifted - ALL_WHOLE_$T;
+    $T rest = fma(-k, HALF_PI_$T.z, fma(-k, HALF_PI_$T.y, fma(-k, HALF_PI_$T.x, a)));
+    return (Angle_$T){as_$T_unsigned(shifted), rest};
 }
 
-HELPER Angle reduce_half_turns(float a)
+HELPER Angle_$T reduce_half_turns($T a)
 {
-    float quarters = 4 * (a / 2 - floor(a / 2)), shifted = quarters + 0x1p23f;
-    float rest = a < 0.25f ? a : (quarters - (shifted - 0x1p23f)) / 2;
-    return (Angle){as_uint(shifted), fma(rest, PI_1, rest * PI_2)};
+    $T quarters = 4 * (a / 2 - floor(a / 2)), shifted = quarters + ALL_WHOLE_$T;
+    $T rest = a < 0.25f ? a : (quarters - (shifted - ALL_WHOLE_$T)) / 2;
+    return (Angle_$T){as_$T_unsigned(shifted), fma(rest, PI_$T.x, rest * PI_$T.y)};
 }
 
-HELPER float negate_if(bool condition, float x) { return as_float(as_uint(x) ^ (uint)condition << 31); }
-
-HELPER float sine(Angle angle, uint more_quarters)
+HELPER $T sine(Angle_$T angle, uint more_quarters)
 {
     uint quarters = angle.quarters + more_quarters;
-    float r = angle.rest, z = r * r;
-    float sin_r = fma(r, z * sin_polynomial(z), r), cos_r = fma(z, cos_polynomial(z), 1.0f);
+    $T r = angle.rest, z = r * r;
+    $T sin_r = fma(r, z * sin_polynomial(z), r), cos_r = fma(z, cos_polynomial(z), ($T)1);
     return negate_if(quarters & 2, quarters & 1 ? cos_r : sin_r);
 }
 
-HELPER float tangent(Angle angle)
+HELPER $T tangent(Angle_$T angle)
 {
-    float r = angle.rest, z = r * r, t = fma(r, z * tan_polynomial(z), r);
-    return angle.quarters & 1 ? -native_recip(t) : t;
+    $T r = angle.rest, z = r * r, t = fma(r, z * tan_polynomial(z), r);
+    return angle.quarters & 1 ? -reciprocal(t) : t;
 }
 
-ELEMENTWISE float sin(float x) { return negate_if(signbit(x), sine(reduce(fabs(x)), 0)); }
-ELEMENTWISE float cos(float x) { return sine(reduce(fabs(x)), 1); }
-ELEMENTWISE float tan(float x) { return negate_if(signbit(x), tangent(reduce(fabs(x)))); }
-ELEMENTWISE float sincos(float x, private float *cosine)
+LOOPED $T sin($T x) { return negate_if(signbit(x), sine(reduce(fabs(x)), 0)); }
+LOOPED $T cos($T x) { return sine(reduce(fabs(x)), 1); }
+LOOPED $T tan($T x) { return negate_if(signbit(x), tangent(reduce(fabs(x)))); }
+LOOPED $T sincos($T x, private $T *cosine)
 {
-    Angle angle = reduce(fabs(x));
+    Angle_$T angle = reduce(fabs(x));
     *cosine = sine(angle, 1);
     return negate_if(signbit(x), sine(angle, 0));
 }
 
 // Adding zero turns -0 into +0, which the specification asks for at the roots.
-ELEMENTWISE float sinpi(float x) { return negate_if(signbit(x), sine(reduce_half_turns(fabs(x)), 0) + 0.0f); }
-ELEMENTWISE float cospi(float x) { return sine(reduce_half_turns(fabs(x)), 1) + 0.0f; }
-ELEMENTWISE float tanpi(float x)
+LOOPED $T sinpi($T x) { return negate_if(signbit(x), sine(reduce_half_turns(fabs(x)), 0) + 0); }
+LOOPED $T cospi($T x) { return sine(reduce_half_turns(fabs(x)), 1) + 0; }
+LOOPED $T tanpi($T x)
 {
-    Angle angle = reduce_half_turns(fabs(x));
-    float at_whole_quarters = negate_if(angle.quarters & 2, angle.quarters & 1 ? INFINITY : 0);
+    Angle_$T angle = reduce_half_turns(fabs(x));
+    $T at_whole_quarters = negate_if(angle.quarters & 2, angle.quarters & 1 ? INFINITY : 0);
     return negate_if(signbit(x), angle.rest == 0 ? at_whole_quarters : tangent(angle));
 }
 
 // asin a up to 1/2. Above that, half of acos a, which is asin sqrt((1 - a) / 2).
-HELPER float folded_asin(float a)
+HELPER $T folded_asin($T a)
 {
-    float z = a > 0.5f ? fma(-0.5f, a, 0.5f) : a * a, s = a > 0.5f ? native_sqrt(z) : a;
+    $T z = a > 0.5f ? fma(($T)-0.5, a, ($T)0.5) : a * a, s = a > 0.5f ? sqrt(z) : a;
     return fma(s, z * asin_polynomial(z), s);
 }
 
-ELEMENTWISE float asin(float x)
+LOOPED $T asin($T x)
 {
-    float folded = folded_asin(fabs(x));
-    return copysign(fabs(x) > 0.5f ? HALF_PI_1 - fma(2.0f, folded, -HALF_PI_2) : folded, x);
+    $T folded = folded_asin(fabs(x));
+    return copysign(fabs(x) > 0.5f ? HALF_PI_$T.x - fma(($T)2, folded, -HALF_PI_$T.y) : folded, x);
 }
 
-ELEMENTWISE float acos(float x)
+LOOPED $T acos($T x)
 {
-    float folded = folded_asin(fabs(x));
-    return x > 0.5f ? 2 * folded : x < -0.5f ? fma(-2.0f, folded, PI_1) : HALF_PI_1 - (copysign(folded, x) - HALF_PI_2);
+    $T folded = folded_asin(fabs(x));
+    $T middle = HALF_PI_$T.x - (copysign(folded, x) - HALF_PI_$T.y);
+    return x > 0.5f ? 2 * folded : x < -0.5f ? fma(($T)-2, folded, PI_$T.x) : middle;
 }
 
-HELPER float atan_up_to_one(float t) { return fma(t, t * t * atan_polynomial(t * t), t); }
+HELPER $T atan_up_to_one($T t) { return fma(t, t * t * atan_polynomial(t * t), t); }
 
-ELEMENTWISE float atan(float x)
+LOOPED $T atan($T x)
 {
-    float a = fabs(x), angle = atan_up_to_one(a > 1 ? native_recip(a) : a);
-    return copysign(a > 1 ? HALF_PI_1 - angle : angle, x);
+    $T a = fabs(x), angle = atan_up_to_one(a > 1 ? reciprocal(a) : a);
+    return copysign(a > 1 ? HALF_PI_$T.x - angle : angle, x);
 }
 
-ELEMENTWISE float atan2(float y, float x)
+LOOPED $T atan2($T y, $T x)
 {
-    float across = fabs(x), up = fabs(y);
-    float angle = atan_up_to_one(fmin(across, up) / fmax(across, up));
-    angle = up == 0 ? 0 : up == across ? M_PI_4_F : up > across ? HALF_PI_1 - angle : angle;
-    return isunordered(x, y) ? NAN : copysign(signbit(x) ? PI_1 - angle : angle, y);
+    $T across = fabs(x), up = fabs(y);
+    $T angle = atan_up_to_one(fmin(across, up) / fmax(across, up));
+    angle = up == 0 ? 0 : up == across ? HALF_PI_$T.x / 2 : up > across ? HALF_PI_$T.x - angle : angle;
+    return isunordered(x, y) ? NAN : copysign(signbit(x) ? PI_$T.x - angle : angle, y);
 }
 
-HELPER float half_turns(float angle) { return copysign(fma(angle, ONE_OVER_PI_1, angle * ONE_OVER_PI_2), angle); }
+HELPER $T half_turns($T angle) { return copysign(fma(angle, ONE_OVER_PI_$T.x, angle * ONE_OVER_PI_$T.y), angle); }
 
-#pragma each name in asin acos atan
-ELEMENTWISE float ${name}pi(float x) { return half_turns($name(x)); }
+LOOPED $T asinpi($T x) { return half_turns(asin(x)); }
+LOOPED $T acospi($T x) { return half_turns(acos(x)); }
+LOOPED $T atanpi($T x) { return half_turns(atan(x)); }
+LOOPED $T atan2pi($T y, $T x) { return half_turns(atan2(y, x)); }
 #pragma end
-ELEMENTWISE float atan2pi(float y, float x) { return half_turns(atan2(y, x)); }

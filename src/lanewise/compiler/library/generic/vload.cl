@@ -26,7 +26,3 @@ BUILTIN void vstore3(${T}3 data, size_t offset, $space $T *p)
     p[3 * offset + 2] = data.z;
 }
 #pragma end
-
-#pragma each T in types, n in widths
-BUILTIN void prefetch(const global $T$n *p, size_t count) {}
-#pragma end
