@@ -47,6 +47,7 @@ class CacheCounters(Struct, frozen=True):
     merged: int  # those misses that found their line already on its way
     writes: int
     write_backs: int
+    stalled_cycles: int  # in which the next request waited for an MSHR
 
 
 class Busy(Struct, frozen=True):

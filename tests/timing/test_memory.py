@@ -73,7 +73,9 @@ class TestEitherCache:
         assert bench.latencies(cache, A, A, A, A) == [LOOKUP + wait for wait in waits]
 
     def test_a_miss_waits_for_an_mshr(self, bench, kind):
-        assert bench.latencies(bench.cache(kind, mshrs=2), A, B, C) == [110, 111, 110 + 1 + BELOW]
+        cache = bench.cache(kind, mshrs=2)
+        assert bench.latencies(cache, A, B, C) == [110, 111, 110 + 1 + BELOW]
+        assert cache.stalled_cycles == 110 - (LOOKUP + 2)
 
     @pytest.mark.parametrize(("replacement", "latency"), [("lru", LOOKUP), ("fifo", LOOKUP + BELOW)])
     def test_only_lru_keeps_a_line_for_being_used(self, bench, kind, replacement, latency):

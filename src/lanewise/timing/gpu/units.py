@@ -113,7 +113,7 @@ class MemoryPath:
 
 @final
 class Units:
-    """Each list is in the order of the units' numbers in steps.py."""
+    """`resources` and `gates` are in the order of the units' numbers in steps.py."""
 
     def __init__(self, pool: Pool, resources: list[Resource], caches: Caches, nobody: Account, in_flight: i64) -> None:
         causes = [SIMD_BUSY, SCALAR_BUSY, BRANCH, LOCAL_MEMORY_BUSY, VECTOR_MEMORY_BUSY, SCALAR_BUSY]

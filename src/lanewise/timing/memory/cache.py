@@ -29,32 +29,36 @@ class Mshr(Message):
 
 
 class Cache(Port):
-    """Answers leave through `above` and requests through `below`, on whose network this cache is number `node`."""
+    """Answers leave through `above` and requests through `below`, on whose network this cache is number `node`.
+
+    What is below must answer in a later cycle.
+    """
 
     def __init__(self, name: str, clock: Clock, shape: schema.Cache, tags: Tags, above: Port, below: Port, node: int):
         super().__init__(name, clock)
         self.tags = tags
         self.above = above
         self.below = below
-        self._ports: i64 = shape.ports
         self.hits: i64 = 0
         self.misses: i64 = 0
         self.merged: i64 = 0
         self.writes: i64 = 0
         self.write_backs: i64 = 0
+        self.stalled_cycles: i64 = 0
         self._lookups: i64 = 0
+        self._ports: i64 = shape.ports
         self._node: i64 = node
         self._latency: i64 = shape.latency
         self._requests = Queue()
-        self._free_at: i64 = 0
-        self._stalled = False
+        self._free_at: i64 = 0  # for the next lookup
+        self._stalled = False  # until an MSHR comes free
         self._mshrs: i64 = shape.mshrs
         self._mshrs_in_use: i64 = 0
         self._spare_mshr: Mshr | None = None  # and the others behind it
         self._fetches = vec[Mshr | None]([None] * (2 << ceiling_log2(shape.mshrs)))  # a hash table, by address
 
     def reset_counters(self) -> None:
-        self.hits = self.misses = self.merged = self.writes = self.write_backs = self._lookups = 0
+        self.hits = self.misses = self.merged = self.writes = self.write_backs = self.stalled_cycles = self._lookups = 0
 
     def busy_cycles(self) -> float:
         return int(self._lookups) / int(self._ports)
@@ -150,15 +154,14 @@ class Cache(Port):
         if request is not None:
             mshr.request = None
             self.answer(request, now)
-        if len(mshr.merged):
-            for request in mshr.merged:
-                self.answer(request, now)
-            while len(mshr.merged):
-                mshr.merged, _ = pop(mshr.merged)
+        while len(mshr.merged):
+            mshr.merged, request = pop(mshr.merged)
+            self.answer(request, now)
         mshr.link = self._spare_mshr
         self._spare_mshr = mshr
         if self._stalled and not self.is_out_of_mshrs():
             self._stalled = False
+            self.stalled_cycles += max(now + 1 - self._free_at, 0)
             self.clock.at(self._free_at, self)
 
     def _bucket(self, address: i64) -> i64:
