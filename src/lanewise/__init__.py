@@ -6,13 +6,24 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from lanewise.api import compile, run, time
     from lanewise.errors import BuildError, InputError, LanewiseError
-    from lanewise.launch import LocalMemory
+    from lanewise.launch import Image, LocalMemory, Sampler
     from lanewise.result import SimulationError
 
-__all__ = ["BuildError", "InputError", "LanewiseError", "LocalMemory", "SimulationError", "compile", "run", "time"]
+__all__ = [
+    "BuildError",
+    "Image",
+    "InputError",
+    "LanewiseError",
+    "LocalMemory",
+    "Sampler",
+    "SimulationError",
+    "compile",
+    "run",
+    "time",
+]
 
 _HOMES = {"BuildError": "errors", "InputError": "errors", "LanewiseError": "errors"}
-_HOMES |= {"LocalMemory": "launch", "SimulationError": "result"}
+_HOMES |= {"Image": "launch", "LocalMemory": "launch", "Sampler": "launch", "SimulationError": "result"}
 
 
 def __getattr__(name: str) -> object:

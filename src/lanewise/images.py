@@ -19,6 +19,9 @@ class ImageType(Struct, frozen=True):
     max_size: tuple[int, ...]  # for each coordinate
     layered: bool = False  # whether the last coordinate chooses a layer
 
+    def admits(self, size: tuple[int, ...]) -> bool:
+        return len(size) == len(self.max_size) and all(1 <= n <= self.max_size[axis] for axis, n in enumerate(size))
+
 
 IMAGE_TYPES = {
     "image1d_t": ImageType(0x10F4, (MAX_2D_SIZE,)),
@@ -154,3 +157,9 @@ FORMATS = {
     if _go_together(order, channel_type)
 }
 """By channel order and channel type. Each can be read and written, in every kind of image."""
+
+
+def advice_on_format(order: str) -> str:
+    """For a pair that is not in `FORMATS`."""
+    types = [channel_type for known, channel_type in FORMATS if known == order]
+    return f"{order} goes with: {', '.join(types)}." if types else f"The channel orders are: {', '.join(ORDERS)}."

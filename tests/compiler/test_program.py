@@ -71,7 +71,6 @@ def test_logs_and_lines_use_the_name_as_given(name):
     [
         ("\nkernel void k(void) { oops; }", "k.cl:2:23: error: use of undeclared identifier 'oops'"),
         ("kernel void k(global float4 *a) {\n *a = lgamma(*a); }", "k.cl:2: error: lgamma(float4) is not in Lanewise"),
-        ('kernel void k(int a) { printf("%d", a); }', "k.cl:1: error: printf(...) is not in Lanewise"),
         ("void f(void); kernel void k(void) { f(); }", "k.cl:1: error: f is used but never defined"),
         ("kernel void k(void) { volatile local int a[9000]; a[0] = 1; }", "local memory (36000) exceeds limit"),
         ("#pragma clang __debug crash", "The compiler crashed"),
@@ -84,7 +83,7 @@ def test_a_failed_build_says_where_and_why(source, message):
 
 
 def test_the_device_announces_only_its_own_extensions():
-    source = "#if cl_khr_fp64 && !cl_khr_fp16 && !cl_khr_subgroups && !cl_amd_media_ops && !__IMAGE_SUPPORT__\n"
+    source = "#if cl_khr_fp64 && !cl_khr_fp16 && !cl_khr_subgroups && !cl_amd_media_ops && __IMAGE_SUPPORT__\n"
     assert compile_source(f"{source}{EMPTY}#endif").kernel_names == ["nothing"]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from posixpath import normpath
 from typing import Literal, NamedTuple
 
-from lanewise.compiler import includes, ir, spir
+from lanewise.compiler import includes, ir, printf, spir
 from lanewise.compiler.builtins import builtin_library
 from lanewise.compiler.job import Job
 from lanewise.compiler.options import BuildOptions, parse_options
@@ -19,8 +19,7 @@ Product = Literal["code object", "assembly", "bitcode", "textual IR"]
 
 _UNTOUCHED = ("-x", "ir", "-disable-llvm-passes")
 _LOWERED_BUILTINS = {
-    "__printf_alloc": "printf(...)",
-    "printf": "printf(...)",
+    "__printf_alloc": "another runtime's printf(...)",
     "__translate_sampler_initializer": "a sampler constant (sampler_t)",
 }
 _UNDEFINED = re.compile(r"undefined (?:\w+ )?symbol: (.*)\n>>> referenced by (.*)")
@@ -116,14 +115,14 @@ def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, produc
         *("-mllvm", "-amdgpu-atomic-optimizer-strategy=None"),  # It would turn one atomic into a loop over lanes.
         *_library_flags(shop, job),
         *(flag for flag in options.flags if flag == "-w"),
-        shop.file("module", ir.with_base_types(ir.internalize(module)).encode()),
+        shop.file("module", ir.with_base_types(ir.internalize(printf.lower(module))).encode()),
         failure="cannot be turned into Southern Islands code.",
     )
     return made if product == "assembly" else _link(shop, job, made)
 
 
 def _library_flags(shop: Workshop, job: Job) -> list[str]:
-    """Work-item functions are always ours, because they read what our dispatcher writes. libclc's expect Mesa's."""
+    """Work-item functions and printf are ours, because they read what our dispatcher writes. libclc's expect Mesa's."""
     libraries = [builtin_library(TAHITI, "workitem*"), job.builtins] if job.builtins else [builtin_library(TAHITI)]
     flags = []
     for number, library in enumerate(libraries):

@@ -46,6 +46,7 @@ TAHITI = Target(
         "-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
     ),
     extensions=(
+        "cl_khr_3d_image_writes",
         "cl_khr_byte_addressable_store",
         "cl_khr_fp64",
         "cl_khr_global_int32_base_atomics",
@@ -55,7 +56,9 @@ TAHITI = Target(
         "cl_khr_local_int32_base_atomics",
         "cl_khr_local_int32_extended_atomics",
         "cl_clang_storage_class_specifiers",
+        "__opencl_c_3d_image_writes",
         "__opencl_c_fp64",
+        "__opencl_c_images",
         "__opencl_c_int64",
     ),
     flags=(

@@ -6,13 +6,15 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from lanewise.emulator.memory import HOST_ALIGNMENT
 from lanewise.emulator.state import address_of
 from lanewise.errors import InputError
+from lanewise.images import ADDRESSING_MODES, FILTER_MODES, FORMATS, IMAGE_TYPES, advice_on_format
 from lanewise.isa.codeobject import KernelCode, Parameter
-from lanewise.launch import Argument, LocalMemory
+from lanewise.launch import Argument, Image, LocalMemory, Sampler
 
 _ELEMENTS = {
     "char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "long": "i8", "ulong": "u8",
@@ -35,17 +37,23 @@ def bound(kernel: KernelCode, values: Sequence[object]) -> Iterator[list[Argumen
         )
     arguments: list[Argument] = []
     copies: dict[int, tuple[NDArray[Any], NDArray[Any]]] = {}
+
+    def usable(array: NDArray[Any]) -> NDArray[Any]:
+        if _is_usable(array):
+            return array
+        if id(array) not in copies:
+            copies[id(array)] = array, np.array(array, array.dtype.newbyteorder("="), order="C")
+            copies[id(array)][1].flags.writeable = array.flags.writeable
+        return copies[id(array)][1]
+
     for number, (parameter, value) in enumerate(zip(kernel.parameters, values, strict=True), 1):
         try:
             argument = _convert(parameter, value)
         except _MismatchError as error:
             raise InputError(f"Kernel {kernel.name}: argument {number} ({parameter.name}) {error}") from None
-        if isinstance(argument, np.ndarray) and not _is_usable(argument):
-            if id(argument) not in copies:
-                copies[id(argument)] = argument, np.array(argument, argument.dtype.newbyteorder("="), order="C")
-                copies[id(argument)][1].flags.writeable = argument.flags.writeable
-            argument = copies[id(argument)][1]
-        arguments.append(argument)
+        if isinstance(argument, Image) and isinstance(argument.pixels, np.ndarray):
+            argument = replace(argument, pixels=usable(argument.pixels))
+        arguments.append(usable(argument) if isinstance(argument, np.ndarray) else argument)
     before = {key: copy.tobytes() for key, (_, copy) in copies.items()}
     yield arguments
     for key, (original, copy) in copies.items():
@@ -80,6 +88,10 @@ def _convert(parameter: Parameter, value: object) -> Argument:
                     f"is a {parameter.type_name} of {parameter.size} bytes, but {len(content)} are given."
                 )
             return content
+        case "image" if (parameter.base_type_name or parameter.type_name) in IMAGE_TYPES:
+            return _image(parameter.base_type_name or parameter.type_name, value)
+        case "sampler":
+            return _sampler(value)
     raise _MismatchError(f"has type {parameter.type_name}, which cannot be passed from Python.")
 
 
@@ -95,6 +107,43 @@ def _buffer(parameter: Parameter, value: object) -> NDArray[Any]:
                 f"Convert it with .astype(numpy.{wanted}), or pass its bytes with .view(numpy.uint8)."
             )
     return value
+
+
+def _image(type_name: str, image: object) -> Image:
+    if not isinstance(image, Image) or not isinstance(image.pixels, np.ndarray):
+        raise _MismatchError("is an image. Pass lanewise.Image(PIXELS, ORDER, CHANNEL_TYPE), with a NumPy array.")
+    pixels, order, channel_type = image.pixels, str(image.order).upper(), str(image.channel_type).upper()
+    if (order, channel_type) not in FORMATS:
+        raise _MismatchError(f"has the unknown format {order}, {channel_type}. {advice_on_format(order)}")
+    if image.size or image.row_pitch or image.slice_pitch:
+        raise _MismatchError("takes its size and pitches from its array. Leave them out, and pass a slice.")
+    form, kind = FORMATS[order, channel_type], IMAGE_TYPES[type_name]
+    if pixels.dtype.newbyteorder("=") != form.storage:
+        raise _MismatchError(
+            f"has channels of type {channel_type}, but the array holds {pixels.dtype}. "
+            f"Convert it with .astype(numpy.{form.storage}), or name another channel type."
+        )
+    axes, values = len(kind.max_size), form.values_per_pixel
+    size = pixels.shape[:axes][::-1]
+    if not kind.admits(size) or (pixels.shape[axes:] or (1,)) != (values,):
+        names = [*["width", "height", "depth"][: axes - kind.layered], *["layers"] * kind.layered]
+        raise _MismatchError(
+            f"is an {type_name}, but the array has the shape {pixels.shape}. It needs "
+            f"({', '.join(reversed(names))}, {values}), not empty and at most {(*kind.max_size[::-1], values)}."
+        )
+    return Image(pixels, order, channel_type, size)
+
+
+def _sampler(sampler: object) -> Sampler:
+    if not isinstance(sampler, Sampler):
+        raise _MismatchError(f"is a sampler. Pass a lanewise.Sampler, not {type(sampler).__name__}.")
+    addressing, filter_mode = str(sampler.addressing).upper(), str(sampler.filter).upper()
+    for what, mode, modes in (("addressing", addressing, ADDRESSING_MODES), ("filter", filter_mode, FILTER_MODES)):
+        if mode not in modes:
+            raise _MismatchError(f"has the unknown {what} mode {mode}. Use one of: {', '.join(modes)}.")
+    if "REPEAT" in addressing and not sampler.normalized:
+        raise _MismatchError(f"has {addressing} addressing, which needs normalized coordinates. Add normalized=True.")
+    return Sampler(normalized=bool(sampler.normalized), addressing=addressing, filter=filter_mode)
 
 
 def _by_value(parameter: Parameter, value: object) -> bytes:

@@ -20,8 +20,7 @@ def sampler_bits(sampler: Sampler) -> int:
 
 
 def image_descriptor(image: Image, type_name: str, address: int) -> NDArray[np.uint8]:
-    form = FORMATS[image.order, image.channel_type]
-    size = image.size
+    form, size = FORMATS[image.order, image.channel_type], image.size
     if len(size) == 2 and IMAGE_TYPES[type_name].layered:
         size = (size[0], 1, size[1])  # Layers are always slices.
     width, height, depth = (*size, 1, 1)[:3]

@@ -17,7 +17,7 @@ _CONVERSION = re.compile(
     r"(?:v(?P<count>16|[2348]))?(?P<length>hh|hl|h|ll|[lzjt]|)(?P<letter>[diouxXfFeEgGaAcsp%]?)",
     re.ASCII,
 )
-_LENGTHS = {"hh": 1, "h": 2, "hl": 4, "": 4}  # The others have 8 bytes.
+_LENGTHS = {"hh": 1, "h": 2, "hl": 4, "": 4} | dict.fromkeys(["l", "ll", "z", "j", "t"], 8)
 _FLOATS = {2: "e", 4: "f", 8: "d"}
 
 
@@ -90,7 +90,7 @@ class Formatter:
             return _pad("", text, flags, width, zeros=False)
         if letter in "diouxX":
             # As in C, a scalar is cut to its length modifier. A vector's elements need no promotion.
-            size = _LENGTHS.get(conversion.length, 8) if conversion.length or not conversion.count else 8
+            size = _LENGTHS[conversion.length] if conversion.length or not conversion.count else 8
             numbers = (int.from_bytes(e[:size], "little", signed=letter in "di") for e in _elements(conversion, value))
             return ",".join(_integer(number, letter, flags, width, precision) for number in numbers)
         elements = _elements(conversion, value)
@@ -124,8 +124,9 @@ def _field(text: str, arguments: Iterator[memoryview]) -> int:
 def _elements(conversion: _Conversion, value: memoryview) -> list[memoryview]:
     count = int(conversion.count or 1)
     size, left_over = divmod(len(value), count)
-    if left_over or size not in (1, 2, 4, 8):
-        raise _MisuseError("does not match the number of elements in its argument.")
+    allowed = (_LENGTHS[conversion.length],) if conversion.count and conversion.length else (1, 2, 4, 8)
+    if left_over or size not in allowed:
+        raise _MisuseError("does not match the size of its argument.")
     return [value[at : at + size] for at in range(0, len(value), size)]
 
 

@@ -1,6 +1,6 @@
 """The buffer in which kernels record their calls of printf, and the way from there to the user.
 
-A record is a run of 32-bit words, which the builtin library's printf.cl and the compiler's printf.py write:
+A record is a run of 32-bit words, which the builtin library's workitem_printf.cl and the compiler's printf.py write:
 
     its size in bytes, 1 once it is complete, the work-group (64 bits), the work-item's place in it,
     and then for each argument, the format included, its size in bytes and its value, padded to whole words

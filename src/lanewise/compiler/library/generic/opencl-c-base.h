@@ -57,16 +57,6 @@ typedef enum memory_order {
 int printf(__constant const char *format, ...) __attribute__((format(printf, 1, 2)));
 #endif
 
-#define CLK_NORMALIZED_COORDS_FALSE 0
-#define CLK_NORMALIZED_COORDS_TRUE 1
-#define CLK_ADDRESS_NONE 0
-#define CLK_ADDRESS_CLAMP_TO_EDGE 2
-#define CLK_ADDRESS_CLAMP 4
-#define CLK_ADDRESS_REPEAT 6
-#define CLK_ADDRESS_MIRRORED_REPEAT 8
-#define CLK_FILTER_NEAREST 0x10
-#define CLK_FILTER_LINEAR 0x20
-
 #define CHAR_BIT 8
 #define SCHAR_MAX 127
 #define SCHAR_MIN (-128)
@@ -144,3 +134,4 @@ int printf(__constant const char *format, ...) __attribute__((format(printf, 1, 
 #endif
 
 #include <lanewise_as_type.h>
+#include <lanewise_image.h>
