@@ -18,6 +18,10 @@ def smallest_normal(kind: type[Float]) -> float:
     return math.ldexp(1, 1 - kind.bias)
 
 
+def is_zero(x: Float) -> Bool:
+    return x == 0
+
+
 def is_negative(x: Float) -> Bool:
     return x.pattern.bit(x.bits - 1)
 
@@ -28,6 +32,10 @@ def quiet(x: F) -> F:
 
 def is_signalling(x: Float) -> Bool:
     return x.is_nan & ~x.pattern.bit(x.mantissa_bits - 1)
+
+
+def nan_as_infinity(x: F) -> F:
+    return select(x.is_nan, x.of(INFINITY).with_sign_of(x), x)
 
 
 def flush(x: F, enabled: Bool) -> F:
@@ -93,7 +101,7 @@ def frexp(x: F) -> tuple[F, I32]:
     exponent_field = (2 * x.bias + 1) << x.mantissa_bits
     mantissa = (normal.pattern & ~exponent_field | (x.bias - 1) << x.mantissa_bits).view(type(x))
     exponent = normal.exponent - (x.bias - 1) - select(denormal, I32(64), 0)
-    ordinary = (x != 0) & (abs(x) < INFINITY)
+    ordinary = ~is_zero(x) & (abs(x) < INFINITY)
     return select(ordinary, mantissa, x), select(ordinary, exponent, 0)
 
 

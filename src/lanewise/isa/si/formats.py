@@ -26,11 +26,8 @@ class Format:
             data, self.number = at.constant.field(12, 4), at.constant.field(16, 3)
             self.selectors = [U32(FIRST_COMPONENT + component) for component in range(4)]
         else:
-            data, self.number, self.selectors = (
-                at.resource.data_format,
-                at.resource.number_format,
-                at.resource.selectors,
-            )
+            data, self.number = at.resource.data_format, at.resource.number_format
+            self.selectors = at.resource.selectors
         self.widths = [
             first_of(
                 *((data == code, bits[n]) for code, bits in COMPONENT_BITS.items() if n < len(bits)), otherwise=U32(0)

@@ -175,7 +175,7 @@ class Wave:
         narrow = [(code == number, U32(kind(item))) for number, kind in ((0, U8), (1, U16), (4, I8), (5, I16))]
         return first_of(*narrow, otherwise=word)
 
-    def _keeps_denormals(self, value: Float, result: bool) -> Bool:
+    def keeps_denormals(self, value: Float, result: bool) -> Bool:
         first = registers.SINGLE_DENORMALS if isinstance(value, F32) else registers.DOUBLE_DENORMALS
         return self.mode.bit(first + result)
 
@@ -183,16 +183,18 @@ class Wave:
         if self.opcode.denormals is Denormals.KEPT:
             return value
         always = self.opcode.denormals is Denormals.FLUSHED
-        return floats.flush(value, ALWAYS if always else ~self._keeps_denormals(value, result))
+        return floats.flush(value, ALWAYS if always else ~self.keeps_denormals(value, result))
 
     def _modify_source(self, operand: Operand, value: F) -> F:
-        value = abs(value) if operand.absolute else value
+        if operand.absolute:
+            value = value.of(abs(value))
         return -value if operand.negated else value
 
     def _modify_result(self, value: F) -> F:
         if scale := self.flags.get("omod"):
-            ignored = self.mode.bit(registers.IEEE) | self._keeps_denormals(value, result=True)
-            value = select(ignored, value, value * (1, 2, 4, 0.5)[scale])
+            ignored = self.mode.bit(registers.IEEE) | self.keeps_denormals(value, result=True)
+            never_minus_zero = floats.flush(value, ALWAYS) + 0
+            value = select(ignored, value, never_minus_zero * (1, 2, 4, 0.5)[scale])
         if self.flags.get("clamp"):
             value = select(value.is_nan & ~self.mode.bit(registers.DX10_CLAMP), value, clamp(value, 0, 1))
         return value

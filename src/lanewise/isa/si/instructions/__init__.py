@@ -8,6 +8,7 @@ from lanewise.isa.si.instructions import (  # noqa: F401
     division,
     local,
     scalar,
+    scalar_bits,
     scalar_memory,
     vector_float,
     vector_integer,

@@ -4,9 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from lanewise.isa.si.places import Update
-from lanewise.isa.values import F32, F64, I32, I64, U32, U64, Int, Value, assemble, select
+from lanewise.isa.values import F32, F64, I32, I64, U32, U64, Bool, Int, Value, assemble, select
 
 TYPES: dict[str, tuple[type[Value], type[Value]]] = {"b": (U32, U64), "u": (U32, U64), "i": (I32, I64), "f": (F32, F64)}
+
+
+def is_nan(old: Value) -> Bool:
+    """LLVM turns an atomic fmin or fmax, which prefers a number to a NaN, into these instructions."""
+    return old != old
+
 
 UPDATES: dict[str, Callable[..., Any]] = {
     "add": lambda old, a: old + a,
@@ -14,8 +20,8 @@ UPDATES: dict[str, Callable[..., Any]] = {
     "rsub": lambda old, a: a - old,
     "inc": lambda old, limit: select(old >= limit, 0, old + 1),
     "dec": lambda old, limit: select((old == 0) | (old > limit), limit, old - 1),
-    "min": lambda old, a: select(a < old, a, old),
-    "max": lambda old, a: select(a > old, a, old),
+    "min": lambda old, a: select((a < old) | is_nan(old), a, old),
+    "max": lambda old, a: select((a > old) | is_nan(old), a, old),
     "and": lambda old, a: old & a,
     "or": lambda old, a: old | a,
     "xor": lambda old, a: old ^ a,

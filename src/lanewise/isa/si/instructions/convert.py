@@ -24,14 +24,15 @@ vop1.add(0x15, "v_cvt_u32_f64", typed(saturate_unsigned, F64, returns=U32), Timi
 vop1.add(0x16, "v_cvt_f64_u32", typed(F64, U32, returns=F64), Timing.DOUBLE_ADD)
 
 
-@vop1(0x0C)
-def v_cvt_rpi_i32_f32(a: F32) -> I32:
-    return saturate_signed((a + 0.5).floor())
-
-
 @vop1(0x0D)
 def v_cvt_flr_i32_f32(a: F32) -> I32:
-    return saturate_signed(a.floor())
+    """Unlike the other conversions, this takes a NaN as an infinity of its sign."""
+    return saturate_signed(floats.nan_as_infinity(a).floor())
+
+
+@vop1(0x0C)
+def v_cvt_rpi_i32_f32(a: F32) -> I32:
+    return v_cvt_flr_i32_f32(floats.nan_as_infinity(a) + 0.5)
 
 
 @vop1(0x0E)

@@ -1,7 +1,7 @@
 """Vector floating-point arithmetic."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 from lanewise.isa import floats
 from lanewise.isa.floats import F
@@ -9,7 +9,7 @@ from lanewise.isa.instruction import Timing
 from lanewise.isa.si.registers import IEEE
 from lanewise.isa.si.table import Denormals, typed, vop1, vop2, vop3
 from lanewise.isa.si.wave import ALWAYS, Wave
-from lanewise.isa.values import F32, F64, I32, U32, U64, first_of, maximum, select
+from lanewise.isa.values import F32, F64, I32, U32, U64, Bool, first_of, maximum, select
 
 QUARTER, DOUBLE_ADD, DOUBLE_MULTIPLY = Timing.VECTOR_QUARTER, Timing.DOUBLE_ADD, Timing.DOUBLE_MULTIPLY
 FLUSHED, KEPT = Denormals.FLUSHED, Denormals.KEPT
@@ -92,15 +92,25 @@ def v_fma_f64(a: F64, b: F64, c: F64) -> F64:
     return a.fma(b, c)
 
 
-def extreme(wants_least: bool, a: F, b: F, wave: Wave) -> F:
-    """A number wins over a NaN, unless the NaN signals in IEEE mode. -0 is less than +0."""
+def is_less(a: F, b: F) -> Bool:
+    """-0 is less than +0."""
+    return (a < b) | (a == b) & floats.is_negative(a)
+
+
+def choose(prefers_a: Bool, a: F, b: F, wave: Wave) -> F:
+    """A number wins over a NaN, unless the NaN signals in IEEE mode."""
     ieee = wave.mode.bit(IEEE)
     signalling = [(ieee & floats.is_signalling(x), floats.quiet(x)) for x in (a, b)]
-    a_is_less = (a < b) | (a == b) & floats.is_negative(a)
-    return first_of(*signalling, (a.is_nan, b), (b.is_nan, a), (a_is_less == wants_least, a), otherwise=b)
+    return first_of(*signalling, (a.is_nan, b), (b.is_nan, a), (prefers_a, a), otherwise=b)
 
 
-least, greatest = partial(extreme, True), partial(extreme, False)
+def least(a: F, b: F, wave: Wave) -> F:
+    return choose(is_less(a, b), a, b, wave)
+
+
+def greatest(a: F, b: F, wave: Wave) -> F:
+    return choose(is_less(b, a), a, b, wave)
+
 
 # On this hardware these only choose between their sources, so no mode flushes the result.
 vop2.add(0x0F, "v_min_f32", typed(least, F32, F32, Wave, returns=F32), denormals=KEPT)
@@ -121,12 +131,12 @@ def v_max_legacy_f32(a: F32, b: F32) -> F32:
 
 @vop3(0x151, denormals=KEPT)
 def v_min3_f32(a: F32, b: F32, c: F32, wave: Wave) -> F32:
-    return extreme(True, extreme(True, a, b, wave), c, wave)
+    return least(least(a, b, wave), c, wave)
 
 
 @vop3(0x154, denormals=KEPT)
 def v_max3_f32(a: F32, b: F32, c: F32, wave: Wave) -> F32:
-    return extreme(False, extreme(False, a, b, wave), c, wave)
+    return greatest(greatest(a, b, wave), c, wave)
 
 
 @vop3(0x157, denormals=KEPT)
@@ -166,10 +176,19 @@ def inverse_root(a: F32) -> F32:
     return F32(1 / F64(a).sqrt())
 
 
-def periodic(a: F32, quarter_turns: int) -> F32:
-    """The argument counts whole turns. Beyond 256 of them the hardware takes it as zero."""
-    turns = F64(select(abs(a) > 256, abs(a - a), a))
-    return floats.sine_of_turns(turns + 0.25) if quarter_turns else select(a == 0, a, floats.sine_of_turns(turns))
+def turns(a: F32) -> F64:
+    """An angle counts whole turns. Beyond 256 of them the hardware takes it as zero."""
+    return F64(select(abs(a) > 256, abs(a - a), a))
+
+
+@vop1(0x35, QUARTER, flops=1)
+def v_sin_f32(a: F32) -> F32:
+    return select(a == 0, a, floats.sine_of_turns(turns(a)))
+
+
+@vop1(0x36, QUARTER, flops=1)
+def v_cos_f32(a: F32) -> F32:
+    return floats.sine_of_turns(turns(a) + 0.25)
 
 
 # The hardware promises 1 ULP and does not publish its tables. These round the exact result, as well as they can.
@@ -190,8 +209,6 @@ TRANSCENDENTALS: dict[int, tuple[str, Callable[[F32], F32]]] = {
 for number, (name, function) in TRANSCENDENTALS.items():
     vop1.add(number, f"v_{name}_f32", typed(function, F32, returns=F32), QUARTER, flops=1, denormals=FLUSHED)
 
-vop1.add(0x35, "v_sin_f32", typed(lambda a: periodic(a, 0), F32, returns=F32), QUARTER, flops=1)
-vop1.add(0x36, "v_cos_f32", typed(lambda a: periodic(a, 1), F32, returns=F32), QUARTER, flops=1)
 vop1.add(0x2F, "v_rcp_f64", typed(lambda a: 1 / a, F64, returns=F64), DOUBLE_MULTIPLY, flops=1)
 vop1.add(0x30, "v_rcp_clamp_f64", typed(lambda a: clamped(1 / a), F64, returns=F64), DOUBLE_MULTIPLY, flops=1)
 vop1.add(0x31, "v_rsq_f64", typed(lambda a: 1 / a.sqrt(), F64, returns=F64), DOUBLE_MULTIPLY, flops=1)

@@ -6,7 +6,7 @@ from lanewise.isa import effects
 from lanewise.isa.effects import LANE
 from lanewise.isa.instruction import Timing
 from lanewise.isa.si.instructions import scalar
-from lanewise.isa.si.instructions.bits import bit_field, first_one, first_unlike_sign, last_one
+from lanewise.isa.si.instructions.bits import LOGIC, bit_field, bit_mask, first_one, first_unlike_sign, last_one
 from lanewise.isa.si.instructions.control import no_effect
 from lanewise.isa.si.table import Denormals, typed, vop1, vop2, vop3
 from lanewise.isa.si.wave import Wave
@@ -126,7 +126,7 @@ for number, suffix, kind in ((0, "i32", I32), (1, "u32", U32)):
     vop3.add(0x158 + number, f"v_med3_{suffix}", typed(median, *three, returns=kind))
 
 for number, name in enumerate(("and", "or", "xor"), 0x1B):
-    vop2.add(number, f"v_{name}_b32", typed(scalar.LOGIC[name], U32, U32, returns=U32))
+    vop2.add(number, f"v_{name}_b32", typed(LOGIC[name], U32, U32, returns=U32))
 
 vop2.add(0x15, "v_lshr_b32", typed(lambda a, count: a >> count, U32, U32, returns=U32))
 vop2.add(0x16, "v_lshrrev_b32", typed(lambda count, a: a >> count, U32, U32, returns=U32))
@@ -146,7 +146,7 @@ vop1.add(0x3B, "v_ffbh_i32", typed(first_unlike_sign, I32, returns=I32))
 
 @vop2(0x1E)
 def v_bfm_b32(width: U32, low: U32) -> U32:
-    return ((U32(1) << width) - 1) << low
+    return bit_mask(U32, width, low)
 
 
 @vop3(0x148)
