@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 import lanewise
@@ -40,14 +40,6 @@ kernel void medley(global uint *data, global uint *bins) {
 kernel void global_lock(global volatile int *word) {
     for (bool done = get_local_id(0) % 64; !done;)
         if (atomic_cmpxchg(word, 0, 1) == 0) { word[16] += 1; atomic_xchg(word, 0); done = true; }
-}
-kernel void oldest_wait_for_youngest(global int *out) {
-    local volatile int flag;
-    flag = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (get_local_id(0) >= 192) atomic_inc(&flag);
-    else while (atomic_or(&flag, 0) == 0);
-    out[get_local_id(0)] = 1;
 }
 """
 ENDLESS = "again: s_add_u32 s8, s8, 1; s_branch again"
@@ -90,7 +82,7 @@ def test_any_machine_leaves_the_memory_that_run_does(untimed, compute_units, cha
         counters, buffers = time_medley(machine=machine)
     except InputError as error:
         assert "kernel medley" in str(error).lower()
-        return
+        reject()
     result, expected = untimed
     assert all(map(np.array_equal, buffers, expected))
     assert counters.wavefront_instructions == result.wavefront_instructions
@@ -123,17 +115,22 @@ def test_the_ledger_numbers_the_causes_in_their_order():
 
 
 @pytest.mark.parametrize("scheduler", FIELDS["gpu.scheduler"].rule.names)
-class TestSpinningMakesProgress:
-    def test_on_a_global_lock(self, scheduler):
-        word = np.zeros(17, np.int32)
-        time(compiled(SOURCE, "global_lock"), word, groups=6, group_size=256, settings={"gpu.scheduler": scheduler})
-        assert (word[0], word[16]) == (0, 24)
+def test_a_spin_lock_makes_progress(scheduler):
+    word = np.zeros(17, np.int32)
+    time(compiled(SOURCE, "global_lock"), word, groups=6, group_size=256, settings={"gpu.scheduler": scheduler})
+    assert (word[0], word[16]) == (0, 24)
 
-    def test_when_older_wavefronts_fill_the_unit_that_the_youngest_needs(self, scheduler):
-        out = np.zeros(256, np.int32)
-        settings = {"gpu.scheduler": scheduler, "gpu.wavefront_pools": 1, "gpu.local_memory.latency": 0}
-        time(compiled(SOURCE, "oldest_wait_for_youngest"), out, group_size=256, settings=settings)
-        assert out.all()
+
+@pytest.mark.parametrize("patience", [1000, 20_000])
+def test_older_wavefronts_that_spin_cannot_starve_the_one_that_they_wait_for(patience):
+    # Each spin keeps local memory busy for 64 cycles, and by then another older wavefront is ready.
+    program = """
+        ds_write_b32 v1, v1; s_waitcnt 0; s_barrier; v_cmp_gt_u32 vcc, 192, v0; s_cbranch_vccz youngest
+        spin: ds_or_rtn_b32 v2, v1, v1; s_waitcnt 0; v_cmp_eq_u32 vcc, 0, v2; s_cbranch_vccnz spin; s_endpgm
+        youngest: s_sleep 1; ds_or_b32 v1, v0
+    """
+    settings = {"gpu.wavefront_pools": 1, "gpu.local_memory.latency": 0, "gpu.starvation_cycles": patience}
+    assert patience < time_assembly(program, group_size=256, settings=settings).cycles < patience + 1000
 
 
 def stopped(program, limits, progress=None, **options):

@@ -75,6 +75,19 @@ def test_local_memory_serves_one_pass_a_cycle(shift, passes):
     assert cost(program, groups=2, group_size=256, settings=ONE_UNIT) == pytest.approx(8 * 400 * passes, rel=0.03)
 
 
+@pytest.mark.parametrize(
+    ("unit", "program"),
+    [
+        ("local_memory", "v_lshlrev_b32 v1, 4, v0; .rept 400; ds_read_b32 v2, v1; .endr"),
+        ("vector_memory", ".rept 200; buffer_load_dwordx4 v[2:5], off, s[4:7], 0; .endr"),
+    ],
+)
+def test_a_second_unit_doubles_the_rate(unit, program):
+    one, two = (cost(program, group_size=512, settings={f"gpu.{unit}.count": count}) for count in (1, 2))
+    assert one == pytest.approx(8 * 3200, rel=0.03)
+    assert two == pytest.approx(4 * 3200, rel=0.03)
+
+
 def test_l1_delivers_one_line_a_cycle():
     program = "v_lshlrev_b32 v1, 6, v0; .rept 100; buffer_load_dword v2, v1, s[4:7], 0 offen; .endr"
     assert time_assembly(program, group_size=128).cycles == pytest.approx(2 * 100 * 64, rel=0.03)
