@@ -4,7 +4,7 @@ A template is OpenCL C with two additions, which docs/compiler.md describes:
 
     #pragma each T in integers, n in widths     repeats what follows, up to `#pragma end`, with $T and $n filled in
     ELEMENTWISE float sin(float x)              defines a scalar function, and has its vector forms written
-    LOOPED double sin(double x)                 the same for a long one, whose vector forms loop over one copy of it
+    LOOPED double sin(double x)                 the same for a long one, whose wide forms loop rather than repeat it
 """
 
 import re
@@ -21,6 +21,8 @@ _VECTORS = {
     "8": ("4", ["lo", "hi"], "s45670123"),
     "16": ("8", ["lo", "hi"], "s89abcdef01234567"),
 }
+# Even a long function is spelt out up to float4 and double2, so that everyday kernels time as they would elsewhere.
+_MAX_UNROLLED_BITS = 128
 _SETS = {
     "signed": [*_BITS],
     "unsigned": [f"u{name}" for name in _BITS],
@@ -78,11 +80,15 @@ def _bindings(clauses: str) -> Iterator[dict[str, str]]:
         yield {name: value for facts in combination for name, value in facts.items()}
 
 
+def _signed(kind: str) -> str:
+    return {"float": "int", "double": "long"}.get(kind, kind.removeprefix("u"))
+
+
 def _facts(variable: str, value: str) -> dict[str, str]:
     """For a type T: $T, and the integers of its size $T_signed and $T_unsigned, $T_bits, and its limits."""
     if value not in _SETS["types"]:
         return {variable: value}
-    signed = {"float": "int", "double": "long"}.get(value, value.removeprefix("u"))
+    signed = _signed(value)
     limits = {"short": "SHRT", "ushort": "USHRT", "float": "FLT", "double": "DBL"}.get(value, value.upper())
     return {
         variable: value,
@@ -112,7 +118,8 @@ def _vector_forms(result: str, name: str, parameters: str, looped: bool) -> Iter
         return f"{named(width)}({', '.join(pointer if star else v + part for _, star, v in declared)})"
 
     for width, (half, parts, rotated) in _VECTORS.items():
-        if not looped and not output:  # most of the library, and quicker to compile this way
+        loops = looped and int(width) * _BITS[_signed(result)] > _MAX_UNROLLED_BITS
+        if not loops and not output:  # most of the library, and quicker to compile this way
             pieces = ", ".join(call(half, f".{part}", "") for part in parts)
             yield head(width, ""), f"return ({result}{width})({pieces});"
             continue
@@ -123,7 +130,7 @@ def _vector_forms(result: str, name: str, parameters: str, looped: bool) -> Iter
             f"_r.{part} = {call(half, f'.{part}', '&_part')};" + (f"_p.{part} = _part;" if output else "")
             for part in parts
         ]
-        if looped:
+        if loops:
             # The vectors rotate past one part, because registers cannot be indexed cheaply.
             vectors = [*inputs, "_r", *(["_p"] if output else [])]
             rotations = "".join(f"{vector} = {vector}.{rotated};" for vector in vectors)
