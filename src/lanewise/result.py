@@ -38,11 +38,20 @@ class Line(Struct, frozen=True):
     lane_utilization: float | None  # the share of lanes that were active in its vector instructions
 
 
+class Footprint(Struct, frozen=True):
+    """The cache lines that one vector memory instruction touched, on average."""
+
+    access: str  # load, store or atomic
+    cache_lines: float
+    ideal_cache_lines: float
+
+
 class TimedLine(Line, frozen=True):
     slots: dict[str, int]
     memory_instructions: int  # vector ones
     cache_lines: int
     ideal_cache_lines: int
+    worst_footprint: Footprint | None  # of the instruction that wasted the most
     local_instructions: int
     replays: int
 

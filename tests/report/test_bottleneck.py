@@ -33,7 +33,7 @@ SETTINGS = {"gpu.compute_units": 2, "memory.dram.gigabytes_per_second": 32}
 @pytest.mark.parametrize(
     "kernel, items, group, opening",
     [
-        ("strided", 16384, 256, "[^.]*memory[^.]*. Line 2 touches 64 cache lines per instruction, where 4 would do."),
+        ("strided", 16384, 256, "[^.]*memory[^.]*. Line 2 stores 64 cache lines per instruction, where 4 would do."),
         ("streaming", 65536, 256, "memory-bound. .* line 4 waits most"),
         ("arithmetic", 8192, 256, r"arithmetic-bound. The SIMDs are busy \d+% of the time, most of all with line 6\."),
         ("divergent", 8192, 256, "arithmetic-bound. .* line 9, with only 25% of its lanes active"),

@@ -26,6 +26,8 @@ def bottleneck(result: TimedResult) -> str:
     if not result.lines:
         return "nothing ran."
     load = {name: busy.busiest for name, busy in result.busy.items()}
+    # Accesses that crowd into a few channels at a time leave every channel idle on average, but hold up L2.
+    load["crowding"] = min(result.caches["l2"].stalled_cycles / max(result.cycles, 1), _SATURATED)
     resource = max(load, key=load.__getitem__)
     idle = result.slots["no_wavefront"] / result.issue_slots
     unused_units = result.busy["simd"].mean < load["simd"] / 2
@@ -37,6 +39,10 @@ def bottleneck(result: TimedResult) -> str:
     if load[resource] < _SATURATED:
         return _waiting(result)
     busy = f"busy {percent(load[resource])} of the time"
+    if resource == "crowding":
+        line = _costliest(result, _MEMORY)
+        general = f"accesses crowd into a few DRAM channels at a time, and {_name(result, line)} waits most for them"
+        return f"memory-bound. {_capital(_scattered(result, line) or general)}."
     if resource in _MEMORY_PARTS:
         line = _costliest(result, _MEMORY)
         part = _MEMORY_PARTS[resource]
@@ -61,7 +67,8 @@ def _waiting(result: TimedResult) -> str:
         "memory latency": ((*_MEMORY, "scalar_memory"), _scattered),
         "local memory latency": (_LOCAL, _conflicts),
         "barriers": (("barrier",), None),
-        "branches and instruction fetch": (("branch", "fetch"), None),
+        "taken branches": (("branch",), None),
+        "instruction fetch": (("fetch",), None),
         "instruction latency": (("issued", "simd_busy", "scalar_busy", "sleep"), None),
         "dispatch": (("dispatch",), None),
     }
@@ -95,12 +102,12 @@ def _costliest(result: TimedResult, causes: Collection[str]) -> TimedLine:
 
 
 def _scattered(result: TimedResult, line: TimedLine) -> str | None:
-    if line.cache_lines <= _WASTEFUL * line.ideal_cache_lines:
+    worst = line.worst_footprint
+    if worst is None or line.cache_lines <= _WASTEFUL * line.ideal_cache_lines:
         return None
-    touched, ideal = (
-        round(count / line.memory_instructions, 1) for count in (line.cache_lines, line.ideal_cache_lines)
-    )
-    return f"{_name(result, line)} touches {touched:g} cache lines per instruction, where {ideal:g} would do"
+    verb = {"load": "loads", "store": "stores"}.get(worst.access, "updates")
+    touched, ideal = round(worst.cache_lines, 1), round(worst.ideal_cache_lines, 1)
+    return f"{_name(result, line)} {verb} {touched:g} cache lines per instruction, where {ideal:g} would do"
 
 
 def _conflicts(result: TimedResult, line: TimedLine) -> str | None:

@@ -10,7 +10,7 @@ from lanewise.counters import CAUSES, Counters
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.isa.codeobject import SourceLine
 from lanewise.isa.instruction import Timing
-from lanewise.result import Line, TimedLine
+from lanewise.result import Footprint, Line, TimedLine
 
 KINDS = {
     "vector_alu": (
@@ -77,11 +77,20 @@ class Tally:
                 memory_instructions=self._executed(indexes, "vector_memory"),
                 cache_lines=sum(instruction.lines for instruction in each),
                 ideal_cache_lines=sum(instruction.ideal_lines for instruction in each),
+                worst_footprint=self._worst_footprint(indexes, counters),
                 local_instructions=self._executed(indexes, "local_memory"),
                 replays=sum(instruction.replays for instruction in each),
             )
             lines.append(line)
         return sorted(lines, key=lambda line: -sum(line.slots.values()))
+
+    def _worst_footprint(self, indexes: list[int], counters: Counters) -> Footprint | None:
+        accesses = {index: each for index in indexes if (each := counters.instructions[index]).lines}
+        if not accesses:
+            return None
+        index, worst = max(accesses.items(), key=lambda item: (item[1].lines - item[1].ideal_lines, item[1].lines))
+        access = self._dispatch.instructions[index].timing.name.lower()
+        return Footprint(access, worst.lines / worst.issued, worst.ideal_lines / worst.issued)
 
     def _basics(
         self, where: SourceLine | None, indexes: list[int]
