@@ -1,16 +1,20 @@
 """Reading the user's files, and writing files so that nobody ever sees half of one."""
 
 import os
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from lanewise.errors import InputError
+
+_CHUNK = 1 << 20  # read(n) reserves all of n, however short the file
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
     """The file's content, unless it has more than `limit` bytes."""
     try:
         with path.open("rb") as file:
-            content = file.read(limit + 1)
+            content = b"".join(islice(iter(partial(file.read, _CHUNK), b""), limit // _CHUNK + 1))
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', error)}.") from None
     if len(content) > limit:
@@ -32,11 +36,11 @@ def write_atomically(path: Path, content: bytes) -> None:
             path.write_bytes(content)  # A device or a pipe, such as /dev/stdout, must not be replaced.
             return
         target = path.resolve()
-        partial = target.with_name(f".{os.urandom(8).hex()}.partial")
+        unfinished = target.with_name(f".{os.urandom(8).hex()}.partial")
         try:
-            partial.write_bytes(content)
-            partial.replace(target)
+            unfinished.write_bytes(content)
+            unfinished.replace(target)
         finally:
-            partial.unlink(missing_ok=True)
+            unfinished.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}.") from None

@@ -47,7 +47,7 @@ class Facts(Struct, frozen=True, array_like=True):
 def facts_of(effects: list[Effect], lanes: int) -> Facts:
     accesses = [effect for effect in effects if isinstance(effect, Access)]
     written = [effect.value for effect in effects if isinstance(effect, SetScalar | SetVector)]
-    addresses = [lanes if access.enabled.varying else 1 for access in accesses if access.traced]
+    addresses = [1 if access.once else lanes for access in accesses if access.traced]
     return Facts(
         tuple(AccessFacts(a.space, a.size, len(a.data), a.update is not None, a.traced) for a in accesses),
         RECORD_WORDS + sum(ACCESS_HEADER_WORDS + count for count in addresses),
@@ -66,7 +66,7 @@ class Handler(Builder):
 
     def build(self, effects: list[Effect]) -> str:
         for number, access in enumerate(effect for effect in effects if isinstance(effect, Access)):
-            kind = LaneTransfer if access.enabled.varying else UniformTransfer
+            kind = UniformTransfer if access.once else LaneTransfer
             self.transfers[access] = kind(self.wavefront, access, number)
             self.transfers[access].emit()
         scalars = [effect for effect in effects if isinstance(effect, SetScalar)]

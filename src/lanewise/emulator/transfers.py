@@ -5,7 +5,7 @@ from lanewise.emulator.memory import PRIVATE_WINDOW, WINDOWS
 from lanewise.emulator.state import REGION, Status
 from lanewise.emulator.trace import SCATTERED
 from lanewise.emulator.wavefront import Wavefront
-from lanewise.isa.effects import ACTIVE, Access, Space
+from lanewise.isa.effects import ALWAYS, Access, Space
 from lanewise.isa.values import I32, U8, U16, U32, U64, Bool, Int, join, select, split
 
 # A larger stride could wrap around within a wavefront and only look regular.
@@ -106,6 +106,7 @@ class LaneTransfer(Transfer):
         code, access = self.code, self.access
         self.lows, self.highs = code.lane_array(), code.lane_array()
         self.staged = [code.lane_array() for _ in range(max(access.words, len(access.data)))]
+        self.active = self.wavefront.mask()
         mask = self._stage()
         first = mask.trailing_zeros() & code.lanes - 1
         self._find_stride(mask, first)
@@ -127,6 +128,9 @@ class LaneTransfer(Transfer):
                 inside.set(lanes & code.ballot(lambda: region.holds(*self._addresses())))
             self._move_lanes(region, inside.get())
             remaining.set(lanes & ~inside.get())
+        with code.when(mask != self.active), code.lane_loop():
+            for array in self.staged:
+                code.store_lanes(array, select(code.lanes_of_mask(mask), code.load_lanes(array), 0))
 
     def loaded(self, word: int) -> U32:
         return self.code.load_lanes(self.staged[word])
@@ -134,7 +138,7 @@ class LaneTransfer(Transfer):
     def _stage(self) -> U64:
         """Writes down each lane's address and data, and returns the mask of those that take part."""
         code, access = self.code, self.access
-        mask = Variable(code, self.wavefront.mask() if access.enabled is ACTIVE else U64(0))
+        mask = Variable(code, U64(-1 if access.enabled is ALWAYS else 0))
         code.hoist([self.low, access.high, access.enabled, *access.data])
         with code.lane_loop():
             code.store_lanes(self.lows, self.low)
@@ -142,9 +146,9 @@ class LaneTransfer(Transfer):
                 code.store_lanes(self.highs, access.high)
             for array, word in zip(self.staged, access.data, strict=False):
                 code.store_lanes(array, word)
-            if access.enabled is not ACTIVE:
+            if access.enabled is not ALWAYS:
                 code.gather_bits(mask, access.enabled)
-        return mask.get()
+        return code.now(mask.get() & self.active)
 
     def _address(self, lane: U64) -> tuple[U32, U32]:
         high = self.code.load(U32, self.highs + lane * 4) if self.access.high.varying else self.access.high

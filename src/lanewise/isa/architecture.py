@@ -8,9 +8,8 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from lanewise.isa.codeobject import KernelCode
-from lanewise.isa.effects import Effect, Halt, Stop
+from lanewise.isa.effects import ALWAYS, Effect, Halt, Stop
 from lanewise.isa.instruction import Timing
-from lanewise.isa.values import Bool
 
 
 class Operation(Struct):
@@ -36,7 +35,7 @@ class Operation(Struct):
 
 def trapping(address: int, size: int, reason: str) -> Operation:
     """Stands in for what cannot be executed."""
-    trap: list[Effect] = [Stop(Halt.TRAP, Bool(True))]
+    trap: list[Effect] = [Stop(Halt.TRAP, ALWAYS)]
     return Operation(address, size, "unknown", reason, Timing.HINT, "trap", trap.copy, trap=reason, exact=False)
 
 

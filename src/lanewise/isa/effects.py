@@ -42,6 +42,7 @@ def ballot(condition: Bool) -> U64:
     return U64.node("ballot", condition, varying=False)
 
 
+ALWAYS = Bool(True)
 LANE = U32.node("lane", varying=True)
 ACTIVE = Bool.node("active", varying=True)
 VECTOR_REGISTERS = U32.node("vector_registers")
@@ -59,16 +60,17 @@ class Space(Enum):
 class Access:
     """A load; a store if it has `data`; an atomic if it also has `update`.
 
-    It is made by each enabled lane if `enabled` varies, and otherwise once. A disabled lane's result means nothing.
+    Each active lane makes it, unless it is made `once` for the wavefront. Where it is not `enabled`, it reads zero.
     """
 
     space: Space
     low: U32
     high: U32  # two halves, because the host handles twice as many 32-bit lanes at once
     size: int
-    enabled: Bool
     data: list[U32] = field(default_factory=list)
     update: Callable[[Int, list[U32]], Int] | None = None  # the new content, from the old one and `data`
+    enabled: Bool = ALWAYS
+    once: bool = False
     padding: int = 1  # the compiler may widen this load, as if buffers ended at a multiple of this
     traced: bool = True
 
@@ -79,7 +81,7 @@ class Access:
     @property
     def result(self) -> list[U32]:
         """What memory held before, zero-extended to whole words."""
-        return [U32.node("loaded", detail=(self, word), varying=self.enabled.varying) for word in range(self.words)]
+        return [U32.node("loaded", detail=(self, word), varying=not self.once) for word in range(self.words)]
 
 
 @dataclass(eq=False)

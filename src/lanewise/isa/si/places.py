@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from lanewise.isa import effects
-from lanewise.isa.effects import ACTIVE, LANE, Access, Space
+from lanewise.isa.effects import ALWAYS, LANE, Access, Space
 from lanewise.isa.si.operands import B128
 from lanewise.isa.si.wave import Place, Wave
 from lanewise.isa.values import U32, U64, Bool, Int, select, split
@@ -27,8 +27,8 @@ class Local(Place):
         address = self.base + self.offset if address is None else address
         limit = self.wave.m0
         # Compiled code lifts the limit by setting M0 to -1, and then even that address is a wild one.
-        enabled = ACTIVE & ((address < limit) | (limit == 0xFFFFFFFF))
-        return self.wave.access(Access(Space.LOCAL, address, U32(0), size, enabled, data or [], update))
+        enabled = select(limit == 0xFFFFFFFF, 0, address) < limit
+        return self.wave.access(Access(Space.LOCAL, address, U32(0), size, data or [], update, enabled))
 
 
 class Pair(Local):
@@ -84,17 +84,17 @@ class Buffer(Place):
         base = self.resource.base + U64(self.scalar_offset)
         if addr64:
             low, high = self.wave.words(self.position, 2)
-            base, enabled = base + U64(self.offset + skip), ACTIVE
+            base, enabled = base + U64(self.offset + skip), ALWAYS
         else:
-            low, inside = self._offset_in_buffer(self.offset + skip)
-            high, enabled = U32(0), ACTIVE & inside
+            low, enabled = self._offset_in_buffer(self.offset + skip)
+            high = U32(0)
         base_low, base_high = split(base)
         low = low + base_low
         high = high + base_high + U32(low < base_low) & 0xFFFF  # LLVM counts on 48 bits: it uses negative bases
         enabled = enabled if only_if is None else enabled & only_if
         # LLVM loads three words as four where it knows the address to be a multiple of 8.
         padding = 8 if not data and (size == 16 or skip == 12) else 1
-        return self.wave.access(Access(Space.GLOBAL, low, high, size, enabled, data or [], update, padding))
+        return self.wave.access(Access(Space.GLOBAL, low, high, size, data or [], update, enabled, padding=padding))
 
     def _offset_in_buffer(self, offset: U32) -> tuple[U32, Bool]:
         resource, flags = self.resource, self.wave.flags

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 from lanewise.isa import effects, floats
-from lanewise.isa.effects import ACTIVE, Access, Effect, Halt, MaskChanged, SetScalar, SetVector, Space, Stop
+from lanewise.isa.effects import ACTIVE, ALWAYS, Access, Effect, Halt, MaskChanged, SetScalar, SetVector, Space, Stop
 from lanewise.isa.floats import F
 from lanewise.isa.si import registers
 from lanewise.isa.si.operands import Half, Kind, Operand, OperandType, Words, to_words, words_of
@@ -27,7 +27,6 @@ from lanewise.isa.values import (
     select,
 )
 
-ALWAYS = Bool(True)
 T = TypeVar("T", bound=Value | Words)
 
 
@@ -66,9 +65,8 @@ class Wave:
         self.effects.append(effect)
 
     def access(self, access: Access) -> list[U32]:
-        """Makes the access. Lanes that it leaves out read zero."""
         self.do(access)
-        return access.result if access.enabled is ACTIVE else [select(access.enabled, x, 0) for x in access.result]
+        return access.result
 
     def set_scalar(self, register: U32 | int, value: U32 | U64) -> None:
         self.do(SetScalar(U32.of(register), value))
@@ -170,7 +168,7 @@ class Wave:
 
     def _lds_direct(self) -> U32:
         address = self.m0 & 0xFFFF
-        word = self.access(Access(Space.LOCAL, address & ~3, U32(0), 4, ALWAYS, traced=False))[0]
+        word = self.access(Access(Space.LOCAL, address & ~3, U32(0), 4, once=True, traced=False))[0]
         item, code = word >> (address & 3) * 8, self.m0.field(16, 3)
         narrow = [(code == number, U32(kind(item))) for number, kind in ((0, U8), (1, U16), (4, I8), (5, I16))]
         return first_of(*narrow, otherwise=word)

@@ -21,7 +21,7 @@ def deliver(kind: OperandType, at: Buffer, words: list[U32]) -> object:
     wave = at.wave
     if wave.flags["lds"]:
         address = (wave.m0 & 0xFFFF) + at.offset + LANE * 4
-        wave.do(Access(Space.LOCAL, address, U32(0), 4, ACTIVE, words, traced=False))
+        wave.do(Access(Space.LOCAL, address, U32(0), 4, words, traced=False))
     if wave.flags["tfe"]:
         wave.do(SetVector(effects.register_of(0) + len(words), U32(0), ACTIVE))
     return from_words(kind, words)

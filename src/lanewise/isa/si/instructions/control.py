@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from lanewise.isa import effects
-from lanewise.isa.effects import NEXT_ADDRESS, Branch, Halt, Jump, SetSkipping, Stop
+from lanewise.isa.effects import ALWAYS, NEXT_ADDRESS, Branch, Halt, Jump, SetSkipping, Stop
 from lanewise.isa.instruction import Timing
 from lanewise.isa.si import registers
 from lanewise.isa.si.table import sop1, sop2, sopc, sopk, sopp, typed
-from lanewise.isa.si.wave import ALWAYS, Wave
+from lanewise.isa.si.wave import Wave
 from lanewise.isa.values import U32, U64, Bool, first_of, select
 
 CONDITIONS: dict[int, tuple[str, Callable[[Wave], Bool]]] = {

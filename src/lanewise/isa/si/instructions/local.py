@@ -3,14 +3,13 @@
 from functools import partial
 
 from lanewise.isa import effects
-from lanewise.isa.effects import ACTIVE, LANE, Access, Space
+from lanewise.isa.effects import LANE, Access, Space
 from lanewise.isa.instruction import Timing
 from lanewise.isa.si.instructions import atomics
 from lanewise.isa.si.operands import B128, OperandType, from_words
 from lanewise.isa.si.places import Local, Pair, Update
 from lanewise.isa.si.registers import LANES
 from lanewise.isa.si.table import ds, typed
-from lanewise.isa.si.wave import ALWAYS
 from lanewise.isa.values import I8, I16, I32, U8, U16, U32, U64, Int, Value, assemble, select, split
 
 LOAD, STORE = Timing.LOCAL_LOAD, Timing.LOCAL_STORE
@@ -104,7 +103,7 @@ for number, name_and_letter in ATOMICS.items():
 def count_lanes(name: str, at: Local) -> U32:
     """Moves one counter by the number of active lanes, and gives them all its old value."""
     address, lanes = (at.wave.m0 & 0xFFFF) + at.offset, U32(at.wave.exec.count_ones())
-    return at.wave.access(Access(Space.LOCAL, address, U32(0), 4, ALWAYS, [lanes], atomics.update(name, U32)))[0]
+    return at.wave.access(Access(Space.LOCAL, address, U32(0), 4, [lanes], atomics.update(name, U32), once=True))[0]
 
 
 ds.add(0x3D, "ds_consume", typed(partial(count_lanes, "sub"), Local, returns=U32), syntax="no address")
@@ -119,5 +118,5 @@ def ds_swizzle_b32(at: Local) -> U32:
     by_masks = LANE & 32 | (LANE & pattern.field(0, 5) | pattern.field(5, 5)) ^ pattern.field(10, 5)
     lane = select(pattern.bit(15), within_quad, by_masks)
     address = (effects.register_of(at.position) * LANES + lane) * 4
-    enabled = ACTIVE & at.wave.exec.bit(lane)
-    return at.wave.access(Access(Space.REGISTERS, address, U32(0), 4, enabled, traced=False))[0]
+    enabled = at.wave.exec.bit(lane)
+    return at.wave.access(Access(Space.REGISTERS, address, U32(0), 4, enabled=enabled, traced=False))[0]

@@ -33,12 +33,13 @@ def s_sub_i32(a: I32, b: I32) -> tuple[I32, Bool]:
 @sop2(0x04)
 def s_addc_u32(a: U32, b: U32, carry: Bool) -> tuple[U32, Bool]:
     total = a + b + U32(carry)
-    return total, (a + b < a) | (total < a + b)
+    return total, (a & b | (a | b) & ~total).view(I32) < 0
 
 
 @sop2(0x05)
 def s_subb_u32(a: U32, b: U32, borrow: Bool) -> tuple[U32, Bool]:
-    return a - b - U32(borrow), (a < b) | (a == b) & borrow
+    rest = a - b - U32(borrow)
+    return rest, (~a & b | (~a | b) & rest).view(I32) < 0
 
 
 def chosen(prefers: Callable[[Int, Int], Bool], a: Int, b: Int) -> tuple[Int, Bool]:

@@ -8,7 +8,7 @@ from lanewise.isa.si.instructions.control import no_effect
 from lanewise.isa.si.operands import B128, B256, B512, OperandType, from_words
 from lanewise.isa.si.places import Resource
 from lanewise.isa.si.table import smrd, typed
-from lanewise.isa.si.wave import ALWAYS, Wave
+from lanewise.isa.si.wave import Wave
 from lanewise.isa.values import U32, U64, maximum, split
 
 
@@ -16,7 +16,7 @@ def load(kind: OperandType, base: U64, offset: U32, wave: Wave) -> object:
     low, high = split(base + U64(offset) & ~3)
     # LLVM loads an aligned byte as a word, and three words as four.
     padding = 8 if kind.bits >= 128 else 4
-    return from_words(kind, wave.access(Access(Space.GLOBAL, low, high, kind.bits // 8, ALWAYS, padding=padding)))
+    return from_words(kind, wave.access(Access(Space.GLOBAL, low, high, kind.bits // 8, once=True, padding=padding)))
 
 
 def load_from_buffer(kind: OperandType, descriptor: B128, offset: U32, wave: Wave) -> object:
@@ -26,7 +26,7 @@ def load_from_buffer(kind: OperandType, descriptor: B128, offset: U32, wave: Wav
     for word in range(kind.bits // 32):
         position = U64(offset & ~3) + 4 * word
         low, high = split((resource.base & ~3) + position)
-        words += wave.access(Access(Space.GLOBAL, low, high, 4, position < size, padding=4))
+        words += wave.access(Access(Space.GLOBAL, low, high, 4, enabled=position < size, once=True, padding=4))
     return from_words(kind, words)
 
 

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import cache
 
 from lanewise.isa import floats
+from lanewise.isa.effects import ALWAYS
 from lanewise.isa.floats import F
 from lanewise.isa.instruction import Timing
 from lanewise.isa.si.registers import IEEE
 from lanewise.isa.si.table import Denormals, typed, vop1, vop2, vop3
-from lanewise.isa.si.wave import ALWAYS, Wave
+from lanewise.isa.si.wave import Wave
 from lanewise.isa.values import F32, F64, I32, U32, U64, Bool, first_of, maximum, select
 
 QUARTER, DOUBLE_ADD, DOUBLE_MULTIPLY = Timing.VECTOR_QUARTER, Timing.DOUBLE_ADD, Timing.DOUBLE_MULTIPLY
