@@ -1,55 +1,25 @@
 """The builtins other than math, against Python's unbounded integers and NumPy."""
 
 import math
-import re
 import runpy
 from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 import pytest
-from llvmlite import binding as llvm
 
 import lanewise
 from lanewise.compiler import compile_source
-from lanewise.compiler.builtins import builtin_library, templates
+from lanewise.compiler.builtins import templates
 from lanewise.compiler.target import TAHITI, Target
 from lanewise.launch import LocalMemory
-from tests import outside
 from tests.compiler.evaluate import FLOATS, INTEGERS, TYPES, combinations, edge_values, evaluate
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-# Of libclc's overloads: those for half, and those that mix float with double.
-NOT_IN_THE_SPECIFICATION = r"Dh|nan(Dv\d+_)?t|(fmax|fmin|step)(?=.*f)(?=.*d)"
-
 
 def saturate(value, dtype):
     return min(max(value, np.iinfo(dtype).min), np.iinfo(dtype).max)
-
-
-def defined_in(bitcode):
-    module = llvm.parse_bitcode(bitcode, llvm.create_context())
-    return {f.name for f in module.functions if not f.is_declaration and f.name.startswith("_Z")}
-
-
-def test_a_builtin_has_every_overload_that_libclc_has():
-    def plain_name(symbol):
-        digits = re.match(r"_ZL?(\d+)", symbol)
-        return symbol[digits.end() :][: int(digits[1])]
-
-    ours = defined_in(builtin_library(TAHITI))
-    theirs = defined_in(outside.file("/usr/lib/clc/amdgcn--amdhsa.bc").read_bytes())
-    has_double = {plain_name(symbol) for symbol in ours if re.search(r"(\D|Dv\d+_)d$", symbol)}
-    names = set(map(plain_name, ours))
-    wanted = {
-        symbol
-        for symbol in theirs
-        if plain_name(symbol) in names and not re.search(NOT_IN_THE_SPECIFICATION, symbol)
-        if plain_name(symbol) in has_double or "d" not in symbol.split(plain_name(symbol), 1)[1]
-    }
-    assert len(wanted) > 7000
-    assert wanted - ours == set()
 
 
 def test_a_targets_file_overrides_the_generic_one_of_its_name(tmp_path):

@@ -1,10 +1,12 @@
-"""The bounds are those of section 7.4 of the OpenCL 1.2 specification, and the special values those of 7.5."""
+"""The math that NumPy can judge; test_accuracy.py has the rest.
+
+The bounds are those of section 7.4 of the OpenCL 1.2 specification, and the special values those of 7.5.
+"""
 
 import math
 import re
 from functools import cache
 
-import mpmath
 import numpy as np
 import pytest
 
@@ -13,27 +15,6 @@ from tests.compiler.evaluate import FLOATS, assert_within, combinations, edge_va
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 SAMPLES = 4000
 ROUNDED = 0.5001  # The reference is rounded too, if far more finely.
-
-
-def finite_only(function):
-    return np.vectorize(lambda x: float(function(float(x))) if math.isfinite(x) else math.nan)
-
-
-def sinpi(x):
-    value = finite_only(mpmath.sinpi)(x)
-    return np.where(value == 0, 0 * x, value)
-
-
-cospi = finite_only(mpmath.cospi)
-
-
-def powr(x, y):
-    return np.where((x < 0) | np.isnan(y * np.log(abs(x))), np.nan, abs(x) ** y)
-
-
-def rootn(x, n):
-    root = abs(x) ** (1 / n.astype(x.dtype))
-    return np.where(n % 2, np.copysign(root, x), np.where((x < 0) | (n == 0), np.nan, root))
 
 
 @np.vectorize
@@ -51,45 +32,7 @@ def by_magnitude(x, y, order, tie):
 
 
 # expression: (bound in ulp, exact value). Zeros of either sign are equally right where the expression ends in + 0.
-APPROXIMATE = {
-    "acos(x)": (4, np.arccos),
-    "acosh(x)": (4, np.arccosh),
-    "acospi(x)": (5, lambda x: np.arccos(x) / np.pi),
-    "asin(x)": (4, np.arcsin),
-    "asinh(x)": (4, np.arcsinh),
-    "asinpi(x)": (5, lambda x: np.arcsin(x) / np.pi),
-    "atan(x)": (5, np.arctan),
-    "atan2(x, y)": (6, np.arctan2),
-    "atan2pi(x, y)": (6, lambda x, y: np.arctan2(x, y) / np.pi),
-    "atanh(x)": (5, np.arctanh),
-    "atanpi(x)": (5, lambda x: np.arctan(x) / np.pi),
-    "cbrt(x)": (2, np.cbrt),
-    "cos(x)": (4, np.cos),
-    "cosh(x)": (4, np.cosh),
-    "cospi(x)": (4, cospi),
-    "erf(x)": (16, np.vectorize(lambda x: math.erf(x))),
-    "erfc(x)": (16, np.vectorize(lambda x: math.erfc(x))),
-    "exp(x)": (3, np.exp),
-    "exp10(x)": (3, lambda x: 10**x),
-    "exp2(x)": (3, np.exp2),
-    "expm1(x)": (3, np.expm1),
-    "log(x)": (3, np.log),
-    "log10(x)": (3, np.log10),
-    "log1p(x)": (2, np.log1p),
-    "log2(x)": (3, np.log2),
-    "pow(x, 2)": (16, np.square),
-    "pow(x, y)": (16, np.power),
-    "pown(x, n)": (16, np.power),
-    "powr(x, y)": (16, powr),
-    "rootn(x, n)": (16, rootn),
-    "sin(x)": (4, np.sin),
-    "sinh(x)": (4, np.sinh),
-    "sinpi(x)": (4, sinpi),
-    "tan(x)": (5, np.tan),
-    "tanh(x)": (5, np.tanh),
-    "tanpi(x)": (6, lambda x: sinpi(x) / cospi(x)),
-    "({ float c; sincos(x, &c); })": (4, np.sin),
-    "({ float c; sincos(x, &c); c; })": (4, np.cos),
+FLOAT_ONLY = {
     "half_divide(x, y)": (8192, np.divide),
     "half_exp(x)": (8192, np.exp),
     "half_exp10(x)": (8192, lambda x: 10**x),
@@ -111,16 +54,15 @@ def for_both_precisions(kind):
         "fmax(x, y) + 0": (0, lambda x, y: np.fmax(x, y) + 0),
         "fmin(x, y) + 0": (0, lambda x, y: np.fmin(x, y) + 0),
         "fmod(x, y)": (0, np.fmod),
-        "hypot(x, y)": (4, np.hypot),
         "ldexp(x, n % 3000)": (ROUNDED, lambda x, n: np.ldexp(x, np.fmod(n, 3000))),
         "logb(x)": (0, lambda x: np.where(np.isfinite(np.log(abs(x))), np.frexp(x)[1] - 1, np.log(abs(x)))),
         "maxmag(x, y) + 0": (0, lambda x, y: by_magnitude(x, y, np.greater, np.fmax) + 0),
         "minmag(x, y) + 0": (0, lambda x, y: by_magnitude(x, y, np.less, np.fmin) + 0),
         "nextafter(x, y)": (0, lambda x, y: np.where(x == y, y, np.nextafter(x.astype(dtype), y.astype(dtype)))),
+        "pow(x, 2)": (16, np.square),
         "remainder(x, y)": (0, lambda x, y: remainder(x.astype(float), y.astype(float))),
         "rint(x)": (0, np.rint),
         "round(x)": (0, lambda x: np.copysign(np.trunc(abs(x)) + (abs(x) % 1 >= 0.5), x)),
-        "rsqrt(x)": (2, lambda x: 1 / np.sqrt(x)),
         "sign(x)": (0, lambda x: np.where(x == 0, x, np.nan_to_num(np.sign(x)))),
         "sqrt(x)": (3 if kind == "float" else ROUNDED, np.sqrt),
         "step(x, y)": (0, lambda x, y: ~(y < x)),
@@ -132,6 +74,8 @@ def for_both_precisions(kind):
         "({ typeof(x) w; modf(x, &w); })": (0, lambda x: np.modf(x)[0]),
         "({ typeof(x) w; modf(x, &w); w; })": (0, np.trunc),
         "({ typeof(x) w; fract(x, &w); })": (ROUNDED, lambda x: fract(x, dtype)),
+        "({ typeof(x) c; sincos(x, &c); })": (4, np.sin),
+        "({ typeof(x) c; sincos(x, &c); c; })": (4, np.cos),
         "length((T2)(x, y))": (4, lambda x, y: np.sqrt(x * x + y * y)),
         "normalize((T2)(x, y)).x": (5, normalized),
     }
@@ -143,7 +87,7 @@ def normalized(x, y):
     return np.where((x == 0) & (y == 0), x, x / np.sqrt(x * x + y * y))
 
 
-FUNCTIONS = {"float": APPROXIMATE | for_both_precisions("float"), "double": for_both_precisions("double")}
+FUNCTIONS = {"float": FLOAT_ONLY | for_both_precisions("float"), "double": for_both_precisions("double")}
 
 
 @cache
@@ -152,11 +96,6 @@ def operands(kind):
     edges = combinations(edge_values(dtype), edge_values(dtype))
     x, y = random_floats(rng, dtype, SAMPLES), random_floats(rng, dtype, SAMPLES)
     n = rng.integers(-40, 40, SAMPLES)
-    hard = SAMPLES // 8
-    x[:hard] = np.pi / 2 * np.floor(2 ** rng.uniform(0, 24, hard))  # near the roots of sin and cos
-    near_one = slice(hard, 2 * hard)  # large powers, where an error in the logarithm counts most
-    x[near_one] = 1 + rng.uniform(-0.4, 0.4, hard) * 2.0 ** -rng.integers(0, 22, hard)
-    n[near_one] = y[near_one] = np.clip(rng.uniform(-127, 127, hard) / np.log2(x[near_one].astype(float)), -2e9, 2e9)
     whole = np.resize([0, 1, -1, 2, -2, 3, -3, 2**31 - 1, -(2**31)], len(edges[0]))
     return {
         "x": np.concatenate([edges[0], x]),
@@ -182,10 +121,14 @@ def test_a_function_is_within_its_bound(kind, expression):
     assert_within(FUNCTIONS[kind][expression][0], results(kind)[expression], exact, *used)
 
 
-def test_values_that_the_specification_gives_exactly():
+@pytest.mark.parametrize("kind", FLOATS)
+def test_values_that_the_specification_gives_exactly(kind):
     exactly = {
         "exp(zero)": 1,
         "exp10(zero)": 1,
+        "exp2(zero + 10)": 1024,
+        "log2(zero + 1024)": 10,
+        "tgamma(zero + 5)": 24,
         "cos(zero)": 1,
         "cosh(zero)": 1,
         "cospi(zero)": 1,
@@ -193,16 +136,17 @@ def test_values_that_the_specification_gives_exactly():
         "tanh(zero + INFINITY)": 1,
         "atanpi(zero + INFINITY)": 0.5,
         "atan2pi(zero, -zero)": 1,
-        "atan2pi(1, zero)": 0.5,
-        "atan2pi(INFINITY, zero + INFINITY)": 0.25,
-        "atan2pi(INFINITY, zero - INFINITY)": 0.75,
-        "powr(1 + zero, 77)": 1,
+        "atan2pi(zero + 1, zero)": 0.5,
+        "atan2pi(zero + INFINITY, zero + INFINITY)": 0.25,
+        "atan2pi(zero + INFINITY, zero - INFINITY)": 0.75,
+        "powr(1 + zero, zero + 77)": 1,
         "ilogb(zero) == FP_ILOGB0 && ilogb(zero / zero) == FP_ILOGBNAN && ilogb(zero + 9) == 3": 1,
-        "isnan(nan(as_uint(zero)))": 1,
-        "({ int q; remquo(zero - 1000, 3, &q); q; })": -(333 % 128),
-        "fma(zero + 0x1.001p0f, 0x1.001p0f, -0x1.002p0f)": 2**-24,
+        "isnan(nan(AS_UNSIGNED(zero)))": 1,
+        "({ int q; remquo(zero - 1000, zero + 3, &q); q; })": -(333 % 128),
+        "fma(zero + 0x1.001p0f, zero + 0x1.001p0f, zero - 0x1.002p0f)": 2**-24,
     }
-    found = evaluate(dict.fromkeys(exactly, "float"), zero=np.zeros(1, np.float32))
+    options = "-DAS_UNSIGNED=" + {"float": "as_uint", "double": "as_ulong"}[kind]
+    found = evaluate(dict.fromkeys(exactly, kind), options, zero=np.zeros(1, FLOATS[kind]))
     assert {text: values[0] for text, values in found.items()} == exactly
 
 
@@ -211,15 +155,6 @@ def test_division_and_square_root_round_correctly_on_request():
     found = evaluate({"sqrt(x)": "float", "x / y": "float"}, "-cl-fp32-correctly-rounded-divide-sqrt", x=x, y=y)
     assert_within(ROUNDED, found["sqrt(x)"], np.sqrt(x.astype(float)), x)
     assert_within(ROUNDED, found["x / y"], x.astype(float) / y, x, y)
-
-
-@pytest.mark.parametrize("options", ["-cl-fast-relaxed-math", "-cl-opt-disable"])
-def test_build_options_leave_builtins_their_precision(options):
-    x, y = np.random.default_rng(4).uniform(1, 24, (2, 256)).astype(np.float32)
-    found = evaluate(dict.fromkeys(["sin(x)", "exp(x)", "pow(x, y)"], "float"), options, x=x, y=y)
-    assert_within(4, found["sin(x)"], np.sin(x.astype(float)), x)
-    assert_within(3, found["exp(x)"], np.exp(x.astype(float)), x)
-    assert_within(16, found["pow(x, y)"], x.astype(float) ** y, x, y)
 
 
 def test_functions_without_a_bound_are_close_on_everyday_values():
@@ -239,3 +174,17 @@ def test_functions_without_a_bound_are_close_on_everyday_values():
     }
     for text, values in evaluate(dict.fromkeys(expected, "float"), x=x, y=y).items():
         np.testing.assert_allclose(values, expected[text], rtol=1e-5, atol=1e-6, err_msg=text)
+
+
+def test_common_and_geometric_functions_keep_the_precision_of_a_double():
+    x, y = np.random.default_rng(2).uniform(0.1, 1.4, (2, 64))
+    expected = {
+        "mix((double2)x, (double2)y, 0.1).y": 0.9 * x + 0.1 * y,
+        "clamp((double3)x, 0.3, 1.1).z": np.clip(x, 0.3, 1.1),
+        "smoothstep(0.0, 3.0, x)": 3 * (x / 3) ** 2 - 2 * (x / 3) ** 3,
+        "dot((double4)(x, y, 2, 3), (double4)(y, 5, x, y))": x * y + 8 * y + 2 * x,
+        "cross((double3)(x, y, 2), (double3)(5, 7, 3)).y": 10 - 3 * x,
+        "distance((double3)(x, y, 1), (double3)(y, 2, 3))": np.sqrt((x - y) ** 2 + (y - 2) ** 2 + 4),
+    }
+    for text, values in evaluate(dict.fromkeys(expected, "double"), x=x, y=y).items():
+        np.testing.assert_allclose(values, expected[text], rtol=1e-15, err_msg=text)

@@ -1,0 +1,68 @@
+"""The library and its header against clang 14's opencl-c.h, which spells out all of OpenCL C."""
+
+import re
+import subprocess
+
+import numpy as np
+from llvmlite import binding as llvm
+
+from lanewise.compiler.builtins import builtin_library
+from lanewise.compiler.target import TAHITI
+from lanewise.compiler.toolchain import workshop
+from tests import outside
+from tests.compiler.evaluate import evaluate
+
+OF_OTHER_EXTENSIONS = {"CLK_DEPTH", "CLK_DEPTH_STENCIL", "CLK_UNORM_INT24"}
+PROTOTYPE = re.compile(r"(\w+)\(([^()]*)\);")
+
+
+def clang_14(*options):
+    """Preprocesses the header for a device with our extensions."""
+    extensions = next(flag for flag in TAHITI.language_flags if flag.startswith("-cl-ext="))
+    command = [outside.program("clang-14"), "-x", "cl", "-cl-std=CL1.2", "-target", "amdgcn-amd-amdhsa", "-nogpulib"]
+    command += ["-cl-no-stdinc", "-Xclang", extensions, "-E", "-P", *options, "-"]
+    return subprocess.run(command, input="#include <opencl-c.h>", capture_output=True, text=True, check=True).stdout
+
+
+def front_end(source, *options):
+    with workshop("calls") as shop:
+        flags = [*TAHITI.machine_flags, *TAHITI.language_flags, "-finclude-default-header", "-fdeclare-opencl-builtins"]
+        path = shop.file("calls.cl", source.encode())
+        return shop.clang(*flags, "-cl-std=CL1.2", *options, path, failure="do not compile.")
+
+
+def functions(bitcode, defined):
+    module = llvm.parse_bitcode(bitcode, llvm.create_context())
+    return {function.name for function in module.functions if function.is_declaration != defined}
+
+
+def test_every_overload_can_be_called_and_has_a_definition():
+    prototypes = set(PROTOTYPE.findall(clang_14()))
+    callers = []
+    for number, (name, parameters) in enumerate(sorted(prototypes)):
+        types = [re.sub(r"(?<=[ *])(?!int$|long$)\w+$", "", text.strip()) for text in parameters.split(",")]
+        arguments = {f"a{i}": kind for i, kind in enumerate(types) if kind not in ("", "void")}
+        declared = ", ".join(f"{kind} {argument}" for argument, kind in arguments.items())
+        callers.append(f"void call{number}({declared}) {{ {name}({', '.join(arguments)}); }}")
+    bitcode = front_end("\n".join(callers), "-emit-llvm-bc", "-disable-llvm-passes", "-w")
+    called = {name for name in functions(bitcode, defined=False) if name.startswith("_Z")}
+    assert len(called) == len(prototypes) > 9000
+    assert sorted(called - functions(builtin_library(TAHITI), defined=True)) == []
+
+
+def macros(listing):
+    """The names without a leading underscore, and their bodies."""
+    return dict(re.findall(r"^#define ([a-zA-Z]\w*)(.*)$", listing, re.MULTILINE))
+
+
+def test_every_macro_is_defined_and_each_constant_has_the_same_type_and_value():
+    theirs = macros(clang_14("-dM"))
+    assert sorted(theirs.keys() - macros(front_end("", "-E", "-dM").decode()).keys() - OF_OTHER_EXTENSIONS) == []
+    constants = {name: body for name, body in theirs.items() if name.isupper() or name.startswith("CLK_")}
+    checks = {
+        f"sizeof({name}) == sizeof({body}) && {name} == ({body})": "int"
+        for name, body in constants.items()
+        if name not in {"NAN", *OF_OTHER_EXTENSIONS}
+    }
+    assert len(checks) > 100
+    assert [text for text, holds in evaluate(checks, "-w", unused=np.zeros(1)).items() if not holds[0]] == []
