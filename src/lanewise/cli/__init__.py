@@ -8,13 +8,14 @@ import click
 from lanewise.cli.cc import cc
 from lanewise.cli.disasm import disasm
 from lanewise.cli.exits import FAILED, INTERRUPTED, UNUSABLE_INPUT
+from lanewise.cli.icd import icd
 from lanewise.cli.machines import machines
 from lanewise.cli.run import run
 from lanewise.cli.time import time
 from lanewise.errors import LanewiseError
 
 
-@click.group(commands=[run, time, cc, disasm, machines], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(commands=[run, time, cc, disasm, machines, icd], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="lanewise", message="lanewise %(version)s")
 def commands() -> None:
     """Run an OpenCL kernel on a simulated AMD GPU, and see by source line where the time goes."""

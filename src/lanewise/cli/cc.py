@@ -65,7 +65,7 @@ def cc(
         from lanewise.compiler.pipeline import Product, translate
 
         product: Product = "bitcode" if not assembly else "textual IR" if emit_llvm else "assembly"
-        content, log, _ = translate(job, product)
+        content, log, *_ = translate(job, product)
     else:
         program = Program(job)
         product, content, log = "code object", program.binary, program.log

@@ -1,11 +1,19 @@
 """The options that several commands share."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+import click
 from click import Path as PathType
 from click import argument, option
+
+from lanewise.errors import InputError
+
+if TYPE_CHECKING:
+    from lanewise.limits import Limits
+    from lanewise.machines import Machine
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -16,7 +24,7 @@ build_options = option("--build-options", default="", metavar="OPTIONS", help="O
 builtins = option("--builtins", type=FILE, metavar="FILE.bc", help="Link this builtin library instead.")
 
 _SIMULATION = (
-    argument("target", type=FILE, metavar="FILE.sim"),
+    argument("target", type=FILE, required=False, metavar="FILE.sim | -- PROGRAM [ARGS]..."),
     option("--machine", default="hd7970", metavar="NAME_OR_TOML", help="A preset or a machine file (hd7970)."),
     settings,
     option("--json", type=FILE, metavar="FILE", help="Also write the result as JSON."),
@@ -29,8 +37,61 @@ _SIMULATION = (
 )
 
 
+class Shared(NamedTuple):
+    """The values of those options. There is either a target or a command."""
+
+    target: Path | None = None
+    command: tuple[str, ...] = ()
+    machine: str = "hd7970"
+    settings: tuple[str, ...] = ()
+    json: Path | None = None
+    threads: int | None = None
+    build_options: str = ""
+    builtins: Path | None = None
+    max_instructions: int | None = None
+    max_cycles: int | None = None
+    max_seconds: float | None = None
+
+    @property
+    def limits(self) -> "Limits":
+        from lanewise.limits import Limits
+
+        return Limits(self.max_instructions, self.max_cycles, self.max_seconds)
+
+    def load_machine(self) -> "Machine":
+        from lanewise.machines import load_machine
+
+        return load_machine(self.machine, self.settings)
+
+    def check_json(self, inputs: list[Path]) -> None:
+        """Before the run, which may be long."""
+        if (output := self.json) is None:
+            return
+        if output.is_dir() or not output.parent.is_dir():
+            raise InputError(
+                f"{output}: cannot be written: {'it is a folder' if output.is_dir() else 'its folder does not exist'}."
+            )
+        # Unlike Path's, this `exists` takes any word of a command, however long.
+        if output.exists() and any(map(output.samefile, filter(os.path.exists, [*inputs, Path(self.machine)]))):
+            raise InputError(f"{output}: is an input of this run, and would be overwritten. Choose another name.")
+
+
+class Simulation(click.Command):
+    """A command whose target is a .sim file, or whatever follows `--`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        own, command = (args[: args.index("--")], args[args.index("--") + 1 :]) if "--" in args else (args, [])
+        if len(command) == 1 and command[0].lower().endswith(".sim"):
+            own, command = args, []
+        rest = super().parse_args(ctx, own)
+        if (ctx.params["target"] is None) == (not command):
+            ctx.fail(f"Give either a .sim file or, after --, a program: {ctx.command_path} -- ./app")
+        ctx.params["command"] = tuple(command)
+        return rest
+
+
 def simulation(command: Command) -> Command:
-    """The target, and the options that a `Job` takes."""
+    """The target, and the options that `Shared` holds."""
     for decorate in reversed(_SIMULATION):
         command = decorate(command)
     return command

@@ -25,6 +25,7 @@ class Job(Struct, frozen=True):
     folder: str | None = None  # where `#include "x"` looks first
     builtins: bytes | None = None  # a library to link instead of ours
     wide_groups: bool = False
+    working_folder: str | None = None  # what -I folders are relative to, if not this process's
 
     @property
     def cacheable(self) -> bool:
@@ -43,7 +44,7 @@ def from_text(
     content = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace")
     if len(content) > MAX_SOURCE_BYTES:
         raise InputError(f"{name}: is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB for {language}.")
-    return Job(language, content, _printable(name), options, str(folder) if folder else None, _library(builtins))
+    return Job(language, content, _printable(name), options, str(folder) if folder else None, read_library(builtins))
 
 
 def from_file(path: Path, options: str, builtins: Path | None) -> Job:
@@ -52,7 +53,7 @@ def from_file(path: Path, options: str, builtins: Path | None) -> Job:
     if content.startswith(b"\x7fELF"):
         return Job("code object", content, name)
     if content.startswith(BITCODE_MAGIC):
-        return Job("LLVM IR", content, name, options, builtins=_library(builtins))
+        return Job("LLVM IR", content, name, options, builtins=read_library(builtins))
     if content.startswith(b"\x03\x02\x23\x07"):
         raise InputError(f"{name}: is SPIR-V, which is not supported. Give its OpenCL C source or LLVM bitcode.")
     text = decode_text(content, name)
@@ -65,7 +66,7 @@ def _printable(name: str) -> str:
     return "".join(character if character.isprintable() else "?" for character in name)
 
 
-def _library(path: Path | None) -> bytes | None:
+def read_library(path: Path | None) -> bytes | None:
     if path is None:
         return None
     content = read_bytes(path, MAX_PROGRAM_BYTES)

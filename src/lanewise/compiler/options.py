@@ -3,6 +3,7 @@
 import re
 import shlex
 from difflib import get_close_matches
+from posixpath import join
 
 from msgspec import Struct
 
@@ -44,7 +45,7 @@ class BuildOptions(Struct):
         return [f"-cl-std={self.standard}", self.level, *folders, *self.flags]
 
 
-def parse_options(text: str) -> BuildOptions:
+def parse_options(text: str, working_folder: str | None = None) -> BuildOptions:
     options = BuildOptions()
     words = iter(_split(text))
     for word in words:
@@ -53,6 +54,7 @@ def parse_options(text: str) -> BuildOptions:
             if not value:
                 raise BuildError(f"Build option {flag} needs a {'folder' if flag == '-I' else 'macro name'} after it.")
             if flag == "-I":
+                value = join(working_folder or "", value)
                 options.include_folders.append(f"./{value}" if value[0] in "@-=" else value)
             else:
                 options.flags.append(flag + value)

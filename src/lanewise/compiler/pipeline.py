@@ -18,6 +18,7 @@ from lanewise.isa.codeobject import SOURCES_SECTION
 Product = Literal["code object", "assembly", "bitcode", "textual IR"]
 
 _UNTOUCHED = ("-x", "ir", "-disable-llvm-passes")
+_EMBEDDED = "embedded"
 _LOWERED_BUILTINS = {
     "__printf_alloc": "another runtime's printf(...)",
     "__translate_sampler_initializer": "a sampler constant (sampler_t)",
@@ -29,10 +30,11 @@ class Output(NamedTuple):
     content: bytes
     log: str
     watched: includes.Watched
+    module: bytes  # what the front end made
 
 
 def translate(job: Job, product: Product) -> Output:
-    options = parse_options(job.options)
+    options, module = parse_options(job.options, job.working_folder), ""
     if job.language in ("assembly", "code object") and product != "code object":
         raise InputError(f"{job.name}: {job.language} cannot be turned into {product}. See `lanewise disasm`.")
     with workshop(job.name) as shop:
@@ -47,7 +49,35 @@ def translate(job: Job, product: Product) -> Output:
             module, sources, watched = _front_end(shop, job, options)
             module = module if product == "assembly" else ir.with_sources(module, sources)
             content = _finish(shop, job, options, module, product)
-        return Output(content, shop.log, watched)
+        return Output(content, shop.log, watched, module.encode())
+
+
+def compile_module(job: Job, headers: dict[str, str]) -> tuple[str, dict[str, str], str]:
+    """Unoptimised IR, its sources and the log. The headers are given by name, and are found before any -I folder's."""
+    options = parse_options(job.options, job.working_folder)
+    with workshop(job.name) as shop:
+        for name, text in headers.items():
+            if normpath(name).partition("/")[0] in ("", ".", ".."):
+                raise BuildError(
+                    f"{job.name}: the header name {name!r} must be a relative path that stays in its folder."
+                )
+            (shop.folder / _EMBEDDED / normpath(name)).parent.mkdir(parents=True, exist_ok=True)
+            shop.file(f"{_EMBEDDED}/{normpath(name)}", text.encode(), shown_as=name)
+        options.include_folders.insert(0, str(shop.folder / _EMBEDDED))
+        module, sources, _ = _front_end(shop, job, options)
+        return module, {name.removeprefix(f"{shop.folder}/"): text for name, text in sources.items()}, shop.log
+
+
+def link_modules(jobs: list[Job]) -> tuple[str, str]:
+    """The IR of all of them as one module, and the log."""
+    with workshop(jobs[0].name) as shop:
+        others = []
+        for number, job in enumerate(jobs[1:]):
+            bitcode = _finish(shop, job, BuildOptions(), _read_ir(shop, job), "bitcode")
+            others += ["-mlink-bitcode-file", shop.file(f"part{number}", bitcode)]
+        first = shop.file("module", _read_ir(shop, jobs[0]).encode())
+        module = shop.clang(*TAHITI.machine_flags, *_UNTOUCHED, "-emit-llvm", *others, first, failure="does not link.")
+        return module.decode(errors="replace"), shop.log
 
 
 def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, dict[str, str], includes.Watched]:

@@ -13,6 +13,8 @@ from lanewise.compiler.target import MAX_GROUP_SIZE
 from lanewise.errors import InputError
 from lanewise.isa.codeobject import CodeObject
 
+DEFAULT_GROUP_SIZE = 256  # clang's bound
+
 
 class UnknownKernelError(InputError, KeyError):
     __str__ = InputError.__str__  # KeyError would put quotes around the message.
@@ -23,6 +25,7 @@ class _Build(Struct, frozen=True):
     code: CodeObject
     log: str
     watched: includes.Watched
+    module: bytes
 
 
 class Program:
@@ -32,6 +35,7 @@ class Program:
         self.code = build.code
         self.binary = build.binary
         self.log = build.log
+        self.module = build.module  # the unoptimised IR, if it was built from OpenCL C
         self._job = job
         self._watched = build.watched
         self._wide: Program | None = None
@@ -58,8 +62,12 @@ class Program:
     def __repr__(self) -> str:
         return f"<Program {self.name}: {', '.join(self.kernel_names)}>"
 
+    @property
+    def can_be_rebuilt(self) -> bool:
+        return self._job.language not in ("assembly", "code object")
+
     def _for_wide_groups(self) -> "Program | None":
-        if self._job.language in ("assembly", "code object"):
+        if not self.can_be_rebuilt:
             return None
         if self._wide is None:
             if not includes.unchanged(self._watched):
@@ -74,6 +82,12 @@ class Kernel:
         self.code = program.code
         self.info = program.code.kernels[name]
         self.program = program
+
+    @property
+    def max_group_size(self) -> int:
+        """The most that `for_group_size` can be expected to give."""
+        bound = self.info.max_group_size
+        return MAX_GROUP_SIZE if bound == DEFAULT_GROUP_SIZE and self.program.can_be_rebuilt else bound
 
     def for_group_size(self, size: int) -> "Kernel":
         """A build that is right for work-groups of `size`: clang folds code on a bound, which is 256 by default."""
@@ -114,7 +128,7 @@ def assemble(text: str, name: str = "input.s") -> bytes:
 
 
 def _cached_build(job: Job) -> _Build:
-    settings = (job.language, job.name, job.options, job.folder, job.wide_groups)
+    settings = (job.language, job.name, job.options, job.folder, job.wide_groups, job.working_folder)
     key = cache.key(fingerprint.of_compiler(), ascii(settings), job.content, job.builtins or b"")
     if entry := cache.load(key):
         build = msgpack.decode(entry, type=_Build)
@@ -125,8 +139,8 @@ def _cached_build(job: Job) -> _Build:
     from lanewise.isa.elf import read_code_object
 
     started = time_ns()
-    binary, log, watched = translate(job, "code object")
-    build = _Build(binary, read_code_object(binary, job.name), log, watched)
+    binary, log, watched, module = translate(job, "code object")
+    build = _Build(binary, read_code_object(binary, job.name), log, watched, module)
     if job.cacheable and not includes.touched_since(watched, started):
         cache.store(key, msgpack.encode(build))
     return build

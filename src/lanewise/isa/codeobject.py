@@ -24,6 +24,7 @@ class Parameter(Struct, frozen=True):
     address_space: str = ""  # global, constant or local, for a pointer
     pointee_align: int = 0
     access: str = ""  # read_only, write_only or read_write, for an image
+    qualifiers: tuple[str, ...] = ()  # const, restrict and volatile, for a pointer
 
 
 class KernelCode(Struct, frozen=True):
@@ -41,6 +42,7 @@ class KernelCode(Struct, frozen=True):
     max_group_size: int
     required_group_size: tuple[int, int, int] | None
     uniform_groups: bool  # built on the promise that the local size divides the global size
+    attributes: tuple[str, ...] = ()  # as in the source: "vec_type_hint(float4)"
 
 
 class Function(Struct, frozen=True):

@@ -44,6 +44,9 @@ class _ArgumentRecord(Struct, rename=".{}".format):
     address_space: str = ""
     pointee_align: _Count = 0
     access: str = ""
+    is_const: bool = False
+    is_restrict: bool = False
+    is_volatile: bool = False
 
 
 class _KernelRecord(Struct, rename=".{}".format):
@@ -56,6 +59,17 @@ class _KernelRecord(Struct, rename=".{}".format):
     args: tuple[_ArgumentRecord, ...] = ()
     reqd_workgroup_size: tuple[_Count, _Count, _Count] | None = None
     uniform_work_group_size: int = 0
+    workgroup_size_hint: tuple[_Count, ...] = ()
+    vec_type_hint: str = ""
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        given = {
+            "reqd_work_group_size": ",".join(map(str, self.reqd_workgroup_size or ())),
+            "work_group_size_hint": ",".join(map(str, self.workgroup_size_hint)),
+            "vec_type_hint": self.vec_type_hint,
+        }
+        return tuple(f"{name}({value})" for name, value in given.items() if value)
 
 
 class _Metadata(Struct):
@@ -213,6 +227,7 @@ def _kernel(
             a.address_space,
             a.pointee_align,
             a.access,
+            tuple(name for name in ("const", "restrict", "volatile") if getattr(a, f"is_{name}")),
         )
         for i, a in enumerate(record.args)
     ]
@@ -231,6 +246,7 @@ def _kernel(
         max_group_size=record.max_flat_workgroup_size,
         required_group_size=record.reqd_workgroup_size if any(record.reqd_workgroup_size or ()) else None,
         uniform_groups=bool(record.uniform_work_group_size),
+        attributes=record.attributes,
     )
 
 

@@ -119,6 +119,8 @@ _TAHITI: Sourced = {
         banks=(12, CHIPS),
     ),
     **_section("memory.dram", channels=(12, ASSUMED), gigabytes_per_second=(264.0, BOARD), latency_ns=(250.0, CHIPS)),
+    # About three quarters of the 15.75 GB/s that 16 lanes of PCIe 3.0 signal at.
+    **_section("host_link", gigabytes_per_second=(12.0, ASSUMED), latency_ns=(10_000.0, ASSUMED)),
 }
 
 

@@ -130,7 +130,13 @@ class Memory(Struct, frozen=True):
     dram: Dram
 
 
+class HostLink(Struct, frozen=True):
+    gigabytes_per_second: Annotated[float, Number("bandwidth between host and device, one way", 0.001, 100_000)]
+    latency_ns: Annotated[float, Number("time that each transfer takes besides", 0, 10_000_000)]
+
+
 class Machine(Struct, frozen=True):
     name: str
     gpu: Gpu
     memory: Memory
+    host_link: HostLink

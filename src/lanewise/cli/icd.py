@@ -1,0 +1,80 @@
+"""`lanewise icd`: Lanewise as a platform that programs find without a wrapper."""
+
+import os
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+import click
+
+from lanewise.cli.options import FILE, Shared
+from lanewise.errors import InputError
+
+_STARTING_SECONDS = 30
+_INSTRUCTIONS = """\
+Lanewise's OpenCL library is now in {folder}.
+
+To register it for every program on this computer, beside any other platforms:
+
+    sudo mkdir -p /etc/OpenCL/vendors && sudo cp {icd} /etc/OpenCL/vendors/
+
+To make it the only platform in one shell:
+
+    export OCL_ICD_VENDORS={folder}/
+
+On a computer with no OpenCL loader, the library stands in for one:
+
+    export LD_LIBRARY_PATH={folder}
+
+A program then starts a simulator of its own, which reports when the program exits. These variables steer it:
+
+    LANEWISE_MODE      run (the default) or time
+    LANEWISE_MACHINE   a preset or a machine file (hd7970)
+    LANEWISE_JSON      a file to write the result to"""
+
+
+@click.command()
+@click.option("--folder", type=FILE, metavar="FOLDER", help="Where to keep the library (your data folder).")
+@click.option("--serve", is_flag=True, hidden=True)
+def icd(folder: Path | None, serve: bool) -> None:
+    """Say how to register Lanewise as an OpenCL platform."""
+    if serve:
+        return _serve()
+    from platformdirs import user_data_path
+
+    from lanewise.opencl.library import install
+
+    folder = (folder or user_data_path("lanewise") / "opencl").absolute()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be made: {error.strerror}. Choose another with --folder.") from None
+    print(_INSTRUCTIONS.format(icd=shlex.quote(str(install(folder))), folder=shlex.quote(str(folder))))
+    return None
+
+
+def _serve() -> None:
+    """The library starts this, and reads the socket's path from standard output."""
+    from lanewise.cli.program import Session
+    from lanewise.opencl.server import Server
+
+    mode, machine, json = (os.environ.get(f"LANEWISE_{name}", "").strip() for name in ("MODE", "MACHINE", "JSON"))
+    if mode.lower() not in ("", "run", "time"):
+        raise InputError(f"LANEWISE_MODE is {mode!r}. Set it to run or time.")
+    shared = Shared(machine=machine or Shared().machine, json=Path(json) if json else None)
+    shared.check_json([])
+    session = Session(shared, timed=mode.lower() == "time")
+    os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # The program's pipes must close when the program closes them.
+    server = Server(session.simulator)
+    try:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: session.interrupt())
+        os.write(sys.stdout.fileno(), bytes(server.path))
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        if server.visited.wait(_STARTING_SECONDS):
+            server.deserted.wait()
+    finally:
+        server.stop()
+    if session.has_launches:
+        session.report()

@@ -1,0 +1,104 @@
+"""Separate compilation, and the binaries that OpenCL programs keep.
+
+A binary holds IR, not machine code. So it can be linked, rebuilt for larger work-groups, and outlive a builtin library.
+"""
+
+import zlib
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from msgspec import MsgspecError, Struct, msgpack
+from msgspec.structs import replace
+
+from lanewise import cache
+from lanewise.compiler import ir
+from lanewise.compiler.job import BITCODE_MAGIC, MAX_PROGRAM_BYTES, Job, Language, from_text, read_library
+from lanewise.compiler.program import Program
+from lanewise.errors import InputError
+
+_MAGIC = b"lanewise program "
+_HEADER = _MAGIC + b"1\n"
+
+
+class Unit(Struct, frozen=True):
+    kind: Literal["object", "library", "executable"]
+    language: Language
+    content: bytes
+    options: str = ""
+    sources: dict[str, str] = {}  # those that are not in the content yet
+
+
+class Settings(NamedTuple):
+    options: str
+    working_folder: Path
+    builtins: Path | None
+
+
+class Made(NamedTuple):
+    unit: Unit
+    log: str
+    executable: Program | None = None
+
+
+def build(given: str | Unit, settings: Settings) -> Made:
+    """From OpenCL C, or from a unit."""
+    if isinstance(given, str):
+        job = _source_job(given, "input.cl", settings)
+    else:
+        content = ir.with_sources(given.content.decode(), given.sources).encode() if given.sources else given.content
+        options = given.options if settings.options in given.options else f"{given.options} {settings.options}"
+        job = Job(given.language, content, "binary", options, builtins=read_library(settings.builtins))
+    program = Program(job)
+    kept = replace(job, language="LLVM IR", content=program.module) if job.language == "OpenCL C" else job
+    return Made(Unit("executable", kept.language, kept.content, job.options), program.log, program)
+
+
+def compile_object(source: str, headers: dict[str, str], settings: Settings) -> Made:
+    from lanewise.compiler.pipeline import compile_module
+
+    # Objects that are linked together need names of their own, for their lines to be told apart.
+    job = _source_job(source, f"input-{cache.key(source)[:6]}.cl", settings)
+    module, sources, log = compile_module(job, headers)
+    return Made(Unit("object", "LLVM IR", module.encode(), job.options, sources), log)
+
+
+def link(parts: list[Unit]) -> Made:
+    """A library. The first part's options will govern its optimisation."""
+    from lanewise.compiler.pipeline import link_modules
+
+    module, log = link_modules([Job(part.language, part.content, "the linked program") for part in parts])
+    sources = {name: text for part in parts for name, text in part.sources.items()}
+    return Made(Unit("library", "LLVM IR", module.encode(), parts[0].options, sources), log)
+
+
+def _source_job(source: str, name: str, settings: Settings) -> Job:
+    # Where nothing can be included, the build is the same in every folder, and is cached once.
+    folder = settings.working_folder if "include" in source or "-I" in settings.options else None
+    job = from_text("OpenCL C", source, name, settings.options, folder, settings.builtins)
+    return replace(job, working_folder=job.folder)
+
+
+def to_binary(unit: Unit) -> bytes:
+    return _HEADER + zlib.compress(msgpack.encode(unit), 1)
+
+
+def from_binary(binary: bytes) -> Unit:
+    """Also takes what `lanewise cc` makes, and SPIR."""
+    if binary.startswith(b"\x7fELF"):
+        from lanewise.isa.elf import read_code_object
+
+        read_code_object(binary, "the binary")
+        return Unit("executable", "code object", binary)
+    if binary.startswith(BITCODE_MAGIC):
+        return Unit("object", "LLVM IR", binary)
+    if not binary.startswith(_HEADER):
+        maker = "a later version of Lanewise" if binary.startswith(_MAGIC) else "another platform"
+        raise InputError(f"the binary is from {maker}. Build the program from its source.")
+    stream = zlib.decompressobj()
+    try:
+        content = stream.decompress(binary[len(_HEADER) :], MAX_PROGRAM_BYTES)
+        if stream.eof:
+            return msgpack.decode(content, type=Unit)
+    except (zlib.error, MsgspecError):
+        pass
+    raise InputError("the binary is damaged. Build the program from its source.")

@@ -1,0 +1,98 @@
+"""Contexts."""
+
+from collections.abc import Collection
+
+from lanewise.opencl.api.platform import Device, Devices, Platform, devices_of_type
+from lanewise.opencl.entry import Address, Answers, Notification, Notify, Properties, counted, entry, query, uint
+from lanewise.opencl.objects import Object, Thread
+from lanewise.opencl.status import Status, require, require_value
+
+_PLATFORM, _INTEROP_USER_SYNC = 0x1084, 0x1085
+
+
+class Context(Object):
+    noun, invalid = "context", Status.INVALID_CONTEXT
+
+    def __init__(self, devices: list[Device], properties: Properties, notify: Notify) -> None:
+        super().__init__()
+        self.devices = list(dict.fromkeys(devices))
+        self.properties = properties
+        self._notify = notify
+
+    def report(self, thread: Thread, problem: str) -> None:
+        """Tells the program of an error that no call can return, if it has asked to be told."""
+        text = problem.encode(errors="replace") + b"\0"
+        if self._notify.function and (address := thread.channel.allocate(len(text))):
+            thread.channel.write(address, text)
+            thread.post((self._notify.function, address, 0, 0, self._notify.data), _Message(address))
+
+
+class _Message(Object):
+    """Text in the program's memory, for as long as a callback needs it."""
+
+    def __init__(self, address: int) -> None:
+        super().__init__()
+        self._address = address
+
+    def end(self, thread: Thread) -> None:
+        thread.channel.free(self._address)
+
+
+class Resource(Object):
+    """An object that belongs to a context."""
+
+    def __init__(self, context: Context, *parents: Object) -> None:
+        super().__init__(*parents, context)
+        self.context = context
+
+    def check_context(self, *others: "Resource") -> None:
+        for other in others:
+            if other.context is not self.context:
+                require(False, Status.INVALID_CONTEXT, f"the {other.noun} and the {self.noun} have different contexts")
+
+
+def checked_properties(properties: Properties, known: Collection[int], invalid: Status) -> dict[int, int]:
+    values = dict(properties or ())
+    require(len(values) == len(properties or ()), invalid, "a property is given twice")
+    for name in values:
+        require(name in known, invalid, f"the property {name:#x} is not supported")
+    return values
+
+
+def _check(thread: Thread, properties: Properties) -> None:
+    values = checked_properties(properties, (_PLATFORM, _INTEROP_USER_SYNC), Status.INVALID_PROPERTY)
+    if _PLATFORM in values:
+        thread.process.find(Platform, values[_PLATFORM])
+    require(values.get(_INTEROP_USER_SYNC, 0) <= 1, Status.INVALID_PROPERTY, "INTEROP_USER_SYNC is not a cl_bool")
+
+
+@entry("clCreateContext")
+def create_context(thread: Thread, properties: Properties, devices: Devices, notify: Notification) -> Context:
+    _check(thread, properties)
+    require_value(devices, "no device is given")
+    return Context(devices, properties, notify)
+
+
+@entry("clCreateContextFromType")
+def create_context_from_type(thread: Thread, properties: Properties, wanted: int, notify: Notification) -> Context:
+    _check(thread, properties)
+    return Context(devices_of_type(thread.process, wanted), properties, notify)
+
+
+counted(Context, "Context")
+
+
+@query("clGetContextInfo")
+def context_info(thread: Thread, context: Context) -> Answers:
+    return {
+        0x1080: uint(context.references),  # CL_CONTEXT_REFERENCE_COUNT
+        0x1081: context.devices,  # DEVICES
+        0x1082: [] if context.properties is None else [*context.properties, 0],  # PROPERTIES
+        0x1083: uint(len(context.devices)),  # NUM_DEVICES
+    }
+
+
+@entry("clSetContextDestructorCallback")
+def set_destructor(thread: Thread, context: Context, function: Address, data: Address) -> None:
+    require_value(function, "no function is given")
+    context.destructors.append((function, data))

@@ -1,0 +1,157 @@
+"""Kernels and their arguments."""
+
+from math import prod
+
+from lanewise import compiler, launch
+from lanewise.emulator.state import round_up
+from lanewise.isa.codeobject import Parameter
+from lanewise.opencl.api.contexts import Resource
+from lanewise.opencl.api.images import Image, Sampler
+from lanewise.opencl.api.memory import READ_ONLY, WRITE_ONLY, Buffer, Memory
+from lanewise.opencl.api.platform import Device
+from lanewise.opencl.api.programs import Program
+from lanewise.opencl.entry import Address, Answers, ResultList, Text, Uint, counted, entry, query, uint
+from lanewise.opencl.objects import Thread
+from lanewise.opencl.protocol import WORD
+from lanewise.opencl.status import ApiError, Status, require, require_value
+
+Value = Memory | launch.LocalMemory | launch.Sampler | bytes | None
+
+_ADDRESS_QUALIFIERS = {"global": 0x119B, "local": 0x119C, "constant": 0x119D, "": 0x119E}
+_ACCESS_QUALIFIERS = {"read_only": 0x11A0, "write_only": 0x11A1, "read_write": 0x11A2, "": 0x11A3}
+_TYPE_QUALIFIERS = {"const": 1, "restrict": 2, "volatile": 4}
+_FORBIDDEN_FLAGS = {"read_only": WRITE_ONLY, "write_only": READ_ONLY}
+
+
+class Kernel(Resource):
+    noun, invalid = "kernel", Status.INVALID_KERNEL
+
+    def __init__(self, program: Program, code: compiler.Kernel) -> None:
+        super().__init__(program.context, program)
+        program.kernels += 1
+        self.program = program
+        self.code = code
+        self.values: dict[int, Value] = {}
+
+    def end(self, thread: Thread) -> None:
+        self.program.kernels -= 1
+
+    def parameter(self, index: int) -> Parameter:
+        parameters = self.code.info.parameters
+        if index >= len(parameters):
+            reason = f"kernel {self.code.name} has {len(parameters)} arguments, and so none at index {index}"
+            raise ApiError(Status.INVALID_ARG_INDEX, reason)
+        return parameters[index]
+
+    @property
+    def local_bytes(self) -> int:
+        total = self.code.info.local_bytes
+        for index, parameter in enumerate(self.code.info.parameters):
+            if isinstance(value := self.values.get(index), launch.LocalMemory):
+                total = round_up(total, max(parameter.pointee_align, 4)) + value.size
+        return total
+
+    def max_group_size(self, device: Device) -> int:
+        required = self.code.info.required_group_size
+        return min(prod(required) if required else self.code.max_group_size, device.machine.gpu.max_group_size)
+
+
+@entry("clCreateKernel")
+def create_kernel(thread: Thread, program: Program, name: Text) -> Kernel:
+    built = program.built()
+    require_value(name is not None, "no name is given")
+    require(name in built, Status.INVALID_KERNEL_NAME, f"the program has no kernel named {name}")
+    return Kernel(program, built[name or ""])
+
+
+@entry("clCreateKernelsInProgram")
+def create_kernels(thread: Thread, program: Program, results: ResultList) -> None:
+    built = program.built()
+    if results.address:
+        require_value(results.room >= len(built.kernel_names), "the list has too little room for the kernels")
+        handles = [thread.publish(Kernel(program, built[name])) for name in built.kernel_names]
+        thread.channel.write_words(results.address, *handles)
+    thread.channel.write_int(results.count_address, len(built.kernel_names))
+
+
+@entry("clCloneKernel")
+def clone_kernel(thread: Thread, kernel: Kernel) -> Kernel:
+    clone = Kernel(kernel.program, kernel.code)
+    clone.values = dict(kernel.values)
+    return clone
+
+
+counted(Kernel, "Kernel")
+
+
+@entry("clSetKernelArg")
+def set_argument(thread: Thread, kernel: Kernel, index: Uint, size: int, address: Address) -> None:
+    parameter = kernel.parameter(index)
+    try:
+        kernel.values[index] = _value(thread, parameter, size, address)
+    except ApiError as error:
+        raise ApiError(
+            error.status, f"argument {index} ({parameter.name}) of {kernel.code.name}: {error.reason}"
+        ) from None
+
+
+def _value(thread: Thread, parameter: Parameter, size: int, address: Address) -> Value:
+    kind, find = parameter.kind, thread.process.find
+    if kind == "dynamic_shared_pointer":
+        require(not address, Status.INVALID_ARG_VALUE, "local memory takes a size and a NULL value")
+        require(size, Status.INVALID_ARG_SIZE, "the size of local memory is 0")
+        return launch.LocalMemory(size)
+    require(address or kind == "global_buffer", Status.INVALID_ARG_VALUE, "the value is NULL")
+    expected = parameter.size if kind == "by_value" else WORD.size
+    require(size == expected, Status.INVALID_ARG_SIZE, f"a {parameter.type_name} takes {expected} bytes, not {size}")
+    if kind == "by_value":
+        return thread.channel.read(address, size)
+    handle = address and thread.channel.read_words(address, 1)[0]
+    if kind == "sampler":
+        return find(Sampler, handle).argument
+    if kind == "global_buffer":
+        return find(Buffer, handle) if handle else None
+    image, wanted = find(Image, handle), parameter.base_type_name or parameter.type_name
+    require(image.shape.type_name == wanted, Status.INVALID_ARG_VALUE, f"an {image.shape.type_name} is no {wanted}")
+    allowed = not image.flags & _FORBIDDEN_FLAGS.get(parameter.access, 0)
+    require(allowed, Status.INVALID_ARG_VALUE, f"the image's flags do not allow {parameter.access}")
+    return image
+
+
+@query("clGetKernelInfo")
+def kernel_info(thread: Thread, kernel: Kernel) -> Answers:
+    return {
+        0x1190: kernel.code.name,  # CL_KERNEL_FUNCTION_NAME
+        0x1191: uint(len(kernel.code.info.parameters)),  # NUM_ARGS
+        0x1192: uint(kernel.references),  # REFERENCE_COUNT
+        0x1193: kernel.context,  # CONTEXT
+        0x1194: kernel.program,  # PROGRAM
+        0x1195: " ".join(kernel.code.info.attributes),  # ATTRIBUTES
+    }
+
+
+@query("clGetKernelWorkGroupInfo")
+def work_group_info(thread: Thread, kernel: Kernel, handle: int) -> Answers:
+    devices, info = kernel.program.devices, kernel.code.info
+    device = devices[0] if not handle and len(devices) == 1 else thread.process.find(Device, handle)
+    return {
+        0x11B0: kernel.max_group_size(device),  # CL_KERNEL_WORK_GROUP_SIZE
+        0x11B1: info.required_group_size or (0, 0, 0),  # COMPILE_WORK_GROUP_SIZE
+        0x11B2: kernel.local_bytes,  # LOCAL_MEM_SIZE
+        0x11B3: device.lanes,  # PREFERRED_WORK_GROUP_SIZE_MULTIPLE
+        0x11B4: info.private_bytes,  # PRIVATE_MEM_SIZE
+    }
+
+
+@query("clGetKernelArgInfo")
+def argument_info(thread: Thread, kernel: Kernel, index: Uint) -> Answers:
+    parameter = kernel.parameter(index)
+    require(parameter.type_name, Status.KERNEL_ARG_INFO_NOT_AVAILABLE, "the binary does not describe its arguments")
+    space = {"image": "global", "sampler": ""}.get(parameter.kind, parameter.address_space)
+    return {
+        0x1196: uint(_ADDRESS_QUALIFIERS[space]),  # CL_KERNEL_ARG_ADDRESS_QUALIFIER
+        0x1197: uint(_ACCESS_QUALIFIERS[parameter.access]),  # ACCESS_QUALIFIER
+        0x1198: parameter.type_name,  # TYPE_NAME
+        0x1199: sum(_TYPE_QUALIFIERS[name] for name in parameter.qualifiers),  # TYPE_QUALIFIER
+        0x119A: parameter.name,  # NAME
+    }

@@ -1,0 +1,118 @@
+"""Commands that run kernels."""
+
+from functools import lru_cache
+from math import prod
+
+from lanewise import compiler
+from lanewise.launch import Argument, NDRange, Pointer, Size
+from lanewise.opencl.api.images import Image
+from lanewise.opencl.api.kernels import Kernel, Value
+from lanewise.opencl.api.memory import USE_HOST_PTR, Layout, Memory
+from lanewise.opencl.api.platform import Device
+from lanewise.opencl.api.queues import Queue, Work, command
+from lanewise.opencl.entry import Address, Uint
+from lanewise.opencl.objects import Thread
+from lanewise.opencl.simulator import Simulator
+from lanewise.opencl.status import ApiError, Status, require
+from lanewise.system.geometry import MAX_GLOBAL_SIZE, MAX_WORK_ITEMS, spelled
+
+_USUAL_GROUP_SIZE = 256
+
+
+@command("clEnqueueNDRangeKernel", 0x11F0)
+def enqueue_range(
+    thread: Thread, queue: Queue, kernel: Kernel, dimensions: Uint, offsets: Address, sizes: Address, parts: Address
+) -> Work:
+    require(1 <= dimensions <= 3, Status.INVALID_WORK_DIMENSION, "work_dim must be 1, 2 or 3")
+    require(sizes, Status.INVALID_GLOBAL_WORK_SIZE, "no global size is given")
+
+    def read(address: Address, rest: int) -> Size:
+        x, y, z, *_ = *(thread.channel.read_words(address, dimensions) if address else ()), rest, rest, rest
+        return x, y, z
+
+    whole, offset, device = read(sizes, 1), read(offsets, 0), queue.device
+    if not all(whole) or max(whole) > MAX_GLOBAL_SIZE or prod(whole) > MAX_WORK_ITEMS:
+        reason = f"the global size {spelled(whole)} has a 0, a dimension of 2^32 or more, or a product above 2^48"
+        raise ApiError(Status.INVALID_GLOBAL_WORK_SIZE, reason)
+    reachable = all(start + size <= 1 << 64 for start, size in zip(offset, whole, strict=True))
+    require(reachable, Status.INVALID_GLOBAL_OFFSET, "the offset and the global size together overflow a size_t")
+    if parts:
+        part = read(parts, 1)
+    else:
+        most = min(_USUAL_GROUP_SIZE, kernel.max_group_size(device))
+        part = kernel.code.info.required_group_size or choose_local_size(whole, most, device.lanes)
+    return _launch(thread, queue, kernel, NDRange(whole, part, offset, dimensions))
+
+
+@command("clEnqueueTask", 0x11F1)
+def enqueue_task(thread: Thread, queue: Queue, kernel: Kernel) -> Work:
+    return _launch(thread, queue, kernel, NDRange((1, 1, 1), (1, 1, 1), dimensions=1))
+
+
+@lru_cache(maxsize=256)
+def choose_local_size(whole: Size, most: int, lanes: int) -> Size:
+    """The largest that divides the global size, in whole wavefronts if possible, and long in the first dimension."""
+    shapes: list[tuple[int, ...]] = [()]
+    for size in whole:
+        divisors = [part for part in range(1, most + 1) if size % part == 0]
+        shapes = [(*shape, part) for shape in shapes for part in divisors if prod(shape) * part <= most]
+    x, y, z = max(shapes, key=lambda shape: (prod(shape) % lanes == 0, prod(shape), shape))
+    return x, y, z
+
+
+def _check_groups(kernel: Kernel, device: Device, ndrange: NDRange) -> None:
+    whole, part, info = ndrange.global_size, ndrange.local_size, kernel.code.info
+    status, most = Status.INVALID_WORK_GROUP_SIZE, kernel.max_group_size(device)
+    if info.required_group_size not in (None, part):
+        problem = f"is not the kernel's reqd_work_group_size{info.required_group_size}"
+    elif not all(part) or (info.uniform_groups and any(size % step for size, step in zip(whole, part, strict=True))):
+        problem = f"does not divide the global size {spelled(whole)}"
+    elif max(part) > device.machine.gpu.max_group_size:
+        status, problem = Status.INVALID_WORK_ITEM_SIZE, f"has a dimension above {device.machine.gpu.max_group_size}"
+    elif ndrange.group_size > most:
+        problem = f"makes work-groups of more than {most}"
+    else:
+        return
+    raise ApiError(status, f"the local size {spelled(part)} {problem}")
+
+
+def _launch(thread: Thread, queue: Queue, kernel: Kernel, ndrange: NDRange) -> Work:
+    code, parameters = kernel.code, kernel.code.info.parameters
+    queue.check_context(kernel)
+    if len(kernel.values) < len(parameters):
+        missing = ", ".join(
+            each.name or str(index) for index, each in enumerate(parameters) if index not in kernel.values
+        )
+        raise ApiError(Status.INVALID_KERNEL_ARGS, f"these arguments of {code.name} are not set: {missing}")
+    _check_groups(kernel, queue.device, ndrange)
+    if (needed := kernel.local_bytes) > (limit := queue.device.machine.gpu.max_local_bytes):
+        raise ApiError(Status.OUT_OF_RESOURCES, f"{code.name} needs {needed} bytes of local memory, and has {limit}")
+    # A kernel does not keep its arguments alive. One that has been released is a null pointer, and faults if used.
+    given = (kernel.values[index] for index in range(len(parameters)))
+    values = [None if isinstance(value, Memory) and value.ended else value for value in given]
+    objects = list(dict.fromkeys(value for value in values if isinstance(value, Memory)))
+    return Work(lambda thread: _run(thread, code, ndrange, values, objects), [kernel.program, *objects])
+
+
+def _argument(simulator: Simulator, value: Value) -> Argument:
+    if not isinstance(value, Memory):
+        return value
+    pointer = Pointer(simulator.address_of(value.storage) + value.origin)
+    return value.as_argument(pointer) if isinstance(value, Image) else pointer
+
+
+def _run(thread: Thread, code: compiler.Kernel, ndrange: NDRange, values: list[Value], objects: list[Memory]) -> None:
+    simulator, channel = thread.simulator, thread.channel
+    in_host = [memory.whole for memory in objects if memory.flags & USE_HOST_PTR]
+    for block in in_host:
+        block.before_reading(channel)
+    before = [block.view.copy() for block in in_host]
+    with thread.unlocked():
+        result = simulator.launch(code, ndrange, lambda: [_argument(simulator, each) for each in values], channel)
+    for block, old in zip(in_host, before, strict=True):
+        # Only what changed is written back: the rest may be read-only.
+        if (changed := (block.view != old).ravel()).any():
+            first, end = int(changed.argmax()), len(changed) - int(changed[::-1].argmax())
+            block.memory.block(Layout(first), (end - first, 1, 1)).after_writing(channel)
+    if result.stop:
+        raise ApiError(Status.OUT_OF_RESOURCES, result.stop.message.rstrip("."))

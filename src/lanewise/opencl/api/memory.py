@@ -1,0 +1,228 @@
+"""Memory objects: what buffers and images share, and buffers themselves."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanewise.emulator.state import allocate
+from lanewise.launch import Size
+from lanewise.opencl.api.contexts import Context, Resource, checked_properties
+from lanewise.opencl.api.platform import BASE_ALIGNMENT
+from lanewise.opencl.channel import Channel
+from lanewise.opencl.entry import Address, Answers, Properties, Uint, counted, entry, query, uint
+from lanewise.opencl.objects import Thread
+from lanewise.opencl.status import Status, require, require_value
+
+READ_WRITE, WRITE_ONLY, READ_ONLY, USE_HOST_PTR, ALLOC_HOST_PTR, COPY_HOST_PTR = (1 << bit for bit in range(6))
+HOST_WRITE_ONLY, HOST_READ_ONLY, HOST_NO_ACCESS = (1 << bit for bit in range(7, 10))
+_KERNEL_ACCESS = READ_WRITE | WRITE_ONLY | READ_ONLY
+_HOST_ACCESS = HOST_WRITE_ONLY | HOST_READ_ONLY | HOST_NO_ACCESS
+_PLACEMENT = USE_HOST_PTR | ALLOC_HOST_PTR | COPY_HOST_PTR
+_EXCLUSIVE = (_KERNEL_ACCESS, _HOST_ACCESS, USE_HOST_PTR | ALLOC_HOST_PTR, USE_HOST_PTR | COPY_HOST_PTR)
+_REGION = 0x1220  # CL_BUFFER_CREATE_TYPE_REGION
+
+
+class Layout(NamedTuple):
+    """Where a block of bytes starts, and how far apart its rows and slices are."""
+
+    start: int
+    row_pitch: int = 0
+    slice_pitch: int = 0
+
+    def end(self, extent: Size) -> int:
+        width, rows, slices = extent
+        return self.start + (slices - 1) * self.slice_pitch + (rows - 1) * self.row_pitch + width
+
+
+class Memory(Resource):
+    """With CL_MEM_USE_HOST_PTR the program's memory holds the truth, and `storage` is a copy for each command."""
+
+    noun, invalid = "memory object", Status.INVALID_MEM_OBJECT
+    type: int
+
+    def __init__(
+        self, thread: Thread, context: Context, flags: int, size: int, parent: "Memory | None" = None, offset: int = 0
+    ) -> None:
+        self.storage: NDArray[np.uint8] = parent.storage if parent else _allocate(thread, size)
+        super().__init__(context, *filter(None, [parent]))
+        self.flags = flags
+        self.size = self.used_size = size  # The last row of an image need not fill its pitch.
+        self.parent = parent
+        self.root: Memory = parent.root if parent else self
+        self.offset = offset
+        self.origin: int = offset + (parent.origin if parent else 0)  # in the storage
+        self.host_start = 0  # of the root, in the program's memory: CL_MEM_USE_HOST_PTR's, or where it is mapped
+        self.mappings: dict[Address, list[Block | None]] = {}  # what each unmap will write back
+        self.ended = False
+
+    def initialize(self, thread: Thread, host: Address) -> None:
+        if self.flags & USE_HOST_PTR:
+            self.host_start = host
+        elif host:
+            self.whole.fetch(thread.channel, Layout(host))
+            thread.simulator.transfer("to_device", self.used_size)
+
+    def end(self, thread: Thread) -> None:
+        self.ended = True
+        if self.root is self:
+            thread.process.allocated_bytes -= self.size
+            thread.simulator.forget(self.storage)
+            if self.host_start and not self.flags & USE_HOST_PTR:
+                thread.channel.free(self.host_start)
+        # A kernel may still name it as an argument.
+        self.storage = self.storage[:0].copy()
+
+    @property
+    def whole(self) -> "Block":
+        return Block(self, Layout(0), (self.used_size, 1, 1))
+
+    def block(self, layout: Layout, extent: Size) -> "Block":
+        require_value(all(extent), "the size is 0")
+        end = layout.end(extent)
+        require_value(
+            end <= self.size, f"the bytes from {layout.start} to {end} are not within the {self.size} there are"
+        )
+        return Block(self, layout, extent)
+
+    def check_host_access(self, reads: object, writes: object) -> None:
+        refusing = HOST_NO_ACCESS | (HOST_WRITE_ONLY if reads else 0) | (HOST_READ_ONLY if writes else 0)
+        require(not self.flags & refusing, Status.INVALID_OPERATION, "a CL_MEM_HOST_ flag forbids this access")
+
+
+class Block(NamedTuple):
+    """A box of bytes in a memory object."""
+
+    memory: Memory
+    layout: Layout
+    extent: Size  # bytes, rows, slices
+
+    @property
+    def size(self) -> int:
+        return self.extent[0] * self.extent[1] * self.extent[2]
+
+    @property
+    def view(self) -> NDArray[np.uint8]:
+        start, row_pitch, slice_pitch = self.layout
+        strides = (slice_pitch * (self.extent[2] > 1), row_pitch * (self.extent[1] > 1), 1)
+        return np.ndarray(self.extent[::-1], np.uint8, self.memory.storage, self.memory.origin + start, strides)
+
+    @property
+    def in_host(self) -> Layout:
+        return self.layout._replace(start=self.memory.root.host_start + self.memory.origin + self.layout.start)
+
+    def fetch(self, channel: Channel, host: Layout) -> None:
+        for index, plane in enumerate(self.view):
+            rows = np.ascontiguousarray(plane)
+            channel.read_rows(host.start + index * host.slice_pitch, rows.data.cast("B"), len(rows), host.row_pitch)
+            if rows is not plane:
+                plane[...] = rows
+
+    def deliver(self, channel: Channel, host: Layout) -> None:
+        for index, plane in enumerate(self.view):
+            rows = np.ascontiguousarray(plane)
+            channel.write(host.start + index * host.slice_pitch, rows.data.cast("B"), len(rows), host.row_pitch)
+
+    def before_reading(self, channel: Channel) -> None:
+        if self.memory.flags & USE_HOST_PTR:
+            self.fetch(channel, self.in_host)
+
+    def after_writing(self, channel: Channel) -> None:
+        if self.memory.flags & USE_HOST_PTR:
+            self.deliver(channel, self.in_host)
+
+
+class Buffer(Memory):
+    noun = "buffer"
+    type = 0x10F0
+
+
+def _allocate(thread: Thread, size: int) -> NDArray[np.uint8]:
+    free = thread.simulator.machine.memory.size_bytes - thread.process.allocated_bytes
+    require(
+        size <= free, Status.MEM_OBJECT_ALLOCATION_FAILURE, f"{size} bytes are needed, and the device has {free} left"
+    )
+    storage = allocate(size)
+    thread.process.allocated_bytes += size
+    return storage
+
+
+def check_flags(flags: int) -> None:
+    require_value(not flags & ~(_KERNEL_ACCESS | _HOST_ACCESS | _PLACEMENT), f"{flags:#x} has unknown memory flags")
+    require_value(all((flags & group).bit_count() <= 1 for group in _EXCLUSIVE), f"the flags {flags:#x} contradict")
+
+
+def check_host_pointer(flags: int, host: Address) -> None:
+    require(
+        bool(host) == bool(flags & (USE_HOST_PTR | COPY_HOST_PTR)),
+        Status.INVALID_HOST_PTR,
+        "host_ptr must be given with CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR, and only then",
+    )
+
+
+def inherited_flags(flags: int, parent: Memory) -> int:
+    """For an object that shares a buffer's storage. It may allow less than the buffer does, but not more."""
+    require_value(not flags & _PLACEMENT, "the host pointer flags come from the parent buffer, and cannot be given")
+    for group, least in ((_KERNEL_ACCESS, 0), (_HOST_ACCESS, HOST_NO_ACCESS)):
+        own, inherited = flags & group, parent.flags & group
+        allowed = inherited in (0, READ_WRITE) or own in (0, inherited, least)
+        require_value(allowed, "the flags allow an access that the parent buffer forbids")
+        flags |= own or inherited
+    return flags | parent.flags & _PLACEMENT
+
+
+@entry("clCreateBuffer")
+def create_buffer(thread: Thread, context: Context, flags: int, size: int, host: Address) -> Buffer:
+    check_flags(flags)
+    largest = max(device.max_buffer_bytes for device in context.devices)
+    require(0 < size <= largest, Status.INVALID_BUFFER_SIZE, f"the size is {size}, and must be from 1 to {largest}")
+    check_host_pointer(flags, host)
+    buffer = Buffer(thread, context, flags or READ_WRITE, size)
+    buffer.initialize(thread, host)
+    return buffer
+
+
+@entry("clCreateBufferWithProperties")
+def create_buffer_with_properties(
+    thread: Thread, context: Context, properties: Properties, flags: int, size: int, host: Address
+) -> Buffer:
+    checked_properties(properties, (), Status.INVALID_PROPERTY)
+    return create_buffer(thread, context, flags, size, host)
+
+
+@entry("clCreateSubBuffer")
+def create_sub_buffer(thread: Thread, parent: Buffer, flags: int, kind: Uint, region: Address) -> Buffer:
+    require(not parent.parent, Status.INVALID_MEM_OBJECT, "a sub-buffer cannot have sub-buffers")
+    check_flags(flags)
+    flags = inherited_flags(flags, parent)
+    require_value(kind == _REGION and region, "a sub-buffer needs CL_BUFFER_CREATE_TYPE_REGION and a region")
+    offset, size = thread.channel.read_words(region, 2)
+    require(size, Status.INVALID_BUFFER_SIZE, "the size is 0")
+    parent.block(Layout(offset), (size, 1, 1))
+    aligned = offset % BASE_ALIGNMENT == 0
+    require(aligned, Status.MISALIGNED_SUB_BUFFER_OFFSET, f"the origin {offset} is no multiple of {BASE_ALIGNMENT}")
+    return Buffer(thread, parent.context, flags, size, parent, offset)
+
+
+counted(Memory, "MemObject")
+
+
+@query("clGetMemObjectInfo")
+def memory_info(thread: Thread, memory: Memory) -> Answers:
+    return {
+        0x1100: uint(memory.type),  # CL_MEM_TYPE
+        0x1101: memory.flags,  # FLAGS
+        0x1102: memory.size,  # SIZE
+        0x1103: memory.whole.in_host.start if memory.flags & USE_HOST_PTR else None,  # HOST_PTR
+        0x1104: uint(sum(map(len, memory.mappings.values()))),  # MAP_COUNT
+        0x1105: uint(memory.references),  # REFERENCE_COUNT
+        0x1106: memory.context,  # CONTEXT
+        0x1107: memory.parent,  # ASSOCIATED_MEMOBJECT
+        0x1108: memory.offset,  # OFFSET
+    }
+
+
+@entry("clSetMemObjectDestructorCallback")
+def set_destructor(thread: Thread, memory: Memory, function: Address, data: Address) -> None:
+    require_value(function, "no function is given")
+    memory.destructors.append((function, data))

@@ -1,0 +1,265 @@
+"""Commands that read, write, copy, fill and map. Each comes down to blocks of bytes, for buffers and images alike."""
+
+from collections.abc import Callable
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from lanewise.launch import Size
+from lanewise.opencl.api.images import Image
+from lanewise.opencl.api.memory import USE_HOST_PTR, Block, Buffer, Layout, Memory
+from lanewise.opencl.api.queues import Queue, Work, command
+from lanewise.opencl.entry import Address, Bool, Decoder, list_of
+from lanewise.opencl.objects import Thread
+from lanewise.opencl.status import Status, require, require_value
+
+_MAP_READ, _MAP_WRITE, _MAP_INVALIDATE = 1, 2, 4
+_MIGRATION_FLAGS = 3
+_PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
+
+
+def _triple(thread: Thread, address: Address) -> tuple[int, ...]:
+    require_value(address, "an origin or a region is NULL")
+    return thread.channel.read_words(address, 3)
+
+
+class Pitches(NamedTuple):
+    row: int
+    slice: int
+
+    def at(self, origin: Size, region: Size, base: int = 0) -> Layout:
+        row_pitch = self.row or region[0]
+        slice_pitch = self.slice or row_pitch * region[1]
+        require_value(all(region), "the region is empty")
+        require_value(row_pitch >= region[0] and slice_pitch >= row_pitch * region[1], "a pitch is too small")
+        require_value(slice_pitch % row_pitch == 0, "the slice pitch is no multiple of the row pitch")
+        return Layout(base + origin[0] + origin[1] * row_pitch + origin[2] * slice_pitch, row_pitch, slice_pitch)
+
+
+def _host_pointer(_: Thread, address: Address) -> Address:
+    require_value(address, "the pointer to the program's data is NULL")
+    return address
+
+
+Triple = Annotated[Size, Decoder(_triple)]
+Pitched = Annotated[Pitches, Decoder(lambda _, *pitches: Pitches(*pitches), 2)]
+Data = Annotated[Address, Decoder(_host_pointer)]
+Transfer = Callable[[Block, Layout, bool], Work]
+
+
+def _read(block: Block, host: Layout, blocking: bool) -> Work:
+    block.memory.check_host_access(reads=True, writes=False)
+
+    def action(thread: Thread) -> None:
+        block.before_reading(thread.channel)
+        block.deliver(thread.channel, host)
+        thread.simulator.transfer("from_device", block.size)
+
+    return Work(action, [block.memory], blocking)
+
+
+def _write(block: Block, host: Layout, blocking: bool) -> Work:
+    block.memory.check_host_access(reads=False, writes=True)
+
+    def action(thread: Thread) -> None:
+        block.fetch(thread.channel, host)
+        block.after_writing(thread.channel)
+        thread.simulator.transfer("to_device", block.size)
+
+    return Work(action, [block.memory], blocking)
+
+
+def _add_transfers(verb: str, transfer: Transfer, buffer_kind: int, rectangle_kind: int, image_kind: int) -> None:
+    @command(f"clEnqueue{verb}Buffer", buffer_kind)
+    def of_buffer(_: Thread, queue: Queue, buffer: Buffer, blocking: Bool, offset: int, size: int, data: Data) -> Work:
+        return transfer(buffer.block(Layout(offset), (size, 1, 1)), Layout(data), blocking)
+
+    @command(f"clEnqueue{verb}BufferRect", rectangle_kind)
+    def of_rectangle(
+        _: Thread,
+        queue: Queue,
+        buffer: Buffer,
+        blocking: Bool,
+        origin: Triple,
+        host_origin: Triple,
+        region: Triple,
+        pitches: Pitched,
+        host_pitches: Pitched,
+        data: Data,
+    ) -> Work:
+        block = buffer.block(pitches.at(origin, region), region)
+        return transfer(block, host_pitches.at(host_origin, region, data), blocking)
+
+    @command(f"clEnqueue{verb}Image", image_kind)
+    def of_image(
+        _: Thread, queue: Queue, image: Image, blocking: Bool, origin: Triple, region: Triple, host: Pitched, data: Data
+    ) -> Work:
+        block, shape = image.pixels(origin, region), image.shape
+        require_value(shape.has_slices or not host.slice, "a slice pitch is given for an image without slices")
+        return transfer(block, shape.pitched(data, *host, block.extent, Status.INVALID_VALUE), blocking)
+
+
+_add_transfers("Read", _read, 0x11F3, 0x1201, 0x11F6)
+_add_transfers("Write", _write, 0x11F4, 0x1202, 0x11F7)
+
+
+def _copy(source: Block, target: Block) -> Work:
+    overlap = source.memory.root is target.memory.root and np.shares_memory(source.view, target.view)
+    require(not overlap, Status.MEM_COPY_OVERLAP, "the source and the destination overlap")
+
+    def action(thread: Thread) -> None:
+        source.before_reading(thread.channel)
+        target.view[...] = source.view.reshape(target.extent[::-1])
+        target.after_writing(thread.channel)
+        thread.simulator.move_within(2 * source.size)
+
+    return Work(action, [source.memory, target.memory])
+
+
+@command("clEnqueueCopyBuffer", 0x11F5)
+def copy_buffer(_: Thread, queue: Queue, source: Buffer, target: Buffer, start: int, offset: int, size: int) -> Work:
+    return _copy(source.block(Layout(start), (size, 1, 1)), target.block(Layout(offset), (size, 1, 1)))
+
+
+@command("clEnqueueCopyBufferRect", 0x1203)
+def copy_rectangle(
+    _: Thread,
+    queue: Queue,
+    source: Buffer,
+    target: Buffer,
+    source_origin: Triple,
+    target_origin: Triple,
+    region: Triple,
+    source_pitches: Pitched,
+    target_pitches: Pitched,
+) -> Work:
+    read, written = source_pitches.at(source_origin, region), target_pitches.at(target_origin, region)
+    alike = read.row_pitch == written.row_pitch or read.slice_pitch == written.slice_pitch
+    require_value(alike or source is not target, "within one buffer, the pitches must not both differ")
+    return _copy(source.block(read, region), target.block(written, region))
+
+
+@command("clEnqueueCopyImage", 0x11F8)
+def copy_image(
+    _: Thread, queue: Queue, source: Image, target: Image, source_origin: Triple, target_origin: Triple, region: Triple
+) -> Work:
+    require(source.format is target.format, Status.IMAGE_FORMAT_MISMATCH, "the images have different formats")
+    return _copy(source.pixels(source_origin, region), target.pixels(target_origin, region))
+
+
+@command("clEnqueueCopyImageToBuffer", 0x11F9)
+def copy_image_to_buffer(
+    _: Thread, queue: Queue, image: Image, buffer: Buffer, origin: Triple, region: Triple, offset: int
+) -> Work:
+    require(image.parent is not buffer, Status.INVALID_MEM_OBJECT, "the image was made from that buffer")
+    pixels = image.pixels(origin, region)
+    return _copy(pixels, buffer.block(Layout(offset), (pixels.size, 1, 1)))
+
+
+@command("clEnqueueCopyBufferToImage", 0x11FA)
+def copy_buffer_to_image(
+    _: Thread, queue: Queue, buffer: Buffer, image: Image, offset: int, origin: Triple, region: Triple
+) -> Work:
+    require(image.parent is not buffer, Status.INVALID_MEM_OBJECT, "the image was made from that buffer")
+    pixels = image.pixels(origin, region)
+    return _copy(buffer.block(Layout(offset), (pixels.size, 1, 1)), pixels)
+
+
+def _fill(block: Block, pattern: bytes) -> Work:
+    def action(thread: Thread) -> None:
+        element = np.dtype((np.void, len(pattern)))
+        block.view.view(element)[...] = np.frombuffer(pattern, element)
+        block.after_writing(thread.channel)
+        thread.simulator.move_within(block.size)
+
+    return Work(action, [block.memory])
+
+
+@command("clEnqueueFillBuffer", 0x1207)
+def fill_buffer(
+    thread: Thread, queue: Queue, buffer: Buffer, pattern: Data, period: int, offset: int, size: int
+) -> Work:
+    require_value(period in _PATTERN_SIZES, f"the pattern has {period} bytes, which is no power of two up to 128")
+    require_value(offset % period == size % period == 0, "the offset and the size must be multiples of the pattern's")
+    if not size and offset <= buffer.size:
+        return Work(uses=[buffer])
+    return _fill(buffer.block(Layout(offset), (size, 1, 1)), thread.channel.read(pattern, period))
+
+
+@command("clEnqueueFillImage", 0x1208)
+def fill_image(thread: Thread, queue: Queue, image: Image, color: Data, origin: Triple, region: Triple) -> Work:
+    return _fill(image.pixels(origin, region), image.format.pack(thread.channel.read(color, 16)))
+
+
+def _map(thread: Thread, block: Block, flags: int, blocking: bool) -> Work:
+    """An object is always mapped at the same place, so mappings that overlap agree."""
+    memory, root = block.memory, block.memory.root
+    require_value(flags <= _MAP_INVALIDATE, f"the map flags {flags:#x} are unknown, or contradict")
+    memory.check_host_access(reads=flags & _MAP_READ, writes=flags & (_MAP_WRITE | _MAP_INVALIDATE))
+
+    def prepare() -> Address:
+        root.host_start = root.host_start or thread.channel.allocate(root.size)
+        require(root.host_start, Status.OUT_OF_HOST_MEMORY, "the program has no memory left for the mapping")
+        memory.mappings.setdefault(block.in_host.start, []).append(None if flags == _MAP_READ else block)
+        return block.in_host.start
+
+    def action(thread: Thread) -> None:
+        if not memory.flags & USE_HOST_PTR:
+            block.deliver(thread.channel, block.in_host)
+        thread.simulator.transfer("from_device", block.size)
+
+    return Work(None if flags == _MAP_INVALIDATE else action, [memory], blocking, prepare)
+
+
+@command("clEnqueueMapBuffer", 0x11FB)
+def map_buffer(
+    thread: Thread, queue: Queue, buffer: Buffer, blocking: Bool, flags: int, offset: int, size: int
+) -> Work:
+    return _map(thread, buffer.block(Layout(offset), (size, 1, 1)), flags, blocking)
+
+
+@command("clEnqueueMapImage", 0x11FC)
+def map_image(
+    thread: Thread,
+    queue: Queue,
+    image: Image,
+    blocking: Bool,
+    flags: int,
+    origin: Triple,
+    region: Triple,
+    row_pitch: Data,
+    slice_pitch: Address,
+) -> Work:
+    shape = image.shape
+    require_value(slice_pitch or not shape.has_slices, "there is no place for the slice pitch")
+    work = _map(thread, image.pixels(origin, region), flags, blocking)
+    thread.channel.write_words(row_pitch, shape.layout.row_pitch)
+    thread.channel.write_words(slice_pitch, shape.layout.slice_pitch * shape.has_slices)
+    return work
+
+
+@command("clEnqueueUnmapMemObject", 0x11FD)
+def unmap(_: Thread, queue: Queue, memory: Memory, address: Address) -> Work:
+    require_value(address in memory.mappings, f"{address:#x} is not where the {memory.noun} is mapped")
+    written = memory.mappings[address][-1]
+
+    def prepare() -> int:
+        memory.mappings[address].pop()
+        if not memory.mappings[address]:
+            del memory.mappings[address]
+        return 0
+
+    def action(thread: Thread) -> None:
+        if written:
+            if not memory.flags & USE_HOST_PTR:
+                written.fetch(thread.channel, written.in_host)
+            thread.simulator.transfer("to_device", written.size)
+
+    return Work(action, [memory], prepare=prepare)
+
+
+@command("clEnqueueMigrateMemObjects", 0x1206)
+def migrate(_: Thread, queue: Queue, objects: Annotated[list[Memory], list_of(Memory)], flags: int) -> Work:
+    require_value(objects, "no memory object is given")
+    require_value(not flags & ~_MIGRATION_FLAGS, f"the migration flags {flags:#x} are unknown")
+    return Work(uses=objects)

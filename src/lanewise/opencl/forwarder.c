@@ -1,0 +1,243 @@
+/* The library that an OpenCL program loads. It forwards each call's raw arguments to the runtime, and reads, writes,
+ * allocates and calls back as the runtime requests. protocol.py describes the messages.
+ *
+ * library.py generates api.h from the table of the API. No header of the system is used, so none has to be installed. */
+
+typedef unsigned long word;
+#include "api.h"
+
+/* What is used of libc, with Linux's constants. */
+enum { AF_UNIX = 1, SOCK_STREAM = 1, SOCK_CLOEXEC = 02000000, MSG_NOSIGNAL = 0x4000, EINTR = 4, EFAULT = 14, SIG_BLOCK = 0 };
+struct sockaddr_un { unsigned short family; char path[108]; };
+extern void *stdout;
+int *__errno_location(void);
+int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *);
+int socket(int, int, int), connect(int, const struct sockaddr_un *, unsigned), close(int);
+long send(int, const void *, word, int), recv(int, void *, word, int);
+int dprintf(int, const char *, ...), snprintf(char *, word, const char *, ...), fflush(void *), pclose(void *);
+word fwrite(const void *, word, word, void *), fread(void *, word, word, void *), strlen(const char *);
+void *popen(const char *, const char *), *pthread_getspecific(unsigned), free(void *), abort(void);
+char *getenv(const char *), *getcwd(char *, word);
+int strcmp(const char *, const char *), posix_memalign(void **, word, word), getpid(void);
+int pthread_mutex_lock(void *), pthread_mutex_unlock(void *), pthread_sigmask(int, const void *, void *);
+int pthread_key_create(unsigned *, void (*)(void *)), pthread_setspecific(unsigned, const void *);
+int pthread_create(word *, const void *, void *(*)(void *), void *), pthread_detach(word);
+#define errno (*__errno_location())
+
+enum { PAGE = 4096, TRACKED_SOCKETS = 1 << 16 };
+struct call { word number, arguments[MAX_ARGUMENTS]; };
+struct request { word kind, first, size, rows, pitch; };
+struct mutex { word opaque[8]; };
+
+extern const void *const dispatch_table[];
+static word root_handles[ROOT_HANDLES];
+static struct sockaddr_un runtime = {AF_UNIX};
+static struct mutex joining;
+static unsigned socket_of_thread; /* a key to the descriptor plus one */
+static char is_our_socket[TRACKED_SOCKETS];
+static word token;  /* names this process to the runtime */
+static int starter; /* the process that started the runtime, if none was given */
+static int lost;
+
+static int forward(const struct call *call, word *result);
+
+/* Sockets */
+
+static int moved(long count) {
+  if (count < 0 && errno == EFAULT) {
+    /* A driver in the program's own process would have crashed here too. */
+    dprintf(2, "lanewise: OpenCL was given a pointer to memory that is not there, is too small or is read-only.\n");
+    abort();
+  }
+  return count > 0 || (count < 0 && errno == EINTR);
+}
+
+static int put(int socket, const void *bytes, word size) {
+  for (long count; size; count = count < 0 ? 0 : count, bytes = (const char *)bytes + count, size -= count)
+    if (!moved(count = send(socket, bytes, size, MSG_NOSIGNAL))) return 0;
+  return 1;
+}
+
+static int get(int socket, void *bytes, word size) {
+  for (long count; size; count = count < 0 ? 0 : count, bytes = (char *)bytes + count, size -= count)
+    if (!moved(count = recv(socket, bytes, size, 0))) return 0;
+  return 1;
+}
+
+static int put_word(int socket, word value) { return put(socket, &value, sizeof value); }
+
+static int put_string(int socket, const char *text) {
+  word length = strlen(text);
+  return put_word(socket, length) && put(socket, text, length);
+}
+
+static void hang_up(int socket) {
+  if (socket < TRACKED_SOCKETS) is_our_socket[socket] = 0;
+  close(socket);
+}
+
+/* Requests */
+
+static int print(int socket, word size) {
+  char text[PAGE];
+  for (word part; size; size -= part) {
+    part = size < sizeof text ? size : sizeof text;
+    if (!get(socket, text, part)) return 0;
+    fwrite(text, 1, part, stdout);
+  }
+  fflush(stdout);
+  return 1;
+}
+
+static void *serve_callbacks(void *unused) {
+  word every_signal[16], result;
+  __builtin_memset(every_signal, 0xFF, sizeof every_signal);
+  pthread_sigmask(SIG_BLOCK, every_signal, 0); /* They belong to the program's own threads. */
+  forward(&(struct call){SERVE_CALLBACKS}, &result);
+  return unused;
+}
+
+static int fulfil(int socket, const struct request *request) {
+  char *address = (char *)request->first, folder[PAGE];
+  word arguments[4], thread;
+  void *block;
+  switch (request->kind) {
+  case READ:
+  case WRITE:
+    for (word row = 0; row < request->rows; row++, address += request->pitch)
+      if (!(request->kind == READ ? put(socket, address, request->size) : get(socket, address, request->size))) return 0;
+    return 1;
+  case READ_STRING:
+    return put_string(socket, address);
+  case READ_FOLDER:
+    return put_string(socket, getcwd(folder, sizeof folder) ? folder : "/");
+  case ALLOCATE:
+    return put_word(socket, posix_memalign(&block, PAGE, request->first) ? 0 : (word)block);
+  case FREE:
+    free(address);
+    return 1;
+  case PRINT:
+    return print(socket, request->first);
+  case CALL_BACK:
+    if (!get(socket, arguments, sizeof arguments)) return 0;
+    ((void (*)(word, word, word, word))address)(arguments[0], arguments[1], arguments[2], arguments[3]);
+    return put(socket, &(struct call){CALLBACK_RETURNED}, sizeof(struct call));
+  case START_CALLBACK_THREAD:
+    return put_word(socket, pthread_create(&thread, 0, serve_callbacks, 0) || pthread_detach(thread));
+  }
+  return 0;
+}
+
+static int converse(int socket, const struct call *call, word *result) {
+  struct request request;
+  if (!put(socket, call, sizeof *call)) return 0;
+  while (get(socket, &request, sizeof request)) {
+    if (request.kind == RETURN) return *result = request.first, 1;
+    if (!fulfil(socket, &request)) break;
+  }
+  return 0;
+}
+
+/* Finding the runtime */
+
+static void find_runtime(void) {
+  const char *given = getenv(SOCKET_VARIABLE);
+  if (given && *given) {
+    snprintf(runtime.path, sizeof runtime.path, "%s", given);
+    return;
+  }
+  /* In the background of a shell, so that it is no child for the program to wait for. It prints its socket's path. */
+  void *output = popen(START_COMMAND " &", "re");
+  if (!output) return;
+  fread(runtime.path, 1, sizeof runtime.path - 1, output);
+  pclose(output);
+  starter = getpid();
+}
+
+static int introduce(const struct call *call, word *result) {
+  int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), refused;
+  if (descriptor < 0) return -1;
+  if (descriptor < TRACKED_SOCKETS) is_our_socket[descriptor] = 1;
+  do refused = connect(descriptor, &runtime, sizeof runtime);
+  while (refused && errno == EINTR);
+  if (!refused && converse(descriptor, call, result)) return descriptor;
+  hang_up(descriptor);
+  return -1;
+}
+
+static int join(void) {
+  word unused;
+  pthread_mutex_lock(&joining);
+  if (!token && !lost) {
+    if (!*runtime.path) find_runtime();
+    lost = !*runtime.path;
+    if (!lost) introduce(&(struct call){NEW_PROCESS, {(word)root_handles, (word)dispatch_table}}, &token);
+  }
+  pthread_mutex_unlock(&joining);
+  int socket = token ? introduce(&(struct call){NEW_THREAD, {token}}, &unused) : -1;
+  pthread_setspecific(socket_of_thread, (void *)(socket + 1L));
+  return socket;
+}
+
+/* Returns 0, and leaves the result alone, if the runtime is gone. */
+static int forward(const struct call *call, word *result) {
+  int saved = errno, socket = (int)(long)pthread_getspecific(socket_of_thread) - 1;
+  int answered = !lost && (socket >= 0 || (socket = join()) >= 0) && converse(socket, call, result);
+  if (!answered && !__atomic_exchange_n(&lost, 1, __ATOMIC_RELAXED))
+    dprintf(2, "lanewise: the runtime cannot be reached, so every OpenCL call fails from here on.\n");
+  errno = saved;
+  return answered;
+}
+
+static void end_thread(void *socket_plus_one) { hang_up((int)(long)socket_plus_one - 1); }
+
+/* A forked child is a new process to the runtime. Its parent's sockets would keep the parent alive there. */
+static void start_child(void) {
+  for (int socket = 0; socket < TRACKED_SOCKETS; socket++)
+    if (is_our_socket[socket]) hang_up(socket);
+  pthread_setspecific(socket_of_thread, 0);
+  joining = (struct mutex){0};
+  token = 0;
+}
+
+__attribute__((constructor)) static void load(void) {
+  pthread_key_create(&socket_of_thread, end_thread);
+  __register_atfork(0, 0, start_child, 0);
+}
+
+__attribute__((destructor)) static void unload(void) {
+  word unused;
+  if (!lost && starter == getpid()) introduce(&(struct call){EXITING}, &unused);
+}
+
+/* Entry points */
+
+static word status_of(const struct call *call) {
+  word status = (word)OUT_OF_RESOURCES;
+  forward(call, &status);
+  return status;
+}
+
+static word created_by(const struct call *call, word status) {
+  word created = 0;
+  if (!forward(call, &created) && status) *(int *)status = OUT_OF_RESOURCES;
+  return created;
+}
+
+word clGetPlatformIDs(word, word, word), clGetPlatformInfo(word, word, word, word, word);
+
+word clIcdGetPlatformIDsKHR(word room, word platforms, word count) { return clGetPlatformIDs(room, platforms, count); }
+
+/* Loaders ask for these two. */
+void *clGetExtensionFunctionAddress(const char *name) {
+  if (name && !strcmp(name, "clIcdGetPlatformIDsKHR")) return clIcdGetPlatformIDsKHR;
+  return name && !strcmp(name, "clGetPlatformInfo") ? clGetPlatformInfo : 0;
+}
+
+void *clGetExtensionFunctionAddressForPlatform(word platform, const char *name) {
+  return platform == (word)root_handles ? clGetExtensionFunctionAddress(name) : 0;
+}
+
+void *clSVMAlloc(void) { return 0; } /* The device shares no virtual memory, and this call has no status to say so. */
+
+#include "entry_points.h"

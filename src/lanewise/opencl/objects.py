@@ -1,0 +1,177 @@
+"""A process that uses the API, its threads, and the objects that it has handles to."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+from traceback import format_exception
+from typing import ClassVar, TypeVar
+
+from lanewise.errors import LanewiseError
+from lanewise.opencl.channel import Channel, DisconnectedError
+from lanewise.opencl.protocol import ROOT_HANDLES, WORD
+from lanewise.opencl.simulator import Simulator
+from lanewise.opencl.status import ApiError, Status, require
+
+_HANDLES_AT_ONCE = 4096
+_CHECK_SECONDS = 0.1
+
+Callback = tuple[int, ...]
+"""A function in the program, then its arguments."""
+
+AnyObject = TypeVar("AnyObject", bound="Object")
+
+
+class Object:
+    """It lives while the program has a reference to it, or another object holds it."""
+
+    noun: ClassVar[str]
+    invalid: ClassVar[Status]  # the status for a handle that should be to one of these, but is not
+
+    def __init__(self, *parents: "Object") -> None:
+        self.handle = 0
+        self.references = 0
+        self.destructors: list[Callback] = []
+        self._holders = 0
+        self._parents = parents
+        for parent in parents:
+            parent.hold()
+
+    def hold(self) -> None:
+        self._holders += 1
+
+    def drop(self, thread: "Thread") -> None:
+        self._holders -= 1
+        self._end_if_unused(thread)
+
+    def release(self, thread: "Thread") -> None:
+        require(self.references, self.invalid, f"the {self.noun} is released more often than it was retained")
+        self.references -= 1
+        self._end_if_unused(thread)
+
+    def end(self, thread: "Thread") -> None:
+        """Gives back what the object has besides its parents."""
+
+    def _end_if_unused(self, thread: "Thread") -> None:
+        if not self.references and not self._holders:
+            thread.process.retire(self)
+            self.end(thread)
+            for function, data in reversed(self.destructors):
+                thread.post((function, self.handle, data))
+            for parent in self._parents:
+                parent.drop(thread)
+
+
+class Process:
+    """Its state belongs to whichever of its threads has the lock."""
+
+    def __init__(self, simulator: Simulator, root_handles: int, dispatch_table: int) -> None:
+        self.simulator = simulator
+        self.lock = threading.Lock()
+        self.changed = threading.Condition(self.lock)
+        self.objects: dict[int, Object] = {}
+        self.roots: list[Object] = []  # the platform, then its devices
+        self.allocated_bytes = 0
+        # For the callback thread, each with an object to keep alive. The first stays until it has returned.
+        self.callbacks: deque[tuple[Callback, Object | None]] = deque()
+        self.has_callback_thread = False
+        self._root_handles = root_handles
+        self._dispatch_table = dispatch_table
+        self._free_handles: deque[int] = deque()
+
+    def add_root(self, root: Object, channel: Channel) -> None:
+        assert len(self.roots) < ROOT_HANDLES
+        root.handle, root.references = self._root_handles + WORD.size * len(self.roots), 1
+        channel.write_words(root.handle, self._dispatch_table)
+        self.objects[root.handle] = root
+        self.roots.append(root)
+
+    def publish(self, created: Object, channel: Channel) -> int:
+        """Gives the program the first reference. A loader expects a handle to point to the dispatch table's address."""
+        # A handle is used again only after thousands of others, so that a stale one is almost always refused.
+        if len(self._free_handles) < _HANDLES_AT_ONCE // 2:
+            first = channel.allocate(_HANDLES_AT_ONCE * WORD.size)
+            require(first, Status.OUT_OF_HOST_MEMORY, "the program has no memory left for handles")
+            channel.write_words(first, *[self._dispatch_table] * _HANDLES_AT_ONCE)
+            self._free_handles.extendleft(range(first, first + _HANDLES_AT_ONCE * WORD.size, WORD.size))
+        created.handle, created.references = self._free_handles.popleft(), 1
+        self.objects[created.handle] = created
+        return created.handle
+
+    def retire(self, ended: Object) -> None:
+        if self.objects.pop(ended.handle, None):
+            self._free_handles.append(ended.handle)
+
+    def find(self, kind: type[AnyObject], handle: int, invalid: Status | None = None) -> AnyObject:
+        found = self.objects.get(handle)
+        if not isinstance(found, kind):
+            given = f"a handle to {_a(found.noun)}" if found else f"{handle:#x}" if handle else "NULL"
+            stale = ", which is no handle or has been released" if handle and not found else ""
+            raise ApiError(invalid or kind.invalid, f"{_a(kind.noun)} is needed, not {given}{stale}")
+        return found
+
+
+def _a(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
+
+
+class Thread:
+    """A thread of the program, while it is inside a call."""
+
+    def __init__(self, process: Process, channel: Channel) -> None:
+        self.process = process
+        self.channel = channel
+        self.simulator = process.simulator
+        self.serves_callbacks = False
+        self.patience = 0.0  # how long the call will wait for callbacks before it returns
+        self.due: list[Callback] = []  # to be called on this thread, before the call returns
+
+    def publish(self, created: Object) -> int:
+        return self.process.publish(created, self.channel)
+
+    def post(self, callback: Callback, subject: Object | None = None) -> None:
+        """Has the callback thread call it. This thread may hold a lock that the callback takes."""
+        process = self.process
+        if not process.callbacks:
+            self.patience = max(self.patience, _CHECK_SECONDS)
+        if subject:
+            subject.hold()
+        process.callbacks.append((callback, subject))
+        process.changed.notify_all()
+        if not process.has_callback_thread:
+            process.has_callback_thread = self.channel.start_callback_thread()
+
+    def wait(self, done: Callable[[], object], seconds: float) -> bool:
+        """Lets other threads in until `done` holds, or the time is up."""
+        deadline = monotonic() + seconds
+        while not done():
+            if (left := deadline - monotonic()) <= 0:
+                return False
+            if not self.process.changed.wait(min(left, _CHECK_SECONDS)) and self.channel.is_closed():
+                raise DisconnectedError
+        return True
+
+    @contextmanager
+    def unlocked(self) -> Iterator[None]:
+        """Lets other threads in during slow work that touches no object."""
+        self.process.lock.release()
+        try:
+            yield
+        finally:
+            self.process.lock.acquire()
+
+    def as_api_error(self, error: Exception) -> ApiError:
+        """Whatever has gone wrong, the program must get an answer, if it is still there."""
+        if isinstance(error, DisconnectedError):
+            raise error
+        if isinstance(error, ApiError):
+            return error
+        if isinstance(error, MemoryError):
+            return ApiError(Status.OUT_OF_HOST_MEMORY, "this computer has too little free memory")
+        self.simulator.failed = True
+        if isinstance(error, LanewiseError):
+            self.simulator.say(str(error))
+        else:
+            self.simulator.say(f"a call failed because of a bug in Lanewise.\n{''.join(format_exception(error))}")
+        return ApiError(Status.OUT_OF_RESOURCES, str(error))

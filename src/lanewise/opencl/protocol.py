@@ -1,0 +1,40 @@
+"""What the library in a program and the runtime say to each other. forwarder.c is the other half.
+
+A thread of the program sends a call, and then does what the runtime requests until it is told to return.
+"""
+
+from enum import IntEnum, auto
+from struct import Struct
+
+from lanewise.opencl.table import ENTRY_POINTS
+
+MAX_ARGUMENTS = max(entry.parameters for entry in ENTRY_POINTS)
+CALL = Struct(f"={1 + MAX_ARGUMENTS}Q")  # its number, then its arguments
+REQUEST = Struct("=5Q")  # a `Request`, then its operands
+WORD = Struct("=Q")
+
+ROOT_HANDLES = 16
+"""Handles that the library holds itself. A platform and its devices get them, and so stay valid in a forked child."""
+
+
+class Request(IntEnum):
+    RETURN = auto()  # value
+    READ = auto()  # address, bytes in a row, rows, pitch; answered with the rows
+    WRITE = auto()  # the same, followed by the rows
+    READ_STRING = auto()  # address; answered with a length and that many bytes
+    READ_FOLDER = auto()  # answered with the working folder, as a string
+    ALLOCATE = auto()  # size; answered with an address, or 0
+    FREE = auto()  # address
+    PRINT = auto()  # size, followed by the text
+    CALL_BACK = auto()  # function; followed by four arguments
+    START_CALLBACK_THREAD = auto()  # answered with 0, or an error number
+
+
+class Notice(IntEnum):
+    """Calls that are not entry points."""
+
+    NEW_PROCESS = 1000  # root handles, dispatch table; returns a token. The connection lasts as long as the process.
+    NEW_THREAD = auto()  # token
+    CALLBACK_RETURNED = auto()
+    SERVE_CALLBACKS = auto()
+    EXITING = auto()  # to a runtime that the library started; returns when the report is written

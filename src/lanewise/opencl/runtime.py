@@ -1,0 +1,103 @@
+"""Answers the calls that come over a channel, whatever its transport."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
+
+from lanewise.opencl.api import events, launches, transfers  # noqa: F401 - with what they import, all entry points
+from lanewise.opencl.api.memory import Memory
+from lanewise.opencl.api.platform import add_platform
+from lanewise.opencl.channel import Channel, DisconnectedError
+from lanewise.opencl.entry import HANDLERS
+from lanewise.opencl.objects import Callback, Object, Process, Thread
+from lanewise.opencl.protocol import Notice
+from lanewise.opencl.simulator import Simulator
+from lanewise.opencl.status import ApiError, Status
+from lanewise.opencl.table import ENTRY_POINTS
+
+_IDLE_SECONDS = 1.0  # Then the callback thread ends, or it would keep alive a program whose other threads have ended.
+
+
+class Runtime:
+    def __init__(self, simulator: Simulator) -> None:
+        self._simulator = simulator
+        self._processes: dict[int, Process] = {}
+        self._tokens = count(1)
+
+    def serve(self, channel: Channel, introduction: Sequence[int]) -> None:
+        """Until the other end is gone."""
+        notice, *arguments = introduction
+        with suppress(DisconnectedError):
+            if notice == Notice.NEW_PROCESS:
+                self._serve_process(Process(self._simulator, *arguments[:2]), channel)
+            elif notice == Notice.NEW_THREAD and (process := self._processes.get(arguments[0])):
+                channel.finish_call(0)
+                _serve_calls(Thread(process, channel))
+
+    def _serve_process(self, process: Process, channel: Channel) -> None:
+        token = next(self._tokens)
+        self._processes[token] = process
+        try:
+            add_platform(process, channel)
+            channel.finish_call(token)
+            channel.next_call()
+        finally:
+            del self._processes[token]
+            with process.lock:
+                for left in process.objects.values():
+                    if isinstance(left, Memory):
+                        self._simulator.forget(left.storage)
+                process.objects.clear()
+
+
+def _serve_calls(thread: Thread) -> None:
+    """Returns when the callback that this thread is in does."""
+    channel = thread.channel
+    while (call := channel.next_call())[0] != Notice.CALLBACK_RETURNED:
+        if call[0] == Notice.SERVE_CALLBACKS:
+            _serve_callbacks(thread)
+            channel.finish_call(0)
+            continue
+        with thread.process.lock:
+            result = _answer(thread, call[0], call[1:])
+            if thread.patience and not thread.serves_callbacks:
+                thread.wait(lambda: not thread.process.callbacks, thread.patience)
+            thread.patience = 0
+        while thread.due:
+            _call_back(thread, thread.due.pop())
+        channel.finish_call(result)
+
+
+def _answer(thread: Thread, number: int, arguments: Sequence[int]) -> int:
+    entry, status, result = ENTRY_POINTS[number], Status.SUCCESS, 0
+    try:
+        if number not in HANDLERS:
+            raise ApiError(Status.INVALID_OPERATION, "the device has OpenCL 1.2, and not the feature that this is for")
+        made = HANDLERS[number](thread, arguments)
+        result = (made.handle or thread.publish(made)) if isinstance(made, Object) else made
+    except Exception as error:
+        failure = thread.as_api_error(error)
+        status, result = failure.status, failure.created
+    if not entry.creates:
+        return status
+    thread.channel.write_int(arguments[entry.parameters - 1], status)
+    return result
+
+
+def _call_back(thread: Thread, callback: Callback) -> None:
+    thread.channel.start_callback(*callback)
+    _serve_calls(thread)
+
+
+def _serve_callbacks(thread: Thread) -> None:
+    process, thread.serves_callbacks = thread.process, True
+    with process.lock:
+        while thread.wait(lambda: process.callbacks, _IDLE_SECONDS):
+            callback, held = process.callbacks[0]
+            with thread.unlocked():
+                _call_back(thread, callback)
+            process.callbacks.popleft()
+            if held:
+                held.drop(thread)
+            process.changed.notify_all()
+        process.has_callback_thread = False

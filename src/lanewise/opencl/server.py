@@ -1,0 +1,68 @@
+"""Serves native programs over a local socket, in a folder that only this user can enter."""
+
+import socket
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic
+
+from lanewise.opencl.channel import DisconnectedError, SocketChannel
+from lanewise.opencl.protocol import Notice
+from lanewise.opencl.runtime import Runtime
+from lanewise.opencl.simulator import Simulator
+
+_LONGEST_TEMPORARY_FOLDER = 70  # A socket's whole path must fit 107 bytes.
+_STOP_SECONDS = 5.0
+
+
+class Server:
+    def __init__(self, simulator: Simulator) -> None:
+        short = len(bytes(Path(tempfile.gettempdir()))) <= _LONGEST_TEMPORARY_FOLDER
+        self._folder = tempfile.TemporaryDirectory(prefix="lanewise-", dir=None if short else "/tmp")
+        self.folder = Path(self._folder.name).absolute()
+        self.path = self.folder / "socket"
+        self.visited = threading.Event()
+        self.deserted = threading.Event()
+        """Set when the last process has gone, or the one that started the runtime is exiting."""
+        self._runtime = Runtime(simulator)
+        self._connections: dict[socket.socket, threading.Thread] = {}
+        self._exiting: socket.socket | None = None
+        self._listener = socket.socket(socket.AF_UNIX)
+        self._listener.bind(str(self.path))
+        self._listener.listen(socket.SOMAXCONN)
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def stop(self) -> None:
+        """Hangs up on everyone, which ends any launch that is still running."""
+        connections, deadline = dict(self._connections), monotonic() + _STOP_SECONDS
+        for each in (self._listener, *connections):
+            with suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
+        for thread in connections.values():
+            thread.join(max(0, deadline - monotonic()))
+        self._listener.close()
+        self._folder.cleanup()
+
+    def _accept(self) -> None:
+        # If this ends early, as when no descriptor is left, programs are refused rather than kept waiting.
+        with suppress(OSError, RuntimeError), self._listener:
+            while True:
+                connection, _ = self._listener.accept()
+                self.visited.set()
+                self._connections[connection] = threading.Thread(target=self._serve, args=(connection,), daemon=True)
+                self._connections[connection].start()
+
+    def _serve(self, connection: socket.socket) -> None:
+        channel = SocketChannel(connection)
+        with suppress(DisconnectedError), connection:
+            try:
+                introduction = channel.next_call()
+                if introduction[0] == Notice.EXITING:
+                    self._exiting = connection.dup()  # The program waits until this closes, with the runtime's process.
+                else:
+                    self._runtime.serve(channel, introduction)
+            finally:
+                del self._connections[connection]
+                if self._exiting or not self._connections:
+                    self.deserted.set()

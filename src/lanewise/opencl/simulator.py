@@ -1,0 +1,126 @@
+"""The simulated GPU behind the API, which all of a command's processes share."""
+
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from time import monotonic_ns
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanewise.compiler import Kernel
+from lanewise.launch import Argument, NDRange
+from lanewise.limits import Limits
+from lanewise.machines import Machine
+from lanewise.opencl.channel import Channel
+from lanewise.result import Result, TimedResult
+from lanewise.system.device import Device
+
+Direction = Literal["to_device", "from_device"]
+
+
+class Observer(Protocol):
+    """Is told what the device does."""
+
+    def launching(self, kernel: Kernel) -> AbstractContextManager[None]: ...
+
+    def progress(self, finished: int, total: int) -> None: ...
+
+    def launched(self, kernel: Kernel, result: Result) -> None: ...
+
+    def transferred(self, direction: Direction, size: int, seconds: float | None) -> None: ...
+
+
+class Simulator:
+    """Runs one command at a time. If it is timed, its clock advances only by what the commands cost."""
+
+    def __init__(
+        self,
+        machine: Machine,
+        limits: Limits,
+        observer: Observer,
+        timed: bool,
+        threads: int | None = None,
+        list_to: Callable[[str], object] | None = None,
+        build_options: str = "",
+        builtins: Path | None = None,
+    ) -> None:
+        self.machine = machine
+        self.timed = timed
+        self.build_options = build_options  # added to those of every build
+        self.builtins = builtins
+        self.interruptions = 0  # Whatever runs or waits gives up when this changes.
+        self.failed = False  # whether the runtime itself went wrong
+        self._observer = observer
+        self._threads = threads
+        self._list_to = list_to
+        self._device = Device(machine, limits)
+        self._running = threading.Lock()
+        self._accounts = threading.Lock()
+        self._seconds = 0.0
+        self._addresses: dict[int, int] = {}  # by the identity of the array
+        self._unwanted: list[int] = []
+
+    def now(self) -> int:
+        """In nanoseconds. Programs take a time of zero for a failed query."""
+        return 1 + round(self._seconds * 1e9) if self.timed else monotonic_ns()
+
+    def say(self, message: str) -> None:
+        print(f"lanewise: {message}", file=sys.stderr, flush=True)
+
+    def transfer(self, direction: Direction, size: int) -> None:
+        link = self.machine.host_link
+        seconds = link.latency_ns / 1e9 + size / (link.gigabytes_per_second * 1e9)
+        with self._accounts:
+            self._seconds += seconds
+            self._observer.transferred(direction, size, seconds if self.timed else None)
+
+    def move_within(self, size: int) -> None:
+        """A copy or a fill, which reads and writes so many bytes of DRAM in all."""
+        dram = self.machine.memory.dram
+        with self._accounts:
+            self._seconds += dram.latency_ns / 1e9 + size / (dram.gigabytes_per_second * 1e9)
+
+    def launch(
+        self, kernel: Kernel, ndrange: NDRange, arguments: Callable[[], Sequence[Argument]], channel: Channel
+    ) -> Result:
+        """`arguments` is called when the device is free, and may then use `address_of`."""
+        interruptions, device = self.interruptions, self._device
+
+        def progress(finished: int, total: int) -> None:
+            if self.interruptions != interruptions or channel.is_closed():
+                raise KeyboardInterrupt
+            self._observer.progress(finished, total)
+
+        with self._running:
+            self._unmap_unwanted()
+            device.progress, device.print_to = progress, channel.print
+            with self._observer.launching(kernel):
+                if self.timed:
+                    result: Result = device.time(kernel, ndrange, arguments())
+                else:
+                    result = device.run(kernel, ndrange, arguments(), self._threads, self._list_to)
+            with self._accounts:
+                self._seconds += result.simulated_seconds if isinstance(result, TimedResult) else 0
+                self._observer.launched(kernel, result)
+        return result
+
+    def address_of(self, array: NDArray[np.uint8]) -> int:
+        """It stays at that address until it is forgotten, and so stays in the caches."""
+        if id(array) not in self._addresses:
+            self._addresses[id(array)] = self._device.memory.map(array, "a buffer", writable=True)
+        return self._addresses[id(array)]
+
+    def forget(self, array: NDArray[np.uint8]) -> None:
+        if (address := self._addresses.pop(id(array), None)) is not None:
+            self._unwanted.append(address)
+            if self._running.acquire(blocking=False):  # Otherwise the next launch sees to it.
+                self._unmap_unwanted()
+                self._running.release()
+
+    def _unmap_unwanted(self) -> None:
+        while self._unwanted:
+            self._device.memory.unmap(self._unwanted.pop())

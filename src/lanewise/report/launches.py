@@ -1,0 +1,178 @@
+"""What a whole program did: a small row for each launch, and everything else summed by kernel."""
+
+from collections.abc import Hashable
+from typing import Any, TypeVar
+
+from msgspec import Raw, Struct, json
+from msgspec.structs import replace
+
+from lanewise.counters import Busy, CacheCounters
+from lanewise.machines import Machine
+from lanewise.report.mix import mix_report
+from lanewise.report.timing import timing_report
+from lanewise.report.words import percent, printable, scaled, table
+from lanewise.result import Finding, Line, Result, TimedLine, TimedResult
+
+_KERNELS_IN_DETAIL = 3
+_KERNELS_LISTED = 20
+_ROW = (
+    *("kernel", "global_size", "local_size", "outcome", "host_seconds", "wavefront_instructions", "lane_instructions"),
+    "lane_utilization",
+)
+_TIMED_ROW = (*_ROW, "cycles", "simulated_seconds", "issue_slots", "slots", "dram_read_bytes", "dram_written_bytes")
+_SUMS: dict[type, tuple[str, ...]] = {
+    Line: ("wavefront_instructions",),
+    TimedLine: (
+        *("wavefront_instructions", "slots", "memory_instructions", "cache_lines", "ideal_cache_lines"),
+        *("local_instructions", "replays"),
+    ),
+    Result: ("host_seconds", "wavefront_instructions", "lane_instructions", "mix", "opcodes"),
+    TimedResult: (
+        *("host_seconds", "wavefront_instructions", "lane_instructions", "mix", "opcodes", "cycles"),
+        *("simulated_seconds", "issue_slots", "slots", "caches", "dram_read_bytes", "dram_written_bytes", "flops"),
+    ),
+    CacheCounters: CacheCounters.__struct_fields__,
+}
+_DIRECTIONS = {"to_device": "to the device", "from_device": "from the device"}
+
+Summed = TypeVar("Summed", bound=Struct)
+
+
+class Transfers(Struct, omit_defaults=True):
+    count: int
+    bytes: int
+    simulated_seconds: float | None = None
+
+
+class KernelTotal:
+    """The sizes are those of its first launch."""
+
+    def __init__(self, first: Result) -> None:
+        self.launches = 1
+        self._sum = first
+        self._lines = {(line.file, line.line): line for line in first.lines}
+
+    def add(self, result: Result) -> None:
+        self.launches += 1
+        before = self._sum
+        means = _lane_mean(before, result)
+        if isinstance(before, TimedResult) and isinstance(result, TimedResult):
+            means |= _time_means(before, result)
+        ending = {} if result.stop is None else {"outcome": result.outcome, "stop": result.stop}
+        self._sum = _added(before, result, **means, **ending)
+        for line in result.lines:
+            known = self._lines.get((line.file, line.line))
+            self._lines[line.file, line.line] = _added(known, line, **_lane_mean(known, line)) if known else line
+
+    @property
+    def result(self) -> Result:
+        opcodes = dict(sorted(self._sum.opcodes.items(), key=lambda item: -item[1]))
+        return replace(self._sum, opcodes=opcodes, lines=sorted(self._lines.values(), key=_cost, reverse=True))
+
+
+def _cost(part: Line | Result) -> int:
+    if isinstance(part, TimedLine | TimedResult):
+        return sum(part.slots.values())
+    return part.wavefront_instructions
+
+
+def _added(one: Summed, other: Summed, **rest: Any) -> Summed:
+    return replace(one, **{name: _plus(getattr(one, name), getattr(other, name)) for name in _SUMS[type(one)]}, **rest)
+
+
+def _plus(one: Any, other: Any) -> Any:
+    if isinstance(one, dict):
+        return one | {key: _plus(one[key], value) if key in one else value for key, value in other.items()}
+    return _added(one, other) if isinstance(one, Struct) else one + other
+
+
+def _mean(one: float, other: float, weight: int, other_weight: int) -> float:
+    return one + (other - one) * other_weight / max(1, weight + other_weight)
+
+
+def _lane_mean(one: Line | Result, other: Line | Result) -> dict[str, Any]:
+    """Weighted by all instructions, which stand in for the vector ones."""
+    first, second = one.lane_utilization, other.lane_utilization
+    if first is None or second is None:
+        return {"lane_utilization": second if first is None else first}
+    return {"lane_utilization": _mean(first, second, one.wavefront_instructions, other.wavefront_instructions)}
+
+
+def _time_means(one: TimedResult, other: TimedResult) -> dict[str, Any]:
+    def mean(first: float, second: float) -> float:
+        return _mean(first, second, one.cycles, other.cycles)
+
+    pairs = {name: (busy, other.busy[name]) for name, busy in one.busy.items()}
+    return {
+        "occupancy": replace(one.occupancy, achieved=mean(one.occupancy.achieved, other.occupancy.achieved)),
+        "busy": {name: Busy(mean(a.mean, b.mean), mean(a.busiest, b.busiest)) for name, (a, b) in pairs.items()},
+    }
+
+
+class LaunchLog:
+    def __init__(self) -> None:
+        self.rows: list[Raw] = []  # encoded at once, which takes a third of the room
+        self.transfers: dict[str, Transfers] = {}
+        self.findings: dict[Hashable, Finding] = {}
+        self._kernels: dict[Hashable, KernelTotal] = {}
+
+    def add(self, identity: Hashable, result: Result) -> None:
+        """Launches are summed if they have the same identity. Kernels of different programs may share a name."""
+        fields = _TIMED_ROW if isinstance(result, TimedResult) else _ROW
+        self.rows.append(Raw(json.encode({name: getattr(result, name) for name in fields})))
+        if identity in self._kernels:
+            self._kernels[identity].add(result)
+        else:
+            self._kernels[identity] = KernelTotal(result)
+        for finding in result.findings:
+            known = self.findings.get(place := (identity, finding.kind, finding.file, finding.line))
+            self.findings[place] = replace(known, count=known.count + finding.count) if known else finding
+
+    def add_transfer(self, direction: str, size: int, seconds: float | None) -> None:
+        total = self.transfers.setdefault(direction, Transfers(0, 0))
+        total.count += 1
+        total.bytes += size
+        if seconds is not None:
+            total.simulated_seconds = (total.simulated_seconds or 0) + seconds
+
+    def kernels(self) -> list[tuple[int, Result]]:
+        """Each kernel's launches and their sum, the costliest first."""
+        return sorted(((each.launches, each.result) for each in self._kernels.values()), key=lambda k: -_cost(k[1]))
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"
+
+
+def launches_report(log: LaunchLog, machine: Machine) -> str:
+    kernels = log.kernels()
+    if not kernels:
+        return "lanewise: the program launched no kernel."
+    total = sum(_cost(result) for _, result in kernels)
+    timed = [result for _, result in kernels if isinstance(result, TimedResult)]
+    rows = [("kernel", "launches", "share", "instructions", *(("cycles", "time") if timed else ()))]
+    for launches, result in kernels[:_KERNELS_LISTED]:
+        row = [printable(result.kernel), f"{launches:,}", percent(_cost(result), total)]
+        row.append(f"{result.wavefront_instructions:,}")
+        if isinstance(result, TimedResult):
+            row += [f"{result.cycles:,}", scaled(result.simulated_seconds, "s")]
+        rows.append(tuple(row))
+    heading = f"{_counted(len(log.rows), 'launch', 'launches')} of {_counted(len(kernels), 'kernel', 'kernels')}"
+    if timed:
+        heading += (
+            f" took {scaled(sum(result.simulated_seconds for result in timed), 's')} on {printable(machine.name)}"
+        )
+    overview = [f"{heading}.", *table(rows, "<>>>>>"[: len(rows[0])])]
+    if len(kernels) > _KERNELS_LISTED:
+        overview.append(f"  and {len(kernels) - _KERNELS_LISTED:,} more, which --json lists")
+    for direction, words in _DIRECTIONS.items():
+        if moved := log.transfers.get(direction):
+            took = "" if moved.simulated_seconds is None else f" in {scaled(moved.simulated_seconds, 's')}"
+            overview.append(
+                f"{_counted(moved.count, 'transfer', 'transfers')} moved {scaled(moved.bytes, 'B')} {words}{took}."
+            )
+    details = [
+        timing_report(result, machine) if isinstance(result, TimedResult) else mix_report(result)
+        for _, result in kernels[:_KERNELS_IN_DETAIL]
+    ]
+    return "\n\n".join(["\n".join(overview), *details])
