@@ -19,6 +19,10 @@ class ImageType(Struct, frozen=True):
     max_size: tuple[int, ...]  # for each coordinate
     layered: bool = False  # whether the last coordinate chooses a layer
 
+    @property
+    def axes(self) -> list[str]:
+        return ["width", "height", "depth"][: len(self.max_size) - self.layered] + ["layers"] * self.layered
+
     def admits(self, size: tuple[int, ...]) -> bool:
         return len(size) == len(self.max_size) and all(1 <= n <= self.max_size[axis] for axis, n in enumerate(size))
 

@@ -39,6 +39,11 @@ class Sampler(Struct, frozen=True, kw_only=True):
     addressing: str = "CLAMP"  # a key of `images.ADDRESSING_MODES`
     filter: str = "NEAREST"  # a key of `images.FILTER_MODES`
 
+    @property
+    def is_defined(self) -> bool:
+        """OpenCL defines repetition only for normalized coordinates."""
+        return self.normalized or "REPEAT" not in self.addressing
+
 
 Argument = NDArray[np.generic] | Pointer | LocalMemory | Image | Sampler | bytes | None
 """An array is a buffer for this launch, and is changed in place. Bytes are passed by value. None is a null pointer."""

@@ -2,6 +2,7 @@
 
 import itertools
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -275,6 +276,11 @@ def test_samplers_may_be_constants_and_images_may_be_passed_on(options, simulate
     smooth = Sampler(normalized=True, addressing="MIRRORED_REPEAT", filter="LINEAR")
     for row, sampler in zip(out, [smooth, Sampler(addressing="CLAMP_TO_EDGE"), given], strict=True):
         np.testing.assert_allclose(row, sample(pixels, "2d", sampler, at), rtol=1e-6)
+
+
+def test_the_manuals_example_runs():
+    manual = (Path(__file__).parents[2] / "docs/images.md").read_text()
+    exec(manual.split("```python")[1].split("```")[0], {})
 
 
 def test_queries_give_the_size_and_format():

@@ -133,6 +133,12 @@ def test_an_undefined_conversion_is_printed_as_it_stands_with_a_warning(program,
     assert all(warnings.count(cause) == 1 for cause in ("not given a string", "not a conversion", "no argument"))
 
 
+def test_a_code_object_for_another_runtimes_printf_is_refused(program, tmp_path):
+    (tmp_path / "k.hsaco").write_bytes(program.binary.replace(b"lanewise.printf.1", b"1:1:4:the int: %d"))
+    with pytest.raises(lanewise.InputError, match="uses another runtime's printf"):
+        lanewise.run(lanewise.compile(tmp_path / "k.hsaco")["chosen"], 1, 1, 1)
+
+
 def formatted(template, *values):
     strings = {1: template, 2: b"some text"}
     return b"".join(Formatter(strings.get).pieces([memoryview(value) for value in (b"\1", *values)]))

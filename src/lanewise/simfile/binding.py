@@ -13,12 +13,15 @@ from lanewise.launch import Argument, LocalMemory
 from lanewise.machines import Machine
 from lanewise.simfile.elements import TYPES, Array, Element, read_values, type_of
 from lanewise.simfile.header import Header, parse_header
+from lanewise.simfile.images import ImageHeader, parse_image, parse_sampler
 from lanewise.simfile.ranges import make_range
 from lanewise.simfile.syntax import ArgumentText, Mistake, Source, quoted, split_arguments
 
-_BUFFER, _LOCAL, _VALUE, _SAMPLER = "global_buffer", "dynamic_shared_pointer", "by_value", "sampler"
+_BUFFER, _LOCAL, _VALUE, _SAMPLER, _IMAGE = "global_buffer", "dynamic_shared_pointer", "by_value", "sampler", "image"
 _NOUNS = {_BUFFER: "a buffer", _LOCAL: "a local pointer", _VALUE: "passed by value", _SAMPLER: "a sampler"}
+_NOUNS[_IMAGE] = "an image"
 _FLAGS = {_LOCAL: {"hex", "noinit"}, _VALUE: {"hex"}, _SAMPLER: {"hex"}}  # A buffer takes them all.
+_FLAGS[_IMAGE] = {"dump", "hex", "noinit", "ro", "wo"}
 _SECOND_HEADER = re.compile(r".*>")  # on the same line
 _THREE_VECTOR = re.compile(r"[a-z]+3|.*ext_vector_type\(3\).*")
 
@@ -41,6 +44,7 @@ class _Plan(Struct, frozen=True):
     header: Header
     element: Element
     size: int
+    image: ImageHeader | None
 
     @property
     def count(self) -> int:
@@ -91,10 +95,14 @@ class Binder:
     def _plan(self, index: int, text: ArgumentText) -> _Plan:
         parameter, header = self._kernel.parameters[index], parse_header(text.header)
         _check_flags(parameter, header)
-        element = Element(header.type or self._default_type(index, text, header), "hex" in header.flags)
+        image = (
+            parse_image(header, parameter.base_type_name or parameter.type_name) if parameter.kind == _IMAGE else None
+        )
+        value_type = header.type or (image.value_type if image else self._default_type(index, text, header))
+        element = Element(value_type, "hex" in header.flags)
         if header.size is None and parameter.kind in (_BUFFER, _LOCAL) and "null" not in header.flags:
             raise Mistake(f"is {_NOUNS[parameter.kind]}, and needs a size. Add size=BYTES to its header.")
-        implied = {_BUFFER: 0, _SAMPLER: 4}.get(parameter.kind, parameter.size)
+        implied = image.byte_count if image else {_BUFFER: 0, _SAMPLER: 4}.get(parameter.kind, parameter.size)
         size = implied if header.size is None else header.size
         self._reserve(parameter, size)
         if size % element.dtype.itemsize and parameter.kind != _LOCAL:
@@ -102,7 +110,7 @@ class Binder:
                 f"has {size} bytes, which is not a whole number of values of type {element.type} "
                 f"({element.dtype.itemsize} bytes each). Change the size or the type."
             )
-        return _Plan(index, parameter, text, header, element, size)
+        return _Plan(index, parameter, text, header, element, size, image)
 
     def _default_type(self, index: int, text: ArgumentText, header: Header) -> str:
         parameter = self._kernel.parameters[index]
@@ -142,7 +150,11 @@ class Binder:
             return LocalMemory(plan.size), plan.text.start
         if "null" in plan.header.flags:
             return None, plan.text.start
+        if plan.header.sampler:
+            return parse_sampler(plan.header.sampler), plan.text.start
         values, end = self._values(plan)
+        if plan.image:
+            return plan.image.holding(values), end
         return values if plan.parameter.kind == _BUFFER else self._by_value(plan, values), end
 
     def _values(self, plan: _Plan) -> tuple[Array, int]:
@@ -155,6 +167,8 @@ class Binder:
         if not header.lists_values:
             return values, text.start
         given, end = read_values(self._source, text.start, text.end, element, values)
+        if not given and plan.parameter.kind == _SAMPLER:
+            raise Mistake("is a sampler, and needs its modes. Write them as in <sampler=normalized:repeat:linear>.")
         if given < count and given * element.dtype.itemsize != _bytes_without_padding(plan):
             raise Mistake(
                 f"needs {_counted(count, 'value')} of type {element.type}, "
@@ -219,6 +233,9 @@ def _check_flags(parameter: Parameter, header: Header) -> None:
         raise Mistake(f"has the type {quoted(parameter.type_name)}, which a .sim file cannot describe.")
     if misplaced := header.flags - _FLAGS.get(parameter.kind, header.flags):
         raise Mistake(f"is {_NOUNS[parameter.kind]}, but {min(misplaced)} is only for buffers. Remove that word.")
+    for word, kind in (("image", _IMAGE), ("format", _IMAGE), ("sampler", _SAMPLER)):
+        if getattr(header, word) and parameter.kind != kind:
+            raise Mistake(f"is {_NOUNS[parameter.kind]}, but {word}= is only for {_NOUNS[kind]}. Remove that word.")
     if "wo" in header.flags and parameter.address_space == "constant":
         raise Mistake("is constant, so it cannot be write-only. Remove wo.")
 

@@ -9,7 +9,8 @@ from lanewise.simfile.syntax import Mistake, quoted
 
 _FLAGS = ("noinit", "null", "dump", "hex", "ro", "wo")
 _SETTINGS = {"size": "size=BYTES", "fill": "fill=VALUE", "range": "range=START:STEP:END"}
-_EXCLUSIVE = (("null", "fill", "range", "noinit"), ("null", "size"), ("null", "dump"), ("ro", "wo"))
+_SETTINGS |= {"image": "image=WIDTHxHEIGHT", "format": "format=ORDER:TYPE", "sampler": "sampler=MODE:MODE"}
+_EXCLUSIVE = (("null", "fill", "range", "noinit", "sampler"), ("null", "size"), ("null", "dump"), ("ro", "wo"))
 _MAX_LENGTH = 4096
 
 
@@ -19,10 +20,13 @@ class Header(Struct, frozen=True):
     fill: str | None
     range: str | None
     flags: frozenset[str]
+    image: str | None
+    format: str | None
+    sampler: str | None
 
     @property
     def lists_values(self) -> bool:
-        return self.fill is None and self.range is None and not self.flags & {"noinit", "null"}
+        return not (self.fill or self.range or self.sampler or self.flags & {"noinit", "null"})
 
 
 def parse_header(text: str) -> Header:
@@ -51,7 +55,8 @@ def parse_header(text: str) -> Header:
         if len(present := [key for key in group if key in words]) > 1:
             raise Mistake(f"has both {present[0]} and {present[1]}, which exclude each other. Keep one.")
     flags = frozenset(words.keys() & _FLAGS)
-    return Header(words.get("type"), _bytes(words.get("size")), words.get("fill"), words.get("range"), flags)
+    settings = {key: words.get(key) for key in _SETTINGS if key != "size"}
+    return Header(type=words.get("type"), size=_bytes(words.get("size")), flags=flags, **settings)
 
 
 def _bytes(size: str | None) -> int | None:

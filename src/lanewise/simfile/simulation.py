@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from lanewise.compiler import Kernel, load_program
 from lanewise.errors import InputError
-from lanewise.launch import Argument, NDRange
+from lanewise.launch import Argument, Image, NDRange
 from lanewise.machines import Machine
 from lanewise.simfile.binding import Binder, Binding
 from lanewise.simfile.dump import write_dump
@@ -28,10 +28,11 @@ class Simulation(Struct, frozen=True):
         return [binding.argument for binding in self.bindings]
 
     def write_dumps(self, stream: TextIO) -> None:
-        """Prints the buffers that are marked `dump`, as they are now."""
+        """Prints the buffers and images that are marked `dump`, as they are now."""
         for binding in self.bindings:
-            if "dump" in binding.flags and isinstance(binding.argument, np.ndarray):
-                write_dump(stream, binding.name, binding.argument, binding.element)
+            values = binding.argument.pixels if isinstance(binding.argument, Image) else binding.argument
+            if "dump" in binding.flags and isinstance(values, np.ndarray):
+                write_dump(stream, binding.name, values, binding.element)
 
 
 def load(path: Path, machine: Machine, build_options: str = "", *, builtins: Path | None = None) -> Simulation:

@@ -126,10 +126,9 @@ def _image(type_name: str, image: object) -> Image:
     axes, values = len(kind.max_size), form.values_per_pixel
     size = pixels.shape[:axes][::-1]
     if not kind.admits(size) or (pixels.shape[axes:] or (1,)) != (values,):
-        names = [*["width", "height", "depth"][: axes - kind.layered], *["layers"] * kind.layered]
         raise _MismatchError(
             f"is an {type_name}, but the array has the shape {pixels.shape}. It needs "
-            f"({', '.join(reversed(names))}, {values}), not empty and at most {(*kind.max_size[::-1], values)}."
+            f"({', '.join(kind.axes[::-1])}, {values}), not empty and at most {(*kind.max_size[::-1], values)}."
         )
     return Image(pixels, order, channel_type, size)
 
@@ -141,9 +140,10 @@ def _sampler(sampler: object) -> Sampler:
     for what, mode, modes in (("addressing", addressing, ADDRESSING_MODES), ("filter", filter_mode, FILTER_MODES)):
         if mode not in modes:
             raise _MismatchError(f"has the unknown {what} mode {mode}. Use one of: {', '.join(modes)}.")
-    if "REPEAT" in addressing and not sampler.normalized:
+    sampler = Sampler(normalized=bool(sampler.normalized), addressing=addressing, filter=filter_mode)
+    if not sampler.is_defined:
         raise _MismatchError(f"has {addressing} addressing, which needs normalized coordinates. Add normalized=True.")
-    return Sampler(normalized=bool(sampler.normalized), addressing=addressing, filter=filter_mode)
+    return sampler
 
 
 def _by_value(parameter: Parameter, value: object) -> bytes:
