@@ -1,5 +1,6 @@
 """Compiles the timing model's inner loops with mypyc. The same files also run as they are, only more slowly."""
 
+from compileall import compile_dir
 from pathlib import Path
 
 from mypyc.build import mypycify
@@ -14,4 +15,6 @@ compiled = sorted(str(path) for path in Path("src/lanewise/timing").rglob("*.py"
 extensions = mypycify(
     ["--follow-imports=silent", *compiled], group_name="lanewise.timing.compiled", opt_level="2", debug_level="0"
 )
+# Installers byte-compile everything but an editable checkout, which would start slowly wherever Python may not do so.
+compile_dir("src", quiet=1)
 setup(ext_modules=extensions)
