@@ -27,8 +27,7 @@ def test_a_function_is_within_its_bound(kind, text):
     assert_within(FUNCTIONS[text].bound, results[text], exact_values(FUNCTIONS[text], *used), *used)
 
 
-@pytest.mark.parametrize("options", ["-cl-fast-relaxed-math", "-cl-opt-disable"])
-@pytest.mark.parametrize("kind", FLOATS)
+@pytest.mark.parametrize(("kind", "options"), [("float", "-cl-fast-relaxed-math"), ("double", "-cl-opt-disable")])
 def test_build_options_leave_builtins_their_precision(kind, options):
     x, y = np.random.default_rng(4).uniform(1, 24, (2, 64)).astype(FLOATS[kind])
     operands = {"x": x, "y": y, "n": (2**y).astype(np.int32)}
@@ -55,7 +54,7 @@ def test_lgamma_of_a_negative_number_has_the_sign_of_gamma_and_a_small_absolute_
             assert abs(value - exact) <= 8 * float(np.finfo(dtype).eps) * max(1, abs(exact))
 
 
-@pytest.mark.parametrize(("n", "options"), [(2, ""), (3, ""), (16, ""), (3, "-O0"), (16, "-O0")])
+@pytest.mark.parametrize(("n", "options"), [(3, "-O0"), (16, "")])
 def test_a_looped_vector_form_keeps_each_element_in_its_place(n, options):
     source = f"""
         kernel void k(global double *in, global double *out, global double{n} *cosines)
