@@ -45,7 +45,9 @@ class Run:
         try:
             self._work(self.workers[0], progress)
             for helper in self._helpers:
-                helper.join()
+                while helper.is_alive():
+                    helper.join(_SLICE_SECONDS)
+                    self._report(progress)
         except BaseException as error:
             self._interrupted = True
             for helper in filter(threading.Thread.is_alive, self._helpers):
@@ -82,8 +84,12 @@ class Run:
                 return
             if self._threads > 1:
                 self._start_helpers()
-            if progress:
-                progress(sum(int(each.state["finished_groups"]) for each in self.workers), self._groups)
+            self._report(progress)
+
+    def _report(self, progress: Progress | None) -> None:
+        """The callback may raise KeyboardInterrupt to stop the run."""
+        if progress:
+            progress(sum(int(worker.state["finished_groups"]) for worker in self.workers), self._groups)
 
     def _instructions_left(self) -> int:
         return max(0, self._most_instructions - sum(int(worker.state["executed"]) for worker in self.workers))
