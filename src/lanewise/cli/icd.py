@@ -59,13 +59,13 @@ def _serve() -> None:
     from lanewise.cli.program import Session
     from lanewise.opencl.server import Server
 
+    os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # The program's pipes must close when the program closes them.
     mode, machine, json = (os.environ.get(f"LANEWISE_{name}", "").strip() for name in ("MODE", "MACHINE", "JSON"))
     if mode.lower() not in ("", "run", "time"):
         raise InputError(f"LANEWISE_MODE is {mode!r}. Set it to run or time.")
     shared = Shared(machine=machine or Shared().machine, json=Path(json) if json else None)
     shared.check_json([])
     session = Session(shared, timed=mode.lower() == "time")
-    os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # The program's pipes must close when the program closes them.
     server = Server(session.simulator)
     try:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -28,7 +28,12 @@ _SIMULATION = (
     option("--machine", default="hd7970", metavar="NAME_OR_TOML", help="A preset or a machine file (hd7970)."),
     settings,
     option("--json", type=FILE, metavar="FILE", help="Also write the result as JSON."),
-    option("--threads", type=int, metavar="N", help="Host threads to emulate on. Timing always uses one."),
+    option(
+        "--threads",
+        type=click.IntRange(1, 1024),
+        metavar="N",
+        help="Host threads to emulate on. Timing always uses one.",
+    ),
     build_options,
     builtins,
     option("--max-instructions", type=int, metavar="N", help="Stop after this many wavefront instructions."),

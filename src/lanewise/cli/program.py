@@ -75,6 +75,8 @@ class Session:
         print(launches_report(self._log, self._machine), file=sys.stderr)
         if self._stops:
             print(f"\nlanewise: {len(self._stops):,} of the launches did not finish.", file=sys.stderr)
+        if self.simulator.interruptions and "interrupted" in self._stops:
+            return INTERRUPTED
         return FAILED if self._stops or self.simulator.failed else 0
 
 
@@ -94,7 +96,7 @@ def run_program(shared: Shared, timed: bool, list_to: Callable[[str], object] | 
             file=sys.stderr,
         )
         status = _KILLED - status
-    sys.exit(status or (INTERRUPTED if session.simulator.interruptions else own_status))
+    sys.exit(status or own_status)
 
 
 def _wait_for(command: Sequence[str], environment: dict[str, str], session: Session) -> int:

@@ -6,7 +6,7 @@ import socket
 from abc import ABC, abstractmethod
 from struct import pack, unpack
 
-from lanewise.opencl.protocol import CALL, REQUEST, WORD, Request
+from lanewise.opencl.protocol import CALL, ENCLOSURE, ENCLOSURES, REQUEST, WORD, Request
 
 _BATCHED_BYTES = 1 << 16
 
@@ -32,6 +32,10 @@ class Channel(ABC):
     def write(self, address: int, content: bytes | memoryview, rows: int = 1, pitch: int = 0) -> None: ...
 
     @abstractmethod
+    def confirm(self) -> None:
+        """Returns when all that was written has arrived, so that other threads may be told of it."""
+
+    @abstractmethod
     def read_string(self, address: int) -> bytes: ...
 
     @abstractmethod
@@ -46,7 +50,7 @@ class Channel(ABC):
 
     @abstractmethod
     def print(self, text: bytes) -> None:
-        """To the program's standard output."""
+        """To the program's standard output, where it is when this returns."""
 
     @abstractmethod
     def start_callback(self, function: int, *arguments: int) -> None:
@@ -81,15 +85,21 @@ class SocketChannel(Channel):
     def __init__(self, connection: socket.socket) -> None:
         self._socket = connection
         self._held_back = bytearray()
-        self._call = memoryview(bytearray(CALL.size))
+        self._call = memoryview(bytearray(CALL.size + ENCLOSURES * ENCLOSURE.size))
 
     def next_call(self) -> tuple[int, ...]:
         self._receive(self._call)
-        return CALL.unpack(self._call)
+        return CALL.unpack_from(self._call)
 
     def finish_call(self, value: int) -> None:
         self._request(Request.RETURN, value & (1 << 64) - 1)
         self._flush()
+
+    def read(self, address: int, size: int) -> bytes:
+        for start, length, content in ENCLOSURE.iter_unpack(self._call[CALL.size :]):
+            if start == address and length == size:
+                return bytes(content[:size])
+        return super().read(address, size)
 
     def read_rows(self, address: int, into: memoryview, rows: int = 1, pitch: int = 0) -> None:
         self._request(Request.READ, address, len(into) // rows, rows, pitch)
@@ -98,6 +108,10 @@ class SocketChannel(Channel):
     def write(self, address: int, content: bytes | memoryview, rows: int = 1, pitch: int = 0) -> None:
         self._request(Request.WRITE, address, len(content) // rows, rows, pitch)
         self._append(content)
+
+    def confirm(self) -> None:
+        self._request(Request.CONFIRM)
+        self._receive_word()
 
     def read_string(self, address: int) -> bytes:
         self._request(Request.READ_STRING, address)
@@ -117,6 +131,7 @@ class SocketChannel(Channel):
     def print(self, text: bytes) -> None:
         self._request(Request.PRINT, len(text))
         self._append(text)
+        self.confirm()
 
     def start_callback(self, function: int, *arguments: int) -> None:
         self._request(Request.CALL_BACK, function)

@@ -25,7 +25,8 @@ int pthread_create(word *, const void *, void *(*)(void *), void *), pthread_det
 #define errno (*__errno_location())
 
 enum { PAGE = 4096, TRACKED_SOCKETS = 1 << 16 };
-struct call { word number, arguments[MAX_ARGUMENTS]; };
+struct enclosure { word address, size; char content[ENCLOSURE_BYTES]; };
+struct call { word number, arguments[MAX_ARGUMENTS]; struct enclosure enclosures[ENCLOSURES]; };
 struct request { word kind, first, size, rows, pitch; };
 struct mutex { word opaque[8]; };
 
@@ -107,6 +108,8 @@ static int fulfil(int socket, const struct request *request) {
     for (word row = 0; row < request->rows; row++, address += request->pitch)
       if (!(request->kind == READ ? put(socket, address, request->size) : get(socket, address, request->size))) return 0;
     return 1;
+  case CONFIRM:
+    return put_word(socket, 0);
   case READ_STRING:
     return put_string(socket, address);
   case READ_FOLDER:
@@ -207,10 +210,22 @@ __attribute__((constructor)) static void load(void) {
 
 __attribute__((destructor)) static void unload(void) {
   word unused;
-  if (!lost && starter == getpid()) introduce(&(struct call){EXITING}, &unused);
+  if (lost || starter != getpid()) return;
+  lost = 1; /* Later destructors may still release objects, and need no warning. */
+  introduce(&(struct call){EXITING}, &unused);
 }
 
 /* Entry points */
+
+/* The arguments are not checked yet, so this keeps to the page that the pointer is in. */
+static struct enclosure enclose(word address, word size) {
+  struct enclosure enclosure = {0};
+  if (address >= PAGE && size <= ENCLOSURE_BYTES && address % PAGE + size <= PAGE) {
+    enclosure.address = address;
+    __builtin_memcpy(enclosure.content, (void *)address, enclosure.size = size);
+  }
+  return enclosure;
+}
 
 static word status_of(const struct call *call) {
   word status = (word)OUT_OF_RESOURCES;

@@ -13,7 +13,7 @@ from lanewise.errors import InputError
 from lanewise.files import write_atomically
 from lanewise.opencl import protocol
 from lanewise.opencl.status import Status
-from lanewise.opencl.table import ENTRY_POINTS, EntryPoint
+from lanewise.opencl.table import ENCLOSED, ENTRY_POINTS, EntryPoint
 
 SOCKET_VARIABLE = "LANEWISE_SOCKET"
 LOADER = "libOpenCL.so.1"
@@ -99,6 +99,8 @@ def _constants() -> str:
     constants = {
         **{member.name: member.value for member in (*protocol.Request, *protocol.Notice, Status.OUT_OF_RESOURCES)},
         "MAX_ARGUMENTS": protocol.MAX_ARGUMENTS,
+        "ENCLOSURES": protocol.ENCLOSURES,
+        "ENCLOSURE_BYTES": protocol.ENCLOSURE_BYTES,
         "ROOT_HANDLES": protocol.ROOT_HANDLES,
         "SOCKET_VARIABLE": c_string(SOCKET_VARIABLE.encode()),
         "START_COMMAND": c_string(f"unset PYTHONHOME PYTHONPATH; {start}".encode(errors="surrogateescape")),
@@ -115,7 +117,9 @@ def _entry_points() -> str:
 def _function(number: int, entry: EntryPoint) -> str:
     """Every parameter is an integer or a pointer, and so is passed as a word. The runtime knows which bits count."""
     names = [f"a{index}" for index in range(entry.parameters)]
-    call = f"&(struct call){{{number}, {{{', '.join(names) or 0}}}}}"
+    size, pointers = ENCLOSED.get(entry.name, ("", ()))
+    enclosures = ", ".join(f"enclose(a{index}, {size})" for index in pointers)
+    call = f"&(struct call){{{number}, {{{', '.join(names)}}}, {{{enclosures}}}}}"
     result = f"created_by({call}, {names[-1]})" if entry.creates else f"status_of({call})"
     return f"word {entry.name}({', '.join(f'word {name}' for name in names) or 'void'}) {{ return {result}; }}"
 

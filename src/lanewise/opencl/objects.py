@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 from traceback import format_exception
-from typing import ClassVar, TypeVar
+from typing import ClassVar, Literal, TypeVar
 
 from lanewise.errors import LanewiseError
 from lanewise.opencl.channel import Channel, DisconnectedError
@@ -76,6 +76,7 @@ class Process:
         # For the callback thread, each with an object to keep alive. The first stays until it has returned.
         self.callbacks: deque[tuple[Callback, Object | None]] = deque()
         self.has_callback_thread = False
+        self.patience = {"posted": 0.1, "waited": 1.0}  # seconds, for `Thread.let_callbacks_run`
         self._root_handles = root_handles
         self._dispatch_table = dispatch_table
         self._free_handles: deque[int] = deque()
@@ -94,6 +95,7 @@ class Process:
             first = channel.allocate(_HANDLES_AT_ONCE * WORD.size)
             require(first, Status.OUT_OF_HOST_MEMORY, "the program has no memory left for handles")
             channel.write_words(first, *[self._dispatch_table] * _HANDLES_AT_ONCE)
+            channel.confirm()
             self._free_handles.extendleft(range(first, first + _HANDLES_AT_ONCE * WORD.size, WORD.size))
         created.handle, created.references = self._free_handles.popleft(), 1
         self.objects[created.handle] = created
@@ -124,7 +126,7 @@ class Thread:
         self.channel = channel
         self.simulator = process.simulator
         self.serves_callbacks = False
-        self.patience = 0.0  # how long the call will wait for callbacks before it returns
+        self.has: Literal["posted", "waited"] | None = None  # in this call: a callback, or for an event
         self.due: list[Callback] = []  # to be called on this thread, before the call returns
 
     def publish(self, created: Object) -> int:
@@ -132,15 +134,26 @@ class Thread:
 
     def post(self, callback: Callback, subject: Object | None = None) -> None:
         """Has the callback thread call it. This thread may hold a lock that the callback takes."""
-        process = self.process
-        if not process.callbacks:
-            self.patience = max(self.patience, _CHECK_SECONDS)
+        process, self.has = self.process, self.has or "posted"
         if subject:
             subject.hold()
         process.callbacks.append((callback, subject))
         process.changed.notify_all()
         if not process.has_callback_thread:
             process.has_callback_thread = self.channel.start_callback_thread()
+
+    def let_callbacks_run(self) -> None:
+        """Programs count on callbacks having run when a call returns, though the specification does not promise it.
+
+        Others hold a lock that their callbacks take, and so are waited for only once.
+        """
+        process, reason, self.has = self.process, self.has, None
+        if (
+            reason
+            and not self.serves_callbacks
+            and not self.wait(lambda: not process.callbacks, process.patience[reason])
+        ):
+            process.patience[reason] = 0
 
     def wait(self, done: Callable[[], object], seconds: float) -> bool:
         """Lets other threads in until `done` holds, or the time is up."""

@@ -10,6 +10,8 @@ from lanewise.opencl.table import ENTRY_POINTS
 
 MAX_ARGUMENTS = max(entry.parameters for entry in ENTRY_POINTS)
 CALL = Struct(f"={1 + MAX_ARGUMENTS}Q")  # its number, then its arguments
+ENCLOSURES, ENCLOSURE_BYTES = 3, 24
+ENCLOSURE = Struct(f"=2Q{ENCLOSURE_BYTES}s")  # address, size, content. These follow a call, and each saves a READ.
 REQUEST = Struct("=5Q")  # a `Request`, then its operands
 WORD = Struct("=Q")
 
@@ -21,6 +23,7 @@ class Request(IntEnum):
     RETURN = auto()  # value
     READ = auto()  # address, bytes in a row, rows, pitch; answered with the rows
     WRITE = auto()  # the same, followed by the rows
+    CONFIRM = auto()  # answered with 0
     READ_STRING = auto()  # address; answered with a length and that many bytes
     READ_FOLDER = auto()  # answered with the working folder, as a string
     ALLOCATE = auto()  # size; answered with an address, or 0

@@ -60,9 +60,7 @@ def _serve_calls(thread: Thread) -> None:
             continue
         with thread.process.lock:
             result = _answer(thread, call[0], call[1:])
-            if thread.patience and not thread.serves_callbacks:
-                thread.wait(lambda: not thread.process.callbacks, thread.patience)
-            thread.patience = 0
+            thread.let_callbacks_run()
         while thread.due:
             _call_back(thread, thread.due.pop())
         channel.finish_call(result)

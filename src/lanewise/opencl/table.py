@@ -60,3 +60,10 @@ ENTRY_POINTS = tuple(
     for name, parameters, star in re.findall(r"(\w+)/(\d+)(\*?)", line)
 )
 """A call's number is its place here."""
+
+ENCLOSED = {
+    "clSetKernelArg": ("a2", (3,)),
+    "clEnqueueNDRangeKernel": ("8UL * (unsigned)a2", (3, 4, 5)),
+    "clWaitForEvents": ("8UL * (unsigned)a0", (1,)),
+}
+"""For the most frequent calls: a size in C, and the arguments that point to so many bytes, which come with the call."""

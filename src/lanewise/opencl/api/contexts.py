@@ -5,7 +5,7 @@ from collections.abc import Collection
 from lanewise.opencl.api.platform import Device, Devices, Platform, devices_of_type
 from lanewise.opencl.entry import Address, Answers, Notification, Notify, Properties, counted, entry, query, uint
 from lanewise.opencl.objects import Object, Thread
-from lanewise.opencl.status import Status, require, require_value
+from lanewise.opencl.status import ApiError, Status, require, require_value
 
 _PLATFORM, _INTEROP_USER_SYNC = 0x1084, 0x1085
 
@@ -24,6 +24,7 @@ class Context(Object):
         text = problem.encode(errors="replace") + b"\0"
         if self._notify.function and (address := thread.channel.allocate(len(text))):
             thread.channel.write(address, text)
+            thread.channel.confirm()
             thread.post((self._notify.function, address, 0, 0, self._notify.data), _Message(address))
 
 
@@ -48,7 +49,7 @@ class Resource(Object):
     def check_context(self, *others: "Resource") -> None:
         for other in others:
             if other.context is not self.context:
-                require(False, Status.INVALID_CONTEXT, f"the {other.noun} and the {self.noun} have different contexts")
+                raise ApiError(Status.INVALID_CONTEXT, f"the {other.noun} and the {self.noun} have different contexts")
 
 
 def checked_properties(properties: Properties, known: Collection[int], invalid: Status) -> dict[int, int]:

@@ -58,7 +58,7 @@ class Kernel(Resource):
 
 @entry("clCreateKernel")
 def create_kernel(thread: Thread, program: Program, name: Text) -> Kernel:
-    built = program.built()
+    built = program.built(thread)
     require_value(name is not None, "no name is given")
     require(name in built, Status.INVALID_KERNEL_NAME, f"the program has no kernel named {name}")
     return Kernel(program, built[name or ""])
@@ -66,7 +66,7 @@ def create_kernel(thread: Thread, program: Program, name: Text) -> Kernel:
 
 @entry("clCreateKernelsInProgram")
 def create_kernels(thread: Thread, program: Program, results: ResultList) -> None:
-    built = program.built()
+    built = program.built(thread)
     if results.address:
         require_value(results.room >= len(built.kernel_names), "the list has too little room for the kernels")
         handles = [thread.publish(Kernel(program, built[name])) for name in built.kernel_names]
@@ -146,7 +146,8 @@ def work_group_info(thread: Thread, kernel: Kernel, handle: int) -> Answers:
 @query("clGetKernelArgInfo")
 def argument_info(thread: Thread, kernel: Kernel, index: Uint) -> Answers:
     parameter = kernel.parameter(index)
-    require(parameter.type_name, Status.KERNEL_ARG_INFO_NOT_AVAILABLE, "the binary does not describe its arguments")
+    described = parameter.type_name and kernel.program.describes_arguments
+    require(described, Status.KERNEL_ARG_INFO_NOT_AVAILABLE, "the program was built without -cl-kernel-arg-info")
     space = {"image": "global", "sampler": ""}.get(parameter.kind, parameter.address_space)
     return {
         0x1196: uint(_ADDRESS_QUALIFIERS[space]),  # CL_KERNEL_ARG_ADDRESS_QUALIFIER

@@ -61,6 +61,7 @@ class Memory(Resource):
             self.host_start = host
         elif host:
             self.whole.fetch(thread.channel, Layout(host))
+        if host:
             thread.simulator.transfer("to_device", self.used_size)
 
     def end(self, thread: Thread) -> None:
@@ -122,6 +123,7 @@ class Block(NamedTuple):
         for index, plane in enumerate(self.view):
             rows = np.ascontiguousarray(plane)
             channel.write(host.start + index * host.slice_pitch, rows.data.cast("B"), len(rows), host.row_pitch)
+        channel.confirm()
 
     def before_reading(self, channel: Channel) -> None:
         if self.memory.flags & USE_HOST_PTR:

@@ -56,11 +56,19 @@ class Program(Resource):
         self.options = ""
         self.log = ""
         self.kernels = 0
+        self.default_options = False  # whether it was built with NULL for its options
 
-    def built(self) -> compiler.Program:
+    def built(self, thread: Thread) -> compiler.Program:
+        if self.status == _NONE and self.unit and self.unit.kind == "executable":
+            build(thread, self, [], None, Notify(0, 0))  # Programs skip this step for a binary, and drivers let them.
         if self.executable is None:
             raise ApiError(Status.INVALID_PROGRAM_EXECUTABLE, "the program has not been built successfully")
         return self.executable
+
+    @property
+    def describes_arguments(self) -> bool:
+        """The specification requires the option. Programs that were written on PoCL also count on giving none."""
+        return self.default_options or bool(self.unit and "-cl-kernel-arg-info" in self.unit.options)
 
     def make(
         self, thread: Thread, options: str, notify: Notify, failure: Status, step: Callable[[], units.Made]
@@ -155,6 +163,7 @@ def build(thread: Thread, program: Program, devices: Devices, options: Text, not
     given: Any = program.unit if program.source is None else program.source
     require(given is not None, Status.INVALID_OPERATION, "the program has neither source nor a binary")
     settings = program.settings(thread, options or "", Status.INVALID_BUILD_OPTIONS)
+    program.default_options = options is None
     program.make(thread, options or "", notify, Status.BUILD_PROGRAM_FAILURE, lambda: units.build(given, settings))
 
 
@@ -220,8 +229,8 @@ def program_info(thread: Thread, program: Program) -> Answers:
         0x1164: program.source or "",  # SOURCE
         0x1165: lambda: [len(binary) for binary in binaries()],  # BINARY_SIZES
         0x1166: lambda: Scattered(binaries()),  # BINARIES
-        0x1167: lambda: len(program.built().kernel_names),  # NUM_KERNELS
-        0x1168: lambda: ";".join(program.built().kernel_names),  # KERNEL_NAMES
+        0x1167: lambda: len(program.built(thread).kernel_names),  # NUM_KERNELS
+        0x1168: lambda: ";".join(program.built(thread).kernel_names),  # KERNEL_NAMES
     }
 
 

@@ -31,7 +31,6 @@ COMPLETE, RUNNING, SUBMITTED, QUEUED = range(4)
 MARKER, USER_COMMAND, BARRIER = 0x11FE, 0x1204, 0x1205
 _PROPERTIES, _ON_DEVICE = 0x1093, 4 | 8
 _SILENT_SECONDS = 5.0
-_CALLBACK_SECONDS = 1.0
 
 
 class Work(NamedTuple):
@@ -172,8 +171,7 @@ def wait_for(thread: Thread, events: Iterable[Event]) -> None:
             if not said and not any(_is_running(each) for each in thread.process.objects.values()):
                 simulator.say("the program is waiting for a user event that clSetUserEventStatus has not set yet.")
                 said = True
-    # Programs count on an event's callbacks having run by now, though the specification does not promise it.
-    thread.patience = thread.patience and _CALLBACK_SECONDS
+    thread.has = "waited"
 
 
 def _is_running(queue: object) -> bool:
@@ -181,8 +179,11 @@ def _is_running(queue: object) -> bool:
 
 
 def check_succeeded(events: Iterable[Event]) -> None:
-    if any(event.status < COMPLETE for event in events):
-        raise ApiError(Status.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event that was waited for has failed")
+    failed = [event for event in events if event.status < COMPLETE]
+    for event in failed:
+        if event.queue:
+            event.queue.failure = None  # The program is told now.
+    require(not failed, Status.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event that was waited for has failed")
 
 
 def command(name: str, kind: int) -> Callable[[Function], Function]:

@@ -1,0 +1,220 @@
+"""Whole programs, under the wrapper and with a registered library."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+from lanewise.opencl import library
+from tests import outside
+
+LANEWISE = [sys.executable, "-m", "lanewise"]
+PRELUDE = f"""\
+import os, sys, time, threading
+sys.path.insert(0, {str(Path(__file__).parent)!r})
+from host import *
+cl = Host()
+data = cl.buffer(range(256))
+"""
+ENDLESS = """
+    cl.launch(cl.kernel("twice", data), [256])
+    kernel = cl.kernel("endless", data)
+    threading.Timer(0.5, print, [os.getpid()], {"flush": True}).start()
+    cl.launch(kernel, [256], [64])
+    cl.Finish(cl.queue)
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TMPDIR", str(temporary := tmp_path_factory.mktemp("t")))
+    return temporary
+
+
+def python(script):
+    return [sys.executable, "-c", PRELUDE + dedent(script)]
+
+
+def start(command, **options):
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def finish(process):
+    """The pipes close only when no process is left behind."""
+    with process:
+        try:
+            stdout, stderr = process.communicate(timeout=60)
+        finally:
+            process.kill()
+    assert "bug in Lanewise" not in stderr
+    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+
+def wrapped(command, *options, mode="run"):
+    return start([*LANEWISE, mode, "--json", "result.json", *options, "--", *command])
+
+
+def result():
+    return json.loads(Path("result.json").read_text())
+
+
+def test_pyopencl_runs_through_its_own_loader_with_printf_in_its_place(folder):
+    script = """\
+        import numpy as np, pyopencl as cl
+        [platform] = cl.get_platforms()
+        queue = cl.CommandQueue(context := cl.Context(platform.get_devices()))
+        source = 'kernel void k(int n) { printf("kernel %d\\\\n", n + EXTRA); }'
+        program = cl.Program(context, source).build(cache_dir=False)
+        print(queue.device.name, flush=True)
+        program.k(queue, (2,), None, np.int32(5)).wait()
+        print("after")
+    """
+    done = finish(wrapped([sys.executable, "-c", dedent(script)], "--machine", "hd7770", "--build-options=-DEXTRA=2"))
+    assert (done.returncode, done.stdout) == (0, "Lanewise hd7770\nkernel 7\nkernel 7\nafter\n")
+    assert "1 launch of 1 kernel" in done.stderr
+    assert list(folder.iterdir()) == []
+
+
+def test_time_profiles_in_simulated_time_with_warm_caches_and_sums_by_kernel():
+    script = """
+        def nanoseconds(event):
+            return cl.number("EventProfiling", event, 0x1283) - cl.number("EventProfiling", event, 0x1282)
+        kernel = cl.kernel("twice", data)
+        events = [cl.launch(kernel, [256]) for _ in range(3)]
+        events.append(cl.enqueue("ReadBuffer", data, True, 0, 1000, np.zeros(999)))
+        print([nanoseconds(event) for event in events])
+    """
+    link = ["--set", "host_link.gigabytes_per_second=2", "--set", "host_link.latency_ns=300"]
+    done = finish(wrapped(python(script), *link, "--set", "gpu.clock_mhz=1000", mode="time"))
+    *launch_times, read_time = json.loads(done.stdout)
+    launches, [kernel] = result()["launches"], result()["kernels"]
+    assert launch_times == pytest.approx([each["cycles"] for each in launches], abs=1)
+    assert read_time == pytest.approx(300 + 1000 / 2, abs=1)
+    assert [each["dram_read_bytes"] > 0 for each in launches] == [True, False, False]
+    assert (kernel["launches"], kernel["cycles"]) == (3, sum(each["cycles"] for each in launches))
+    assert sum(kernel["slots"].values()) == kernel["issue_slots"]
+    assert sum(line["wavefront_instructions"] for line in kernel["lines"]) == 3 * launches[0]["wavefront_instructions"]
+    assert result()["transfers"]["from_device"] == {"count": 1, "bytes": 1000, "simulated_seconds": pytest.approx(8e-7)}
+    assert re.search(rf"twice +3 +100% +[\d,]+ +{kernel['cycles']:,}", done.stderr)
+
+
+def test_children_use_the_same_device_from_their_own_folders():
+    Path("sub/include").mkdir(parents=True)
+    Path("sub/include/factor.h").write_text("#define FACTOR 5")
+    script = f"""
+        import subprocess
+        if (child := os.fork()) == 0:
+            os.chdir("sub")
+            own = Host()
+            program = own.build('#include <factor.h>\\nkernel void k(global int *x) {{ *x *= FACTOR; }}', "-I include")
+            own.launch(own.kernel("k", buffer := own.buffer([3]), program=program), [1])
+            print(own.read(buffer, 1), own.device == cl.device, flush=True)
+            os._exit(0)
+        os.waitpid(child, 0)
+        subprocess.run({python("cl.launch(cl.kernel('greet', data), [1])")!r})
+        cl.launch(cl.kernel("twice", data), [2])
+        print(cl.read(data, 3))
+    """
+    assert finish(wrapped(python(script))).stdout == "[15] True\nkernel 0\n[0, 2, 2]\n"
+    assert [launch["kernel"] for launch in result()["launches"]] == ["k", "greet", "twice"]
+
+
+@pytest.mark.parametrize(("ending", "status"), [("", 1), ("sys.exit(7)", 7)])
+def test_a_fault_is_shown_by_line_and_fails_the_run_unless_the_program_has_its_own_status(ending, status):
+    done = finish(wrapped(python(f'for _ in range(2): cl.launch(cl.kernel("twice", data), [512])\n{ending}')))
+    assert done.returncode == status
+    assert "input.cl:1: " in done.stderr
+    assert [(each["kind"], each["count"]) for each in result()["findings"]] == [("out-of-bounds", 2)]
+
+
+def test_an_endless_kernel_stops_at_a_limit():
+    done = finish(wrapped(python(ENDLESS), "--max-instructions", "100000"))
+    assert "ClError: (-5," in done.stderr
+    assert [launch["outcome"] for launch in result()["launches"]] == ["finished", "max-instructions"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "victim", "number"),
+    [("run", "program", signal.SIGKILL), ("time", "wrapper", signal.SIGINT), ("run", "wrapper", signal.SIGTERM)],
+)
+def test_a_signal_during_a_launch_still_leaves_the_report(folder, mode, victim, number):
+    command = [*LANEWISE, mode, "--json", "result.json", "--", *python(ENDLESS)]
+    wrapper = start(command, start_new_session=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    program = int(wrapper.stdout.readline())
+    os.kill(program if victim == "program" else wrapper.pid, number)
+    done = finish(wrapper)
+    assert done.returncode == 128 + number
+    assert "2 launches of 2 kernels" in done.stderr
+    assert [launch["outcome"] for launch in result()["launches"]] == ["finished", "interrupted"]
+    assert list(folder.iterdir()) == []
+
+
+def test_a_program_gets_errors_once_the_runtime_has_died():
+    script = """
+        threading.Timer(0.1, os.kill, [os.getppid(), 9]).start()
+        for call in (lambda: cl.WaitForEvents(1, [cl.CreateUserEvent(cl.context)]), lambda: cl.buffer([1])):
+            try:
+                call()
+            except ClError as error:
+                print(error.status)
+    """
+    done = finish(wrapped(python(script)))
+    assert done.stdout == "-5\n-5\n"
+    assert done.stderr.count("the runtime cannot be reached") == 1
+
+
+def test_a_wild_pointer_ends_the_program_with_a_message():
+    done = finish(wrapped(python('cl.enqueue("ReadBuffer", data, True, 0, 4, 8)')))
+    assert done.returncode == 128 + signal.SIGABRT
+    assert "pointer to memory that is not there" in done.stderr
+
+
+def test_clinfo_runs_cleanly_through_the_systems_loader():
+    done = finish(wrapped([outside.program("clinfo")], "--set", "gpu.compute_units=5"))
+    assert re.search(r"Number of platforms +1\n(?s:.*)Max compute units +5\n(?s:.*)ICD loader Name", done.stdout)
+    assert ": error" not in done.stdout
+    assert done.stderr.endswith("the program launched no kernel.\n")
+
+
+def test_the_library_stands_in_for_a_missing_loader(server, monkeypatch):
+    monkeypatch.setattr(library, "LOADER", "libNoSuchLoader.so")
+    environment = library.environment({}, server.folder, server.path)
+    done = finish(start([outside.program("clinfo")], env=environment))
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "Lanewise hd7970" in done.stdout
+    assert "ICD loader Name" not in done.stdout
+
+
+@pytest.mark.parametrize("ending", ["", "os._exit(0)"])
+def test_a_registered_library_starts_its_own_runtime(folder, ending):
+    instructions = finish(start([*LANEWISE, "icd", "--folder", "icd"])).stdout
+    variables = dict(re.findall(r"export (\w+)=(.*)", instructions))
+    variables |= {"LANEWISE_MODE": "time", "LANEWISE_MACHINE": "hd7770", "LANEWISE_JSON": "result.json"}
+    done = finish(start(python(f'cl.launch(cl.kernel("greet", data), [1])\n{ending}'), env=os.environ | variables))
+    assert (done.returncode, done.stdout) == (0, "kernel 0\n")
+    assert re.search(r"1 launch of 1 kernel took .* on hd7770", done.stderr)
+    assert result()["launches"][0]["cycles"] > 0
+    assert list(folder.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["--", "./absent"], "./absent: cannot be run: No such file"),
+        (["--"], "Give either a .sim file or"),
+        (["a.sim", "--", "true"], "Give either a .sim file or"),
+        (["--threads", "0", "--", "true"], "threads"),
+        (["--json", "nowhere/result.json", "--", "true"], "its folder does not exist"),
+    ],
+)
+def test_an_unusable_command_line_is_explained(arguments, complaint):
+    done = finish(start([*LANEWISE, "run", *arguments]))
+    assert done.returncode == 2
+    assert complaint in done.stderr
