@@ -11,6 +11,7 @@ from textwrap import dedent
 
 import pytest
 
+from lanewise.cli import main
 from lanewise.opencl import library
 from tests import outside
 
@@ -156,6 +157,18 @@ def test_a_signal_during_a_launch_still_leaves_the_report(folder, mode, victim, 
     assert list(folder.iterdir()) == []
 
 
+def test_no_compiler_outlives_a_program_that_dies_during_a_build(folder):
+    os.mkfifo("stuck.h")
+    wrapper = wrapped(python("print(os.getpid(), flush=True); cl.build('#include \"stuck.h\"')"))
+    program = int(wrapper.stdout.readline())
+    with Path("stuck.h").open("wb", buffering=0) as header:  # This returns once the compiler is reading it.
+        os.kill(program, signal.SIGKILL)
+        assert finish(wrapper).returncode == 128 + signal.SIGKILL
+        with pytest.raises(BrokenPipeError):
+            header.write(b" ")
+    assert list(folder.iterdir()) == []
+
+
 def test_a_program_gets_errors_once_the_runtime_has_died():
     script = """
         threading.Timer(0.1, os.kill, [os.getppid(), 9]).start()
@@ -192,10 +205,11 @@ def test_the_library_stands_in_for_a_missing_loader(server, monkeypatch):
     assert "ICD loader Name" not in done.stdout
 
 
-@pytest.mark.parametrize("ending", ["", "os._exit(0)"])
-def test_a_registered_library_starts_its_own_runtime(folder, ending):
+@pytest.mark.parametrize(("way", "ending"), [("OCL_ICD_VENDORS", ""), ("LD_LIBRARY_PATH", "os._exit(0)")])
+def test_a_registered_library_starts_its_own_runtime(folder, way, ending):
+    outside.program("clinfo")  # which brings a loader
     instructions = finish(start([*LANEWISE, "icd", "--folder", "icd"])).stdout
-    variables = dict(re.findall(r"export (\w+)=(.*)", instructions))
+    variables = dict(re.findall(rf"export ({way})=(.*)", instructions))
     variables |= {"LANEWISE_MODE": "time", "LANEWISE_MACHINE": "hd7770", "LANEWISE_JSON": "result.json"}
     done = finish(start(python(f'cl.launch(cl.kernel("greet", data), [1])\n{ending}'), env=os.environ | variables))
     assert (done.returncode, done.stdout) == (0, "kernel 0\n")
@@ -214,7 +228,8 @@ def test_a_registered_library_starts_its_own_runtime(folder, ending):
         (["--json", "nowhere/result.json", "--", "true"], "its folder does not exist"),
     ],
 )
-def test_an_unusable_command_line_is_explained(arguments, complaint):
-    done = finish(start([*LANEWISE, "run", *arguments]))
-    assert done.returncode == 2
-    assert complaint in done.stderr
+def test_an_unusable_command_line_is_explained(arguments, complaint, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["lanewise", "run", *arguments])
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    assert complaint in capsys.readouterr().err

@@ -1,5 +1,7 @@
 """Serves native programs over a local socket, in a folder that only this user can enter."""
 
+import os
+import signal
 import socket
 import tempfile
 import threading
@@ -34,13 +36,15 @@ class Server:
         threading.Thread(target=self._accept, daemon=True).start()
 
     def stop(self) -> None:
-        """Hangs up on everyone, which ends any launch that is still running."""
+        """Hangs up on everyone, which ends any launch or build that is still running."""
         connections, deadline = dict(self._connections), monotonic() + _STOP_SECONDS
         for each in (self._listener, *connections):
             with suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
         for thread in connections.values():
-            thread.join(max(0, deadline - monotonic()))
+            while thread.is_alive() and monotonic() < deadline:
+                _end_compilers(thread)
+                thread.join(0.02)
         self._listener.close()
         self._folder.cleanup()
 
@@ -66,3 +70,10 @@ class Server:
                 del self._connections[connection]
                 if self._exiting or not self._connections:
                     self.deserted.set()
+
+
+def _end_compilers(thread: threading.Thread) -> None:
+    """They are the only processes that a connection's thread starts."""
+    with suppress(OSError):
+        for child in Path(f"/proc/self/task/{thread.native_id}/children").read_text().split():
+            os.kill(int(child), signal.SIGKILL)

@@ -35,7 +35,7 @@ class Observer(Protocol):
 
 
 class Simulator:
-    """Runs one command at a time. If it is timed, its clock advances only by what the commands cost."""
+    """Runs one command at a time, and returns its cost in nanoseconds. If it is timed, nothing else takes any time."""
 
     def __init__(
         self,
@@ -60,33 +60,32 @@ class Simulator:
         self._device = Device(machine, limits)
         self._running = threading.Lock()
         self._accounts = threading.Lock()
-        self._seconds = 0.0
+        self._clock = 1  # Programs take a time of zero for a failed query.
         self._addresses: dict[int, int] = {}  # by the identity of the array
         self._unwanted: list[int] = []
 
     def now(self) -> int:
-        """In nanoseconds. Programs take a time of zero for a failed query."""
-        return 1 + round(self._seconds * 1e9) if self.timed else monotonic_ns()
+        """In nanoseconds."""
+        return self._clock if self.timed else monotonic_ns()
 
     def say(self, message: str) -> None:
         print(f"lanewise: {message}", file=sys.stderr, flush=True)
 
-    def transfer(self, direction: Direction, size: int) -> None:
+    def transfer(self, direction: Direction, size: int) -> int:
         link = self.machine.host_link
         seconds = link.latency_ns / 1e9 + size / (link.gigabytes_per_second * 1e9)
         with self._accounts:
-            self._seconds += seconds
             self._observer.transferred(direction, size, seconds if self.timed else None)
+        return self._advance(seconds)
 
-    def move_within(self, size: int) -> None:
+    def move_within(self, size: int) -> int:
         """A copy or a fill, which reads and writes so many bytes of DRAM in all."""
         dram = self.machine.memory.dram
-        with self._accounts:
-            self._seconds += dram.latency_ns / 1e9 + size / (dram.gigabytes_per_second * 1e9)
+        return self._advance(dram.latency_ns / 1e9 + size / (dram.gigabytes_per_second * 1e9))
 
     def launch(
         self, kernel: Kernel, ndrange: NDRange, arguments: Callable[[], Sequence[Argument]], channel: Channel
-    ) -> Result:
+    ) -> tuple[Result, int]:
         """`arguments` is called when the device is free, and may then use `address_of`."""
         interruptions, device = self.interruptions, self._device
 
@@ -104,9 +103,8 @@ class Simulator:
                 else:
                     result = device.run(kernel, ndrange, arguments(), self._threads, self._list_to)
             with self._accounts:
-                self._seconds += result.simulated_seconds if isinstance(result, TimedResult) else 0
                 self._observer.launched(kernel, result)
-        return result
+        return result, self._advance(result.simulated_seconds if isinstance(result, TimedResult) else 0)
 
     def address_of(self, array: NDArray[np.uint8]) -> int:
         """It stays at that address until it is forgotten, and so stays in the caches."""
@@ -120,6 +118,11 @@ class Simulator:
             if self._running.acquire(blocking=False):  # Otherwise the next launch sees to it.
                 self._unmap_unwanted()
                 self._running.release()
+
+    def _advance(self, seconds: float) -> int:
+        with self._accounts:
+            self._clock += (nanoseconds := round(seconds * 1e9))
+        return nanoseconds
 
     def _unmap_unwanted(self) -> None:
         while self._unwanted:

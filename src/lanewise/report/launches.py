@@ -62,7 +62,7 @@ class KernelTotal:
         self._sum = _added(before, result, **means, **ending)
         for line in result.lines:
             known = self._lines.get((line.file, line.line))
-            self._lines[line.file, line.line] = _added(known, line, **_lane_mean(known, line)) if known else line
+            self._lines[line.file, line.line] = _added_lines(known, line) if known else line
 
     @property
     def result(self) -> Result:
@@ -78,6 +78,14 @@ def _cost(part: Line | Result) -> int:
 
 def _added(one: Summed, other: Summed, **rest: Any) -> Summed:
     return replace(one, **{name: _plus(getattr(one, name), getattr(other, name)) for name in _SUMS[type(one)]}, **rest)
+
+
+def _added_lines(one: Line, other: Line) -> Line:
+    rest = _lane_mean(one, other)
+    if isinstance(one, TimedLine) and isinstance(other, TimedLine):
+        footprints = filter(None, (one.worst_footprint, other.worst_footprint))
+        rest["worst_footprint"] = max(footprints, key=lambda it: it.cache_lines - it.ideal_cache_lines, default=None)
+    return _added(one, other, **rest)
 
 
 def _plus(one: Any, other: Any) -> Any:

@@ -101,14 +101,14 @@ def _argument(simulator: Simulator, value: Value) -> Argument:
     return value.as_argument(pointer) if isinstance(value, Image) else pointer
 
 
-def _run(thread: Thread, code: compiler.Kernel, ndrange: NDRange, values: list[Value], objects: list[Memory]) -> None:
+def _run(thread: Thread, code: compiler.Kernel, ndrange: NDRange, values: list[Value], objects: list[Memory]) -> int:
     simulator, channel = thread.simulator, thread.channel
     in_host = [memory.whole for memory in objects if memory.flags & USE_HOST_PTR]
     for block in in_host:
         block.before_reading(channel)
     before = [block.view.copy() for block in in_host]
     with thread.unlocked():
-        result = simulator.launch(code, ndrange, lambda: [_argument(simulator, each) for each in values], channel)
+        result, cost = simulator.launch(code, ndrange, lambda: [_argument(simulator, each) for each in values], channel)
     for block, old in zip(in_host, before, strict=True):
         # Only what changed is written back: the rest may be read-only.
         if (changed := (block.view != old).ravel()).any():
@@ -116,3 +116,4 @@ def _run(thread: Thread, code: compiler.Kernel, ndrange: NDRange, values: list[V
             block.memory.block(Layout(first), (end - first, 1, 1)).after_writing(channel)
     if result.stop:
         raise ApiError(Status.OUT_OF_RESOURCES, result.stop.message.rstrip("."))
+    return cost

@@ -36,7 +36,7 @@ _SILENT_SECONDS = 5.0
 class Work(NamedTuple):
     """What a command will do."""
 
-    action: Callable[[Thread], object] | None = None
+    action: Callable[[Thread], int] | None = None  # returns its cost
     uses: Sequence[Resource] = ()
     blocking: bool = False
     prepare: Callable[[], int] | None = None  # called once the command is known to be valid, for the call's result
@@ -129,14 +129,12 @@ class Queue(Resource):
 
 def execute(thread: Thread, commands: Iterable[Event]) -> None:
     """Runs the commands, and all those that become ready through them."""
-    ready, now = deque(commands), thread.simulator.now
+    ready = deque(commands)
     while ready:
         event = ready.popleft()
         queue, work, event.work = event.queue, event.work, Work()
         assert queue
-        event.times += [now()] * 2
         status = Status.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST if event.doomed else _perform(thread, event, work)
-        event.times.append(now())
         del queue.unfinished[event]
         if queue.barrier is event:
             queue.barrier = None
@@ -148,13 +146,16 @@ def execute(thread: Thread, commands: Iterable[Event]) -> None:
 def _perform(thread: Thread, event: Event, work: Work) -> Status:
     assert event.queue
     event.advance(thread, RUNNING)
+    simulator, start = thread.simulator, thread.simulator.now()
     try:
-        if work.action:
-            work.action(thread)
+        cost = work.action(thread) if work.action else 0
     except Exception as error:
         event.queue.failure = failure = thread.as_api_error(error)
         event.context.report(thread, failure.reason)
         return failure.status
+    end = simulator.now()
+    # It may have waited for the device while another thread or process had it.
+    event.times += [start, end - cost if simulator.timed else start, end]
     return Status.SUCCESS
 
 

@@ -50,10 +50,10 @@ Transfer = Callable[[Block, Layout, bool], Work]
 def _read(block: Block, host: Layout, blocking: bool) -> Work:
     block.memory.check_host_access(reads=True, writes=False)
 
-    def action(thread: Thread) -> None:
+    def action(thread: Thread) -> int:
         block.before_reading(thread.channel)
         block.deliver(thread.channel, host)
-        thread.simulator.transfer("from_device", block.size)
+        return thread.simulator.transfer("from_device", block.size)
 
     return Work(action, [block.memory], blocking)
 
@@ -61,10 +61,10 @@ def _read(block: Block, host: Layout, blocking: bool) -> Work:
 def _write(block: Block, host: Layout, blocking: bool) -> Work:
     block.memory.check_host_access(reads=False, writes=True)
 
-    def action(thread: Thread) -> None:
+    def action(thread: Thread) -> int:
         block.fetch(thread.channel, host)
         block.after_writing(thread.channel)
-        thread.simulator.transfer("to_device", block.size)
+        return thread.simulator.transfer("to_device", block.size)
 
     return Work(action, [block.memory], blocking)
 
@@ -107,11 +107,11 @@ def _copy(source: Block, target: Block) -> Work:
     overlap = source.memory.root is target.memory.root and np.shares_memory(source.view, target.view)
     require(not overlap, Status.MEM_COPY_OVERLAP, "the source and the destination overlap")
 
-    def action(thread: Thread) -> None:
+    def action(thread: Thread) -> int:
         source.before_reading(thread.channel)
         target.view[...] = source.view.reshape(target.extent[::-1])
         target.after_writing(thread.channel)
-        thread.simulator.move_within(2 * source.size)
+        return thread.simulator.move_within(2 * source.size)
 
     return Work(action, [source.memory, target.memory])
 
@@ -166,11 +166,11 @@ def copy_buffer_to_image(
 
 
 def _fill(block: Block, pattern: bytes) -> Work:
-    def action(thread: Thread) -> None:
+    def action(thread: Thread) -> int:
         element = np.dtype((np.void, len(pattern)))
         block.view.view(element)[...] = np.frombuffer(pattern, element)
         block.after_writing(thread.channel)
-        thread.simulator.move_within(block.size)
+        return thread.simulator.move_within(block.size)
 
     return Work(action, [block.memory])
 
@@ -203,10 +203,10 @@ def _map(thread: Thread, block: Block, flags: int, blocking: bool) -> Work:
         memory.mappings.setdefault(block.in_host.start, []).append(None if flags == _MAP_READ else block)
         return block.in_host.start
 
-    def action(thread: Thread) -> None:
+    def action(thread: Thread) -> int:
         if not memory.flags & USE_HOST_PTR:
             block.deliver(thread.channel, block.in_host)
-        thread.simulator.transfer("from_device", block.size)
+        return thread.simulator.transfer("from_device", block.size)
 
     return Work(None if flags == _MAP_INVALIDATE else action, [memory], blocking, prepare)
 
@@ -249,11 +249,12 @@ def unmap(_: Thread, queue: Queue, memory: Memory, address: Address) -> Work:
             del memory.mappings[address]
         return 0
 
-    def action(thread: Thread) -> None:
-        if written:
-            if not memory.flags & USE_HOST_PTR:
-                written.fetch(thread.channel, written.in_host)
-            thread.simulator.transfer("to_device", written.size)
+    def action(thread: Thread) -> int:
+        if not written:
+            return 0
+        if not memory.flags & USE_HOST_PTR:
+            written.fetch(thread.channel, written.in_host)
+        return thread.simulator.transfer("to_device", written.size)
 
     return Work(action, [memory], prepare=prepare)
 
