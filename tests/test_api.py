@@ -123,6 +123,13 @@ def test_too_much_local_memory_is_refused(program):
         lanewise.run(program["blocks"], 1, 1, None, lanewise.LocalMemory(1 << 40), lanewise.LocalMemory(8))
 
 
+def test_views_of_one_array_keep_each_other_s_writes():
+    source = "kernel void k(global int *a, global int *b) { a[2 * get_global_id(0)] = A; b[2 * get_global_id(0)] = 2; }"
+    array = np.zeros(8, np.int32)
+    lanewise.run(lanewise.compile(source, ["-D", "A=1"])["k"], 4, 4, array, array[1:], max_instructions=np.int64(99))
+    assert array.tolist() == [1, 2] * 4
+
+
 def test_errors_can_cross_between_processes(program):
     with pytest.raises(lanewise.SimulationError) as fault:
         lanewise.run(program["scale"], 128, 64, floats(), floats(), 1)

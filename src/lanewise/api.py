@@ -9,8 +9,8 @@ from lanewise.compiler import Kernel, Program, compile_source, load_program
 from lanewise.errors import InputError
 from lanewise.launch import NDRange
 from lanewise.limits import Limits
-from lanewise.machines import load_machine
-from lanewise.report.stop import stop_text
+from lanewise.machines import Machine, load_machine
+from lanewise.report.stop import problems
 from lanewise.result import Result, SimulationError, TimedResult
 from lanewise.system.arguments import bound
 from lanewise.system.device import Device
@@ -19,8 +19,10 @@ Extent = SupportsIndex | Sequence[SupportsIndex]
 AnyResult = TypeVar("AnyResult", bound=Result)
 
 
-def compile(source: str | Path, options: str = "") -> Program:
+def compile(source: str | Path, options: str | Sequence[str] | None = "") -> Program:
     """Builds OpenCL C text, or the program in a `Path`, with OpenCL's build options. `program[name]` is a kernel."""
+    if not isinstance(options, str):
+        options = " ".join(map(str, options or ()))  # as PyOpenCL joins them
     if isinstance(source, Path):
         return load_program(source, options)
     if not isinstance(source, str):
@@ -40,7 +42,7 @@ def run(
     max_seconds: float | None = None,
 ) -> Result:
     """Emulates one launch. NumPy arrays are its buffers, and are changed in place."""
-    device = Device(load_machine(machine, settings or ()), Limits(max_instructions, None, max_seconds))
+    device = Device(_machine(machine, settings), Limits(max_instructions, None, max_seconds))
     with bound(_checked(kernel).info, arguments) as values:
         result = device.run(kernel, _ndrange(global_size, local_size), values, threads)
     return _finished(result)
@@ -58,10 +60,18 @@ def time(
     max_seconds: float | None = None,
 ) -> TimedResult:
     """Simulates one launch cycle by cycle, from cold caches. The buffers end as they do with `run`."""
-    device = Device(load_machine(machine, settings or ()), Limits(max_instructions, max_cycles, max_seconds))
+    device = Device(_machine(machine, settings), Limits(max_instructions, max_cycles, max_seconds))
     with bound(_checked(kernel).info, arguments) as values:
         result = device.time(kernel, _ndrange(global_size, local_size), values)
     return _finished(result)
+
+
+def _machine(machine: str | Path, settings: Mapping[str, object] | None) -> Machine:
+    if not isinstance(machine, str | Path):
+        raise InputError(f"The machine must be a preset's name or a file's path, not {machine!r}.")
+    if not isinstance(settings, Mapping | None):
+        raise InputError(f'The settings must be a dict, such as {{"gpu.compute_units": 8}}, not {settings!r}.')
+    return load_machine(machine, settings or ())
 
 
 def _checked(kernel: Kernel) -> Kernel:
@@ -90,8 +100,9 @@ def _ndrange(global_size: Extent, local_size: Extent) -> NDRange:
 
 
 def _finished(result: AnyResult) -> AnyResult:
-    if result.stop is None:
-        return result
+    text = "\n".join(problems(result))
     if result.outcome == "interrupted":
-        raise KeyboardInterrupt(stop_text(result.stop))
-    raise SimulationError(stop_text(result.stop), result)
+        raise KeyboardInterrupt(text)
+    if text:
+        raise SimulationError(text, result)
+    return result

@@ -30,12 +30,19 @@ def decode_text(content: bytes, name: str | Path) -> str:
         raise InputError(f"{name}:{line}: is not UTF-8 text. Save the file as UTF-8.") from None
 
 
+def is_stream(path: Path) -> bool:
+    """Standard output as -, a device or a pipe. It must not be replaced, and nor must a file that it leads to."""
+    names_descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+    return str(path) == "-" or names_descriptor or (path.exists() and not path.is_file())
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     try:
-        if path.exists() and not path.is_file():
-            path.write_bytes(content)  # A device or a pipe, such as /dev/stdout, must not be replaced.
+        if is_stream(path):
+            with Path("/dev/stdout" if str(path) == "-" else path).open("ab") as stream:
+                stream.write(content)
             return
-        target = path.resolve()
+        target = Path(os.path.realpath(path))
         unfinished = target.with_name(f".{os.urandom(8).hex()}.partial")
         try:
             unfinished.write_bytes(content)

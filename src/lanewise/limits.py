@@ -1,6 +1,9 @@
 """Where a simulation is told to give up."""
 
+from numbers import Integral, Real
+
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from lanewise.errors import InputError
 
@@ -14,9 +17,10 @@ class Limits(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         for name in self.__struct_fields__:
-            limit = getattr(self, name)
-            if limit is not None and not (
-                isinstance(limit, float | int if name == "seconds" else int) and 0 < limit < 2**62
-            ):
-                whole = "" if name == "seconds" else "whole "
-                raise InputError(f"The limit on {name} must be a {whole}number above 0 and below 2^62, not {limit!r}.")
+            if (limit := getattr(self, name)) is not None:
+                whole = name != "seconds"
+                if not isinstance(limit, Integral if whole else Real) or not 0 < float(limit) < 2**62:
+                    words = "whole number" if whole else "number"
+                    raise InputError(f"The limit on {name} must be a {words} above 0 and below 2^62, not {limit!r}.")
+                # NumPy's numbers would wrap.
+                force_setattr(self, name, int(limit) if isinstance(limit, Integral) else float(limit))

@@ -15,7 +15,9 @@ class Finding(Struct, frozen=True):
     message: str
     file: str | None
     line: int | None
-    count: int = 1
+    source: str
+    instruction: str
+    count: int = 1  # of accesses, of which the message describes the first
 
 
 class Stop(Struct, frozen=True):
@@ -51,6 +53,7 @@ class TimedLine(Line, frozen=True):
     memory_instructions: int  # vector ones
     cache_lines: int
     ideal_cache_lines: int
+    atomics: int  # global and local
     worst_footprint: Footprint | None  # of the instruction that wasted the most
     local_instructions: int
     replays: int
@@ -64,6 +67,7 @@ class Result(Struct, frozen=True):
     stop: Stop | None
     findings: list[Finding]
     host_seconds: float
+    private_bytes: int  # of each work-item's variables that are in memory
     wavefront_instructions: int
     lane_instructions: int
     lane_utilization: float | None
@@ -89,7 +93,7 @@ class TimedResult(Result, frozen=True):
 
 
 class SimulationError(LanewiseError):
-    """A launch faulted, deadlocked or reached a limit. `result` covers what ran until then."""
+    """A launch had a finding, deadlocked or reached a limit. `result` covers what ran until then."""
 
     def __init__(self, message: str, result: Result) -> None:
         super().__init__(message, result)  # both, so that it survives pickling

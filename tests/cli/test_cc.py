@@ -64,3 +64,9 @@ def test_warnings_go_to_standard_error_and_a_dash_is_standard_output():
 def test_a_mistake_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         run(*arguments)
+
+
+def test_assembly_of_a_kernel_with_much_local_memory_assembles(tmp_path):
+    (tmp_path / "k.cl").write_text("kernel void k(global int *a) { volatile local int t[4000]; t[*a] = 1; }")
+    run("-S", str(tmp_path / "k.cl"), "-o", str(tmp_path / "k.s"))
+    assert load_program(tmp_path / "k.s")["k"].info.local_bytes == 16000

@@ -57,12 +57,31 @@ def test_results_go_to_standard_output_and_the_rest_does_not(folder, command):
 
 
 @BOTH
-def test_a_fault_is_a_finding_and_prints_no_results(folder, command):
+def test_an_overrun_is_a_finding_and_status_1(folder, command):
     done = lanewise(command, "overrun.sim", "--json", "out.json")
-    assert (done.returncode, done.stdout) == (1, "")
+    assert (done.returncode, done.stdout) == (1, DUMP)
     assert "k.cl:3: kernel double_up: work-item (4, 0, 0) reads 4 bytes at offset 16 of buffer 'data'" in done.stderr
-    (finding,) = json.loads((folder / "out.json").read_text())["findings"]
-    assert finding | {"message": ""} == {"kind": "out-of-bounds", "message": "", "file": "k.cl", "line": 3, "count": 1}
+    findings = json.loads((folder / "out.json").read_text())["findings"]
+    assert [[each[key] for key in ("kind", "file", "line", "count")] for each in findings] == [
+        ["out-of-bounds", "k.cl", 3, 2]
+    ] * 2
+
+
+def test_a_fault_prints_no_results(folder):
+    (folder / "far.sim").write_text("k.cl double_up 4096 1 1 64 1 1 <size=16 fill=1 dump>")
+    done = lanewise("run", "far.sim")
+    assert (done.returncode, done.stdout) == (1, "") and "work-item (1028, 0, 0) reads" in done.stderr
+
+
+def test_json_on_a_redirected_standard_output_loses_nothing(folder):
+    (folder / "log").write_text("before\n")
+    with (folder / "log").open("a") as log:
+        subprocess.run([*COMMAND, "run", "good.sim", "--json", "/dev/stdout"], stdout=log, check=True)
+    assert json.loads((folder / "log").read_text().removeprefix("before\n" + DUMP))["schema"] == 1
+
+
+def test_closed_streams_are_no_error():
+    assert subprocess.run(["sh", "-c", '"$@" >&- 2>&-', "sh", *COMMAND, "run", "good.sim"]).returncode == 0
 
 
 @BOTH
@@ -111,6 +130,8 @@ def test_disasm_interleaves_source_lines():
         ("run missing.sim", "missing.sim: cannot be read"),
         ("time good.sim --set gpu.compute_unit=3", "gpu.compute_units"),
         ("run good.sim --json nowhere/out.json", "its folder does not exist"),
+        ("run k.cl", "is a program, not a .sim file"),
+        (f"run good.sim --json {'x' * 300}", "cannot be written"),
         ("run good.sim --json k.cl", "would be overwritten"),
         ("run good.sim --max-cycles 5", "counts no cycles"),
         ("run good.sim --max-seconds 0", "above 0"),

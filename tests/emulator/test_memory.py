@@ -59,7 +59,7 @@ def program():
 def fault(launch, *arguments, **options):
     with pytest.raises(lanewise.SimulationError) as raised:
         launch(*arguments, **options)
-    assert raised.value.result.outcome == "fault"
+    assert raised.value.result.findings
     return raised.value
 
 
@@ -106,7 +106,7 @@ def test_no_address_can_reach_the_host(program, address):
         result = lanewise.run(program["far"], 1, 1, np.zeros(1, np.int32), address)
     except lanewise.SimulationError as error:
         result = error.result
-    assert result.outcome == "fault" or 0 < address % 2**32 - 2**30 < 2**20  # where the launch's own buffers start
+    assert result.findings or 0 < address % 2**32 - 2**30 < 2**20  # where the launch's own buffers start
 
 
 @pytest.mark.parametrize(
@@ -123,6 +123,21 @@ def test_no_address_can_reach_the_host(program, address):
 )
 def test_each_kind_of_memory_has_its_own_words(program, kernel, argument, words):
     assert words in str(fault(lanewise.run, program[kernel], 64, 64, np.zeros(1, np.int32), argument))
+
+
+@LAUNCHERS
+def test_an_overrun_within_a_page_is_left_out_and_counted(program, launch):
+    source, target = np.arange(1, 41, dtype=np.uint32), np.full(64, 99, np.uint32)
+    lanes = np.arange(64, dtype=np.int32)
+    result = fault(launch, program["copy_uint"], 64, 64, target, source, lanes - 4, lanes).result
+    assert target.tolist() == [0] * 4 + source.tolist() + [0] * 20
+    assert (result.outcome, [finding.count for finding in result.findings]) == ("finished", [24])
+
+
+@LAUNCHERS
+@pytest.mark.parametrize("shift, outcome", [(1024, "finished"), (1025, "fault"), (-1024, "finished"), (-1025, "fault")])
+def test_an_overrun_of_more_than_a_page_ends_the_launch(program, launch, shift, outcome):
+    assert fault(launch, program["store"], 1, 1, np.zeros(1, np.int32), shift).result.outcome == outcome
 
 
 def test_a_read_only_array_is_not_written(program):
@@ -148,4 +163,6 @@ def test_the_work_item_is_named_in_three_dimensions(program):
 def test_threads_report_the_first_faulty_work_group(program):
     for _ in range(20):
         error = fault(lanewise.run, program["store"], 1 << 18, 64, np.zeros(1 << 17, np.int32), 0, threads=4)
-        assert f"work-item ({1 << 17}, 0, 0)" in str(error)
+        near, far = error.result.findings
+        assert f"work-item ({1 << 17}, 0, 0)" in near.message and near.count == 1024
+        assert f"work-item ({(1 << 17) + 1024}, 0, 0)" in far.message

@@ -26,6 +26,9 @@ kernel void conflicts(global int *a) { volatile local int block[2048];
 kernel void chasing(global int *a) { int at = get_group_id(0) * 64; local int ballast[8000]; ballast[a[0]] = 0;
     for (int i = 0; i < 32; i++) at += a[at + get_local_id(0)] + 4096;
     a[1] = at + ballast[at & 7]; }
+kernel void counting(global int *a) { for (int i = 0; i < 16; i++) atomic_inc(a); }
+kernel void counting_locally(global int *a) { local int n; for (int i = 0; i < 16; i++) a[0] = atomic_inc(&n); }
+kernel void empty(global int *a) {}
 """
 SETTINGS = {"gpu.compute_units": 2, "memory.dram.gigabytes_per_second": 32}
 
@@ -39,6 +42,9 @@ SETTINGS = {"gpu.compute_units": 2, "memory.dram.gigabytes_per_second": 32}
         ("divergent", 8192, 256, "arithmetic-bound. .* line 9, with only 25% of its lanes active"),
         ("conflicts", 2048, 256, "local-memory-bound. Bank conflicts make line 12 replay 62 times per instruction."),
         ("chasing", 1024, 64, "bound by memory latency. .* line 14, with 2 of 40 wavefronts"),
+        ("counting", 4096, 256, "bound by atomics. Those of line 16"),
+        ("counting_locally", 4096, 256, "local-memory-bound. Atomics that meet at one word or bank make line 17"),
+        ("empty", 1 << 18, 256, "bound by dispatch"),
         ("arithmetic", 64, 64, "too little work to fill the machine"),
         ("arithmetic", 0, 64, "nothing ran"),
     ],

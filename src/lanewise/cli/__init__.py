@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from lanewise.cli import startup
 from lanewise.cli.cc import cc
 from lanewise.cli.disasm import disasm
 from lanewise.cli.exits import FAILED, INTERRUPTED, UNUSABLE_INPUT
@@ -22,6 +23,7 @@ def commands() -> None:
 
 
 def main() -> None:
+    startup.prepare()
     try:
         try:
             commands(prog_name="lanewise", standalone_mode=False)

@@ -9,6 +9,7 @@ import click
 from click import Path as PathType
 from click import argument, option
 
+from lanewise.cli import startup
 from lanewise.errors import InputError
 
 if TYPE_CHECKING:
@@ -72,10 +73,12 @@ class Shared(NamedTuple):
         """Before the run, which may be long."""
         if (output := self.json) is None:
             return
-        if output.is_dir() or not output.parent.is_dir():
-            raise InputError(
-                f"{output}: cannot be written: {'it is a folder' if output.is_dir() else 'its folder does not exist'}."
-            )
+        try:
+            if output.is_dir() or not output.parent.is_dir():
+                cause = "it is a folder" if output.is_dir() else "its folder does not exist"
+                raise InputError(f"{output}: cannot be written: {cause}.")
+        except OSError as error:
+            raise InputError(f"{output}: cannot be written: {error.strerror}.") from None
         # Unlike Path's, this `exists` takes any word of a command, however long.
         if output.exists() and any(map(output.samefile, filter(os.path.exists, [*inputs, Path(self.machine)]))):
             raise InputError(f"{output}: is an input of this run, and would be overwritten. Choose another name.")
@@ -93,6 +96,10 @@ class Simulation(click.Command):
             ctx.fail(f"Give either a .sim file or, after --, a program: {ctx.command_path} -- ./app")
         ctx.params["command"] = tuple(command)
         return rest
+
+    def invoke(self, ctx: click.Context) -> Any:
+        startup.import_numpy()
+        return super().invoke(ctx)
 
 
 def simulation(command: Command) -> Command:

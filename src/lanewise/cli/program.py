@@ -22,10 +22,10 @@ from lanewise.opencl.server import Server
 from lanewise.opencl.simulator import Direction, Simulator
 from lanewise.report.document import program_to_json
 from lanewise.report.launches import LaunchLog, launches_report
-from lanewise.report.stop import stop_text
+from lanewise.report.stop import problems
 from lanewise.result import Outcome, Result
 
-_STOPS_SHOWN = 10
+_PROBLEMS_SHOWN = 50
 _KILLED = 128  # plus the signal's number, as shells report it
 
 
@@ -37,6 +37,7 @@ class Session:
         self._json = shared.json
         self._log = LaunchLog()
         self._stops: list[Outcome] = []
+        self._shown: set[str] = set()
         self._bar = ProgressBar("")
         parse_options(shared.build_options)
         read_library(shared.builtins)
@@ -55,8 +56,10 @@ class Session:
         self._log.add((kernel.name, hash(kernel.program.binary)), result)
         if result.stop:
             self._stops.append(result.outcome)
-            if len(self._stops) <= _STOPS_SHOWN:
-                print(stop_text(result.stop), file=sys.stderr, flush=True)
+        for text in problems(result):
+            if text not in self._shown and len(self._shown) < _PROBLEMS_SHOWN:
+                self._shown.add(text)
+                print(text, file=sys.stderr, flush=True)
 
     def transferred(self, direction: Direction, size: int, seconds: float | None) -> None:
         self._log.add_transfer(direction, size, seconds)
@@ -73,11 +76,13 @@ class Session:
         if self._json is not None:
             write_atomically(self._json, program_to_json(self._machine, self._log))
         print(launches_report(self._log, self._machine), file=sys.stderr)
+        if self._log.findings:
+            print(f"\nlanewise: found bad accesses in {len(self._log.findings):,} of the lines.", file=sys.stderr)
         if self._stops:
             print(f"\nlanewise: {len(self._stops):,} of the launches did not finish.", file=sys.stderr)
         if self.simulator.interruptions and "interrupted" in self._stops:
             return INTERRUPTED
-        return FAILED if self._stops or self.simulator.failed else 0
+        return FAILED if self._stops or self._log.findings or self.simulator.failed else 0
 
 
 def run_program(shared: Shared, timed: bool, list_to: Callable[[str], object] | None = None) -> NoReturn:

@@ -21,6 +21,9 @@ class ProgressBar:
         self._due = monotonic() + _DELAY_SECONDS if sys.stderr.isatty() else None
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if self._bar is not None:
             self._bar.stop()
             self._bar = None

@@ -148,7 +148,10 @@ def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, produc
         shop.file("module", ir.with_base_types(ir.internalize(printf.lower(module))).encode()),
         failure="cannot be turned into Southern Islands code.",
     )
-    return made if product == "assembly" else _link(shop, job, made)
+    if product != "assembly":
+        return _link(shop, job, made)
+    # LLVM pads this count to match a low occupancy, past the 100 that its assembler takes. Both round up to 104.
+    return re.sub(rb"(\.amdhsa_next_free_sgpr) 10[1-4]\b", rb"\1 100", made)
 
 
 def _library_flags(shop: Workshop, job: Job) -> list[str]:
@@ -194,5 +197,5 @@ def _explain_undefined(job: Job, symbol: str, place: str) -> str:
     if "(" not in symbol and not symbol.startswith("_Z"):  # Only builtins are overloaded, and so have mangled names.
         return f"{where}: error: {symbol} is used but never defined. Define it."
     signature = re.sub(r" AS\d| vector\[(\d+)\]", lambda match: match[1] or "", symbol).replace("unsigned ", "u")
-    library = "the chosen builtin library" if job.builtins else "Lanewise's builtin library yet"
+    library = "the chosen builtin library" if job.builtins else "Lanewise's builtin library"
     return f"{where}: error: {signature} is not in {library}. Do without it, or link a library that has it."

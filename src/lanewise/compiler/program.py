@@ -1,5 +1,6 @@
 """Built programs and their kernels. A build that is in the cache needs nothing beyond this module."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from time import time_ns
 
@@ -44,6 +45,9 @@ class Program:
     @property
     def kernel_names(self) -> list[str]:
         return list(self.code.kernels)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.code.kernels)
 
     def __contains__(self, name: object) -> bool:
         return name in self.code.kernels

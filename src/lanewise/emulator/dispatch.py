@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.emulator.executable import Executable
-from lanewise.emulator.memory import MAX_PRIVATE_BYTES, PRIVATE_START, PRIVATE_WINDOW, AddressSpace
+from lanewise.emulator.memory import MAX_PRIVATE_BYTES, PAGE, PRIVATE_START, PRIVATE_WINDOW, AddressSpace
 from lanewise.emulator.state import (
     CACHE_LINE,
     LAUNCH,
@@ -121,7 +121,7 @@ class Worker:
             raise InputError(
                 f"Kernel {dispatch.kernel.name} needs {dispatch.addresses.private_bytes} bytes of private memory for "
                 f"each of {count * dispatch.lanes} work-items at once, but the most in all is "
-                f"{MAX_PRIVATE_BYTES >> 30} GiB. Use smaller private arrays, or fewer work-groups."
+                f"{MAX_PRIVATE_BYTES >> 30} GiB. Use smaller private arrays, or a machine with fewer compute units."
             )
         self._local = allocate(group_slots * local_bytes)
         self._private = allocate(count * private_bytes)
@@ -131,9 +131,11 @@ class Worker:
         number = np.arange(count)
         self.wavefronts["launch"] = address_of(dispatch.record)
         self.wavefronts["private_skew"] = number * private_bytes
+        self.wavefronts["first_item"] = number % dispatch.wavefronts_per_group * dispatch.lanes
         local, private = self.wavefronts["local"], self.wavefronts["private"]
         local["host"] = address_of(self._local) + number // dispatch.wavefronts_per_group * local_bytes
         local["size"] = local["writable_size"] = dispatch.local_bytes
+        local["margin"] = PAGE
         private["host"] = address_of(self._private) + number * private_bytes
         private["size"] = private["writable_size"] = private_bytes
         private["window"], private["start"] = PRIVATE_WINDOW, PRIVATE_START

@@ -8,7 +8,7 @@ from lanewise.emulator import loops
 from lanewise.emulator.handlers import Facts, Handler, facts_of
 from lanewise.emulator.native import Function as NativeFunction
 from lanewise.emulator.native import library
-from lanewise.emulator.state import NO_TARGET, ORDERED, SKIPPABLE, STEP, Registers
+from lanewise.emulator.state import MISS, NO_TARGET, ORDERED, SKIPPABLE, STEP, Registers
 from lanewise.errors import InputError
 from lanewise.isa.architecture import Architecture, Operation, trapping
 from lanewise.isa.codeobject import CodeObject, Function, KernelCode
@@ -102,6 +102,7 @@ class Executable:
             operation.address + operation.size,
             NO_TARGET if target is None else (target - index) * STEP.itemsize % 2**64,
             8 * facts.trace_words,
+            np.zeros((), MISS),
             constants,
             registers,
         )

@@ -67,7 +67,7 @@ class Handler(Builder):
     def build(self, effects: list[Effect]) -> str:
         for number, access in enumerate(effect for effect in effects if isinstance(effect, Access)):
             kind = UniformTransfer if access.once else LaneTransfer
-            self.transfers[access] = kind(self.wavefront, access, number)
+            self.transfers[access] = kind(self.wavefront, self.step, access, number)
             self.transfers[access].emit()
         scalars = [effect for effect in effects if isinstance(effect, SetScalar)]
         self._write_vectors([effect for effect in effects if isinstance(effect, SetVector)], scalars)

@@ -24,7 +24,8 @@ HOST_ALIGNMENT = 8
 MAX_BUFFER_BYTES = 2 << 30
 MAX_PRIVATE_BYTES = 2 << 30  # over all resident wavefronts
 _SPACING = 8  # windows: more than any 32-bit index into words can cross
-_PAGE = 4096
+PAGE = 4096
+"""Hardware lets an overrun pass within about a page, and working programs have them. So we report it and go on."""
 
 
 class Mapping(Struct, frozen=True):
@@ -58,8 +59,8 @@ class AddressSpace:
             )
         # The low bits are those that packed buffers would have, so that they do not compete for the same cache sets.
         start = (1 << 30) + self._packed
-        self._packed = (self._packed + round_up(array.nbytes, _PAGE)) % (1 << 30)
-        self.regions[window] = (window, start, array.nbytes, array.nbytes * writable, address_of(array))
+        self._packed = (self._packed + round_up(array.nbytes, PAGE)) % (1 << 30)
+        self.regions[window] = (window, start, array.nbytes, array.nbytes * writable, PAGE, address_of(array))
         self.mappings[window] = Mapping(name, window << 32 | start, array)
         return self.mappings[window].address
 

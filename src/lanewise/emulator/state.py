@@ -35,6 +35,15 @@ SKIPPABLE = 2
 
 NO_TARGET = 1
 
+MISS = _record(
+    "count",
+    "group",
+    "item",  # its place in the work-group
+    "address",
+    "access",  # which of the instruction's accesses
+)
+"""The first of some accesses that were outside their memory."""
+
 STEP = _record(
     "handler",
     "flags",
@@ -44,6 +53,7 @@ STEP = _record(
     "next_address",  # within the code object
     "target",  # in bytes from this step, or NO_TARGET
     "trace_bytes",  # the most that it can add to a trace
+    ("near_misses", MISS),
     ("constants", np.uint64, MAX_OPERANDS),
     ("registers", np.uint32, MAX_OPERANDS),
 )
@@ -54,6 +64,7 @@ REGION = _record(
     "start",  # the low half of its first address
     "size",
     "writable_size",
+    "margin",  # an access this close to it is suppressed and noted, where any other miss is a fault
     "host",
 )
 
@@ -69,9 +80,8 @@ WAVEFRONT = _record(
     ("local", REGION),
     ("private", REGION),
     "private_skew",  # added to private addresses in the trace, to tell the wavefronts apart
-    "fault_address",
-    "fault_lane",
-    "fault_access",  # which of the instruction's accesses
+    "first_item",
+    ("fault", MISS),
 )
 """The head of a wavefront. Its registers follow: see `Registers`."""
 

@@ -18,6 +18,8 @@ class Region:
     def __init__(self, wavefront: Wavefront, access: Access, high: U32) -> None:
         code = wavefront.code
         self.start = self.window = U32(0)
+        self._record: Record | None = None
+        self._writes = bool(access.data)
         if access.space is Space.REGISTERS:
             self.host = wavefront.vector_address(U32(0))
             size = wavefront.launch()["vector_registers"] * wavefront.registers.vector_bytes
@@ -27,6 +29,7 @@ class Region:
                 mapped = wavefront.launch()["regions"] + U64(high & WINDOWS - 1) * REGION.itemsize
                 record = Record(code, REGION, select(high == PRIVATE_WINDOW, wavefront.address_of("private"), mapped))
                 self.start, self.window = U32(record["start"]), U32(record["window"])
+            self._record = record
             self.host, size = record["host"], record["writable_size" if access.data else "size"]
         size = size + (access.padding - 1) & -access.padding
         self.places = code.now(U32(select(size < access.size, 0, size - (access.size - 1))))
@@ -35,23 +38,45 @@ class Region:
     def holds(self, low: U32, high: U32) -> Bool:
         return (low - self.start < self.places) & (high == self.window)
 
+    def is_near(self, low: U32, high: U32) -> Bool:
+        if self._record is None:
+            return Bool(False)
+        margin, size = self._record["margin"], self._record["size"]
+        permitted = (self._record["writable_size"] == size) | (not self._writes)
+        return (
+            permitted
+            & (high == self.window)
+            & (margin != 0)
+            & (low - self.start + U32(margin) < U32(size + margin * 2))
+        )
+
 
 class Transfer:
     """What the two kinds of access share."""
 
-    def __init__(self, wavefront: Wavefront, access: Access, number: int) -> None:
+    def __init__(self, wavefront: Wavefront, step: Record, access: Access, number: int) -> None:
         self.code = wavefront.code
         self.wavefront = wavefront
+        self.step = step
         self.access = access
         self.number = number
         self.low = access.low & -access.size if access.update else access.low  # the host needs atomics aligned
 
-    def fault(self, lane: U64, low: U32, high: U32) -> None:
-        self.wavefront["status"] = Status.WILD_ACCESS
-        self.wavefront["fault_lane"] = lane
-        self.wavefront["fault_address"] = join(low, high)
-        self.wavefront["fault_access"] = self.number
-        self.code.leave(0)
+    def miss(self, region: Region, lane: U64, low: U32, high: U32) -> None:
+        """Notes a near miss. Anything else is a fault, and leaves the handler."""
+
+        def note(miss: Record) -> None:
+            miss["group"], miss["item"] = self.wavefront["group"], self.wavefront["first_item"] + lane
+            miss["address"], miss["access"] = join(low, high), self.number
+
+        with self.code.when(~region.is_near(low, high)):
+            note(self.wavefront.part("fault"))
+            self.wavefront["status"] = Status.WILD_ACCESS
+            self.code.leave(0)
+        misses = self.step.part("near_misses")
+        with self.code.when(misses["count"] == 0):
+            note(misses)
+        misses["count"] += 1
 
     def move(self, host: U64, data: list[U32]) -> list[U32]:
         """One lane's part. Returns what memory held, unless this is a store."""
@@ -86,7 +111,7 @@ class UniformTransfer(Transfer):
         mask = wavefront.mask()
         # With no lane active, the compiler lets scalar loads run from a branch that nobody took.
         with code.when(access.enabled & ~region.holds(low, high) & (mask != 0)):
-            self.fault(mask.trailing_zeros(), low, high)
+            self.miss(region, mask.trailing_zeros(), low, high)
         made = code.now(access.enabled & region.holds(low, high))
         with code.when(made):
             for variable, word in zip(self._words, self.move(region.origin + U64(low), access.data), strict=False):
@@ -114,23 +139,26 @@ class LaneTransfer(Transfer):
             with code.when(self.wavefront["trace"] != 0):
                 self._trace(mask, first)
 
-        remaining = Variable(code, mask)
-        with code.loop() as exit_if:  # once for each buffer that the lanes touch
+        remaining, moved = Variable(code, mask), Variable(code, mask)
+        with code.loop() as exit_if, code.block() as next_round:  # one for each buffer that the lanes touch
             lanes = remaining.get()
             exit_if(lanes == 0)
             first, last = lanes.trailing_zeros(), 63 - lanes.leading_zeros()
             low, high = self._address(first)
             region = Region(self.wavefront, access, high)
             with code.when(~region.holds(low, high)):
-                self.fault(first, low, high)
+                self.miss(region, first, low, high)
+                remaining.set(lanes & lanes - 1)
+                moved.set(moved.get() & ~(U64(1) << first))
+                next_round(Bool(True))
             inside = Variable(code, lanes)
             with code.when(~(self.regular & region.holds(*self._address(last)))):
                 inside.set(lanes & code.ballot(lambda: region.holds(*self._addresses())))
             self._move_lanes(region, inside.get())
             remaining.set(lanes & ~inside.get())
-        with code.when(mask != self.active), code.lane_loop():
+        with code.when((kept := moved.get()) != self.active), code.lane_loop():
             for array in self.staged:
-                code.store_lanes(array, select(code.lanes_of_mask(mask), code.load_lanes(array), 0))
+                code.store_lanes(array, select(code.lanes_of_mask(kept), code.load_lanes(array), 0))
 
     def loaded(self, word: int) -> U32:
         return self.code.load_lanes(self.staged[word])
@@ -193,7 +221,7 @@ class LaneTransfer(Transfer):
         everyone = code.now(lanes == 2**code.lanes - 1)
         consecutive = self.regular & (self.stride == access.size)
         with code.block() as exit_if:
-            # A regular access never goes round the loop over buffers twice, so these may fill whole arrays.
+            # A regular access lies in one buffer, so these may fill whole arrays.
             if not access.data:
                 with code.when(self.regular & (self.stride == 0)):
                     words = self.move(first_host, [])

@@ -11,6 +11,8 @@ _SATURATED = 0.6
 
 _WASTEFUL = 1.5  # times the ideal number of cache lines, or of passes over the banks
 
+_FEW_LANES = 0.25
+
 _MEMORY = ("vector_memory", "vector_memory_busy")
 _LOCAL = ("local_memory", "local_memory_busy")
 _MEMORY_PARTS = {
@@ -23,8 +25,17 @@ _MEMORY_PARTS = {
 
 
 def bottleneck(result: TimedResult) -> str:
-    if not result.lines:
+    if not result.wavefront_instructions:
         return "nothing ran."
+    verdict = _verdict(result)
+    if result.private_bytes and verdict.startswith(("memory", "bound by memory")):
+        verdict += f" Each work-item keeps {result.private_bytes:,} bytes of private variables in memory."
+    if "of its lanes" not in verdict and (result.lane_utilization or 1) < _FEW_LANES:
+        verdict += f" Only {percent(result.lane_utilization or 0)} of the lanes are active."
+    return verdict
+
+
+def _verdict(result: TimedResult) -> str:
     load = {name: busy.busiest for name, busy in result.busy.items()}
     # Accesses that crowd into a few channels at a time leave every channel idle on average, but hold up L2.
     load["crowding"] = min(result.caches["l2"].stalled_cycles / max(result.cycles, 1), _SATURATED)
@@ -39,6 +50,10 @@ def bottleneck(result: TimedResult) -> str:
     if load[resource] < _SATURATED:
         return _waiting(result)
     busy = f"busy {percent(load[resource])} of the time"
+    if resource == "dispatcher":
+        return f"bound by dispatch. Wavefronts are so short that the dispatcher, which starts them, is {busy}."
+    if resource == "l2" and (line := _costliest(result, _MEMORY)).atomics:
+        return f"bound by atomics. Those of {_name(result, line)} queue for a few addresses, whose L2 bank is {busy}."
     if resource == "crowding":
         line = _costliest(result, _MEMORY)
         general = f"accesses crowd into a few DRAM channels at a time, and {_name(result, line)} waits most for them"
@@ -89,16 +104,21 @@ def _waiting(result: TimedResult) -> str:
 
 def _costliest(result: TimedResult, causes: Collection[str]) -> TimedLine:
     """A line that wastes the resource makes the others wait too, so waste comes before waiting."""
-
-    def cost(line: TimedLine) -> tuple[float, int]:
-        waste = 0.0
-        if "vector_memory" in causes:
-            waste = (line.cache_lines - line.ideal_cache_lines) / max(1, sum(each.cache_lines for each in result.lines))
-        elif "local_memory" in causes:
-            waste = line.replays / max(1, sum(each.replays + 2 * each.local_instructions for each in result.lines))
-        return waste if waste > 0.25 else 0, sum(line.slots.get(cause, 0) for cause in causes)
-
-    return max(result.lines, key=cost)
+    lines = result.lines
+    wasted, used = [0] * len(lines), 0
+    if "vector_memory" in causes:
+        wasted, used = (
+            [line.cache_lines - line.ideal_cache_lines for line in lines],
+            sum(line.cache_lines for line in lines),
+        )
+    elif "local_memory" in causes:
+        wasted, used = (
+            [line.replays for line in lines],
+            sum(line.replays + 2 * line.local_instructions for line in lines),
+        )
+    if max(wasted) > used / 4:
+        return lines[wasted.index(max(wasted))]
+    return max(lines, key=lambda line: sum(line.slots.get(cause, 0) for cause in causes))
 
 
 def _scattered(result: TimedResult, line: TimedLine) -> str | None:
@@ -114,6 +134,10 @@ def _conflicts(result: TimedResult, line: TimedLine) -> str | None:
     if line.replays <= (_WASTEFUL - 1) * 2 * line.local_instructions:
         return None
     replays = round(line.replays / line.local_instructions, 1)
+    if line.atomics * 2 > line.local_instructions:
+        return (
+            f"atomics that meet at one word or bank make {_name(result, line)} replay {replays:g} times per instruction"
+        )
     return f"bank conflicts make {_name(result, line)} replay {replays:g} times per instruction"
 
 

@@ -24,7 +24,7 @@ _SUMS: dict[type, tuple[str, ...]] = {
     Line: ("wavefront_instructions",),
     TimedLine: (
         *("wavefront_instructions", "slots", "memory_instructions", "cache_lines", "ideal_cache_lines"),
-        *("local_instructions", "replays"),
+        *("local_instructions", "replays", "atomics"),
     ),
     Result: ("host_seconds", "wavefront_instructions", "lane_instructions", "mix", "opcodes"),
     TimedResult: (
@@ -59,7 +59,7 @@ class KernelTotal:
         if isinstance(before, TimedResult) and isinstance(result, TimedResult):
             means |= _time_means(before, result)
         ending = {} if result.stop is None else {"outcome": result.outcome, "stop": result.stop}
-        self._sum = _added(before, result, **means, **ending)
+        self._sum = _added(before, result, **means, **ending, findings=before.findings or result.findings)
         for line in result.lines:
             known = self._lines.get((line.file, line.line))
             self._lines[line.file, line.line] = _added_lines(known, line) if known else line

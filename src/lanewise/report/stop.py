@@ -1,10 +1,22 @@
-"""Why a launch ended early, as text."""
+"""What went wrong in a launch, as text."""
 
 from lanewise.report.words import printable
-from lanewise.result import Stop
+from lanewise.result import Finding, Result, Stop
 
 
-def stop_text(stop: Stop) -> str:
-    place = f"{stop.file}:{stop.line}: " if stop.file else ""
-    source = [f"    {printable(stop.source)}"] if stop.source else []
-    return "\n".join([place + stop.message, *source, f"    {stop.instruction}"])
+def _text(problem: Stop | Finding) -> str:
+    place = f"{problem.file}:{problem.line}: " if problem.file else ""
+    source = [f"    {printable(problem.source)}"] if problem.source else []
+    return "\n".join([place + problem.message, *source, f"    {problem.instruction}"])
+
+
+def problems(result: Result) -> list[str]:
+    """The findings that the launch survived, and then why it ended early."""
+    texts = []
+    for finding in result.findings:
+        if result.stop is None or finding.message != result.stop.message:
+            accesses = (
+                "The access was" if finding.count == 1 else f"This line made {finding.count:,} such accesses. Each was"
+            )
+            texts.append(f"{_text(finding)}\n    {accesses} left out, with 0 for what it would have read.")
+    return texts + ([_text(result.stop)] if result.stop else [])

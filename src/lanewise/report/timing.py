@@ -13,7 +13,7 @@ _RESOURCES = {"simd": "SIMDs", "vector_l1": "L1", "l2": "L2", "dram": "DRAM"}
 
 def timing_report(result: TimedResult, machine: Machine) -> str:
     heading = f"{result.kernel}: {bottleneck(result)}"
-    if not result.lines:
+    if not result.wavefront_instructions:
         return heading
     causes = sorted(result.slots.items(), key=lambda item: -item[1])
     slots = [
@@ -60,8 +60,8 @@ def _figures(result: TimedResult, machine: Machine) -> list[tuple[str, str]]:
     figures = {
         "Time": f"{result.cycles:,} cycles, {scaled(seconds, 's')} on {board}",
         "Instructions": f"{result.wavefront_instructions:,}, simulated in {scaled(result.host_seconds, 's')}",
-        "Occupancy": f"{occupancy.achieved:.1f} of {occupancy.capacity} wavefronts on a compute unit; "
-        f"at {occupancy.limit}, {LIMITERS[occupancy.limiter]}",
+        "Occupancy": f"{occupancy.achieved:.1f} of {occupancy.capacity} wavefronts on a compute unit, on average; "
+        f"{occupancy.limit} fit before {LIMITERS[occupancy.limiter]}",
         "Lanes": f"{percent(result.lane_utilization)} active" if result.lane_utilization is not None else "not used",
         "Coalescing": f"{percent(ideal, touched)}: {touched:,} cache lines touched, where {ideal:,} would do"
         if touched

@@ -12,6 +12,7 @@ from lanewise.launch import NDRange, Size
 
 MAX_FILE_BYTES = 512 << 20
 
+_PROGRAM_SUFFIXES = (".cl", ".s", ".bc", ".ll", ".py")
 _COMMENT = re.compile(rb"#[^\n]*")
 _WORD = re.compile(r"\s*(\S*)")
 _SIZE = re.compile(r"\s*\+?([0-9]{1,20})(?![0-9])")
@@ -72,6 +73,11 @@ class ArgumentText(Struct, frozen=True):
 
 def read_source(path: Path) -> Source:
     content = read_bytes(path, MAX_FILE_BYTES)
+    if path.suffix.lower() in _PROGRAM_SUFFIXES or content.startswith(b"\x7fELF"):
+        raise InputError(
+            f"{path}: is a program, not a .sim file. Name a kernel's file and its arguments in a .sim file, "
+            "or put -- before an OpenCL application."
+        )
     if b"\n" not in content:  # Otherwise a lone CR is white space, as it is to Oclgrind.
         content = content.replace(b"\r", b"\n")
     # Comments go first, since Oclgrind lets them be in any encoding.

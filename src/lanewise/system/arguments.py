@@ -57,8 +57,10 @@ def bound(kernel: KernelCode, values: Sequence[object]) -> Iterator[list[Argumen
     before = {key: copy.tobytes() for key, (_, copy) in copies.items()}
     yield arguments
     for key, (original, copy) in copies.items():
-        if copy.tobytes() != before[key]:  # an input may be a view of an output, and must not undo its changes
-            original[...] = copy
+        # Only what the kernel changed, because another argument may be a view of the same memory.
+        raw = f"V{copy.itemsize}"
+        if (changed := copy.view(raw) != np.frombuffer(before[key], raw).reshape(copy.shape)).any():
+            original[changed] = copy[changed]
 
 
 def _is_usable(array: NDArray[Any]) -> bool:

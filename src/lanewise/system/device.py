@@ -6,8 +6,10 @@ from functools import cached_property
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from lanewise.compiler import Kernel
-from lanewise.emulator.dispatch import Dispatch
+from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.memory import AddressSpace
 from lanewise.emulator.running import Halted, Run
 from lanewise.errors import InputError
@@ -18,6 +20,7 @@ from lanewise.progress import Progress
 from lanewise.result import Outcome, Result, TimedResult
 from lanewise.system import stops
 from lanewise.system.driver import Driver, LoadedKernel
+from lanewise.system.findings import near_misses
 from lanewise.system.geometry import check_ndrange
 from lanewise.system.printf import Printer, to_standard_output
 from lanewise.system.tally import Tally, counts_of
@@ -74,23 +77,23 @@ class Device:
             # The order of atomics, and the point at which a count runs out, repeat only on one thread.
             alone = loaded.executable.has_global_atomics or self.limits.instructions is not None
             threads = 1 if alone else _host_cores()
-        elif not isinstance(threads, int) or not 1 <= threads <= MAX_THREADS:
+        elif not isinstance(threads, int | np.integer) or not 1 <= threads <= MAX_THREADS:
             raise InputError(f"The number of threads must be from 1 to {MAX_THREADS}, not {threads!r}.")
         if loaded.prints:
             threads = 1  # or they would decide what is printed before a fault, and what fits the buffer
         started = perf_counter()
         with loaded.launched(ndrange, arguments, self.print_to) as dispatch:
             if list_to is None:
-                run = Run(dispatch, threads, self.limits)
+                run = Run(dispatch, int(threads), self.limits)
                 run.execute(self.progress)
-                halted, counts = run.halted, counts_of(run.workers)
+                halted, workers = run.halted, run.workers
             else:
                 from lanewise.emulator.listing import Listing
 
                 listing = Listing(dispatch, self.limits, list_to)
-                halted, counts = listing.execute(), counts_of([listing.stepper])
-            heading = self._heading(dispatch, halted, started)
-            tally = Tally(dispatch, counts)
+                halted, workers = listing.execute(), [listing.stepper]
+            heading = self._heading(dispatch, workers, halted, started)
+            tally = Tally(dispatch, counts_of(workers))
         return Result(**heading, **tally.totals(), lines=tally.lines())
 
     def time(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> TimedResult:
@@ -101,7 +104,7 @@ class Device:
             halted = None
             if end.status != "finished":
                 halted = Halted(_OUTCOMES[end.status], end.stepper, end.wavefront, end.instruction, end.waiting)
-            heading = self._heading(dispatch, halted, started)
+            heading = self._heading(dispatch, [end.stepper], halted, started)
             tally = Tally(
                 dispatch, {index: (each.issued, each.active_lanes) for index, each in counters.instructions.items()}
             )
@@ -127,7 +130,9 @@ class Device:
         check_ndrange(kernel.info, ndrange, self.machine)
         return self._driver.load(kernel.for_group_size(ndrange.group_size))
 
-    def _heading(self, dispatch: Dispatch, halted: Halted | None, started: float) -> dict[str, Any]:
+    def _heading(
+        self, dispatch: Dispatch, workers: Sequence[Worker], halted: Halted | None, started: float
+    ) -> dict[str, Any]:
         """The fields of a `Result` that say what ran and how it ended."""
         host_seconds = perf_counter() - started
         stop, findings = stops.describe(halted, self.limits) if halted else (None, [])
@@ -137,6 +142,7 @@ class Device:
             "local_size": dispatch.ndrange.local_size,
             "outcome": halted.reason if halted else "finished",
             "stop": stop,
-            "findings": findings,
+            "findings": near_misses(dispatch, workers) + findings,
+            "private_bytes": dispatch.kernel.private_bytes,
             "host_seconds": host_seconds,
         }

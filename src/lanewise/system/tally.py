@@ -77,12 +77,16 @@ class Tally:
                 memory_instructions=self._executed(indexes, "vector_memory"),
                 cache_lines=sum(instruction.lines for instruction in each),
                 ideal_cache_lines=sum(instruction.ideal_lines for instruction in each),
+                atomics=sum(self._counts[index][0] for index in indexes if self._is_atomic(index)),
                 worst_footprint=self._worst_footprint(indexes, counters),
                 local_instructions=self._executed(indexes, "local_memory"),
                 replays=sum(instruction.replays for instruction in each),
             )
             lines.append(line)
         return sorted(lines, key=lambda line: -sum(line.slots.values()))
+
+    def _is_atomic(self, index: int) -> bool:
+        return self._dispatch.instructions[index].timing in (Timing.ATOMIC, Timing.LOCAL_ATOMIC)
 
     def _worst_footprint(self, indexes: list[int], counters: Counters) -> Footprint | None:
         accesses = {index: each for index in indexes if (each := counters.instructions[index]).lines}

@@ -165,6 +165,7 @@ class Launch:
             return [int(resource.busy_cycles) / int(resource.copies) for resource in resources]
 
         memory = self._memory
+        started = sum(int(step.account.issued) for step in self._kernel.steps if step.action == steps.END)
         return {
             "simd": of_unit(steps.SIMD),
             "scalar_unit": of_unit(steps.SCALAR_UNIT),
@@ -173,6 +174,7 @@ class Launch:
             "vector_l1": [cache.busy_cycles() for cache in memory.vector_l1],
             "crossbar": [int(link.busy_cycles) for link in memory.links],
             "l2": [bank.busy_cycles() for bank in memory.l2],
+            "dispatcher": [started * self._machine.gpu.dispatch_cycles],
             "dram": [channel.busy_cycles() for channel in memory.channels],
         }
 
