@@ -124,7 +124,7 @@ def test_profiling_times_are_in_order(cl):
 
 
 def test_a_fault_fails_its_event_and_the_next_blocking_call_and_then_the_queue_works_again(cl):
-    event = cl.launch(cl.kernel("twice", buffer := cl.buffer([1])), [2])
+    event = cl.launch(cl.kernel("twice", buffer := cl.buffer([1])), [2048])
     assert status(cl, event) == failure(cl.Finish, cl.queue) == status_code.OUT_OF_RESOURCES
     cl.enqueue("WriteBuffer", buffer, True, 0, 4, np.int32([4]))
     cl.launch(cl.kernel("twice", buffer), [1])

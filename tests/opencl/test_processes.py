@@ -128,11 +128,13 @@ def test_children_use_the_same_device_from_their_own_folders():
 
 
 @pytest.mark.parametrize(("ending", "status"), [("", 1), ("sys.exit(7)", 7)])
-def test_a_fault_is_shown_by_line_and_fails_the_run_unless_the_program_has_its_own_status(ending, status):
+def test_an_overrun_is_shown_by_line_and_fails_the_run_unless_the_program_has_its_own_status(ending, status):
     done = finish(wrapped(python(f'for _ in range(2): cl.launch(cl.kernel("twice", data), [512])\n{ending}')))
     assert done.returncode == status
     assert "input.cl:1: " in done.stderr
-    assert [(each["kind"], each["count"]) for each in result()["findings"]] == [("out-of-bounds", 2)]
+    assert [(each["kind"], each["count"]) for each in result()["findings"]] == [
+        ("out-of-bounds", 2 * 2 * 256)
+    ]  # launches, accesses, work-items
 
 
 def test_an_endless_kernel_stops_at_a_limit():

@@ -166,7 +166,9 @@ def test_ctrl_c_returns_the_counts_so_far():
 
 def test_a_fault_names_its_wavefront():
     outcome, _, _ = stopped(
-        "v_and_b32 v1, 128, v0; buffer_load_dword v2, v1, s[4:7], 0 offen", Limits(), group_size=192
+        "v_and_b32 v1, 128, v0; v_lshlrev_b32 v1, 8, v1; buffer_load_dword v2, v1, s[4:7], 0 offen",
+        Limits(),
+        group_size=192,
     )
     assert (outcome.status, outcome.wavefront) == ("fault", 2)
 
