@@ -1,0 +1,72 @@
+"""What the suites share: running a command on either platform, and saying how it went."""
+
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+PAGE = Path(__file__).parents[2] / "docs/conformance.md"
+POCL_ICD = Path("/etc/OpenCL/vendors/pocl.icd")
+LANEWISE = (sys.executable, "-m", "lanewise", "run", "--max-seconds", "300", "--")
+POCL = ("env", f"OCL_ICD_VENDORS={POCL_ICD}")
+_TIMED_OUT = (124, 137)  # what timeout(1) returns when it had to stop or to kill
+
+Word = str | Path
+
+
+class CannotJudge(Exception):
+    """A suite is missing, or did not run to its end."""
+
+
+class Verdict(NamedTuple):
+    met: bool
+    text: str
+
+
+class Finished(NamedTuple):
+    status: int
+    output: str
+    errors: str
+
+
+class Trial(NamedTuple):
+    folder: Path  # for logs and whatever else the suite writes
+    sliced: bool
+
+    def run(self, log: str, *command: Word) -> Finished:
+        output, errors = self.folder / f"{log}.out", self.folder / f"{log}.err"
+        minutes = 10 if self.sliced else 120
+        with output.open("wb") as out, errors.open("wb") as err:
+            limited = ["timeout", "--foreground", "--kill-after=20", f"{minutes}m", *command]
+            status = subprocess.call(limited, stdin=subprocess.DEVNULL, stdout=out, stderr=err, cwd=self.folder)
+        finished = Finished(status, output.read_text(errors="replace"), errors.read_text(errors="replace"))
+        if status in _TIMED_OUT:
+            raise CannotJudge(f"did not end within {minutes} minutes. See {output}.")
+        if "Traceback (most recent call last)" in finished.errors:
+            raise CannotJudge(f"crashed:\n{finished.errors[finished.errors.index('Traceback') :][:3000]}")
+        return finished
+
+
+def installed(program: Word, package: str) -> Word:
+    if not (Path(program).exists() or shutil.which(program)):
+        raise CannotJudge(f"{program} is missing. Install Debian's {package}.")
+    return program
+
+
+def explained(heading: str) -> set[str]:
+    """The tests in the first column of the manual's table that has this heading. They need not pass."""
+    table = PAGE.read_text().partition(f"\n| {heading} |")[2].partition("\n\n")[0]
+    cells = re.findall(r"^\|([^|]*)\|", table, re.MULTILINE)
+    return {name for cell in cells for name in re.findall(r"`([^`]+)`", cell)}
+
+
+def none_of(names: Collection[str], what: str) -> Verdict:
+    return Verdict(not names, "\n          ".join([f"{what}: {len(names) or 'none'}", *sorted(names)]))
+
+
+def counted(results: Iterable[str]) -> str:
+    return ", ".join(f"{count:,} {result}" for result, count in Counter(results).most_common())
