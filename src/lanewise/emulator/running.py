@@ -2,9 +2,11 @@
 
 import threading
 import time
+from itertools import cycle, islice
 
 from msgspec import Struct
 
+from lanewise.emulator import cores
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.loops import FAULTED, PAUSED
 from lanewise.limits import Limits
@@ -59,10 +61,14 @@ class Run:
     def _start_helpers(self) -> None:
         """Only once a launch outlasts its first slice, because a tiny one is over before a thread has started."""
         missing, self._threads = self._threads - 1, 1
-        for _ in range(missing):
+        for core in islice(cycle(cores.available()), 1, 1 + missing):
             self.workers.append(Worker(self._dispatch, 1))
-            self._helpers.append(threading.Thread(target=self._work, args=(self.workers[-1], None)))
+            self._helpers.append(threading.Thread(target=self._help, args=(self.workers[-1], core)))
             self._helpers[-1].start()
+
+    def _help(self, worker: Worker, core: int) -> None:
+        cores.start_on(core)
+        self._work(worker, None)
 
     def _work(self, worker: Worker, progress: Progress | None) -> None:
         run_groups, length = worker.bind("run_groups", 0, releases_lock=True), _FIRST_SLICE

@@ -1,6 +1,5 @@
 """A simulated GPU that takes launches."""
 
-import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from time import perf_counter
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lanewise.compiler import Kernel
+from lanewise.emulator import cores
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.memory import AddressSpace
 from lanewise.emulator.running import Halted, Run
@@ -39,10 +39,6 @@ _OUTCOMES: dict[str, Outcome] = {
 }
 
 
-def _host_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Device:
     """A launch that ends early still returns its result, which says why."""
 
@@ -55,6 +51,7 @@ class Device:
         self.limits = limits
         self.progress = progress
         self.memory = AddressSpace()
+        self._cores = len(cores.available())
         self._driver = Driver(machine, self.memory)
 
     @cached_property
@@ -76,7 +73,7 @@ class Device:
         if threads is None:
             # The order of atomics, and the point at which a count runs out, repeat only on one thread.
             alone = loaded.executable.has_global_atomics or self.limits.instructions is not None
-            threads = 1 if alone else _host_cores()
+            threads = 1 if alone else self._cores
         elif not isinstance(threads, int | np.integer) or not 1 <= threads <= MAX_THREADS:
             raise InputError(f"The number of threads must be from 1 to {MAX_THREADS}, not {threads!r}.")
         if loaded.prints:
