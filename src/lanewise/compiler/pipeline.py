@@ -136,6 +136,7 @@ def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, produc
         return shop.clang(*TAHITI.machine_flags, *_UNTOUCHED, "-emit-llvm-bc", path, failure="is not valid IR.")
     if job.wide_groups and not ir.has_folded_group_size(module):
         module = ir.widen_groups(module)
+    module = ir.mend_signed_division(module)
     module = ir.with_library_setting(module, "__correctly_rounded_sqrt", options.rounds_correctly)
     made = shop.clang(
         *TAHITI.machine_flags,
@@ -143,6 +144,8 @@ def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, produc
         *("-vectorize-loops", "-vectorize-slp"),
         *("-mllvm", "-amdgpu-simplify-libcall=0"),  # It knows builtins by name, and would call ones not linked.
         *("-mllvm", "-amdgpu-atomic-optimizer-strategy=None"),  # It would turn one atomic into a loop over lanes.
+        # Its division through floats is off by one for some 24-bit dividends. The later stage stops at 23 bits.
+        *("-mllvm", "-amdgpu-codegenprepare-disable-idiv-expansion"),
         *_library_flags(shop, job),
         *(flag for flag in options.flags if flag == "-w"),
         shop.file("module", ir.with_base_types(ir.internalize(printf.lower(module))).encode()),
