@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import product
 
 import numpy as np
@@ -51,20 +51,13 @@ class Dispatch:
         self.lanes = executable.registers.lanes
         self.wavefronts_per_group = -(-ndrange.group_size // self.lanes)
 
+        self._start = _start(executable, addresses, ndrange.local_size, self._group_size((True, True, True)))
+        self.wavefront_bytes = self._start.wavefront_bytes
         self.record = allocate_records(LAUNCH)
-        self._presets: dict[Size, NDArray[np.uint32]] = {}
+        self.record.view(np.uint8)[:] = self._start.record.view(np.uint8)
         launch = self.record[0]
-        for number, (z, y, x) in enumerate(product((False, True), repeat=3)):
-            preset = self._preset(self._group_size((x, y, z)))
-            launch["shapes"][number] = (len(preset), address_of(preset))
-        preset_registers = (launch["preset_bytes"] - 4 * executable.architecture.SCALAR_REGISTERS) // (4 * self.lanes)
-        vector_registers = max(executable.vector_registers, int(preset_registers))
-        self.wavefront_bytes = executable.registers.vectors + vector_registers * executable.registers.vector_bytes
         launch["regions"] = address_of(memory.regions)
-        launch["code_address"], launch["code_words"] = code_address, len(executable.step_at)
-        launch["step_at"] = address_of(executable.step_at)
-        launch["entry"] = executable.entry * STEP.itemsize
-        launch["vector_registers"], launch["wavefront_bytes"] = vector_registers, self.wavefront_bytes
+        launch["code_address"] = code_address
         launch["groups"], launch["group_count"] = ndrange.groups, ndrange.group_count
 
     def group_id(self, group: int) -> Size:
@@ -86,18 +79,34 @@ class Dispatch:
         x, y, z = (whole[d] % usual[d] or usual[d] if is_last[d] else usual[d] for d in range(3))
         return x, y, z
 
-    def _preset(self, size: Size) -> NDArray[np.uint32]:
-        """The first registers of each wavefront in a work-group of this size."""
-        if size not in self._presets:
-            local_ids = np.indices(size[::-1], np.uint32).reshape(3, -1)[::-1]
-            initial = self.executable.architecture.initial_registers(self.kernel, self.addresses, local_ids)
-            self._presets[size] = np.hstack([initial.scalars, initial.vectors.reshape(len(initial.scalars), -1)])
-            scalars = self.executable.registers.scalars
-            self.record["preset_bytes"] = self._presets[size][0].nbytes
-            self.record["group_id_registers"] = [
-                0 if n is None else scalars + 4 * n for n in initial.group_id_registers
-            ]
-        return self._presets[size]
+
+class _Start:
+    """What a launch's record says about how its work-groups start. Launches of one kernel and shape share this."""
+
+    def __init__(self, executable: Executable, addresses: LaunchAddresses, usual: Size, last: Size) -> None:
+        registers, architecture = executable.registers, executable.architecture
+        self.record = allocate_records(LAUNCH)
+        self._presets: dict[Size, NDArray[np.uint32]] = {}  # the first registers of each wavefront in such a group
+        launch = self.record[0]
+        for number, (z, y, x) in enumerate(product(*zip(usual[::-1], last[::-1], strict=True))):
+            if (x, y, z) not in self._presets:
+                local_ids = np.indices((z, y, x), np.uint32).reshape(3, -1)[::-1]
+                initial = architecture.initial_registers(executable.kernel, addresses, local_ids)
+                self._presets[x, y, z] = np.hstack([initial.scalars, initial.vectors.reshape(len(initial.scalars), -1)])
+            preset = self._presets[x, y, z]
+            launch["shapes"][number] = (len(preset), address_of(preset))
+        vector_registers = max(executable.vector_registers, initial.vectors.shape[1])
+        self.wavefront_bytes = registers.vectors + vector_registers * registers.vector_bytes
+        launch["preset_bytes"] = preset[0].nbytes
+        launch["group_id_registers"] = [
+            0 if n is None else registers.scalars + 4 * n for n in initial.group_id_registers
+        ]
+        launch["code_words"], launch["step_at"] = len(executable.step_at), address_of(executable.step_at)
+        launch["entry"] = executable.entry * STEP.itemsize
+        launch["vector_registers"], launch["wavefront_bytes"] = vector_registers, self.wavefront_bytes
+
+
+_start = lru_cache(maxsize=64)(_Start)
 
 
 @cache
@@ -113,7 +122,7 @@ class Worker:
         self.dispatch = dispatch
         count = group_slots * dispatch.wavefronts_per_group
         self.steps = allocate_records(STEP, len(dispatch.executable.steps))
-        self.steps[:] = dispatch.executable.steps
+        self.steps.view(np.uint8)[:] = dispatch.executable.steps.view(np.uint8)  # NumPy copies records field by field
 
         local_bytes = round_up(dispatch.local_bytes, CACHE_LINE)
         private_bytes = dispatch.addresses.private_bytes * dispatch.lanes

@@ -1,13 +1,15 @@
 """Adds up what each instruction did, by source line and by kind."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, lru_cache, reduce
 from typing import Any
 
 import numpy as np
 
 from lanewise.counters import CAUSES, Counters
 from lanewise.emulator.dispatch import Dispatch, Worker
+from lanewise.emulator.executable import Executable
 from lanewise.isa.codeobject import SourceLine
 from lanewise.isa.instruction import Timing
 from lanewise.result import Footprint, Line, TimedLine
@@ -33,11 +35,17 @@ Counts = Mapping[int, tuple[int, int]]
 
 def counts_of(workers: Iterable[Worker]) -> Counts:
     steps = [worker.steps for worker in workers]
-    executed, lanes = (np.sum([each[field] for each in steps], axis=0) for field in ("executed", "lanes"))
+    executed, lanes = (reduce(np.add, [each[field] for each in steps]) for field in ("executed", "lanes"))
     (indexes,) = executed.nonzero()
     return dict(
         zip(indexes.tolist(), zip(executed[indexes].tolist(), lanes[indexes].tolist(), strict=True), strict=True)
     )
+
+
+@lru_cache(maxsize=64)
+def _source_text(executable: Executable) -> Callable[[SourceLine], str]:
+    """Finding a line reads the source up to it, which is too slow to do again for each launch."""
+    return cache(executable.code.text_of)
 
 
 class Tally:
@@ -52,13 +60,15 @@ class Tally:
     def totals(self) -> dict[str, Any]:
         """The fields that every `Result` has from its instructions."""
         opcodes: Counter[str] = Counter()
+        mix = dict.fromkeys(KINDS, 0)
         for index, (executed, _) in sorted(self._counts.items()):
             opcodes[self._dispatch.instructions[index].mnemonic] += executed
+            mix[self._kinds[index]] += executed
         return {
             "wavefront_instructions": opcodes.total(),
             "lane_instructions": sum(lanes for _, lanes in self._counts.values()),
             "lane_utilization": self._utilization(self._counts),
-            "mix": {kind: self._executed(self._counts, kind) for kind in KINDS},
+            "mix": mix,
             "opcodes": dict(opcodes.most_common()),
         }
 
@@ -99,8 +109,8 @@ class Tally:
     def _basics(
         self, where: SourceLine | None, indexes: list[int]
     ) -> tuple[str | None, int | None, str, int, float | None]:
-        code = self._dispatch.executable.code
-        file, line, source = (where.file, where.line, code.text_of(where)) if where else (None, None, "")
+        text_of = _source_text(self._dispatch.executable)
+        file, line, source = (where.file, where.line, text_of(where)) if where else (None, None, "")
         return file, line, source, sum(self._counts[index][0] for index in indexes), self._utilization(indexes)
 
     def _executed(self, indexes: Iterable[int], kind: str) -> int:
