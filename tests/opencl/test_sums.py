@@ -3,7 +3,8 @@
 import numpy as np
 
 import lanewise
-from lanewise.report.launches import LaunchLog
+from lanewise.cli.options import Shared
+from lanewise.report.launches import LaunchLog, launches_report
 from tests.opencl.host import KERNELS
 
 
@@ -17,3 +18,9 @@ def test_a_kernels_total_is_the_sum_of_its_launches_and_shares_are_weighted():
     assert (launches, len(log.rows), other) == (2, 3, quarter)
     assert total.opcodes == {name: 4 * count for name, count in quarter.opcodes.items()}
     assert total.lane_utilization == total.lines[0].lane_utilization == (3 * 64 + 16) / (4 * 64)
+
+
+def test_transfers_are_reported_even_without_a_launch():
+    log = LaunchLog()
+    log.add_transfer("to_device", 500, None)
+    assert "1 transfer moved 500 B to the device." in launches_report(log, Shared().load_machine())

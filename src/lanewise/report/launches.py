@@ -1,6 +1,6 @@
 """What a whole program did: a small row for each launch, and everything else summed by kernel."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any, TypeVar
 
 from msgspec import Raw, Struct, json
@@ -127,7 +127,8 @@ class LaunchLog:
     def add(self, identity: Hashable, result: Result) -> None:
         """Launches are summed if they have the same identity. Kernels of different programs may share a name."""
         fields = _TIMED_ROW if isinstance(result, TimedResult) else _ROW
-        self.rows.append(Raw(json.encode({name: getattr(result, name) for name in fields})))
+        row = json.encode({name: getattr(result, name) for name in fields})
+        self.rows.append(Raw(memoryview(row).tobytes()))  # The encoder's own bytes keep its spare room.
         if identity in self._kernels:
             self._kernels[identity].add(result)
         else:
@@ -152,10 +153,17 @@ def _counted(count: int, one: str, many: str) -> str:
     return f"{count:,} {one if count == 1 else many}"
 
 
+def _transfer_lines(log: LaunchLog) -> Iterator[str]:
+    for direction, words in _DIRECTIONS.items():
+        if moved := log.transfers.get(direction):
+            took = "" if moved.simulated_seconds is None else f" in {scaled(moved.simulated_seconds, 's')}"
+            yield f"{_counted(moved.count, 'transfer', 'transfers')} moved {scaled(moved.bytes, 'B')} {words}{took}."
+
+
 def launches_report(log: LaunchLog, machine: Machine) -> str:
     kernels = log.kernels()
     if not kernels:
-        return "lanewise: the program launched no kernel."
+        return "\n".join(["lanewise: the program launched no kernel.", *_transfer_lines(log)])
     total = sum(_cost(result) for _, result in kernels)
     timed = [result for _, result in kernels if isinstance(result, TimedResult)]
     rows = [("kernel", "launches", "share", "instructions", *(("cycles", "time") if timed else ()))]
@@ -173,12 +181,7 @@ def launches_report(log: LaunchLog, machine: Machine) -> str:
     overview = [f"{heading}.", *table(rows, "<>>>>>"[: len(rows[0])])]
     if len(kernels) > _KERNELS_LISTED:
         overview.append(f"  and {len(kernels) - _KERNELS_LISTED:,} more, which --json lists")
-    for direction, words in _DIRECTIONS.items():
-        if moved := log.transfers.get(direction):
-            took = "" if moved.simulated_seconds is None else f" in {scaled(moved.simulated_seconds, 's')}"
-            overview.append(
-                f"{_counted(moved.count, 'transfer', 'transfers')} moved {scaled(moved.bytes, 'B')} {words}{took}."
-            )
+    overview += _transfer_lines(log)
     details = [
         timing_report(result, machine) if isinstance(result, TimedResult) else mix_report(result)
         for _, result in kernels[:_KERNELS_IN_DETAIL]
