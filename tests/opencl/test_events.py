@@ -1,12 +1,14 @@
 """The order of commands, events, callbacks and threads."""
 
+import ctypes
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from pyopencl import command_execution_status as state
-from pyopencl import command_queue_properties, command_type, event_info, profiling_info, status_code
+from pyopencl import command_queue_properties, command_type, event_info, mem_flags, profiling_info, status_code
 
 from tests.opencl.host import ClError, ErrorCallback, EventCallback
 
@@ -87,6 +89,34 @@ def test_threads_share_a_queue_and_lose_nothing(cl):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, [1, 2, 3, 4]))
     assert cl.read(buffer, 64) == [250] * 64
+
+
+def test_queues_on_two_threads_take_turns_and_keep_each_others_results_in_host_memory(cl):
+    array = np.zeros(2048, np.int32)
+    buffer = cl.CreateBuffer(cl.context, mem_flags.USE_HOST_PTR, array.nbytes, array)
+    program = cl.build("kernel void count(volatile global int *x) { for (int n = 999; n--;) x[get_global_id(0)]++; }")
+
+    def work(offset):
+        queue = cl.CreateCommandQueue(cl.context, cl.device, command_queue_properties.PROFILING_ENABLE)
+        kernel = cl.kernel("count", buffer, program=program)
+        return [cl.launch(kernel, [1024], None, [offset], queue=queue) for _ in range(5)]
+
+    with ThreadPoolExecutor(2) as pool:
+        events = [event for each in pool.map(work, [0, 1024]) for event in each]
+    assert set(array) == {5 * 999}
+    spans = sorted([cl.number("EventProfiling", each, profiling_info.START + n) for n in (0, 1)] for each in events)
+    assert (np.diff(np.ravel(spans)) >= 0).all()
+
+
+def test_a_cancelled_thread_finishes_its_call_first(cl, gate):
+    libc, thread, returned = ctypes.CDLL(None), ctypes.c_ulong(), ctypes.c_long(1)
+    cl.enqueue("MarkerWithWaitList", after=[gate])
+    libc.pthread_create(ctypes.byref(thread), None, cl.library.clFinish, ctypes.c_void_p(cl.queue))
+    time.sleep(0.2)  # for it to enter the call
+    libc.pthread_cancel(thread)
+    cl.SetUserEventStatus(gate, state.COMPLETE)
+    libc.pthread_join(thread, ctypes.byref(returned))
+    assert returned.value == status_code.SUCCESS
 
 
 def test_callbacks_come_in_order_and_may_call_the_api(cl, gate):

@@ -154,3 +154,13 @@ def test_a_kernel_samples_one_image_and_writes_another_which_is_then_mapped(cl):
     )
     rows = [list((ctypes.c_int32 * 3).from_address(address + row * int(pitch[0]))) for row in range(2)]
     assert rows == [[1, 2, 2], [5, 6, 6]]
+
+
+def test_a_launch_writes_back_changes_all_over_a_large_host_buffer(cl):
+    array = np.arange(300_001, dtype=np.int32)
+    expected, places = array.copy(), [1, 65_535, 65_536, 200_000, 300_000]
+    expected[places] = -1
+    program = cl.build("kernel void mark(global int *x, global int *at) { x[at[get_global_id(0)]] = -1; }")
+    buffer = cl.CreateBuffer(cl.context, flags.USE_HOST_PTR, array.nbytes, array)
+    cl.launch(cl.kernel("mark", buffer, cl.buffer(places), program=program), [len(places)])
+    assert (array == expected).all()

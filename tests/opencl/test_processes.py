@@ -6,13 +6,17 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from textwrap import dedent
 
 import pytest
 
 from lanewise.cli import main
+from lanewise.cli.options import Shared
+from lanewise.cli.program import Session
 from lanewise.opencl import library
+from lanewise.opencl.server import Server
 from tests import outside
 
 LANEWISE = [sys.executable, "-m", "lanewise"]
@@ -145,7 +149,12 @@ def test_an_endless_kernel_stops_at_a_limit():
 
 @pytest.mark.parametrize(
     ("mode", "victim", "number"),
-    [("run", "program", signal.SIGKILL), ("time", "wrapper", signal.SIGINT), ("run", "wrapper", signal.SIGTERM)],
+    [
+        ("run", "program", signal.SIGKILL),
+        ("time", "wrapper", signal.SIGINT),
+        ("run", "wrapper", signal.SIGTERM),
+        ("run", "wrapper", signal.SIGUSR1),
+    ],
 )
 def test_a_signal_during_a_launch_still_leaves_the_report(folder, mode, victim, number):
     command = [*LANEWISE, mode, "--json", "result.json", "--", *python(ENDLESS)]
@@ -183,6 +192,56 @@ def test_a_program_gets_errors_once_the_runtime_has_died():
     done = finish(wrapped(python(script)))
     assert done.stdout == "-5\n-5\n"
     assert done.stderr.count("the runtime cannot be reached") == 1
+
+
+def test_a_signal_handler_that_calls_the_api_gets_an_error_while_a_callback_is_served():
+    script = """
+        @CFUNCTYPE(None, c_int)
+        def handler(_):
+            print(cl.library.clFlush(c_uint64(cl.queue)), flush=True)
+            os._exit(3)
+        built = ObjectCallback(lambda *_: print(cl.Flush(cl.queue)))
+        cl.BuildProgram(cl.source(KERNELS), 0, None, "", built, None)
+        kernel = cl.kernel("endless", data)
+        ctypes.CDLL(None).signal(14, handler)
+        ctypes.CDLL(None).ualarm(200_000, 0)
+        cl.launch(kernel, [1])
+    """
+    done = finish(wrapped(python(script)))
+    assert (done.returncode, done.stdout) == (3, "0\n-5\n")
+
+
+def test_the_channel_does_not_take_the_place_of_a_closed_standard_stream(server):
+    script = f"""\
+        import os, sys
+        sys.path.insert(0, {str(Path(__file__).parent)!r})
+        from host import Host
+        os.close(0)
+        Host()
+        print(os.open(os.devnull, os.O_RDONLY))
+    """
+    environment = library.environment({"LD_LIBRARY_PATH": str(server.folder)}, server.folder, server.path)
+    assert finish(start([sys.executable, "-c", dedent(script)], env=environment)).stdout == "0\n"
+
+
+@pytest.mark.parametrize("name", ["a\nb", "a:b", "a" * 100])
+def test_a_temporary_folder_that_would_hide_the_library_or_the_socket_is_passed_over(name, folder, monkeypatch):
+    (folder / name).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder / name))
+    server = Server(Session(Shared(), timed=False).simulator)
+    server.stop()
+    assert server.folder.parent == Path("/tmp")
+
+
+def test_a_program_that_never_finds_the_platform_is_told_why_that_may_be():
+    assert "keeps OCL_ICD_VENDORS" in finish(wrapped(["true"])).stderr
+
+
+def test_a_registered_library_serves_a_program_without_a_standard_error():
+    library.install(Path.cwd())
+    command = python("print(cl.read(data, 2))")
+    done = finish(start(command, env=os.environ | {"LD_LIBRARY_PATH": str(Path.cwd())}, preexec_fn=lambda: os.close(2)))
+    assert done.stdout == "[0, 1]\n"
 
 
 def test_a_wild_pointer_ends_the_program_with_a_message():

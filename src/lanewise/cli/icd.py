@@ -19,6 +19,9 @@ To register it for every program on this computer, beside any other platforms:
 
     sudo mkdir -p /etc/OpenCL/vendors && sudo cp {icd} /etc/OpenCL/vendors/
 
+Every user's OpenCL programs then run code from that folder and from this copy of Lanewise, so do that only if they
+can read both, and only people whom they trust can change them.
+
 To make it the only platform in one shell:
 
     export OCL_ICD_VENDORS={folder}/
@@ -65,10 +68,13 @@ def _serve() -> None:
         raise InputError(f"LANEWISE_MODE is {mode!r}. Set it to run or time.")
     shared = Shared(machine=machine or Shared().machine, json=Path(json) if json else None)
     shared.check_json([])
-    session = Session(shared, timed=mode.lower() == "time")
+    try:
+        session = Session(shared, timed=mode.lower() == "time")
+    except InputError as error:
+        raise InputError(f"LANEWISE_MACHINE: {error}") from None
     server = Server(session.simulator)
     try:
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: session.interrupt())
         os.write(sys.stdout.fileno(), bytes(server.path))
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())

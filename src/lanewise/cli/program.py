@@ -95,6 +95,12 @@ def run_program(shared: Shared, timed: bool, list_to: Callable[[str], object] | 
     finally:
         server.stop()
     own_status = session.report()
+    if not server.visited.is_set():
+        print(
+            "lanewise: it never asked for this platform. If it does use OpenCL, see that it keeps OCL_ICD_VENDORS, "
+            f"{library.SOCKET_VARIABLE} and LD_LIBRARY_PATH in its environment.",
+            file=sys.stderr,
+        )
     if status < 0:
         print(
             f"lanewise: {shared.command[0]} was ended by signal {-status} ({signal.strsignal(-status)}).",
@@ -114,18 +120,20 @@ def _wait_for(command: Sequence[str], environment: dict[str, str], session: Sess
         raise InputError(f"{command[0]}: cannot be run: {error.strerror}.{hint}") from None
 
     def pass_on(number: int, _: object) -> None:
-        if number != signal.SIGINT or not _in_foreground():
+        if number not in (signal.SIGINT, signal.SIGQUIT) or not _in_foreground():
             program.send_signal(number)
-        session.interrupt()
+        if number in ending:
+            session.interrupt()
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    ending = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
+    for number in (*ending, signal.SIGUSR1, signal.SIGUSR2):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, pass_on)
     return program.wait()
 
 
 def _in_foreground() -> bool:
-    """If so, the terminal has sent Ctrl-C to the program too."""
+    """If so, the terminal has sent its signal to the program too."""
     with suppress(OSError), Path("/dev/tty").open("rb", buffering=0) as terminal:
         return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
     return False

@@ -8,11 +8,12 @@ typedef unsigned long word;
 
 /* What is used of libc, with Linux's constants. */
 enum { AF_UNIX = 1, SOCK_STREAM = 1, SOCK_CLOEXEC = 02000000, MSG_NOSIGNAL = 0x4000, EINTR = 4, EFAULT = 14, SIG_BLOCK = 0 };
+enum { F_DUPFD_CLOEXEC = 1030, FIRST_OWN_DESCRIPTOR = 3, PTHREAD_CANCEL_DISABLE = 1 };
 struct sockaddr_un { unsigned short family; char path[108]; };
 extern void *stdout;
 int *__errno_location(void);
 int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *);
-int socket(int, int, int), connect(int, const struct sockaddr_un *, unsigned), close(int);
+int socket(int, int, int), connect(int, const struct sockaddr_un *, unsigned), close(int), fcntl(int, int, ...);
 long send(int, const void *, word, int), recv(int, void *, word, int);
 int dprintf(int, const char *, ...), snprintf(char *, word, const char *, ...), fflush(void *), pclose(void *);
 word fwrite(const void *, word, word, void *), fread(void *, word, word, void *), strlen(const char *);
@@ -22,6 +23,8 @@ int strcmp(const char *, const char *), posix_memalign(void **, word, word), get
 int pthread_mutex_lock(void *), pthread_mutex_unlock(void *), pthread_sigmask(int, const void *, void *);
 int pthread_key_create(unsigned *, void (*)(void *)), pthread_setspecific(unsigned, const void *);
 int pthread_create(word *, const void *, void *(*)(void *), void *), pthread_detach(word);
+int pthread_setcancelstate(int, int *);
+void pthread_testcancel(void);
 #define errno (*__errno_location())
 
 enum { PAGE = 4096, TRACKED_SOCKETS = 1 << 16 };
@@ -35,6 +38,7 @@ static word root_handles[ROOT_HANDLES];
 static struct sockaddr_un runtime = {AF_UNIX};
 static struct mutex joining;
 static unsigned socket_of_thread; /* a key to the descriptor plus one */
+static unsigned in_call;          /* a key, set while the thread is in a call and not in its callback */
 static char is_our_socket[TRACKED_SOCKETS];
 static word token;  /* names this process to the runtime */
 static int starter; /* the process that started the runtime, if none was given */
@@ -70,6 +74,17 @@ static int put_word(int socket, word value) { return put(socket, &value, sizeof 
 static int put_string(int socket, const char *text) {
   word length = strlen(text);
   return put_word(socket, length) && put(socket, text, length);
+}
+
+/* Never in the place of a standard stream that is closed, or the program would print into it. */
+static int new_socket(void) {
+  int first = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), descriptor = first;
+  if (first >= 0 && first < FIRST_OWN_DESCRIPTOR) {
+    descriptor = fcntl(first, F_DUPFD_CLOEXEC, FIRST_OWN_DESCRIPTOR);
+    close(first);
+  }
+  if (descriptor >= 0 && descriptor < TRACKED_SOCKETS) is_our_socket[descriptor] = 1;
+  return descriptor;
 }
 
 static void hang_up(int socket) {
@@ -123,7 +138,9 @@ static int fulfil(int socket, const struct request *request) {
     return print(socket, request->first);
   case CALL_BACK:
     if (!get(socket, arguments, sizeof arguments)) return 0;
+    pthread_setspecific(in_call, 0);
     ((void (*)(word, word, word, word))address)(arguments[0], arguments[1], arguments[2], arguments[3]);
+    pthread_setspecific(in_call, &in_call);
     return put(socket, &(struct call){CALLBACK_RETURNED}, sizeof(struct call));
   case START_CALLBACK_THREAD:
     return put_word(socket, pthread_create(&thread, 0, serve_callbacks, 0) || pthread_detach(thread));
@@ -158,9 +175,8 @@ static void find_runtime(void) {
 }
 
 static int introduce(const struct call *call, word *result) {
-  int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), refused;
+  int descriptor = new_socket(), refused;
   if (descriptor < 0) return -1;
-  if (descriptor < TRACKED_SOCKETS) is_our_socket[descriptor] = 1;
   do refused = connect(descriptor, &runtime, sizeof runtime);
   while (refused && errno == EINTR);
   if (!refused && converse(descriptor, call, result)) return descriptor;
@@ -182,17 +198,32 @@ static int join(void) {
   return socket;
 }
 
-/* Returns 0, and leaves the result alone, if the runtime is gone. */
+/* Returns 0, and leaves the result alone, if the runtime is gone or this thread is in the middle of another call. */
 static int forward(const struct call *call, word *result) {
-  int saved = errno, socket = (int)(long)pthread_getspecific(socket_of_thread) - 1;
+  static int warned;
+  if (pthread_getspecific(in_call)) { /* as when a signal's handler calls exit, and destructors release objects */
+    if (!warned) dprintf(2, "lanewise: a signal has interrupted an OpenCL call, so this thread's other calls fail.\n");
+    warned = 1;
+    return 0;
+  }
+  int saved = errno, cancel_state, socket = (int)(long)pthread_getspecific(socket_of_thread) - 1;
+  /* A thread is cancelled only between calls. Half a command would hold up its queue for ever. */
+  pthread_testcancel();
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  pthread_setspecific(in_call, &in_call);
   int answered = !lost && (socket >= 0 || (socket = join()) >= 0) && converse(socket, call, result);
   if (!answered && !__atomic_exchange_n(&lost, 1, __ATOMIC_RELAXED))
     dprintf(2, "lanewise: the runtime cannot be reached, so every OpenCL call fails from here on.\n");
+  pthread_setspecific(in_call, 0);
+  pthread_setcancelstate(cancel_state, &cancel_state);
   errno = saved;
   return answered;
 }
 
-static void end_thread(void *socket_plus_one) { hang_up((int)(long)socket_plus_one - 1); }
+static void end_thread(void *socket_plus_one) {
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &(int){0}); /* or one that is pending would forestall the close */
+  hang_up((int)(long)socket_plus_one - 1);
+}
 
 /* A forked child is a new process to the runtime. Its parent's sockets would keep the parent alive there. */
 static void start_child(void) {
@@ -205,6 +236,7 @@ static void start_child(void) {
 
 __attribute__((constructor)) static void load(void) {
   pthread_key_create(&socket_of_thread, end_thread);
+  pthread_key_create(&in_call, 0);
   __register_atfork(0, 0, start_child, 0);
 }
 

@@ -174,6 +174,18 @@ class Thread:
         finally:
             self.process.lock.acquire()
 
+    @contextmanager
+    def using_device(self) -> Iterator[None]:
+        """Other threads are let in while this one waits for its turn, and whoever has the device needs that."""
+        busy = self.simulator.busy
+        if not busy.acquire(blocking=False):
+            with self.unlocked():
+                busy.acquire()
+        try:
+            yield
+        finally:
+            busy.release()
+
     def as_api_error(self, error: Exception) -> ApiError:
         """Whatever has gone wrong, the program must get an answer, if it is still there."""
         if isinstance(error, DisconnectedError):

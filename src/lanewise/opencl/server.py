@@ -15,13 +15,14 @@ from lanewise.opencl.runtime import Runtime
 from lanewise.opencl.simulator import Simulator
 
 _LONGEST_TEMPORARY_FOLDER = 70  # A socket's whole path must fit 107 bytes.
+_SPECIAL_TO_LOADERS = frozenset("\n:;$")  # in an .icd file or in LD_LIBRARY_PATH
 _STOP_SECONDS = 5.0
 
 
 class Server:
     def __init__(self, simulator: Simulator) -> None:
-        short = len(bytes(Path(tempfile.gettempdir()))) <= _LONGEST_TEMPORARY_FOLDER
-        self._folder = tempfile.TemporaryDirectory(prefix="lanewise-", dir=None if short else "/tmp")
+        usual = tempfile.gettempdir()
+        self._folder = tempfile.TemporaryDirectory(prefix="lanewise-", dir=usual if _is_usable(usual) else "/tmp")
         self.folder = Path(self._folder.name).absolute()
         self.path = self.folder / "socket"
         self.visited = threading.Event()
@@ -70,6 +71,15 @@ class Server:
                 del self._connections[connection]
                 if self._exiting or not self._connections:
                     self.deserted.set()
+
+
+def _is_usable(folder: str) -> bool:
+    """For a socket, and for a library to be loaded from."""
+    return (
+        len(os.fsencode(folder)) <= _LONGEST_TEMPORARY_FOLDER
+        and _SPECIAL_TO_LOADERS.isdisjoint(folder)
+        and not os.statvfs(folder).f_flag & getattr(os, "ST_NOEXEC", 0)
+    )
 
 
 def _end_compilers(thread: threading.Thread) -> None:

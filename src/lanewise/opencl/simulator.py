@@ -54,11 +54,11 @@ class Simulator:
         self.builtins = builtins
         self.interruptions = 0  # Whatever runs or waits gives up when this changes.
         self.failed = False  # whether the runtime itself went wrong
+        self.busy = threading.Lock()  # held for the whole of a command
         self._observer = observer
         self._threads = threads
         self._list_to = list_to
         self._device = Device(machine, limits)
-        self._running = threading.Lock()
         self._accounts = threading.Lock()
         self._clock = 1  # Programs take a time of zero for a failed query.
         self._addresses: dict[int, int] = {}  # by the identity of the array
@@ -84,9 +84,9 @@ class Simulator:
         return self._advance(dram.latency_ns / 1e9 + size / (dram.gigabytes_per_second * 1e9))
 
     def launch(
-        self, kernel: Kernel, ndrange: NDRange, arguments: Callable[[], Sequence[Argument]], channel: Channel
+        self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], channel: Channel
     ) -> tuple[Result, int]:
-        """`arguments` is called when the device is free, and may then use `address_of`."""
+        """For this and for `address_of`, the caller holds `busy`."""
         interruptions, device = self.interruptions, self._device
 
         def progress(finished: int, total: int) -> None:
@@ -94,16 +94,15 @@ class Simulator:
                 raise KeyboardInterrupt
             self._observer.progress(finished, total)
 
-        with self._running:
-            self._unmap_unwanted()
-            device.progress, device.print_to = progress, channel.print
-            with self._observer.launching(kernel):
-                if self.timed:
-                    result: Result = device.time(kernel, ndrange, arguments())
-                else:
-                    result = device.run(kernel, ndrange, arguments(), self._threads, self._list_to)
-            with self._accounts:
-                self._observer.launched(kernel, result)
+        self._unmap_unwanted()
+        device.progress, device.print_to = progress, channel.print
+        with self._observer.launching(kernel):
+            if self.timed:
+                result: Result = device.time(kernel, ndrange, arguments)
+            else:
+                result = device.run(kernel, ndrange, arguments, self._threads, self._list_to)
+        with self._accounts:
+            self._observer.launched(kernel, result)
         return result, self._advance(result.simulated_seconds if isinstance(result, TimedResult) else 0)
 
     def address_of(self, array: NDArray[np.uint8]) -> int:
@@ -115,9 +114,9 @@ class Simulator:
     def forget(self, array: NDArray[np.uint8]) -> None:
         if (address := self._addresses.pop(id(array), None)) is not None:
             self._unwanted.append(address)
-            if self._running.acquire(blocking=False):  # Otherwise the next launch sees to it.
+            if self.busy.acquire(blocking=False):  # Otherwise the next launch sees to it.
                 self._unmap_unwanted()
-                self._running.release()
+                self.busy.release()
 
     def _advance(self, seconds: float) -> int:
         with self._accounts:

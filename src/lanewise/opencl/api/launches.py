@@ -3,6 +3,9 @@
 from functools import lru_cache
 from math import prod
 
+import numpy as np
+from numpy.typing import NDArray
+
 from lanewise import compiler
 from lanewise.launch import Argument, NDRange, Pointer, Size
 from lanewise.opencl.api.images import Image
@@ -10,6 +13,7 @@ from lanewise.opencl.api.kernels import Kernel, Value
 from lanewise.opencl.api.memory import USE_HOST_PTR, Layout, Memory
 from lanewise.opencl.api.platform import Device
 from lanewise.opencl.api.queues import Queue, Work, command
+from lanewise.opencl.channel import Channel
 from lanewise.opencl.entry import Address, Uint
 from lanewise.opencl.objects import Thread
 from lanewise.opencl.simulator import Simulator
@@ -17,6 +21,7 @@ from lanewise.opencl.status import ApiError, Status, require
 from lanewise.system.geometry import MAX_GLOBAL_SIZE, MAX_WORK_ITEMS, spelled
 
 _USUAL_GROUP_SIZE = 256
+_COMPARED_BYTES = 1 << 18  # at once, which keeps the work in the host's cache
 
 
 @command("clEnqueueNDRangeKernel", 0x11F0)
@@ -101,19 +106,27 @@ def _argument(simulator: Simulator, value: Value) -> Argument:
     return value.as_argument(pointer) if isinstance(value, Image) else pointer
 
 
+def _write_back_changes(channel: Channel, memory: Memory, before: NDArray[np.uint8]) -> None:
+    """The rest of the program's memory may be read-only."""
+    old, new = before.ravel(), memory.whole.view.ravel()
+    for start in range(0, len(new), _COMPARED_BYTES):
+        differs = (new[start : start + _COMPARED_BYTES] != old[start : start + _COMPARED_BYTES]).tobytes()
+        if (first := differs.find(True)) >= 0:
+            memory.block(Layout(start + first), (differs.rfind(True) + 1 - first, 1, 1)).after_writing(channel)
+
+
 def _run(thread: Thread, code: compiler.Kernel, ndrange: NDRange, values: list[Value], objects: list[Memory]) -> int:
     simulator, channel = thread.simulator, thread.channel
-    in_host = [memory.whole for memory in objects if memory.flags & USE_HOST_PTR]
-    for block in in_host:
-        block.before_reading(channel)
-    before = [block.view.copy() for block in in_host]
+    before = {}
+    for memory in objects:
+        if memory.flags & USE_HOST_PTR:
+            memory.whole.before_reading(channel)
+            before[memory] = memory.whole.view.copy()
+    arguments = [_argument(simulator, value) for value in values]
     with thread.unlocked():
-        result, cost = simulator.launch(code, ndrange, lambda: [_argument(simulator, each) for each in values], channel)
-    for block, old in zip(in_host, before, strict=True):
-        # Only what changed is written back: the rest may be read-only.
-        if (changed := (block.view != old).ravel()).any():
-            first, end = int(changed.argmax()), len(changed) - int(changed[::-1].argmax())
-            block.memory.block(Layout(first), (end - first, 1, 1)).after_writing(channel)
+        result, cost = simulator.launch(code, ndrange, arguments, channel)
+    for memory, old in before.items():
+        _write_back_changes(channel, memory, old)
     if result.stop:
         raise ApiError(Status.OUT_OF_RESOURCES, result.stop.message.rstrip("."))
     return cost

@@ -6,6 +6,7 @@ event, or finished the command before it. So a run repeats exactly, and finished
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from lanewise.opencl.api.contexts import Context, Resource, checked_properties
@@ -146,15 +147,17 @@ def execute(thread: Thread, commands: Iterable[Event]) -> None:
 def _perform(thread: Thread, event: Event, work: Work) -> Status:
     assert event.queue
     event.advance(thread, RUNNING)
-    simulator, start = thread.simulator, thread.simulator.now()
+    simulator = thread.simulator
     try:
-        cost = work.action(thread) if work.action else 0
+        with thread.using_device() if work.action else nullcontext():
+            start = simulator.now()
+            cost = work.action(thread) if work.action else 0
+            end = simulator.now()
     except Exception as error:
         event.queue.failure = failure = thread.as_api_error(error)
         event.context.report(thread, failure.reason)
         return failure.status
-    end = simulator.now()
-    # It may have waited for the device while another thread or process had it.
+    # Meanwhile, another thread may have advanced the clock by making an object from a host pointer.
     event.times += [start, end - cost if simulator.timed else start, end]
     return Status.SUCCESS
 
