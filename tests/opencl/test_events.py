@@ -4,6 +4,7 @@ import ctypes
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -52,6 +53,18 @@ def test_an_out_of_order_queue_is_held_back_only_by_wait_lists_and_barriers(cl, 
     assert [status(cl, each) == state.COMPLETE for each in events] == [False, False, True, False, False]
     cl.SetUserEventStatus(gate, state.COMPLETE)
     assert {status(cl, each) for each in events} == {state.COMPLETE}
+
+
+def test_a_marker_waits_for_the_commands_on_both_sides_of_an_earlier_one(cl):
+    queue = cl.CreateCommandQueue(cl.context, cl.device, command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE)
+    for order in permutations(range(3)):
+        gates = [cl.CreateUserEvent(cl.context) for _ in range(3)]
+        for after in (gates[:1], [], gates[1:2], gates[2:], []):
+            last = cl.enqueue("MarkerWithWaitList", after=after, queue=queue)
+        for index in order:
+            assert status(cl, last) == state.QUEUED
+            cl.SetUserEventStatus(gates[index], state.COMPLETE)
+        assert status(cl, last) == state.COMPLETE
 
 
 def test_a_long_chain_of_commands_is_released_at_once(cl, gate):

@@ -244,6 +244,19 @@ def test_a_registered_library_serves_a_program_without_a_standard_error():
     assert done.stdout == "[0, 1]\n"
 
 
+def test_a_program_may_have_more_threads_than_the_wrapper_was_allowed_descriptors():
+    script = """
+        import resource
+        print(resource.getrlimit(resource.RLIMIT_NOFILE)[0])
+        resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200))
+        together = threading.Barrier(80, lambda: print("all served"), timeout=20)
+        for _ in range(80):
+            threading.Thread(target=lambda: cl.Finish(cl.queue) or together.wait()).start()
+    """
+    limited = ["sh", "-c", 'ulimit -Sn 64 && exec "$@"', "sh", *LANEWISE, "run", "--", *python(script)]
+    assert finish(start(limited)).stdout == "64\nall served\n"
+
+
 def test_a_wild_pointer_ends_the_program_with_a_message():
     done = finish(wrapped(python('cl.enqueue("ReadBuffer", data, True, 0, 4, 8)')))
     assert done.returncode == 128 + signal.SIGABRT

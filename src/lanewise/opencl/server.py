@@ -1,6 +1,7 @@
 """Serves native programs over a local socket, in a folder that only this user can enter."""
 
 import os
+import resource
 import signal
 import socket
 import tempfile
@@ -54,7 +55,9 @@ class Server:
         with suppress(OSError, RuntimeError), self._listener:
             while True:
                 connection, _ = self._listener.accept()
-                self.visited.set()
+                if not self.visited.is_set():
+                    _allow_many_descriptors()  # only now, or the program would inherit the new limit
+                    self.visited.set()
                 self._connections[connection] = threading.Thread(target=self._serve, args=(connection,), daemon=True)
                 self._connections[connection].start()
 
@@ -80,6 +83,12 @@ def _is_usable(folder: str) -> bool:
         and _SPECIAL_TO_LOADERS.isdisjoint(folder)
         and not os.statvfs(folder).f_flag & getattr(os, "ST_NOEXEC", 0)
     )
+
+
+def _allow_many_descriptors() -> None:
+    """Each thread of each process takes one."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def _end_compilers(thread: threading.Thread) -> None:

@@ -55,6 +55,7 @@ class Event(Resource):
         self.callbacks: list[tuple[int, int, int]] = []  # status, function, data
         self.work = Work()
         self.awaited = 0
+        self.follows_all = False  # the commands before it in its queue
         self.doomed = False  # an event in its wait list has failed
         self.followers: list[tuple[Event, bool]] = []  # and whether each fails with this one
 
@@ -110,11 +111,14 @@ class Queue(Resource):
             thread.channel.write_words(event_address, thread.publish(event))
         for earlier in wait_list:
             event.follow(earlier, fails_with_it=True)
-        follows_all = command in (MARKER, BARRIER) and not wait_list
-        for earlier in (
-            self.unfinished if follows_all and self.properties & OUT_OF_ORDER else filter(None, [self.barrier])
-        ):
-            event.follow(earlier, fails_with_it=False)
+        event.follows_all = not self.properties & OUT_OF_ORDER or (command in (MARKER, BARRIER) and not wait_list)
+        if event.follows_all:
+            for earlier in reversed(self.unfinished):
+                event.follow(earlier, fails_with_it=False)
+                if earlier.follows_all:
+                    break
+        elif self.barrier:
+            event.follow(self.barrier, fails_with_it=False)
         if command == BARRIER or not self.properties & OUT_OF_ORDER:
             self.barrier = event
         self.unfinished[event] = None
