@@ -17,6 +17,10 @@ MANUAL = """
 | skipped test | it needs |
 |---|---|
 | `absent` | |
+
+| faulty kernel | cause |
+|---|---|
+| `careless` | |
 """
 
 
@@ -39,6 +43,18 @@ def judge(tmp_path, monkeypatch):
     return judge
 
 
+def fake_piglit(changed, faulty_kernel="careless"):
+    results = {"also": ("pass", 0), "fine": ("pass", 0), "broken": ("fail", 1), "absent": ("skip", 0)} | changed
+    tests = {f"api@{name}": {"result": result, "returncode": status} for name, (result, status) in results.items()}
+    findings = [{"message": f"kernel {faulty_kernel}: reads too far."}]
+    return f"""
+        [ $1 = run ] || exec printf '%s\\n' {" ".join(tests)}
+        mkdir lanewise
+        echo '{json.dumps({"tests": tests})}' >lanewise/results.json
+        echo '{json.dumps({"findings": findings})}' >{trial.REPORT}
+    """
+
+
 @pytest.mark.parametrize(
     ("changed", "miss"),
     [
@@ -53,13 +69,15 @@ def judge(tmp_path, monkeypatch):
     ],
 )
 def test_piglit_must_agree_with_the_manual(judge, changed, miss):
-    results = {"also": ("pass", 0), "fine": ("pass", 0), "broken": ("fail", 1), "absent": ("skip", 0)} | changed
-    tests = {f"api@{name}": {"result": result, "returncode": status} for name, (result, status) in results.items()}
-    listing, report = "\n".join(tests), json.dumps({"tests": tests})
-    text = f"if [ $1 = run ]; then mkdir lanewise; echo '{report}' >lanewise/results.json; else echo '{listing}'; fi"
-    status, misses = judge("piglit", "piglit", text)
+    status, misses = judge("piglit", "piglit", fake_piglit(changed))
     assert status == bool(miss)
     assert miss in misses
+
+
+def test_a_finding_in_a_passing_test_needs_a_reason(judge):
+    status, misses = judge("piglit", "piglit", fake_piglit({}, faulty_kernel="innocent"))
+    assert status == 1
+    assert "findings" in misses
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ def judge(trial: Trial) -> Iterator[Verdict]:
         yield Verdict(rate >= PASS_RATE, f"{summary}; {rate:.1%} of those that ran pass, and {PASS_RATE:.0%} must")
         yield _compare_skips(trial, results)
     yield none_of(results.keys() - passed - skipped - failed, "crashes and hangs")
+    yield trial.judge_findings()
     for heading, found in (("failing test", failed), ("skipped test", skipped)):
         names = explained(heading)
         listed = {test for test in results if test.rpartition("@")[2] in names}

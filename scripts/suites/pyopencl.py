@@ -45,6 +45,7 @@ def judge(trial: Trial) -> Iterator[Verdict]:
     ours = _run(trial, "lanewise", LANEWISE, _SLICE if trial.sliced else ["."])
     others = {test for test in ours if ours[test] != "pass"}
     yield Verdict(len(others) < len(ours), f"{len(ours)} tests: {counted(ours.values())}")
+    yield trial.judge_findings()
 
     theirs = _run(trial, "pocl", POCL, sorted({_CONTROL, *map(_function, others)}))
     if theirs.get(f"{_CONTROL}[]") != "pass" or others - theirs.keys():

@@ -1,5 +1,6 @@
 """What the suites share: running a command on either platform, and saying how it went."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -11,7 +12,8 @@ from typing import NamedTuple
 
 PAGE = Path(__file__).parents[2] / "docs/conformance.md"
 POCL_ICD = Path("/etc/OpenCL/vendors/pocl.icd")
-LANEWISE = (sys.executable, "-m", "lanewise", "run", "--max-seconds", "300", "--")
+REPORT = "launches.json"
+LANEWISE = (sys.executable, "-m", "lanewise", "run", "--max-seconds", "300", "--json", REPORT, "--")
 POCL = ("env", f"OCL_ICD_VENDORS={POCL_ICD}")
 _TIMED_OUT = (124, 137)  # what timeout(1) returns when it had to stop or to kill
 
@@ -50,6 +52,13 @@ class Trial(NamedTuple):
             raise CannotJudge(f"crashed:\n{finished.errors[finished.errors.index('Traceback') :][:3000]}")
         return finished
 
+    def judge_findings(self) -> Verdict:
+        """A test can pass although its kernel goes out of bounds. The manual must then show that it really does."""
+        known, findings = explained("faulty kernel"), json.loads((self.folder / REPORT).read_text())["findings"]
+        messages = [finding["message"] for finding in findings]
+        others = [message for message in messages if message.partition(":")[0].removeprefix("kernel ") not in known]
+        return none_of(others, f"of {len(findings)} findings, those that the manual does not explain")
+
 
 def installed(program: Word, package: str) -> Word:
     if not (Path(program).exists() or shutil.which(program)):
@@ -58,7 +67,7 @@ def installed(program: Word, package: str) -> Word:
 
 
 def explained(heading: str) -> set[str]:
-    """The tests in the first column of the manual's table that has this heading. They need not pass."""
+    """The names in the first column of the manual's table that has this heading."""
     table = PAGE.read_text().partition(f"\n| {heading} |")[2].partition("\n\n")[0]
     cells = re.findall(r"^\|([^|]*)\|", table, re.MULTILINE)
     return {name for cell in cells for name in re.findall(r"`([^`]+)`", cell)}
