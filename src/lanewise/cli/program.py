@@ -1,5 +1,6 @@
 """`run` and `time` with an OpenCL program as their target."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -26,6 +27,7 @@ from lanewise.report.stop import problems
 from lanewise.result import Outcome, Result
 
 _PROBLEMS_SHOWN = 50
+_COLLECTION_THRESHOLD = 700  # Python's own
 _KILLED = 128  # plus the signal's number, as shells report it
 
 
@@ -33,6 +35,7 @@ class Session:
     """A runtime, and the account of what programs do with it."""
 
     def __init__(self, shared: Shared, timed: bool, list_to: Callable[[str], object] | None = None) -> None:
+        gc.set_threshold(_COLLECTION_THRESHOLD)  # Start-up raised it, but released programs are large garbage.
         self._machine = shared.load_machine()
         self._json = shared.json
         self._log = LaunchLog()

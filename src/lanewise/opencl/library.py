@@ -95,9 +95,7 @@ def _build(files: dict[str, str]) -> bytes:
 
 
 def _constants() -> str:
-    serve = shlex.join([sys.executable, "-P", "-m", "lanewise", "icd", "--serve"])
-    # The runtime needs a standard error, even if the program has closed its own.
-    start = f"unset PYTHONHOME PYTHONPATH; true 9>&2 || exec 2>/dev/null; {serve}"
+    start = shlex.join([sys.executable, "-P", "-m", "lanewise", "icd", "--serve"])
     constants = {
         **{member.name: member.value for member in (*protocol.Request, *protocol.Notice, Status.OUT_OF_RESOURCES)},
         "MAX_ARGUMENTS": protocol.MAX_ARGUMENTS,
@@ -105,7 +103,7 @@ def _constants() -> str:
         "ENCLOSURE_BYTES": protocol.ENCLOSURE_BYTES,
         "ROOT_HANDLES": protocol.ROOT_HANDLES,
         "SOCKET_VARIABLE": c_string(SOCKET_VARIABLE.encode()),
-        "START_COMMAND": c_string(start.encode(errors="surrogateescape")),
+        "START_COMMAND": c_string(f"unset PYTHONHOME PYTHONPATH; {start}".encode(errors="surrogateescape")),
     }
     return "".join(f"#define {name} {value}\n" for name, value in constants.items())
 

@@ -49,7 +49,6 @@ class Memory(Resource):
         self.flags = flags
         self.size = self.used_size = size  # The last row of an image need not fill its pitch.
         self.parent = parent
-        self.root: Memory = parent.root if parent else self
         self.offset = offset
         self.origin: int = offset + (parent.origin if parent else 0)  # in the storage
         self.host_start = 0  # of the root, in the program's memory: CL_MEM_USE_HOST_PTR's, or where it is mapped
@@ -73,6 +72,10 @@ class Memory(Resource):
                 thread.channel.free(self.host_start)
         # A kernel may still name it as an argument.
         self.storage = self.storage[:0].copy()
+
+    @property
+    def root(self) -> "Memory":
+        return self.parent.root if self.parent else self
 
     @property
     def whole(self) -> "Block":
