@@ -130,6 +130,15 @@ def test_views_of_one_array_keep_each_other_s_writes():
     assert array.tolist() == [1, 2] * 4
 
 
+def test_a_program_outlives_its_headers_even_when_it_is_rebuilt_for_large_groups(tmp_path):
+    (tmp_path / "step.h").write_text("#define STEP 3")
+    source = '#include "step.h"\nkernel void k(global int *a) { a[get_local_id(0)] = STEP * get_local_id(0); }'
+    program = lanewise.compile(source, f"-I {tmp_path}")
+    (tmp_path / "step.h").unlink()
+    result = lanewise.run(program["k"], 512, 512, array := np.zeros(512, np.int32))
+    assert np.array_equal(array, 3 * np.arange(512)) and result.lines[0].source.startswith("kernel void k")
+
+
 def test_errors_can_cross_between_processes(program):
     with pytest.raises(lanewise.SimulationError) as fault:
         lanewise.run(program["scale"], 128, 64, floats(), floats(), 1)

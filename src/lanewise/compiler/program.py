@@ -38,7 +38,6 @@ class Program:
         self.log = build.log
         self.module = build.module  # the unoptimised IR, if it was built from OpenCL C
         self._job = job
-        self._watched = build.watched
         self._wide: Program | None = None
         self._kernels = {name: Kernel(self, name) for name in self.code.kernels}
 
@@ -74,9 +73,9 @@ class Program:
         if not self.can_be_rebuilt:
             return None
         if self._wide is None:
-            if not includes.unchanged(self._watched):
-                raise InputError(f"{self.name}: a file that it includes has changed. Build the program again.")
-            self._wide = Program(replace(self._job, wide_groups=True))
+            # From the IR, because the files that the source includes may have changed or gone since.
+            job = replace(self._job, language="LLVM IR", content=self.module) if self.module else self._job
+            self._wide = Program(replace(job, wide_groups=True))
         return self._wide
 
 
