@@ -54,7 +54,7 @@ kernel void counted(global int *results) { results[get_global_id(0)] = printf("%
 kernel void faulty(global int *a)
 {
     printf("before %d\n", (int)get_global_id(0));
-    a[1000] = 1;
+    a[100000] = 1;
     printf("after\n");
 }
 

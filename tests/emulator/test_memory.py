@@ -134,6 +134,14 @@ def test_an_overrun_within_a_page_is_left_out_and_counted(program, launch):
     assert (result.outcome, [finding.count for finding in result.findings]) == ("finished", [24])
 
 
+@pytest.mark.parametrize("source_words, target_words", [(254, 256), (256, 253)])
+def test_a_wide_access_across_the_end_keeps_the_words_that_are_inside(program, source_words, target_words):
+    source, whole = np.arange(1, source_words + 1, dtype=np.uint32), np.full(256, 999, np.uint32)
+    lanes = np.arange(64, dtype=np.int32)
+    fault(lanewise.run, program["copy_uint4"], 64, 64, whole[:target_words], source, lanes, lanes)
+    assert whole.tolist() == [*source, 0, 0][:target_words] + [999] * (256 - target_words)
+
+
 @LAUNCHERS
 @pytest.mark.parametrize("shift, outcome", [(1024, "finished"), (1025, "fault"), (-1024, "finished"), (-1025, "fault")])
 def test_an_overrun_of_more_than_a_page_ends_the_launch(program, launch, shift, outcome):

@@ -32,11 +32,15 @@ class Region:
             self._record = record
             self.host, size = record["host"], record["writable_size" if access.data else "size"]
         size = size + (access.padding - 1) & -access.padding
+        self._size = code.now(size)
         self.places = code.now(U32(select(size < access.size, 0, size - (access.size - 1))))
         self.origin = code.now(self.host - U64(self.start))
 
     def holds(self, low: U32, high: U32) -> Bool:
         return (low - self.start < self.places) & (high == self.window)
+
+    def holds_word(self, low: U32) -> Bool:
+        return U64(low - self.start) + 4 <= self._size
 
     def is_near(self, low: U32, high: U32) -> Bool:
         if self._record is None:
@@ -78,6 +82,18 @@ class Transfer:
             note(misses)
         misses["count"] += 1
 
+    def move_words_inside(self, region: Region, low: U32, data: list[U32]) -> list[U32]:
+        """After a near miss. The compiler merges accesses, so valid words may have come with the stray ones."""
+        code, access = self.code, self.access
+        words = [Variable(code, U32(0)) for _ in range(access.words)]
+        for number, word in enumerate(words if access.size > 4 and not access.update else []):
+            with code.when(region.holds_word(place := low + 4 * number)):
+                if data:
+                    code.store(region.origin + U64(place), data[number])
+                else:
+                    word.set(code.load(U32, region.origin + U64(place)))
+        return [word.get() for word in words]
+
     def move(self, host: U64, data: list[U32]) -> list[U32]:
         """One lane's part. Returns what memory held, unless this is a store."""
         code, access = self.code, self.access
@@ -112,16 +128,20 @@ class UniformTransfer(Transfer):
         # With no lane active, the compiler lets scalar loads run from a branch that nobody took.
         with code.when(access.enabled & ~region.holds(low, high) & (mask != 0)):
             self.miss(region, mask.trailing_zeros(), low, high)
+            self._keep(self.move_words_inside(region, low, access.data))
         made = code.now(access.enabled & region.holds(low, high))
         with code.when(made):
-            for variable, word in zip(self._words, self.move(region.origin + U64(low), access.data), strict=False):
-                variable.set(word)
+            self._keep(self.move(region.origin + U64(low), access.data))
         if access.traced:
             with code.when(wavefront["trace"] != 0):
                 wavefront.write_trace(U64(made), U64(0), self.traced_address(low, high, wavefront["private_skew"]))
 
     def loaded(self, word: int) -> U32:
         return self._words[word].get()
+
+    def _keep(self, words: list[U32]) -> None:
+        for variable, word in zip(self._words, words, strict=False):
+            variable.set(word)
 
 
 class LaneTransfer(Transfer):
@@ -139,7 +159,7 @@ class LaneTransfer(Transfer):
             with code.when(self.wavefront["trace"] != 0):
                 self._trace(mask, first)
 
-        remaining, moved = Variable(code, mask), Variable(code, mask)
+        remaining = Variable(code, mask)
         with code.loop() as exit_if, code.block() as next_round:  # one for each buffer that the lanes touch
             lanes = remaining.get()
             exit_if(lanes == 0)
@@ -148,17 +168,17 @@ class LaneTransfer(Transfer):
             region = Region(self.wavefront, access, high)
             with code.when(~region.holds(low, high)):
                 self.miss(region, first, low, high)
+                self._keep(first, self.move_words_inside(region, low, self._data(first)))
                 remaining.set(lanes & lanes - 1)
-                moved.set(moved.get() & ~(U64(1) << first))
                 next_round(Bool(True))
             inside = Variable(code, lanes)
             with code.when(~(self.regular & region.holds(*self._address(last)))):
                 inside.set(lanes & code.ballot(lambda: region.holds(*self._addresses())))
             self._move_lanes(region, inside.get())
             remaining.set(lanes & ~inside.get())
-        with code.when((kept := moved.get()) != self.active), code.lane_loop():
+        with code.when(mask != self.active), code.lane_loop():
             for array in self.staged:
-                code.store_lanes(array, select(code.lanes_of_mask(kept), code.load_lanes(array), 0))
+                code.store_lanes(array, select(code.lanes_of_mask(mask), code.load_lanes(array), 0))
 
     def loaded(self, word: int) -> U32:
         return self.code.load_lanes(self.staged[word])
@@ -221,7 +241,7 @@ class LaneTransfer(Transfer):
         everyone = code.now(lanes == 2**code.lanes - 1)
         consecutive = self.regular & (self.stride == access.size)
         with code.block() as exit_if:
-            # A regular access lies in one buffer, so these may fill whole arrays.
+            # A regular access lies in one buffer, so these may fill whole arrays. Lanes that missed get 0.
             if not access.data:
                 with code.when(self.regular & (self.stride == 0)):
                     words = self.move(first_host, [])
@@ -249,8 +269,11 @@ class LaneTransfer(Transfer):
                 self._move_lane(region, lane)
 
     def _move_lane(self, region: Region, lane: U64) -> None:
-        code = self.code
-        data = [code.load(U32, array + lane * 4) for array in self.staged[: len(self.access.data)]]
-        host = region.origin + U64(code.load(U32, self.lows + lane * 4))
-        for array, word in zip(self.staged, self.move(host, data), strict=False):
-            code.store(array + lane * 4, word)
+        self._keep(lane, self.move(region.origin + U64(self._address(lane)[0]), self._data(lane)))
+
+    def _data(self, lane: U64) -> list[U32]:
+        return [self.code.load(U32, array + lane * 4) for array in self.staged[: len(self.access.data)]]
+
+    def _keep(self, lane: U64, words: list[U32]) -> None:
+        for array, word in zip(self.staged, words, strict=False):
+            self.code.store(array + lane * 4, word)
