@@ -4,7 +4,8 @@
     uv run python benchmarks/speed.py --kernels vecadd reduce --sections run process
 
 Oclgrind runs once for each kernel, and its whole process is timed. Lanewise's runs are short enough for noise to
-matter, so each figure is the best of several. The exit status is 1 if an output is wrong or a target is missed.
+matter, so each figure is the best of several, or for threads the median.
+The exit status is 1 if an output is wrong or a target is missed.
 """
 
 import argparse
@@ -19,7 +20,7 @@ import time
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 HERE = Path(__file__).resolve().parent
 WORKLOADS, SCALED = HERE / "workloads", HERE / "scaled"
@@ -163,8 +164,11 @@ class Benchmark:
         ratios = []
         for kernel in self.kernels:
             if "atomic_" not in (WORKLOADS / f"{kernel}.cl").read_text():
-                one, two = (self.best("run", kernel, threads).host_seconds for threads in (1, 2))
-                ratios.append(one / two)
+                # A shared core's speed changes from second to second, so each ratio is of two runs in a row.
+                sim = WORKLOADS / f"{kernel}.sim"
+                pairs = [[lanewise("run", sim, n).host_seconds for n in (1, 2)] for _ in range(3 * self.repeats)]
+                ratios.append(median(one / two for one, two in pairs))
+                one, two = map(median, zip(*pairs, strict=True))
                 row(kernel, f"{one:.4f}", f"{two:.4f}", f"{ratios[-1]:.2f}x")
         if ratios:
             row("geometric mean", "", "", f"{geometric_mean(ratios):.2f}x")

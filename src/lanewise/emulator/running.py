@@ -62,12 +62,16 @@ class Run:
         """Only once a launch outlasts its first slice, because a tiny one is over before a thread has started."""
         missing, self._threads = self._threads - 1, 1
         for core in islice(cycle(cores.available()), 1, 1 + missing):
-            self.workers.append(Worker(self._dispatch, 1))
-            self._helpers.append(threading.Thread(target=self._help, args=(self.workers[-1], core)))
+            self._helpers.append(threading.Thread(target=self._help, args=(core,)))
             self._helpers[-1].start()
 
-    def _help(self, worker: Worker, core: int) -> None:
+    def _help(self, core: int) -> None:
         cores.start_on(core)
+        try:
+            worker = Worker(self._dispatch, 1)
+        except MemoryError:
+            return  # the others take its share
+        self.workers.append(worker)
         self._work(worker, None)
 
     def _work(self, worker: Worker, progress: Progress | None) -> None:
