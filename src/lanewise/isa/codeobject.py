@@ -1,6 +1,7 @@
 """What a code object holds, as plain data."""
 
 from bisect import bisect_right
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -79,5 +80,11 @@ class CodeObject(Struct, frozen=True):
 
     def text_of(self, where: SourceLine) -> str:
         """The source text of a line, or nothing if it is unknown."""
-        lines = self.sources.get(where.file, "").split("\n", where.line)
+        lines = _lines_of(self.sources.get(where.file, ""))
         return lines[where.line - 1].strip() if 0 < where.line <= len(lines) else ""
+
+
+@lru_cache(maxsize=256)
+def _lines_of(text: str) -> list[str]:
+    """Every launch asks for many lines of the same few files."""
+    return text.split("\n")

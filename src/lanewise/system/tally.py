@@ -1,15 +1,14 @@
 """Adds up what each instruction did, by source line and by kind."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from functools import cache, lru_cache, reduce
+from collections.abc import Iterable, Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from lanewise.counters import CAUSES, Counters
 from lanewise.emulator.dispatch import Dispatch, Worker
-from lanewise.emulator.executable import Executable
 from lanewise.isa.codeobject import SourceLine
 from lanewise.isa.instruction import Timing
 from lanewise.result import Footprint, Line, TimedLine
@@ -40,12 +39,6 @@ def counts_of(workers: Iterable[Worker]) -> Counts:
     return dict(
         zip(indexes.tolist(), zip(executed[indexes].tolist(), lanes[indexes].tolist(), strict=True), strict=True)
     )
-
-
-@lru_cache(maxsize=64)
-def _source_text(executable: Executable) -> Callable[[SourceLine], str]:
-    """Finding a line reads the source up to it, which is too slow to do again for each launch."""
-    return cache(executable.code.text_of)
 
 
 class Tally:
@@ -109,7 +102,7 @@ class Tally:
     def _basics(
         self, where: SourceLine | None, indexes: list[int]
     ) -> tuple[str | None, int | None, str, int, float | None]:
-        text_of = _source_text(self._dispatch.executable)
+        text_of = self._dispatch.executable.code.text_of
         file, line, source = (where.file, where.line, text_of(where)) if where else (None, None, "")
         return file, line, source, sum(self._counts[index][0] for index in indexes), self._utilization(indexes)
 
