@@ -77,7 +77,6 @@ class Counters(Struct, frozen=True):
     occupancy: Occupancy
     lines: int
     ideal_lines: int
-    local_accesses: int  # instructions that went to the banks of local memory
     replays: int
     caches: dict[str, CacheCounters]  # vector_l1, scalar_l1, instruction_l1, l2
     busy: dict[str, Busy]  # simd, scalar_unit, local_memory, vector_memory, vector_l1, crossbar, l2, dispatcher, dram

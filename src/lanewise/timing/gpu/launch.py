@@ -141,11 +141,6 @@ class Launch:
             ),
             lines=sum(row.lines for row in rows.values()),
             ideal_lines=sum(row.ideal_lines for row in rows.values()),
-            local_accesses=sum(
-                step.account.issued
-                for step in self._kernel.steps
-                if step.unit == steps.LOCAL_MEMORY_UNIT and step.action == steps.ACCESS
-            ),
             replays=sum(row.replays for row in rows.values()),
             caches={name: _sum_caches(caches) for name, caches in self._memory.levels.items()},
             busy={name: _busy(busy_cycles, cycles) for name, busy_cycles in self._busy_cycles().items()},
