@@ -16,6 +16,7 @@ class Context(Object):
     def __init__(self, devices: list[Device], properties: Properties, notify: Notify) -> None:
         super().__init__()
         self.devices = list(dict.fromkeys(devices))
+        self.max_buffer_bytes = max(device.max_buffer_bytes for device in self.devices)
         self.properties = properties
         self._notify = notify
 

@@ -130,7 +130,7 @@ def _create(
         flags = inherited_flags(flags, parent)
     else:
         require(not described.buffer, invalid, "only a 1D image buffer is made from a buffer")
-        largest = max(device.max_buffer_bytes for device in context.devices)
+        largest = context.max_buffer_bytes
         fits = shape.layout.slice_pitch * shape.extent[2] <= largest
         require(fits, Status.MEM_OBJECT_ALLOCATION_FAILURE, f"the image needs more than {largest} bytes")
     image = Image(thread, context, flags or READ_WRITE, key, shape, parent)

@@ -179,7 +179,7 @@ def inherited_flags(flags: int, parent: Memory) -> int:
 @entry("clCreateBuffer")
 def create_buffer(thread: Thread, context: Context, flags: int, size: int, host: Address) -> Buffer:
     check_flags(flags)
-    largest = max(device.max_buffer_bytes for device in context.devices)
+    largest = context.max_buffer_bytes
     require(0 < size <= largest, Status.INVALID_BUFFER_SIZE, f"the size is {size}, and must be from 1 to {largest}")
     check_host_pointer(flags, host)
     buffer = Buffer(thread, context, flags or READ_WRITE, size)
