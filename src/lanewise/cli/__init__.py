@@ -2,21 +2,33 @@
 
 import os
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 
 import click
 
 from lanewise.cli import startup
-from lanewise.cli.cc import cc
-from lanewise.cli.disasm import disasm
 from lanewise.cli.exits import FAILED, INTERRUPTED, UNUSABLE_INPUT
-from lanewise.cli.icd import icd
-from lanewise.cli.machines import machines
-from lanewise.cli.run import run
-from lanewise.cli.time import time
 from lanewise.errors import LanewiseError
 
+_COMMANDS = "run check time debug cc disasm machines network icd oclgrind-kernel oclgrind m2s minigpu"
 
-@click.group(commands=[run, time, cc, disasm, machines, icd], context_settings={"help_option_names": ["-h", "--help"]})
+
+class _Commands(click.Group):
+    """Each command is the function of its name, in the module of its name."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name in _COMMANDS.split() if find_spec(f"{__name__}.{name.replace('-', '_')}")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(import_module(f"{__name__}.{name}"), name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="lanewise", message="lanewise %(version)s")
 def commands() -> None:
     """Run an OpenCL kernel on a simulated AMD GPU, and see by source line where the time goes."""
