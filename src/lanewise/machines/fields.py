@@ -8,7 +8,8 @@ from typing import Any
 from msgspec import Struct
 
 from lanewise.errors import InputError
-from lanewise.machines.schema import Machine, Number, Policy
+from lanewise.machines.rules import Number, Policy
+from lanewise.machines.schema import Machine
 
 Value = int | float | str
 

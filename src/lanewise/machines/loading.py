@@ -8,7 +8,8 @@ from lanewise.errors import InputError
 from lanewise.files import decode_text, read_bytes
 from lanewise.machines.fields import FIELDS, Value, checked, machine_of, nearest, values_of
 from lanewise.machines.presets import DEFAULT, PRESETS
-from lanewise.machines.schema import MIB, Machine, Policy
+from lanewise.machines.rules import MIB, Policy
+from lanewise.machines.schema import Machine
 
 FORMAT = 1
 MAX_FILE_BYTES = MIB

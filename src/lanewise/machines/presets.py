@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from lanewise.machines.schema import GIB, KIB
+from lanewise.machines.rules import GIB, KIB
 
 ASSUMED = "assumed"
 BOARD = "AMD's board specification"
@@ -118,7 +118,17 @@ _TAHITI: Sourced = {
         replacement=("lru", MULTI2SIM),
         banks=(12, CHIPS),
     ),
-    **_section("memory.dram", channels=(12, ASSUMED), gigabytes_per_second=(264.0, BOARD), latency_ns=(250.0, CHIPS)),
+    **_section(
+        "memory.dram",
+        channels=(12, ASSUMED),
+        gigabytes_per_second=(264.0, BOARD),
+        latency_ns=(250.0, CHIPS),
+        standard=("gddr5", BOARD),
+        banks=(0, ASSUMED),
+        row_bytes=(0, ASSUMED),
+        queue_entries=(32, ASSUMED),
+        overtakes=(64, ASSUMED),
+    ),
     # About three quarters of the 15.75 GB/s that 16 lanes of PCIe 3.0 signal at.
     **_section("host_link", gigabytes_per_second=(12.0, ASSUMED), latency_ns=(10_000.0, ASSUMED)),
 }

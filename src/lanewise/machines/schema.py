@@ -4,21 +4,8 @@ from typing import Annotated
 
 from msgspec import Struct
 
-KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
-
-
-class Number(Struct, frozen=True):
-    meaning: str
-    least: float
-    most: float
-    power_of_two: bool = False
-
-
-class Policy(Struct, frozen=True):
-    """One of `names`, or the user's own class as FILE.py:CLASS or MODULE:CLASS."""
-
-    meaning: str
-    names: tuple[str, ...]
+from lanewise.machines.dram import Dram
+from lanewise.machines.rules import GIB, KIB, MIB, Number, Policy
 
 
 class Unit(Struct, frozen=True):
@@ -109,12 +96,6 @@ class SecondLevel(Cache, frozen=True):
 class Crossbar(Struct, frozen=True):
     latency: Annotated[int, Number("cycles to cross, one way", 1, 10_000)]
     bytes_per_cycle: Annotated[int, Number("width of each port, in each direction", 1, 4096)]
-
-
-class Dram(Struct, frozen=True):
-    channels: Annotated[int, Number("channels", 1, 256)]
-    gigabytes_per_second: Annotated[float, Number("peak bandwidth of all channels together", 1, 100_000)]
-    latency_ns: Annotated[float, Number("time for an idle channel to answer, before the transfer", 0, 10_000)]
 
 
 class Memory(Struct, frozen=True):

@@ -1,0 +1,1 @@
+"""Other tools' flags and files, translated to ours."""
