@@ -21,10 +21,23 @@ class Pointer(Struct, frozen=True):
     address: int
 
 
+class Buffer(Struct, frozen=True):
+    """A buffer, with what checks need to know of it. Buffers may overlap."""
+
+    data: NDArray[np.uint8]
+    undefined: NDArray[np.uint8] | None = (
+        None  # as long as `data`, with a 1 for each bit never written; kept up to date
+    )
+    readable: bool = True
+    writable: bool = True
+    mapped: tuple[tuple[int, int, bool], ...] = ()  # the host's mappings: start, stop, and whether it may write
+    released: bool = False
+
+
 class Image(Struct, frozen=True):
     """The argument for an image. Which kind of image it is follows from the parameter's type."""
 
-    pixels: NDArray[np.generic] | Pointer
+    pixels: NDArray[np.generic] | Pointer | Buffer
     order: str = "RGBA"  # with `channel_type`, a key of `images.FORMATS`
     channel_type: str = "FLOAT"
     size: tuple[int, ...] = ()  # one number for each coordinate: (width, layers) for a 1D array
@@ -45,7 +58,7 @@ class Sampler(Struct, frozen=True, kw_only=True):
         return self.normalized or "REPEAT" not in self.addressing
 
 
-Argument = NDArray[np.generic] | Pointer | LocalMemory | Image | Sampler | bytes | None
+Argument = NDArray[np.generic] | Pointer | Buffer | LocalMemory | Image | Sampler | bytes | None
 """An array is a buffer for this launch, and is changed in place. Bytes are passed by value. None is a null pointer."""
 
 

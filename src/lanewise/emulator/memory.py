@@ -60,15 +60,29 @@ class AddressSpace:
         # The low bits are those that packed buffers would have, so that they do not compete for the same cache sets.
         start = (1 << 30) + self._packed
         self._packed = (self._packed + round_up(array.nbytes, PAGE)) % (1 << 30)
-        self.regions[window] = (window, start, array.nbytes, array.nbytes * writable, PAGE, address_of(array))
-        self.mappings[window] = Mapping(name, window << 32 | start, array)
-        return self.mappings[window].address
+        self.place(window << 32 | start, array, name, writable=writable)
+        return window << 32 | start
 
     def unmap(self, address: int) -> None:
-        window = address >> 32
-        self.regions[window] = np.zeros((), REGION)
-        del self.mappings[window]
-        self._released.append(window)
+        self.remove(address)
+        self._released.append(address >> 32)
+
+    def place(self, address: int, array: NDArray[Any], name: str, readable: bool = True, writable: bool = True) -> None:
+        """At an address of the caller's choice, until `remove`."""
+        window, start = divmod(address, 1 << 32)
+        self.regions[window] = (
+            window,
+            start,
+            array.nbytes * readable,
+            array.nbytes * writable,
+            PAGE,
+            address_of(array),
+        )
+        self.mappings[window] = Mapping(name, address, array)
+
+    def remove(self, address: int) -> None:
+        self.regions[address >> 32] = np.zeros((), REGION)
+        del self.mappings[address >> 32]
 
     def nearest(self, address: int) -> Mapping | None:
         """The buffer that a wild address most likely ran out of."""

@@ -98,6 +98,7 @@ LAUNCH = _record(
     "preset_bytes",  # how much of a wavefront's registers comes from its shape; the rest is zeroed
     "wavefront_bytes",
     "group_count",
+    "forgiving",  # if not 0, every access outside its memory is suppressed and noted, however far out
     "claim",  # how many work-groups a thread takes at a time
     ("groups", np.uint64, 3),
     ("group_id_registers", np.uint64, 3),  # as byte offsets into a wavefront, or 0

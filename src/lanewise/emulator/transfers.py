@@ -73,7 +73,7 @@ class Transfer:
             miss["group"], miss["item"] = self.wavefront["group"], self.wavefront["first_item"] + lane
             miss["address"], miss["access"] = join(low, high), self.number
 
-        with self.code.when(~region.is_near(low, high)):
+        with self.code.when(~region.is_near(low, high) & (self.wavefront.launch()["forgiving"] == 0)):
             note(self.wavefront.part("fault"))
             self.wavefront["status"] = Status.WILD_ACCESS
             self.code.leave(0)
@@ -115,6 +115,8 @@ class Transfer:
         return split(old.get())
 
     def traced_address(self, low: U32, high: U32, skew: U64) -> U64:
+        if self.access.space is Space.NOWHERE:
+            return join(low, high)
         return join(low, high) + select(high == PRIVATE_WINDOW, skew, 0)
 
 
@@ -158,6 +160,8 @@ class LaneTransfer(Transfer):
         if access.traced:
             with code.when(self.wavefront["trace"] != 0):
                 self._trace(mask, first)
+        if access.space is Space.NOWHERE:
+            return
 
         remaining = Variable(code, mask)
         with code.loop() as exit_if, code.block() as next_round:  # one for each buffer that the lanes touch

@@ -54,6 +54,7 @@ class Space(Enum):
     GLOBAL = auto()  # private memory is a part of it
     LOCAL = auto()
     REGISTERS = auto()  # the wavefront's vector registers as memory, to move values between lanes
+    NOWHERE = auto()  # moves nothing: the address is a value for the readers of the trace
 
 
 @dataclass(eq=False)

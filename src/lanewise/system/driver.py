@@ -17,7 +17,7 @@ from lanewise.errors import InputError
 from lanewise.isa.architecture import LaunchAddresses
 from lanewise.isa.codeobject import PRINTF_RECORDS, KernelCode, Parameter
 from lanewise.isa.si import architecture as southern_islands
-from lanewise.launch import Argument, Image, LocalMemory, NDRange, Pointer, Sampler
+from lanewise.launch import Argument, Buffer, Image, LocalMemory, NDRange, Pointer, Sampler
 from lanewise.machines import Machine
 from lanewise.system.descriptors import image_descriptor, sampler_bits
 from lanewise.system.printf import Printer, PrintfBuffer
@@ -121,7 +121,7 @@ class ArgumentValues:
     def of(self, parameter: Parameter, argument: Argument) -> int | bytes:
         if isinstance(argument, LocalMemory):
             return self._reserve_local(argument.size, max(parameter.pointee_align, 4))
-        if isinstance(argument, np.ndarray | Pointer):
+        if isinstance(argument, np.ndarray | Pointer | Buffer):
             return self._address(parameter, argument)
         if isinstance(argument, Image):
             pixels = self._address(parameter, argument.pixels)
@@ -133,7 +133,8 @@ class ArgumentValues:
             return sampler_bits(argument)
         return argument or 0
 
-    def _address(self, parameter: Parameter, buffer: NDArray[np.generic] | Pointer) -> int:
+    def _address(self, parameter: Parameter, buffer: NDArray[np.generic] | Pointer | Buffer) -> int:
+        buffer = buffer.data if isinstance(buffer, Buffer) else buffer
         address = buffer.address if isinstance(buffer, Pointer) else self._map(buffer)
         self.names.setdefault(address, parameter.name)
         return address

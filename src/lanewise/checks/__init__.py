@@ -1,0 +1,1 @@
+"""Reads the emulator's trace and says what a kernel did wrong. It never touches a value."""
