@@ -28,6 +28,7 @@ class Message(Event):
         self.passes: i64 = 1  # for an atomic, the operations that must follow one another
         self.source: i64 = 0  # the sender's place on its network
         self.destination: i64 = 0  # the receiver's
+        self.size: i64 = 0  # bytes on a network
         self.has_data = False
         self.due: i64 = 0  # when it may leave the queue that it is in
         self.next: Message | None = None
