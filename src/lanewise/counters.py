@@ -91,3 +91,38 @@ class Counters(Struct, frozen=True):
     def seconds(self) -> float:
         """Simulated time."""
         return self.cycles / (self.clock_mhz * 1e6)
+
+
+class LinkCounters(Struct, frozen=True):
+    """One direction of a link."""
+
+    name: str  # both directions of a link that was given a name share it
+    source: str
+    destination: str
+    bytes_per_cycle: int
+    packets: int
+    bytes: int
+    busy_cycles: int  # over the cycles of the run, this is its utilisation
+    output_byte_cycles: int  # bytes times the cycles that they waited at its source
+    input_byte_cycles: int  # and at its destination
+
+
+class NodeCounters(Struct, frozen=True):
+    name: str
+    kind: str  # end, switch or bus
+    position: tuple[int, ...]  # on a ring, mesh or torus; an end node has that of its switch
+    sent_packets: int
+    sent_bytes: int
+    received_packets: int
+    received_bytes: int
+    lanes: int = 0  # of a bus
+    busy_cycles: int = 0  # summed over them
+
+
+class NetworkCounters(Struct, frozen=True):
+    topology: str  # with its size
+    messages: int  # that were delivered
+    bytes: int
+    latency_cycles: int  # from sending to the last byte's arrival, summed over them
+    nodes: list[NodeCounters]
+    links: list[LinkCounters]
