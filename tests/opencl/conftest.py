@@ -1,7 +1,8 @@
 import pytest
 
 from lanewise.cli.options import Shared
-from lanewise.cli.program import Session
+from lanewise.cli.program import simulator_for
+from lanewise.cli.session import Session
 from lanewise.opencl import library
 from lanewise.opencl.server import Server
 from tests.opencl.host import Host
@@ -10,12 +11,12 @@ from tests.opencl.host import Host
 @pytest.fixture(scope="session")
 def server():
     """The runtime runs on threads of this process, and the library still reaches it through its socket."""
-    session = Session(Shared(), timed=False)
-    server = Server(session.simulator)
+    simulator = simulator_for(Session(Shared()))
+    server = Server(simulator)
     library.install(server.folder)
     yield server
     server.stop()
-    assert not session.simulator.failed
+    assert not simulator.failed
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,8 @@ import pytest
 
 from lanewise.cli import main
 from lanewise.cli.options import Shared
-from lanewise.cli.program import Session
+from lanewise.cli.program import simulator_for
+from lanewise.cli.session import Session
 from lanewise.opencl import library
 from lanewise.opencl.server import Server
 from tests import outside
@@ -228,7 +229,7 @@ def test_the_channel_does_not_take_the_place_of_a_closed_standard_stream(server)
 def test_a_temporary_folder_that_would_hide_the_library_or_the_socket_is_passed_over(name, folder, monkeypatch):
     (folder / name).mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder / name))
-    server = Server(Session(Shared(), timed=False).simulator)
+    server = Server(simulator_for(Session(Shared())))
     server.stop()
     assert server.folder.parent == Path("/tmp")
 

@@ -59,7 +59,8 @@ def icd(folder: Path | None, serve: bool) -> None:
 
 def _serve() -> None:
     """The library starts this, and reads the socket's path from standard output."""
-    from lanewise.cli.program import Session
+    from lanewise.cli.program import simulator_for
+    from lanewise.cli.session import Session, TimedSession
     from lanewise.opencl.server import Server
 
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # The program's pipes must close when the program closes them.
@@ -67,12 +68,12 @@ def _serve() -> None:
     if mode.lower() not in ("", "run", "time"):
         raise InputError(f"LANEWISE_MODE is {mode!r}. Set it to run or time.")
     shared = Shared(machine=machine or Shared().machine, json=Path(json) if json else None)
-    shared.check_json([])
+    shared.check_outputs([shared.json], [])
     try:
-        session = Session(shared, timed=mode.lower() == "time")
+        session = (TimedSession if mode.lower() == "time" else Session)(shared)
     except InputError as error:
         raise InputError(f"LANEWISE_MACHINE: {error}") from None
-    server = Server(session.simulator)
+    server = Server(simulator_for(session))
     try:
         for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: session.interrupt())
@@ -82,5 +83,5 @@ def _serve() -> None:
             server.deserted.wait()
     finally:
         server.stop()
-    if session.has_launches:
-        session.report()
+    if session.log.rows:
+        session.finish()

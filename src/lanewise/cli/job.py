@@ -1,47 +1,51 @@
-"""What `run` and `time` do before and after the simulation of a .sim file."""
+"""Takes a session through its target: here a .sim file, and a program in program.py."""
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
 
-from lanewise import simfile
-from lanewise.cli.exits import FAILED, INTERRUPTED
-from lanewise.cli.options import Shared
-from lanewise.cli.progress_bar import ProgressBar
-from lanewise.files import write_atomically
-from lanewise.report.document import to_json
-from lanewise.report.stop import problems
-from lanewise.result import Result
-from lanewise.system.device import Device
+from lanewise.cli.session import Session
 from lanewise.system.printf import to_standard_output
 
+if TYPE_CHECKING:
+    from lanewise.simfile import Simulation
 
-class Job:
-    def __init__(self, target: Path, shared: Shared) -> None:
-        limits, machine = shared.limits, shared.load_machine()
-        self._json = shared.json
-        self._simulation = simulation = simfile.load(target, machine, shared.build_options, builtins=shared.builtins)
-        shared.check_json([target, Path(simulation.kernel.program.name)])
-        sys.stderr.write(simulation.kernel.program.log)
-        for warning in simulation.warnings:
-            print(warning, file=sys.stderr)
-        self.launch = simulation.kernel, simulation.ndrange, simulation.arguments
-        self.progress = ProgressBar(simulation.kernel.name)
-        self.device = Device(machine, limits, self.progress.update, self._print)
 
-    def finish(self, result: Result, report: str) -> None:
-        try:
-            if result.stop is None:
-                self._simulation.write_dumps(sys.stdout)
-                sys.stdout.flush()
-        finally:
-            if self._json is not None:
-                write_atomically(self._json, to_json(self.device.machine, [result]))
-        if result.outcome != "fault":
-            print("Until it stopped:\n" * (result.stop is not None) + report, file=sys.stderr)
-        if texts := problems(result):
-            print("\n" * (result.outcome != "fault") + "\n".join(texts), file=sys.stderr)
-            sys.exit(INTERRUPTED if result.outcome == "interrupted" else FAILED)
+def simulate(session: Session) -> NoReturn:
+    """Runs the target, reports, and exits."""
+    if target := session.shared.target:
+        sys.exit(run_file(session, load_file(session, target)))
+    from lanewise.cli.program import run_program
 
-    def _print(self, text: bytes) -> None:
-        self.progress.close()
+    sys.exit(run_program(session))
+
+
+def load_file(session: Session, target: Path) -> "Simulation":
+    from lanewise import simfile
+
+    shared = session.shared
+    simulation = simfile.load(target, session.device.machine, shared.build_options, builtins=shared.builtins)
+    shared.check_outputs(session.outputs, [target, Path(simulation.kernel.program.name)])
+    sys.stderr.write(simulation.kernel.program.log)
+    for warning in simulation.warnings:
+        print(warning, file=sys.stderr)
+    return simulation
+
+
+def run_file(session: Session, simulation: "Simulation") -> int:
+    """Returns the exit status."""
+
+    def print_to(text: bytes) -> None:
+        session.bar.close()
         to_standard_output(text)
+
+    session.device.progress, session.device.print_to = session.progress, print_to
+    arguments = simulation.checked_arguments() if session.checked else simulation.arguments
+    result = session.launch(simulation.kernel, simulation.ndrange, arguments)
+    try:
+        if result.stop is None:
+            simulation.write_dumps(sys.stdout)
+            sys.stdout.flush()
+    finally:
+        session.finish()
+    return session.exit_status()

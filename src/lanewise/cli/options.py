@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -48,7 +48,7 @@ class Shared(NamedTuple):
 
     target: Path | None = None
     command: tuple[str, ...] = ()
-    machine: str = "hd7970"
+    machine: "str | Machine" = "hd7970"
     settings: tuple[str, ...] = ()
     json: Path | None = None
     threads: int | None = None
@@ -69,19 +69,23 @@ class Shared(NamedTuple):
 
         return load_machine(self.machine, self.settings)
 
-    def check_json(self, inputs: list[Path]) -> None:
+    def check_outputs(self, outputs: Iterable[Path | None], inputs: list[Path]) -> None:
         """Before the run, which may be long."""
-        if (output := self.json) is None:
-            return
-        try:
-            if output.is_dir() or not output.parent.is_dir():
-                cause = "it is a folder" if output.is_dir() else "its folder does not exist"
-                raise InputError(f"{output}: cannot be written: {cause}.")
-        except OSError as error:
-            raise InputError(f"{output}: cannot be written: {error.strerror}.") from None
-        # Unlike Path's, this `exists` takes any word of a command, however long.
-        if output.exists() and any(map(output.samefile, filter(os.path.exists, [*inputs, Path(self.machine)]))):
-            raise InputError(f"{output}: is an input of this run, and would be overwritten. Choose another name.")
+        machine = [Path(self.machine)] if isinstance(self.machine, str) else []
+        for output in filter(None, outputs):
+            _check_output(output, [*inputs, *machine])
+
+
+def _check_output(output: Path, inputs: list[Path]) -> None:
+    try:
+        if output.is_dir() or not output.parent.is_dir():
+            cause = "it is a folder" if output.is_dir() else "its folder does not exist"
+            raise InputError(f"{output}: cannot be written: {cause}.")
+    except OSError as error:
+        raise InputError(f"{output}: cannot be written: {error.strerror}.") from None
+    # Unlike Path's, this `exists` takes any word of a command, however long.
+    if output.exists() and any(map(output.samefile, filter(os.path.exists, inputs))):
+        raise InputError(f"{output}: is an input of this run, and would be overwritten. Choose another name.")
 
 
 class Simulation(click.Command):

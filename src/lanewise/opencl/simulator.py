@@ -2,8 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Sequence
 from pathlib import Path
 from time import monotonic_ns
 from typing import Literal, Protocol
@@ -13,8 +12,6 @@ from numpy.typing import NDArray
 
 from lanewise.compiler import Kernel
 from lanewise.launch import Argument, NDRange
-from lanewise.limits import Limits
-from lanewise.machines import Machine
 from lanewise.opencl.channel import Channel
 from lanewise.result import Result, TimedResult
 from lanewise.system.device import Device
@@ -22,43 +19,36 @@ from lanewise.system.device import Device
 Direction = Literal["to_device", "from_device"]
 
 
-class Observer(Protocol):
-    """Is told what the device does."""
+class Owner(Protocol):
+    """Launches the kernels in its own way, and is told what else happens."""
 
-    def launching(self, kernel: Kernel) -> AbstractContextManager[None]: ...
+    device: Device
+    timed: bool
+    checked: bool
+    interruptions: int  # Whatever runs or waits gives up when this changes.
+
+    def launch(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result: ...
 
     def progress(self, finished: int, total: int) -> None: ...
 
-    def launched(self, kernel: Kernel, result: Result) -> None: ...
-
     def transferred(self, direction: Direction, size: int, seconds: float | None) -> None: ...
+
+    def call_failed(self, function: str, status: str, reason: str, is_question: bool) -> None: ...
 
 
 class Simulator:
     """Runs one command at a time, and returns its cost in nanoseconds. If it is timed, nothing else takes any time."""
 
-    def __init__(
-        self,
-        machine: Machine,
-        limits: Limits,
-        observer: Observer,
-        timed: bool,
-        threads: int | None = None,
-        list_to: Callable[[str], object] | None = None,
-        build_options: str = "",
-        builtins: Path | None = None,
-    ) -> None:
-        self.machine = machine
-        self.timed = timed
+    def __init__(self, owner: Owner, build_options: str = "", builtins: Path | None = None) -> None:
+        self.owner = owner
+        self.machine = owner.device.machine
+        self.timed = owner.timed
+        self.checked = owner.checked
         self.build_options = build_options  # added to those of every build
         self.builtins = builtins
-        self.interruptions = 0  # Whatever runs or waits gives up when this changes.
         self.failed = False  # whether the runtime itself went wrong
         self.busy = threading.Lock()  # held for the whole of a command
-        self._observer = observer
-        self._threads = threads
-        self._list_to = list_to
-        self._device = Device(machine, limits)
+        self._device = owner.device
         self._accounts = threading.Lock()
         self._clock = 1  # Programs take a time of zero for a failed query.
         self._addresses: dict[int, int] = {}  # by the identity of the array
@@ -75,7 +65,7 @@ class Simulator:
         link = self.machine.host_link
         seconds = link.latency_ns / 1e9 + size / (link.gigabytes_per_second * 1e9)
         with self._accounts:
-            self._observer.transferred(direction, size, seconds if self.timed else None)
+            self.owner.transferred(direction, size, seconds if self.timed else None)
         return self._advance(seconds)
 
     def move_within(self, size: int) -> int:
@@ -87,22 +77,16 @@ class Simulator:
         self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], channel: Channel
     ) -> tuple[Result, int]:
         """For this and for `address_of`, the caller holds `busy`."""
-        interruptions, device = self.interruptions, self._device
+        owner, interruptions = self.owner, self.owner.interruptions
 
         def progress(finished: int, total: int) -> None:
-            if self.interruptions != interruptions or channel.is_closed():
+            if owner.interruptions != interruptions or channel.is_closed():
                 raise KeyboardInterrupt
-            self._observer.progress(finished, total)
+            owner.progress(finished, total)
 
         self._unmap_unwanted()
-        device.progress, device.print_to = progress, channel.print
-        with self._observer.launching(kernel):
-            if self.timed:
-                result: Result = device.time(kernel, ndrange, arguments)
-            else:
-                result = device.run(kernel, ndrange, arguments, self._threads, self._list_to)
-        with self._accounts:
-            self._observer.launched(kernel, result)
+        self._device.progress, self._device.print_to = progress, channel.print
+        result = owner.launch(kernel, ndrange, arguments)
         return result, self._advance(result.simulated_seconds if isinstance(result, TimedResult) else 0)
 
     def address_of(self, array: NDArray[np.uint8]) -> int:

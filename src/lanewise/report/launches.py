@@ -122,10 +122,12 @@ class LaunchLog:
         self.rows: list[Raw] = []  # encoded at once, which takes a third of the room
         self.transfers: dict[str, Transfers] = {}
         self.findings: dict[Hashable, Finding] = {}
+        self.last: Result | None = None
         self._kernels: dict[Hashable, KernelTotal] = {}
 
     def add(self, identity: Hashable, result: Result) -> None:
         """Launches are summed if they have the same identity. Kernels of different programs may share a name."""
+        self.last = result
         fields = _TIMED_ROW if isinstance(result, TimedResult) else _ROW
         row = json.encode({name: getattr(result, name) for name in fields})
         self.rows.append(Raw(memoryview(row).tobytes()))  # The encoder's own bytes keep its spare room.
@@ -160,6 +162,10 @@ def _transfer_lines(log: LaunchLog) -> Iterator[str]:
             yield f"{_counted(moved.count, 'transfer', 'transfers')} moved {scaled(moved.bytes, 'B')} {words}{took}."
 
 
+def launch_report(result: Result, machine: Machine) -> str:
+    return timing_report(result, machine) if isinstance(result, TimedResult) else mix_report(result)
+
+
 def launches_report(log: LaunchLog, machine: Machine) -> str:
     kernels = log.kernels()
     if not kernels:
@@ -182,8 +188,5 @@ def launches_report(log: LaunchLog, machine: Machine) -> str:
     if len(kernels) > _KERNELS_LISTED:
         overview.append(f"  and {len(kernels) - _KERNELS_LISTED:,} more, which --json lists")
     overview += _transfer_lines(log)
-    details = [
-        timing_report(result, machine) if isinstance(result, TimedResult) else mix_report(result)
-        for _, result in kernels[:_KERNELS_IN_DETAIL]
-    ]
+    details = [launch_report(result, machine) for _, result in kernels[:_KERNELS_IN_DETAIL]]
     return "\n\n".join(["\n".join(overview), *details])

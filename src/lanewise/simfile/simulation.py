@@ -6,10 +6,11 @@ from typing import TextIO
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lanewise.compiler import Kernel, load_program
 from lanewise.errors import InputError
-from lanewise.launch import Argument, Image, NDRange
+from lanewise.launch import Argument, Buffer, Image, NDRange
 from lanewise.machines import Machine
 from lanewise.simfile.binding import Binder, Binding
 from lanewise.simfile.dump import write_dump
@@ -26,6 +27,10 @@ class Simulation(Struct, frozen=True):
     @property
     def arguments(self) -> list[Argument]:
         return [binding.argument for binding in self.bindings]
+
+    def checked_arguments(self) -> list[Argument]:
+        """The same memory, with what ro, wo and noinit say of it."""
+        return [_marked(binding.argument, binding.flags) for binding in self.bindings]
 
     def write_dumps(self, stream: TextIO) -> None:
         """Prints the buffers and images that are marked `dump`, as they are now."""
@@ -50,6 +55,16 @@ def load(path: Path, machine: Machine, build_options: str = "", *, builtins: Pat
         raise source.error(preamble.local_size_at, str(error)) from None
     binder = Binder(source, kernel.info, machine)
     return Simulation(kernel, preamble.ndrange, binder.bind(preamble.end), binder.warnings)
+
+
+def _marked(argument: Argument, flags: frozenset[str]) -> Argument:
+    values = argument.pixels if isinstance(argument, Image) else argument
+    if not isinstance(values, np.ndarray):
+        return argument
+    data = values.view(np.uint8)
+    undefined = np.full_like(data, 0xFF) if "noinit" in flags else None
+    buffer = Buffer(data, undefined, readable="wo" not in flags, writable="ro" not in flags)
+    return replace(argument, pixels=buffer) if isinstance(argument, Image) else buffer
 
 
 def _find_program(source: Source, preamble: Preamble) -> Path:

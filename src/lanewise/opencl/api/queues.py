@@ -167,12 +167,12 @@ def _perform(thread: Thread, event: Event, work: Work) -> Status:
 
 
 def wait_for(thread: Thread, events: Iterable[Event]) -> None:
-    simulator = thread.simulator
-    interruptions, said = simulator.interruptions, False
+    simulator, owner = thread.simulator, thread.simulator.owner
+    interruptions, said = owner.interruptions, False
     for event in events:
 
         def done(event: Event = event) -> bool:
-            require(simulator.interruptions == interruptions, Status.OUT_OF_RESOURCES, "the wait was interrupted")
+            require(owner.interruptions == interruptions, Status.OUT_OF_RESOURCES, "the wait was interrupted")
             return event.status <= COMPLETE
 
         while not thread.wait(done, _SILENT_SECONDS):

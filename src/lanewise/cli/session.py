@@ -1,0 +1,132 @@
+"""How a command launches kernels and what it says of them, whether a .sim file or a program asks for the launches."""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from lanewise.cli.exits import FAILED, INTERRUPTED
+from lanewise.cli.options import Shared
+from lanewise.cli.progress_bar import ProgressBar
+from lanewise.compiler import Kernel
+from lanewise.errors import InputError
+from lanewise.files import write_atomically
+from lanewise.launch import Argument, NDRange
+from lanewise.report.document import program_to_json, to_json
+from lanewise.report.launches import LaunchLog, launch_report, launches_report
+from lanewise.report.stop import problems
+from lanewise.result import Outcome, Result
+from lanewise.system.device import Device
+
+_PROBLEMS_SHOWN = 50
+
+
+class Session:
+    """As it stands, it emulates. Other commands override `execute`, and what they want said differently."""
+
+    timed = False  # whether results have cycles, and a program's clock is the simulated one
+    checked = False  # whether buffers come as `Buffer`, with what is known of them
+
+    def __init__(self, shared: Shared) -> None:
+        if shared.max_cycles is not None and not self.timed:
+            raise InputError("This command counts no cycles. Use --max-instructions, or --max-cycles with `time`.")
+        self.shared = shared
+        self.device = Device(shared.load_machine(), shared.limits)
+        self.log = LaunchLog()
+        self.bar = ProgressBar("")
+        self.outputs: list[Path | None] = [shared.json]
+        self.kill_program: Callable[[], None] | None = None  # while there is one
+        self.has_ended_program = False
+        self.interruptions = 0  # Whatever runs or waits gives up when this changes.
+        self._stops: list[Outcome] = []
+        self._shown: set[str] = set()
+
+    def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
+        return self.device.run(kernel, ndrange, arguments, self.shared.threads)
+
+    def launch(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
+        self.bar = ProgressBar(kernel.name)
+        with self.bar:
+            result = self.execute(kernel, ndrange, arguments)
+        self.log.add((kernel.name, hash(kernel.program.binary)), result)
+        if result.stop:
+            self._stops.append(result.outcome)
+        self.launched(kernel, result)
+        return result
+
+    def launched(self, kernel: Kernel, result: Result) -> None:
+        """A program may go on for long, so its problems are shown at once."""
+        for text in () if self.shared.target else problems(result):
+            if text not in self._shown and len(self._shown) < _PROBLEMS_SHOWN:
+                self._shown.add(text)
+                self.say(text)
+
+    def progress(self, finished: int, total: int) -> None:
+        self.bar.update(finished, total)
+
+    def transferred(self, direction: str, size: int, seconds: float | None) -> None:
+        self.log.add_transfer(direction, size, seconds)
+
+    def call_failed(self, function: str, status: str, reason: str, is_question: bool) -> None:
+        """A call of the program's has returned an error. Programs ask some questions just to see if they fail."""
+
+    def interrupt(self) -> None:
+        self.interruptions += 1
+
+    def end_program(self) -> None:
+        """The exit status is then the session's alone."""
+        if self.kill_program:
+            self.has_ended_program = True
+            self.kill_program()
+
+    def say(self, text: str) -> None:
+        self.bar.close()
+        print(text, file=sys.stderr, flush=True)
+
+    def summary(self) -> str:
+        """The closing text."""
+        if self.shared.target and (result := self.log.last):
+            report = "Until it stopped:\n" * (result.stop is not None) + launch_report(result, self.device.machine)
+            return "\n\n".join(filter(None, [report * (result.outcome != "fault"), "\n".join(problems(result))]))
+        parts = [launches_report(self.log, self.device.machine)]
+        if self.log.findings:
+            parts.append(f"lanewise: found bad accesses in {len(self.log.findings):,} of the lines.")
+        if self._stops:
+            parts.append(f"lanewise: {len(self._stops):,} of the launches did not finish.")
+        return "\n\n".join(parts)
+
+    def write_files(self) -> None:
+        if self.shared.json is None:
+            return
+        machine, result = self.device.machine, self.log.last
+        document = to_json(machine, [result]) if self.shared.target and result else program_to_json(machine, self.log)
+        write_atomically(self.shared.json, document)
+
+    def finish(self) -> None:
+        self.write_files()
+        if summary := self.summary():
+            self.say(summary)
+
+    def exit_status(self) -> int:
+        """A program's own goes before this, unless that is 0."""
+        if "interrupted" in self._stops and (self.interruptions or self.shared.target):
+            return INTERRUPTED
+        return FAILED if self._stops or self.log.findings else 0
+
+
+class ListedSession(Session):
+    def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
+        return self.device.run(kernel, ndrange, arguments, self.shared.threads, sys.stderr.write)
+
+
+class TimedSession(Session):
+    timed = True
+
+    def __init__(self, shared: Shared) -> None:
+        from lanewise.timing import is_compiled
+
+        super().__init__(shared)
+        if not is_compiled():
+            self.say("lanewise: the timing model is not compiled, so it is far slower. Reinstall Lanewise.")
+
+    def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
+        return self.device.time(kernel, ndrange, arguments)
