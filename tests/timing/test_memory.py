@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from lanewise.machines import load_machine, schema
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.memory.cache import WriteBackCache, WriteThroughCache
-from lanewise.timing.memory.dram import Channel
 from lanewise.timing.memory.hierarchy import Hierarchy
 from lanewise.timing.memory.replacement import REPLACEMENTS
 from lanewise.timing.memory.tags import Tags
@@ -118,12 +117,6 @@ def test_atomics_on_one_address_go_one_after_another(bench):
     cache = bench.cache(WriteBackCache)
     bench.latencies(cache, A)
     assert bench.latencies(cache, A, A, A, kind=ATOMIC, passes=64) == [10, 74, 138]
-
-
-def test_a_channel_adds_latency_and_transfers_at_its_bandwidth(bench):
-    dram = schema.Dram(channels=1, gigabytes_per_second=25.6, latency_ns=50)  # 2.5 cycles a line
-    channel = Channel("dram", bench.clock, dram, 64, 1000.0, bench.home)
-    assert bench.latencies(channel, *[A] * 1001)[::500] == [53, 53 + 1250, 53 + 2500]
 
 
 @pytest.mark.parametrize(

@@ -156,7 +156,7 @@ def test_a_wait_is_charged_to_its_load_and_a_busy_unit_to_its_user():
 def test_a_cold_instruction_cache_costs_a_trip_to_dram_for_each_line():
     counters = time_assembly(f".rept 63; {ADD}; .endr", prologue="", launches=1)
     assert counters.caches["instruction_l1"].misses == counters.dram_read_bytes / 64 == 4
-    assert counters.slots["fetch"] * 4 == pytest.approx(4 * (8 + 24 + 40 + 24 + 234), rel=0.03)
+    assert counters.slots["fetch"] * 4 == pytest.approx(4 * (8 + 24 + 40 + 24 + 234) - 3 * 11, rel=0.03)  # row hits
 
 
 def test_narrow_fetch_limits_straight_code():

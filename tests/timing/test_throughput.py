@@ -93,22 +93,24 @@ def test_l1_delivers_one_line_a_cycle():
     assert time_assembly(program, group_size=128).cycles == pytest.approx(2 * 100 * 64, rel=0.03)
 
 
-@pytest.mark.parametrize("machine", ["hd7970", "hd7770"])
-def test_a_stream_reaches_the_bandwidth_of_dram(machine):
+@pytest.mark.parametrize(
+    ("machine", "standard", "least", "most"), [("hd7970", "gddr5", 0.75, 0.88), ("hd7770", "fixed", 0.88, 1)]
+)
+def test_a_stream_reaches_the_bandwidth_of_dram(machine, standard, least, most):
     data = np.zeros(2 << 20, np.uint8)
-    settings = {"memory.l2.size_bytes": 8192}
+    settings = {"memory.l2.size_bytes": 8192, "memory.dram.standard": standard}
     counters = time(
         compiled(SOURCE, "copy"), data, data.copy(), groups=512, group_size=256, machine=machine, settings=settings
     )
     moved = counters.dram_read_bytes + counters.dram_written_bytes
     assert moved == pytest.approx(2 * data.nbytes, rel=0.03)
-    assert 0.88 < moved / counters.seconds / counters.peak_bytes_per_second <= 1
+    assert least < moved / counters.seconds / counters.peak_bytes_per_second <= most
     assert counters.lines == counters.ideal_lines == 2 * data.nbytes / 64
     assert max(counters.slots, key=counters.slots.get) == "vector_memory"
 
 
 def test_stores_cannot_outrun_dram():
-    settings = {"memory.l2.size_bytes": 1024, "memory.dram.gigabytes_per_second": 10}
+    settings = {"memory.l2.size_bytes": 1024, "memory.dram.gigabytes_per_second": 10, "memory.dram.standard": "fixed"}
     counters = time(
         compiled(SOURCE, "fill"), np.zeros(1 << 16, np.int32), groups=256, group_size=256, settings=settings
     )

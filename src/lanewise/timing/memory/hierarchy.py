@@ -3,7 +3,7 @@
 from lanewise.machines import Machine, schema
 from lanewise.timing.clock import Clock, Component
 from lanewise.timing.memory.cache import Cache, WriteBackCache, WriteThroughCache
-from lanewise.timing.memory.dram import Channel
+from lanewise.timing.memory.dram import make_channel
 from lanewise.timing.memory.replacement import REPLACEMENTS, Replacement
 from lanewise.timing.memory.tags import Tags
 from lanewise.timing.network.crossbar import Input, Link, Output
@@ -18,7 +18,16 @@ class Hierarchy:
         self._home = Home("home", clock)
         self.links: list[Link] = []
         self.channels = [
-            Channel(f"dram[{number}]", clock, memory.dram, memory.line_bytes, machine.gpu.clock_mhz, self._home)
+            make_channel(
+                f"dram[{number}]",
+                clock,
+                memory.dram,
+                memory.line_bytes,
+                machine.gpu.clock_mhz,
+                self._home,
+                memory.interleave_bytes,
+                memory.dram.channels,
+            )
             for number in range(memory.dram.channels)
         ]
         self._to_l1 = BySource("l1", clock)
@@ -49,7 +58,7 @@ class Hierarchy:
         for link in self.links:
             link.busy_cycles = 0
         for channel in self.channels:
-            channel.reads = channel.writes = 0
+            channel.reset_counters()
 
     def _second_level(self) -> list[Cache]:
         shape = self._memory.l2
