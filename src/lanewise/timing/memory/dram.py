@@ -74,12 +74,11 @@ class BankedChannel(Channel):
         ways: int,
     ) -> None:
         super().__init__(name, clock, dram, line_bytes, clock_mhz, above)
-        self._chips = chips = Chips(dram, _standard(dram.standard), line_bytes, self._line_ticks, clock_mhz)
+        standard = _standard(dram.standard)
+        self._chips = chips = Chips(dram, standard, line_bytes, self._line_ticks, clock_mhz, interleave_bytes, ways)
         self._reads = RequestQueue(dram, chips)
         self._writes = RequestQueue(dram, chips)
         self._controller_ticks = max(to_ticks(dram.latency_ns, clock_mhz) - chips.idle_read_ticks, 0)
-        self._interleave_bytes: i64 = interleave_bytes
-        self._ways: i64 = ways
         self._batch_left: i64 = 0  # of the requests that were waiting when the bus turned their way
         self._wakes_at: i64 = NEVER
 
@@ -100,7 +99,7 @@ class BankedChannel(Channel):
         self._wake(min(self._reads.next_cycle(), self._writes.next_cycle()))
 
     def waiting_for(self) -> str:
-        reads, writes = (queue.length + queue.arrivals.length for queue in (self._reads, self._writes))
+        reads, writes = [queue.length + queue.arrivals.length for queue in (self._reads, self._writes)]
         return f"{reads} reads and {writes} writes wait for its banks" if reads or writes else ""
 
     def _wake(self, cycle: i64) -> None:
@@ -110,29 +109,25 @@ class BankedChannel(Channel):
             self.clock.at(cycle, self)
 
     def _admit(self, now: i64) -> None:
-        while (request := self._reads.admit(now)) is not None:
-            self._locate(request)
-        while (request := self._writes.admit(now)) is not None:
-            self._locate(request)
-            self._answer(request, request.since, now)
-
-    def _locate(self, request: Request) -> None:
-        assert request.message is not None
-        address = request.message.address
-        run = address // self._interleave_bytes
-        # Closes the gaps that the other channels leave in its addresses.
-        self._chips.locate(request, address + (run // self._ways - run) * self._interleave_bytes)
+        while self._reads.admit(now) is not None:
+            pass
+        while (write := self._writes.admit(now)) is not None:
+            self._answer(write, write.since, now)
 
     def _serve_next(self, now: i64) -> None:
         chips = self._chips
         if self._should_turn():
             self.turnarounds += 1
             chips.turn_around()
-            self._batch_left = self._writes.length if chips.is_writing else self._reads.length
+            self._served().recount_hits()
+            self._batch_left = self._served().length
+        queue = self._served()
+        if refreshes := chips.refresh_until(max(chips.access_at, now << TICK_SHIFT)):
+            self.refreshes += refreshes
+            queue.recount_hits()
         self._batch_left -= 1
-        self.refreshes += chips.refresh_until(max(chips.access_at, now << TICK_SHIFT))
-        request = (self._writes if chips.is_writing else self._reads).take()
-        if request.bank.row == request.row:
+        request = queue.take()
+        if request.is_hit():
             self.row_hits += 1
         elif request.bank.row == CLOSED:
             self.row_misses += 1
@@ -144,6 +139,9 @@ class BankedChannel(Channel):
         else:
             self.reads += 1
             self._answer(request, end, now)
+
+    def _served(self) -> RequestQueue:
+        return self._writes if self._chips.is_writing else self._reads
 
     def _should_turn(self) -> bool:
         """Somebody waits for each read, so writes gather until they fill their queue or the bus is idle."""

@@ -23,15 +23,16 @@ def to_ticks(nanoseconds: float, clock_mhz: float) -> i64:
 
 @final
 class BankGroup:
+    """Here and below, `access_at` is the earliest tick for a read or write command, and likewise for the others."""
+
     def __init__(self) -> None:
         self.access_at: i64 = 0
 
 
 @final
 class Bank:
-    """Here and below, `access_at` is the earliest tick for a read or write command, and likewise for the others."""
-
-    def __init__(self, group: BankGroup) -> None:
+    def __init__(self, number: int, group: BankGroup) -> None:
+        self.number: i64 = number
         self.group = group
         self.row: i64 = CLOSED
         self.precharge_at: i64 = LONG_AGO
@@ -43,18 +44,32 @@ class Request:
 
     def __init__(self, bank: Bank) -> None:
         self.bank = bank
-        self.row: i64 = 0
+        self.row: i64 = 0  # numbered through all banks
         self.since: i64 = 0
         self.message: Message | None = None  # to answer; a write has been answered already
         self.younger: Request | None = None
 
+    def is_hit(self) -> bool:
+        return self.bank.row == self.row
+
 
 @final
 class Chips:
-    def __init__(self, dram: Dram, standard: Standard, line_bytes: int, line_ticks: int, clock_mhz: float) -> None:
+    def __init__(
+        self,
+        dram: Dram,
+        standard: Standard,
+        line_bytes: int,
+        line_ticks: int,
+        clock_mhz: float,
+        interleave_bytes: int,
+        ways: int,
+    ) -> None:
         banks, row_bytes = dram.banks or standard.banks, max(dram.row_bytes or standard.row_bytes, line_bytes)
         groups = [BankGroup() for _ in range(gcd(banks, standard.bank_groups))]
-        self.banks = vec[Bank]([Bank(groups[number % len(groups)]) for number in range(banks)])
+        self.banks = vec[Bank]([Bank(number, groups[number % len(groups)]) for number in range(banks)])
+        self._interleave_bytes: i64 = interleave_bytes
+        self._ways: i64 = ways
         self._groups: i64 = len(groups)
         self._stripe_bytes: i64 = row_bytes * len(groups)
         self._run_bytes: i64 = max(min(GROUP_RUN_BYTES, row_bytes), line_bytes)
@@ -88,22 +103,26 @@ class Chips:
 
         Each lap of the banks starts further on, by the sum of its digits, or power-of-two strides would meet in one.
         """
-        request.row = address // self._stripe_bytes
-        place = request.row * self._groups + address // self._run_bytes % self._groups
-        lap = place // len(self.banks)
+        run = address // self._interleave_bytes
+        address += (run // self._ways - run) * self._interleave_bytes  # closes the gaps that other channels leave
+        request.row = address // self._stripe_bytes * self._groups + address // self._run_bytes % self._groups
+        lap = request.row // len(self.banks)
         skew = lap + (lap >> 4) + (lap >> 8) + (lap >> 12) + (lap >> 16)
-        request.bank = self.banks[(place + skew) % len(self.banks)]
+        request.bank = self.banks[(request.row + skew) % len(self.banks)]
 
     def ready_at(self, request: Request) -> i64:
         """The earliest tick for its read or write command, if its row is opened as soon as may be."""
-        bank = request.bank
-        opened = request.since if bank.row == request.row else self._activation_for(request) + self._rcd
-        return max(opened, max(bank.group.access_at, self.access_at))
+        opened = request.since if request.is_hit() else self._activation_for(request) + self._rcd
+        return max(opened, max(request.bank.group.access_at, self.access_at))
+
+    def soonest_miss(self) -> i64:
+        """No request whose row is not open can be ready before this."""
+        return max(self._activate_at + self._rcd, self.access_at)
 
     def access(self, request: Request) -> i64:
         """Moves the line as soon as may be, and returns the tick at which its data ends."""
         bank, command = request.bank, self.ready_at(request)
-        if bank.row != request.row:
+        if not request.is_hit():
             self._activate(request)
         self.access_at = command + self._line
         bank.group.access_at = command + self._line_in_group

@@ -1,13 +1,16 @@
 """The requests of one direction that wait for a DRAM channel, and the choice among them."""
 
-from typing import final
+from typing import Final, final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from lanewise.machines.dram import Dram
 from lanewise.timing.clock import NEVER
-from lanewise.timing.memory.dram_banks import CLOSED, TICK_SHIFT, Chips, Request
+from lanewise.timing.memory.dram_banks import TICK_SHIFT, Bank, Chips, Request
 from lanewise.timing.ports import Queue
+
+_ROW_MASK: Final = 255
 
 
 @final
@@ -22,6 +25,9 @@ class RequestQueue:
         self._most_overtakes: i64 = dram.overtakes
         self._overtakes: i64 = 0
         self._admits_from: i64 = 0
+        self._hits: i64 = 0  # requests whose row is open
+        self._hits_of_bank = vec[i64]([0] * len(chips.banks))
+        self._in_like_rows = vec[i64]([0] * (_ROW_MASK + 1))  # requests by the low bits of their row, to spare searches
         self._front = Request(chips.banks[0])  # stands before the oldest, so that every request has a predecessor
         self._youngest = self._front
         self._spare: Request | None = None  # and the others behind it
@@ -47,13 +53,17 @@ class RequestQueue:
         request.younger = None
         request.message = self.arrivals.pop()
         request.since = self._admits_from = max(message.due << TICK_SHIFT, self._admits_from)
+        self._chips.locate(request, message.address)
+        self._in_like_rows[request.row & _ROW_MASK] += 1
+        if request.is_hit():
+            self._add_hits(request.bank, 1)
         self._youngest.younger = request
         self._youngest = request
         self.length += 1
         return request
 
     def take(self) -> Request:
-        """Removes the request that goes next. It is valid until the next `admit`."""
+        """Removes the request that goes next, whose row the caller opens. It is valid until the next `admit`."""
         before = self._first_ready() if self._overtakes < self._most_overtakes else self._front
         self._overtakes = 0 if before is self._front else self._overtakes + 1
         request = before.younger
@@ -66,32 +76,57 @@ class RequestQueue:
         if self.is_full():
             self._admits_from = max(self._admits_from, self._chips.ready_at(request))
         self.length -= 1
+        self._in_like_rows[request.row & _ROW_MASK] -= 1
+        if request.is_hit():
+            self._add_hits(request.bank, -1)
+        else:
+            self._add_hits(request.bank, self._count_in_row(request.row) - self._hits_of_bank[request.bank.number])
         return request
 
+    def recount_hits(self) -> None:
+        """For when something else has opened or closed rows."""
+        for bank in self._chips.banks:
+            self._hits_of_bank[bank.number] = 0
+        self._hits = 0
+        request = self._front.younger
+        while request is not None:
+            if request.is_hit():
+                self._add_hits(request.bank, 1)
+            request = request.younger
+
     def _first_ready(self) -> Request:
-        """FR-FCFS: the predecessor of the oldest request that can go soonest, without closing a row that is wanted."""
+        """FR-FCFS: the predecessor of the oldest request that can go soonest, without closing a row that is wanted.
+
+        It stops as soon as no younger request could do better, which is seldom far from the front.
+        """
         chips = self._chips
         best = before = self._front
         soonest: i64 = NEVER
+        soonest_miss, unseen_hits = chips.soonest_miss(), self._hits
         request = before.younger
-        while request is not None:
-            ready = chips.ready_at(request)
-            if ready < soonest and not self._closes_wanted_row(request):
-                if ready == chips.access_at:
-                    return before
-                best = before
-                soonest = ready
+        while request is not None and soonest > (chips.access_at if unseen_hits else soonest_miss):
+            is_hit = request.is_hit()
+            if is_hit:
+                unseen_hits -= 1
+            if is_hit or (soonest > soonest_miss and self._hits_of_bank[request.bank.number] == 0):
+                ready = chips.ready_at(request)
+                if ready < soonest:
+                    best = before
+                    soonest = ready
             before = request
             request = request.younger
         return best
 
-    def _closes_wanted_row(self, request: Request) -> bool:
-        bank = request.bank
-        if bank.row in (request.row, CLOSED):
-            return False
-        other = self._front.younger
-        while other is not None:
-            if other.row == bank.row and other.bank is bank:
-                return True
-            other = other.younger
-        return False
+    def _count_in_row(self, row: i64) -> i64:
+        count: i64 = 0
+        most = self._in_like_rows[row & _ROW_MASK]
+        request = self._front.younger
+        while request is not None and count < most:
+            if request.row == row:
+                count += 1
+            request = request.younger
+        return count
+
+    def _add_hits(self, bank: Bank, count: i64) -> None:
+        self._hits += count
+        self._hits_of_bank[bank.number] += count
