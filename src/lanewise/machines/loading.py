@@ -2,18 +2,29 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from lanewise.errors import InputError
 from lanewise.files import decode_text, read_bytes
-from lanewise.machines.fields import FIELDS, Value, checked, machine_of, nearest, values_of
+from lanewise.machines.fields import FIELDS, NAME, NAME_RULE, TABLES, assembled, checked, field_of, values_of
+from lanewise.machines.layout import Layout
+from lanewise.machines.network_tables import network_of, table_of
 from lanewise.machines.presets import DEFAULT, PRESETS
-from lanewise.machines.rules import MIB, Policy
+from lanewise.machines.rules import MIB, Policy, nearest
 from lanewise.machines.schema import Machine
+from lanewise.machines.totals import check_totals
+from lanewise.machines.usual import replaced_by
 
 FORMAT = 1
 MAX_FILE_BYTES = MIB
 MAX_LINE_DOTS = 64  # tomllib takes quadratic time over the parts of a dotted key
+MAX_TABLES = 4096
+
+_DRAM_KEYS = [key for key in FIELDS if key.startswith("memory.dram.")]  # the preset's, for a memory's defaults
+_REQUIRED = {"entries": ("data",), "caches": ("size_bytes", "ways", "latency", "below"), "memories": ()}
 
 
 def load_machine(
@@ -21,22 +32,99 @@ def load_machine(
 ) -> Machine:
     """A preset, a TOML file or a machine, changed by settings: "gpu.compute_units=8" or {"gpu.compute_units": 8}."""
     if isinstance(name_or_path, Machine):
-        name = name_or_path.name
-        values = {key: checked(key, value, f"machine {name}") for key, value in values_of(name_or_path).items()}
+        draft = _Draft(name_or_path.name, f"machine {name_or_path.name}", DEFAULT)
+        networks = {name: table_of(network) for name, network in name_or_path.networks.items()}
+        for key, value in _flattened(values_of(name_or_path) | {"networks": networks}):
+            draft.put(key, value, draft.place)
+        draft.given.clear()
     elif isinstance(name_or_path, str) and name_or_path.lower() in PRESETS:
-        name = name_or_path.lower()
-        values = _preset(name, "--machine")
+        draft = _Draft(name_or_path.lower(), f"machine {name_or_path.lower()}", name_or_path)
     else:
-        name, values = _read(Path(name_or_path))
+        draft = _read(Path(name_or_path))
     for key, value in _flattened(settings) if isinstance(settings, Mapping) else map(_split, settings):
-        values[key] = checked(key, value, "--set")
-    return machine_of(name, values)
+        draft.change(key, value)
+    return draft.machine()
 
 
-def _preset(name: object, place: str) -> dict[str, Value]:
-    if not isinstance(name, str) or name.lower() not in PRESETS:
-        raise InputError(f"{place}: preset must be one of {', '.join(PRESETS)}.")
-    return {key: value for key, (value, _) in PRESETS[name.lower()].values.items()}
+def machine_from_table(table: Mapping[str, object], place: str) -> Machine:
+    """From what a machine file holds, as tomllib would give it. Errors name `place`."""
+    return _draft_of(dict(_flattened(table)), Path(place)).machine()
+
+
+class _Draft:
+    """A machine's values by their dotted keys, each checked, before they are checked against each other."""
+
+    def __init__(self, name: str, place: str, preset: object) -> None:
+        if not isinstance(preset, str) or preset.lower() not in PRESETS:
+            raise InputError(f"{place}: preset must be one of {', '.join(PRESETS)}.")
+        self.name = name
+        self.place = place
+        self.values: dict[str, object] = {key: value for key, (value, _) in PRESETS[preset.lower()].values.items()}
+        self.given: dict[str, str] = {}  # where each value that is not the preset's came from
+        self._tables: dict[str, dict[str, dict[str, object]]] = {section: {} for section in (*TABLES, "networks")}
+
+    def put(self, key: str, value: object, place: str) -> None:
+        section, _, rest = key.partition(".")
+        if section not in self._tables:
+            self.values[key] = checked(key, value, place)
+            self.given[key] = place
+            return
+        name, _, member = rest.partition(".")
+        if not member and not isinstance(value, Mapping):
+            raise InputError(f"{place}: {key[:100]} is no field. Fields go in a table [{section}.NAME].")
+        if not NAME.fullmatch(name):
+            raise InputError(f"{place}: {name[:100]!r} cannot name one of the {section}. Use {NAME_RULE}.")
+        table = self._tables[section].setdefault(name, {})
+        if len(self._tables[section]) > MAX_TABLES:
+            raise InputError(f"{place}: has more than the limit of {MAX_TABLES} {section}.")
+        if member:
+            table[member] = value if section == "networks" else checked(key, value, place)
+
+    def change(self, key: str, value: object) -> None:
+        """A setting changes tables that are there, so that a slip in a name is caught. A * stands for any letters."""
+        section, _, rest = key.partition(".")
+        pattern, dot, member = rest.partition(".")
+        tables = self._tables.get(section)
+        replaces_crossbar = section == "networks" and not any(self._tables.values())
+        if tables is None or not member or replaces_crossbar:
+            self.put(key, value, "--set")
+            return
+        names = [name for name in tables if fnmatchcase(name, pattern[:100])]
+        if not names:
+            known = [f"{section}.{name}.{member}" for name in tables] or FIELDS
+            raise InputError(
+                f"--set: {self.name} has no table {section}.{pattern[:100]}. Did you mean {nearest(key, known)[:200]}?"
+            )
+        for name in names:
+            self.put(f"{section}.{name}{dot}{member}", value, "--set")
+
+    def machine(self) -> Machine:
+        machine: Machine = replace(
+            assembled(Machine, "", {"name": self.name, **self.values}),
+            **{section: {name: self._table(section, name) for name in self._tables[section]} for section in TABLES},
+            networks={
+                name: network_of(table, f"{self.place}: networks.{name}")
+                for name, table in self._tables["networks"].items()
+            },
+        )
+        for key, place in self.given.items():
+            if section := replaced_by(machine, key):
+                raise InputError(
+                    f"{place}: {key} would have no effect, as the machine's own tables take its place. "
+                    f"Set a field of {section}.{next(iter(getattr(machine, section)), 'NAME')} or the like."
+                )
+        try:
+            check_totals(Layout(machine))
+        except InputError as error:
+            raise InputError(f"{self.place}: {error}") from None
+        return machine
+
+    def _table(self, section: str, name: str) -> object:
+        dram = {key.removeprefix("memory."): self.values[key] for key in _DRAM_KEYS}
+        values = dram | self._tables[section][name]
+        if missing := [member for member in _REQUIRED[section] if member not in values]:
+            raise InputError(f"{self.place}: {section}.{name} lacks {', '.join(missing)}. See docs/memory.md.")
+        return assembled(TABLES[section], "", values)
 
 
 def _split(setting: str) -> tuple[str, str]:
@@ -47,15 +135,17 @@ def _split(setting: str) -> tuple[str, str]:
 
 
 def _flattened(table: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """An empty table counts only where it names something, as [memories.main] does."""
     for name, value in table.items():
         key = f"{prefix}{name}".lower()
-        if isinstance(value, Mapping) and key not in FIELDS:
+        names_a_table = key.rpartition(".")[0] in (*TABLES, "networks")
+        if isinstance(value, Mapping) and not field_of(key) and (value or not names_a_table):
             yield from _flattened(value, f"{key}.")
         else:
             yield key, value
 
 
-def _read(path: Path) -> tuple[str, dict[str, Value]]:
+def _read(path: Path) -> _Draft:
     if not path.suffix and len(path.parts) <= 1 and not os.path.isfile(path):  # noqa: PTH113 (never raises)
         raise InputError(
             f"{path}: is neither a preset nor a file. Did you mean {nearest(path.name.lower(), PRESETS)}? "
@@ -64,17 +154,21 @@ def _read(path: Path) -> tuple[str, dict[str, Value]]:
     entries = _parse(decode_text(read_bytes(path, MAX_FILE_BYTES), path), path)
     if not entries:
         raise InputError(f"{path}: sets nothing. `lanewise machines hd7970` prints a file to start from.")
+    return _draft_of(entries, path)
+
+
+def _draft_of(entries: dict[str, object], path: Path) -> _Draft:
     if entries.pop("format", FORMAT) not in (FORMAT, str(FORMAT)):
         raise InputError(f"{path}: this Lanewise reads only `format = {FORMAT}`. A later format needs an upgrade.")
     name = entries.pop("name", path.stem)
     if not isinstance(name, str) or not name.isprintable():
         raise InputError(f'{path}: name must be one line of text, as in name = "mine".')
-    values = _preset(entries.pop("preset", DEFAULT), str(path))
-    for key, entry in entries.items():
-        values[key] = value = checked(key, entry, str(path))
-        if isinstance(FIELDS[key].rule, Policy) and ".py:" in str(value):
-            values[key] = str(path.absolute().parent / str(value))
-    return name, values
+    draft = _Draft(name, str(path), entries.pop("preset", DEFAULT))
+    for key, value in entries.items():
+        field = field_of(key)
+        is_file = field and isinstance(field.rule, Policy) and isinstance(value, str) and ".py:" in value
+        draft.put(key, str(path.absolute().parent / str(value)) if is_file else value, str(path))
+    return draft
 
 
 def _parse(text: str, path: Path) -> dict[str, object]:

@@ -28,6 +28,8 @@ def _unit(name: str, **values: tuple[int, str]) -> Sourced:
     return _section(name, count=(1, MULTI2SIM), **{key: (cycles, ASSUMED) for key, cycles in stages.items()}, **values)
 
 
+_NO_PREFETCHER: Sourced = {"prefetcher": ("none", ASSUMED), "prefetch_degree": (2, ASSUMED)}
+
 _TAHITI: Sourced = {
     **_section(
         "gpu",
@@ -74,8 +76,11 @@ _TAHITI: Sourced = {
         "memory",
         size_bytes=(3 * GIB, BOARD),
         max_buffer_bytes=(2 * GIB, ASSUMED),
+        page_bytes=(4 * KIB, ASSUMED),
+        header_bytes=(0, ASSUMED),
         line_bytes=(64, CHIPS),
         interleave_bytes=(256, ASSUMED),
+        protocol=("write_through", CHIPS),
     ),
     **_section(
         "memory.vector_l1",
@@ -85,6 +90,7 @@ _TAHITI: Sourced = {
         ports=(1, CHIPS),
         mshrs=(128, ASSUMED),
         replacement=("lru", CHIPS),
+        **_NO_PREFETCHER,
         shared_by=(1, MULTI2SIM),
     ),
     **_section(
@@ -95,6 +101,7 @@ _TAHITI: Sourced = {
         ports=(1, CHIPS),
         mshrs=(32, ASSUMED),
         replacement=("lru", ASSUMED),
+        **_NO_PREFETCHER,
         shared_by=(4, CHIPS),
     ),
     **_section(
@@ -105,6 +112,7 @@ _TAHITI: Sourced = {
         ports=(2, ASSUMED),
         mshrs=(16, ASSUMED),
         replacement=("lru", ASSUMED),
+        **_NO_PREFETCHER,
         shared_by=(4, CHIPS),
     ),
     **_section("memory.crossbar", latency=(24, ASSUMED), bytes_per_cycle=(64, CHIPS)),
@@ -116,6 +124,7 @@ _TAHITI: Sourced = {
         ports=(1, CHIPS),
         mshrs=(192, ASSUMED),
         replacement=("lru", MULTI2SIM),
+        **_NO_PREFETCHER,
         banks=(12, CHIPS),
     ),
     **_section(

@@ -2,10 +2,12 @@
 
 from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from lanewise.machines import modules
 from lanewise.machines.dram import Dram
-from lanewise.machines.rules import GIB, KIB, MIB, Number, Policy
+from lanewise.machines.networks import Network
+from lanewise.machines.rules import GIB, KIB, MIB, Choice, Number, Policy
 
 
 class Unit(Struct, frozen=True):
@@ -76,20 +78,24 @@ class Gpu(Struct, frozen=True):
     vector_memory: VectorMemory
 
 
-class Cache(Struct, frozen=True):
-    size_bytes: Annotated[int, Number("capacity of one cache or bank", 16, 256 * MIB)]
-    ways: Annotated[int, Number("lines in a set", 1, 256)]
-    latency: Annotated[int, Number("cycles to look up a line", 1, 10_000)]
-    ports: Annotated[int, Number("lines looked up in one cycle", 1, 64)]
-    mshrs: Annotated[int, Number("misses and writes that may be unanswered", 1, 4096)]
-    replacement: Annotated[str, Policy("which line is evicted", ("lru", "fifo"))]
+class Level(Struct, frozen=True):
+    """The caches of one level of the usual hierarchy."""
+
+    size_bytes: modules.Capacity
+    ways: modules.Ways
+    latency: modules.Latency
+    ports: modules.Ports
+    mshrs: modules.Mshrs
+    replacement: modules.Replacement
+    prefetcher: modules.Prefetcher
+    prefetch_degree: modules.PrefetchDegree
 
 
-class FirstLevel(Cache, frozen=True):
+class FirstLevel(Level, frozen=True):
     shared_by: Annotated[int, Number("compute units that share one cache", 1, 1024)]
 
 
-class SecondLevel(Cache, frozen=True):
+class SecondLevel(Level, frozen=True):
     banks: Annotated[int, Number("banks, each a cache for its share of the addresses", 1, 256)]
 
 
@@ -99,10 +105,15 @@ class Crossbar(Struct, frozen=True):
 
 
 class Memory(Struct, frozen=True):
+    """From `line_bytes` on, this is the short way to describe the usual hierarchy of a Radeon."""
+
     size_bytes: Annotated[int, Number("global memory", MIB, 64 * GIB)]
     max_buffer_bytes: Annotated[int, Number("the largest buffer", KIB, 2 * GIB)]
+    page_bytes: Annotated[int, Number("a page, where modules serve ranges", 4 * KIB, MIB, power_of_two=True)]
+    header_bytes: Annotated[int, Number("what a message takes on a network besides its data", 0, 256)]
     line_bytes: Annotated[int, Number("a cache line, at every level", 16, 1024, power_of_two=True)]
     interleave_bytes: Annotated[int, Number("consecutive bytes in one bank or channel", 16, MIB, power_of_two=True)]
+    protocol: Annotated[str, Choice("how first-level caches treat writes", ("write_through", *modules.COHERENT))]
     vector_l1: FirstLevel
     scalar_l1: FirstLevel
     instruction_l1: FirstLevel
@@ -121,3 +132,15 @@ class Machine(Struct, frozen=True):
     gpu: Gpu
     memory: Memory
     host_link: HostLink
+    # Any of the first three takes the place of the usual hierarchy. A network alone takes that of its crossbar.
+    entries: dict[str, modules.Entry] = field(default_factory=dict)
+    caches: dict[str, modules.Cache] = field(default_factory=dict)
+    memories: dict[str, modules.MainMemory] = field(default_factory=dict)
+    networks: dict[str, Network] = field(default_factory=dict)
+
+    @property
+    def has_own_hierarchy(self) -> bool:
+        return bool(self.entries or self.caches or self.memories)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.gpu, self.memory))

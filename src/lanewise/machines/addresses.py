@@ -1,0 +1,59 @@
+"""Which addresses a module serves, as sets that can be compared."""
+
+from collections.abc import Collection
+from math import gcd, lcm
+from typing import NamedTuple
+
+from lanewise.errors import InputError
+from lanewise.machines.modules import LAST_ADDRESS
+
+MAX_CLASSES = 1 << 20
+
+
+class Share(NamedTuple):
+    """The physical addresses from `first` to `last` for which address // interleave_bytes % banks is `bank`."""
+
+    first: int
+    last: int
+    interleave_bytes: int
+    banks: int
+    bank: int
+
+    @property
+    def is_range(self) -> bool:
+        return self.first > 0 or self.last < LAST_ADDRESS
+
+
+class AddressSets:
+    """Sorts addresses into classes that no share tells apart. A set is an integer with a bit for each class."""
+
+    def __init__(self, shares: Collection[Share], size_bytes: int) -> None:
+        bounds = {0, *(share.first for share in shares), *(share.last + 1 for share in shares)}
+        self._starts = sorted(bound for bound in bounds if bound < size_bytes)
+        self._size_bytes = size_bytes
+        banked = [share for share in shares if share.banks > 1]
+        self._step = gcd(*(share.interleave_bytes for share in banked)) or 1
+        self._steps = lcm(*(share.interleave_bytes * share.banks for share in banked)) // self._step
+        if self._steps * len(self._starts) > MAX_CLASSES:
+            raise InputError(
+                f"its ranges and banks part the addresses in more than the limit of {MAX_CLASSES} ways. "
+                "Use fewer different values of interleave_bytes and banks."
+            )
+        self.everything = (1 << self._steps * len(self._starts)) - 1
+        self.of = {share: self._set(share) for share in shares}
+
+    def _set(self, share: Share) -> int:
+        run = share.interleave_bytes // self._step if share.banks > 1 else self._steps
+        turn = ("1" * run).rjust(run * (share.bank + 1), "0").ljust(run * share.banks, "0")
+        served, unserved = turn * (self._steps // len(turn)), "0" * self._steps
+        return int("".join(served if share.first <= start <= share.last else unserved for start in self._starts)[::-1], 2)
+
+    def describe(self, addresses: int) -> str:
+        """The first stretch of a set that is not empty."""
+        stretch, step = divmod((addresses & -addresses).bit_length() - 1, self._steps)
+        first, end = [*self._starts, self._size_bytes][stretch : stretch + 2]
+        if (addresses >> stretch * self._steps) + 1 & (1 << self._steps) - 1:
+            period = self._steps * self._step
+            first += (step * self._step - first) % period
+            return f"addresses {first:#x} to {first + self._step - 1:#x}, and so on every {period} bytes"
+        return f"addresses {first:#x} to {end - 1:#x}"
