@@ -32,7 +32,7 @@ class Bench:
             if answers:
                 self.home.send(message, cycle + BELOW)
 
-        shape = schema.Cache(size_bytes=128, ways=2, latency=LOOKUP, ports=ports, mshrs=mshrs, replacement=replacement)
+        shape = schema.Level(128, 2, LOOKUP, ports, mshrs, replacement, "none", 1)
         tags = Tags(REPLACEMENTS[replacement](1, 2), 64, 1, 64)
         return kind("cache", self.clock, shape, tags, self.home, Tap("below", self.clock, below), 0)
 

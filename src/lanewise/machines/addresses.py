@@ -46,7 +46,9 @@ class AddressSets:
         run = share.interleave_bytes // self._step if share.banks > 1 else self._steps
         turn = ("1" * run).rjust(run * (share.bank + 1), "0").ljust(run * share.banks, "0")
         served, unserved = turn * (self._steps // len(turn)), "0" * self._steps
-        return int("".join(served if share.first <= start <= share.last else unserved for start in self._starts)[::-1], 2)
+        return int(
+            "".join(served if share.first <= start <= share.last else unserved for start in self._starts)[::-1], 2
+        )
 
     def describe(self, addresses: int) -> str:
         """The first stretch of a set that is not empty."""

@@ -41,7 +41,9 @@ def _tables(machine: Machine) -> Iterator[str]:
         defaults = {field.name: field.default for field in fields(kind)}
         for name, table in getattr(machine, section).items():
             yield f"\n[{section}.{name}]"
-            for key in sorted(TABLE_FIELDS[section], key=lambda key: key in defaults and defaults[key] is not NODEFAULT):
+            for key in sorted(
+                TABLE_FIELDS[section], key=lambda key: key in defaults and defaults[key] is not NODEFAULT
+            ):
                 if (value := attrgetter(key)(table)) != defaults.get(key):
                     yield f"{key} = {hex(value) if key.endswith('_address') else _literal(value)}"
     for name, network in machine.networks.items():

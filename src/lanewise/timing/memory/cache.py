@@ -34,7 +34,7 @@ class Cache(Port):
     What is below must answer in a later cycle.
     """
 
-    def __init__(self, name: str, clock: Clock, shape: schema.Cache, tags: Tags, above: Port, below: Port, node: int):
+    def __init__(self, name: str, clock: Clock, shape: schema.Level, tags: Tags, above: Port, below: Port, node: int):
         super().__init__(name, clock)
         self.tags = tags
         self.above = above
@@ -230,7 +230,7 @@ class WriteThroughCache(Cache):
 class WriteBackCache(Cache):
     """Carries out atomics, and keeps writes until it evicts them. A write does not fetch the rest of its line."""
 
-    def __init__(self, name: str, clock: Clock, shape: schema.Cache, tags: Tags, above: Port, below: Port, node: int):
+    def __init__(self, name: str, clock: Clock, shape: schema.Level, tags: Tags, above: Port, below: Port, node: int):
         super().__init__(name, clock, shape, tags, above, below, node)
         self._parts = vec[i64]([0] * tags.frames)  # of each frame: those that are valid, and above them the dirty ones
 

@@ -78,7 +78,7 @@ class Hierarchy:
             caches.append(WriteThroughCache(name, self._clock, shape, tags, self._home, below, node))
         return caches
 
-    def _tags(self, shape: schema.Cache, copies: int, banks: int) -> list[Tags]:
+    def _tags(self, shape: schema.Level, copies: int, banks: int) -> list[Tags]:
         policy = find_policy(shape.replacement, REPLACEMENTS, Replacement)
         line_bytes, interleave_bytes = self._memory.line_bytes, self._memory.interleave_bytes
         sets = shape.size_bytes // (shape.ways * line_bytes)
