@@ -19,7 +19,7 @@ from lanewise.errors import InputError
 from lanewise.limits import Limits
 from lanewise.machines import PRESETS, load_machine
 from lanewise.machines.fields import FIELDS
-from lanewise.machines.schema import Policy
+from lanewise.machines.schema import Number
 from lanewise.timing import is_compiled, ledger
 from lanewise.timing.probe import Tap
 from tests import outside
@@ -62,7 +62,7 @@ def untimed():
 
 def setting(key):
     rule = FIELDS[key].rule
-    if isinstance(rule, Policy):
+    if not isinstance(rule, Number):
         return st.tuples(st.just(key), st.sampled_from(rule.names))
     usual = PRESETS["hd7970"].values[key][0]
     most = min(rule.most, 64 * max(usual, 1))

@@ -55,4 +55,17 @@ class Lru(Fifo):
         self.filled(set_index, way)
 
 
-REPLACEMENTS: Final[dict[str, type[Replacement]]] = {"lru": Lru, "fifo": Fifo}
+@final
+class Random(Replacement):
+    """Evicts any line. Its generator, Park and Miller's, always starts alike, so that runs repeat."""
+
+    def __init__(self, sets: i64, ways: i64) -> None:
+        super().__init__(sets, ways)
+        self._state: i64 = 1
+
+    def victim(self, set_index: i64) -> i64:
+        self._state = self._state * 48271 % 0x7FFF_FFFF
+        return self._state * self.ways >> 31
+
+
+REPLACEMENTS: Final[dict[str, type[Replacement]]] = {"lru": Lru, "fifo": Fifo, "random": Random}
