@@ -1,6 +1,7 @@
 """A network to and from a TOML table."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from math import prod
 from typing import Any
@@ -24,10 +25,10 @@ def network_of(table: Mapping[str, object], place: str) -> Network:
     """Checks each value. How the nodes are joined is checked when the end nodes are known, by `graph_of`."""
     entries = _keys_checked(table, Network, place)
     entries["topology"] = _topology(entries.get("topology", "graph" if entries.get("links") else "crossbar"), place)
-    if type(count := entries.get("end_nodes")) is int or (isinstance(count, str) and re.fullmatch(r"\d{1,9}", count)):
-        if not 1 <= int(count) <= MAX_NODES:
+    if type(ends := entries.get("end_nodes")) is int or (isinstance(ends, str) and re.fullmatch(r"\d{1,9}", ends)):
+        if not 1 <= int(ends) <= MAX_NODES:
             raise InputError(f"{place}: end_nodes must be a list of names, or a number from 1 to {MAX_NODES}.")
-        entries["end_nodes"] = [f"n{number}" for number in range(int(count))]
+        entries["end_nodes"] = [f"n{number}" for number in range(int(ends))]
     for key, kind in _LISTS.items():
         if isinstance(items := entries.get(key), list | tuple):
             entries[key] = [_spelt_out(item, kind, f"{place}: {key}[{index}]") for index, item in enumerate(items)]
@@ -43,6 +44,9 @@ def network_of(table: Mapping[str, object], place: str) -> Network:
         )
     if network.kind in ("crossbar", "ideal") and network.routes:
         raise InputError(f"{place}: a {network.kind} network has no choice of routes. Remove them.")
+    for name, count in Counter(node.name.casefold() for node in network.end_nodes).most_common(1):
+        if count > 1:
+            raise InputError(f"{place}: two end nodes are named {name}. Rename one.")
     if prod(network.size) > MAX_NODES:
         raise InputError(f"{place}: a {network.topology} has more than the limit of {MAX_NODES} switches.")
     return network

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct, field
 
 MAX_NODES = 4096  # end nodes, and again switches and buses
 MAX_LINKS = 32_768
+CROSSBAR = "<crossbar>"  # the switch in the middle of one; no user's node can have this name
 
 Name = Annotated[str, Meta(pattern=r"\A[^\x00-\x20\x7f-\x9f<>]+\Z", max_length=100)]
 Latency = Annotated[int, Meta(ge=1, le=10_000)]
@@ -76,3 +77,12 @@ class Network(_Table, frozen=True):
     def size(self) -> tuple[int, ...]:
         """Switches in each dimension of a ring, mesh or torus, if they are given."""
         return tuple(int(each) for each in self.topology.partition(" ")[2].split("x") if each)
+
+
+class Vertex(Struct, frozen=True):
+    """A node of a network that has been spelt out."""
+
+    name: str
+    kind: str  # end, switch or bus
+    position: tuple[int, ...] = ()
+    lanes: int = 0

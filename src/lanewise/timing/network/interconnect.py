@@ -5,6 +5,7 @@ from typing import final
 from mypy_extensions import i64
 
 from lanewise.counters import LinkCounters, NetworkCounters, NodeCounters
+from lanewise.machines.networks import Vertex
 from lanewise.timing.clock import Clock, Component
 from lanewise.timing.ports import Message, Port
 
@@ -52,23 +53,28 @@ class Interconnect(Component):
     def counters(self) -> NetworkCounters:
         raise NotImplementedError
 
-    def summary(self, nodes: list[tuple[str, str, tuple[int, ...], int]], links: list[LinkCounters]) -> NetworkCounters:
-        """Adds up what the links carried for each node, given as its name, kind, position and lanes."""
-        totals = {node[0]: [0, 0, 0, 0, 0] for node in nodes}
+    def summary(self, nodes: list[Vertex], links: list[LinkCounters]) -> NetworkCounters:
+        """Adds up for each node what its links carried."""
+        leaving: dict[str, list[LinkCounters]] = {node.name: [] for node in nodes}
+        arriving: dict[str, list[LinkCounters]] = {node.name: [] for node in nodes}
         for link in links:
-            sender, receiver = totals[link.source], totals[link.destination]
-            sender[0] += link.packets
-            sender[1] += link.bytes
-            receiver[2] += link.packets
-            receiver[3] += link.bytes
-            sender[4] += link.busy_cycles
-        counted = []
-        for name, kind, position, lanes in nodes:
-            sent, sent_bytes, received, received_bytes, busy = totals[name]
-            counted.append(
-                NodeCounters(name, kind, position, sent, sent_bytes, received, received_bytes, lanes, lanes and busy)
+            leaving[link.source].append(link)
+            arriving[link.destination].append(link)
+        totals = [
+            NodeCounters(
+                node.name,
+                node.kind,
+                node.position,
+                sum(link.packets for link in leaving[node.name]),
+                sum(link.bytes for link in leaving[node.name]),
+                sum(link.packets for link in arriving[node.name]),
+                sum(link.bytes for link in arriving[node.name]),
+                node.lanes,
+                sum(link.busy_cycles for link in leaving[node.name]) if node.lanes else 0,
             )
-        return NetworkCounters(self.topology, self.messages, self.bytes, self.latency_cycles, counted, links)
+            for node in nodes
+        ]
+        return NetworkCounters(self.topology, self.messages, self.bytes, self.latency_cycles, totals, links)
 
 
 @final

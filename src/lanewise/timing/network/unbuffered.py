@@ -6,15 +6,11 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from lanewise.counters import LinkCounters, NetworkCounters, NodeCounters
+from lanewise.machines.networks import CROSSBAR, Vertex
 from lanewise.timing.bits import divide_up
 from lanewise.timing.clock import Clock
 from lanewise.timing.network.interconnect import Entry, Interconnect, Unconnected
 from lanewise.timing.ports import Message, Port, Queue
-
-
-def _size(message: Message) -> i64:
-    size: i64 = getattr(message, "size", 64 if message.has_data else 0)
-    return size
 
 
 class CrossbarPort(Entry):
@@ -73,13 +69,13 @@ class Input(CrossbarPort):
     def fire(self, now: i64) -> None:
         message = self._queue.pop()
         following = self._queue.head
-        self.byte_cycles += _size(message) * (now - message.due)
+        self.byte_cycles += message.size * (now - message.due)
         self._cross(message, message.due, now)
         if following is not None:
             self.clock.at(max(following.due, self.free_at), self)
 
     def _cross(self, message: Message, sent: i64, start: i64) -> None:
-        crossbar, size = self._crossbar, _size(message)
+        crossbar, size = self._crossbar, message.size
         self.occupy(size, start)
         output = crossbar.outputs[message.destination]
         arrival = start + crossbar.latency
@@ -95,12 +91,12 @@ class Input(CrossbarPort):
 class Crossbar(Interconnect):
     """Any input reaches any output, and messages compete only for the two ports that they use."""
 
-    def __init__(self, name: str, clock: Clock, end_nodes: list[str], latency: i64, widths: list[int]) -> None:
+    def __init__(self, name: str, clock: Clock, end_nodes: list[str], latency: i64, bytes_per_cycle: i64) -> None:
         super().__init__(name, clock, "crossbar", end_nodes)
         self.latency = latency
-        self.outputs = vec[Output]([Output(name, clock, width) for width in widths])
+        self.outputs = vec[Output]([Output(name, clock, bytes_per_cycle) for _ in end_nodes])
         self._inputs: list[Input] = []
-        self._inputs += [Input(self, width) for width in widths]
+        self._inputs += [Input(self, bytes_per_cycle) for _ in end_nodes]
 
     def entry(self, node: int) -> Entry:
         return self._inputs[node]
@@ -115,11 +111,10 @@ class Crossbar(Interconnect):
                 port.packets = port.bytes = port.busy_cycles = port.byte_cycles = 0
 
     def counters(self) -> NetworkCounters:
-        links = [self._inputs[node].counters(name, "<crossbar>") for node, name in enumerate(self.end_nodes)]
+        links = [self._inputs[node].counters(name, CROSSBAR) for node, name in enumerate(self.end_nodes)]
         self.messages, self.bytes = sum(link.packets for link in links), sum(link.bytes for link in links)
-        links += [self.outputs[node].counters("<crossbar>", name) for node, name in enumerate(self.end_nodes)]
-        nodes: list[tuple[str, str, tuple[int, ...], int]] = [(name, "end", (), 0) for name in self.end_nodes]
-        return self.summary([*nodes, ("<crossbar>", "switch", (), 0)], links)
+        links += [self.outputs[node].counters(CROSSBAR, name) for node, name in enumerate(self.end_nodes)]
+        return self.summary([*(Vertex(name, "end") for name in self.end_nodes), Vertex(CROSSBAR, "switch")], links)
 
 
 @final
@@ -136,9 +131,9 @@ class IdealEnd(Entry):
     def send(self, message: Message, cycle: i64) -> None:
         receiver = self._network.ends[message.destination]
         self.sent += 1
-        self.sent_bytes += _size(message)
+        self.sent_bytes += message.size
         receiver.received += 1
-        receiver.received_bytes += _size(message)
+        receiver.received_bytes += message.size
         receiver.onward.send(message, cycle + self._network.latency)
 
 

@@ -1,0 +1,151 @@
+"""Simulates a network by itself under synthetic traffic."""
+
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from math import isqrt, prod, sqrt
+from random import Random
+
+from msgspec import Struct
+
+from lanewise.counters import NetworkCounters
+from lanewise.errors import InputError
+from lanewise.machines.networks import Network
+from lanewise.timing.clock import Clock
+from lanewise.timing.network.building import Blueprint
+from lanewise.timing.network.interconnect import Deadlock, Interconnect
+from lanewise.timing.network.traffic import Meter, Sender
+
+PATTERNS = "uniform", "neighbour", "tornado", "transpose", "complement", "permutation", "hotspot"
+EVENTS_PER_SLICE = 20_000  # Compiled code never sees Ctrl-C.
+PROBE_MESSAGES = 4000
+
+
+class Point(Struct, frozen=True):
+    """One run. Loads are in messages a cycle for each end node that sends."""
+
+    offered: float
+    accepted: float
+    saturated: bool  # it accepted less than was offered, by more than chance explains
+    mean_latency: float | None  # from creation to the last byte's arrival; none if nothing arrived
+    p99_latency: int | None
+    cycles: int  # that were measured
+    deadlock: str  # who waits for whom, if one ended the run
+    counters: NetworkCounters
+
+
+class Bench:
+    """With `reachable_only`, end nodes that have no route between them exchange nothing. Without, they are refused."""
+
+    def __init__(self, network: Network, name: str, message_bytes: int, reachable_only: bool = True) -> None:
+        self._name, self._message_bytes = name, message_bytes
+        self.end_nodes = [node.name for node in network.end_nodes]
+        if network.size and not self.end_nodes:
+            self.end_nodes = [f"n{number}" for number in range(prod(network.size))]
+        if len(self.end_nodes) < 2:
+            raise InputError(f"network {name}: traffic needs two end nodes or more. Write, say, end_nodes = 16.")
+        self._blueprint = Blueprint(name, network, self.end_nodes, message_bytes)
+        self.warnings = self._blueprint.warnings
+        if self._blueprint.unreachable and not reachable_only:
+            raise InputError(
+                f"network {name}: {self._blueprint.unreachable} Add a link, or leave such pairs out with --reachable."
+            )
+        self._idle = self._blueprint.build(Clock())
+        self.topology = self._idle.topology
+
+    def route(self, source: int, destination: int) -> list[tuple[str, int]]:
+        return self._idle.route(source, destination)
+
+    def run(
+        self,
+        load: float,
+        cycles: int,
+        pattern: str = "uniform",
+        seed: int = 1,
+        warm_up: int = 0,
+        should_stop: Callable[[], bool] = bool,
+    ) -> Point:
+        """Measures so many cycles after the warm-up, or fewer if there is a deadlock or `should_stop` says so."""
+        if not 0 < load <= 1:
+            raise InputError(f"a load of {load:g} messages a cycle cannot be offered. Give more than 0, and at most 1.")
+        clock, random = Clock(), Random(seed)
+        network = self._blueprint.build(clock)
+        meter = Meter(clock, warm_up, warm_up + cycles)
+        senders = 0
+        for node, destinations in enumerate(self._destinations(pattern, random)):
+            network.connect(node, meter)
+            if destinations:
+                senders += 1
+                Sender(network.entry(node), meter, random, destinations, load, self._message_bytes).start()
+        if not senders:
+            raise InputError(f"network {self._name}: no end node has a {pattern} destination that it can reach.")
+        began = 0
+        if _advance(network, warm_up, should_stop):
+            network.reset_counters()
+            began = warm_up
+            _advance(network, warm_up + cycles, should_stop)
+        return _point(network, meter.latencies, load, senders, clock.now - began)
+
+    def capacity(self, pattern: str, seed: int = 1) -> float:
+        """The load that would fill the busiest link or bus, estimated from a run that is too light to queue."""
+        links = self._idle.counters().links
+        narrowest = min((link.bytes_per_cycle for link in links), default=self._message_bytes)
+        load = min(narrowest / self._message_bytes, 1) / len(self.end_nodes) / 8
+        messages = max(PROBE_MESSAGES, 8 * len(links))
+        point = self.run(load, round(messages / load / len(self.end_nodes)), pattern, seed)
+        busy: list[float] = [link.busy_cycles for link in point.counters.links]
+        busy += [node.busy_cycles / node.lanes for node in point.counters.nodes if node.lanes]
+        return min(load * point.cycles / max([1, *busy]), 1)
+
+    def _destinations(self, pattern: str, random: Random) -> Iterator[Sequence[int]]:
+        """For each end node, those that it chooses from."""
+        count = len(self.end_nodes)
+        everyone = array("H", range(count))
+        partners = None if pattern == "uniform" else self._partners(pattern, random)
+        for node in range(count):
+            others: Sequence[int] = everyone[:node] + everyone[node + 1 :]
+            if partners:
+                others = [partners[node]] if partners[node] != node else []
+            if self._blueprint.unreachable:
+                others = array("H", [other for other in others if self._idle.reaches(node, other)])
+            yield others
+
+    def _partners(self, pattern: str, random: Random) -> list[int]:
+        count, side = len(self.end_nodes), isqrt(len(self.end_nodes))
+        if pattern == "permutation":
+            return sorted(range(count), key=lambda _: random.random())
+        if pattern == "transpose" and side * side != count:
+            raise InputError(f"network {self._name}: transpose needs a square number of end nodes, and it has {count}.")
+        rules: dict[str, Callable[[int], int]] = {
+            "neighbour": lambda node: node + 1,
+            "tornado": lambda node: node + (count - 1) // 2,
+            "transpose": lambda node: node % side * side + node // side,
+            "complement": lambda node: count - 1 - node,
+            "hotspot": lambda node: 0,
+        }
+        return [rules[pattern](node) % count for node in range(count)]
+
+
+def _advance(network: Interconnect, last_cycle: int, should_stop: Callable[[], bool]) -> bool:
+    try:
+        while network.clock.now < last_cycle and not should_stop():
+            network.clock.run(last_cycle, EVENTS_PER_SLICE)
+    except Deadlock:
+        return False
+    return network.clock.now == last_cycle
+
+
+def _point(network: Interconnect, latencies: dict[int, int], load: float, senders: int, cycles: int) -> Point:
+    arrived, expected = sum(latencies.values()), load * senders * cycles
+    ordered = sorted(latencies)
+    so_far = accumulate(latencies[latency] for latency in ordered)
+    return Point(
+        offered=load,
+        accepted=arrived / max(senders * cycles, 1),
+        saturated=arrived < 0.99 * expected - 3 * sqrt(expected * (1 - load)),
+        mean_latency=sum(latency * count for latency, count in latencies.items()) / arrived if arrived else None,
+        p99_latency=next((each for each, count in zip(ordered, so_far, strict=True) if count >= 0.99 * arrived), None),
+        cycles=cycles,
+        deadlock=network.waiting_for(),
+        counters=network.counters(),
+    )
