@@ -61,8 +61,8 @@ def table_of(network: Network) -> dict[str, Any]:
 
 
 def _topology(value: object, place: str) -> str:
-    words = re.fullmatch(r"([a-z]+)([\dx]*)", "".join(value.lower().split())) if isinstance(value, str) else None
-    topology = " ".join(filter(None, words.groups())) if words else ""
+    words = re.findall(r"[a-z]{2,}|\d+|\S", value.lower()) if isinstance(value, str) else []
+    topology = " ".join(words).replace(" x ", "x")
     if not re.fullmatch(_TOPOLOGY, topology):
         raise InputError(
             f"{place}: topology must be crossbar, ideal, graph, ring, mesh or torus. "

@@ -15,9 +15,13 @@ BUSIEST_LINKS = 5
 def link_lines(name: str, counters: NetworkCounters, cycles: int, most: int | None = BUSIEST_LINKS) -> list[str]:
     """A network's totals, and the utilisation of its busiest links and buses, or of all."""
     latency = f", {counters.latency_cycles / counters.messages:.1f} cycles each" if counters.messages else ""
-    lines = [f"Network {printable(name)} ({counters.topology}): {counters.messages:,} messages{latency}."]
+    heading = f"Network {printable(name)} ({counters.topology}): {counters.messages:,} messages{latency}."
+    return [heading, *_link_table(counters, cycles, most)]
+
+
+def _link_table(counters: NetworkCounters, cycles: int, most: int | None) -> list[str]:
     loads = [
-        (link.busy_cycles / 1, f"{link.source} -> {link.destination}", link.packets, link.bytes)
+        (float(link.busy_cycles), f"{link.source} -> {link.destination}", link.packets, link.bytes)
         for link in counters.links
     ]
     loads += [
@@ -30,10 +34,8 @@ def link_lines(name: str, counters: NetworkCounters, cycles: int, most: int | No
         (printable(link), percent(min(busy, cycles), cycles), f"{packets:,}", f"{carried:,}")
         for busy, link, packets, carried in loads[:most]
     ]
-    if rows:
-        heading = "link" if len(rows) == len(loads) else f"busiest of {len(loads)} links"
-        lines += table([(heading, "busy", "packets", "bytes"), *rows], "<>>>")
-    return lines
+    heading = "link" if len(rows) == len(loads) else f"busiest of {len(counters.links)} links"
+    return table([(heading, "busy", "packets", "bytes"), *rows], "<>>>") if rows else []
 
 
 def curve_lines(name: str, pattern: str, points: Sequence["Point"], all_links: bool) -> list[str]:
@@ -51,7 +53,7 @@ def curve_lines(name: str, pattern: str, points: Sequence["Point"], all_links: b
         for point in points
     ]
     lines = [
-        f"{printable(name)}: {_conclusion(points)} under {pattern} traffic.",
+        f"{printable(name)} ({last.counters.topology}): {_conclusion(points)} under {pattern} traffic.",
         "",
         *table(rows, ">>>><"),
         "  Loads are in messages a cycle for each end node that sends, and latencies in cycles.",
@@ -59,8 +61,8 @@ def curve_lines(name: str, pattern: str, points: Sequence["Point"], all_links: b
     ]
     if last.deadlock:
         return [*lines, *last.deadlock.splitlines()]
-    title = f"{name} at a load of {last.offered:.4g}"
-    return lines + link_lines(title, last.counters, last.cycles, None if all_links else BUSIEST_LINKS)
+    links = _link_table(last.counters, last.cycles, None if all_links else BUSIEST_LINKS)
+    return [*lines, f"At a load of {last.offered:.4g}:", *links] if links else lines[:-1]
 
 
 def _conclusion(points: Sequence["Point"]) -> str:

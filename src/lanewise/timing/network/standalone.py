@@ -18,7 +18,7 @@ from lanewise.timing.network.traffic import Meter, Sender
 
 PATTERNS = "uniform", "neighbour", "tornado", "transpose", "complement", "permutation", "hotspot"
 EVENTS_PER_SLICE = 20_000  # Compiled code never sees Ctrl-C.
-PROBE_MESSAGES = 4000
+PROBE_MESSAGES = 400  # from each end node
 
 
 class Point(Struct, frozen=True):
@@ -91,8 +91,7 @@ class Bench:
         links = self._idle.counters().links
         narrowest = min((link.bytes_per_cycle for link in links), default=self._message_bytes)
         load = min(narrowest / self._message_bytes, 1) / len(self.end_nodes) / 8
-        messages = max(PROBE_MESSAGES, 8 * len(links))
-        point = self.run(load, round(messages / load / len(self.end_nodes)), pattern, seed)
+        point = self.run(load, round(PROBE_MESSAGES / load), pattern, seed)
         busy: list[float] = [link.busy_cycles for link in point.counters.links]
         busy += [node.busy_cycles / node.lanes for node in point.counters.nodes if node.lanes]
         return min(load * point.cycles / max([1, *busy]), 1)
