@@ -16,6 +16,8 @@ from lanewise.opencl.table import ENTRY_POINTS
 
 MAX_LIST_LENGTH = 1 << 20
 _MAX_PROPERTIES = 64
+_QUESTIONS_OF_A_CALL = 0x80
+_QUESTIONS_OF_EXTENSIONS = range(0x2000, 0x5000)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Handler = Callable[[Thread, Sequence[int]], Any]
@@ -183,6 +185,11 @@ def _encoded(answer: Answer) -> bytes:
     return _encoded(answer())
 
 
+def _is_known_elsewhere(question: int, first: int) -> bool:
+    """Later versions number theirs on from a call's `first` question. Programs ask to see if there is an answer."""
+    return first <= question < first + _QUESTIONS_OF_A_CALL or question in _QUESTIONS_OF_EXTENSIONS
+
+
 def query(name: str) -> Callable[[Function], Function]:
     """Implements a clGet...Info call with a function that returns all the `Answers`."""
 
@@ -192,7 +199,9 @@ def query(name: str) -> Callable[[Function], Function]:
         def handler(thread: Thread, raw: Sequence[int]) -> None:
             answers, channel = answers_to(thread, raw), thread.channel
             question, room, address, size_address = _low_half(raw[count]), *raw[count + 1 : count + 4]
-            require_value(question in answers, f"{question:#x} is not something that OpenCL 1.2 can be asked here")
+            if question not in answers:
+                reason = f"{question:#x} is not something that OpenCL 1.2 can be asked here"
+                raise ApiError(Status.INVALID_VALUE, reason, excused=_is_known_elsewhere(question, min(answers)))
             answer = answers[question]() if callable(answers[question]) else answers[question]
             content = bytes(WORD.size * len(answer.parts)) if isinstance(answer, Scattered) else _encoded(answer)
             if address:

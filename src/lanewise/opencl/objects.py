@@ -199,4 +199,4 @@ class Thread:
             self.simulator.say(str(error))
         else:
             self.simulator.say(f"a call failed because of a bug in Lanewise.\n{''.join(format_exception(error))}")
-        return ApiError(Status.OUT_OF_RESOURCES, str(error))
+        return ApiError(Status.OUT_OF_RESOURCES, str(error), excused=True)

@@ -76,6 +76,7 @@ def _answer(thread: Thread, number: int, arguments: Sequence[int]) -> int:
     except Exception as error:
         failure = thread.as_api_error(error)
         status, result = failure.status, failure.created
+        thread.simulator.owner.call_failed(entry.name, f"CL_{status.name}", failure.reason, failure.excused)
     if not entry.creates:
         return status
     thread.channel.write_int(arguments[entry.parameters - 1], status)

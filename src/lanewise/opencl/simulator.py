@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 from time import monotonic_ns
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +33,17 @@ class Owner(Protocol):
 
     def transferred(self, direction: Direction, size: int, seconds: float | None) -> None: ...
 
-    def call_failed(self, function: str, status: str, reason: str, is_question: bool) -> None: ...
+    def call_failed(self, function: str, status: str, reason: str, excused: bool) -> None: ...
+
+
+class Claims(NamedTuple):
+    """What the platform says of itself, whatever the machine, where it stands in for another."""
+
+    platform_name: str
+    device_type: int
+    compute_units: int
+    global_bytes: int
+    constant_bytes: int  # for the arguments of one launch. This alone is enforced.
 
 
 class Simulator:
@@ -46,6 +56,7 @@ class Simulator:
         self.checked = owner.checked
         self.build_options = build_options  # added to those of every build
         self.builtins = builtins
+        self.claims: Claims | None = None
         self.failed = False  # whether the runtime itself went wrong
         self.busy = threading.Lock()  # held for the whole of a command
         self._device = owner.device

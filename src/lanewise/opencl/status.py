@@ -58,14 +58,19 @@ class Status(IntEnum):
     INVALID_LINKER_OPTIONS = -67
 
 
+_ANSWERS = (Status.DEVICE_NOT_FOUND, Status.IMAGE_FORMAT_NOT_SUPPORTED, Status.KERNEL_ARG_INFO_NOT_AVAILABLE)
+"""Each is a way to say "no" to a fair question."""
+
+
 class ApiError(Exception):
     """A call fails. The program is given the status."""
 
-    def __init__(self, status: Status, reason: str, created: int = 0) -> None:
+    def __init__(self, status: Status, reason: str, created: int = 0, excused: bool = False) -> None:
         super().__init__(f"CL_{status.name}: {reason}.")
         self.status = status
         self.reason = reason
         self.created = created  # what the call returns even so: a failed link still makes a program, for its log
+        self.excused = excused or status in _ANSWERS  # whether the call itself is no mistake of the program's
 
 
 def require(condition: object, status: Status, reason: str) -> None:

@@ -97,7 +97,7 @@ class Image(Memory):
         start = x + y * row_pitch + z * slice_pitch
         return Block(self, Layout(start, row_pitch, slice_pitch), self.shape.in_bytes(region))
 
-    def as_argument(self, pixels: launch.Pointer) -> launch.Image:
+    def as_argument(self, pixels: launch.Pointer | launch.Buffer) -> launch.Image:
         return launch.Image(pixels, *self.format_key, self.shape.size, *self.shape.layout[1:])
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise import compiler
-from lanewise.launch import Argument, NDRange, Pointer, Size
+from lanewise.launch import Argument, Buffer, NDRange, Pointer, Size
+from lanewise.opencl.api import shadow
 from lanewise.opencl.api.images import Image
 from lanewise.opencl.api.kernels import Kernel, Value
 from lanewise.opencl.api.memory import USE_HOST_PTR, Layout, Memory
@@ -92,18 +93,25 @@ def _launch(thread: Thread, queue: Queue, kernel: Kernel, ndrange: NDRange) -> W
     _check_groups(kernel, queue.device, ndrange)
     if (needed := kernel.local_bytes) > (limit := queue.device.machine.gpu.max_local_bytes):
         raise ApiError(Status.OUT_OF_RESOURCES, f"{code.name} needs {needed} bytes of local memory, and has {limit}")
-    # A kernel does not keep its arguments alive. One that has been released is a null pointer, and faults if used.
-    given = (kernel.values[index] for index in range(len(parameters)))
-    values = [None if isinstance(value, Memory) and value.ended else value for value in given]
-    objects = list(dict.fromkeys(value for value in values if isinstance(value, Memory)))
+    values = [kernel.values[index] for index in range(len(parameters))]
+    if claims := queue.device.claims:
+        constants = (value for each, value in zip(parameters, values, strict=True) if each.address_space == "constant")
+        needed = sum(value.size for value in constants if isinstance(value, Memory))
+        reason = f"{code.name} needs {needed} bytes of constant memory, and has {claims.constant_bytes}"
+        require(needed <= claims.constant_bytes, Status.OUT_OF_RESOURCES, reason)
+    objects = list(dict.fromkeys(value for value in values if isinstance(value, Memory) and not value.ended))
     return Work(lambda thread: _run(thread, code, ndrange, values, objects), [kernel.program, *objects])
 
 
-def _argument(simulator: Simulator, value: Value) -> Argument:
-    if not isinstance(value, Memory):
-        return value
-    pointer = Pointer(simulator.address_of(value.storage) + value.origin)
-    return value.as_argument(pointer) if isinstance(value, Image) else pointer
+def _place(simulator: Simulator, memory: Memory) -> Pointer | Buffer | None:
+    """A kernel does not keep its arguments alive. Without checks, one that has been released is a null pointer."""
+    if simulator.checked:
+        return shadow.as_buffer(memory)
+    return None if memory.ended else Pointer(simulator.address_of(memory.storage) + memory.origin)
+
+
+def _argument(memory: Memory, place: Pointer | Buffer | None) -> Argument:
+    return memory.as_argument(place) if isinstance(memory, Image) and place is not None else place
 
 
 def _write_back_changes(channel: Channel, memory: Memory, before: NDArray[np.uint8]) -> None:
@@ -122,11 +130,12 @@ def _run(thread: Thread, code: compiler.Kernel, ndrange: NDRange, values: list[V
         if memory.flags & USE_HOST_PTR:
             memory.whole.before_reading(channel)
             before[memory] = memory.whole.view.copy()
-    arguments = [_argument(simulator, value) for value in values]
+    places = {value: _place(simulator, value) for value in values if isinstance(value, Memory)}
+    arguments = [_argument(value, places[value]) if isinstance(value, Memory) else value for value in values]
     with thread.unlocked():
         result, cost = simulator.launch(code, ndrange, arguments, channel)
     for memory, old in before.items():
         _write_back_changes(channel, memory, old)
     if result.stop:
-        raise ApiError(Status.OUT_OF_RESOURCES, result.stop.message.rstrip("."))
+        raise ApiError(Status.OUT_OF_RESOURCES, result.stop.message.rstrip("."), excused=True)
     return cost

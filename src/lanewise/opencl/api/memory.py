@@ -20,6 +20,7 @@ _KERNEL_ACCESS = READ_WRITE | WRITE_ONLY | READ_ONLY
 _HOST_ACCESS = HOST_WRITE_ONLY | HOST_READ_ONLY | HOST_NO_ACCESS
 _PLACEMENT = USE_HOST_PTR | ALLOC_HOST_PTR | COPY_HOST_PTR
 _EXCLUSIVE = (_KERNEL_ACCESS, _HOST_ACCESS, USE_HOST_PTR | ALLOC_HOST_PTR, USE_HOST_PTR | COPY_HOST_PTR)
+NEVER_WRITTEN = 0xFF  # in `Memory.undefined`
 _REGION = 0x1220  # CL_BUFFER_CREATE_TYPE_REGION
 
 
@@ -52,7 +53,9 @@ class Memory(Resource):
         self.offset = offset
         self.origin: int = offset + (parent.origin if parent else 0)  # in the storage
         self.host_start = 0  # of the root, in the program's memory: CL_MEM_USE_HOST_PTR's, or where it is mapped
-        self.mappings: dict[Address, list[Block | None]] = {}  # what each unmap will write back
+        self.mappings: dict[Address, list[Mapping]] = {}  # from the call that maps to the call that unmaps
+        self.mapped: list[Mapping] = []  # of the root and under checks: from the one command to the other
+        self.undefined: NDArray[np.uint8] | None = None  # likewise, as in `launch.Buffer`
         self.ended = False
 
     def initialize(self, thread: Thread, host: Address) -> None:
@@ -62,6 +65,8 @@ class Memory(Resource):
             self.whole.fetch(thread.channel, Layout(host))
         if host:
             thread.simulator.transfer("to_device", self.used_size)
+        elif thread.simulator.checked and not self.parent:
+            self.undefined = np.full(self.size, NEVER_WRITTEN, np.uint8)
 
     def end(self, thread: Thread) -> None:
         self.ended = True
@@ -70,6 +75,8 @@ class Memory(Resource):
             thread.simulator.forget(self.storage)
             if self.host_start and not self.flags & USE_HOST_PTR:
                 thread.channel.free(self.host_start)
+        self.root.mapped = [mapping for mapping in self.root.mapped if mapping.block.memory is not self]
+        self.undefined = None
         # A kernel may still name it as an argument.
         self.storage = self.storage[:0].copy()
 
@@ -107,9 +114,12 @@ class Block(NamedTuple):
 
     @property
     def view(self) -> NDArray[np.uint8]:
+        return self.within(self.memory.storage)
+
+    def within(self, storage: NDArray[np.uint8]) -> NDArray[np.uint8]:
         start, row_pitch, slice_pitch = self.layout
         strides = (slice_pitch * (self.extent[2] > 1), row_pitch * (self.extent[1] > 1), 1)
-        return np.ndarray(self.extent[::-1], np.uint8, self.memory.storage, self.memory.origin + start, strides)
+        return np.ndarray(self.extent[::-1], np.uint8, storage, self.memory.origin + start, strides)
 
     @property
     def in_host(self) -> Layout:
@@ -135,6 +145,12 @@ class Block(NamedTuple):
     def after_writing(self, channel: Channel) -> None:
         if self.memory.flags & USE_HOST_PTR:
             self.deliver(channel, self.in_host)
+
+
+class Mapping(NamedTuple):
+    block: Block
+    reads: bool
+    writes: bool
 
 
 class Buffer(Memory):

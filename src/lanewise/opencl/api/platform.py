@@ -11,6 +11,7 @@ from lanewise.opencl.channel import Channel
 from lanewise.opencl.entry import Address, Answers, Decoder, ResultList, Results, entry, list_of, query, uint
 from lanewise.opencl.objects import Object, Process, Thread
 from lanewise.opencl.protocol import WORD
+from lanewise.opencl.simulator import Claims
 from lanewise.opencl.status import ApiError, Status, require, require_value
 from lanewise.system.printf import PRINTF_BUFFER_BYTES
 
@@ -26,13 +27,14 @@ class Platform(Object):
 
 class Device(Object):
     noun, invalid = "device", Status.INVALID_DEVICE
-    type = _GPU
     lanes = architecture.LANES
 
-    def __init__(self, platform: Platform, machine: Machine) -> None:
+    def __init__(self, platform: Platform, machine: Machine, claims: Claims | None = None) -> None:
         super().__init__(platform)
         self.platform = platform
         self.machine = machine
+        self.claims = claims
+        self.type = claims.device_type if claims else _GPU
 
     @cached_property
     def answers(self) -> Answers:
@@ -96,11 +98,20 @@ class Device(Object):
             0x1047: uint(1),  # REFERENCE_COUNT
             0x1048: True,  # PREFERRED_INTEROP_USER_SYNC
             0x1049: PRINTF_BUFFER_BYTES,  # PRINTF_BUFFER_SIZE
+            **(_claimed(self.claims) if self.claims else {}),
         }
 
     @property
     def max_buffer_bytes(self) -> int:
         return min(self.machine.memory.max_buffer_bytes, self.machine.memory.size_bytes)
+
+
+def _claimed(claims: Claims) -> Answers:
+    return {
+        0x1002: uint(claims.compute_units),  # CL_DEVICE_MAX_COMPUTE_UNITS
+        **dict.fromkeys((0x1010, 0x101F), claims.global_bytes),  # MAX_MEM_ALLOC_SIZE, GLOBAL_MEM_SIZE
+        0x1020: claims.constant_bytes,  # MAX_CONSTANT_BUFFER_SIZE
+    }
 
 
 def _platform(thread: Thread, handle: int) -> Object:
@@ -120,7 +131,7 @@ def _version() -> str:
 
 def add_platform(process: Process, channel: Channel) -> None:
     process.add_root(platform := Platform(), channel)
-    process.add_root(Device(platform, process.simulator.machine), channel)
+    process.add_root(Device(platform, process.simulator.machine, process.simulator.claims), channel)
 
 
 def devices_of_type(process: Process, wanted: int) -> list[Device]:
@@ -148,7 +159,7 @@ def platform_info(thread: Thread, platform: PlatformOrDefault) -> Answers:
     return {
         0x0900: "FULL_PROFILE",  # CL_PLATFORM_PROFILE
         0x0901: "OpenCL 1.2 Lanewise",  # VERSION
-        0x0902: "Lanewise",  # NAME
+        0x0902: claims.platform_name if (claims := thread.simulator.claims) else "Lanewise",  # NAME
         0x0903: "Lanewise",  # VENDOR
         0x0904: "cl_khr_icd",  # EXTENSIONS
         0x0920: "LW",  # ICD_SUFFIX_KHR

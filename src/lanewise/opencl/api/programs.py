@@ -85,7 +85,8 @@ class Program(Resource):
             self.status, (self.unit, self.log, self.executable) = _SUCCESS, made
         except InputError as error:
             self.log = f"{error}\n"
-            raise ApiError(failure, "the build log says why") from None
+            first_error = next((line for line in self.log.splitlines() if "error: " in line), self.log.split("\n")[0])
+            raise ApiError(failure, f"the build log says: {first_error.rstrip('.')}") from None
         finally:
             self.status = _ERROR if self.status == _IN_PROGRESS else self.status
 

@@ -6,15 +6,16 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from lanewise.launch import Size
+from lanewise.opencl.api import shadow
 from lanewise.opencl.api.images import Image
-from lanewise.opencl.api.memory import USE_HOST_PTR, Block, Buffer, Layout, Memory
+from lanewise.opencl.api.memory import USE_HOST_PTR, Block, Buffer, Layout, Mapping, Memory
 from lanewise.opencl.api.queues import Queue, Work, command
 from lanewise.opencl.entry import Address, Bool, Decoder, list_of
 from lanewise.opencl.objects import Thread
 from lanewise.opencl.status import Status, require, require_value
 
 _MAP_READ, _MAP_WRITE, _MAP_INVALIDATE = 1, 2, 4
-_MIGRATION_FLAGS = 3
+_MIGRATION_FLAGS, _CONTENT_UNDEFINED = 3, 2
 _PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 
 
@@ -63,6 +64,7 @@ def _write(block: Block, host: Layout, blocking: bool) -> Work:
 
     def action(thread: Thread) -> int:
         block.fetch(thread.channel, host)
+        shadow.note_write(block)
         block.after_writing(thread.channel)
         return thread.simulator.transfer("to_device", block.size)
 
@@ -110,6 +112,7 @@ def _copy(source: Block, target: Block) -> Work:
     def action(thread: Thread) -> int:
         source.before_reading(thread.channel)
         target.view[...] = source.view.reshape(target.extent[::-1])
+        shadow.note_copy(source, target)
         target.after_writing(thread.channel)
         return thread.simulator.move_within(2 * source.size)
 
@@ -169,6 +172,7 @@ def _fill(block: Block, pattern: bytes) -> Work:
     def action(thread: Thread) -> int:
         element = np.dtype((np.void, len(pattern)))
         block.view.view(element)[...] = np.frombuffer(pattern, element)
+        shadow.note_write(block)
         block.after_writing(thread.channel)
         return thread.simulator.move_within(block.size)
 
@@ -196,19 +200,23 @@ def _map(thread: Thread, block: Block, flags: int, blocking: bool) -> Work:
     memory, root = block.memory, block.memory.root
     require_value(flags <= _MAP_INVALIDATE, f"the map flags {flags:#x} are unknown, or contradict")
     memory.check_host_access(reads=flags & _MAP_READ, writes=flags & (_MAP_WRITE | _MAP_INVALIDATE))
+    mapping = Mapping(block, reads=flags not in (_MAP_WRITE, _MAP_INVALIDATE), writes=flags != _MAP_READ)
+    checked = thread.simulator.checked
 
     def prepare() -> Address:
         root.host_start = root.host_start or thread.channel.allocate(root.size)
         require(root.host_start, Status.OUT_OF_HOST_MEMORY, "the program has no memory left for the mapping")
-        memory.mappings.setdefault(block.in_host.start, []).append(None if flags == _MAP_READ else block)
+        memory.mappings.setdefault(block.in_host.start, []).append(mapping)
         return block.in_host.start
 
     def action(thread: Thread) -> int:
+        if checked:
+            shadow.note_map(mapping, discards=flags == _MAP_INVALIDATE)
         if not memory.flags & USE_HOST_PTR:
             block.deliver(thread.channel, block.in_host)
-        return thread.simulator.transfer("from_device", block.size)
+        return 0 if flags == _MAP_INVALIDATE else thread.simulator.transfer("from_device", block.size)
 
-    return Work(None if flags == _MAP_INVALIDATE else action, [memory], blocking, prepare)
+    return Work(None if flags == _MAP_INVALIDATE and not checked else action, [memory], blocking, prepare)
 
 
 @command("clEnqueueMapBuffer", 0x11FB)
@@ -241,7 +249,7 @@ def map_image(
 @command("clEnqueueUnmapMemObject", 0x11FD)
 def unmap(_: Thread, queue: Queue, memory: Memory, address: Address) -> Work:
     require_value(address in memory.mappings, f"{address:#x} is not where the {memory.noun} is mapped")
-    written = memory.mappings[address][-1]
+    mapping = memory.mappings[address][-1]
 
     def prepare() -> int:
         memory.mappings[address].pop()
@@ -250,17 +258,23 @@ def unmap(_: Thread, queue: Queue, memory: Memory, address: Address) -> Work:
         return 0
 
     def action(thread: Thread) -> int:
-        if not written:
-            return 0
-        if not memory.flags & USE_HOST_PTR:
-            written.fetch(thread.channel, written.in_host)
-        return thread.simulator.transfer("to_device", written.size)
+        block = mapping.block
+        if mapping.writes and not memory.flags & USE_HOST_PTR:
+            block.fetch(thread.channel, block.in_host)
+        shadow.note_unmap(mapping)
+        return thread.simulator.transfer("to_device", block.size) if mapping.writes else 0
 
     return Work(action, [memory], prepare=prepare)
 
 
 @command("clEnqueueMigrateMemObjects", 0x1206)
-def migrate(_: Thread, queue: Queue, objects: Annotated[list[Memory], list_of(Memory)], flags: int) -> Work:
+def migrate(thread: Thread, queue: Queue, objects: Annotated[list[Memory], list_of(Memory)], flags: int) -> Work:
     require_value(objects, "no memory object is given")
     require_value(not flags & ~_MIGRATION_FLAGS, f"the migration flags {flags:#x} are unknown")
-    return Work(uses=objects)
+
+    def discard(_: Thread) -> int:
+        for memory in objects:
+            shadow.note_discard(memory.whole)
+        return 0
+
+    return Work(discard if flags & _CONTENT_UNDEFINED and thread.simulator.checked else None, objects)
