@@ -4,10 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lanewise.api import compile, run, time
+    from lanewise.api import check, compile, run, time
     from lanewise.errors import BuildError, InputError, LanewiseError
     from lanewise.launch import Image, LocalMemory, Sampler
     from lanewise.result import SimulationError
+    from lanewise.system.arguments import Uninitialized
 
 __all__ = [
     "BuildError",
@@ -17,6 +18,8 @@ __all__ = [
     "LocalMemory",
     "Sampler",
     "SimulationError",
+    "Uninitialized",
+    "check",
     "compile",
     "run",
     "time",
@@ -24,6 +27,7 @@ __all__ = [
 
 _HOMES = {"BuildError": "errors", "InputError": "errors", "LanewiseError": "errors"}
 _HOMES |= {"Image": "launch", "LocalMemory": "launch", "Sampler": "launch", "SimulationError": "result"}
+_HOMES |= {"Uninitialized": "system.arguments"}
 
 
 def __getattr__(name: str) -> object:

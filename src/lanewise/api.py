@@ -1,15 +1,21 @@
 """Lanewise from Python. docs/python.md is its manual."""
 
 import operator
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import SupportsIndex, TypeVar
 
+from msgspec.structs import asdict
+
 from lanewise.compiler import Kernel, Program, compile_source, load_program
 from lanewise.errors import InputError
+from lanewise.findings import CheckFinding, CheckResult
 from lanewise.launch import NDRange
 from lanewise.limits import Limits
 from lanewise.machines import Machine, load_machine
+from lanewise.report.findings import check_report
+from lanewise.report.review import Review
 from lanewise.report.stop import problems
 from lanewise.result import Result, SimulationError, TimedResult
 from lanewise.system.arguments import bound
@@ -66,6 +72,44 @@ def time(
     return _finished(result)
 
 
+class CheckedLaunch(CheckResult, frozen=True):
+    silenced: list[CheckFinding]
+    report: str  # as the command prints it
+
+
+def check(
+    kernel: Kernel,
+    global_size: Extent,
+    local_size: Extent,
+    *arguments: object,
+    machine: str | Path = "hd7970",
+    settings: Mapping[str, object] | None = None,
+    threads: int | None = None,
+    max_instructions: int | None = None,
+    max_seconds: float | None = None,
+    uniform_writes: bool = False,
+    signed_overflow: bool = False,
+    skip: str | Collection[str] = (),
+    suppressions: str | Path | None = None,
+) -> CheckedLaunch:
+    """Emulates one launch with every check on, and on one thread. What it finds is in `findings`, and not raised."""
+    kinds = [skip] if isinstance(skip, str) else skip
+    if not isinstance(kinds, Collection) or not all(isinstance(kind, str) for kind in kinds):
+        raise InputError(f'skip must be kinds of finding, such as ["data-race"], not {skip!r}.')
+    if not isinstance(suppressions, str | Path | None):
+        raise InputError(f"suppressions must be a file's path, not {suppressions!r}.")
+    review = Review(kinds, [] if suppressions is None else [Path(suppressions)], place="skip")
+    checks = review.checks(bool(uniform_writes), bool(signed_overflow))
+    device = Device(_machine(machine, settings), Limits(max_instructions, None, max_seconds))
+    with bound(_checked(kernel).info, arguments, checked=True) as values:
+        result = review.add_launch(device.check(kernel, _ndrange(global_size, local_size), values, checks))
+    if result.unchecked:
+        warnings.warn(result.unchecked, stacklevel=2)
+    report = check_report(review, result)
+    launch = CheckedLaunch(**asdict(result), silenced=list(review.silenced.values()), report=report)
+    return _unless_failed(launch, report if result.stop else "")
+
+
 def _machine(machine: str | Path, settings: Mapping[str, object] | None) -> Machine:
     if not isinstance(machine, str | Path):
         raise InputError(f"The machine must be a preset's name or a file's path, not {machine!r}.")
@@ -100,7 +144,10 @@ def _ndrange(global_size: Extent, local_size: Extent) -> NDRange:
 
 
 def _finished(result: AnyResult) -> AnyResult:
-    text = "\n".join(problems(result))
+    return _unless_failed(result, "\n".join(problems(result)))
+
+
+def _unless_failed(result: AnyResult, text: str) -> AnyResult:
     if result.outcome == "interrupted":
         raise KeyboardInterrupt(text)
     if text:

@@ -32,7 +32,7 @@ On a computer with no OpenCL loader, the library stands in for one:
 
 A program then starts a simulator of its own, which reports when the program exits. These variables steer it:
 
-    LANEWISE_MODE      run (the default) or time
+    LANEWISE_MODE      run (the default), check or time
     LANEWISE_MACHINE   a preset or a machine file (hd7970)
     LANEWISE_JSON      a file to write the result to"""
 
@@ -59,18 +59,24 @@ def icd(folder: Path | None, serve: bool) -> None:
 
 def _serve() -> None:
     """The library starts this, and reads the socket's path from standard output."""
+    from lanewise.checks.options import Checks
+    from lanewise.cli.checking import CheckSession
     from lanewise.cli.program import simulator_for
     from lanewise.cli.session import Session, TimedSession
     from lanewise.opencl.server import Server
+    from lanewise.report.review import Review
 
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # The program's pipes must close when the program closes them.
     mode, machine, json = (os.environ.get(f"LANEWISE_{name}", "").strip() for name in ("MODE", "MACHINE", "JSON"))
-    if mode.lower() not in ("", "run", "time"):
-        raise InputError(f"LANEWISE_MODE is {mode!r}. Set it to run or time.")
+    if mode.lower() not in ("", "run", "check", "time"):
+        raise InputError(f"LANEWISE_MODE is {mode!r}. Set it to run, check or time.")
     shared = Shared(machine=machine or Shared().machine, json=Path(json) if json else None)
     shared.check_outputs([shared.json], [])
     try:
-        session = (TimedSession if mode.lower() == "time" else Session)(shared)
+        if mode.lower() == "check":
+            session: Session = CheckSession(shared, Review(), Checks())
+        else:
+            session = (TimedSession if mode.lower() == "time" else Session)(shared)
     except InputError as error:
         raise InputError(f"LANEWISE_MACHINE: {error}") from None
     server = Server(simulator_for(session))
@@ -83,5 +89,5 @@ def _serve() -> None:
             server.deserted.wait()
     finally:
         server.stop()
-    if session.log.rows:
+    if session.log.rows or session.exit_status():
         session.finish()

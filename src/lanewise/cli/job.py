@@ -25,7 +25,7 @@ def load_file(session: Session, target: Path) -> "Simulation":
 
     shared = session.shared
     simulation = simfile.load(target, session.device.machine, shared.build_options, builtins=shared.builtins)
-    shared.check_outputs(session.outputs, [target, Path(simulation.kernel.program.name)])
+    shared.check_outputs(session.outputs, [*session.inputs, target, Path(simulation.kernel.program.name)])
     sys.stderr.write(simulation.kernel.program.log)
     for warning in simulation.warnings:
         print(warning, file=sys.stderr)

@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -11,6 +11,7 @@ from click import argument, option
 
 from lanewise.cli import startup
 from lanewise.errors import InputError
+from lanewise.files import is_stream
 
 if TYPE_CHECKING:
     from lanewise.limits import Limits
@@ -33,13 +34,21 @@ _SIMULATION = (
         "--threads",
         type=click.IntRange(1, 1024),
         metavar="N",
-        help="Host threads to emulate on. Timing always uses one.",
+        help="Host threads to emulate on. Timing and checks always use one.",
     ),
     build_options,
     builtins,
     option("--max-instructions", type=int, metavar="N", help="Stop after this many wavefront instructions."),
     option("--max-cycles", type=int, metavar="N", help="Stop timing after this many cycles."),
     option("--max-seconds", type=float, metavar="S", help="Stop after simulating for this long."),
+)
+
+
+_CHECKING = (
+    option("--uniform-writes", is_flag=True, help="Also report races between writes of equal values."),
+    option("--signed-overflow", is_flag=True, help="Also report signed integer overflow."),
+    option("--skip", multiple=True, metavar="KIND,...", help="Turn checks off, as in data-race,uninitialized."),
+    option("--suppressions", type=FILE, multiple=True, metavar="FILE", help="Silence the findings that it names."),
 )
 
 
@@ -72,8 +81,12 @@ class Shared(NamedTuple):
     def check_outputs(self, outputs: Iterable[Path | None], inputs: list[Path]) -> None:
         """Before the run, which may be long."""
         machine = [Path(self.machine)] if isinstance(self.machine, str) else []
+        files = set()
         for output in filter(None, outputs):
             _check_output(output, [*inputs, *machine])
+            if os.path.realpath(output) in files and not is_stream(output):
+                raise InputError(f"{output}: is named for two outputs. Choose another name for one.")
+            files.add(os.path.realpath(output))
 
 
 def _check_output(output: Path, inputs: list[Path]) -> None:
@@ -106,8 +119,17 @@ class Simulation(click.Command):
         return super().invoke(ctx)
 
 
-def simulation(command: Command) -> Command:
-    """The target, and the options that `Shared` holds."""
-    for decorate in reversed(_SIMULATION):
+def _all_of(decorators: Sequence[Callable[[Any], Any]], command: Command) -> Command:
+    for decorate in reversed(decorators):
         command = decorate(command)
     return command
+
+
+def simulation(command: Command) -> Command:
+    """The target, and the options that `Shared` holds."""
+    return _all_of(_SIMULATION, command)
+
+
+def checking(command: Command) -> Command:
+    """The options that a `Review` and its checks are made from."""
+    return _all_of(_CHECKING, command)

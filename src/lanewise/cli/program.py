@@ -33,7 +33,7 @@ def simulator_for(session: Session) -> Simulator:
 def run_program(session: Session, simulator: Simulator | None = None) -> int:
     """Returns the exit status."""
     shared = session.shared
-    shared.check_outputs(session.outputs, [Path(word) for word in shared.command])
+    shared.check_outputs(session.outputs, [*session.inputs, *map(Path, shared.command)])
     simulator = simulator or simulator_for(session)
     server = Server(simulator)
     try:

@@ -33,11 +33,12 @@ class Session:
         self.device = Device(shared.load_machine(), shared.limits)
         self.log = LaunchLog()
         self.bar = ProgressBar("")
+        self.inputs: list[Path] = []  # besides the target and the machine
         self.outputs: list[Path | None] = [shared.json]
         self.kill_program: Callable[[], None] | None = None  # while there is one
         self.has_ended_program = False
         self.interruptions = 0  # Whatever runs or waits gives up when this changes.
-        self._stops: list[Outcome] = []
+        self.stops: list[Outcome] = []
         self._shown: set[str] = set()
 
     def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
@@ -49,7 +50,7 @@ class Session:
             result = self.execute(kernel, ndrange, arguments)
         self.log.add((kernel.name, hash(kernel.program.binary)), result)
         if result.stop:
-            self._stops.append(result.outcome)
+            self.stops.append(result.outcome)
         self.launched(kernel, result)
         return result
 
@@ -66,8 +67,8 @@ class Session:
     def transferred(self, direction: str, size: int, seconds: float | None) -> None:
         self.log.add_transfer(direction, size, seconds)
 
-    def call_failed(self, function: str, status: str, reason: str, is_question: bool) -> None:
-        """A call of the program's has returned an error. Programs ask some questions just to see if they fail."""
+    def call_failed(self, function: str, status: str, reason: str, excused: bool) -> None:
+        """A call of the program's has returned an error. It is excused if correct programs also see it do so."""
 
     def interrupt(self) -> None:
         self.interruptions += 1
@@ -90,15 +91,22 @@ class Session:
         parts = [launches_report(self.log, self.device.machine)]
         if self.log.findings:
             parts.append(f"lanewise: found bad accesses in {len(self.log.findings):,} of the lines.")
-        if self._stops:
-            parts.append(f"lanewise: {len(self._stops):,} of the launches did not finish.")
+        if self.stops:
+            parts.append(f"lanewise: {len(self.stops):,} of the launches did not finish.")
         return "\n\n".join(parts)
+
+    def json_fields(self) -> dict[str, object]:
+        """Those that it adds or replaces."""
+        return {}
 
     def write_files(self) -> None:
         if self.shared.json is None:
             return
-        machine, result = self.device.machine, self.log.last
-        document = to_json(machine, [result]) if self.shared.target and result else program_to_json(machine, self.log)
+        machine, result, more = self.device.machine, self.log.last, self.json_fields()
+        if self.shared.target and result:
+            document = to_json(machine, [result], **more)
+        else:
+            document = program_to_json(machine, self.log, **more)
         write_atomically(self.shared.json, document)
 
     def finish(self) -> None:
@@ -108,9 +116,9 @@ class Session:
 
     def exit_status(self) -> int:
         """A program's own goes before this, unless that is 0."""
-        if "interrupted" in self._stops and (self.interruptions or self.shared.target):
+        if "interrupted" in self.stops and (self.interruptions or self.shared.target):
             return INTERRUPTED
-        return FAILED if self._stops or self.log.findings else 0
+        return FAILED if self.stops or self.log.findings else 0
 
 
 class ListedSession(Session):

@@ -14,15 +14,17 @@ if TYPE_CHECKING:
 SCHEMA = 1
 
 
-def to_json(machine: Machine, results: Sequence[Result]) -> bytes:
-    return _document(machine, launches=results, findings=[finding for result in results for finding in result.findings])
+def to_json(machine: Machine, results: Sequence[Result], **more: object) -> bytes:
+    findings = [finding for result in results for finding in result.findings]
+    return _document(machine, {"launches": results, "findings": findings, **more})
 
 
-def program_to_json(machine: Machine, log: "LaunchLog") -> bytes:
+def program_to_json(machine: Machine, log: "LaunchLog", **more: object) -> bytes:
     kernels = [{"launches": launches, **msgspec.structs.asdict(result)} for launches, result in log.kernels()]
     findings = list(log.findings.values())
-    return _document(machine, launches=log.rows, kernels=kernels, transfers=log.transfers, findings=findings)
+    fields = {"launches": log.rows, "kernels": kernels, "transfers": log.transfers, "findings": findings}
+    return _document(machine, fields | more)
 
 
-def _document(machine: Machine, **fields: object) -> bytes:
+def _document(machine: Machine, fields: dict[str, object]) -> bytes:
     return msgspec.json.format(msgspec.json.encode({"schema": SCHEMA, "machine": machine, **fields})) + b"\n"

@@ -10,7 +10,7 @@ from lanewise.counters import Busy, CacheCounters
 from lanewise.machines import Machine
 from lanewise.report.mix import mix_report
 from lanewise.report.timing import timing_report
-from lanewise.report.words import percent, printable, scaled, table
+from lanewise.report.words import counted, percent, printable, scaled, table
 from lanewise.result import Finding, Line, Result, TimedLine, TimedResult
 
 _KERNELS_IN_DETAIL = 3
@@ -77,7 +77,8 @@ def _cost(part: Line | Result) -> int:
 
 
 def _added(one: Summed, other: Summed, **rest: Any) -> Summed:
-    return replace(one, **{name: _plus(getattr(one, name), getattr(other, name)) for name in _SUMS[type(one)]}, **rest)
+    names = next(_SUMS[kind] for kind in type(one).__mro__ if kind in _SUMS)
+    return replace(one, **{name: _plus(getattr(one, name), getattr(other, name)) for name in names}, **rest)
 
 
 def _added_lines(one: Line, other: Line) -> Line:
@@ -151,15 +152,11 @@ class LaunchLog:
         return sorted(((each.launches, each.result) for each in self._kernels.values()), key=lambda k: -_cost(k[1]))
 
 
-def _counted(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"
-
-
 def _transfer_lines(log: LaunchLog) -> Iterator[str]:
     for direction, words in _DIRECTIONS.items():
         if moved := log.transfers.get(direction):
             took = "" if moved.simulated_seconds is None else f" in {scaled(moved.simulated_seconds, 's')}"
-            yield f"{_counted(moved.count, 'transfer', 'transfers')} moved {scaled(moved.bytes, 'B')} {words}{took}."
+            yield f"{counted(moved.count, 'transfer')} moved {scaled(moved.bytes, 'B')} {words}{took}."
 
 
 def launch_report(result: Result, machine: Machine) -> str:
@@ -179,7 +176,7 @@ def launches_report(log: LaunchLog, machine: Machine) -> str:
         if isinstance(result, TimedResult):
             row += [f"{result.cycles:,}", scaled(result.simulated_seconds, "s")]
         rows.append(tuple(row))
-    heading = f"{_counted(len(log.rows), 'launch', 'launches')} of {_counted(len(kernels), 'kernel', 'kernels')}"
+    heading = f"{counted(len(log.rows), 'launch', 'launches')} of {counted(len(kernels), 'kernel')}"
     if timed:
         heading += (
             f" took {scaled(sum(result.simulated_seconds for result in timed), 's')} on {printable(machine.name)}"

@@ -4,7 +4,7 @@ from lanewise.report.words import printable
 from lanewise.result import Finding, Result, Stop
 
 
-def _text(problem: Stop | Finding) -> str:
+def stop_text(problem: Stop | Finding) -> str:
     place = f"{problem.file}:{problem.line}: " if problem.file else ""
     source = [f"    {printable(problem.source)}"] if problem.source else []
     return "\n".join([place + problem.message, *source, f"    {problem.instruction}"])
@@ -18,5 +18,5 @@ def problems(result: Result) -> list[str]:
             accesses = (
                 "The access was" if finding.count == 1 else f"This line made {finding.count:,} such accesses. Each was"
             )
-            texts.append(f"{_text(finding)}\n    {accesses} left out, with 0 for what it would have read.")
-    return texts + ([_text(result.stop)] if result.stop else [])
+            texts.append(f"{stop_text(finding)}\n    {accesses} left out, with 0 for what it would have read.")
+    return texts + ([stop_text(result.stop)] if result.stop else [])

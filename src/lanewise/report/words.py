@@ -13,6 +13,10 @@ def printable(source: str) -> str:
     return text if len(text) <= _SOURCE_WIDTH else text[: _SOURCE_WIDTH - 3] + "..."
 
 
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
 def percent(part: float, whole: float = 1) -> str:
     share = 100 * part / whole if whole else 0
     return "<1%" if 0 < share < 0.5 else f"{share:.0f}%"

@@ -14,7 +14,7 @@ from lanewise.emulator.state import address_of
 from lanewise.errors import InputError
 from lanewise.images import ADDRESSING_MODES, FILTER_MODES, FORMATS, IMAGE_TYPES, advice_on_format
 from lanewise.isa.codeobject import KernelCode, Parameter
-from lanewise.launch import Argument, Image, LocalMemory, Sampler
+from lanewise.launch import Argument, Buffer, Image, LocalMemory, Sampler
 
 _ELEMENTS = {
     "char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "long": "i8", "ulong": "u8",
@@ -23,12 +23,22 @@ _ELEMENTS = {
 _TYPE = re.compile(rf"({'|'.join(_ELEMENTS)})(?:(\d+)| __attribute__\(\(ext_vector_type\((\d+)\)\)\))?\*?")
 
 
+class Uninitialized:
+    """An array that counts as never written. It remembers what checked launches write, for the next one."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        if not isinstance(array, np.ndarray):
+            raise InputError(f"Uninitialized takes a NumPy array, not {type(array).__name__}.")
+        self.array = array
+        self._undefined = np.full(array.nbytes, 0xFF, np.uint8)  # in the kernel's order
+
+
 class _MismatchError(Exception):
     pass
 
 
 @contextmanager
-def bound(kernel: KernelCode, values: Sequence[object]) -> Iterator[list[Argument]]:
+def bound(kernel: KernelCode, values: Sequence[object], checked: bool = False) -> Iterator[list[Argument]]:
     """Arrays are used in place where their layout allows it, and otherwise copied in and out."""
     if len(values) != len(kernel.parameters):
         names = ", ".join(parameter.name for parameter in kernel.parameters)
@@ -37,6 +47,15 @@ def bound(kernel: KernelCode, values: Sequence[object]) -> Iterator[list[Argumen
         )
     arguments: list[Argument] = []
     copies: dict[int, tuple[NDArray[Any], NDArray[Any]]] = {}
+
+    marks = {id(mark.array): mark._undefined for mark in map(_storage, values) if isinstance(mark, Uninitialized)}
+    buffers: dict[int, Buffer] = {}
+
+    def passed(array: NDArray[Any]) -> NDArray[Any] | Buffer:
+        if not checked or id(array) not in marks:
+            return usable(array)
+        data = np.asarray(usable(array)).reshape(-1).view(np.uint8)
+        return buffers.setdefault(id(array), Buffer(data, marks[id(array)], writable=array.flags.writeable))
 
     def usable(array: NDArray[Any]) -> NDArray[Any]:
         if _is_usable(array):
@@ -48,19 +67,31 @@ def bound(kernel: KernelCode, values: Sequence[object]) -> Iterator[list[Argumen
 
     for number, (parameter, value) in enumerate(zip(kernel.parameters, values, strict=True), 1):
         try:
-            argument = _convert(parameter, value)
+            argument = _convert(parameter, _unmarked(value))
         except _MismatchError as error:
             raise InputError(f"Kernel {kernel.name}: argument {number} ({parameter.name}) {error}") from None
         if isinstance(argument, Image) and isinstance(argument.pixels, np.ndarray):
-            argument = replace(argument, pixels=usable(argument.pixels))
-        arguments.append(usable(argument) if isinstance(argument, np.ndarray) else argument)
+            argument = replace(argument, pixels=passed(argument.pixels))
+        arguments.append(passed(argument) if isinstance(argument, np.ndarray) else argument)
     before = {key: copy.tobytes() for key, (_, copy) in copies.items()}
     yield arguments
+    for undefined in () if checked else marks.values():
+        undefined[:] = 0  # Nothing has watched what the kernel wrote.
     for key, (original, copy) in copies.items():
         # Only what the kernel changed, because another argument may be a view of the same memory.
         raw = f"V{copy.itemsize}"
         if (changed := copy.view(raw) != np.frombuffer(before[key], raw).reshape(copy.shape)).any():
             original[changed] = copy[changed]
+
+
+def _storage(value: object) -> object:
+    return value.pixels if isinstance(value, Image) else value
+
+
+def _unmarked(value: object) -> object:
+    if not isinstance(mark := _storage(value), Uninitialized):
+        return value
+    return replace(value, pixels=mark.array) if isinstance(value, Image) else mark.array
 
 
 def _is_usable(array: NDArray[Any]) -> bool:

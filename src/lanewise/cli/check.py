@@ -1,0 +1,34 @@
+"""`lanewise check`: emulates with every check on."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lanewise.cli import options
+
+
+@click.command(cls=options.Simulation)
+@options.simulation
+@options.checking
+@click.option("--sarif", type=options.FILE, metavar="FILE", help="Also write the findings as SARIF.")
+@click.option("--strict-api", is_flag=True, help="Also report the failing calls that programs probe with.")
+def check(
+    uniform_writes: bool,
+    signed_overflow: bool,
+    skip: tuple[str, ...],
+    suppressions: tuple[Path, ...],
+    sarif: Path | None,
+    strict_api: bool,
+    **values: Any,
+) -> None:
+    """Look for bad accesses, races, uninitialised values and more in a kernel or an OpenCL program."""
+    from lanewise.cli.checking import CheckSession
+    from lanewise.cli.job import simulate
+    from lanewise.report.review import Review
+
+    review = Review(skip, suppressions)
+    checks = review.checks(uniform_writes, signed_overflow)
+    session = CheckSession(options.Shared(**values), review, checks, sarif, strict_api)
+    session.inputs += suppressions
+    simulate(session)

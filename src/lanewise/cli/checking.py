@@ -1,0 +1,109 @@
+"""The session of `lanewise check`."""
+
+import re
+import threading
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from lanewise.checks.options import Checks
+from lanewise.cli.exits import FAILED
+from lanewise.cli.options import Shared
+from lanewise.cli.session import Session
+from lanewise.compiler import Kernel
+from lanewise.files import write_atomically
+from lanewise.findings import CheckFinding, CheckResult
+from lanewise.launch import Argument, NDRange
+from lanewise.report.findings import FINDINGS_SHOWN, check_report, finding_text, totals, verdict
+from lanewise.report.review import Review
+from lanewise.report.stop import stop_text
+from lanewise.report.words import counted
+from lanewise.result import Result, Stop
+
+_NUMBER = re.compile(r"\b(0x[0-9a-f]+|\d+)\b")
+
+
+class CheckSession(Session):
+    checked = True
+
+    def __init__(
+        self, shared: Shared, review: Review, checks: Checks, sarif: Path | None = None, strict_api: bool = False
+    ) -> None:
+        super().__init__(shared)
+        self.outputs.append(sarif)
+        self.review = review
+        self.checks = checks
+        self._sarif = sarif
+        self._strict_api = strict_api
+        self._excused: set[str] = set()
+        self._halts: list[Stop] = []
+        self._findings_shown = self._notices_shown = 0
+        self._reviewing = threading.Lock()  # One process's call may fail during another's launch.
+
+    def check(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> CheckResult:
+        return self.device.check(kernel, ndrange, arguments, self.checks)
+
+    def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
+        result = self.check(kernel, ndrange, arguments)
+        with self._reviewing:
+            return self.review.add_launch(result)
+
+    def launched(self, kernel: Kernel, result: Result) -> None:
+        """A program's findings are shown at once. A file's follow its dumps, which would scroll them away."""
+        for text in self.review.unchecked[self._notices_shown :]:
+            self.say(f"lanewise: {text}")
+        self._notices_shown = len(self.review.unchecked)
+        if not self.shared.target:
+            self._show_news()
+        if result.stop and result.stop not in self._halts and len(self._halts) < FINDINGS_SHOWN:
+            self._halts.append(result.stop)
+            if not self.shared.target:
+                self.say(stop_text(result.stop) + "\n")
+
+    def call_failed(self, function: str, status: str, reason: str, excused: bool) -> None:
+        if excused and not self._strict_api:
+            self._excused.add(f"{function} ({status})")
+            return
+        message = f"{function} failed with {status}: {reason}."
+        finding = CheckFinding("api", message, None, None, "", function, cause="api")
+        with self._reviewing:
+            self.review.add(finding, identity=_NUMBER.sub("", message))
+        self._show_news()
+
+    def _show_news(self) -> None:
+        with self._reviewing:
+            for finding in islice(self.review.findings.values(), self._findings_shown, FINDINGS_SHOWN):
+                self.say(finding_text(finding) + "\n")
+            self._findings_shown = len(self.review.findings)
+
+    def summary(self) -> str:
+        review = self.review
+        if self.shared.target and self.log.last:
+            return check_report(review, self.log.last)
+        subject = counted(len(self.log.rows), "launch", "launches")
+        subject += f", of which {len(self.stops):,} did not finish" * bool(self.stops)
+        lines = [totals(review)] if review.findings else []
+        if self._excused and any(finding.kind == "api" for finding in review.findings.values()):
+            lines.append(f"These failed too, as they may in a correct program: {', '.join(sorted(self._excused))}.")
+        return "\n".join([*lines, verdict(review, subject)])
+
+    def json_fields(self) -> dict[str, object]:
+        review = self.review
+        return {
+            "findings": list(review.findings.values()),
+            "silenced": list(review.silenced.values()),
+            "unused_suppressions": review.unused,
+            "unchecked": review.unchecked,
+        }
+
+    def write_files(self) -> None:
+        try:
+            super().write_files()
+        finally:
+            if self._sarif:
+                from lanewise.report.sarif import to_sarif
+
+                write_atomically(self._sarif, to_sarif(self.review, self._halts))
+
+    def exit_status(self) -> int:
+        return super().exit_status() or FAILED * bool(self.review.findings)

@@ -1,0 +1,99 @@
+"""The report of `check`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from lanewise.findings import Actor, CheckFinding, Frame, Location
+from lanewise.report.review import Review
+from lanewise.report.stop import stop_text
+from lanewise.report.words import counted, printable, table
+from lanewise.result import Result
+
+FINDINGS_SHOWN = 50
+_ACTIONS = {"atomic": "atomic access", "copy": "async copy", "arithmetic": "operation"}
+
+
+def _place(where: Frame | CheckFinding) -> str:
+    return f"{where.file}:{where.line}" if where.file else "(no line)"
+
+
+def role(finding: CheckFinding, position: int) -> str:
+    """What one of its actors did, and who it is."""
+    actor = finding.actors[position]
+    action = _ACTIONS.get(actor.action, actor.action)
+    if position:
+        action = f"{'earlier' if finding.kind == 'data-race' else 'other'} {action}"
+    return f"{action.capitalize()} by {_who(actor)}"
+
+
+def _who(actor: Actor) -> str:
+    group = f"work-group {actor.group_id}"
+    return group if actor.global_id is None else f"work-item {actor.global_id}, which is {actor.local_id} in {group}"
+
+
+def _bytes(location: Location) -> str:
+    what = f"{counted(location.access_bytes, 'byte')} at offset {location.offset}"
+    return f"{what} of '{location.name}', which has {counted(location.size, 'byte')} of {location.space} memory"
+
+
+def _details(finding: CheckFinding) -> Iterator[str]:
+    if finding.location and finding.location.name:
+        yield f"  Memory: {_bytes(finding.location)}."
+    for position, actor in enumerate(finding.actors):
+        yield f"  {role(finding, position)}:"
+        calls = [("", _place(frame), f"in {frame.function}", printable(frame.source)) for frame in actor.stack]
+        yield from table(calls, "<<<<") if calls else ()
+    if finding.instruction and finding.kind != "api" and not finding.source:
+        yield f"    {finding.instruction}"
+    if finding.origin and finding.origin not in finding.message:
+        yield f"  Origin: {finding.origin}"
+
+
+def finding_text(finding: CheckFinding) -> str:
+    place = f"{_place(finding)}: " if finding.file else ""
+    lines = [f"{place}{finding.kind}: {finding.message}", *_details(finding)]
+    if finding.count > 1:
+        lines.append(f"  This is the first of {finding.count:,} from the same place.")
+    return "\n".join(lines)
+
+
+def totals(review: Review) -> str:
+    """A row for each finding, for when they were shown as they came, before their counts were known."""
+    rows = [("where", "kind", "in", "times", "launches")]
+    for identity, finding in list(review.findings.items())[:FINDINGS_SHOWN]:
+        where = (finding.instruction, finding.kind, "") if finding.kind == "api" else None
+        launches = f"{review.launches[identity]:,}" if review.launches[identity] else ""
+        rows.append((*(where or (_place(finding), finding.kind, finding.kernel)), f"{finding.count:,}", launches))
+    rest = len(review.findings) - FINDINGS_SHOWN
+    return "\n".join([*table(rows, "<<<>>"), *[f"  and {rest:,} more, which --json lists"] * (rest > 0)])
+
+
+def verdict(review: Review, subject: str) -> str:
+    """One line, and one more for each suppression that matched nothing."""
+    kinds = Counter(finding.kind for finding in review.findings.values())
+    text = f"{counted(kinds.total(), 'finding') if kinds else 'no findings'} in {subject}"
+    if kinds:
+        text += f" ({', '.join(f'{count:,} {kind}' for kind, count in kinds.items())})"
+    if review.suppressions:
+        text += f"; suppressions silenced {counted(len(review.silenced), 'finding')}"
+    if review.skipped:
+        text += f"; skipped {', '.join(sorted(review.skipped))}"
+    unused = [f"{name} ({_keys(review, name)}) matched nothing." for name in review.unused]
+    return "\n".join([*unused, f"lanewise: {text}."])
+
+
+def check_report(review: Review, result: Result) -> str:
+    """Of a single launch."""
+    texts = [finding_text(finding) for finding in islice(review.findings.values(), FINDINGS_SHOWN)]
+    if len(review.findings) > FINDINGS_SHOWN:
+        texts.append(f"And {len(review.findings) - FINDINGS_SHOWN:,} more, which are in the JSON and the result.")
+    if result.stop:
+        texts.append(stop_text(result.stop))
+    return "\n\n".join([*texts, verdict(review, f"kernel {result.kernel}{' until it stopped' * bool(result.stop)}")])
+
+
+def _keys(review: Review, name: str) -> str:
+    entry = review.suppressions[name]
+    given = {key: getattr(entry, key) for key in entry.__struct_fields__ if key != "reason"}
+    return ", ".join(f"{key} = {value!r}" for key, value in given.items() if value not in ("*", "", None))
