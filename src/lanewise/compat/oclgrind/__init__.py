@@ -1,0 +1,1 @@
+"""Oclgrind's options and output. docs/oclgrind.md says what differs."""
