@@ -7,6 +7,7 @@ from msgspec import Struct
 from lanewise.errors import InputError
 from lanewise.machines import network_grids as grids
 from lanewise.machines.networks import CROSSBAR, MAX_NODES, Bus, EndNode, Link, Network, Node, Route, Vertex
+from lanewise.machines.rules import nearest
 
 MAX_CHANNELS = 1 << 17
 
@@ -83,8 +84,6 @@ class _Drawing:
 
     def _number(self, name: str, user: str) -> int:
         if name.casefold() not in self._numbers:
-            from lanewise.machines.fields import nearest
-
             similar = nearest(name, [node.name for node in self._nodes])
             raise self._error(f"{user} names {name}, which is no node. Did you mean {similar}?")
         return self._numbers[name.casefold()]
