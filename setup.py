@@ -1,20 +1,28 @@
-"""Compiles the timing model's inner loops with mypyc. The same files also run as they are, only more slowly."""
+"""Compiles the inner loops of timing and checks with mypyc. The same files also run as they are, only more slowly."""
 
+import re
 from compileall import compile_dir
 from pathlib import Path
 
 from mypyc.build import mypycify
 from setuptools import setup
 
-# These build a machine or report on it. Being interpreted, device.py is also where Ctrl-C arrives.
-INTERPRETED = {"__init__.py", "device.py", "hierarchy.py", "launch.py", "occupancy.py", "policies.py"}
-compiled = sorted(str(path) for path in Path("src/lanewise/timing").rglob("*.py") if path.name not in INTERPRETED)
 
-# One library for all modules builds in a third of the time, and lets mypyc prove that attributes are always set.
+def hot_modules(package: str) -> list[str]:
+    """Those that declare native integers. The others build a machine or report on it, and are where Ctrl-C arrives."""
+    paths = sorted(Path("src/lanewise", package).rglob("*.py"))
+    return [str(path) for path in paths if re.search(r": i64\b|\bmypyc_attr\b", path.read_text(encoding="utf-8"))]
+
+
+# One library for a package builds in a third of the time, and lets mypyc prove that attributes are always set.
 # -O3 takes longer and runs no faster.
+groups = [(hot_modules(package), f"lanewise.{package}.compiled") for package in ("timing", "checks")]
 extensions = mypycify(
-    ["--follow-imports=silent", *compiled], group_name="lanewise.timing.compiled", opt_level="2", debug_level="0"
+    ["--follow-imports=silent", *(path for paths, _ in groups for path in paths)],
+    separate=groups,
+    opt_level="2",
+    debug_level="0",
 )
 # Installers byte-compile everything but an editable checkout, which would start slowly wherever Python may not do so.
 compile_dir("src", quiet=1)
-setup(ext_modules=extensions)
+setup(ext_modules=extensions, options={"build_ext": {"parallel": 2}})

@@ -66,11 +66,18 @@ class CheckFinding(Finding, frozen=True, kw_only=True):
 
     cause: str  # a key of KIND_OF_CAUSE
     kernel: str = ""
-    actors: list[Actor] = []  # two for a race, the later access first, and for barriers that differ
+    actors: tuple[Actor, ...] = ()  # two for a race, the later access first, and for barriers that differ
     location: Location | None = None
     origin: str = ""  # where an uninitialised value came from
     index: int | None = None  # with `length`, for an index past an array
     length: int | None = None
+
+    @property
+    def place(self) -> object:
+        """The same for findings that are repeats of one another."""
+        sides = frozenset((actor.action, *((frame.file, frame.line) for frame in actor.stack)) for actor in self.actors)
+        subject = self.location and (self.location.space, self.location.name, self.location.parameter)
+        return self.kernel, self.cause, sides, subject, self.origin, "" if self.actors else self.message
 
 
 class CheckResult(Result, frozen=True):

@@ -23,7 +23,7 @@ def of_library() -> str:
 @once
 def of_compiler() -> str:
     reader = [_COMPILER.parent / "isa" / name for name in ("codeobject.py", "elf.py")]
-    return _of_files(of_library(), [*reader, *_COMPILER.glob("*.py")])
+    return _of_files(of_library(), [*reader, *_COMPILER.glob("*.py"), *_COMPILER.glob("checking/*.py")])
 
 
 def _of_files(seed: str, paths: Iterable[Path]) -> str:

@@ -20,6 +20,23 @@ _SIGNED_DIVISION = re.compile(
     rf"^ +%({NAME}) = (sdiv|srem) (?:exact )?(i(?:32|64)|<\d+ x i(?:32|64)>) (%{NAME}|-?\d+), (%{NAME})(.*)$",
     re.MULTILINE,
 )
+_TOKEN = re.compile(r'"[^"]*"|[(<\[{]|[)>\]}]|[, ]')
+
+
+def split(text: str, separator: str = ",") -> list[str]:
+    """At the commas, or the spaces, that are outside all brackets and quotes."""
+    parts, depth, start = [], 0, 0
+    for token in _TOKEN.finditer(text):
+        depth += (token[0] in "(<[{") - (token[0] in ")>]}")
+        if token[0] == separator and depth == 0:
+            parts.append(text[start : token.start()])
+            start = token.end()
+    return [part.strip() for part in (*parts, text[start:]) if part.strip()]
+
+
+def without_variables(ir: str) -> str:
+    """Leaves only the lines of the debug information."""
+    return re.sub(r"^ +#dbg_.*\n", "", ir, flags=re.MULTILINE).replace("Kind: FullDebug", "Kind: LineTablesOnly")
 
 
 def mend_signed_division(ir: str) -> str:
@@ -75,7 +92,7 @@ def with_base_types(ir: str) -> str:
     """The code object's own metadata has only the types as they are spelt."""
     nodes = dict(re.findall(r'^(!\d+) = !\{(!".*)\}$', ir, re.MULTILINE))
     types = {
-        _unquote(kernel): [_type_name(_unquote(text)) for text in re.findall(r'"[^"]*"', nodes.get(node, ""))]
+        unquote(kernel): [_type_name(unquote(text)) for text in re.findall(r'"[^"]*"', nodes.get(node, ""))]
         for kernel, node in _KERNEL.findall(ir)
     }
     return _with_section(ir, BASE_TYPES_SECTION, types)
@@ -100,6 +117,6 @@ def _type_name(clang_spelling: str) -> str:
     return re.sub(r" __attribute__\(\(ext_vector_type\((\d+)\)\)\)", r"\1", clang_spelling)
 
 
-def _unquote(name: str) -> str:
+def unquote(name: str) -> str:
     unescaped = re.sub(rb"\\([0-9A-F]{2})", lambda match: bytes([int(match[1], 16)]), name.strip('"').encode())
     return unescaped.decode(errors="replace")

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from lanewise.compiler.checking.plan import Variant
 from lanewise.compiler.includes import MAX_SOURCE_BYTES
 from lanewise.errors import InputError
 from lanewise.files import decode_text, read_bytes
@@ -25,6 +26,7 @@ class Job(Struct, frozen=True):
     folder: str | None = None  # where `#include "x"` looks first
     builtins: bytes | None = None  # a library to link instead of ours
     wide_groups: bool = False
+    checking: Variant | None = None
     working_folder: str | None = None  # what -I folders are relative to, if not this process's
 
     @property

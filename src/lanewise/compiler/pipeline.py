@@ -6,11 +6,14 @@ from pathlib import Path
 from posixpath import normpath
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from lanewise.compiler import includes, ir, printf, spir
 from lanewise.compiler.builtins import builtin_library
+from lanewise.compiler.checking.plan import Plan, Variant
 from lanewise.compiler.job import Job
 from lanewise.compiler.options import BuildOptions, parse_options
-from lanewise.compiler.target import TAHITI
+from lanewise.compiler.target import LIBRARY, TAHITI
 from lanewise.compiler.toolchain import Workshop, workshop
 from lanewise.errors import BuildError, InputError
 from lanewise.isa.codeobject import SOURCES_SECTION
@@ -31,6 +34,7 @@ class Output(NamedTuple):
     log: str
     watched: includes.Watched
     module: bytes  # what the front end made
+    plan: Plan | None = None
 
 
 def translate(job: Job, product: Product) -> Output:
@@ -39,6 +43,8 @@ def translate(job: Job, product: Product) -> Output:
         raise InputError(f"{job.name}: {job.language} cannot be turned into {product}. See `lanewise disasm`.")
     with workshop(job.name) as shop:
         watched: includes.Watched = {}
+        if job.checking:
+            return _for_checking(shop, job, options, job.checking)
         if job.language == "code object":
             content = job.content
         elif job.language == "assembly":
@@ -90,7 +96,8 @@ def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, di
         *TAHITI.language_flags,
         *("-finclude-default-header", "-fdeclare-opencl-builtins"),
         *("-emit-llvm", "-disable-llvm-passes", "-discard-value-names", "-cl-kernel-arg-info", "-ffp-contract=on"),
-        *("-debug-info-kind=line-tables-only", "-dwarf-version=4", "-fdebug-compilation-dir=."),
+        *("-debug-info-kind=limited", "-dwarf-version=4", "-fdebug-compilation-dir=."),
+        f"-fdebug-prefix-map={LIBRARY}=lanewise",
         "-fgnu89-inline",  # By C99's rule, a plain `inline` function is undefined wherever it is not inlined.
         "-Wno-error=incompatible-pointer-types",
         *("-header-include-file", str(listing)),
@@ -128,6 +135,24 @@ def _read_ir(shop: Workshop, job: Job) -> str:
     return module
 
 
+def _for_checking(shop: Workshop, job: Job, options: BuildOptions, variant: Variant) -> Output:
+    from lanewise.compiler.checking.module import hide_pure_builtins, inline_everything, instrument
+    from lanewise.isa.elf import symbol_addresses
+
+    def step(module: str, *flags: str) -> str:
+        path = shop.file("module", module.encode())
+        made = shop.clang(*TAHITI.machine_flags, "-emit-llvm", *flags, path, failure="cannot be built for checking.")
+        return made.decode(errors="replace")
+
+    module = step(hide_pure_builtins(_read_ir(shop, job), variant.kernel), *_UNTOUCHED, *_library_flags(shop, job))
+    module, plan = instrument(step(inline_everything(module), "-x", "ir", "-O0"), variant)
+    content = _finish(shop, job, replace(options, level="-O0" if variant.debug else "-O1"), module, "code object")
+    addresses = symbol_addresses(content)
+    for variable in plan.variables:
+        variable.image_offset = addresses[variable.symbol] if variable.symbol else 0
+    return Output(content, shop.log, {}, b"", plan)
+
+
 def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, product: Product) -> bytes:
     if product == "textual IR":
         return module.encode()
@@ -136,6 +161,8 @@ def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, produc
         return shop.clang(*TAHITI.machine_flags, *_UNTOUCHED, "-emit-llvm-bc", path, failure="is not valid IR.")
     if job.wide_groups and not ir.has_folded_group_size(module):
         module = ir.widen_groups(module)
+    if not (job.checking and job.checking.debug):
+        module = ir.without_variables(module)
     module = ir.mend_signed_division(module)
     module = ir.with_library_setting(module, "__correctly_rounded_sqrt", options.rounds_correctly)
     made = shop.clang(

@@ -5,13 +5,11 @@ Recording their addresses serves every call.
 """
 
 import re
-from collections.abc import Iterator
 
-from lanewise.compiler.ir import NAME
+from lanewise.compiler.ir import NAME, split
 from lanewise.isa.codeobject import PRINTF_RECORDS
 
 _CALL = re.compile(r"^(  (?:%\S+ = )?(?:tail )?call [^@\n]*?i32) \([^@\n]*\.\.\.\) @printf\((.*)\)", re.MULTILINE)
-_TOKEN = re.compile(r'"[^"]*"|[(<\[{]|[)>\]}]|,')
 _TYPE = re.compile(rf"ptr(?: addrspace\(\d+\))?|<\d+ x \w+>|%{NAME}|\w+")
 _PRINTABLE = re.compile(r"(?:<(\d+) x )?(i8|i16|i32|i64|half|float|double|ptr addrspace\(\d\))>?")
 _BYTES = {"i8": 1, "i16": 2, "half": 2, "i32": 4, "float": 4, "ptr addrspace(3)": 4, "ptr addrspace(5)": 4}  # or 8
@@ -24,7 +22,7 @@ def lower(ir: str) -> str:
     recorders: dict[tuple[str, ...], str] = {}
 
     def redirect(call: re.Match[str]) -> str:
-        types = tuple(found[0] for argument in _split(call[2]) if (found := _TYPE.search(argument)))
+        types = tuple(found[0] for argument in split(call[2]) if (found := _TYPE.search(argument)))
         return f"{call[1]} {recorders.setdefault(types, f'@__printf.{len(recorders)}')}({call[2]})"
 
     ir = _CALL.sub(redirect, ir)
@@ -39,16 +37,6 @@ def lower(ir: str) -> str:
             f'!{node} = !{{!"{PRINTF_RECORDS}"}}\n',
         ]
     )
-
-
-def _split(arguments: str) -> Iterator[str]:
-    depth = start = 0
-    for token in _TOKEN.finditer(arguments):
-        depth += (token[0] in "(<[{") - (token[0] in ")>]}")
-        if token[0] == "," and depth == 0:
-            yield arguments[start : token.start()]
-            start = token.end()
-    yield arguments[start:]
 
 
 def _size(kind: str) -> int:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from lanewise import cache
 from lanewise.compiler import fingerprint, includes
+from lanewise.compiler.checking.plan import Plan, UncheckableError, Variant
 from lanewise.compiler.job import Job, from_file, from_text
 from lanewise.compiler.target import MAX_GROUP_SIZE
 from lanewise.errors import InputError
@@ -27,6 +28,7 @@ class _Build(Struct, frozen=True):
     log: str
     watched: includes.Watched
     module: bytes
+    plan: Plan | None
 
 
 class Program:
@@ -37,8 +39,10 @@ class Program:
         self.binary = build.binary
         self.log = build.log
         self.module = build.module  # the unoptimised IR, if it was built from OpenCL C
+        self.plan = build.plan  # of a build for checking
         self._job = job
         self._wide: Program | None = None
+        self._checked: dict[Variant, Program | str] = {}
         self._kernels = {name: Kernel(self, name) for name in self.code.kernels}
 
     @property
@@ -73,10 +77,24 @@ class Program:
         if not self.can_be_rebuilt:
             return None
         if self._wide is None:
-            # From the IR, because the files that the source includes may have changed or gone since.
-            job = replace(self._job, language="LLVM IR", content=self.module) if self.module else self._job
-            self._wide = Program(replace(job, wide_groups=True))
+            self._wide = self._rebuilt(wide_groups=True)
         return self._wide
+
+    def for_checking(self, variant: Variant) -> "Program | str":
+        """A build of one kernel that marks what it does, or the reason that there can be none."""
+        if not self.can_be_rebuilt:
+            return "it came as machine code"
+        if variant not in self._checked:
+            try:
+                self._checked[variant] = self._rebuilt(checking=variant)
+            except UncheckableError as error:
+                self._checked[variant] = str(error)
+        return self._checked[variant]
+
+    def _rebuilt(self, **changes: object) -> "Program":
+        """From the IR, because the files that the source includes may have changed or gone since."""
+        job = replace(self._job, language="LLVM IR", content=self.module) if self.module else self._job
+        return Program(replace(job, **changes))
 
 
 class Kernel:
@@ -131,7 +149,7 @@ def assemble(text: str, name: str = "input.s") -> bytes:
 
 
 def _cached_build(job: Job) -> _Build:
-    settings = (job.language, job.name, job.options, job.folder, job.wide_groups, job.working_folder)
+    settings = (job.language, job.name, job.options, job.folder, job.wide_groups, job.checking, job.working_folder)
     key = cache.key(fingerprint.of_compiler(), ascii(settings), job.content, job.builtins or b"")
     if entry := cache.load(key):
         build = msgpack.decode(entry, type=_Build)
@@ -142,8 +160,8 @@ def _cached_build(job: Job) -> _Build:
     from lanewise.isa.elf import read_code_object
 
     started = time_ns()
-    binary, log, watched, module = translate(job, "code object")
-    build = _Build(binary, read_code_object(binary, job.name), log, watched, module)
+    binary, log, watched, module, plan = translate(job, "code object")
+    build = _Build(binary, read_code_object(binary, job.name), log, watched, module, plan)
     if job.cacheable and not includes.touched_since(watched, started):
         cache.store(key, msgpack.encode(build))
     return build

@@ -64,13 +64,19 @@ class Dispatch:
         across, down, _ = self.ndrange.groups
         return group % across, group // across % down, group // across // down
 
+    def local_size(self, group: int) -> Size:
+        """Smaller than the usual one where that does not divide the global size."""
+        places = zip(self.group_id(group), self.ndrange.groups, strict=True)
+        return self._group_size(tuple(at == count - 1 for at, count in places))
+
+    def local_id(self, group: int, item: int) -> Size:
+        width, height, _ = self.local_size(group)
+        return item % width, item // width % height, item // width // height
+
     def global_id(self, group: int, item: int) -> Size:
         """For the work-item with this place in its work-group."""
         ndrange, group_id = self.ndrange, self.group_id(group)
-        width, height, _ = self._group_size(
-            tuple(at == count - 1 for at, count in zip(group_id, ndrange.groups, strict=True))
-        )
-        local_id = item % width, item // width % height, item // width // height
+        local_id = self.local_id(group, item)
         x, y, z = (ndrange.offset[d] + group_id[d] * ndrange.local_size[d] + local_id[d] for d in range(3))
         return x, y, z
 

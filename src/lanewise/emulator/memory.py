@@ -18,6 +18,7 @@ WINDOWS = 1 << 16  # a buffer resource has 48 bits of address
 PRIVATE_WINDOW = 8
 PRIVATE_START = 1 << 30
 PRIVATE_ADDRESS = PRIVATE_WINDOW << 32 | PRIVATE_START
+NEAR_NULL = 1 << 34  # as far as an index into words reaches
 HOST_ALIGNMENT = 8
 """Atomics need it, and it keeps a widened load within the word that holds a buffer's last byte."""
 
@@ -64,11 +65,12 @@ class AddressSpace:
         return window << 32 | start
 
     def unmap(self, address: int) -> None:
-        self.remove(address)
+        self.regions[address >> 32] = np.zeros((), REGION)
+        del self.mappings[address >> 32]
         self._released.append(address >> 32)
 
     def place(self, address: int, array: NDArray[Any], name: str, readable: bool = True, writable: bool = True) -> None:
-        """At an address of the caller's choice, until `remove`."""
+        """At an address of the caller's choice."""
         window, start = divmod(address, 1 << 32)
         self.regions[window] = (
             window,
@@ -79,10 +81,6 @@ class AddressSpace:
             address_of(array),
         )
         self.mappings[window] = Mapping(name, address, array)
-
-    def remove(self, address: int) -> None:
-        self.regions[address >> 32] = np.zeros((), REGION)
-        del self.mappings[address >> 32]
 
     def nearest(self, address: int) -> Mapping | None:
         """The buffer that a wild address most likely ran out of."""

@@ -87,6 +87,12 @@ def read_code_object(binary: bytes, name: str) -> CodeObject:
         raise InputError(f"{name}: is a damaged code object ({error or type(error).__name__}). {_REBUILD}") from None
 
 
+def symbol_addresses(binary: bytes) -> dict[str, int]:
+    """Of a code object that Lanewise has just built."""
+    elf: Any = ELFFile(BytesIO(binary))
+    return {symbol.name: symbol["st_value"] for symbol in elf.get_section_by_name(".symtab").iter_symbols()}
+
+
 def _check_header(binary: bytes, name: str) -> None:
     if not binary.startswith(b"\x7fELF") or len(binary) < 64:
         raise InputError(f"{name}: is not a code object: it has no ELF header. {_REBUILD}")

@@ -1,18 +1,21 @@
 """A simulated GPU that takes launches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lanewise.checks.options import Checks
 from lanewise.compiler import Kernel
 from lanewise.emulator import cores
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.memory import AddressSpace
 from lanewise.emulator.running import Halted, Run
 from lanewise.errors import InputError
+from lanewise.findings import CheckResult
 from lanewise.launch import Argument, NDRange
 from lanewise.limits import Limits
 from lanewise.machines import Machine
@@ -26,6 +29,7 @@ from lanewise.system.printf import Printer, to_standard_output
 from lanewise.system.tally import Tally, counts_of
 
 if TYPE_CHECKING:
+    from lanewise.checks.launch import CheckedLaunch
     from lanewise.timing.gpu import Gpu
 
 MAX_THREADS = 1024
@@ -122,6 +126,30 @@ class Device:
             flops=counters.flops,
             peak_flops_per_second=counters.peak_flops_per_second,
         )
+
+    def check(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], checks: Checks) -> CheckResult:
+        with self.checking(kernel, ndrange, arguments, checks) as launch:
+            launch.run(self.limits, self.progress)
+            return self.result_of(launch)
+
+    @contextmanager
+    def checking(
+        self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], checks: Checks, debug: bool = False
+    ) -> Iterator["CheckedLaunch"]:
+        """A launch that has not started. It has an address space of its own, which holds only what it may use."""
+        from lanewise.checks.launch import CheckedLaunch, build_for
+
+        check_ndrange(kernel.info, ndrange, self.machine)
+        kernel, obstacle = build_for(kernel.for_group_size(ndrange.group_size), checks, debug)
+        loaded = Driver(self.machine, AddressSpace(), checked=True).load(kernel)
+        with loaded.launched(ndrange, arguments, self.print_to) as dispatch:
+            yield CheckedLaunch(dispatch, kernel.program.plan, arguments, checks, obstacle)
+
+    def result_of(self, launch: "CheckedLaunch") -> CheckResult:
+        heading = self._heading(launch.dispatch, [], launch.halted, launch.started)
+        heading["findings"] = launch.findings()
+        tally = Tally(launch.dispatch, counts_of([launch.stepper]))
+        return CheckResult(**heading, **tally.totals(), lines=tally.lines(), unchecked=launch.unchecked)
 
     def _load(self, kernel: Kernel, ndrange: NDRange) -> LoadedKernel:
         check_ndrange(kernel.info, ndrange, self.machine)

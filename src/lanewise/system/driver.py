@@ -31,15 +31,21 @@ _WIDEST_LOAD = 64  # the compiler may load arguments in blocks that reach past t
 
 
 @lru_cache(maxsize=_LOADED_KERNELS)
-def _executable(kernel: Kernel) -> Executable:
-    return Executable(southern_islands, kernel.code, kernel.info)
+def _executable(kernel: Kernel, checked: bool) -> Executable:
+    if not checked:
+        return Executable(southern_islands, kernel.code, kernel.info)
+    from lanewise.checks.marks import Marking
+
+    return Executable(Marking(southern_islands, kernel.program.plan), kernel.code, kernel.info)
 
 
 class LoadedKernel:
     """A kernel in the device's memory. It stays at one address, so that its instructions stay in the caches."""
 
-    def __init__(self, kernel: Kernel, machine: Machine, memory: AddressSpace, printf: PrintfBuffer | None) -> None:
-        self.executable = _executable(kernel)
+    def __init__(
+        self, kernel: Kernel, machine: Machine, memory: AddressSpace, printf: PrintfBuffer | None, checked: bool
+    ) -> None:
+        self.executable = _executable(kernel, checked)
         self.prints = printf is not None and self.executable.has_global_atomics
         self._printf = printf
         self._kernel = info = kernel.info
@@ -86,7 +92,9 @@ class LoadedKernel:
 
 
 class Driver:
-    def __init__(self, machine: Machine, memory: AddressSpace) -> None:
+    def __init__(self, machine: Machine, memory: AddressSpace, checked: bool = False) -> None:
+        """If it is `checked`, kernels put into their trace what the checks need."""
+        self._checked = checked
         self._machine = machine
         self._memory = memory
         self._loaded: dict[Kernel, LoadedKernel] = {}  # the most recently used last
@@ -98,7 +106,8 @@ class Driver:
     def load(self, kernel: Kernel) -> LoadedKernel:
         loaded = self._loaded.pop(kernel, None)
         if loaded is None:
-            loaded = LoadedKernel(kernel, self._machine, self._memory, self._printf if _may_print(kernel) else None)
+            printf = self._printf if _may_print(kernel) else None
+            loaded = LoadedKernel(kernel, self._machine, self._memory, printf, self._checked)
         self._loaded[kernel] = loaded
         if len(self._loaded) > _LOADED_KERNELS:
             self._loaded.pop(next(iter(self._loaded))).unload()
@@ -179,7 +188,8 @@ def _hidden_arguments(ndrange: NDRange) -> dict[str, int]:
 
 def _check_buffers(kernel: KernelCode, arguments: Sequence[Argument], machine: Machine) -> None:
     buffers = (argument.pixels if isinstance(argument, Image) else argument for argument in arguments)
-    sizes = {id(buffer): buffer.nbytes for buffer in buffers if isinstance(buffer, np.ndarray)}
+    arrays = (buffer.data if isinstance(buffer, Buffer) else buffer for buffer in buffers)
+    sizes = {id(buffer): buffer.nbytes for buffer in arrays if isinstance(buffer, np.ndarray)}
     for what, size, key, limit in (
         ("a buffer of", max(sizes.values(), default=0), "max_buffer_bytes", machine.memory.max_buffer_bytes),
         ("buffers of", sum(sizes.values()), "size_bytes", machine.memory.size_bytes),

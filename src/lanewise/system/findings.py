@@ -7,12 +7,10 @@ from msgspec.structs import replace
 
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.handlers import AccessFacts
-from lanewise.emulator.memory import PRIVATE_ADDRESS, PRIVATE_WINDOW, WINDOWS
+from lanewise.emulator.memory import NEAR_NULL, PRIVATE_ADDRESS, PRIVATE_WINDOW, WINDOWS
 from lanewise.isa.disassembler import spell
 from lanewise.isa.effects import Space
 from lanewise.result import Finding
-
-_NEAR_NULL = 1 << 34
 
 
 def place_of(dispatch: Dispatch, index: int) -> tuple[str | None, int | None, str, str]:
@@ -60,7 +58,7 @@ def _locate(dispatch: Dispatch, access: AccessFacts, address: int) -> tuple[str,
         row, within = divmod(_signed(address - PRIVATE_ADDRESS), 4 * dispatch.lanes)
         size = dispatch.addresses.private_bytes
         return "out-of-bounds", f"at offset {4 * row + within % 4} of its private memory, which has {size} bytes"
-    if min(address, -address % (WINDOWS << 32)) < _NEAR_NULL:
+    if min(address, -address % (WINDOWS << 32)) < NEAR_NULL:
         return "out-of-bounds", f"at address {address:#x}, through a null pointer"
     buffer = dispatch.memory.nearest(address)
     if buffer is None:

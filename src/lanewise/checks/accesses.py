@@ -1,0 +1,109 @@
+"""Checks each lane's access against the buffer or variable that its address names."""
+
+from typing import Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from lanewise.checks import log
+from lanewise.checks.collectives import Collectives
+from lanewise.checks.log import NOBODY, Log
+from lanewise.checks.races import History, Races
+from lanewise.compiler.checking.plan import ATOMIC, COPY_READ, COPY_WRITE, MAX_VALUES, NO_WINDOW, READ, WRITE
+
+LOW_HALF: Final = 0xFFFFFFFF
+
+
+@final
+class Window:
+    """A buffer or a variable, as far as its accesses go."""
+
+    def __init__(self, start: i64, size: i64) -> None:
+        self.start = start
+        self.size = size
+        self.readable = True
+        self.writable = True
+        self.mapped: list[tuple[int, int, bool]] = []
+        self.history: History | None = None  # if it can have races
+        self.offset: i64 = 0  # of its start in that
+
+    def is_mapped(self, offset: i64, size: i64, writes: bool) -> bool:
+        """A kernel may read what the host has mapped only for reading."""
+        return any(start < offset + size and offset < stop and (writes or hosts) for start, stop, hosts in self.mapped)
+
+
+@final
+class Site:
+    def __init__(self, number: i64, mark: i64, size: i64, alignment: i64, window: i64) -> None:
+        self.number = number
+        self.mark = mark
+        self.size = size
+        self.alignment = alignment
+        self.window = window  # to add to its addresses, for machine code's local memory
+
+
+@final
+class Accesses:
+    def __init__(
+        self, notes: Log, races: Races, collectives: Collectives, windows: dict[int, Window], lanes: i64, exact: bool
+    ) -> None:
+        """Accesses are `exact` if they are the source's own, and not merged or widened."""
+        # A batch may end between a mark and the access that it belongs to, so these are kept for every work-item.
+        items = collectives.wavefronts * lanes
+        self.values = vec[i64]([0] * (items * MAX_VALUES))
+        self._indexes = vec[i64]([0] * items)
+        self._lengths = vec[i64]([0] * items)
+        self._past_array = vec[i64]([0] * collectives.wavefronts)  # the lanes for which those hold
+        self._log = notes
+        self._races = races
+        self._collectives = collectives
+        self._windows = windows
+        self._lanes = lanes
+        self._exact = exact
+
+    def note_indexes(self, wavefront: i64, lanes: i64, indexes: vec[i64], length: i64) -> None:
+        self._past_array[wavefront] |= lanes
+        for lane in range(self._lanes):
+            if lanes >> lane & 1:
+                self._indexes[wavefront * self._lanes + lane] = indexes[lane]
+                self._lengths[wavefront * self._lanes + lane] = length
+
+    def check(self, site: Site, wavefront: i64, lanes: i64, addresses: vec[i64]) -> None:
+        mark, size, past_array = site.mark, site.size, self._past_array[wavefront]
+        self._past_array[wavefront] = 0
+        reads, writes = mark != WRITE and mark != COPY_WRITE, mark != READ and mark != COPY_READ
+        number: i64 = -1 << 40
+        window: Window | None = None
+        for lane in range(self._lanes):
+            if not lanes >> lane & 1:
+                continue
+            address, item = addresses[lane] + (site.window << 32), wavefront * self._lanes + lane
+            if address >> 32 != number:
+                number = address >> 32
+                window = self._windows.get(number)
+            if window is None:
+                if number != NO_WINDOW and self._exact:
+                    self._log.note(log.OUTSIDE, site.number, NOBODY, 0, item, address)
+                continue
+            offset = (address & LOW_HALF) - window.start
+            if offset < 0 or offset + size > window.size:
+                if self._exact:
+                    self._log.note(log.OUTSIDE, site.number, NOBODY, number, item, address)
+            elif past_array >> lane & 1:
+                noted = self._log.note(log.PAST_ARRAY, site.number, NOBODY, number, item, address)
+                if noted is not None:
+                    noted.value, noted.length = self._indexes[item], self._lengths[item]
+            elif (reads and not window.readable) or (writes and not window.writable):
+                self._log.note(log.FORBIDDEN, site.number, NOBODY, number, item, address)
+            elif len(window.mapped) and window.is_mapped(offset, size, writes):
+                self._log.note(log.MAPPED, site.number, NOBODY, number, item, address)
+            elif offset & (site.alignment - 1):
+                self._log.note(log.MISALIGNED, site.number, NOBODY, number, item, address)
+            elif (history := window.history) is not None:
+                start = window.offset + offset
+                if mark <= ATOMIC:
+                    self._races.access(
+                        history, start, size, mark, site.number, item, address, self.values, item * MAX_VALUES
+                    )
+                else:
+                    self._collectives.copies(wavefront, site.number, mark, size, history, start, address)

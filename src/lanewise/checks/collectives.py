@@ -1,0 +1,216 @@
+"""Checks what all work-items of a work-group must do alike: barriers, async copies, and waiting for those."""
+
+from typing import final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from lanewise.checks import log
+from lanewise.checks.log import NOBODY, Log
+from lanewise.checks.races import History, Races
+from lanewise.compiler.checking.plan import COPY, COPY_WRITE, EVENT, WAIT
+
+
+def _first_lane(lanes: i64) -> i64:
+    lane: i64 = 0
+    while not lanes >> lane & 1:
+        lane += 1
+    return lane
+
+
+@final
+class Arrival:
+    """Some lanes of a wavefront at a barrier, a copy or an event."""
+
+    def __init__(self, site: i64, mark: i64, lanes: i64, arguments: list[int], odd_lane: i64) -> None:
+        self.site = site
+        self.mark = mark
+        self.lanes = lanes
+        self.arguments = arguments  # of its first lane; the flags or the event come last
+        self.odd_lane = odd_lane  # one whose arguments differ from those, or NOBODY
+
+
+@final
+class Side:
+    """What an async copy has read, or written."""
+
+    def __init__(self, site: i64, mark: i64, size: i64, history: History, origin: i64, since: i64) -> None:
+        self.site = site
+        self.mark = mark
+        self.size = size
+        self.history = history
+        self.origin = origin  # the address at which the history starts
+        self.since = since
+        self.addresses = vec[i64]()
+        self.is_complete = False
+
+
+@final
+class Copy:
+    def __init__(self, site: i64) -> None:
+        self.site = site
+        self.sides: list[Side] = []
+
+
+@final
+class Collectives:
+    def __init__(self, notes: Log, races: Races, wavefronts: i64, lanes: i64) -> None:
+        self.wavefronts = wavefronts
+        self.members = vec[i64]()  # the lanes that each wavefront started with
+        self._log = notes
+        self._races = races
+        self._lanes = lanes
+        self._barriers: list[Arrival | None] = [None] * wavefronts
+        self._calls: list[list[Arrival]] = [[] for _ in range(wavefronts)]  # since the last barrier
+        self._issued = [0] * wavefronts
+        self._copies: list[Copy] = []
+        self._pending: dict[int, list[Copy]] = {}  # by event
+        self._claims: dict[tuple[History, int, bool], Side] = {}  # the latest copy to read, or write, each word
+        self._partial: list[Arrival | None] = []  # the last barrier, if only some work-items reached it
+
+    def arrive(self, wavefront: i64, arrival: Arrival) -> None:
+        if arrival.mark not in (COPY, EVENT):
+            self._barriers[wavefront] = arrival
+            return
+        self._calls[wavefront].append(arrival)
+        if arrival.mark == COPY:
+            self._issued[wavefront] += 1
+            if self._issued[wavefront] > len(self._copies):
+                self._copies.append(Copy(arrival.site))
+                self._pending.setdefault(arrival.arguments[-1], []).append(self._copies[-1])
+
+    def copies(
+        self, wavefront: i64, site: i64, mark: i64, size: i64, history: History, start: i64, address: i64
+    ) -> None:
+        """An element of the wavefront's latest copy. It is checked when the copy completes."""
+        sides = self._copies[self._issued[wavefront] - 1].sides
+        side: Side | None = None
+        for known in sides:
+            if known.mark == mark and known.history is history and not known.is_complete:
+                side = known
+        if side is None:
+            since = self._races.global_epoch if history.is_global else self._races.local_epoch
+            sides.append(side := Side(site, mark, size, history, address - start, since))
+        side.addresses = append(side.addresses, address)
+        self._claim(side, start, address)
+
+    def _claim(self, side: Side, start: i64, address: i64) -> None:
+        writes = side.mark == COPY_WRITE
+        for offset in range(start, start + side.size, min(side.size, 4)):
+            for written in (True, False):
+                other = self._claims.get((side.history, offset, written)) if written or writes else None
+                if other is not None and other is not side and not other.is_complete:
+                    self._log.note(log.RACE, side.site, other.site, address >> 32, 0, address)
+            self._claims[side.history, offset, writes] = side
+
+    def release(self) -> None:
+        """Every wavefront is at a barrier, or has ended."""
+        barriers, flags, waits = self._barriers, 0, False
+        agree = self._compare_barriers()
+        events = self._compare_calls(agree)
+        for barrier in barriers:
+            if barrier is not None:
+                flags |= barrier.arguments[-1]
+                waits = waits or barrier.mark == WAIT
+        if waits:
+            for event, (site, item) in events.items():
+                if event not in self._pending and agree:
+                    self._log.note(log.INVALID_EVENT, site, NOBODY, 0, item, 0)
+                for copy in self._pending.pop(event, []):
+                    self._complete(copy)
+        self._races.fence(flags)
+        self._barriers = [None] * len(barriers)
+
+    def finish_group(self) -> None:
+        self._report_partial()
+        self._compare_calls(True)
+        for copies in self._pending.values():
+            for copy in copies:
+                self._log.note(log.UNAWAITED_COPY, copy.site, NOBODY, 0, 0, 0)
+                self._complete(copy)
+        if self._copies:
+            self._copies, self._pending, self._claims, self._issued = [], {}, {}, [0] * len(self._issued)
+
+    def _complete(self, copy: Copy) -> None:
+        for side in copy.sides:
+            for address in side.addresses:
+                self._races.copied(
+                    side.history, address - side.origin, side.size, side.mark, side.site, address, side.since
+                )
+            side.addresses, side.is_complete = vec[i64](), True
+
+    def _compare_barriers(self) -> bool:
+        barriers = self._barriers
+        first, odd, other = self._disagreement(barriers)
+        if odd == NOBODY:
+            self._report_partial()
+        elif other is not None:
+            self._report_partial()
+            self._note(log.DIFFERENT_BARRIERS, barriers, first, odd, other)
+        elif self._partial and not self._overlap(self._partial, barriers):
+            # Lanes take the two sides of a branch in turn, so these are the ones that the last barrier lacked.
+            earlier, self._partial = self._partial, []
+            self._note(
+                log.DIFFERENT_BARRIERS, earlier, self._disagreement(earlier)[0], first, barriers[first // self._lanes]
+            )
+        else:
+            self._report_partial()
+            self._partial = barriers
+        return odd == NOBODY
+
+    def _overlap(self, some: list[Arrival | None], others: list[Arrival | None]) -> bool:
+        pairs = zip(some, others, strict=True)
+        return any(one is not None and other is not None and one.lanes & other.lanes != 0 for one, other in pairs)
+
+    def _report_partial(self) -> None:
+        if self._partial:
+            first, odd, _ = self._disagreement(self._partial)
+            self._note(log.MISSED_BARRIER, self._partial, first, odd, None)
+            self._partial = []
+
+    def _compare_calls(self, barriers_agree: bool) -> dict[int, tuple[int, int]]:
+        """Returns the events that are waited for, each with a site and a work-item."""
+        events: dict[int, tuple[int, int]] = {}
+        most = 0
+        for calls in self._calls:
+            most = max(most, len(calls))
+        for number in range(most):
+            arrivals = [calls[number] if number < len(calls) else None for calls in self._calls]
+            first, odd, other = self._disagreement(arrivals)
+            for arrival in arrivals:
+                if arrival is not None and arrival.mark == EVENT:
+                    events.setdefault(arrival.arguments[-1], (arrival.site, first))
+            if odd != NOBODY and barriers_agree:
+                self._note(log.DIVERGENT_CALL, arrivals, first, odd, other)
+                barriers_agree = False  # The later calls are out of step only because of this one.
+        if most:
+            self._calls = [[] for _ in self._calls]
+        return events
+
+    def _disagreement(self, arrivals: list[Arrival | None]) -> tuple[i64, i64, Arrival | None]:
+        """The first work-item to arrive, one that does otherwise or NOBODY, and what that does, if anything."""
+        model: Arrival | None = None
+        first: i64 = NOBODY
+        absent: i64 = NOBODY
+        for wavefront in range(len(self.members)):
+            arrival, base = arrivals[wavefront], wavefront * self._lanes
+            missing = self.members[wavefront] & ~(0 if arrival is None else arrival.lanes)
+            if missing and absent == NOBODY:
+                absent = base + _first_lane(missing)
+            if arrival is None:
+                continue
+            if model is None:
+                model, first = arrival, base + _first_lane(arrival.lanes)
+            if arrival.site != model.site or arrival.arguments != model.arguments:
+                return first, base + _first_lane(arrival.lanes), arrival
+            if arrival.odd_lane != NOBODY:
+                return first, base + arrival.odd_lane, arrival
+        return first, NOBODY if model is None else absent, None
+
+    def _note(self, problem: i64, arrivals: list[Arrival | None], first: i64, odd: i64, other: Arrival | None) -> None:
+        model = arrivals[first // self._lanes]
+        assert model is not None
+        noted = self._log.note(problem, model.site, NOBODY if other is None else other.site, 0, first, 0)
+        if noted is not None:
+            noted.other_item = odd
+            noted.value = sum((int(each.lanes) % 2**64).bit_count() for each in arrivals if each is not None)

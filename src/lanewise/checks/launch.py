@@ -1,0 +1,164 @@
+"""One launch with the checks reading its trace. Being interpreted, this is also where Ctrl-C arrives."""
+
+from collections.abc import Iterable, Sequence
+from math import prod
+from time import perf_counter
+
+from lanewise.checks import log
+from lanewise.checks.accesses import Accesses, Site
+from lanewise.checks.collectives import Collectives
+from lanewise.checks.log import NOBODY, Log, Occurrence
+from lanewise.checks.marks import MARK, sites_of
+from lanewise.checks.memory import MACHINE_LOCAL_WINDOW, CheckedMemory
+from lanewise.checks.options import Checks
+from lanewise.checks.races import Races
+from lanewise.checks.reader import Reader
+from lanewise.checks.wording import Wording
+from lanewise.compiler import Kernel
+from lanewise.compiler.checking.plan import LOCAL, Plan, Variant
+from lanewise.emulator.dispatch import Dispatch
+from lanewise.emulator.running import Halted
+from lanewise.emulator.stepping import Stepper
+from lanewise.emulator.trace import BATCH_WORDS
+from lanewise.findings import CheckFinding
+from lanewise.isa.disassembler import spell
+from lanewise.isa.instruction import Timing
+from lanewise.launch import Argument
+from lanewise.limits import Limits
+from lanewise.progress import Progress
+from lanewise.result import Outcome
+
+BATCHES_PER_SLICE = 256
+PROGRESS_SECONDS = 0.05
+_WITHOUT_SOURCE = (
+    "It is checked for accesses outside its buffers, its local memory and its private memory, for forbidden "
+    "accesses, for races between wavefronts and between work-groups, and for barriers that only some work-items "
+    "reach. It is not checked for overruns from one variable into the next, misalignment, races between the lanes of "
+    "one wavefront, fence flags, uninitialised values, async copies or arithmetic."
+)
+
+
+def build_for(kernel: Kernel, checks: Checks, debug: bool) -> tuple[Kernel, str]:
+    """The build to run and, if that is only the usual one, why."""
+    variant = Variant(kernel.name, checks.uninitialized, checks.division, checks.overflow, checks.lenient, debug)
+    built = kernel.program.for_checking(variant)
+    return (kernel, built) if isinstance(built, str) else (built[kernel.name], "")
+
+
+class CheckedLaunch:
+    """Work-groups run one at a time, in any order. Within one, `reader.advance` runs any wavefront that is ready."""
+
+    def __init__(
+        self, dispatch: Dispatch, built: Plan | None, arguments: Sequence[Argument], checks: Checks, obstacle: str
+    ) -> None:
+        self.started = perf_counter()
+        self.dispatch = dispatch
+        self.checks = checks
+        self.halted: Halted | None = None
+        self.unchecked = (
+            obstacle
+            and f"Kernel {dispatch.kernel.name} has no build for checking, because {obstacle}. {_WITHOUT_SOURCE}"
+        )
+        self.memory = CheckedMemory(dispatch, built, arguments, checks)
+        self.plan, self.first_sites = sites_of(dispatch.executable, built)
+        self.stepper = Stepper(dispatch, 1)
+        self.log = Log(checks.unfolded)
+        self._is_marked = built is not None
+        dispatch.record["forgiving"] = 1
+
+        lanes = dispatch.lanes
+        races = Races(self.log, checks.uniform_writes, 1 if built else lanes)
+        collectives = Collectives(self.log, races, dispatch.wavefronts_per_group, lanes)
+        accesses = Accesses(self.log, races, collectives, self.memory.windows, lanes, exact=self._is_marked)
+        sites = [
+            Site(
+                number, site.mark, site.size, site.alignment, MACHINE_LOCAL_WINDOW * (not built and site.space == LOCAL)
+            )
+            for number, site in enumerate(self.plan.sites)
+        ]
+        instructions = [
+            (first, instruction.accesses, instruction.timing is Timing.END)
+            for first, instruction in zip(self.first_sites, dispatch.instructions, strict=True)
+        ]
+        stepper = self.stepper
+        self.reader = Reader(
+            stepper.advance, stepper.trace, instructions, sites, self.log, races, collectives, accesses, lanes
+        )
+        ndrange = dispatch.ndrange
+        is_even = not any(whole % part for whole, part in zip(ndrange.global_size, ndrange.local_size, strict=True))
+        self._items = ndrange.group_size if is_even else 0
+
+    @property
+    def groups(self) -> Sequence[int]:
+        count = self.dispatch.ndrange.group_count
+        return [0, count - 1] if self.checks.quick and count > 2 else range(count)
+
+    def start_group(self, group: int) -> None:
+        self.memory.start_group()
+        self.stepper.start_group(0, group)
+        self.reader.start_group(group, self._items or prod(self.dispatch.local_size(group)))
+
+    def run(self, limits: Limits, progress: Progress | None = None) -> None:
+        try:
+            reason = self._run(self.groups, limits, progress)
+        except KeyboardInterrupt:
+            reason = "interrupted"
+        if reason != "finished":
+            self.halted = Halted(reason, self.stepper, self.reader.turn)
+
+    def findings(self, start: int = 0) -> list[CheckFinding]:
+        """From this place in `log.occurrences` on."""
+        operations = self.dispatch.executable.operations
+        texts = {
+            first + number: f"{operation.address:#x}: {spell(operation)}"
+            for first, operation, instruction in zip(
+                self.first_sites, operations, self.dispatch.instructions, strict=True
+            )
+            if first >= 0 and operation.mnemonic != MARK
+            for number in range(max(1, instruction.accesses))
+        }
+        wording = Wording(self.dispatch, self.plan, self.memory, texts)
+        occurrences = [*self.log.occurrences[start:], *self._misses()]
+        return [*map(wording.finding, occurrences)] if self.checks.unfolded else wording.folded(occurrences)
+
+    def _run(self, groups: Sequence[int], limits: Limits, progress: Progress | None) -> Outcome:
+        reader, reported = self.reader, self.started
+        for finished, group in enumerate(groups):
+            self.start_group(group)
+            while reader.running:
+                batches = BATCHES_PER_SLICE
+                if limits.instructions is not None:
+                    if (left := limits.instructions - reader.executed) <= 0:
+                        return "max-instructions"
+                    self.stepper.state["limit"], batches = (
+                        min(left, BATCH_WORDS),
+                        min(batches, left // BATCH_WORDS or 1),
+                    )
+                if not reader.run(batches):
+                    return "fault"
+                now = perf_counter()
+                if limits.seconds is not None and now - self.started > limits.seconds:
+                    return "max-seconds"
+                if progress and now - reported > PROGRESS_SECONDS:
+                    reported = now
+                    progress(finished, len(groups))
+        return "finished"
+
+    def _misses(self) -> Iterable[Occurrence]:
+        """In machine code only the emulator knows which accesses were outside their memory."""
+        misses = self.stepper.steps["near_misses"]
+        for index in () if self._is_marked else misses["count"].nonzero()[0].tolist():
+            count, group, item, address, access = misses[index].item()
+            if (first := self.first_sites[index]) < 0:
+                continue
+            site = first + min(access, self.dispatch.instructions[index].accesses - 1)
+            if self.plan.sites[site].space == LOCAL:
+                address = (MACHINE_LOCAL_WINDOW << 32) + (address + 2**31) % 2**32 - 2**31
+            window = self.memory.windows.get(address >> 32)
+            if (
+                window is None
+                or not 0 <= (address & 0xFFFFFFFF) - window.start <= window.size - self.plan.sites[site].size
+            ):
+                noted = Occurrence(log.OUTSIDE, site, NOBODY, group, item, (address + 2**63) % 2**64 - 2**63)
+                noted.count = count
+                yield noted

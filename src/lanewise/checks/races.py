@@ -1,0 +1,207 @@
+"""Finds accesses to the same bytes that nothing orders.
+
+Work-groups run one after another, and an epoch is the time between two barriers that fence an address space. Two
+accesses are ordered if one work-item made both, or one work-group made them in different epochs. Each word remembers
+two of its readers, writers and atomics. That is enough: any later access is by someone other than one of the two.
+"""
+
+from typing import Final, final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from lanewise.checks.log import RACE, Log
+from lanewise.compiler.checking.plan import ATOMIC, COPY_READ, COPY_WRITE, GLOBAL_FENCE, LOCAL_FENCE, READ, WRITE
+
+PAGE_SHIFT: Final = 12
+PAGE_BYTES: Final = 1 << PAGE_SHIFT
+
+# A stamp holds an epoch, a work-item's place in its work-group, and a site. 0 is none.
+ITEM_SHIFT: Final = 22
+EPOCH_SHIFT: Final = 32
+SITE_MASK: Final = (1 << ITEM_SHIFT) - 1
+ITEM_MASK: Final = (1 << EPOCH_SHIFT) - (1 << ITEM_SHIFT)
+UNKNOWN_VALUE: Final = -1
+
+
+def _for_each_byte(cells: vec[i64]) -> vec[i64]:
+    return vec[i64]([cells[at >> 2] for at in range(4 * len(cells))])
+
+
+@final
+class Accessors:
+    """Of one kind, for each cell of a page."""
+
+    def __init__(self, cells: i64) -> None:
+        self.first = vec[i64]([0] * cells)
+        self.second = vec[i64]()
+
+
+@final
+class Page:
+    """Its cells are words, until an access takes part of one."""
+
+    def __init__(self, size: i64) -> None:
+        self.shift: i64 = 2
+        self.cells = (size + 3) >> 2
+        self.readers: Accessors | None = None
+        self.writers: Accessors | None = None
+        self.atomics: Accessors | None = None
+        self.values = vec[i64]()  # that were last written
+
+    def split(self) -> None:
+        for accessors in (self.readers, self.writers, self.atomics):
+            if accessors is not None:
+                accessors.first, accessors.second = _for_each_byte(accessors.first), _for_each_byte(accessors.second)
+        values = _for_each_byte(self.values)
+        for at in range(len(values)):
+            if values[at] != UNKNOWN_VALUE:
+                values[at] = values[at] >> 8 * (at & 3) & 0xFF
+        self.values, self.shift, self.cells = values, 0, 4 * self.cells
+
+
+@final
+class History:
+    """Of the accesses to some memory. Buffers that overlap share one."""
+
+    def __init__(self, size: i64, is_global: bool) -> None:
+        self.is_global = is_global
+        self._size = size
+        self._pages = vec[Page | None]([None] * ((size >> PAGE_SHIFT) + 1))
+
+    def page(self, offset: i64) -> Page:
+        page = self._pages[offset >> PAGE_SHIFT]
+        if page is None:
+            page = Page(min(PAGE_BYTES, self._size - (offset & -PAGE_BYTES)))
+            self._pages[offset >> PAGE_SHIFT] = page
+        return page
+
+
+@final
+class Races:
+    def __init__(self, log: Log, uniform_writes: bool, lanes_as_one: i64) -> None:
+        """So many neighbouring work-items, a power of two, never race with each other."""
+        self.local_epoch: i64 = 0
+        self.global_epoch: i64 = 0
+        self._log = log
+        self._uniform_writes = uniform_writes
+        self._who = ITEM_MASK & -(lanes_as_one << ITEM_SHIFT)
+        self._latest: i64 = 0
+        self._group_epoch: i64 = 0  # before any of its work-items' epochs, for the work-group's completed copies
+        self._group_epochs = vec[i64]()
+        self._groups = vec[i64]()
+        # What the access at hand is not ordered with: all below the floor, and others from the epoch on.
+        self._floor: i64 = 0
+        self._epoch: i64 = 0
+
+    def start_group(self, group: i64) -> None:
+        self._latest += 1 << EPOCH_SHIFT
+        self._group_epoch = self._latest
+        self._group_epochs, self._groups = append(self._group_epochs, self._latest), append(self._groups, group)
+        self.fence(LOCAL_FENCE | GLOBAL_FENCE)
+
+    def fence(self, flags: i64) -> None:
+        self._latest += 1 << EPOCH_SHIFT
+        if flags & LOCAL_FENCE:
+            self.local_epoch = self._latest
+        if flags & GLOBAL_FENCE:
+            self.global_epoch = self._latest
+
+    def access(
+        self,
+        history: History,
+        start: i64,
+        size: i64,
+        mark: i64,
+        site: i64,
+        item: i64,
+        address: i64,
+        data: vec[i64],
+        at: i64,
+    ) -> None:
+        """What is written is in `data`, in 64-bit words from `at` on."""
+        self._epoch = self.global_epoch if history.is_global else self.local_epoch
+        other = self._visit(history, start, size, mark, self._epoch | item << ITEM_SHIFT | site, data, at)
+        if other:
+            self._report(site, item, address, other)
+
+    def copied(self, history: History, start: i64, size: i64, mark: i64, site: i64, address: i64, since: i64) -> None:
+        """An async copy has completed. It may have happened at any time from the epoch `since` on."""
+        self._epoch = since
+        other = self._visit(history, start, size, mark, self._group_epoch | site, self._groups, 0)
+        if other:
+            self._report(site, 0, address, other)
+
+    def _visit(self, history: History, start: i64, size: i64, mark: i64, stamp: i64, data: vec[i64], at: i64) -> i64:
+        """Returns the stamp of an access that this one races with, or 0."""
+        self._floor = self._group_epoch if history.is_global else 0
+        other: i64 = 0
+        done: i64 = 0
+        while done < size:
+            page = history.page(start + done)
+            if page.shift and (start | size) & 3:
+                page.split()
+            cell = ((start + done) & (PAGE_BYTES - 1)) >> page.shift
+            if mark == READ or mark == COPY_READ:  # noqa: SIM109 (mypyc)
+                other = (
+                    other or self._unordered(page.writers, cell, stamp) or self._unordered(page.atomics, cell, stamp)
+                )
+                page.readers = self._remember(page.readers, page, cell, stamp)
+            elif mark == ATOMIC:
+                other = (
+                    other or self._unordered(page.writers, cell, stamp) or self._unordered(page.readers, cell, stamp)
+                )
+                page.atomics = self._remember(page.atomics, page, cell, stamp)
+            else:
+                value: i64 = UNKNOWN_VALUE
+                if mark == WRITE:
+                    value = data[at + (done >> 3)] >> 8 * (done & 7) & (0xFFFFFFFF if page.shift else 0xFF)
+                if page.writers is None:
+                    page.values = vec[i64]([0] * page.cells)
+                other = (
+                    other or self._unordered(page.readers, cell, stamp) or self._unordered(page.atomics, cell, stamp)
+                )
+                if self._uniform_writes or mark == COPY_WRITE or value != page.values[cell]:
+                    other = other or self._unordered(page.writers, cell, stamp)
+                page.values[cell] = value
+                page.writers = self._remember(page.writers, page, cell, stamp)
+            done += 1 << page.shift
+        return other
+
+    def _unordered(self, accessors: Accessors | None, cell: i64, stamp: i64) -> i64:
+        if accessors is None:
+            return 0
+        first = accessors.first[cell]
+        if first < self._floor:
+            return first
+        if first < self._epoch:
+            return 0
+        if (first ^ stamp) & self._who or stamp < self._epoch:  # The stamp of a copy is older than any epoch.
+            return first
+        second = accessors.second[cell] if len(accessors.second) else 0
+        return second if second >= self._epoch else 0
+
+    def _remember(self, accessors: Accessors | None, page: Page, cell: i64, stamp: i64) -> Accessors:
+        if accessors is None:
+            accessors = Accessors(page.cells)
+        first = accessors.first[cell]
+        if first == 0 or self._floor <= first < self._epoch:
+            accessors.first[cell] = stamp
+        elif first >= self._epoch and stamp >= self._epoch:
+            if not (first ^ stamp) & self._who:
+                accessors.first[cell] = stamp
+            else:
+                if not len(accessors.second):
+                    accessors.second = vec[i64]([0] * page.cells)
+                accessors.second[cell] = stamp
+        return accessors
+
+    def _report(self, site: i64, item: i64, address: i64, other: i64) -> None:
+        race = self._log.note(RACE, site, other & SITE_MASK, address >> 32, item, address)
+        if race is not None:
+            low: i64 = 0
+            high: i64 = len(self._groups)
+            while high - low > 1:
+                middle = (low + high) >> 1
+                low, high = (middle, high) if self._group_epochs[middle] <= other else (low, middle)
+            race.other_group, race.other_item = self._groups[low], (other & ITEM_MASK) >> ITEM_SHIFT

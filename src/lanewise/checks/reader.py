@@ -1,0 +1,174 @@
+"""Runs one work-group's wavefronts in turn, and hands each mark in their trace to its check."""
+
+from collections.abc import Callable
+from typing import Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from lanewise.checks import log
+from lanewise.checks.accesses import LOW_HALF, Accesses, Site
+from lanewise.checks.collectives import Arrival, Collectives
+from lanewise.checks.log import NOBODY, Log
+from lanewise.checks.races import Races
+from lanewise.compiler.checking import plan
+from lanewise.compiler.checking.plan import MAX_VALUES
+from lanewise.emulator.trace import ACCESS_HEADER_WORDS, BATCH_WORDS, RECORD_WORDS, SCATTERED
+
+# The states of a wavefront.
+READY: Final = 0
+AT_BARRIER: Final = 1
+ENDED: Final = 2
+FAULTED: Final = 3
+
+
+@final
+class Reader:
+    def __init__(
+        self,
+        advance: Callable[[int, int], int],
+        trace: vec[i64],
+        instructions: list[tuple[int, int, bool]],
+        sites: list[Site],
+        notes: Log,
+        races: Races,
+        collectives: Collectives,
+        accesses: Accesses,
+        lanes: i64,
+    ) -> None:
+        """For each instruction: its first site or -1, its traced accesses, and whether it ends a wavefront."""
+        self.advance_batch = advance
+        self.states: list[int] = []
+        self.turn: i64 = 0  # the wavefront that runs next, or that faulted
+        self.running: i64 = 0  # wavefronts that have not ended
+        self.executed: i64 = 0
+        self._waiting: i64 = 0
+        self._trace = trace
+        self._first_site = vec[i64]([first for first, _, _ in instructions])
+        self._traced = vec[i64]([traced for _, traced, _ in instructions])
+        self._ends = vec[i64]([int(ends) for _, _, ends in instructions])
+        self._sites = vec[Site](sites)
+        self._log = notes
+        self._races = races
+        self._collectives = collectives
+        self._accesses = accesses
+        self._lanes = lanes
+        self._marked = vec[i64]([0] * lanes)  # each lane's value in the mark at hand
+
+    def start_group(self, group: i64, items: i64) -> None:
+        """After the emulator's own start."""
+        whole, rest = items // self._lanes, items % self._lanes
+        one: i64 = 1
+        members = [int((one << self._lanes - 1 << 1) - 1)] * whole + ([int((one << rest) - 1)] if rest else [])
+        self._collectives.members = vec[i64](members)
+        self.states = [READY] * len(members)
+        self.turn, self.running = 0, len(members)
+        self._log.group = group
+        self._races.start_group(group)
+
+    def run(self, batches: i64) -> bool:
+        """Until the work-group ends, or for so many batches. False after a fault."""
+        while self.running and batches:
+            if self.states[self.turn] == READY:
+                if self.advance(self.turn) == FAULTED:
+                    return False
+                batches -= 1
+            self.turn = (self.turn + 1) % len(self.states)
+        return True
+
+    def advance(self, wavefront: i64) -> i64:
+        """Runs and checks one batch of a wavefront that is ready. Returns how that ended."""
+        faulted = self.advance_batch(wavefront, self.executed)
+        state = self._read(wavefront)
+        if faulted:
+            return FAULTED
+        self.states[wavefront] = state
+        if state == ENDED:
+            self.running -= 1
+        elif state == AT_BARRIER:
+            self._waiting += 1
+        if self.running == 0:
+            self._collectives.finish_group()
+        elif self._waiting == self.running:
+            self._collectives.release()
+            self.states, self._waiting = [ENDED if each == ENDED else READY for each in self.states], 0
+        return state
+
+    def _read(self, wavefront: i64) -> i64:
+        trace, at = self._trace, wavefront * BATCH_WORDS
+        state: i64 = READY
+        while (index := trace[at]) >= 0:
+            mask, number, traced = trace[at + 1], self._first_site[index], self._traced[index]
+            at += RECORD_WORDS
+            self.executed += 1
+            if self._ends[index]:
+                state = ENDED
+            elif number >= 0 and not traced:  # machine code's own barrier
+                state = AT_BARRIER
+                if mask:
+                    flags = plan.LOCAL_FENCE | plan.GLOBAL_FENCE
+                    self._collectives.arrive(wavefront, Arrival(number, plan.BARRIER, mask, [flags], NOBODY))
+            for access in range(traced):
+                lanes, stride = trace[at], trace[at + 1]
+                if number >= 0 and lanes:
+                    self._expand(lanes, stride, at + ACCESS_HEADER_WORDS)
+                    if self._check(self._sites[number + access], wavefront, lanes):
+                        state = AT_BARRIER
+                at += ACCESS_HEADER_WORDS + (self._lanes if stride == SCATTERED else 1)
+        return state
+
+    def _expand(self, lanes: i64, stride: i64, at: i64) -> None:
+        trace, marked = self._trace, self._marked
+        if stride == SCATTERED:
+            for lane in range(self._lanes):
+                marked[lane] = trace[at + lane]
+            return
+        first: i64 = 0
+        while not lanes >> first & 1:
+            first += 1
+        # Evenly spaced values share their high half, even where the low one wraps around.
+        start = trace[at]
+        high = (start + first * stride) & ~LOW_HALF
+        for lane in range(self._lanes):
+            marked[lane] = high | (start + lane * stride) & LOW_HALF
+
+    def _check(self, site: Site, wavefront: i64, lanes: i64) -> bool:
+        """Says whether the wavefront has stopped."""
+        mark, marked, accesses = site.mark, self._marked, self._accesses
+        if mark <= plan.COPY_WRITE:
+            accesses.check(site, wavefront, lanes, marked)
+        elif mark == plan.VALUE:
+            values, at = accesses.values, wavefront * self._lanes * MAX_VALUES + site.size
+            for lane in range(self._lanes):
+                values[at + lane * MAX_VALUES] = marked[lane]
+        elif mark == plan.INDEX:
+            accesses.note_indexes(wavefront, lanes, marked, site.size)
+        elif mark == plan.MISTAKE:
+            self._note_mistakes(site, wavefront, lanes)
+        else:
+            self._collectives.arrive(wavefront, self._arrival(site, wavefront, lanes))
+        return mark == plan.BARRIER or mark == plan.WAIT
+
+    def _note_mistakes(self, site: Site, wavefront: i64, lanes: i64) -> None:
+        for lane in range(self._lanes):
+            if lanes >> lane & 1:
+                item = wavefront * self._lanes + lane
+                noted = self._log.note(log.MISTAKE, site.number, NOBODY, 0, item, self._marked[lane])
+                if noted is not None:
+                    noted.value = self._accesses.values[item * MAX_VALUES + plan.ORIGIN_VALUE]
+
+    def _arrival(self, site: Site, wavefront: i64, lanes: i64) -> Arrival:
+        values, marked, base = self._accesses.values, self._marked, wavefront * self._lanes
+        count: i64 = plan.COPY_ARGUMENTS if site.mark == plan.COPY else 0
+        first: i64 = NOBODY
+        odd: i64 = NOBODY
+        for lane in range(self._lanes):
+            if lanes >> lane & 1 and odd == NOBODY:
+                first = lane if first == NOBODY else first
+                odd = lane if marked[lane] != marked[first] else odd
+                for at in range(count):
+                    if values[(base + lane) * MAX_VALUES + at] != values[(base + first) * MAX_VALUES + at]:
+                        odd = lane
+        arguments = [int(values[(base + first) * MAX_VALUES + at]) for at in range(count)]
+        arguments.append(marked[first])
+        return Arrival(site.number, site.mark, lanes, arguments, odd)

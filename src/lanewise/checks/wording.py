@@ -1,0 +1,182 @@
+"""Turns what was noted into findings."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+from msgspec.structs import replace
+
+from lanewise.checks import log
+from lanewise.checks.log import NOBODY, Occurrence
+from lanewise.checks.memory import CheckedMemory
+from lanewise.compiler.checking import plan
+from lanewise.compiler.checking.plan import LOCAL, PRIVATE, Plan, Site
+from lanewise.emulator.dispatch import Dispatch
+from lanewise.emulator.memory import NEAR_NULL, WINDOWS
+from lanewise.findings import KIND_OF_CAUSE, Actor, CheckFinding, Frame, Location
+from lanewise.isa.codeobject import SourceLine
+
+_VERBS = {"read": "reads", "write": "writes", "atomic": "atomically updates"}
+_CALLS = {"barrier": "barrier", "wait": "wait_group_events", "copy": "async copy"}
+_MISTAKES = {
+    "uninitialized-branch": "branches on an uninitialised value",
+    "uninitialized-index": "picks a vector's element by an uninitialised index",
+    "division-by-zero": "divides an integer by zero",
+    "division-overflow": "divides the most negative integer by -1, which overflows",
+    "signed-overflow": "overflows a signed integer",
+}
+
+Said = tuple[str, str, dict[str, Any]]
+"""A cause, a sentence, and other fields of a finding."""
+
+
+def _bytes(count: int) -> str:
+    return f"{count} byte{'s' * (count != 1)}"
+
+
+def _who(actor: Actor) -> str:
+    return f"work-item {actor.global_id}" if actor.global_id else f"an async copy of work-group {actor.group_id}"
+
+
+def _at(actor: Actor) -> str:
+    return f" at line {actor.stack[0].line}" if actor.stack else ""
+
+
+class Wording:
+    def __init__(self, dispatch: Dispatch, built: Plan, memory: CheckedMemory, instructions: dict[int, str]) -> None:
+        """`instructions` has the text of each site that is a machine instruction."""
+        self._dispatch = dispatch
+        self._plan = built
+        self._memory = memory
+        self._instructions = instructions
+
+    def folded(self, occurrences: Sequence[Occurrence]) -> list[CheckFinding]:
+        """One for each line and cause, however many accesses the line makes."""
+        found: dict[object, CheckFinding] = {}
+        for finding in map(self.finding, occurrences):
+            first = found.get(finding.place)
+            found[finding.place] = replace(first, count=first.count + finding.count) if first else finding
+        return list(found.values())
+
+    def finding(self, noted: Occurrence) -> CheckFinding:
+        site = self._plan.sites[noted.site]
+        actors = [self._actor(site, noted.group, noted.item)]
+        if noted.other_site != NOBODY:
+            actors.append(self._actor(self._plan.sites[noted.other_site], noted.other_group, noted.other_item))
+        if noted.problem == log.RACE:
+            cause, sentence, fields = self._race(noted, site, *actors)
+        elif noted.problem == log.MISTAKE:
+            cause, sentence, fields = self._mistake(noted, site, actors[0])
+        elif noted.problem < log.RACE:
+            cause, sentence, fields = self._access(noted, site, actors[0])
+        else:
+            cause, sentence, fields = self._collective(noted, actors)
+        kernel, frame = self._dispatch.kernel.name, next(iter(actors[0].stack), Frame("", None, None, None, ""))
+        return CheckFinding(
+            *(KIND_OF_CAUSE[cause], f"kernel {kernel}: {sentence}.", frame.file, frame.line, frame.source),
+            *(self._instructions.get(noted.site, ""), noted.count),
+            **{"cause": cause, "kernel": kernel, "actors": tuple(actors), **fields},
+        )
+
+    def _actor(self, site: Site, group: int, item: int) -> Actor:
+        dispatch, code = self._dispatch, self._dispatch.executable.code
+        stack = [
+            Frame(
+                call.function, call.file, call.line, call.column or None, code.text_of(SourceLine(call.file, call.line))
+            )
+            for call in self._plan.stacks[site.stack]
+        ]
+        if site.mark in (plan.COPY_READ, plan.COPY_WRITE):
+            return Actor(site.action, dispatch.group_id(group), None, None, stack)
+        ids = dispatch.local_id(group, item), dispatch.global_id(group, item)
+        return Actor(site.action, dispatch.group_id(group), *ids, stack)
+
+    def _locate(self, site: Site, address: int) -> tuple[Location, str, str]:
+        """Also in words, and with the cause if the address is in nothing that exists."""
+        space = plan.SPACE_NAMES[site.space]
+        if site.space in (LOCAL, PRIVATE) and site.space in self._plan.tag_shifts:
+            shift = self._plan.tag_shifts[site.space]
+            distance = ((address >> 32) - plan.FIRST_WINDOW[site.space] << shift) + (address & 0xFFFFFFFF)
+            offset, is_null = (distance + 1 + 2**31) % 2**32 - 2**31, not 1 << shift <= distance < 2**32 - (1 << shift)
+            found = self._memory.objects.get(address >> 32)
+        else:
+            offset, is_null = address, min(address % 2**64, -address % (WINDOWS << 32)) < NEAR_NULL
+            found = None if is_null else self._memory.nearest(address)
+        if found is None:
+            words = "through a null pointer" if is_null else f"through a {space} pointer that points to nothing"
+            return Location(space, "", 0, offset, site.size), words, "null" if is_null else "outside"
+        offset = address - found.address
+        location = Location(plan.SPACE_NAMES[found.space], found.name, found.size, offset, site.size, found.parameter)
+        return location, f"at offset {offset} of {found.noun}", "released" if found.released else ""
+
+    def _access(self, noted: Occurrence, site: Site, actor: Actor) -> Said:
+        location, where, cause = self._locate(site, noted.address)
+        what, fields = f"{_who(actor)} {_VERBS[site.action]} {_bytes(site.size)} {where}", {"location": location}
+        if cause:
+            return cause, what + ", which has been released" * (cause == "released"), fields
+        if noted.problem == log.PAST_ARRAY:
+            sentence = f"{what}, with index {noted.value} into an array of {noted.length}"
+            return "array-index", sentence, {**fields, "index": noted.value, "length": noted.length}
+        if noted.problem == log.FORBIDDEN:
+            cause = "write-only" if not self._memory.windows[noted.address >> 32].readable else "read-only"
+            return cause, f"{what}, which is {cause}", fields
+        if noted.problem == log.MAPPED:
+            return "mapped", f"{what}, which the host has mapped. Unmap it before the launch", fields
+        if noted.problem == log.MISALIGNED:
+            return "misaligned", f"{what}, but its type must be aligned to {_bytes(site.alignment)}", fields
+        return "outside", f"{what}, which has {_bytes(location.size)}", fields
+
+    def _race(self, noted: Occurrence, site: Site, later: Actor, earlier: Actor) -> Said:
+        location, where, _ = self._locate(site, noted.address)
+        if later.group_id != earlier.group_id:
+            why = "Nothing can order two work-groups"
+        elif later.global_id and earlier.global_id:
+            why = f"No barrier with CLK_{plan.SPACE_NAMES[site.space].upper()}_MEM_FENCE comes between them"
+        else:
+            why = "A copy may happen at any time from the barrier before it until it is waited for"
+        sentence = (
+            f"{_who(later)} {_VERBS[later.action]} {_bytes(site.size)} {where}, which has {_bytes(location.size)}, "
+            f"while {_who(earlier)} {_VERBS[earlier.action]} the same place{_at(earlier)}. {why}"
+        )
+        return (
+            "read-write" if "read" in (later.action, earlier.action) else "write-write",
+            sentence,
+            {"location": location},
+        )
+
+    def _mistake(self, noted: Occurrence, site: Site, actor: Actor) -> Said:
+        fields: dict[str, Any] = {}
+        what = _MISTAKES.get(site.cause, "")
+        if not what:
+            fields["location"], where, _ = self._locate(site, noted.address)
+            what = f"stores an uninitialised value {where}"
+            if site.cause == "uninitialized-address":
+                what = f"{_VERBS[site.action]} {plan.SPACE_NAMES[site.space]} memory at an uninitialised address"
+        if site.cause.startswith("uninitialized") and (origin := self._memory.objects.get(noted.value)):
+            declared = f", declared at {origin.declared.file}:{origin.declared.line}" if origin.declared else ""
+            unnamed = "a temporary, or a function that ended without returning a value"
+            fields["origin"] = unnamed if origin.space == PRIVATE and not origin.name else origin.noun + declared
+            what += f". It comes from {fields['origin']}"
+        return site.cause, f"{_who(actor)} {what}", fields
+
+    def _collective(self, noted: Occurrence, actors: list[Actor]) -> Said:
+        actor, call = actors[0], _CALLS[actors[0].action]
+        if noted.problem == log.INVALID_EVENT:
+            return "invalid-event", f"{_who(actor)} waits for an event that no unfinished async copy returned", {}
+        if noted.problem == log.UNAWAITED_COPY:
+            sentence = f"work-group {actor.group_id} ends without calling wait_group_events for this async copy"
+            return "unawaited-copy", sentence, {}
+        is_copy = "copy" in (actor.action, actors[-1].action)
+        if noted.other_site == NOBODY:
+            items = prod(self._dispatch.local_size(noted.group))
+            absent = self._dispatch.global_id(noted.group, noted.other_item)
+            sentence = (
+                f"only {noted.value} of the {items} work-items in work-group {actor.group_id} reach this {call}. "
+                f"{_who(actor).capitalize()} does, and work-item {absent} does not"
+            )
+            return "divergent-copy" if is_copy else "missed-barrier", sentence, {}
+        other = f"reaches the {_CALLS[actors[1].action]}{_at(actors[1])} instead"
+        if noted.other_site == noted.site:
+            other = "gives it different " + {"barrier": "flags", "wait": "events", "copy": "arguments"}[actor.action]
+        sentence = f"{_who(actor)} reaches this {call}, but {_who(actors[1])} of the same work-group {other}"
+        return "divergent-copy" if is_copy else "different-barriers", sentence, {}

@@ -1,0 +1,246 @@
+"""Rewrites an access: it is marked, steered to its variable's window, and moves its shadow along with its data."""
+
+import re
+from math import gcd
+from typing import NamedTuple
+
+from lanewise.compiler.checking import plan
+from lanewise.compiler.checking.body import Instruction
+from lanewise.compiler.checking.emitter import Emitter
+from lanewise.compiler.checking.plan import ATOMIC, INDEX, LOCAL, PRIVATE, READ, WRITE, UncheckableError, Variant
+from lanewise.compiler.checking.shadows import Shadow, Shadows
+from lanewise.compiler.checking.types import Type, Value
+from lanewise.compiler.checking.variables import Private, Privates, indexed_arrays
+
+SIZES = "@lanewise.private_sizes"
+"""A table of the private variables' sizes, by tag."""
+EVERY_BIT = -1
+_ORDERING = re.compile(r" (?:syncscope|monotonic|acquire|release|acq_rel|seq_cst)\b")
+_WINDOW_POINTER = "ptr addrspace(1)"
+
+
+class Place(NamedTuple):
+    data: Value
+    shadow: Value
+    origins: Value | None  # of the first word; a buffer has none, because it takes in no undefined data
+    itself: Value  # the origin of what was never written
+    alignment: int
+    address: Value | None = None  # if it is in a buffer
+
+
+class Accesses:
+    def __init__(
+        self,
+        code: Emitter,
+        shadows: Shadows,
+        privates: Privates,
+        definitions: dict[str, Instruction],
+        shifts: dict[int, int],
+        variant: Variant,
+    ) -> None:
+        self.code = code
+        self.shadows = shadows
+        self.item = code.make("i64", "call i64 @_Z19get_local_linear_idv()")
+        self._privates = privates
+        self._definitions = definitions
+        self._shifts = shifts
+        self._variant = variant
+        self._twins: dict[Private, tuple[Value, Value]] = {}
+        for private in privates.all:
+            if not private.in_window and variant.uninitialized:
+                kind = f"[{private.type.stride} x i8]" if private.type.is_aggregate else code.types.shadow(private.type)
+                words = -(-private.type.stride // 4)
+                self._twins[private] = code.allocate(kind, private.alignment), code.allocate(f"[{words} x i32]", 4)
+
+    def declare(self, private: Private, pointer: Value) -> None:
+        """Starts a variable's life, with nothing defined."""
+        code, size = self.code, private.variable.size
+        if not private.in_window:
+            code.do(f"call void @llvm.memset({pointer}, i8 0, i32 {size}, i1 false)")
+        if private in self._twins:
+            shadow, origins = self._twins[private]
+            code.do(f"call void @llvm.memset({shadow}, i8 -1, i32 {size}, i1 false)")
+            for word in range(0, size, 4):
+                code.store(code.constant("i32", private.variable.window), code.offset(origins, word), 4)
+        elif self._variant.uninitialized and size:
+            step = plan.INSTANCE_ALIGNMENT
+            place = self._in_window(*self._halves(pointer), PRIVATE, 1, step, [])
+            with code.loop(code.constant("i64", 0), code.constant("i64", size), step) as offset:
+                for twin, byte in ((place.shadow, -1), (place.origins, 0)):
+                    assert twin
+                    code.store(code.constant(f"i{8 * step}", byte), code.offset(twin, offset), step)
+
+    def load(self, kind: Type, pointer: Value, alignment: int, mark: int = READ, wanted: int = EVERY_BIT) -> Value:
+        """The origin is that of the `wanted` bits, if any of those is undefined."""
+        code = self.code
+        if kind.is_aggregate:
+            whole = Value(kind, "zeroinitializer")
+            for index in range(kind.count):
+                inner, offset = kind.part(index)
+                part = self.load(inner, self.inside(pointer, offset), gcd(alignment, offset))
+                before, whole = whole, code.make(kind, f"insertvalue {whole}, {part}, {index}")
+                self.shadows.follow("insertvalue", whole, [before, part], str(index))
+            return whole
+        place = self._place(pointer, kind.size, alignment, mark)
+        value = code.load(kind, place.data, alignment)
+        self.shadows[value] = self._load_shadow(kind, place, wanted)
+        return value
+
+    def store(self, value: Value, pointer: Value, alignment: int, mark: int = WRITE, wanted: int = EVERY_BIT) -> None:
+        """Only the `wanted` bits must be defined for a store to a buffer."""
+        code = self.code
+        if value.type.is_aggregate:
+            for index in range(value.type.count):
+                inner, offset = value.type.part(index)
+                part = code.make(inner, f"extractvalue {value}, {index}")
+                self.shadows.follow("extractvalue", part, [value], str(index))
+                self.store(part, self.inside(pointer, offset), gcd(alignment, offset))
+            return
+        if mark == WRITE and pointer.type.space != PRIVATE:
+            code.mark_values(self._words(value))
+        place = self._place(pointer, value.type.size, alignment, mark)
+        code.store(value, place.data, alignment)
+        self._store_shadow(value, place, wanted)
+
+    def update(self, instruction: Instruction) -> None:
+        """`atomicrmw` or `cmpxchg`."""
+        code, types, shadows, parts = self.code, self.code.types, self.shadows, instruction.parts
+        exchanges = instruction.opcode == "cmpxchg"
+        operation, first = ("", parts[0]) if exchanges else parts[0].split(" ", 1)
+        last = parts[1 + exchanges]
+        order = last[len(_ORDERING.split(last)[0]) :]
+        operands = [types.value(part.removesuffix(order)) for part in parts[1 : 2 + exchanges]]
+        kind, alignment = operands[0].type, instruction.alignment
+        place = self._place(types.value(first), kind.size, alignment, ATOMIC)
+        before = Value(kind, code.name())
+        shadows[before] = self._load_shadow(kind, place)
+        text = (
+            f"{instruction.opcode} {operation} {place.data}, {', '.join(map(str, operands))}{order}, align {alignment}"
+        )
+        result = code.make(f"{{ {kind}, i1 }}" if exchanges else kind, text, instruction.result)
+        after = Value(kind, code.name())
+        shadows.follow("atomic", after, operands if operation == "xchg" else [before, *operands])
+        shadows.follow("atomic", result, [before, *operands[: int(exchanges)]])
+        self._store_shadow(after, place, EVERY_BIT)
+
+    def inside(self, pointer: Value, offset: Value | int) -> Value:
+        """A pointer to part of what another points to."""
+        part = self.code.offset(pointer, offset)
+        if part is not pointer:
+            self._privates.follow(part, pointer, offset)
+            self._definitions[part.text] = Instruction("", "getelementptr", "", "", "", False, ["i8", str(pointer)])
+            self.shadows[part] = self.shadows[pointer]
+        return part
+
+    def _place(self, pointer: Value, size: int, alignment: int, mark: int) -> Place:
+        code, space = self.code, pointer.type.space
+        if (found := self._privates.place(pointer)) and not found[0].in_window:
+            shadow, origins = self._twins.get(found[0], (pointer, pointer))
+            shadow, origins = code.offset(shadow, found[1]), code.offset(origins, found[1] & -4)
+            return Place(pointer, shadow, origins, code.constant("i32", 0), alignment)
+        if space not in plan.SPACE_NAMES or size > plan.MAX_ACCESS_BYTES:
+            raise UncheckableError(f"it accesses {size} bytes at once through a {pointer.type}")
+        high, low = self._halves(pointer)
+        facts = {"size": size, "space": space, "action": plan.ACTIONS[mark]}
+        undefined = self.shadows.report(self.shadows[pointer], "uninitialized-address", self._join(high, low), **facts)
+        bad = [code.compare("ne", code.binary("and", low, alignment - 1), 0)] if alignment > 1 else []
+        for index, length in indexed_arrays(pointer, self._definitions, code.types):
+            wide = code.resize(index, "i64", "sext")
+            bad.append(code.compare("uge", wide, length))
+            with code.when(bad[-1]):
+                code.mark(INDEX, wide, size=length)
+        marked = code.select(undefined, plan.NO_WINDOW, high) if undefined else high
+        code.mark(mark, self._join(marked, low), alignment=alignment, **facts)
+        if self._variant.lenient:
+            return self._in_window(high, low, space, size, alignment, [])
+        return self._in_window(marked, low, space, size, alignment, bad)
+
+    def _halves(self, pointer: Value) -> tuple[Value, Value]:
+        """The window, and the address within it."""
+        code, space, number = self.code, pointer.type.space, self.code.as_integers(pointer)
+        if space not in (LOCAL, PRIVATE):
+            return code.resize(code.binary("lshr", number, 32), "i32"), code.resize(number, "i32")
+        shift = self._shifts[space]
+        window = code.binary("add", code.binary("lshr", number, shift), plan.FIRST_WINDOW[space])
+        return window, code.binary("and", number, (1 << shift) - 1)
+
+    def _join(self, high: Value, low: Value) -> Value:
+        code = self.code
+        return code.binary("or", code.binary("shl", code.resize(high, "i64"), 32), code.resize(low, "i64"))
+
+    def _in_window(self, high: Value, low: Value, space: int, size: int, alignment: int, bad: list[Value]) -> Place:
+        code, itself = self.code, high
+        if space == PRIVATE:
+            low, outside = self._instance(high, low, size)
+            bad = [*bad, outside]
+        for condition in bad:
+            high = code.select(condition, plan.NO_WINDOW, high)
+
+        def pointer(window_bits: int, address: Value) -> Value:
+            return code.cast("inttoptr", self._join(code.binary("or", high, window_bits), address), _WINDOW_POINTER)
+
+        data, shadow = pointer(0, low), pointer(plan.SHADOW_WINDOW, low)
+        if space in (LOCAL, PRIVATE):
+            return Place(data, shadow, pointer(plan.ORIGIN_WINDOW, code.binary("and", low, -4)), itself, alignment)
+        return Place(data, shadow, None, itself, alignment, self._join(itself, low))
+
+    def _instance(self, window: Value, low: Value, size: int) -> tuple[Value, Value]:
+        """A private variable's window has each work-item's copy in turn, so the kernel itself keeps to its own."""
+        code, shift = self.code, self._shifts[PRIVATE]
+        tag = code.binary("and", window, (1 << 32 - shift) - 1)
+        length = code.load(
+            "i32", code.make("ptr addrspace(4)", f"getelementptr i32, ptr addrspace(4) {SIZES}, {tag}"), 4
+        )
+        offset = code.binary("sub", low, 1 << shift - 1)
+        past = code.compare("sgt", code.binary("add", offset, size), length)
+        stride = code.binary("and", code.binary("add", length, plan.INSTANCE_ALIGNMENT - 1), -plan.INSTANCE_ALIGNMENT)
+        first = code.binary("mul", code.resize(self.item, "i32"), stride)
+        return code.binary("add", first, offset), code.binary("or", past, code.compare("slt", offset, 0))
+
+    def _words(self, value: Value) -> list[Value]:
+        code, count = self.code, -(-value.type.bits // 64)
+        flat = code.resize(code.cast("bitcast", code.as_integers(value), f"i{value.type.bits}"), f"i{64 * count}")
+        return [code.resize(code.binary("lshr", flat, 64 * number), "i64") for number in range(count)]
+
+    def _only(self, bits: Value, wanted: int) -> Value:
+        if wanted == EVERY_BIT:
+            return bits
+        code, width = self.code, bits.type.bits
+        flat = code.binary("and", code.cast("bitcast", bits, f"i{width}"), wanted & (1 << width) - 1)
+        return code.cast("bitcast", flat, bits.type)
+
+    def _load_shadow(self, kind: Type, place: Place, wanted: int = EVERY_BIT) -> Shadow | None:
+        if not self._variant.uninitialized:
+            return None
+        code = self.code
+        bits = code.load(code.types.shadow(kind), place.shadow, place.alignment)
+        if place.origins is None:
+            return Shadow(bits, place.itself)
+        origin = code.load("i32", place.origins, 4)
+        if kind.bits > 32 and kind.bits % 32 == 0:
+            others = [code.load("i32", code.offset(place.origins, at), 4) for at in range(4, kind.size, 4)]
+            origins = [origin, *others]
+            for mask in dict.fromkeys((EVERY_BIT, wanted)):
+                words = code.cast("bitcast", self._only(bits, mask), f"<{len(origins)} x i32>")
+                for number in reversed(range(len(origins))):
+                    undefined = code.any(code.make("i32", f"extractelement {words}, i32 {number}"))
+                    origin = code.select(undefined, origins[number], origin)
+        if place.itself.number is None:
+            origin = code.select(code.compare("eq", origin, 0), place.itself, origin)
+        return Shadow(bits, origin)
+
+    def _store_shadow(self, value: Value, place: Place, wanted: int) -> None:
+        if not self._variant.uninitialized:
+            return
+        code, shadow = self.code, self.shadows[value]
+        bits, origin = self.shadows.of(value)
+        if shadow and place.origins is None and wanted:
+            facts = {"size": value.type.size, "space": plan.GLOBAL, "action": "write"}
+            self.shadows.report(Shadow(self._only(bits, wanted), origin), "uninitialized-store", place.address, **facts)
+            bits = self._only(bits, ~wanted)  # Whoever reads it next has made no mistake.
+        elif shadow and place.origins is not None:
+            if value.type.size % 4:  # The word's other bytes may have an origin of their own.
+                origin = code.select(code.any(bits), origin, code.load("i32", place.origins, 4))
+            for offset in range(0, value.type.size, 4):
+                code.store(origin, code.offset(place.origins, offset), 4)
+        code.store(bits, place.shadow, place.alignment)

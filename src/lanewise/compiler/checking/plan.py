@@ -1,0 +1,107 @@
+"""What a build for checking and the reader of its trace agree on.
+
+A mark is an instruction that puts one 64-bit value for each lane into the trace. Its immediate is the number of a site.
+
+Each local array, constant and private variable whose address is used has a window of the address space to itself, like
+a buffer. So an overrun never lands in a neighbour. A 32-bit pointer names its variable by a tag in its highest bits.
+"""
+
+from typing import Final
+
+from msgspec import Struct
+
+MARK_MNEMONIC: Final = "v_cmp_f_u64"  # compares two values and says false, so no compiler emits it
+
+# What a mark's value is.
+READ: Final = 0  # an address
+WRITE: Final = 1  # an address; the data is in the VALUE marks before it
+ATOMIC: Final = 2
+COPY_READ: Final = 3  # an address that an async copy reads
+COPY_WRITE: Final = 4
+VALUE: Final = 5  # more for the next mark of another kind
+INDEX: Final = 6  # an index that is past its array in the next access
+BARRIER: Final = 7  # the fence flags; the wavefront stops here
+WAIT: Final = 8  # a barrier that completes the events marked before it
+EVENT: Final = 9
+COPY: Final = 10  # an async copy's event; its arguments are in the VALUE marks before it
+MISTAKE: Final = 11  # the kernel's own code saw the site's `cause`, at this address if it has one
+ACTIONS: Final = {READ: "read", WRITE: "write", ATOMIC: "atomic", COPY_READ: "read", COPY_WRITE: "write"}
+
+LOCAL_FENCE: Final = 1
+GLOBAL_FENCE: Final = 2
+COPY_ARGUMENTS: Final = 5
+MAX_ACCESS_BYTES: Final = 128  # a double16
+ORIGIN_VALUE: Final = MAX_ACCESS_BYTES // 8  # the number of the VALUE that holds an origin, after those of any data
+MAX_VALUES: Final = ORIGIN_VALUE + 1
+MAX_SITES: Final = 1 << 22
+
+# LLVM's address spaces.
+GLOBAL: Final = 1
+LOCAL: Final = 3
+CONSTANT: Final = 4
+PRIVATE: Final = 5
+SPACE_NAMES: Final = {GLOBAL: "global", LOCAL: "local", CONSTANT: "constant", PRIVATE: "private"}
+
+MAX_TAGS: Final = 0x800
+FIRST_WINDOW: Final = {LOCAL: 0x4000, PRIVATE: 0x5000, CONSTANT: 0x6000}  # the tag is added
+NO_WINDOW: Final = 0x7FFF  # for an access that is left out
+SHADOW_WINDOW: Final = 0x8000
+"""Set in a window's number, it gives the window with a 1 for each undefined bit."""
+ORIGIN_WINDOW: Final = MAX_TAGS
+"""The same for the origin of each word's undefined bits, in local and private memory. 0 stands for the variable itself.
+
+An origin is the `window` of a variable or a buffer.
+"""
+FIRST_REGISTER_VARIABLE: Final = 0x10000  # stands for the window of a variable that has none
+INSTANCE_ALIGNMENT: Final = 16  # of each work-item's copy of a private variable
+
+
+class Variant(Struct, frozen=True):
+    """Which build of which kernel."""
+
+    kernel: str
+    uninitialized: bool = True
+    division: bool = True
+    overflow: bool = False
+    lenient: bool = False
+    debug: bool = False  # unoptimised, and with its variables in DWARF
+
+
+class Call(Struct, frozen=True, array_like=True):
+    function: str
+    file: str
+    line: int
+    column: int
+
+
+class Site(Struct, frozen=True, array_like=True):
+    mark: int
+    stack: int  # an index into `Plan.stacks`
+    size: int = 0  # bytes of an access, the number of a VALUE, or the length of an INDEX's array
+    alignment: int = 1
+    space: int = 0
+    cause: str = ""
+    action: str = ""
+
+
+class Variable(Struct, array_like=True):
+    name: str  # empty if the source gives it none
+    space: int
+    window: int
+    start: int  # the low half of its first address
+    size: int
+    declared: Call | None = None
+    parameter: int | None = None  # for a `local` pointer, whose size comes with the launch
+    symbol: str = ""  # of a constant
+    image_offset: int = 0  # where the code object has that symbol
+
+
+class Plan(Struct, frozen=True):
+    sites: list[Site]
+    stacks: list[tuple[Call, ...]]  # the innermost call first
+    variables: list[Variable]
+    tag_shifts: dict[int, int]  # by address space
+
+
+class UncheckableError(Exception):
+    """The IR holds something that the rewriting does not follow. It completes "because ..."."""

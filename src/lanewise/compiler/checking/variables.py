@@ -1,0 +1,151 @@
+"""Decides where each variable lives: in registers, if every access is plainly inside it, or else in a window."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lanewise.compiler.checking.body import Instruction
+from lanewise.compiler.checking.plan import (
+    FIRST_REGISTER_VARIABLE,
+    FIRST_WINDOW,
+    MAX_TAGS,
+    PRIVATE,
+    SPACE_NAMES,
+    UncheckableError,
+    Variable,
+)
+from lanewise.compiler.checking.source import Source
+from lanewise.compiler.checking.types import Type, Types, Value
+from lanewise.compiler.ir import NAME, split
+
+MAX_REGISTER_BYTES = 256
+LOCAL_NAME = re.compile(rf"%{NAME}")
+
+
+@dataclass(eq=False)
+class Private:
+    """An `alloca`."""
+
+    name: str
+    type: Type
+    alignment: int
+    variable: Variable
+    in_window: bool = False
+    has_lifetime: bool = False
+
+
+def give_windows(variables: list[Variable], space: int) -> int:
+    """Returns the tag's place in a pointer. It is never 0 or all ones, which stay for null."""
+    if len(variables) > MAX_TAGS - 2:
+        raise UncheckableError(f"it has more than {MAX_TAGS - 2} arrays in {SPACE_NAMES[space]} memory")
+    shift = 32 - max(2, (len(variables) + 1).bit_length())
+    for tag, variable in enumerate(variables, 1):
+        variable.window, variable.start = FIRST_WINDOW[space] + tag, 1 << shift - 1
+        if variable.size >= variable.start:
+            raise UncheckableError(f"its arrays in {SPACE_NAMES[space]} memory are too large")
+    return shift
+
+
+def pointer_to(variable: Variable, shift: int | None) -> str:
+    """A constant. Without a shift, the pointer has 64 bits."""
+    if shift is None:
+        return f"inttoptr (i64 {variable.window << 32 | variable.start} to ptr addrspace({variable.space}))"
+    tagged = variable.window - FIRST_WINDOW[variable.space] << shift | variable.start
+    return f"inttoptr (i32 {tagged} to ptr addrspace({variable.space}))"
+
+
+def steps_of(parts: list[str], types: Types) -> Iterator[tuple[Type | None, Value, int]]:
+    """For each index of a `getelementptr`: what it picks from, and how many bytes it adds if it is constant."""
+    kind = types(parts[0])
+    first, *others = map(types.value, parts[2:] or ["i32 0"])
+    yield None, first, (first.number or 0) * kind.stride
+    for index in others:
+        inner, offset = kind.part(index.number or 0)
+        yield kind, index, offset
+        kind = inner
+
+
+def indexed_arrays(pointer: Value, definitions: dict[str, Instruction], types: Types) -> Iterator[tuple[Value, int]]:
+    """The indexes that lead to this address and may be past their arrays, with the lengths of those."""
+    while True:
+        if pointer.text.startswith("getelementptr"):
+            parts = split(pointer.text.partition("(")[2][:-1])
+        elif (found := definitions.get(pointer.text)) and found.opcode == "getelementptr":
+            parts = found.parts
+        else:
+            return
+        (_, first, _), *steps = steps_of(parts, types)
+        for outer, index, _ in steps:
+            if outer and outer.kind == "array" and outer.count and index.number not in range(outer.count):
+                yield index, outer.count
+        if first.number != 0:  # Arithmetic may come back from one past an array.
+            return
+        pointer = types.value(parts[1])
+
+
+class Privates:
+    def __init__(self, instructions: list[Instruction], types: Types, source: Source) -> None:
+        self.all: list[Private] = []
+        self._places: dict[str, tuple[Private, int]] = {}  # pointers at a constant offset
+        self._types = types
+        for instruction in instructions:
+            if instruction.opcode == "alloca":
+                self._add(instruction)
+            elif instruction.opcode == "#dbg_declare" and (place := self.place(types.value(instruction.parts[0]))):
+                place[0].variable.name, place[0].variable.declared = source.declaration(instruction.parts[1])
+        for instruction in instructions:
+            if instruction.opcode[0] != "#":
+                self._expose(instruction, self._safe_uses(instruction))
+        for instruction in instructions:  # A loop's phi comes before the pointers that it takes.
+            if instruction.opcode == "phi":
+                self._expose(instruction, [])
+        self.shift = give_windows([each.variable for each in self.all if each.in_window], PRIVATE)
+
+    def place(self, pointer: Value) -> tuple[Private, int] | None:
+        return self._places.get(pointer.text)
+
+    def follow(self, part: Value, pointer: Value, offset: Value | int) -> None:
+        if isinstance(offset, int) and (place := self.place(pointer)):
+            self._places[part.text] = place[0], place[1] + offset
+
+    def _add(self, alloca: Instruction) -> None:
+        kind = self._types(alloca.parts[0])
+        if not alloca.parts[1].startswith("align "):
+            raise UncheckableError("it has an array whose length is not a constant")
+        variable = Variable("", PRIVATE, FIRST_REGISTER_VARIABLE + len(self.all), 0, kind.stride)
+        private = Private(alloca.result, kind, alloca.alignment, variable, not 0 < kind.stride <= MAX_REGISTER_BYTES)
+        self.all.append(private)
+        self._places[alloca.result] = private, 0
+
+    def _expose(self, instruction: Instruction, safe: list[Value]) -> None:
+        names = LOCAL_NAME.findall(instruction.text)
+        for pointer in safe:
+            names.remove(pointer.text)
+        for name in names:
+            if name in self._places:
+                self._places[name][0].in_window = True
+
+    def _safe_uses(self, instruction: Instruction) -> list[Value]:
+        types, parts = self._types, instruction.parts
+        uses: list[tuple[Value, int, int]] = []
+        if instruction.opcode in ("load", "store"):
+            uses = [(types.value(parts[1]), types.value(parts[0]).type.size, instruction.alignment)]
+        elif instruction.opcode == "getelementptr" and (place := self.place(base := types.value(parts[1]))):
+            steps = list(steps_of(parts, types))
+            if all(index.number in range(outer.count if outer else 1 << 16) for outer, index, _ in steps):
+                self._places[instruction.result] = place[0], place[1] + sum(offset for _, _, offset in steps)
+                return [base]
+        elif instruction.opcode == "call" and "@llvm." in instruction.text:
+            _, name, arguments = instruction.call(types)
+            if name.startswith("llvm.lifetime.") and (place := self.place(arguments[-1])):
+                place[0].has_lifetime = True
+                return arguments[-1:]
+            if name.startswith("llvm.mem") and (size := arguments[2].number) is not None:
+                uses = [(pointer, size, 1) for pointer in arguments[:2]]
+        return [
+            pointer
+            for pointer, size, alignment in uses
+            if (place := self.place(pointer))
+            and place[1] + size <= place[0].variable.size
+            and place[1] % alignment == 0
+        ]
