@@ -20,6 +20,7 @@ _SIGNED_DIVISION = re.compile(
     rf"^ +%({NAME}) = (sdiv|srem) (?:exact )?(i(?:32|64)|<\d+ x i(?:32|64)>) (%{NAME}|-?\d+), (%{NAME})(.*)$",
     re.MULTILINE,
 )
+_VARIABLES = re.compile(r"^ +#dbg_.*\n|, (?:retainedNodes|retainedTypes|enums|globals): !\d+(?=[,)])", re.MULTILINE)
 _TOKEN = re.compile(r'"[^"]*"|[(<\[{]|[)>\]}]|[, ]')
 
 
@@ -36,7 +37,7 @@ def split(text: str, separator: str = ",") -> list[str]:
 
 def without_variables(ir: str) -> str:
     """Leaves only the lines of the debug information."""
-    return re.sub(r"^ +#dbg_.*\n", "", ir, flags=re.MULTILINE).replace("Kind: FullDebug", "Kind: LineTablesOnly")
+    return _VARIABLES.sub("", ir).replace("Kind: FullDebug", "Kind: LineTablesOnly")
 
 
 def mend_signed_division(ir: str) -> str:
