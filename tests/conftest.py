@@ -1,9 +1,33 @@
 import os
+import sys
+from collections import namedtuple
 
+import pytest
 from hypothesis import settings
+
+from lanewise import cli
 
 # Many tests start Lanewise, which takes several times as long without its bytecode.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
+
+Done = namedtuple("Done", "status out err")
+
+
+@pytest.fixture
+def command(capfd, monkeypatch):
+    """Runs `lanewise ARGUMENTS...` in this process, which spares the start-up."""
+    monkeypatch.setattr(cli.startup, "prepare", lambda: None)
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["lanewise", *map(str, arguments)])
+        capfd.readouterr()
+        try:
+            cli.main()
+        except SystemExit as end:
+            return Done(end.code or 0, *capfd.readouterr())
+        return Done(0, *capfd.readouterr())
+
+    return command

@@ -1,6 +1,7 @@
 """The JSON that `--json` writes."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -12,6 +13,13 @@ if TYPE_CHECKING:
     from lanewise.report.launches import LaunchLog
 
 SCHEMA = 1
+
+
+@cache
+def installed_version() -> str:
+    from importlib.metadata import distributions
+
+    return next((found.version for found in distributions(name="lanewise")), "0.0")  # A bare checkout has none.
 
 
 def to_json(machine: Machine, results: Sequence[Result], **more: object) -> bytes:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -10,6 +9,7 @@ from urllib.parse import quote
 import msgspec
 
 from lanewise.findings import CheckFinding, Frame
+from lanewise.report.document import installed_version
 from lanewise.report.findings import role
 from lanewise.report.review import Review
 from lanewise.result import Stop
@@ -40,13 +40,9 @@ def to_sarif(review: Review, stops: Sequence[Stop]) -> bytes:
         results = [{"suppressions": [], **result} for result in results]
     notes = [{"level": "error", "message": _message(stop.message)} for stop in stops]
     notes += [{"level": "warning", "message": _message(text)} for text in review.unchecked]
-    driver = _without_gaps(
-        name="Lanewise",
-        version=next((found.version for found in distributions(name="lanewise")), None),
-        rules=[{"id": kind, "shortDescription": {"text": text}} for kind, text in _RULES.items()],
-    )
+    rules = [{"id": kind, "shortDescription": {"text": text}} for kind, text in _RULES.items()]
     run = {
-        "tool": {"driver": driver},
+        "tool": {"driver": {"name": "Lanewise", "version": installed_version(), "rules": rules}},
         "invocations": [{"executionSuccessful": not stops, "toolExecutionNotifications": notes}],
         "originalUriBaseIds": {_BASE: {"uri": Path.cwd().as_uri().removesuffix("/") + "/"}},
         "columnKind": "unicodeCodePoints",

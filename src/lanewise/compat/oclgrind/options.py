@@ -138,6 +138,6 @@ class Settings:
 
 
 def _version() -> str:
-    from importlib.metadata import version
+    from lanewise.report.document import installed_version
 
-    return f"\nOclgrind 21.10 as Lanewise {version('lanewise')} stands in for it\n"
+    return f"\nLanewise {installed_version()}, in place of Oclgrind 21.10\n"

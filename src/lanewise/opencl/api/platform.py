@@ -1,6 +1,6 @@
 """The platform and its device, which describes the chosen machine."""
 
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Annotated
 
 from lanewise import images
@@ -13,6 +13,7 @@ from lanewise.opencl.objects import Object, Process, Thread
 from lanewise.opencl.protocol import WORD
 from lanewise.opencl.simulator import Claims
 from lanewise.opencl.status import ApiError, Status, require, require_value
+from lanewise.report.document import installed_version
 from lanewise.system.printf import PRINTF_BUFFER_BYTES
 
 BASE_ALIGNMENT = 128  # bytes: the size of long16
@@ -77,7 +78,7 @@ class Device(Object):
             0x102A: sum(QUEUE_PROPERTIES),  # QUEUE_PROPERTIES
             0x102B: f"Lanewise {self.machine.name}",  # NAME
             0x102C: "Lanewise",  # VENDOR
-            0x102D: _version,  # CL_DRIVER_VERSION
+            0x102D: installed_version,  # CL_DRIVER_VERSION
             0x102E: "FULL_PROFILE",  # PROFILE
             0x102F: "OpenCL 1.2 Lanewise",  # VERSION
             0x1030: " ".join(extensions),  # EXTENSIONS
@@ -120,13 +121,6 @@ def _platform(thread: Thread, handle: int) -> Object:
 
 PlatformOrDefault = Annotated[Platform, Decoder(_platform)]
 Devices = Annotated[list[Device], list_of(Device)]
-
-
-@cache
-def _version() -> str:
-    from importlib.metadata import distributions
-
-    return next((found.version for found in distributions(name="lanewise")), "0.0")  # A bare checkout has none.
 
 
 def add_platform(process: Process, channel: Channel) -> None:
