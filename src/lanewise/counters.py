@@ -1,6 +1,6 @@
 """What a timed launch measured."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 CAUSES = {
     "issued": "at least one instruction issued",
@@ -66,6 +66,16 @@ class InstructionCounters(Struct, frozen=True):
     replays: int  # extra passes over the banks of local memory
 
 
+class ComputeUnitCounters(Struct, frozen=True):
+    work_groups: int  # that it started
+    cycles: int  # in which it held one
+    mix: dict[str, int]  # wavefront instructions by kind
+    local_reads: int  # by single lanes
+    local_writes: int  # and atomics
+    local_read_passes: int  # over the banks
+    local_write_passes: int
+
+
 class Counters(Struct, frozen=True):
     cycles: int
     clock_mhz: float
@@ -86,6 +96,7 @@ class Counters(Struct, frozen=True):
     flops: int  # floating-point operations done by active lanes
     peak_flops_per_second: float  # single-precision multiply-adds on every lane
     instructions: dict[int, InstructionCounters]  # by index, for those that issued or were waited for
+    compute_units: dict[int, ComputeUnitCounters] = field(default_factory=dict)  # by number, for those that had work
 
     @property
     def seconds(self) -> float:

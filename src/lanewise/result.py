@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from lanewise.counters import Busy, CacheCounters, Occupancy
+from lanewise.counters import Busy, CacheCounters, ComputeUnitCounters, Occupancy
 from lanewise.errors import LanewiseError
 
 Outcome = Literal["finished", "fault", "deadlock", "interrupted", "max-instructions", "max-cycles", "max-seconds"]
@@ -90,6 +90,7 @@ class TimedResult(Result, frozen=True):
     peak_bytes_per_second: float
     flops: int
     peak_flops_per_second: float
+    compute_units: dict[int, ComputeUnitCounters] = field(default_factory=dict)
 
 
 class SimulationError(LanewiseError):

@@ -37,6 +37,21 @@ class Timing(Enum):
     END = auto()
 
 
+KINDS = {
+    "vector_alu": (
+        *(Timing.VECTOR, Timing.VECTOR_HALF, Timing.VECTOR_QUARTER, Timing.VECTOR_FMA),
+        *(Timing.DOUBLE_ADD, Timing.DOUBLE_MULTIPLY),
+    ),
+    "scalar_alu": (Timing.SCALAR, Timing.SCALAR_SLOW),
+    "branch": (Timing.BRANCH,),
+    "vector_memory": (Timing.LOAD, Timing.STORE, Timing.ATOMIC),
+    "scalar_memory": (Timing.SCALAR_LOAD,),
+    "local_memory": (Timing.LOCAL_LOAD, Timing.LOCAL_STORE, Timing.LOCAL_ATOMIC, Timing.LOCAL_SHUFFLE),
+    "other": (),
+}
+KIND_OF = dict.fromkeys(Timing, "other") | {timing: kind for kind, timings in KINDS.items() for timing in timings}
+
+
 class Instruction(Struct, frozen=True):
     address: int
     size: int

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from msgspec import Raw, Struct, json
 from msgspec.structs import replace
 
-from lanewise.counters import Busy, CacheCounters
+from lanewise.counters import Busy, CacheCounters, ComputeUnitCounters
 from lanewise.machines import Machine
 from lanewise.report.mix import mix_report
 from lanewise.report.timing import timing_report
@@ -30,8 +30,10 @@ _SUMS: dict[type, tuple[str, ...]] = {
     TimedResult: (
         *("host_seconds", "wavefront_instructions", "lane_instructions", "mix", "opcodes", "cycles"),
         *("simulated_seconds", "issue_slots", "slots", "caches", "dram_read_bytes", "dram_written_bytes", "flops"),
+        "compute_units",
     ),
     CacheCounters: CacheCounters.__struct_fields__,
+    ComputeUnitCounters: ComputeUnitCounters.__struct_fields__,
 }
 _DIRECTIONS = {"to_device": "to the device", "from_device": "from the device"}
 

@@ -125,6 +125,7 @@ class Device:
             peak_bytes_per_second=counters.peak_bytes_per_second,
             flops=counters.flops,
             peak_flops_per_second=counters.peak_flops_per_second,
+            compute_units=counters.compute_units,
         )
 
     def check(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], checks: Checks) -> CheckResult:

@@ -10,22 +10,9 @@ import numpy as np
 from lanewise.counters import CAUSES, Counters
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.isa.codeobject import SourceLine
-from lanewise.isa.instruction import Timing
+from lanewise.isa.instruction import KIND_OF, KINDS, Timing
 from lanewise.result import Footprint, Line, TimedLine
 
-KINDS = {
-    "vector_alu": (
-        *(Timing.VECTOR, Timing.VECTOR_HALF, Timing.VECTOR_QUARTER, Timing.VECTOR_FMA),
-        *(Timing.DOUBLE_ADD, Timing.DOUBLE_MULTIPLY),
-    ),
-    "scalar_alu": (Timing.SCALAR, Timing.SCALAR_SLOW),
-    "branch": (Timing.BRANCH,),
-    "vector_memory": (Timing.LOAD, Timing.STORE, Timing.ATOMIC),
-    "scalar_memory": (Timing.SCALAR_LOAD,),
-    "local_memory": (Timing.LOCAL_LOAD, Timing.LOCAL_STORE, Timing.LOCAL_ATOMIC, Timing.LOCAL_SHUFFLE),
-    "other": (),
-}
-_KIND_OF = {timing: kind for kind, timings in KINDS.items() for timing in timings}
 _USES_LANES = ("vector_alu", "vector_memory", "local_memory")
 
 Counts = Mapping[int, tuple[int, int]]
@@ -45,7 +32,7 @@ class Tally:
     def __init__(self, dispatch: Dispatch, counts: Counts) -> None:
         self._dispatch = dispatch
         self._counts = counts
-        self._kinds = {index: _KIND_OF.get(dispatch.instructions[index].timing, "other") for index in counts}
+        self._kinds = {index: KIND_OF[dispatch.instructions[index].timing] for index in counts}
         self._by_line: dict[SourceLine | None, list[int]] = defaultdict(list)
         for index in sorted(counts):
             self._by_line[dispatch.executable.code.line_at(dispatch.instructions[index].address)].append(index)

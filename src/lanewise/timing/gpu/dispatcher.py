@@ -6,6 +6,8 @@ from typing import final
 
 from mypy_extensions import i64
 
+from lanewise.counters import ComputeUnitCounters
+from lanewise.isa.instruction import KINDS
 from lanewise.timing.clock import Clock, Component
 from lanewise.timing.gpu.units import Units
 from lanewise.timing.gpu.wavefront import Group, Kernel, Wavefront
@@ -16,7 +18,28 @@ from lanewise.timing.ledger import NO_WAVEFRONT, Ledger
 class ComputeUnit:
     def __init__(self, pools: list[Units]) -> None:
         self.pools = pools
+        self._groups: i64 = 0  # that it has started
+        self._resident_groups: i64 = 0
+        self._residence: i64 = 0  # the cycles at which it fell empty, less those at which it stopped being so
         self._next_pool = 0
+
+    def counters(self, now: i64) -> ComputeUnitCounters:
+        mix = {kind: sum(int(units.issued[place]) for units in self.pools) for place, kind in enumerate(KINDS)}
+        lanes = [sum(int(units.local_lanes[direction]) for units in self.pools) for direction in (0, 1)]
+        passes = [sum(int(units.local_passes[direction]) for units in self.pools) for direction in (0, 1)]
+        cycles = self._residence + (now if self._resident_groups else 0)
+        return ComputeUnitCounters(self._groups, cycles, mix, lanes[0], lanes[1], passes[0], passes[1])
+
+    def add_group(self, now: i64) -> None:
+        if self._resident_groups == 0:
+            self._residence -= now
+        self._groups += 1
+        self._resident_groups += 1
+
+    def remove_group(self, now: i64) -> None:
+        self._resident_groups -= 1
+        if self._resident_groups == 0:
+            self._residence += now
 
     def emptiest_pool(self) -> Units:
         """Of equally empty pools, each gets its turn."""
@@ -51,6 +74,7 @@ class GroupSlot(Group):
         if self.running:
             self._release_barrier(now)
         else:
+            self.compute_unit.remove_group(now)
             self._dispatcher.vacate(self)
 
     def _release_barrier(self, now: i64) -> None:
@@ -121,6 +145,7 @@ class Dispatcher(Component):
 
     def _start(self, slot: GroupSlot, now: i64) -> None:
         slot.running = self._start_group(slot.number, self._started)
+        slot.compute_unit.add_group(now)
         self._started += 1
         self._free_at = now + slot.running * self._cycles_per_wavefront
         for place in range(slot.running):

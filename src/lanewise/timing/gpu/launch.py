@@ -123,6 +123,7 @@ class Launch:
         for pool in self.pools:
             pool.charge_idle_turns(self._clock.now + 1)
         rows = self._ledger.by_instruction()
+        used = self._compute_units[: len(self.dispatcher.slots)]
         issue_slots = cycles * gpu.compute_units
         simd_lanes = gpu.compute_units * gpu.wavefront_pools * gpu.simd.count * gpu.simd.lanes
         return Counters(
@@ -150,6 +151,7 @@ class Launch:
             flops=sum(row.active_lanes * dispatch.instructions[index].flops for index, row in rows.items()),
             peak_flops_per_second=2 * simd_lanes * gpu.clock_mhz * 1e6,
             instructions=rows,
+            compute_units={number: unit.counters(self._clock.now) for number, unit in enumerate(used)},
         )
 
     def _busy_cycles(self) -> dict[str, Iterable[float]]:

@@ -4,7 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from lanewise.isa.instruction import Instruction, Timing
+from lanewise.isa.instruction import KIND_OF, KINDS, Instruction, Timing
 from lanewise.machines.schema import Gpu, Unit
 from lanewise.timing import ledger
 from lanewise.timing.bits import divide_up
@@ -42,6 +42,8 @@ class Step:
         self.index: i64 = index
         self.line: i64 = line  # the address of the cache line that it is fetched from
         self.account = account
+        self.kind: i64 = list(KINDS).index(KIND_OF[instruction.timing])
+        self.writes_memory = instruction.data_words > 0
         self.unit: i64 = NO_UNIT
         self.action: i64 = NOTHING
         self.busy: i64 = 1  # cycles for which it occupies its unit

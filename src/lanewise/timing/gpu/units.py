@@ -5,6 +5,7 @@ from typing import NamedTuple, final
 from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
+from lanewise.isa.instruction import KINDS
 from lanewise.timing.clock import NEVER, Resource
 from lanewise.timing.coalescer import Coalescer
 from lanewise.timing.gpu.steps import SCALAR_UNIT, VECTOR_MEMORY_UNIT, Step
@@ -125,3 +126,6 @@ class Units:
         self.scalar_path = MemoryPath(pool, gates[SCALAR_UNIT], caches.scalar, NEVER)
         self.instruction_l1 = caches.instruction
         self.fetch = Resource(1)
+        self.issued = vec[i64]([0] * len(KINDS))
+        self.local_lanes = vec[i64]([0, 0])  # that read, and that wrote
+        self.local_passes = vec[i64]([0, 0])

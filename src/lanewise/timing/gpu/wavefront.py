@@ -121,6 +121,7 @@ class Wavefront(Contender):
             self._cursor = self.number * BATCH_WORDS
         kernel.instructions_left -= 1
         step.account.issued += 1
+        self._units.issued[step.kind] += 1
         step.account.active_lanes += count_ones(kernel.trace[self._cursor + 1])
         self._cursor += RECORD_WORDS
         self._hold(now + step.hold, step.hold_cause, step)
@@ -187,9 +188,12 @@ class Wavefront(Contender):
         if step.action == steps.ACCESS:
             banks = self._kernel.banks
             broadcast = step.request != ATOMIC
+            direction: i64 = 1 if step.writes_memory else 0
+            self._units.local_lanes[direction] += count_ones(self._kernel.trace[self._cursor]) * step.accesses
             self._cursor = banks.serve(self._kernel.trace, self._cursor, step.accesses, step.access_bytes, broadcast)
             step.account.replays += banks.replays
             cycles = banks.passes
+            self._units.local_passes[direction] += cycles
         self._other_count.add(step.index, self._occupy(step, cycles, now) + step.lead + cycles + step.tail)
 
     def _access_cache(self, step: Step, now: i64) -> None:
