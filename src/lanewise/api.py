@@ -72,7 +72,7 @@ def time(
     return _finished(result)
 
 
-class CheckedLaunch(CheckResult, frozen=True):
+class ReviewedResult(CheckResult, frozen=True):
     silenced: list[CheckFinding]
     report: str  # as the command prints it
 
@@ -91,7 +91,7 @@ def check(
     signed_overflow: bool = False,
     skip: str | Collection[str] = (),
     suppressions: str | Path | None = None,
-) -> CheckedLaunch:
+) -> ReviewedResult:
     """Emulates one launch with every check on, and on one thread. What it finds is in `findings`, and not raised."""
     kinds = [skip] if isinstance(skip, str) else skip
     if not isinstance(kinds, Collection) or not all(isinstance(kind, str) for kind in kinds):
@@ -106,7 +106,7 @@ def check(
     if result.unchecked:
         warnings.warn(result.unchecked, stacklevel=2)
     report = check_report(review, result)
-    launch = CheckedLaunch(**asdict(result), silenced=list(review.silenced.values()), report=report)
+    launch = ReviewedResult(**asdict(result), silenced=list(review.silenced.values()), report=report)
     return _unless_failed(launch, report if result.stop else "")
 
 

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from lanewise.findings import Actor, CheckFinding, Frame, Location
+from lanewise.findings import Actor, CheckFinding, Frame
 from lanewise.report.review import Review
 from lanewise.report.stop import stop_text
 from lanewise.report.words import counted, printable, table
 from lanewise.result import Result
 
 FINDINGS_SHOWN = 50
+_SIZE_IS_SAID = ("outside", "released", "read-write", "write-write")  # by the message, or there is none
 _ACTIONS = {"atomic": "atomic access", "copy": "async copy", "arithmetic": "operation"}
 
 
@@ -32,22 +33,15 @@ def _who(actor: Actor) -> str:
     return group if actor.global_id is None else f"work-item {actor.global_id}, which is {actor.local_id} in {group}"
 
 
-def _bytes(location: Location) -> str:
-    what = f"{counted(location.access_bytes, 'byte')} at offset {location.offset}"
-    return f"{what} of '{location.name}', which has {counted(location.size, 'byte')} of {location.space} memory"
-
-
 def _details(finding: CheckFinding) -> Iterator[str]:
-    if finding.location and finding.location.name:
-        yield f"  Memory: {_bytes(finding.location)}."
+    if (memory := finding.location) and memory.name and finding.cause not in _SIZE_IS_SAID:
+        yield f"  '{memory.name}' has {counted(memory.size, 'byte')} of {memory.space} memory."
     for position, actor in enumerate(finding.actors):
         yield f"  {role(finding, position)}:"
         calls = [("", _place(frame), f"in {frame.function}", printable(frame.source)) for frame in actor.stack]
         yield from table(calls, "<<<<") if calls else ()
     if finding.instruction and finding.kind != "api" and not finding.source:
         yield f"    {finding.instruction}"
-    if finding.origin and finding.origin not in finding.message:
-        yield f"  Origin: {finding.origin}"
 
 
 def finding_text(finding: CheckFinding) -> str:

@@ -69,7 +69,5 @@ class Review:
 
 
 def _identity(finding: CheckFinding) -> Hashable:
-    """Either side of a race may come first. Frames hold their text, which tells two programs' input.cl apart."""
-    stacks = frozenset(tuple(actor.stack) for actor in finding.actors)
-    variable = finding.location.name if finding.location else ""
-    return finding.kernel, finding.cause, variable, stacks, finding.instruction * (not any(stacks))
+    """Every program's source is input.cl, so the text of the lines tells two programs apart."""
+    return finding.place, frozenset(frame.source for actor in finding.actors for frame in actor.stack)

@@ -56,12 +56,11 @@ def _result(finding: CheckFinding) -> Object:
     own = Frame(finding.kernel or finding.instruction, finding.file, finding.line, None, finding.source)
     first, *others = [(stack[0], text) for text, stack in sides.items()] or [(own, "")]
     threads = [{"message": _message(text), "locations": _steps(stack, text)} for text, stack in sides.items()]
-    origin = f" Origin: {finding.origin}" * (finding.origin not in finding.message)
     return _without_gaps(
         ruleId=finding.kind,
         ruleIndex=list(_RULES).index(finding.kind),
         level="error",
-        message=_message(finding.message + origin),
+        message=_message(finding.message),
         locations=[_location(*first)],
         relatedLocations=[{"id": number, **_location(*other)} for number, other in enumerate(others, 1)],
         codeFlows=[{"threadFlows": threads}] if threads else None,

@@ -56,10 +56,9 @@ def _first_lines(finding: CheckFinding, addresses: Addresses) -> list[str]:
         templates = list(pair) if action == "atomic" else [pair[action != "read"]]
     else:
         templates = [_FIRST_LINES[finding.cause]]
-    if finding.cause == "array-index":
-        outside = location and not 0 <= location.offset <= location.size - location.access_bytes
-        index = f"Index ({(finding.index or 0) % 2**64}) exceeds static array size ({finding.length})"
-        templates = [*templates, index] if outside else [index]
+    if finding.index is not None:
+        index = f"Index ({finding.index % 2**64}) exceeds static array size ({finding.length})"
+        templates = [index] if finding.cause == "array-index" else [*templates, index]
     address = f"{memory_of(location)} memory address {addresses.of(location):#x}"
     return [template.format(address=address, size=location and location.access_bytes) for template in templates]
 
