@@ -24,7 +24,7 @@ RACE = CheckFinding(
     *("data-race", "Two {accesses} race.", STORE.file, STORE.line, STORE.source, "", 5),
     cause="read-write",
     kernel="scan",
-    actors=[WRITER, READER],
+    actors=(WRITER, READER),
     location=Location("global", "flags", 16, 0, 4, 0),
 )
 
@@ -59,7 +59,7 @@ def test_the_text_leads_with_the_conclusion_and_shows_both_stacks():
 
 
 def test_a_race_folds_across_launches_whichever_side_came_first():
-    review, mirrored = Review(), replace(RACE, actors=[READER, WRITER], file=LOAD.file, line=LOAD.line)
+    review, mirrored = Review(), replace(RACE, actors=(READER, WRITER), file=LOAD.file, line=LOAD.line)
     elsewhere = replace(RACE, location=replace(RACE.location, name="other"))
     for findings in ([RACE], [mirrored, elsewhere], [RACE]):
         review.add_launch(launch(*findings))
