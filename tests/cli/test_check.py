@@ -151,3 +151,12 @@ def test_python_raises_for_a_launch_that_does_not_finish(program):
     with pytest.raises(lanewise.SimulationError, match="limit of 5 instructions") as error:
         lanewise.check(program["vote"], 6400, 32, np.zeros(1, np.int32), 0, max_instructions=5)
     assert error.value.result.outcome == "max-instructions"
+
+
+def test_a_code_object_is_told_once_which_checks_it_gets(check, program):
+    Path("k.co").write_bytes(program.binary)
+    done, document = check(VOTE.replace("k.cl", "k.co") + "1")
+    (notice,) = document["unchecked"]
+    assert done.err.count(notice) == 1 and "uninitialised" in notice and causes(document) == ["write-write"]
+    with pytest.warns(UserWarning, match="no build for checking"):
+        lanewise.check(lanewise.compile(Path("k.co"))["vote"], 1, 1, np.zeros(1, np.int32), 0)
