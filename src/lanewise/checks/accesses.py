@@ -9,7 +9,7 @@ from lanewise.checks import log
 from lanewise.checks.collectives import Collectives
 from lanewise.checks.log import NOBODY, Log
 from lanewise.checks.races import History, Races
-from lanewise.compiler.checking.plan import ATOMIC, COPY_READ, COPY_WRITE, MAX_VALUES, NO_WINDOW, READ, WRITE
+from lanewise.compiler.checking.plan import ATOMIC, COPY_READ, COPY_WRITE, MAX_VALUES, NO_WINDOW, WRITE
 
 LOW_HALF: Final = 0xFFFFFFFF
 
@@ -71,7 +71,7 @@ class Accesses:
     def check(self, site: Site, wavefront: i64, lanes: i64, addresses: vec[i64]) -> None:
         mark, size, past_array = site.mark, site.size, self._past_array[wavefront]
         self._past_array[wavefront] = 0
-        reads, writes = mark != WRITE and mark != COPY_WRITE, mark != READ and mark != COPY_READ
+        reads, writes = mark != WRITE and mark != COPY_WRITE, mark in (WRITE, ATOMIC, COPY_WRITE)
         number: i64 = -1 << 40
         window: Window | None = None
         for lane in range(self._lanes):
@@ -101,7 +101,7 @@ class Accesses:
                 self._log.note(log.MISALIGNED, site.number, NOBODY, number, item, address)
             elif (history := window.history) is not None:
                 start = window.offset + offset
-                if mark <= ATOMIC:
+                if mark < COPY_READ:
                     self._races.access(
                         history, start, size, mark, site.number, item, address, self.values, item * MAX_VALUES
                     )

@@ -194,7 +194,7 @@ class Collectives:
         absent: i64 = NOBODY
         for wavefront in range(len(self.members)):
             arrival, base = arrivals[wavefront], wavefront * self._lanes
-            missing = self.members[wavefront] & ~(0 if arrival is None else arrival.lanes)
+            missing = self.members[wavefront] & ~(i64(0) if arrival is None else arrival.lanes)
             if missing and absent == NOBODY:
                 absent = base + _first_lane(missing)
             if arrival is None:

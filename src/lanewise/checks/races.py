@@ -11,7 +11,16 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from lanewise.checks.log import RACE, Log
-from lanewise.compiler.checking.plan import ATOMIC, COPY_READ, COPY_WRITE, GLOBAL_FENCE, LOCAL_FENCE, READ, WRITE
+from lanewise.compiler.checking.plan import (
+    ATOMIC,
+    ATOMIC_READ,
+    COPY_READ,
+    COPY_WRITE,
+    GLOBAL_FENCE,
+    LOCAL_FENCE,
+    READ,
+    WRITE,
+)
 
 PAGE_SHIFT: Final = 12
 PAGE_BYTES: Final = 1 << PAGE_SHIFT
@@ -47,10 +56,11 @@ class Page:
         self.readers: Accessors | None = None
         self.writers: Accessors | None = None
         self.atomics: Accessors | None = None
+        self.atomic_readers: Accessors | None = None
         self.values = vec[i64]()  # that were last written
 
     def split(self) -> None:
-        for accessors in (self.readers, self.writers, self.atomics):
+        for accessors in (self.readers, self.writers, self.atomics, self.atomic_readers):
             if accessors is not None:
                 accessors.first, accessors.second = _for_each_byte(accessors.first), _for_each_byte(accessors.second)
         values = _for_each_byte(self.values)
@@ -134,7 +144,7 @@ class Races:
 
     def _visit(self, history: History, start: i64, size: i64, mark: i64, stamp: i64, data: vec[i64], at: i64) -> i64:
         """Returns the stamp of an access that this one races with, or 0."""
-        self._floor = self._group_epoch if history.is_global else 0
+        self._floor = self._group_epoch if history.is_global else i64(0)
         other: i64 = 0
         done: i64 = 0
         while done < size:
@@ -152,10 +162,15 @@ class Races:
                     other or self._unordered(page.writers, cell, stamp) or self._unordered(page.readers, cell, stamp)
                 )
                 page.atomics = self._remember(page.atomics, page, cell, stamp)
+            elif mark == ATOMIC_READ:
+                other = other or self._unordered(page.writers, cell, stamp)
+                page.atomic_readers = self._remember(page.atomic_readers, page, cell, stamp)
             else:
+                other = other or self._unordered(page.atomic_readers, cell, stamp)
                 value: i64 = UNKNOWN_VALUE
                 if mark == WRITE:
-                    value = data[at + (done >> 3)] >> 8 * (done & 7) & (0xFFFFFFFF if page.shift else 0xFF)
+                    value = data[at + (done >> 3)] >> 8 * (done & 7) & 0xFFFFFFFF
+                    value = value if page.shift else value & 0xFF
                 if page.writers is None:
                     page.values = vec[i64]([0] * page.cells)
                 other = (
@@ -178,8 +193,9 @@ class Races:
             return 0
         if (first ^ stamp) & self._who or stamp < self._epoch:  # The stamp of a copy is older than any epoch.
             return first
-        second = accessors.second[cell] if len(accessors.second) else 0
-        return second if second >= self._epoch else 0
+        if len(accessors.second) and accessors.second[cell] >= self._epoch:
+            return accessors.second[cell]
+        return 0
 
     def _remember(self, accessors: Accessors | None, page: Page, cell: i64, stamp: i64) -> Accessors:
         if accessors is None:

@@ -114,7 +114,7 @@ class Reader:
                     self._expand(lanes, stride, at + ACCESS_HEADER_WORDS)
                     if self._check(self._sites[number + access], wavefront, lanes):
                         state = AT_BARRIER
-                at += ACCESS_HEADER_WORDS + (self._lanes if stride == SCATTERED else 1)
+                at += ACCESS_HEADER_WORDS + (self._lanes if stride == SCATTERED else i64(1))
         return state
 
     def _expand(self, lanes: i64, stride: i64, at: i64) -> None:

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from lanewise.checks import log
 from lanewise.checks.log import NOBODY, Occurrence
-from lanewise.checks.memory import CheckedMemory
+from lanewise.checks.memory import MACHINE_LOCAL_WINDOW, CheckedMemory
 from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.plan import LOCAL, PRIVATE, Plan, Site
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.emulator.memory import NEAR_NULL, WINDOWS
+from lanewise.emulator.memory import NEAR_NULL, PRIVATE_WINDOW, WINDOWS, private_offset
 from lanewise.findings import KIND_OF_CAUSE, Actor, CheckFinding, Frame, Location
 from lanewise.isa.codeobject import SourceLine
 
@@ -94,6 +94,9 @@ class Wording:
     def _locate(self, site: Site, address: int) -> tuple[Location, str, str]:
         """Also in words, and with the cause if the address is in nothing that exists."""
         space = plan.SPACE_NAMES[site.space]
+        if address >> 32 in (PRIVATE_WINDOW, PRIVATE_WINDOW + 1) and not self._plan.tag_shifts:
+            offset, size = private_offset(address, self._dispatch.lanes), self._dispatch.addresses.private_bytes
+            return Location("private", "", size, offset, site.size), f"at offset {offset} of its private memory", ""
         if site.space in (LOCAL, PRIVATE) and site.space in self._plan.tag_shifts:
             shift = self._plan.tag_shifts[site.space]
             distance = ((address >> 32) - plan.FIRST_WINDOW[site.space] << shift) + (address & 0xFFFFFFFF)
@@ -102,6 +105,8 @@ class Wording:
         else:
             offset, is_null = address, min(address % 2**64, -address % (WINDOWS << 32)) < NEAR_NULL
             found = None if is_null else self._memory.nearest(address)
+        if site.space == LOCAL and not self._plan.tag_shifts:
+            found = self._memory.objects[MACHINE_LOCAL_WINDOW]
         if found is None:
             words = "through a null pointer" if is_null else f"through a {space} pointer that points to nothing"
             return Location(space, "", 0, offset, site.size), words, "null" if is_null else "outside"

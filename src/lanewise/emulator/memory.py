@@ -35,6 +35,12 @@ class Mapping(Struct, frozen=True):
     array: NDArray[Any]
 
 
+def private_offset(address: int, lanes: int) -> int:
+    """Within a work-item's own private memory. The lanes' words are interleaved."""
+    row, within = divmod((address - PRIVATE_ADDRESS + 2**31) % 2**32 - 2**31, 4 * lanes)
+    return 4 * row + within % 4
+
+
 def _windows() -> Iterator[int]:
     """Far apart, for as long as there is room."""
     for shift in range(_SPACING):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.handlers import AccessFacts
-from lanewise.emulator.memory import NEAR_NULL, PRIVATE_ADDRESS, PRIVATE_WINDOW, WINDOWS
+from lanewise.emulator.memory import NEAR_NULL, PRIVATE_WINDOW, WINDOWS, private_offset
 from lanewise.isa.disassembler import spell
 from lanewise.isa.effects import Space
 from lanewise.result import Finding
@@ -54,10 +54,8 @@ def _locate(dispatch: Dispatch, access: AccessFacts, address: int) -> tuple[str,
     if access.space is Space.LOCAL:
         return "out-of-bounds", f"at offset {_signed(address)} of local memory, which has {dispatch.local_bytes} bytes"
     if address >> 32 in (PRIVATE_WINDOW, PRIVATE_WINDOW + 1):
-        # The lanes' private words are interleaved.
-        row, within = divmod(_signed(address - PRIVATE_ADDRESS), 4 * dispatch.lanes)
-        size = dispatch.addresses.private_bytes
-        return "out-of-bounds", f"at offset {4 * row + within % 4} of its private memory, which has {size} bytes"
+        offset, size = private_offset(address, dispatch.lanes), dispatch.addresses.private_bytes
+        return "out-of-bounds", f"at offset {offset} of its private memory, which has {size} bytes"
     if min(address, -address % (WINDOWS << 32)) < NEAR_NULL:
         return "out-of-bounds", f"at address {address:#x}, through a null pointer"
     buffer = dispatch.memory.nearest(address)

@@ -102,6 +102,24 @@ class Accesses:
         code.store(value, place.data, alignment)
         self._store_shadow(value, place, wanted)
 
+    def store_elements(self, value: Value, pointer: Value, alignment: int, elements: list[int]) -> None:
+        """The whole vector counts as written, because the machine code may well write it all."""
+        code, kind = self.code, value.type.scalar
+        if pointer.type.space != PRIVATE:
+            code.mark_values(self._words(value))
+        whole = self._place(pointer, value.type.size, alignment, WRITE)
+        for index in elements:
+            part, offset = code.make(kind, f"extractelement {value}, i32 {index}"), index * kind.size
+            self.shadows.follow("extractelement", part, [value], f"i32 {index}")
+            place = whole._replace(
+                shadow=code.offset(whole.shadow, offset),
+                origins=whole.origins and code.offset(whole.origins, offset & -4),
+                alignment=gcd(alignment, offset),
+                address=whole.address and code.binary("add", whole.address, offset),
+            )
+            code.store(part, code.offset(whole.data, offset), place.alignment)
+            self._store_shadow(part, place, EVERY_BIT)
+
     def update(self, instruction: Instruction) -> None:
         """`atomicrmw` or `cmpxchg`."""
         code, types, shadows, parts = self.code, self.code.types, self.shadows, instruction.parts
@@ -111,13 +129,17 @@ class Accesses:
         order = last[len(_ORDERING.split(last)[0]) :]
         operands = [types.value(part.removesuffix(order)) for part in parts[1 : 2 + exchanges]]
         kind, alignment = operands[0].type, instruction.alignment
-        place = self._place(types.value(first), kind.size, alignment, ATOMIC)
+        pointer = types.value(first)
+        place = self._place(pointer, kind.size, alignment, plan.ATOMIC_READ if exchanges else ATOMIC)
         before = Value(kind, code.name())
         shadows[before] = self._load_shadow(kind, place)
         text = (
             f"{instruction.opcode} {operation} {place.data}, {', '.join(map(str, operands))}{order}, align {alignment}"
         )
         result = code.make(f"{{ {kind}, i1 }}" if exchanges else kind, text, instruction.result)
+        if exchanges:
+            with code.when(code.make("i1", f"extractvalue {result}, 1")):
+                self._place(pointer, kind.size, alignment, ATOMIC)
         after = Value(kind, code.name())
         shadows.follow("atomic", after, operands if operation == "xchg" else [before, *operands])
         shadows.follow("atomic", result, [before, *operands[: int(exchanges)]])

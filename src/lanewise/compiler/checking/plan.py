@@ -16,16 +16,24 @@ MARK_MNEMONIC: Final = "v_cmp_f_u64"  # compares two values and says false, so n
 READ: Final = 0  # an address
 WRITE: Final = 1  # an address; the data is in the VALUE marks before it
 ATOMIC: Final = 2
-COPY_READ: Final = 3  # an address that an async copy reads
-COPY_WRITE: Final = 4
-VALUE: Final = 5  # more for the next mark of another kind
-INDEX: Final = 6  # an index that is past its array in the next access
-BARRIER: Final = 7  # the fence flags; the wavefront stops here
-WAIT: Final = 8  # a barrier that completes the events marked before it
-EVENT: Final = 9
-COPY: Final = 10  # an async copy's event; its arguments are in the VALUE marks before it
-MISTAKE: Final = 11  # the kernel's own code saw the site's `cause`, at this address if it has one
-ACTIONS: Final = {READ: "read", WRITE: "write", ATOMIC: "atomic", COPY_READ: "read", COPY_WRITE: "write"}
+ATOMIC_READ: Final = 3  # as a compare-and-exchange is, until it succeeds
+COPY_READ: Final = 4  # an address that an async copy reads
+COPY_WRITE: Final = 5
+VALUE: Final = 6  # more for the next mark of another kind
+INDEX: Final = 7  # an index that is past its array in the next access
+BARRIER: Final = 8  # the fence flags; the wavefront stops here
+WAIT: Final = 9  # a barrier that completes the events marked before it
+EVENT: Final = 10
+COPY: Final = 11  # an async copy's event; its arguments are in the VALUE marks before it
+MISTAKE: Final = 12  # the kernel's own code saw the site's `cause`, at this address if it has one
+ACTIONS: Final = {
+    READ: "read",
+    WRITE: "write",
+    ATOMIC: "atomic",
+    ATOMIC_READ: "atomic",
+    COPY_READ: "read",
+    COPY_WRITE: "write",
+}
 
 LOCAL_FENCE: Final = 1
 GLOBAL_FENCE: Final = 2

@@ -1,9 +1,10 @@
 """Walks a kernel's instructions, and writes each again with its checks."""
 
 import re
+from collections import Counter
 
 from lanewise.compiler.checking import arithmetic, plan
-from lanewise.compiler.checking.accesses import EVERY_BIT, Accesses
+from lanewise.compiler.checking.accesses import Accesses
 from lanewise.compiler.checking.body import Instruction
 from lanewise.compiler.checking.calls import COLLECTIVE, Collectives, move_block
 from lanewise.compiler.checking.emitter import Emitter
@@ -11,7 +12,7 @@ from lanewise.compiler.checking.plan import UncheckableError, Variant
 from lanewise.compiler.checking.shadows import Shadow, Shadows
 from lanewise.compiler.checking.source import Source
 from lanewise.compiler.checking.types import Types, Value
-from lanewise.compiler.checking.variables import Private, Privates, pointer_to
+from lanewise.compiler.checking.variables import LOCAL_NAME, Private, Privates, pointer_to
 from lanewise.compiler.ir import split
 
 _DIVISIONS = {"sdiv", "udiv", "srem", "urem"}
@@ -34,6 +35,7 @@ class Rewriter:
         self._source = source
         self._variant = variant
         self._definitions = {instruction.result: instruction for instruction in instructions}
+        self._assignments = self._element_assignments(instructions)
         self._shadows = Shadows(code)
         self._memory = Accesses(code, self._shadows, self.privates, self._definitions, self.shifts, variant)
         self._collectives = Collectives(self._memory)
@@ -80,16 +82,21 @@ class Rewriter:
             instruction.opcode,
             instruction.parts,
         )
-        if opcode == "load":
+        if instruction in self._assignments and opcode == "load":
+            code.make(parts[0], f"freeze {parts[0]} zeroinitializer", instruction.result)
+        elif instruction in self._assignments:
+            value, pointer = map(types.value, parts[:2])
+            self._memory.store_elements(value, pointer, instruction.alignment, self._assignments[instruction])
+        elif opcode == "load":
             kind, pointer = types(parts[0]), types.value(_without_ordering(parts[1]))
-            mark = plan.ATOMIC if instruction.text.startswith("atomic ") else plan.READ
+            mark = plan.ATOMIC_READ if instruction.text.startswith("atomic ") else plan.READ
             value = self._memory.load(kind, pointer, instruction.alignment, mark)
             # A select copies any type, and costs nothing when optimised.
             shadows[code.select(code.constant("i1", "true"), value, value, instruction.result)] = shadows[value]
         elif opcode == "store":
             value, pointer = types.value(parts[0]), types.value(_without_ordering(parts[1]))
             mark = plan.ATOMIC if instruction.text.startswith("atomic ") else plan.WRITE
-            self._memory.store(value, pointer, instruction.alignment, mark, self._assigned_bits(value, pointer))
+            self._memory.store(value, pointer, instruction.alignment, mark)
         elif opcode in ("atomicrmw", "cmpxchg"):
             self._memory.update(instruction)
         elif opcode == "call":
@@ -195,22 +202,31 @@ class Rewriter:
                 pointer = str(holder)
             code.lines.append(f"    #dbg_declare({pointer}, {variable}, !DIExpression({expression}), {location})")
 
-    def _assigned_bits(self, value: Value, pointer: Value) -> int:
-        """To assign `p->x`, clang loads the vector and stores it again. The other elements are not the source's."""
-        change = self._definitions.get(value.text)
-        if not change or change.opcode not in ("insertelement", "shufflevector"):
-            return EVERY_BIT
-        old, _, index = map(self._types.value, change.parts)
-        load = self._definitions.get(old.text)
-        if not load or load.opcode != "load" or self._types.value(load.parts[1]) != pointer:
-            return EVERY_BIT
-        if change.opcode == "insertelement":
-            elements = [] if index.number is None else [index.number]
-        else:
-            picks = re.findall(r"i32 (\w+)", index.text)
-            elements = [place for place, pick in enumerate(picks) if pick.isdigit() and int(pick) != place]
-        bits = value.type.scalar.bits
-        return sum((1 << bits) - 1 << bits * element for element in elements)
+    def _element_assignments(self, instructions: list[Instruction]) -> dict[Instruction, list[int]]:
+        """To assign `p->x`, clang loads the vector and stores it again. Gives both, with the elements that change."""
+        types, found = self._types, {}
+        uses = Counter(name for each in instructions for name in LOCAL_NAME.findall(each.text))
+        for store in (each for each in instructions if each.opcode == "store"):
+            change = self._definitions.get(store.parts[0].rpartition(" ")[2])
+            if not change or change.opcode not in ("insertelement", "shufflevector"):
+                continue
+            old, _, index = map(types.value, change.parts)
+            load = self._definitions.get(old.text)
+            if (
+                not load
+                or load.opcode != "load"
+                or load.parts[:2] != [types.value(store.parts[0]).type.text, store.parts[1]]
+            ):
+                continue
+            picks = dict(enumerate(re.findall(r"i32 (\w+)", index.text)))
+            elements = [place for place, pick in picks.items() if pick.isdigit() and int(pick) >= old.type.count]
+            if index.number is not None and change.opcode == "insertelement":
+                elements = [index.number]
+            elif any(picks[place] not in (str(place), "zeroinitializer") for place in picks.keys() - elements):
+                continue
+            if elements and max(elements) < old.type.count and uses[load.result] == uses[change.result] == 1:
+                found[load] = found[store] = elements
+        return found
 
     def _phi(self, instruction: Instruction, result: Value) -> list[str]:
         pairs = [split(split(part, " ")[-1][1:-1]) for part in instruction.parts]
