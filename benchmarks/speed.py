@@ -41,18 +41,18 @@ class Measurement:
     instructions: int = 0
 
 
-def measure(command, directory, environment=None):
+def measure(command, directory, environment=None, status=0):
     with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
         start = time.perf_counter()
         process = subprocess.Popen(command, cwd=directory, env=environment, stdout=stdout, stderr=stderr)
-        _, status, usage = os.wait4(process.pid, 0)
+        _, ending, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
+        process.returncode = os.waitstatus_to_exitcode(ending)
         stdout.seek(0)
         stderr.seek(0)
         peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         measurement = Measurement(seconds, peak_bytes, stdout.read(), stderr.read())
-    if process.returncode:
+    if process.returncode != status:
         sys.exit(f"{' '.join(map(str, command))} failed with status {process.returncode}:\n{measurement.stderr}")
     return measurement
 
@@ -194,14 +194,14 @@ class Benchmark:
             self.at_most(f"`{command}`, 10x groups: memory beyond buffers", max(peaks), 300, " MiB")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def main(kind=Benchmark, sections=SECTIONS, description=__doc__):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--kernels", nargs="+", choices=KERNELS, default=KERNELS)
-    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
+    parser.add_argument("--sections", nargs="+", choices=sections, default=sections)
     parser.add_argument("--repeats", type=int, default=5, help="runs of Lanewise to take the best of (default: 5)")
     options = parser.parse_args()
 
-    benchmark = Benchmark(options.kernels, max(1, options.repeats))
+    benchmark = kind(options.kernels, max(1, options.repeats))
     for name in options.sections:
         section = getattr(benchmark, name.replace("-", "_"))
         print(f"\n{section.__doc__}")
