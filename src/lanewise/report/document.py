@@ -22,7 +22,7 @@ def installed_version() -> str:
     return next((found.version for found in distributions(name="lanewise")), "0.0")  # A bare checkout has none.
 
 
-def to_json(machine: Machine, results: Sequence[Result], **more: object) -> bytes:
+def to_json(machine: msgspec.Struct, results: Sequence[Result], **more: object) -> bytes:
     findings = [finding for result in results for finding in result.findings]
     return _document(machine, {"launches": results, "findings": findings, **more})
 
@@ -34,5 +34,5 @@ def program_to_json(machine: Machine, log: "LaunchLog", **more: object) -> bytes
     return _document(machine, fields | more)
 
 
-def _document(machine: Machine, fields: dict[str, object]) -> bytes:
+def _document(machine: msgspec.Struct, fields: dict[str, object]) -> bytes:
     return msgspec.json.format(msgspec.json.encode({"schema": SCHEMA, "machine": machine, **fields})) + b"\n"
