@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.emulator.executable import Executable
-from lanewise.emulator.memory import MAX_PRIVATE_BYTES, PAGE, PRIVATE_START, PRIVATE_WINDOW, AddressSpace
+from lanewise.emulator.memory import MAX_PRIVATE_BYTES, PRIVATE_START, PRIVATE_WINDOW, AddressSpace
 from lanewise.emulator.state import (
     CACHE_LINE,
     LAUNCH,
@@ -48,7 +48,7 @@ class Dispatch:
         self.kernel = executable.kernel
         self.instructions = executable.instructions
         self.entry = executable.entry
-        self.lanes = executable.registers.lanes
+        self.lanes = executable.architecture.WAVEFRONT_SIZE
         self.wavefronts_per_group = -(-ndrange.group_size // self.lanes)
 
         self._start = _start(executable, addresses, ndrange.local_size, self._group_size((True, True, True)))
@@ -103,10 +103,12 @@ class _Start:
             launch["shapes"][number] = (len(preset), address_of(preset))
         vector_registers = max(executable.vector_registers, initial.vectors.shape[1])
         self.wavefront_bytes = registers.vectors + vector_registers * registers.vector_bytes
-        launch["preset_bytes"] = preset[0].nbytes
+        launch["preset_bytes"], launch["wavefront_size"] = preset[0].nbytes, architecture.WAVEFRONT_SIZE
         launch["group_id_registers"] = [
             0 if n is None else registers.scalars + 4 * n for n in initial.group_id_registers
         ]
+        if initial.group_id_vector is not None:
+            launch["group_id_vector"] = registers.vectors + initial.group_id_vector * registers.vector_bytes
         launch["code_words"], launch["step_at"] = len(executable.step_at), address_of(executable.step_at)
         launch["entry"] = executable.entry * STEP.itemsize
         launch["vector_registers"], launch["wavefront_bytes"] = vector_registers, self.wavefront_bytes
@@ -150,7 +152,7 @@ class Worker:
         local, private = self.wavefronts["local"], self.wavefronts["private"]
         local["host"] = address_of(self._local) + number // dispatch.wavefronts_per_group * local_bytes
         local["size"] = local["writable_size"] = dispatch.local_bytes
-        local["margin"] = PAGE
+        local["margin"] = dispatch.memory.margin
         private["host"] = address_of(self._private) + number * private_bytes
         private["size"] = private["writable_size"] = private_bytes
         private["window"], private["start"] = PRIVATE_WINDOW, PRIVATE_START
@@ -164,6 +166,10 @@ class Worker:
         """One of the functions of `lanewise.emulator.loops`, for this worker."""
         function = _native(self.dispatch.executable.loops[loop], arguments + 1, releases_lock)
         return partial(function, address_of(self._record))
+
+    def local_memory(self, slot: int) -> NDArray[np.uint8]:
+        size = self.dispatch.local_bytes
+        return self._local[slot * round_up(size, CACHE_LINE) :][:size]
 
     def index_of(self, wavefront: int) -> int:
         """The instruction that the wavefront runs next, or the one that faulted."""

@@ -75,16 +75,14 @@ class Executable:
             return Handler(name, self.registers, width).build(effects), facts_of(effects, self.registers.lanes)
 
         by_form = {operation.form: operation for operation in operations}
-        prefix = self.architecture.NAME
-        found = library().functions({f"{prefix} {form}": partial(generate, each) for form, each in by_form.items()})
-        return dict(zip(by_form, found.values(), strict=True))
+        generators = {form: partial(generate, operation) for form, operation in by_form.items()}
+        return library().functions(self.architecture.NAME, generators)
 
     def _loop(self, which: str) -> int:
         def generate(name: str, width: int) -> tuple[str, Facts]:
             return getattr(loops, which)(name, self.registers, width), Facts()
 
-        (function,) = library().functions({f"{self.architecture.NAME} {which}": generate}).values()
-        return function.address
+        return library().functions(self.architecture.NAME, {which: generate})[which].address
 
     def _step(self, index: int, handlers: dict[str, NativeFunction], index_at: dict[int, int]) -> tuple[object, ...]:
         operation, facts = self.operations[index], self.facts[index]

@@ -82,6 +82,7 @@ class Handler(Builder):
                 case SetSkipping(skipping):
                     self.wavefront["attention"] = select(skipping, U64(ORDERED | SKIPPABLE), ORDERED)
                 case Stop(reason, condition):
+                    self.wavefront["step"] = following
                     self._stop_if(condition, _STATUS_OF[reason])
 
         writes = [(self.now(self.wavefront.scalar_address(write.register)), self.now(write.value)) for write in scalars]

@@ -50,6 +50,9 @@ class Loop(Builder):
                 place = launch.element("group_id_registers", dimension, U64)
                 with self.when(place != 0):
                     self.store(wavefront.address + place, U32(group_id))
+            place = launch["group_id_vector"]
+            with self.when(place != 0), self.lane_loop():
+                self.store_lanes(wavefront.address + place, U32(ids[0]))
             wavefront["step"] = self.worker["steps"] + launch["entry"]
             wavefront["status"] = Status.READY
             wavefront["attention"] = ORDERED
@@ -80,7 +83,7 @@ class Loop(Builder):
             following = self.call_address(step["handler"], wavefront.address, step.address)
             with self.when(following == 0):
                 faulted = wavefront["status"] >= FIRST_FAULT
-                current.set(select(faulted, step.address, step.address + STEP.itemsize))
+                current.set(select(faulted, step.address, wavefront["step"]))
                 if trace_end is not None:  # an instruction that faults stays pending
                     wavefront["trace"] = select(faulted, record, wavefront["trace"])
                 end_batch(Bool(True))

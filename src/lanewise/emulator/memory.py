@@ -48,7 +48,8 @@ def _windows() -> Iterator[int]:
 
 
 class AddressSpace:
-    def __init__(self) -> None:
+    def __init__(self, margin: int = PAGE) -> None:
+        self.margin = margin  # around a buffer or local memory, in which a miss is no fault
         self.regions = allocate_records(REGION, WINDOWS)
         self.mappings: dict[int, Mapping] = {}
         self._unused = _windows()
@@ -83,7 +84,7 @@ class AddressSpace:
             start,
             array.nbytes * readable,
             array.nbytes * writable,
-            PAGE,
+            self.margin,
             address_of(array),
         )
         self.mappings[window] = Mapping(name, address, array)

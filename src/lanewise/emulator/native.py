@@ -40,15 +40,16 @@ class Library:
         self._width = 16 if features.get("avx512f") else 8
         self._machine = self._target_machine()
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), self._target_machine())
-        sources = sorted([*Path(__file__).parent.glob("*.py"), *Path(isa.__file__).parent.rglob("*.py")])
+        sources = sorted([*Path(__file__).parent.glob("*.py"), *Path(isa.__file__).parent.glob("*.py")])
         host = (llvmlite_version, llvm.get_process_triple(), self._processor, self._features)
         self._version = disk.key(*host, *(source.read_bytes() for source in sources))
-        self._loaded: dict[str, Function] = {}
+        self._loaded: dict[str, dict[str, Function]] = {}  # by ISA
         self._lock = threading.Lock()
 
-    def functions(self, generators: Mapping[str, Generator]) -> dict[str, Function]:
+    def functions(self, isa_name: str, generators: Mapping[str, Generator]) -> dict[str, Function]:
         with self._lock:
-            keys = {name: disk.key(self._version, name) for name in generators if name not in self._loaded}
+            loaded = self._loaded.setdefault(isa_name, {})
+            keys = {name: disk.key(self._version, _table(isa_name), name) for name in generators if name not in loaded}
             found = {name: disk.load(key) for name, key in keys.items()}
             if (missing := list(found.values()).count(None)) >= _ANNOUNCE_FROM:
                 progress.preparing(f"host code for {missing} kinds of instruction")
@@ -60,8 +61,8 @@ class Library:
                 self._engine.add_object_file(llvm.ObjectFileRef.from_data(function.code))
             self._engine.finalize_object()  # once for all, so that they share pages
             for name, function in stored.items():
-                self._loaded[name] = Function(self._engine.get_function_address(f"f{keys[name]}"), function.facts)
-            return {name: self._loaded[name] for name in generators}
+                loaded[name] = Function(self._engine.get_function_address(f"f{keys[name]}"), function.facts)
+            return {name: loaded[name] for name in generators}
 
     def _target_machine(self) -> llvm.TargetMachine:
         target = llvm.Target.from_triple(llvm.get_process_triple())
@@ -79,6 +80,13 @@ class Library:
         stored = msgspec.msgpack.encode(_Stored(self._machine.emit_object(module), facts))
         disk.store(key, stored)
         return stored
+
+
+@cache
+def _table(isa_name: str) -> str:
+    """A key that changes with one ISA's declarations, and not with another's."""
+    sources = sorted((Path(isa.__file__).parent / isa_name).rglob("*.py"))
+    return disk.key(isa_name, *(source.read_bytes() for source in sources))
 
 
 @cache

@@ -97,11 +97,13 @@ LAUNCH = _record(
     "vector_registers",
     "preset_bytes",  # how much of a wavefront's registers comes from its shape; the rest is zeroed
     "wavefront_bytes",
+    "wavefront_size",
     "group_count",
     "forgiving",  # if not 0, every access outside its memory is suppressed and noted, however far out
     "claim",  # how many work-groups a thread takes at a time
     ("groups", np.uint64, 3),
     ("group_id_registers", np.uint64, 3),  # as byte offsets into a wavefront, or 0
+    "group_id_vector",  # likewise
     ("shapes", SHAPE, 8),
     "next_group",
 )

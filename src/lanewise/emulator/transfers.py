@@ -236,7 +236,7 @@ class LaneTransfer(Transfer):
             cursor = wavefront["trace"]
             with code.lane_loop():
                 code.store(cursor + code.first_lane * 8, self.traced_address(*self._addresses(), skew))
-            wavefront["trace"] = cursor + 8 * code.lanes
+            wavefront["trace"] = cursor + wavefront.launch()["wavefront_size"] * 8
 
     def _move_lanes(self, region: Region, lanes: U64) -> None:
         code, access = self.code, self.access

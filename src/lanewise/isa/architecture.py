@@ -54,11 +54,13 @@ class InitialRegisters(Struct, frozen=True):
     scalars: NDArray[np.uint32]  # [wavefront, register]
     vectors: NDArray[np.uint32]  # [wavefront, register, lane]
     group_id_registers: Sequence[int | None]  # for x, y and z
+    group_id_vector: int | None = None  # a vector register that gets x, in every lane
 
 
 class Architecture(Protocol):
-    NAME: str
-    LANES: int
+    NAME: str  # also that of its folder
+    LANES: int  # that native code is compiled for: a power of two
+    WAVEFRONT_SIZE: int  # how many of those are used. The mask keeps the rest idle, so any size runs the same code.
     SCALAR_REGISTERS: int  # 32-bit words, with whatever special state the ISA keeps among them
     MASK_REGISTER: int  # the first of the two that hold the execution mask
 

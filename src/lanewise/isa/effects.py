@@ -130,6 +130,8 @@ class Halt(Enum):
 
 @dataclass(eq=False)
 class Stop:
+    """After a barrier, the wavefront goes on where the effects before this one send it."""
+
     reason: Halt
     condition: Bool
 
