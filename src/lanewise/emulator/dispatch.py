@@ -171,6 +171,11 @@ class Worker:
         size = self.dispatch.local_bytes
         return self._local[slot * round_up(size, CACHE_LINE) :][:size]
 
+    def scalar_registers(self, wavefront: int) -> NDArray[np.uint32]:
+        registers = self.dispatch.executable.registers
+        own = self._registers[wavefront * self.dispatch.wavefront_bytes :]
+        return own[registers.scalars : registers.vectors].view(np.uint32)
+
     def index_of(self, wavefront: int) -> int:
         """The instruction that the wavefront runs next, or the one that faulted."""
         return (int(self.wavefronts[wavefront]["step"]) - address_of(self.steps)) // STEP.itemsize

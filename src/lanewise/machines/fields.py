@@ -28,19 +28,19 @@ def _members(section: type) -> dict[str, Any]:
     }
 
 
-def _fields(section: type, prefix: str) -> Iterator[tuple[str, Field]]:
+def fields_of(section: type, prefix: str) -> Iterator[tuple[str, Field]]:
     for name, hint in _members(section).items():
         if hasattr(hint, "__metadata__"):
             yield prefix + name, Field(hint.__origin__, hint.__metadata__[0])
         elif hasattr(hint, "__struct_fields__"):
-            yield from _fields(hint, f"{prefix}{name}.")
+            yield from fields_of(hint, f"{prefix}{name}.")
 
 
-FIELDS = dict(_fields(Machine, ""))
+FIELDS = dict(fields_of(Machine, ""))
 """The fields that every machine has."""
 
 TABLES: dict[str, type[Struct]] = {"entries": Entry, "caches": Cache, "memories": MainMemory}
-TABLE_FIELDS = {section: dict(_fields(kind, "")) for section, kind in TABLES.items()}
+TABLE_FIELDS = {section: dict(fields_of(kind, "")) for section, kind in TABLES.items()}
 """The fields of the tables that a file names itself, as in `[caches.l1]`."""
 
 
@@ -81,9 +81,13 @@ def checked(key: str, value: object, place: str) -> object:
             way_out = f"Did you mean {nearest(key, [*FIELDS, *TABLES, 'networks'])}? "
             way_out += "`lanewise machines hd7970` lists them all."
         raise InputError(f"{place}: a machine has no field {key[:100]!r}. {way_out}")
+    return checked_as(field, value, f"{place}: {key}")
+
+
+def checked_as(field: Field, value: object, what: str) -> object:
     accepted, wanted = _accepted(value, field)
     if accepted is None:
-        raise InputError(f"{place}: {key} cannot be {_shown(value)}. Give {wanted}.")
+        raise InputError(f"{what} cannot be {_shown(value)}. Give {wanted}.")
     return accepted
 
 

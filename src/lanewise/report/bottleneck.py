@@ -38,7 +38,8 @@ def bottleneck(result: TimedResult) -> str:
 def _verdict(result: TimedResult) -> str:
     load = {name: busy.busiest for name, busy in result.busy.items()}
     # Accesses that crowd into a few channels at a time leave every channel idle on average, but hold up L2.
-    load["crowding"] = min(result.caches["l2"].stalled_cycles / max(result.cycles, 1), _SATURATED)
+    if "l2" in result.caches:
+        load["crowding"] = min(result.caches["l2"].stalled_cycles / max(result.cycles, 1), _SATURATED)
     resource = max(load, key=load.__getitem__)
     idle = result.slots["no_wavefront"] / result.issue_slots
     unused_units = result.busy["simd"].mean < load["simd"] / 2

@@ -27,6 +27,7 @@ from lanewise.system.findings import near_misses
 from lanewise.system.geometry import check_ndrange
 from lanewise.system.printf import Printer, to_standard_output
 from lanewise.system.tally import Tally, counts_of
+from lanewise.system.timed import timed_fields
 
 if TYPE_CHECKING:
     from lanewise.checks.launch import CheckedLaunch
@@ -106,27 +107,7 @@ class Device:
             if end.status != "finished":
                 halted = Halted(_OUTCOMES[end.status], end.stepper, end.wavefront, end.instruction, end.waiting)
             heading = self._heading(dispatch, [end.stepper], halted, started)
-            tally = Tally(
-                dispatch, {index: (each.issued, each.active_lanes) for index, each in counters.instructions.items()}
-            )
-        return TimedResult(
-            **heading,
-            **tally.totals(),
-            lines=tally.timed_lines(counters),
-            cycles=counters.cycles,
-            simulated_seconds=counters.seconds,
-            issue_slots=counters.issue_slots,
-            slots=counters.slots,
-            occupancy=counters.occupancy,
-            caches=counters.caches,
-            busy=counters.busy,
-            dram_read_bytes=counters.dram_read_bytes,
-            dram_written_bytes=counters.dram_written_bytes,
-            peak_bytes_per_second=counters.peak_bytes_per_second,
-            flops=counters.flops,
-            peak_flops_per_second=counters.peak_flops_per_second,
-            compute_units=counters.compute_units,
-        )
+            return TimedResult(**heading, **timed_fields(dispatch, counters))
 
     def check(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], checks: Checks) -> CheckResult:
         with self.checking(kernel, ndrange, arguments, checks) as launch:

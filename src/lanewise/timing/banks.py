@@ -6,7 +6,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from lanewise.emulator.trace import ACCESS_HEADER_WORDS, SCATTERED
-from lanewise.timing.bits import ceiling_log2
+from lanewise.timing.bits import ceiling_log2, divide_up
 
 WORD_SHIFT: Final = 2
 
@@ -18,7 +18,6 @@ class Banks:
     def __init__(self, *, banks: int, group_lanes: int, lanes: int, size_bytes: int) -> None:
         self.passes: i64 = 0  # of the last instruction
         self.replays: i64 = 0  # those of them that a better layout would save
-        self._bank_shift = ceiling_log2(banks)
         self._group_lanes: i64 = min(group_lanes, lanes)
         self._lanes: i64 = lanes
         # Passes are numbered on from one group to the next, so neither table ever needs clearing.
@@ -45,9 +44,10 @@ class Banks:
         mask, stride = trace[cursor], trace[cursor + 1]
         cursor += ACCESS_HEADER_WORDS
         busy_until, served_after = self._bank_busy_until, self._word_served_after
-        bank_mask: i64 = len(busy_until) - 1
+        banks: i64 = len(busy_until)
+        is_power_of_two = banks & (banks - 1) == 0
         word_mask: i64 = len(served_after) - 1
-        if mask == 0 or (size == 4 and stride == 4 and self._group_lanes <= len(busy_until)):
+        if mask == 0 or (size == 4 and stride == 4 and self._group_lanes <= banks):
             self.passes += 1
             return
         before = self._last_pass
@@ -60,10 +60,11 @@ class Banks:
                     word = ((address >> WORD_SHIFT) + offset) & word_mask
                     if served_after[word] != before or not broadcast:
                         served_after[word] = before
-                        own_pass = max(busy_until[word & bank_mask], before) + 1
-                        busy_until[word & bank_mask] = own_pass
+                        bank = word & (banks - 1) if is_power_of_two else word % banks
+                        own_pass = max(busy_until[bank], before) + 1
+                        busy_until[bank] = own_pass
                         last = max(last, own_pass)
                         words += 1
         self._last_pass = last
         self.passes += last - before
-        self.replays += last - before - max((words + bank_mask) >> self._bank_shift, 1)
+        self.replays += last - before - (1 if words <= banks else divide_up(words, banks))

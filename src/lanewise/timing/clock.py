@@ -10,6 +10,10 @@ NEVER: Final = 1 << 60
 WHEEL_CYCLES: Final = 2048
 
 
+class Halt(Exception):
+    """Ends the launch in the middle of a cycle, with a reason and a wavefront's number."""
+
+
 class Event:
     def __init__(self) -> None:
         self.is_scheduled = False

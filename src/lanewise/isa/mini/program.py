@@ -32,7 +32,7 @@ def check_length(instructions: int, name: str) -> None:
     if not instructions:
         raise BuildError(f"{name}: has no instructions. The shortest program is `exit`.")
     if instructions > MAX_INSTRUCTIONS:
-        raise BuildError(f"{name}: has more than {MAX_INSTRUCTIONS} instructions, which is all that a branch can reach.")
+        raise BuildError(f"{name}: has more than {MAX_INSTRUCTIONS} instructions, the most that a branch can name.")
 
 
 def instruction_at(words: Sequence[int], pc: int) -> Decoded | None:

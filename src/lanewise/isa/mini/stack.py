@@ -92,8 +92,13 @@ def wait_at_barrier() -> list[Effect]:
 
 def leave() -> list[Effect]:
     others = ~scalar(U64, MASK)
-    live = scalar(U64, LIVE) & others
-    return [Stop(Halt.END, live == 0), _set(LIVE, live), _set(AWAITED, scalar(U64, AWAITED) & others), Branch(Bool(True))]
+    live, awaited = scalar(U64, LIVE) & others, scalar(U64, AWAITED) & others
+    return [
+        Stop(Halt.END, live == 0),
+        _set(LIVE, live),
+        _set(AWAITED, awaited),
+        Branch(Bool(True)),
+    ]
 
 
 def pop() -> list[Effect]:

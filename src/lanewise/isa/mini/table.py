@@ -19,7 +19,7 @@ from lanewise.isa.effects import (
 from lanewise.isa.instruction import Timing
 from lanewise.isa.mini import stack
 from lanewise.isa.mini.encoding import FUNCTION, HALF, IMMEDIATE, JOIN, OPCODE, RA, RB, RD, RS, TARGET, TESTED, Field
-from lanewise.isa.values import F64, I32, U32, Bool, first_of, maximum, minimum, select
+from lanewise.isa.values import F64, I32, U32, Bool, first_of, maximum, minimum
 
 LI, ALU, ALUI, CMP, CMPI, LD, ST, BZ, BNZ, JMP, BAR, EXIT = range(1, 13)  # so that a word of zeros traps
 

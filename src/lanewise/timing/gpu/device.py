@@ -3,8 +3,6 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
-from time import monotonic
-from typing import Literal
 
 from msgspec import Struct
 
@@ -14,19 +12,12 @@ from lanewise.emulator.stepping import Stepper
 from lanewise.limits import Limits
 from lanewise.machines import Machine
 from lanewise.progress import Progress
-from lanewise.timing.clock import NEVER, Clock
+from lanewise.timing.clock import Clock
 from lanewise.timing.gpu.launch import Launch
-from lanewise.timing.gpu.wavefront import Halt
+from lanewise.timing.launch import Status, simulate
 from lanewise.timing.memory.hierarchy import Hierarchy
 from lanewise.timing.policies import blaming, find_policy
 from lanewise.timing.scheduling import SCHEDULERS, Scheduler
-
-EVENTS_PER_SLICE = 2000
-"""Compiled code never sees Ctrl-C, so it runs in slices from this module, which stays interpreted."""
-PROGRESS_SECONDS = 0.05
-
-Status = Literal["finished", "fault", "instructions", "cycles", "seconds", "interrupted", "deadlock"]
-"""How a launch ended. A limit goes by its name in `Limits`."""
 
 
 class Outcome(Struct, frozen=True):
@@ -72,38 +63,14 @@ class Gpu:
         with blaming(self._policies), _collector_paused():
             launch = Launch(self.machine, self.clock, self.memory, self._scheduler, dispatch, limits.instructions)
             self._left_unfinished = True
-            try:
-                outcome = self._outcome(launch, self._simulate(launch, dispatch.ndrange.group_count, limits, progress))
-            except Halt as halt:
-                outcome = self._outcome(launch, *halt.args)
-            except KeyboardInterrupt:
-                outcome = self._outcome(launch, "interrupted")
+            outcome = self._outcome(launch, *simulate(launch.dispatcher, launch.wavefronts(), limits, progress))
         self._left_unfinished = outcome.status != "finished"
         launch.close()
         return outcome, launch.counters()
 
-    def _simulate(self, launch: Launch, groups: int, limits: Limits, progress: Progress | None) -> Status:
-        last_cycle = NEVER if limits.cycles is None else min(launch.start + max(limits.cycles, 1), NEVER)
-        began = reported = monotonic()
-        while True:
-            self.clock.run(last_cycle, EVENTS_PER_SLICE)
-            if self.clock.is_idle():
-                return "finished" if launch.dispatcher.finished == groups else "deadlock"
-            if self.clock.now == last_cycle:
-                return "cycles"
-            now = monotonic()
-            if limits.seconds is not None and now - began >= limits.seconds:
-                return "seconds"
-            if progress is not None and now - reported >= PROGRESS_SECONDS:
-                reported = now
-                progress(launch.dispatcher.finished, groups)
-
-    def _outcome(self, launch: Launch, status: Status, number: int | None = None) -> Outcome:
+    def _outcome(self, launch: Launch, status: Status, number: int) -> Outcome:
         if status == "finished":
             return Outcome(status, launch.stepper)
-        wavefronts = launch.wavefronts()
-        if number is None:
-            number = min(wavefronts, key=lambda each: (not each.running, each.at_barrier, each.launched)).number
         components = [launch.dispatcher, *launch.pools, *self.memory.components()] if status == "deadlock" else []
         waiting = tuple(f"{part.name}: {part.waiting_for()}" for part in components if part.waiting_for())
-        return Outcome(status, launch.stepper, number, wavefronts[number].step.index, waiting)
+        return Outcome(status, launch.stepper, number, launch.wavefronts()[number].step.index, waiting)

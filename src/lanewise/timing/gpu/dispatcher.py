@@ -1,6 +1,5 @@
-"""Starts work-groups as room for them comes free, and keeps each one's barrier."""
+"""Places work-groups on compute units, and their wavefronts in pools."""
 
-from collections import deque
 from collections.abc import Callable
 from typing import final
 
@@ -8,10 +7,11 @@ from mypy_extensions import i64
 
 from lanewise.counters import ComputeUnitCounters
 from lanewise.isa.instruction import KINDS
-from lanewise.timing.clock import Clock, Component
+from lanewise.timing.clock import Clock
 from lanewise.timing.gpu.units import Units
-from lanewise.timing.gpu.wavefront import Group, Kernel, Wavefront
-from lanewise.timing.ledger import NO_WAVEFRONT, Ledger
+from lanewise.timing.gpu.wavefront import Kernel, Wavefront
+from lanewise.timing.groups import GroupQueue, GroupSlot
+from lanewise.timing.ledger import Ledger
 
 
 @final
@@ -53,42 +53,25 @@ class ComputeUnit:
 
 
 @final
-class GroupSlot(Group):
-    """Room for one work-group on one compute unit. It is held until the work-group's last wavefront ends."""
-
-    def __init__(self, number: int, compute_unit: ComputeUnit, dispatcher: "Dispatcher") -> None:
-        self.number = number
+class UnitSlot(GroupSlot):
+    def __init__(self, number: int, compute_unit: ComputeUnit, queue: GroupQueue) -> None:
+        super().__init__(number, queue)
         self.compute_unit = compute_unit
         self.wavefronts: list[Wavefront] = []
-        self.running: i64 = 0
-        self._at_barrier: i64 = 0
-        self._dispatcher = dispatcher
 
-    def join_barrier(self, now: i64) -> None:
-        self._at_barrier += 1
-        self._release_barrier(now)
+    def start_member(self, place: int, launched: i64, now: i64) -> None:
+        if place == 0:
+            self.compute_unit.add_group(now)
+        self.wavefronts[place].start(self.compute_unit.emptiest_pool(), launched, now)
 
     def leave(self, now: i64) -> None:
-        """A wavefront that has ended is no longer waited for at barriers."""
-        self.running -= 1
-        if self.running:
-            self._release_barrier(now)
-        else:
+        if self.running == 1:
             self.compute_unit.remove_group(now)
-            self._dispatcher.vacate(self)
-
-    def _release_barrier(self, now: i64) -> None:
-        if self._at_barrier < self.running:
-            return
-        self._at_barrier = 0
-        for wavefront in self.wavefronts:
-            if wavefront.at_barrier:
-                wavefront.at_barrier = False
-                wavefront.resume(now + 1)
+        super().leave(now)
 
 
 @final
-class Dispatcher(Component):
+class Dispatcher(GroupQueue):
     def __init__(
         self,
         clock: Clock,
@@ -99,59 +82,17 @@ class Dispatcher(Component):
         groups: int,
         cycles_per_wavefront: i64,
     ) -> None:
-        super().__init__("dispatcher", clock)
-        self.finished = 0
-        self.slots: list[GroupSlot] = []
-        self._ledger = ledger
+        pools = [units.pool for compute_unit in compute_units for units in compute_unit.pools]
+        super().__init__(clock, ledger, pools, start_group, groups, cycles_per_wavefront)
+        self.slots: list[UnitSlot] = []
         self._compute_units = compute_units
-        self._start_group = start_group
-        self._groups = groups
-        self._cycles_per_wavefront = cycles_per_wavefront
-        self._started = 0
-        self._wavefronts_started: i64 = 0
-        self._vacant: deque[GroupSlot] = deque()
-        self._free_at: i64 = 0
 
     def begin(self, kernel: Kernel, slots: int, wavefronts_per_group: int) -> None:
         """Deals the slots out to the compute units in turn, so that a small launch spreads over all of them."""
         for number in range(slots):
             compute_unit = self._compute_units[number % len(self._compute_units)]
-            slot = GroupSlot(number, compute_unit, self)
+            slot = UnitSlot(number, compute_unit, self)
             for wavefront in range(number * wavefronts_per_group, (number + 1) * wavefronts_per_group):
                 slot.wavefronts.append(Wavefront(wavefront, kernel, slot, compute_unit.pools[0]))
             self.slots.append(slot)
-            self._offer(slot)
-
-    def vacate(self, slot: GroupSlot) -> None:
-        self.finished += 1
-        self._offer(slot)
-
-    def _offer(self, slot: GroupSlot) -> None:
-        if not self._vacant and self._started < self._groups:
-            self.clock.at(self._free_at, self)
-        self._vacant.append(slot)
-
-    def fire(self, now: i64) -> None:
-        while self._vacant and self._started < self._groups:
-            if self._free_at > now:
-                self.clock.at(self._free_at, self)
-                return
-            self._start(self._vacant.popleft(), now)
-        if self._started == self._groups:
-            for compute_unit in self._compute_units:
-                for units in compute_unit.pools:
-                    units.pool.charge_idle_turns(now)
-            self._ledger.vacancy = NO_WAVEFRONT
-
-    def _start(self, slot: GroupSlot, now: i64) -> None:
-        slot.running = self._start_group(slot.number, self._started)
-        slot.compute_unit.add_group(now)
-        self._started += 1
-        self._free_at = now + slot.running * self._cycles_per_wavefront
-        for place in range(slot.running):
-            slot.wavefronts[place].start(slot.compute_unit.emptiest_pool(), self._wavefronts_started, now)
-            self._wavefronts_started += 1
-
-    def waiting_for(self) -> str:
-        left = self._groups - self._started
-        return f"{left} work-groups wait for room on a compute unit" if left else ""
+            self.offer(slot)

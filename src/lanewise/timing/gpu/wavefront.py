@@ -11,21 +11,17 @@ from lanewise.emulator.trace import BATCH_WORDS, RECORD_WORDS
 from lanewise.timing import ledger
 from lanewise.timing.banks import Banks
 from lanewise.timing.bits import count_ones
-from lanewise.timing.clock import NEVER
+from lanewise.timing.clock import NEVER, Halt
 from lanewise.timing.coalescer import Coalescer
 from lanewise.timing.gpu import steps
 from lanewise.timing.gpu.steps import Step
 from lanewise.timing.gpu.units import Units
 from lanewise.timing.gpu.waitcount import WaitCount
+from lanewise.timing.groups import GroupSlot, Member
 from lanewise.timing.ports import ATOMIC, Message
-from lanewise.timing.scheduling import Contender
 
 PENDING: Final = -1
 """In place of a cursor: the next instruction has not been emulated yet."""
-
-
-class Halt(Exception):
-    """Ends the launch in the middle of a cycle, with a reason and a wavefront's number."""
 
 
 @final
@@ -56,16 +52,6 @@ class Kernel:
         self.instructions_left = most_instructions
 
 
-class Group:
-    """A work-group, as its wavefronts see it."""
-
-    def join_barrier(self, now: i64) -> None:
-        raise NotImplementedError
-
-    def leave(self, now: i64) -> None:
-        raise NotImplementedError
-
-
 @final
 class Fetch(Message):
     def __init__(self, wavefront: "Wavefront") -> None:
@@ -78,14 +64,11 @@ class Fetch(Message):
 
 
 @final
-class Wavefront(Contender):
-    def __init__(self, number: i64, kernel: Kernel, group: Group, units: Units) -> None:
-        super().__init__(units.gates[steps.NO_UNIT])
-        self.number = number
+class Wavefront(Member):
+    def __init__(self, number: i64, kernel: Kernel, group: GroupSlot, units: Units) -> None:
+        super().__init__(number, units.gates[steps.NO_UNIT])
         self.step = kernel.entry  # the next to issue
-        self.running = False
         self.fetching = False
-        self.at_barrier = False
         self._kernel = kernel
         self._group = group
         self._units = units
@@ -97,6 +80,7 @@ class Wavefront(Contender):
         self._vector_count = WaitCount()
         self._export_count = WaitCount()
         self._other_count = WaitCount()  # local and scalar memory
+        group.members.append(self)
 
     def start(self, units: Units, launched: i64, now: i64) -> None:
         units.pool.admit(self, now)

@@ -1,0 +1,89 @@
+"""Runs a program on the Mini core."""
+
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from pathlib import PurePath
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanewise.emulator.dispatch import Dispatch
+from lanewise.emulator.executable import Executable
+from lanewise.emulator.memory import AddressSpace
+from lanewise.isa.architecture import LaunchAddresses
+from lanewise.isa.instruction import Timing
+from lanewise.isa.mini.architecture import Mini, code_object
+from lanewise.isa.mini.program import Program
+from lanewise.launch import NDRange
+from lanewise.limits import Limits
+from lanewise.machines.mini import Grid, MiniCore
+from lanewise.progress import Progress
+from lanewise.result import TimedResult
+from lanewise.system.mini_stops import ending
+from lanewise.system.tally import Tally
+from lanewise.system.timed import timed_fields
+from lanewise.timing.mini.launch import Issue, Launch
+
+
+class MiniResult(TimedResult, frozen=True, kw_only=True):
+    shared_words: int  # of each CTA
+    transactions: int  # lines that the memory pipe moved
+    ideal_transactions: int
+    replays: int
+
+
+class Watchers(NamedTuple):
+    progress: Progress | None = None
+    on_issue: Callable[[Issue], object] | None = None
+    on_barrier: Callable[[int, NDArray[np.int32]], object] | None = None
+
+
+class _Tally(Tally):
+    def _utilization(self, indexes: Iterable[int]) -> float | None:
+        """Mini has no scalar unit, so every instruction counts."""
+        counts = [self._counts[index] for index in indexes]
+        offered = self._dispatch.lanes * sum(executed for executed, _ in counts)
+        return sum(lanes for _, lanes in counts) / offered if offered else None
+
+
+@lru_cache(maxsize=64)
+def _executable(program: Program, warp_size: int) -> Executable:
+    name = "".join(filter(str.isprintable, PurePath(program.name).stem))
+    code = code_object(program, name)
+    return Executable(Mini(warp_size), code, code.kernels[name])
+
+
+def run_mini(
+    program: Program, memory: NDArray[np.int32], grid: Grid, core: MiniCore, limits: Limits, watchers: Watchers
+) -> MiniResult:
+    """Changes `memory` in place. A launch that ends early still returns its result, which says why."""
+    executable = _executable(program, core.warp_size)
+    started = perf_counter()
+    shares = any(each.timing in (Timing.LOCAL_LOAD, Timing.LOCAL_STORE) for each in executable.instructions)
+    shared_words = grid.shared_words * shares
+    space = AddressSpace(margin=0)
+    addresses = LaunchAddresses(space.map(memory, "global memory", writable=True), 0, 0, 0)
+    ndrange = NDRange((grid.grid * grid.block, 1, 1), (grid.block, 1, 1), dimensions=1)
+    dispatch = Dispatch(executable, ndrange, space, 0, addresses, 4 * shared_words, {})
+    launch = Launch(core, program.words, dispatch)
+    if watchers.on_issue:
+        launch.watch_issues(watchers.on_issue)
+    if watchers.on_barrier:
+        launch.watch_barriers(watchers.on_barrier)
+    status, warp = launch.run(limits, watchers.progress)
+    counters = launch.counters()
+    return MiniResult(
+        kernel=executable.kernel.name,
+        global_size=ndrange.global_size,
+        local_size=ndrange.local_size,
+        private_bytes=0,
+        host_seconds=perf_counter() - started,
+        **ending(launch, status, warp, limits),
+        **timed_fields(dispatch, counters, _Tally),
+        shared_words=shared_words,
+        transactions=counters.lines,
+        ideal_transactions=counters.ideal_lines,
+        replays=counters.replays,
+    )
