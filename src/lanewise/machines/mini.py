@@ -29,13 +29,13 @@ class MiniCore(Struct, frozen=True):
     line_words: Annotated[int, Number("words in a line of global memory", 1, 1024, power_of_two=True)] = 16
     shared_latency: Annotated[int, Number("cycles for shared memory to answer", 1, 1000)] = 8
     banks: Annotated[int, Number("banks of shared memory, each one word wide", 1, 1024)] = 32
-    shared_capacity: Annotated[int, Number("words of shared memory in the SM", 0, MAX_SHARED_WORDS)] = 65_536
+    shared_capacity: Annotated[int, Number("words of shared memory in the SM", 0, MAX_SHARED_WORDS)] = 131_072
 
 
 class Grid(Struct, frozen=True):
     grid: Annotated[int, Number("CTAs to launch", 1, 2**31 - 1)] = 1
     block: Annotated[int, Number("threads in a CTA", 1, 1024)] = 32
-    shared_words: Annotated[int, Number("a CTA's shared memory, if the program uses any", 0, MAX_SHARED_WORDS)] = 1024
+    shared_words: Annotated[int, Number("a CTA's shared memory, if the program uses any", 0, MAX_SHARED_WORDS)] = 2048
 
 
 FIELDS = dict(fields_of(Grid, "")) | dict(fields_of(MiniCore, ""))

@@ -1,6 +1,6 @@
 """Runs a program on the Mini core."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import PurePath
 from time import perf_counter
@@ -13,7 +13,7 @@ from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.executable import Executable
 from lanewise.emulator.memory import AddressSpace
 from lanewise.isa.architecture import LaunchAddresses
-from lanewise.isa.instruction import Timing
+from lanewise.isa.instruction import KINDS, Timing
 from lanewise.isa.mini.architecture import Mini, code_object
 from lanewise.isa.mini.program import Program
 from lanewise.launch import NDRange
@@ -22,7 +22,6 @@ from lanewise.machines.mini import Grid, MiniCore
 from lanewise.progress import Progress
 from lanewise.result import TimedResult
 from lanewise.system.mini_stops import ending
-from lanewise.system.tally import Tally
 from lanewise.system.timed import timed_fields
 from lanewise.timing.mini.launch import Issue, Launch
 
@@ -38,14 +37,6 @@ class Watchers(NamedTuple):
     progress: Progress | None = None
     on_issue: Callable[[Issue], object] | None = None
     on_barrier: Callable[[int, NDArray[np.int32]], object] | None = None
-
-
-class _Tally(Tally):
-    def _utilization(self, indexes: Iterable[int]) -> float | None:
-        """Mini has no scalar unit, so every instruction counts."""
-        counts = [self._counts[index] for index in indexes]
-        offered = self._dispatch.lanes * sum(executed for executed, _ in counts)
-        return sum(lanes for _, lanes in counts) / offered if offered else None
 
 
 @lru_cache(maxsize=64)
@@ -81,7 +72,7 @@ def run_mini(
         private_bytes=0,
         host_seconds=perf_counter() - started,
         **ending(launch, status, warp, limits),
-        **timed_fields(dispatch, counters, _Tally),
+        **timed_fields(dispatch, counters, uses_lanes=KINDS),  # all, as there is no scalar unit
         shared_words=shared_words,
         transactions=counters.lines,
         ideal_transactions=counters.ideal_lines,

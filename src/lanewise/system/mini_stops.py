@@ -69,12 +69,10 @@ def _fault(stepper: Stepper, number: int, pc: int, who: str) -> tuple[Outcome, s
         else:
             (mapping,) = dispatch.memory.mappings.values()
             memory, origin, size, option = "global", mapping.address, mapping.array.nbytes, "--memory-words"
-        thread, address = (
-            int(wavefront["fault"]["item"]),
-            signed(word_address(int(wavefront["fault"]["address"]), origin)),
-        )
+        fault, verb = wavefront["fault"], "stores to" if access.data_words else "loads from"
+        thread, address = int(fault["item"]), signed(word_address(int(fault["address"]), origin))
         message = (
-            f"{who}, lane {thread % dispatch.lanes} (tid {thread}) {'stores to' if access.data_words else 'loads from'} "
+            f"{who}, lane {thread % dispatch.lanes} (tid {thread}) {verb} "
             f"address {address} of {memory} memory, which has {size // 4} words. "
             f"Correct the address{f', or raise {option}' * (address >= 0)}."
         )

@@ -1,7 +1,7 @@
 """Adds up what each instruction did, by source line and by kind."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import reduce
 from typing import Any
 
@@ -13,7 +13,7 @@ from lanewise.isa.codeobject import SourceLine
 from lanewise.isa.instruction import KIND_OF, KINDS, Timing
 from lanewise.result import Footprint, Line, TimedLine
 
-_USES_LANES = ("vector_alu", "vector_memory", "local_memory")
+VECTOR_KINDS = ("vector_alu", "vector_memory", "local_memory")
 
 Counts = Mapping[int, tuple[int, int]]
 """By instruction index: how often it ran, and its active lanes summed over those times."""
@@ -29,7 +29,9 @@ def counts_of(workers: Iterable[Worker]) -> Counts:
 
 
 class Tally:
-    def __init__(self, dispatch: Dispatch, counts: Counts) -> None:
+    def __init__(self, dispatch: Dispatch, counts: Counts, uses_lanes: Collection[str] = VECTOR_KINDS) -> None:
+        """`uses_lanes` has the kinds of instruction that count towards lane utilisation."""
+        self._uses_lanes = uses_lanes
         self._dispatch = dispatch
         self._counts = counts
         self._kinds = {index: KIND_OF[dispatch.instructions[index].timing] for index in counts}
@@ -97,6 +99,6 @@ class Tally:
         return sum(self._counts[index][0] for index in indexes if self._kinds[index] == kind)
 
     def _utilization(self, indexes: Iterable[int]) -> float | None:
-        vector = [self._counts[index] for index in indexes if self._kinds[index] in _USES_LANES]
+        vector = [self._counts[index] for index in indexes if self._kinds[index] in self._uses_lanes]
         offered = self._dispatch.lanes * sum(executed for executed, _ in vector)
         return sum(lanes for _, lanes in vector) / offered if offered else None
