@@ -67,6 +67,8 @@ def time(
 ) -> TimedResult:
     """Simulates one launch cycle by cycle, from cold caches. The buffers end as they do with `run`."""
     device = Device(_machine(machine, settings), Limits(max_instructions, max_cycles, max_seconds))
+    for warning in device.gpu.memory.warnings:
+        warnings.warn(warning, stacklevel=2)
     with bound(_checked(kernel).info, arguments) as values:
         result = device.time(kernel, _ndrange(global_size, local_size), values)
     return _finished(result)

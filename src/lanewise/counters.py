@@ -40,7 +40,7 @@ class Occupancy(Struct, frozen=True):
 
 
 class CacheCounters(Struct, frozen=True):
-    """One level, summed over its caches or banks. Hits and misses count the lines that were read."""
+    """Of one cache, or summed over a level. Hits and misses count the lines that were read."""
 
     hits: int
     misses: int
@@ -48,6 +48,33 @@ class CacheCounters(Struct, frozen=True):
     writes: int
     write_backs: int
     stalled_cycles: int  # in which the next request waited for an MSHR
+    write_misses: int = 0
+    evictions: int = 0  # of a valid line, to make room
+    retries: int = 0  # requests that found no MSHR, or their line busy with another's request
+    prefetches: int = 0
+    useful_prefetches: int = 0  # whose line was asked for before it was evicted
+    dropped_prefetches: int = 0  # for lack of an MSHR
+    noncoherent_writes: int = 0  # among the writes
+    noncoherent_write_misses: int = 0
+    upgrades: int = 0  # requests for the right to write a line that it held
+    invalidations: int = 0  # lines that it had to give up for another cache, or for an eviction below
+    downgrades: int = 0  # lines that it had to share
+    peer_transfers: int = 0  # lines that it sent straight to another cache
+    coherence_messages: int = 0  # that it sent, of every kind
+    coherence_bytes: int = 0
+
+
+class ChannelCounters(Struct, frozen=True):
+    """A DRAM channel. Reads and writes are of lines."""
+
+    memory: str  # that it belongs to
+    reads: int
+    writes: int
+    row_hits: int
+    row_misses: int  # that found their bank closed
+    row_conflicts: int  # that found another row open
+    refreshes: int
+    turnarounds: int  # between reading and writing
 
 
 class Busy(Struct, frozen=True):
@@ -88,8 +115,8 @@ class Counters(Struct, frozen=True):
     lines: int
     ideal_lines: int
     replays: int
-    caches: dict[str, CacheCounters]  # vector_l1, scalar_l1, instruction_l1, l2
-    busy: dict[str, Busy]  # simd, scalar_unit, local_memory, vector_memory, vector_l1, crossbar, l2, dispatcher, dram
+    caches: dict[str, CacheCounters]  # by level: on a preset, vector_l1, scalar_l1, instruction_l1 and l2
+    busy: dict[str, Busy]  # simd, scalar_unit, local_memory, vector_memory, dispatcher, caches, networks and dram
     dram_read_bytes: int
     dram_written_bytes: int
     peak_bytes_per_second: float
@@ -97,6 +124,10 @@ class Counters(Struct, frozen=True):
     peak_flops_per_second: float  # single-precision multiply-adds on every lane
     instructions: dict[int, InstructionCounters]  # by index, for those that issued or were waited for
     compute_units: dict[int, ComputeUnitCounters] = field(default_factory=dict)  # by number, for those that had work
+    modules: dict[str, CacheCounters] = field(default_factory=dict)  # each cache or bank, and memory's directories
+    networks: dict[str, "NetworkCounters"] = field(default_factory=dict)
+    channels: dict[str, ChannelCounters] = field(default_factory=dict)
+    utilization: dict[str, float] = field(default_factory=dict)  # of each channel, link and bus
 
     @property
     def seconds(self) -> float:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from lanewise.counters import Busy, CacheCounters, ComputeUnitCounters, Occupancy
+from lanewise.counters import Busy, CacheCounters, ChannelCounters, ComputeUnitCounters, NetworkCounters, Occupancy
 from lanewise.errors import LanewiseError
 
 Outcome = Literal["finished", "fault", "deadlock", "interrupted", "max-instructions", "max-cycles", "max-seconds"]
@@ -91,6 +91,10 @@ class TimedResult(Result, frozen=True):
     flops: int
     peak_flops_per_second: float
     compute_units: dict[int, ComputeUnitCounters] = field(default_factory=dict)
+    modules: dict[str, CacheCounters] = field(default_factory=dict)  # each cache or bank, and memory's directories
+    networks: dict[str, NetworkCounters] = field(default_factory=dict)
+    channels: dict[str, ChannelCounters] = field(default_factory=dict)
+    utilization: dict[str, float] = field(default_factory=dict)  # of each channel, link and bus
 
 
 class SimulationError(LanewiseError):

@@ -185,13 +185,13 @@ def test_an_empty_range_takes_no_time():
 
 def test_a_deadlock_says_who_waits_for_what_and_the_gpu_recovers():
     with launch(assembled("buffer_load_dword v2, off, s[4:7], 0"), np.zeros(64, np.uint8)) as (gpu, dispatch):
-        gpu.memory.vector_l1[0].below = Tap("a black hole", gpu.clock, lambda message, cycle: None)
+        gpu.memory.networks["crossbar"].connect(0, Tap("a black hole", gpu.clock, lambda message, cycle: None))
         outcome, counters = gpu.run(dispatch, Limits())
         check_slots(counters)
         assert outcome.status == "deadlock"
         assert outcome.waiting == (
             "compute unit 0, pool 0: wavefront 0, at instruction 7: waiting for global or private memory to answer",
-            "vector_l1[0]: 1 of its 128 MSHRs wait for a black hole, with 0 requests queued behind them",
+            "vector_l1[0]: 1 of its 128 MSHRs wait for l2, with 0 requests queued behind them",
         )
         assert gpu.run(dispatch, Limits())[0].status == "finished"
 

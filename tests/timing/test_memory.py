@@ -4,48 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lanewise.machines import load_machine, schema
+from lanewise.machines import load_machine
 from lanewise.timing.clock import NEVER, Clock
-from lanewise.timing.memory.cache import WriteBackCache, WriteThroughCache
 from lanewise.timing.memory.hierarchy import Hierarchy
-from lanewise.timing.memory.replacement import REPLACEMENTS
-from lanewise.timing.memory.tags import Tags
-from lanewise.timing.network.crossbar import Input, Output
-from lanewise.timing.ports import ATOMIC, COHERENT_READ, READ, WHOLE_LINE, WRITE, ByAddress, Home
-from lanewise.timing.probe import Probe, Tap
+from lanewise.timing.memory.readings import Readings
+from lanewise.timing.ports import ATOMIC, COHERENT_READ, READ, WHOLE_LINE, WRITE
+from lanewise.timing.probe import Probe
+from tests.timing.bench import BELOW, LOOKUP, Bench
 
-LOOKUP, BELOW = 10, 100
 A, B, C = 0, 64, 128
-
-
-class Bench:
-    def __init__(self):
-        self.clock = Clock()
-        self.home = Home("home", self.clock)
-        self.asked = []
-
-    def cache(self, kind, ports=1, mshrs=8, replacement="lru", answers=True):
-        """One set of two ways, above a level that takes BELOW cycles."""
-
-        def below(message, cycle):
-            self.asked.append((message.kind, message.address))
-            if answers:
-                self.home.send(message, cycle + BELOW)
-
-        shape = schema.Level(128, 2, LOOKUP, ports, mshrs, replacement, "none", 1)
-        tags = Tags(REPLACEMENTS[replacement](1, 2), 64, 1, 64)
-        return kind("cache", self.clock, shape, tags, self.home, Tap("below", self.clock, below), 0)
-
-    def latencies(self, port, *addresses, **fields):
-        """Sends a request for each address at once, and runs until all is quiet."""
-        start, answered = self.clock.now, {}
-        for number, address in enumerate(addresses):
-            probe = Probe(lambda _, now, number=number: answered.update({number: now - start}))
-            for name, value in {"address": address, **fields}.items():
-                setattr(probe, name, value)
-            (port[number] if isinstance(port, list) else port).send(probe, start)
-        self.clock.run(NEVER, 10**9)
-        return [answered.get(number) for number in range(len(addresses))]
 
 
 @pytest.fixture
@@ -53,7 +20,7 @@ def bench():
     return Bench()
 
 
-@pytest.mark.parametrize("kind", [WriteThroughCache, WriteBackCache])
+@pytest.mark.parametrize("kind", ["write_through", "write_back"])
 class TestEitherCache:
     def test_a_miss_then_a_hit(self, bench, kind):
         cache = bench.cache(kind)
@@ -87,12 +54,12 @@ class TestEitherCache:
         cache = bench.cache(kind, mshrs=1, answers=False)
         assert cache.waiting_for() == ""
         assert bench.latencies(cache, A, B) == [None, None]
-        assert cache.waiting_for() == "1 of its 1 MSHRs wait for below, with 1 requests queued behind them"
+        assert cache.waiting_for() == "1 of its 1 MSHRs wait for main, with 1 requests queued behind them"
 
 
 @pytest.mark.parametrize(("kind", "next_read"), [(WRITE, 10), (ATOMIC, 110), (COHERENT_READ, 110)])
 def test_write_through_passes_on_all_but_plain_reads(bench, kind, next_read):
-    cache = bench.cache(WriteThroughCache)
+    cache = bench.cache("write_through")
     bench.latencies(cache, A)
     assert bench.latencies(cache, A, kind=kind) == [LOOKUP + BELOW]
     assert bench.asked == [(READ, A), (kind, A)]
@@ -101,7 +68,7 @@ def test_write_through_passes_on_all_but_plain_reads(bench, kind, next_read):
 
 @pytest.mark.parametrize(("kind", "written_back"), [(READ, False), (WRITE, True), (ATOMIC, True)])
 def test_write_back_sends_down_only_changed_victims(bench, kind, written_back):
-    cache = bench.cache(WriteBackCache)
+    cache = bench.cache("write_back")
     bench.latencies(cache, A, kind=kind)
     bench.latencies(cache, B, C)
     assert ((WRITE, A) in bench.asked) == written_back
@@ -109,37 +76,22 @@ def test_write_back_sends_down_only_changed_victims(bench, kind, written_back):
 
 @pytest.mark.parametrize(("parts", "read"), [(WHOLE_LINE, LOOKUP), (0x00FF, LOOKUP + BELOW)])
 def test_a_write_fetches_nothing_until_the_rest_of_its_line_is_read(bench, parts, read):
-    cache = bench.cache(WriteBackCache)
+    cache = bench.cache("write_back")
     assert bench.latencies(cache, A, kind=WRITE, parts=parts) + bench.latencies(cache, A) == [LOOKUP, read]
 
 
 def test_atomics_on_one_address_go_one_after_another(bench):
-    cache = bench.cache(WriteBackCache)
+    cache = bench.cache("write_back")
     bench.latencies(cache, A)
     assert bench.latencies(cache, A, A, A, kind=ATOMIC, passes=64) == [10, 74, 138]
-
-
-@pytest.mark.parametrize(
-    ("inputs", "addresses", "latencies"),
-    [
-        ((0, 1), (A, B), [8, 8]),
-        ((0, 1), (A, A), [8, 12]),
-        ((0, 0), (A, B), [8, 12]),
-        ((0, 0, 1), (A, B, B), [8, 12, 8]),
-    ],
-)
-def test_messages_compete_only_for_the_ports_that_they_use(bench, inputs, addresses, latencies):
-    shape = schema.Crossbar(latency=5, bytes_per_cycle=16)
-    outputs = ByAddress("outputs", bench.clock, [Output("out", bench.clock, shape, 64, bench.home) for _ in "ab"], 64)
-    ports = [Input("in", bench.clock, shape, 64, outputs) for _ in "ab"]
-    assert bench.latencies([ports[number] for number in inputs], *addresses, has_data=True) == latencies
 
 
 def test_the_banks_of_l2_hold_its_whole_size(bench):
     memory = Hierarchy(load_machine(), bench.clock)
     for _ in range(2):
-        bench.latencies(memory.vector_l1[0], *range(0, 768 << 10, 64))
-    assert sum(bank.hits for bank in memory.l2) == sum(channel.reads for channel in memory.channels) == 12288
+        bench.latencies(memory.entries["gpu", 0].data, *range(0, 768 << 10, 64))
+    counted = Readings(memory, 1)
+    assert counted.caches()["l2"].hits == counted.read_bytes // 64 == 12288
 
 
 @given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 12), st.integers(READ, ATOMIC)), max_size=60))
@@ -151,7 +103,7 @@ def test_a_cramped_hierarchy_answers_every_request_once(requests):
     for number, (unit, line, kind) in enumerate(requests):
         probe = Probe(lambda _, now, number=number: answered.append(number))
         probe.address, probe.kind = line * 64, kind
-        memory.vector_l1[unit].send(probe, number)
+        memory.entries["gpu", unit].data.send(probe, number)
     clock.run(NEVER, 10**9)
     assert sorted(answered) == list(range(len(requests)))
     assert not any(component.waiting_for() for component in memory.components())

@@ -135,6 +135,8 @@ class TimedSession(Session):
         super().__init__(shared)
         if not is_compiled():
             self.say("lanewise: the timing model is not compiled, so it is far slower. Reinstall Lanewise.")
+        for warning in self.device.gpu.memory.warnings if self.device.machine.networks else ():
+            self.say(f"lanewise: warning: {warning}")
 
     def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
         return self.device.time(kernel, ndrange, arguments)

@@ -1,6 +1,7 @@
 """Which addresses a module serves, as sets that can be compared."""
 
-from collections.abc import Collection
+from bisect import bisect
+from collections.abc import Callable, Collection
 from math import gcd, lcm
 from typing import NamedTuple
 
@@ -49,6 +50,10 @@ class AddressSets:
         return int(
             "".join(served if share.first <= start <= share.last else unserved for start in self._starts)[::-1], 2
         )
+
+    def holds(self, addresses: int, address: int, physical: Callable[[int], int]) -> bool:
+        stretch = bisect(self._starts, physical(address)) - 1 if len(self._starts) > 1 else 0
+        return bool(addresses >> stretch * self._steps + address // self._step % self._steps & 1)
 
     def describe(self, addresses: int) -> str:
         """The first stretch of a set that is not empty."""

@@ -1,7 +1,8 @@
 """Lays a hierarchy out: every copy and bank of every table, and what is below it. Refuses one that cannot work."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
+from math import fsum
 from typing import NamedTuple
 
 from lanewise.errors import InputError
@@ -21,12 +22,11 @@ Unit = tuple[str, int]
 class Site:
     """One cache, bank or main memory."""
 
-    def __init__(self, name: str, table: str, shape: Cache | MainMemory, share: Share, place: float) -> None:
+    def __init__(self, name: str, table: str, shape: Cache | MainMemory, share: Share) -> None:
         self.name = name
         self.table = table
         self.shape = shape
         self.share = share
-        self.place = place  # how far along its table's sites it is, from 0 to 1
         self.below: tuple[Site, ...] = ()
         self.above: list[Site] = []
         self.addresses = 0  # those that can get here, as a set of `AddressSets`
@@ -76,6 +76,24 @@ class Layout:
             for unit, names in entered.items()
         }
         self._follow_addresses()
+
+    @property
+    def gigabytes_per_second(self) -> float:
+        return fsum(site.shape.dram.gigabytes_per_second for site in self.sites if isinstance(site.shape, MainMemory))
+
+    @property
+    def last_level_bytes(self) -> int:
+        """The capacity of the caches next to memory."""
+        last = {upper: upper.shape for site in self.sites if not site.below for upper in site.above}
+        return sum(shape.size_bytes for shape in last.values() if isinstance(shape, Cache))
+
+    def under(self, sites: Iterable[Site]) -> set[Site]:
+        """These sites, and all that their misses may reach."""
+        found = set(sites)
+        for site in self.sites:
+            if not found.isdisjoint(site.above):
+                found.add(site)
+        return found
 
     def _key(self, name: str) -> str:
         return f"{'memory' if self._is_usual else 'caches' if name in self.machine.caches else 'memories'}.{name}"
@@ -137,6 +155,8 @@ class Layout:
                 f"{key}.size_bytes ({shape.size_bytes}) is not a whole number of sets. "
                 f"Make it a multiple of {key}.ways times {shared}.line_bytes ({set_bytes})."
             )
+        if len({self._shapes[lower].network for lower in shape.below}) > 1:
+            yield f"the modules below {key} are on different networks. Give them the same `network`."
         for lower_name in shape.below:
             lower, lower_key = self._shapes[lower_name], self._key(lower_name)
             if lower.line_bytes < shape.line_bytes:
@@ -200,7 +220,7 @@ class Layout:
         shares = [Share(shape.first_address, last, shape.interleave_bytes, shape.banks, bank) for bank in banks]
         is_numbered = shared_by > 0 or count > 1
         sites = [
-            Site(f"{name}[{number}]" if is_numbered else name, name, shape, share, (number + 0.5) / count)
+            Site(f"{name}[{number}]" if is_numbered else name, name, shape, share)
             for number, share in enumerate(shares * copies)
         ]
         self.sites += sites

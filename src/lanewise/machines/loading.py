@@ -41,7 +41,7 @@ def load_machine(
         draft = _Draft(name_or_path.lower(), f"machine {name_or_path.lower()}", name_or_path)
     else:
         draft = _read(Path(name_or_path))
-    for key, value in _flattened(settings) if isinstance(settings, Mapping) else map(_split, settings):
+    for key, value in _flattened(settings) if isinstance(settings, Mapping) else map(split_setting, settings):
         draft.change(key, value)
     return draft.machine()
 
@@ -127,7 +127,7 @@ class _Draft:
         return assembled(TABLES[section], "", values)
 
 
-def _split(setting: str) -> tuple[str, str]:
+def split_setting(setting: str) -> tuple[str, str]:
     key, equals, value = setting.partition("=")
     if not equals:
         raise InputError(f"--set: {setting[:100]!r} has no value. Write KEY=VALUE, as in gpu.compute_units=8.")
@@ -151,7 +151,7 @@ def _read(path: Path) -> _Draft:
             f"{path}: is neither a preset nor a file. Did you mean {nearest(path.name.lower(), PRESETS)}? "
             "`lanewise machines` lists the presets."
         )
-    entries = _parse(decode_text(read_bytes(path, MAX_FILE_BYTES), path), path)
+    entries = parse_entries(decode_text(read_bytes(path, MAX_FILE_BYTES), path), path)
     if not entries:
         raise InputError(f"{path}: sets nothing. `lanewise machines hd7970` prints a file to start from.")
     return _draft_of(entries, path)
@@ -171,7 +171,7 @@ def _draft_of(entries: dict[str, object], path: Path) -> _Draft:
     return draft
 
 
-def _parse(text: str, path: Path) -> dict[str, object]:
+def parse_entries(text: str, path: Path) -> dict[str, object]:
     import tomllib
 
     entries: dict[str, object] = {}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lanewise.errors import InputError
 from lanewise.files import decode_text, read_bytes
-from lanewise.machines.loading import FORMAT, _parse, _split
+from lanewise.machines.loading import FORMAT, parse_entries, split_setting
 from lanewise.machines.network_tables import network_of
 from lanewise.machines.networks import Network
 from lanewise.machines.rules import MIB
@@ -15,9 +15,9 @@ MAX_FILE_BYTES = 4 * MIB
 
 def load_network(path: Path, settings: Sequence[str] = ()) -> Network:
     """The file has the keys of a machine's [networks.NAME] table. Settings such as "latency=2" replace them."""
-    table = _parse(decode_text(read_bytes(path, MAX_FILE_BYTES), path), path)
+    table = parse_entries(decode_text(read_bytes(path, MAX_FILE_BYTES), path), path)
     if table.pop("format", FORMAT) not in (FORMAT, str(FORMAT)):
         raise InputError(f"{path}: this Lanewise reads only `format = {FORMAT}`. A later format needs an upgrade.")
     if not table:
         raise InputError(f'{path}: describes no network. Write, say, topology = "mesh 4x4".')
-    return network_of(table | dict(map(_split, settings)), f"{path} with --set" if settings else str(path))
+    return network_of(table | dict(map(split_setting, settings)), f"{path} with --set" if settings else str(path))

@@ -3,6 +3,7 @@
 import sys
 import threading
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from time import monotonic_ns
 from typing import Literal, NamedTuple, Protocol
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from lanewise.compiler import Kernel
 from lanewise.launch import Argument, NDRange
+from lanewise.machines.layout import Layout
 from lanewise.opencl.channel import Channel
 from lanewise.result import Result, TimedResult
 from lanewise.system.device import Device
@@ -81,8 +83,13 @@ class Simulator:
 
     def move_within(self, size: int) -> int:
         """A copy or a fill, which reads and writes so many bytes of DRAM in all."""
-        dram = self.machine.memory.dram
-        return self._advance(dram.latency_ns / 1e9 + size / (dram.gigabytes_per_second * 1e9))
+        latency_ns, gigabytes_per_second = self._dram
+        return self._advance(latency_ns / 1e9 + size / (gigabytes_per_second * 1e9))
+
+    @cached_property
+    def _dram(self) -> tuple[float, float]:
+        layout = Layout(self.machine)
+        return max(memory.dram.latency_ns for memory in layout.machine.memories.values()), layout.gigabytes_per_second
 
     def launch(
         self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], channel: Channel

@@ -38,8 +38,8 @@ def bottleneck(result: TimedResult) -> str:
 def _verdict(result: TimedResult) -> str:
     load = {name: busy.busiest for name, busy in result.busy.items()}
     # Accesses that crowd into a few channels at a time leave every channel idle on average, but hold up L2.
-    if "l2" in result.caches:
-        load["crowding"] = min(result.caches["l2"].stalled_cycles / max(result.cycles, 1), _SATURATED)
+    if (l2 := result.caches.get("l2")) and not l2.coherence_messages:
+        load["crowding"] = min(l2.stalled_cycles / max(result.cycles, 1), _SATURATED)
     resource = max(load, key=load.__getitem__)
     idle = result.slots["no_wavefront"] / result.issue_slots
     unused_units = result.busy["simd"].mean < load["simd"] / 2
@@ -59,9 +59,9 @@ def _verdict(result: TimedResult) -> str:
         line = _costliest(result, _MEMORY)
         general = f"accesses crowd into a few DRAM channels at a time, and {_name(result, line)} waits most for them"
         return f"memory-bound. {_capital(_scattered(result, line) or general)}."
-    if resource in _MEMORY_PARTS:
+    if resource not in ("local_memory", "scalar_unit", "simd"):
         line = _costliest(result, _MEMORY)
-        part = _MEMORY_PARTS[resource]
+        part = _MEMORY_PARTS.get(resource) or f"the {'cache' if resource in result.caches else 'network'} {resource}"
         part = f"one part of {part}" if result.busy[resource].mean < load[resource] / 2 else part
         general = f"{part} is {busy}, and {_name(result, line)} waits most for it"
         return f"memory-bound. {_capital(_scattered(result, line) or general)}."

@@ -6,7 +6,15 @@ from typing import Any, TypeVar
 from msgspec import Raw, Struct, json
 from msgspec.structs import replace
 
-from lanewise.counters import Busy, CacheCounters, ComputeUnitCounters
+from lanewise.counters import (
+    Busy,
+    CacheCounters,
+    ChannelCounters,
+    ComputeUnitCounters,
+    LinkCounters,
+    NetworkCounters,
+    NodeCounters,
+)
 from lanewise.machines import Machine
 from lanewise.report.mix import mix_report
 from lanewise.report.timing import timing_report
@@ -30,9 +38,13 @@ _SUMS: dict[type, tuple[str, ...]] = {
     TimedResult: (
         *("host_seconds", "wavefront_instructions", "lane_instructions", "mix", "opcodes", "cycles"),
         *("simulated_seconds", "issue_slots", "slots", "caches", "dram_read_bytes", "dram_written_bytes", "flops"),
-        "compute_units",
+        *("compute_units", "modules", "networks", "channels"),
     ),
     CacheCounters: CacheCounters.__struct_fields__,
+    ChannelCounters: ChannelCounters.__struct_fields__[1:],
+    NetworkCounters: NetworkCounters.__struct_fields__[1:],
+    LinkCounters: ("packets", "bytes", "busy_cycles", "output_byte_cycles", "input_byte_cycles"),
+    NodeCounters: ("sent_packets", "sent_bytes", "received_packets", "received_bytes", "busy_cycles"),
     ComputeUnitCounters: ComputeUnitCounters.__struct_fields__,
 }
 _DIRECTIONS = {"to_device": "to the device", "from_device": "from the device"}
@@ -94,6 +106,8 @@ def _added_lines(one: Line, other: Line) -> Line:
 def _plus(one: Any, other: Any) -> Any:
     if isinstance(one, dict):
         return one | {key: _plus(one[key], value) if key in one else value for key, value in other.items()}
+    if isinstance(one, list):
+        return list(map(_plus, one, other))
     return _added(one, other) if isinstance(one, Struct) else one + other
 
 
@@ -117,6 +131,7 @@ def _time_means(one: TimedResult, other: TimedResult) -> dict[str, Any]:
     return {
         "occupancy": replace(one.occupancy, achieved=mean(one.occupancy.achieved, other.occupancy.achieved)),
         "busy": {name: Busy(mean(a.mean, b.mean), mean(a.busiest, b.busiest)) for name, (a, b) in pairs.items()},
+        "utilization": {name: mean(share, other.utilization[name]) for name, share in one.utilization.items()},
     }
 
 

@@ -29,3 +29,8 @@ def divide_up(dividend: i64, divisor: i64) -> i64:
 def spread(key: i64) -> i64:
     """A hash whose low bits differ even between keys that are a large power of two apart."""
     return key ^ (key >> 7) ^ (key >> 14)
+
+
+def scatter(key: i64) -> i64:
+    """A slower hash, whose low 24 bits suit keys with any stride, such as the addresses of one bank."""
+    return ((key ^ (key >> 23)) & 0x3FFF_FFFF) * 0x9E37_79B1 >> 24

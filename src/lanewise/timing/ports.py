@@ -2,16 +2,15 @@
 
 from typing import Final, final
 
-from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from lanewise.timing.bits import ceiling_log2
 from lanewise.timing.clock import Clock, Component, Event
 
 READ: Final = 0
 COHERENT_READ: Final = 1  # must see what other compute units have written
 WRITE: Final = 2
 ATOMIC: Final = 3
+COHERENCE: Final = 4  # between two coherent caches
 
 PARTS: Final = 16
 WHOLE_LINE: Final = 0xFFFF
@@ -29,7 +28,8 @@ class Message(Event):
         self.source: i64 = 0  # the sender's place on its network
         self.destination: i64 = 0  # the receiver's
         self.size: i64 = 0  # bytes on a network
-        self.has_data = False
+        self.sender: i64 = 0  # the number of its terminal, or 0 for a core
+        self.receiver: i64 = 0
         self.due: i64 = 0  # when it may leave the queue that it is in
         self.next: Message | None = None
 
@@ -87,31 +87,16 @@ class Home(Port):
             message.fire(cycle)
 
 
-@final
-class ByAddress(Port):
-    """Deals addresses out to its ports in turn, `interleave_bytes` at a time."""
+class EntryPoint(Port):
+    """Where a core's accesses enter a hierarchy. It takes bursts, and a message's address is that of a line."""
 
-    def __init__(self, name: str, clock: Clock, ports: list[Port], interleave_bytes: int) -> None:
+    def __init__(self, name: str, clock: Clock, line_bytes: i64) -> None:
         super().__init__(name, clock)
-        self._ports = vec[Port](ports)
-        self._shift = ceiling_log2(interleave_bytes)
+        self.line_bytes = line_bytes
 
-    def send(self, message: Message, cycle: i64) -> None:
-        self._ports[(message.address >> self._shift) % len(self._ports)].send(message, cycle)
+    def holds(self, address: i64) -> bool:
+        """A lookup that takes no time, for a reader that runs far enough ahead to hide a hit."""
+        raise NotImplementedError
 
-
-@final
-class BySource(Port):
-    """Sends each answer towards the sender of its request."""
-
-    def __init__(self, name: str, clock: Clock) -> None:
-        super().__init__(name, clock)
-        self._ports = vec[Port]()
-
-    def connect(self, port: Port) -> int:
-        """Returns the source whose answers will go to this port."""
-        self._ports = append(self._ports, port)
-        return len(self._ports) - 1
-
-    def send(self, message: Message, cycle: i64) -> None:
-        self._ports[message.source].send(message, cycle)
+    def invalidate(self, now: i64) -> None:
+        """Gives up the lines that may be stale."""

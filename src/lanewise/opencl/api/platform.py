@@ -7,6 +7,7 @@ from lanewise import images
 from lanewise.compiler.target import TAHITI
 from lanewise.isa.si import architecture
 from lanewise.machines import Machine
+from lanewise.machines.layout import Layout
 from lanewise.opencl.channel import Channel
 from lanewise.opencl.entry import Address, Answers, Decoder, ResultList, Results, entry, list_of, query, uint
 from lanewise.opencl.objects import Object, Process, Thread
@@ -39,7 +40,7 @@ class Device(Object):
 
     @cached_property
     def answers(self) -> Answers:
-        gpu, memory = self.machine.gpu, self.machine.memory
+        gpu, memory, layout = self.machine.gpu, self.machine.memory, Layout(self.machine)
         extensions = [name for name in TAHITI.extensions if name.startswith("cl_")]
         widths = [uint(width) for width in (4, 2, 1, 1, 1, 1)]  # of char, short, int, long, float and double
         return {
@@ -64,8 +65,8 @@ class Device(Object):
             0x101A: uint(BASE_ALIGNMENT),  # MIN_DATA_TYPE_ALIGN_SIZE
             0x101B: _INF_NAN | _TO_NEAREST | _FMA | _CORRECT_DIVIDE_SQRT,  # SINGLE_FP_CONFIG
             0x101C: uint(2),  # GLOBAL_MEM_CACHE_TYPE: CL_READ_WRITE_CACHE
-            0x101D: uint(memory.line_bytes),  # GLOBAL_MEM_CACHELINE_SIZE
-            0x101E: memory.l2.size_bytes * memory.l2.banks,  # GLOBAL_MEM_CACHE_SIZE
+            0x101D: uint(layout.entrances["gpu", 0].data[0].shape.line_bytes),  # GLOBAL_MEM_CACHELINE_SIZE
+            0x101E: layout.last_level_bytes,  # GLOBAL_MEM_CACHE_SIZE
             0x101F: memory.size_bytes,  # GLOBAL_MEM_SIZE
             0x1020: self.max_buffer_bytes,  # MAX_CONSTANT_BUFFER_SIZE
             0x1021: uint(64),  # MAX_CONSTANT_ARGS

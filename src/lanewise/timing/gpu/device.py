@@ -11,11 +11,12 @@ from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.stepping import Stepper
 from lanewise.limits import Limits
 from lanewise.machines import Machine
+from lanewise.machines.layout import Layout
 from lanewise.progress import Progress
 from lanewise.timing.clock import Clock
 from lanewise.timing.gpu.launch import Launch
 from lanewise.timing.launch import Status, simulate
-from lanewise.timing.memory.hierarchy import Hierarchy
+from lanewise.timing.memory.hierarchy import Hierarchy, policies_of
 from lanewise.timing.policies import blaming, find_policy
 from lanewise.timing.scheduling import SCHEDULERS, Scheduler
 
@@ -43,16 +44,15 @@ def _collector_paused() -> Iterator[None]:
 class Gpu:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
-        memory = machine.memory
-        caches = memory.vector_l1, memory.scalar_l1, memory.instruction_l1, memory.l2
-        self._policies = [machine.gpu.scheduler, *(cache.replacement for cache in caches)]
+        self._layout = Layout(machine)
+        self._policies = [machine.gpu.scheduler, *policies_of(self._layout)]
         self._scheduler = find_policy(machine.gpu.scheduler, SCHEDULERS, Scheduler)
         self._reset()
 
     def _reset(self) -> None:
         self.clock = Clock()
         with blaming(self._policies):
-            self.memory = Hierarchy(self.machine, self.clock)
+            self.memory = Hierarchy(self._layout, self.clock)
         self._left_unfinished = False
 
     def run(self, dispatch: Dispatch, limits: Limits, progress: Progress | None = None) -> tuple[Outcome, Counters]:
@@ -63,7 +63,8 @@ class Gpu:
         with blaming(self._policies), _collector_paused():
             launch = Launch(self.machine, self.clock, self.memory, self._scheduler, dispatch, limits.instructions)
             self._left_unfinished = True
-            outcome = self._outcome(launch, *simulate(launch.dispatcher, launch.wavefronts(), limits, progress))
+            ending = simulate(launch.dispatcher, launch.wavefronts(), limits, progress, self.memory.end_launch)
+            outcome = self._outcome(launch, *ending)
         self._left_unfinished = outcome.status != "finished"
         launch.close()
         return outcome, launch.counters()

@@ -6,7 +6,7 @@ from math import fsum
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from lanewise.counters import Busy, CacheCounters, Counters, Occupancy
+from lanewise.counters import Busy, Counters, Occupancy
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.stepping import Stepper
 from lanewise.machines import Machine
@@ -19,8 +19,8 @@ from lanewise.timing.gpu.occupancy import groups_that_fit
 from lanewise.timing.gpu.units import Caches, Units
 from lanewise.timing.gpu.wavefront import Kernel, Wavefront
 from lanewise.timing.ledger import Ledger
-from lanewise.timing.memory.cache import Cache
 from lanewise.timing.memory.hierarchy import Hierarchy
+from lanewise.timing.memory.readings import Readings
 from lanewise.timing.pool import Pool
 from lanewise.timing.scheduling import Scheduler
 
@@ -47,6 +47,9 @@ class Launch:
         self.start = clock.now
         self.stepper = Stepper(dispatch, slots)
         self._ledger = Ledger(len(dispatch.instructions))
+        self._entries = [memory.entries["gpu", number] for number in range(gpu.compute_units)]
+        line_sizes = {int(point.line_bytes) for entry in self._entries for point in (entry.data, entry.scalar)}
+        self._coalescers = {line_bytes: Coalescer(line_bytes, dispatch.lanes) for line_bytes in line_sizes}
         self._compute_units = [self._compute_unit(number, scheduler) for number in range(gpu.compute_units)]
         self.pools = [units.pool for compute_unit in self._compute_units for units in compute_unit.pools]
         self._kernel = self._build_kernel(NEVER if most_instructions is None else min(most_instructions, NEVER))
@@ -70,12 +73,8 @@ class Launch:
         return [wavefront for slot in self.dispatcher.slots for wavefront in slot.wavefronts]
 
     def _compute_unit(self, number: int, scheduler: type[Scheduler]) -> ComputeUnit:
-        gpu, shapes, memory = self._machine.gpu, self._machine.memory, self._memory
-        caches = Caches(
-            memory.vector_l1[number // shapes.vector_l1.shared_by],
-            memory.scalar_l1[number // shapes.scalar_l1.shared_by],
-            memory.instruction_l1[number // shapes.instruction_l1.shared_by],
-        )
+        gpu = self._machine.gpu
+        caches = Caches(*self._entries[number], self._coalescers)
         shared = [
             Resource(unit.count) for unit in (gpu.scalar_unit, gpu.branch_unit, gpu.local_memory, gpu.vector_memory)
         ]
@@ -96,7 +95,8 @@ class Launch:
         return ComputeUnit(pools)
 
     def _build_kernel(self, most_instructions: int) -> Kernel:
-        gpu, dispatch, line_bytes = self._machine.gpu, self._dispatch, self._machine.memory.line_bytes
+        gpu, dispatch = self._machine.gpu, self._dispatch
+        line_bytes = min(int(entry.instructions.line_bytes) for entry in self._entries)
         costs = steps.Costs(gpu, dispatch.lanes)
         code = [
             costs.step(index, instruction, (dispatch.code_address + instruction.address) & -line_bytes, account)
@@ -109,7 +109,6 @@ class Launch:
             code,
             self.stepper.trace,
             self.stepper.advance,
-            Coalescer(line_bytes, dispatch.lanes),
             Banks(banks=local.banks, group_lanes=local.lanes, lanes=dispatch.lanes, size_bytes=dispatch.local_bytes),
             entry=dispatch.entry,
             taken_cycles=gpu.branch_unit.taken_cycles,
@@ -118,11 +117,12 @@ class Launch:
         )
 
     def counters(self) -> Counters:
-        gpu, memory, dispatch = self._machine.gpu, self._machine.memory, self._dispatch
+        gpu, dispatch = self._machine.gpu, self._dispatch
         cycles = self._clock.now - self.start
         for pool in self.pools:
             pool.charge_idle_turns(self._clock.now + 1)
         rows = self._ledger.by_instruction()
+        memory = Readings(self._memory, cycles)
         used = self._compute_units[: len(self.dispatcher.slots)]
         issue_slots = cycles * gpu.compute_units
         simd_lanes = gpu.compute_units * gpu.wavefront_pools * gpu.simd.count * gpu.simd.lanes
@@ -143,41 +143,37 @@ class Launch:
             lines=sum(row.lines for row in rows.values()),
             ideal_lines=sum(row.ideal_lines for row in rows.values()),
             replays=sum(row.replays for row in rows.values()),
-            caches={name: _sum_caches(caches) for name, caches in self._memory.levels.items()},
-            busy={name: _busy(busy_cycles, cycles) for name, busy_cycles in self._busy_cycles().items()},
-            dram_read_bytes=sum(channel.reads for channel in self._memory.channels) * memory.line_bytes,
-            dram_written_bytes=sum(channel.writes for channel in self._memory.channels) * memory.line_bytes,
-            peak_bytes_per_second=memory.dram.gigabytes_per_second * 1e9,
+            caches=memory.caches(),
+            busy={name: _busy(busy_cycles, cycles) for name, busy_cycles in self._busy_cycles(memory).items()},
+            dram_read_bytes=memory.read_bytes,
+            dram_written_bytes=memory.written_bytes,
+            peak_bytes_per_second=self._memory.layout.gigabytes_per_second * 1e9,
             flops=sum(row.active_lanes * dispatch.instructions[index].flops for index, row in rows.items()),
             peak_flops_per_second=2 * simd_lanes * gpu.clock_mhz * 1e6,
             instructions=rows,
             compute_units={number: unit.counters(self._clock.now) for number, unit in enumerate(used)},
+            modules=memory.modules,
+            networks=memory.networks,
+            channels=memory.channels,
+            utilization=memory.utilization,
         )
 
-    def _busy_cycles(self) -> dict[str, Iterable[float]]:
+    def _busy_cycles(self, memory: Readings) -> dict[str, Iterable[float]]:
         """For each copy of each resource."""
 
         def of_unit(unit: int) -> Iterable[float]:
             resources = {units.resources[unit] for each in self._compute_units for units in each.pools}
             return [int(resource.busy_cycles) / int(resource.copies) for resource in resources]
 
-        memory = self._memory
         started = sum(int(step.account.issued) for step in self._kernel.steps if step.action == steps.END)
-        return {
+        units: dict[str, Iterable[float]] = {
             "simd": of_unit(steps.SIMD),
             "scalar_unit": of_unit(steps.SCALAR_UNIT),
             "local_memory": of_unit(steps.LOCAL_MEMORY_UNIT),
             "vector_memory": of_unit(steps.VECTOR_MEMORY_UNIT),
-            "vector_l1": [cache.busy_cycles() for cache in memory.vector_l1],
-            "crossbar": [int(link.busy_cycles) for link in memory.links],
-            "l2": [bank.busy_cycles() for bank in memory.l2],
             "dispatcher": [started * self._machine.gpu.dispatch_cycles],
-            "dram": [channel.busy_cycles() for channel in memory.channels],
         }
-
-
-def _sum_caches(caches: list[Cache]) -> CacheCounters:
-    return CacheCounters(*(sum(getattr(cache, name) for cache in caches) for name in CacheCounters.__struct_fields__))
+        return units | {name: cycles for name, cycles in memory.busy_cycles().items() if name not in units}
 
 
 def _busy(busy_cycles: Iterable[float], cycles: int) -> Busy:

@@ -11,18 +11,18 @@ from lanewise.timing.coalescer import Coalescer
 from lanewise.timing.gpu.steps import SCALAR_UNIT, VECTOR_MEMORY_UNIT, Step
 from lanewise.timing.gpu.waitcount import WaitCount
 from lanewise.timing.ledger import BRANCH, LOCAL_MEMORY_BUSY, SCALAR_BUSY, SIMD_BUSY, VECTOR_MEMORY_BUSY, Account
-from lanewise.timing.memory.cache import WriteThroughCache
 from lanewise.timing.pool import Pool
-from lanewise.timing.ports import ATOMIC, PARTS, WHOLE_LINE, Message
+from lanewise.timing.ports import ATOMIC, PARTS, WHOLE_LINE, EntryPoint, Message
 from lanewise.timing.scheduling import Contender, Gate
 
 
 class Caches(NamedTuple):
-    """The first-level caches that serve one compute unit."""
+    """Where one compute unit enters the hierarchy, and the coalescers for those caches' lines."""
 
-    vector: WriteThroughCache
-    scalar: WriteThroughCache
-    instruction: WriteThroughCache
+    vector: EntryPoint
+    scalar: EntryPoint
+    instruction: EntryPoint
+    coalescers: dict[int, Coalescer]
 
 
 @final
@@ -80,8 +80,9 @@ class Access(Message):
 class MemoryPath:
     """From a pool, through one of the compute unit's units, to a first-level cache."""
 
-    def __init__(self, pool: Pool, gate: Gate, cache: WriteThroughCache, most_in_flight: i64) -> None:
+    def __init__(self, pool: Pool, gate: Gate, cache: EntryPoint, caches: Caches, most_in_flight: i64) -> None:
         self.cache = cache
+        self.coalescer = caches.coalescers[cache.line_bytes]
         self._pool = pool
         self._gate = gate
         self._room = most_in_flight
@@ -122,8 +123,8 @@ class Units:
         self.pool = pool
         self.resources = vec[Resource](resources)
         self.gates = gates
-        self.vector_path = MemoryPath(pool, gates[VECTOR_MEMORY_UNIT], caches.vector, in_flight)
-        self.scalar_path = MemoryPath(pool, gates[SCALAR_UNIT], caches.scalar, NEVER)
+        self.vector_path = MemoryPath(pool, gates[VECTOR_MEMORY_UNIT], caches.vector, caches, in_flight)
+        self.scalar_path = MemoryPath(pool, gates[SCALAR_UNIT], caches.scalar, caches, NEVER)
         self.instruction_l1 = caches.instruction
         self.fetch = Resource(1)
         self.issued = vec[i64]([0] * len(KINDS))

@@ -12,7 +12,6 @@ from lanewise.timing import ledger
 from lanewise.timing.banks import Banks
 from lanewise.timing.bits import count_ones
 from lanewise.timing.clock import NEVER, Halt
-from lanewise.timing.coalescer import Coalescer
 from lanewise.timing.gpu import steps
 from lanewise.timing.gpu.steps import Step
 from lanewise.timing.gpu.units import Units
@@ -33,7 +32,6 @@ class Kernel:
         code: list[Step],
         trace: vec[i64],
         advance: Callable[[int, int], int],
-        coalescer: Coalescer,
         banks: Banks,
         *,
         entry: int,
@@ -44,7 +42,6 @@ class Kernel:
         self.steps = vec[Step](code)
         self.trace = trace
         self.advance = advance
-        self.coalescer = coalescer
         self.banks = banks
         self.entry = code[entry]
         self.taken_cycles = taken_cycles
@@ -165,7 +162,7 @@ class Wavefront(Member):
             self._hold(now + 1, ledger.BARRIER, step)
             self._group.join_barrier(now)
         else:
-            self._units.instruction_l1.tags.drop_all()
+            self._units.instruction_l1.invalidate(now)
 
     def _access_local_memory(self, step: Step, now: i64) -> None:
         cycles = step.busy
@@ -182,18 +179,19 @@ class Wavefront(Member):
 
     def _access_cache(self, step: Step, now: i64) -> None:
         start = self._occupy(step, step.busy, now)
-        touched = self._kernel.coalescer
+        path = self._units.vector_path if step.unit == steps.VECTOR_MEMORY_UNIT else self._units.scalar_path
+        touched = path.coalescer
         self._cursor = touched.coalesce(self._kernel.trace, self._cursor, step.accesses, step.access_bytes)
         if step.unit == steps.VECTOR_MEMORY_UNIT:
-            path, count = self._units.vector_path, self._vector_count
+            count = self._vector_count
             step.account.lines += touched.count
             step.account.ideal_lines += touched.fewest_lines()
             if step.exports_allowed < steps.MOST_EXPORTS:
                 self._export_count.add(step.index, start + step.lead + step.busy)
         else:
-            path, count = self._units.scalar_path, self._other_count
+            count = self._other_count
         if step.action == steps.INVALIDATE:
-            path.cache.tags.drop_all()
+            path.cache.invalidate(now)
         path.access(self, count, step, touched, start)
 
     def _go_to(self, step: Step, now: i64) -> None:
@@ -217,7 +215,7 @@ class Wavefront(Member):
             self.fetching = True
             if self._fetch is None:
                 self._fetch = Fetch(self)
-            self._fetch.address = step.line
+            self._fetch.address = step.line & -units.instruction_l1.line_bytes
             units.instruction_l1.send(self._fetch, now)
 
     def _check_ready(self) -> None:

@@ -1,1 +1,1 @@
-"""Caches and DRAM."""
+"""Caches, their coherence protocol, and DRAM."""

@@ -50,7 +50,6 @@ class FixedChannel(Channel):
         else:
             self.reads += 1
         self._free_at = max(self._free_at, cycle << TICK_SHIFT) + self._line_ticks
-        message.has_data = message.kind != WRITE
         self._above.send(message, (self._free_at >> TICK_SHIFT) + 1 + self._latency)
 
 
@@ -153,7 +152,6 @@ class BankedChannel(Channel):
         message = request.message
         assert message is not None
         request.message = None
-        message.has_data = message.kind != WRITE
         self._above.send(message, max((tick + self._controller_ticks) >> TICK_SHIFT, now) + 1)
 
 

@@ -1,90 +1,185 @@
-"""Joins first-level caches, a crossbar, the banks of the second level and DRAM channels."""
+"""Builds the caches, directories, networks and DRAM channels of a machine, and joins them."""
 
-from lanewise.machines import Machine, schema
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from lanewise.machines import Machine, modules
+from lanewise.machines.addresses import Share
+from lanewise.machines.layout import Layout, Site
 from lanewise.timing.clock import Clock, Component
-from lanewise.timing.memory.cache import Cache, WriteBackCache, WriteThroughCache
-from lanewise.timing.memory.dram import make_channel
+from lanewise.timing.memory.cache import Cache, Wiring
+from lanewise.timing.memory.coherent import CoherentCache
+from lanewise.timing.memory.controller import FromBelow, Spares
+from lanewise.timing.memory.dram import Channel, make_channel
+from lanewise.timing.memory.entries import Perfect, Splitter
+from lanewise.timing.memory.networks import Plan, plan_networks
+from lanewise.timing.memory.plain import WriteBackCache, WriteThroughCache
+from lanewise.timing.memory.prefetching import PREFETCHERS, Prefetcher
+from lanewise.timing.memory.protocol import Protocol
 from lanewise.timing.memory.replacement import REPLACEMENTS, Replacement
 from lanewise.timing.memory.tags import Tags
-from lanewise.timing.network.crossbar import Input, Link, Output
+from lanewise.timing.memory.terminals import Channels, Pages, Router, Switchboard, Terminal
+from lanewise.timing.network.interconnect import Interconnect
 from lanewise.timing.policies import find_policy
-from lanewise.timing.ports import ByAddress, BySource, Home, Port
+from lanewise.timing.ports import EntryPoint
+
+_EVERYTHING = Share(0, modules.LAST_ADDRESS, 1, 1, 0)
+_MOST_DEFAULT_DIRECTORY_LINES = 1 << 20
+_DIRECTORY_MSHRS = 4096
+
+
+class EntryPoints(NamedTuple):
+    """Where one compute unit or core enters."""
+
+    data: EntryPoint
+    scalar: EntryPoint
+    instructions: EntryPoint
+
+
+def policies_of(layout: Layout) -> list[str]:
+    machine = layout.machine
+    caches = [policy for cache in machine.caches.values() for policy in (cache.replacement, cache.prefetcher)]
+    return [*caches, *(memory.dram.standard for memory in machine.memories.values())]
 
 
 class Hierarchy:
-    def __init__(self, machine: Machine, clock: Clock) -> None:
+    def __init__(self, machine: Machine | Layout, clock: Clock, protocol: Protocol | None = None) -> None:
+        self.layout = layout = machine if isinstance(machine, Layout) else Layout(machine)
+        self.caches: dict[Site, Cache] = {}  # and the directories of main memory
+        self.channels: dict[Site, list[Channel]] = {}
+        memory = layout.machine.memory
         self._clock = clock
-        self._memory = memory = machine.memory
-        self._home = Home("home", clock)
-        self.links: list[Link] = []
-        self.channels = [
-            make_channel(
-                f"dram[{number}]",
-                clock,
-                memory.dram,
-                memory.line_bytes,
-                machine.gpu.clock_mhz,
-                self._home,
-                memory.interleave_bytes,
-                memory.dram.channels,
-            )
-            for number in range(memory.dram.channels)
-        ]
-        self._to_l1 = BySource("l1", clock)
-        self.l2 = self._second_level()
-        outputs: list[Port] = [self._link(Output, f"to {bank.name}", bank) for bank in self.l2]
-        self._to_l2 = ByAddress("l2", clock, outputs, memory.interleave_bytes)
-        units = machine.gpu.compute_units
-        self.vector_l1 = self._first_level("vector_l1", memory.vector_l1, units)
-        self.scalar_l1 = self._first_level("scalar_l1", memory.scalar_l1, units)
-        self.instruction_l1 = self._first_level("instruction_l1", memory.instruction_l1, units)
-        self.levels: dict[str, list[Cache]] = {
-            "vector_l1": [*self.vector_l1],
-            "scalar_l1": [*self.scalar_l1],
-            "instruction_l1": [*self.instruction_l1],
-            "l2": self.l2,
-        }
+        self._protocol = protocol or Protocol()
+        self._board = Switchboard(clock, memory.header_bytes)
+        self._pages = Pages(memory.page_bytes, memory.size_bytes)
+        self._spares = Spares()
+        self._routers: dict[tuple[Site, ...], Router] = {}
+        self._policies: dict[tuple[str, type], type] = {}
+        self._upper = {site: Terminal(site.name, self._board, site.shape.line_bytes) for site in layout.sites}
+        for site in layout.sites:
+            if isinstance(site.shape, modules.Cache):
+                self._add_cache(site, site.shape, self._router(site.below), _names(site.below))
+            else:
+                self._add_memory(site, site.shape)
+        self.networks = {name: self._network(plan) for name, plan in plan_networks(layout).items()}
+        points = {sites: self._entry_point(sites) for sites in set().union(*layout.entrances.values())}
+        self.entries = {unit: EntryPoints(*map(points.__getitem__, each)) for unit, each in layout.entrances.items()}
+        data_sites = layout.under(site for each in layout.entrances.values() for site in (*each.data, *each.scalar))
+        self._data_caches = [cache for site, cache in self.caches.items() if site in data_sites]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [warning for network in self.networks.values() for warning in network.warnings]
 
     def components(self) -> list[Component]:
-        return [*(cache for caches in self.levels.values() for cache in caches), *self.links, *self.channels]
+        channels = [channel for channels in self.channels.values() for channel in channels]
+        return [*self.caches.values(), *self.networks.values(), *channels]
 
     def begin_launch(self) -> None:
-        """Starts the counts afresh, and empties the caches that could hold stale data, as a driver does."""
-        for cache in (*self.vector_l1, *self.scalar_l1):
-            cache.tags.drop_all()
-        for caches in self.levels.values():
-            for level_cache in caches:
-                level_cache.reset_counters()
-        for link in self.links:
-            link.busy_cycles = 0
-        for channel in self.channels:
-            channel.reset_counters()
+        """Starts the counts afresh, and drops the data that could be stale, as a driver does."""
+        for cache in self._data_caches:
+            cache.invalidate(self._clock.now)
+        for part in self.components():
+            assert isinstance(part, Cache | Interconnect | Channel)
+            part.reset_counters()
 
-    def _second_level(self) -> list[Cache]:
-        shape = self._memory.l2
-        to_dram = ByAddress("dram", self._clock, [*self.channels], self._memory.interleave_bytes)
-        banks: list[Cache] = []
-        for number, tags in enumerate(self._tags(shape, copies=shape.banks, banks=shape.banks)):
-            above = self._link(Input, f"from l2[{number}]", self._to_l1)
-            banks.append(WriteBackCache(f"l2[{number}]", self._clock, shape, tags, above, to_dram, number))
-        return banks
+    def end_launch(self) -> None:
+        """Starts to merge what was written non-coherently. That is over when the clock is idle."""
+        for cache in self.caches.values():
+            if isinstance(cache, CoherentCache):
+                cache.invalidate(self._clock.now)
 
-    def _first_level(self, level: str, shape: schema.FirstLevel, compute_units: int) -> list[WriteThroughCache]:
-        caches = []
-        for number, tags in enumerate(self._tags(shape, copies=-(-compute_units // shape.shared_by), banks=1)):
-            name = f"{level}[{number}]"
-            below = self._link(Input, f"from {name}", self._to_l2)
-            node = self._to_l1.connect(self._link(Output, f"to {name}", self._home))
-            caches.append(WriteThroughCache(name, self._clock, shape, tags, self._home, below, node))
-        return caches
+    def _router(self, sites: tuple[Site, ...]) -> Router:
+        if sites not in self._routers:
+            self._routers[sites] = Router([(site.share, self._upper[site]) for site in sites], self._pages)
+        return self._routers[sites]
 
-    def _tags(self, shape: schema.Level, copies: int, banks: int) -> list[Tags]:
-        policy = find_policy(shape.replacement, REPLACEMENTS, Replacement)
-        line_bytes, interleave_bytes = self._memory.line_bytes, self._memory.interleave_bytes
-        sets = shape.size_bytes // (shape.ways * line_bytes)
-        return [Tags(policy(sets, shape.ways), line_bytes, banks, interleave_bytes) for _ in range(copies)]
+    def _policy(self, name: str, ours: dict[str, type], base: type) -> type:
+        if (name, base) not in self._policies:
+            self._policies[name, base] = find_policy(name, ours, base)
+        return self._policies[name, base]
 
-    def _link(self, kind: type[Link], name: str, onward: Port) -> Link:
-        link = kind(f"the crossbar's port {name}", self._clock, self._memory.crossbar, self._memory.line_bytes, onward)
-        self.links.append(link)
-        return link
+    def _add_cache(self, site: Site, shape: modules.Cache, router: Router, below: str) -> None:
+        sets = shape.size_bytes // (shape.ways * shape.line_bytes)
+        replacement = self._policy(shape.replacement, {**REPLACEMENTS}, Replacement)(sets, shape.ways)
+        tags = Tags(replacement, shape.line_bytes, site.share)
+        lower = Terminal(site.name, self._board, shape.line_bytes)
+        wiring = Wiring(self._upper[site], lower, router, below, self._server(site))
+        cache: Cache
+        if site.is_coherent:
+            cache = CoherentCache(site.name, shape, tags, wiring, self._spares, self._protocol)
+            cache.keeps_data = shape is site.shape
+            lower.inlet = FromBelow(cache)
+        else:
+            kind = WriteThroughCache if shape.protocol == "write_through" else WriteBackCache
+            cache = kind(site.name, shape, tags, wiring)
+        if shape.prefetcher != "none":
+            cache.prefetcher = self._policy(shape.prefetcher, {**PREFETCHERS}, Prefetcher)(shape.prefetch_degree)
+        self.caches[site] = self._upper[site].inlet = cache
+
+    def _server(self, site: Site) -> Callable[[int], bool]:
+        sets, pages = self.layout.sets, self._pages
+        return lambda address: sets.holds(site.addresses, address, pages.physical)
+
+    def _add_memory(self, site: Site, shape: modules.MainMemory) -> None:
+        terminal = self._upper[site]
+        if site.is_coherent:
+            terminal = Terminal(f"the DRAM of {site.name}", self._board, shape.line_bytes)
+            self._add_cache(site, _directory(site, shape), Router([(_EVERYTHING, terminal)], self._pages), site.name)
+        count, clock_mhz = shape.dram.channels, self.layout.machine.gpu.clock_mhz
+        self.channels[site] = [
+            make_channel(
+                f"{site.name}[{number}]" if count > 1 else site.name,
+                self._clock,
+                shape.dram,
+                shape.line_bytes,
+                clock_mhz,
+                terminal,
+                shape.interleave_bytes,
+                shape.banks * count,
+            )
+            for number in range(count)
+        ]
+        channels = self.channels[site]
+        terminal.inlet = Channels(site.name, self._clock, [*channels], site.share) if count > 1 else channels[0]
+
+    def _network(self, plan: Plan) -> Interconnect:
+        network = plan.blueprint.build(self._clock)
+        attached = [(self._upper[site], node) for site, node in plan.upper_nodes.items()]
+        attached += [(self.caches[site].lower, node) for site, node in plan.lower_nodes.items()]
+        crowd = Counter(node for _, node in attached)
+        for terminal, node in attached:
+            terminal.attach(network, node)
+            network.connect(node, terminal.inlet if crowd[node] == 1 else self._board)
+        return network
+
+    def _entry_point(self, sites: tuple[Site, ...]) -> EntryPoint:
+        if not sites:
+            return Perfect("no instruction cache", self._clock, self.layout.machine.memory.line_bytes)
+        caches: list[EntryPoint] = [self.caches[site] for site in sites if site in self.caches]
+        if len(caches) == 1:
+            return caches[0]
+        return Splitter(sites[0].table, self._clock, sites[0].shape.line_bytes, self._router(sites), caches)
+
+
+def _names(sites: tuple[Site, ...]) -> str:
+    return ", ".join(dict.fromkeys(site.table for site in sites))
+
+
+def _directory(site: Site, memory: modules.MainMemory) -> modules.Cache:
+    """Unless its size is given, it has room for twice its share of the lines above it."""
+    above = [upper.shape for upper in site.above if isinstance(upper.shape, modules.Cache)]
+    ample = min(2 * sum(cache.size_bytes // cache.line_bytes for cache in above), _MOST_DEFAULT_DIRECTORY_LINES)
+    sets = -(-(memory.directory_lines or -(-ample // memory.banks)) // memory.directory_ways)
+    return modules.Cache(
+        size_bytes=sets * memory.directory_ways * memory.line_bytes,
+        ways=memory.directory_ways,
+        line_bytes=memory.line_bytes,
+        latency=0,
+        directory_latency=memory.directory_latency,
+        ports=memory.ports,
+        mshrs=_DIRECTORY_MSHRS,
+        peer_transfers=memory.peer_transfers,
+        below=(),
+    )
