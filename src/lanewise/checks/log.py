@@ -33,6 +33,7 @@ class Occurrence:
         self.other_item: i64 = NOBODY
         self.value: i64 = 0  # an origin, an index, or how many work-items took part
         self.length: i64 = 0
+        self.words: list[int] = []  # the first VALUE marks before a mistake
         self.count: i64 = 1
 
 

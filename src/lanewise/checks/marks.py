@@ -23,7 +23,7 @@ class Marking:
     def __init__(self, architecture: Architecture, built: Plan | None) -> None:
         self.NAME, self.LANES = architecture.NAME, architecture.LANES
         self.SCALAR_REGISTERS, self.MASK_REGISTER = architecture.SCALAR_REGISTERS, architecture.MASK_REGISTER
-        self.initial_registers = architecture.initial_registers
+        self.WAVEFRONT_SIZE, self.initial_registers = architecture.WAVEFRONT_SIZE, architecture.initial_registers
         self._architecture = architecture
         self._plan = built
 

@@ -156,6 +156,7 @@ class Reader:
                 noted = self._log.note(log.MISTAKE, site.number, NOBODY, 0, item, self._marked[lane])
                 if noted is not None:
                     noted.value = self._accesses.values[item * MAX_VALUES + plan.ORIGIN_VALUE]
+                    noted.words = [self._accesses.values[item * MAX_VALUES + at] for at in range(plan.PIXEL_VALUES)]
 
     def _arrival(self, site: Site, wavefront: i64, lanes: i64) -> Arrival:
         values, marked, base = self._accesses.values, self._marked, wavefront * self._lanes

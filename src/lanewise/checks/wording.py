@@ -1,5 +1,6 @@
 """Turns what was noted into findings."""
 
+import struct
 from collections.abc import Sequence
 from math import prod
 from typing import Any
@@ -65,6 +66,8 @@ class Wording:
             actors.append(self._actor(self._plan.sites[noted.other_site], noted.other_group, noted.other_item))
         if noted.problem == log.RACE:
             cause, sentence, fields = self._race(noted, site, *actors)
+        elif noted.problem == log.MISTAKE and site.cause == "outside":
+            cause, sentence, fields = self._pixel(noted, actors[0])
         elif noted.problem == log.MISTAKE:
             cause, sentence, fields = self._mistake(noted, site, actors[0])
         elif noted.problem < log.RACE:
@@ -131,6 +134,18 @@ class Wording:
             return "misaligned", f"{what}, but its type must be aligned to {_bytes(site.alignment)}", fields
         return "outside", f"{what}, which has {_bytes(location.size)}", fields
 
+    def _pixel(self, noted: Occurrence, actor: Actor) -> Said:
+        image = self._memory.objects[noted.address >> 32]
+        *at, offset, width, height, depth, pixel_bytes = struct.unpack("<8i", struct.pack("<4q", *noted.words))
+        axes = 3 if at[2] or depth > 1 else 2
+        sentence = (
+            f"{_who(actor)} {_VERBS[actor.action]} pixel {tuple(at[:axes])} of {image.noun}, "
+            f"which has {' x '.join(map(str, (width, height, depth)[:axes]))} pixels"
+        )
+        sentence += ". Only a sampler that clamps or repeats may read there" * (actor.action == "read")
+        location = Location("global", image.name, image.size, offset, pixel_bytes, image.parameter)
+        return "outside", sentence, {"location": location}
+
     def _race(self, noted: Occurrence, site: Site, later: Actor, earlier: Actor) -> Said:
         location, where, _ = self._locate(site, noted.address)
         if later.group_id != earlier.group_id:
@@ -151,7 +166,7 @@ class Wording:
 
     def _mistake(self, noted: Occurrence, site: Site, actor: Actor) -> Said:
         fields: dict[str, Any] = {}
-        what = _MISTAKES.get(site.cause, "")
+        what = "prints an uninitialised value" if site.action == "print" else _MISTAKES.get(site.cause, "")
         if not what:
             fields["location"], where, _ = self._locate(site, noted.address)
             what = f"stores an uninitialised value {where}"

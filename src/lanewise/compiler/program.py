@@ -12,7 +12,7 @@ from lanewise.compiler import fingerprint, includes
 from lanewise.compiler.checking.plan import Plan, UncheckableError, Variant
 from lanewise.compiler.job import Job, from_file, from_text
 from lanewise.compiler.target import MAX_GROUP_SIZE
-from lanewise.errors import InputError
+from lanewise.errors import BuildError, InputError
 from lanewise.isa.codeobject import CodeObject
 
 DEFAULT_GROUP_SIZE = 256  # clang's bound
@@ -89,6 +89,8 @@ class Program:
                 self._checked[variant] = self._rebuilt(checking=variant)
             except UncheckableError as error:
                 self._checked[variant] = str(error)
+            except BuildError:  # The usual build worked, so the user has nothing to mend.
+                self._checked[variant] = "the compiler failed on it, or ran out of time or memory"
         return self._checked[variant]
 
     def _rebuilt(self, **changes: object) -> "Program":

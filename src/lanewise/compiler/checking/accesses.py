@@ -10,7 +10,8 @@ from lanewise.compiler.checking.emitter import Emitter
 from lanewise.compiler.checking.plan import ATOMIC, INDEX, LOCAL, PRIVATE, READ, WRITE, UncheckableError, Variant
 from lanewise.compiler.checking.shadows import Shadow, Shadows
 from lanewise.compiler.checking.types import Type, Value
-from lanewise.compiler.checking.variables import Private, Privates, indexed_arrays
+from lanewise.compiler.checking.variables import Private, Privates, indexed_arrays, pointee
+from lanewise.compiler.ir import unquote
 
 SIZES = "@lanewise.private_sizes"
 """A table of the private variables' sizes, by tag."""
@@ -97,7 +98,7 @@ class Accesses:
                 self.store(part, self.inside(pointer, offset), gcd(alignment, offset))
             return
         if mark == WRITE and pointer.type.space != PRIVATE:
-            code.mark_values(self._words(value))
+            code.mark_values(code.words(value))
         place = self._place(pointer, value.type.size, alignment, mark)
         code.store(value, place.data, alignment)
         self._store_shadow(value, place, wanted)
@@ -106,7 +107,7 @@ class Accesses:
         """The whole vector counts as written, because the machine code may well write it all."""
         code, kind = self.code, value.type.scalar
         if pointer.type.space != PRIVATE:
-            code.mark_values(self._words(value))
+            code.mark_values(code.words(value))
         whole = self._place(pointer, value.type.size, alignment, WRITE)
         for index in elements:
             part, offset = code.make(kind, f"extractelement {value}, i32 {index}"), index * kind.size
@@ -153,6 +154,11 @@ class Accesses:
             self._definitions[part.text] = Instruction("", "getelementptr", "", "", "", False, ["i8", str(pointer)])
             self.shadows[part] = self.shadows[pointer]
         return part
+
+    def struct_at(self, pointer: Value) -> str:
+        """The name in the source of the struct that it points to, if the IR tells."""
+        kind = pointee(pointer, self._definitions, self.code.types)
+        return re.sub(r"^\w+\.|\.\d+$", "", unquote(kind.text[1:])) if kind else ""
 
     def _place(self, pointer: Value, size: int, alignment: int, mark: int) -> Place:
         code, space = self.code, pointer.type.space
@@ -218,11 +224,6 @@ class Accesses:
         stride = code.binary("and", code.binary("add", length, plan.INSTANCE_ALIGNMENT - 1), -plan.INSTANCE_ALIGNMENT)
         first = code.binary("mul", code.resize(self.item, "i32"), stride)
         return code.binary("add", first, offset), code.binary("or", past, code.compare("slt", offset, 0))
-
-    def _words(self, value: Value) -> list[Value]:
-        code, count = self.code, -(-value.type.bits // 64)
-        flat = code.resize(code.cast("bitcast", code.as_integers(value), f"i{value.type.bits}"), f"i{64 * count}")
-        return [code.resize(code.binary("lshr", flat, 64 * number), "i64") for number in range(count)]
 
     def _only(self, bits: Value, wanted: int) -> Value:
         if wanted == EVERY_BIT:

@@ -26,7 +26,9 @@ class Instruction:
 
     @property
     def alignment(self) -> int:
-        return next((int(part[6:]) for part in self.parts if part.startswith("align ")), 1)
+        stated = next((int(part[6:]) for part in self.parts if part.startswith("align ")), 1)
+        # Clang and SPIR take some narrow pointers, such as an event_t, for wide ones. Arrays pack them nonetheless.
+        return min(stated, 4) if self.parts[0].startswith(("ptr addrspace(3)", "ptr addrspace(5)")) else stated
 
     def call(self, types: Types) -> tuple[Type, str, list[Value]]:
         """The result's type, the function's name (none for inline assembly) and the arguments."""

@@ -14,13 +14,16 @@ COLLECTIVE = re.compile(r"_Z\d+(barrier|work_group_barrier|wait_group_events|asy
 _COPIED = re.compile(r"copyPU3AS\d(?:Dv(\d+)_)?(Dh|[a-z])")
 _MANGLED_BYTES = {"a": 1, "c": 1, "h": 1, "s": 2, "t": 2, "Dh": 2, "i": 4, "j": 4, "f": 4, "l": 8, "m": 8, "d": 8}
 _CHUNK_BYTES = 64
+_MAX_PADDED_BYTES = 4096  # Each chunk of such a struct has code of its own, for its own padding.
 
 
 def move_block(memory: Accesses, source: Source, name: str, arguments: list[Value], alignments: list[int]) -> None:
     """`memcpy`, `memmove` or `memset`."""
     code, (target, given, length) = memory.code, arguments[:3]
     size = length.number
-    wanted = source.data_bits(size or 0) if target.type.space == plan.GLOBAL else 0
+    names = filter(None, map(memory.struct_at, (given, target)))
+    wanted = source.data_bits(size or 0, names) if target.type.space == plan.GLOBAL else 0
+    wanted = EVERY_BIT if size and wanted == (1 << 8 * size) - 1 else wanted
 
     def fetch(offset: Value | int, count: int, step: int, bits: int) -> Value:
         kind = code.types(f"i{8 * count}")
@@ -30,17 +33,19 @@ def move_block(memory: Accesses, source: Source, name: str, arguments: list[Valu
         memory.shadows.follow("memset", repeated, [given])
         return repeated
 
-    if size is not None and (size <= MAX_REGISTER_BYTES or wanted):
+    if size is not None and size <= (MAX_REGISTER_BYTES if wanted in (0, EVERY_BIT) else _MAX_PADDED_BYTES):
         offsets = range(0, size, _CHUNK_BYTES)
         chunks = [fetch(at, min(_CHUNK_BYTES, size - at), at, wanted >> 8 * at) for at in offsets]
         for at, chunk in zip(offsets, chunks, strict=True):
             memory.store(chunk, memory.inside(target, at), gcd(alignments[0], at), wanted=wanted >> 8 * at)
         return
-    if name.startswith("llvm.memmove"):
-        raise UncheckableError("it moves a large block that may overlap itself")
-    step = gcd(size or 1, 16)
+    step, wanted = gcd(size or 1, 16), EVERY_BIT if wanted == EVERY_BIT else 0
     with code.loop(code.constant(length.type.text, 0), length, step) as offset:
-        memory.store(fetch(offset, step, step, 0), memory.inside(target, offset), gcd(alignments[0], step), wanted=0)
+        if name.startswith("llvm.memmove") and target.type is given.type:
+            from_end = code.binary("sub", code.binary("sub", length, step), offset)
+            offset = code.select(code.compare("ugt", target, given), from_end, offset)
+        chunk = fetch(offset, step, step, wanted)
+        memory.store(chunk, memory.inside(target, offset), gcd(alignments[0], step), wanted=wanted)
 
 
 class Collectives:

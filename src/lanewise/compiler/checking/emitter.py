@@ -59,6 +59,12 @@ class Emitter:
         opcode = "ptrtoint" if value.type.scalar.kind == "pointer" else "bitcast"
         return self.cast(opcode, value, self.types.shadow(value.type))
 
+    def words(self, value: Value) -> list[Value]:
+        """Its bits, 64 at a time."""
+        count = -(-value.type.bits // 64)
+        flat = self.resize(self.cast("bitcast", self.as_integers(value), f"i{value.type.bits}"), f"i{64 * count}")
+        return [self.resize(self.binary("lshr", flat, 64 * number), "i64") for number in range(count)]
+
     def any(self, value: Value) -> Value:
         """Whether an integer, or any in a vector, is not 0."""
         if value.type.kind == "vector":

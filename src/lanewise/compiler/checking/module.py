@@ -7,6 +7,7 @@ from lanewise.compiler import ir
 from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.accesses import SIZES
 from lanewise.compiler.checking.body import read_blocks
+from lanewise.compiler.checking.builtins import OUTSIDE_IMAGE, STORES_RESULT, private_overload
 from lanewise.compiler.checking.calls import COLLECTIVE
 from lanewise.compiler.checking.plan import CONSTANT, LOCAL, Plan, UncheckableError, Variable, Variant
 from lanewise.compiler.checking.rewriting import Rewriter
@@ -20,9 +21,14 @@ MAX_INSTRUCTIONS = 300_000
 _DEFINITION = re.compile(rf"^(define [^@\n]*@({NAME})\(.*)\{{\n((?:.*\n)*?)\}}$", re.MULTILINE)
 _DECLARATION = re.compile(rf"^declare [^@\n]*@({NAME})\(.*$", re.MULTILINE)
 _GLOBAL = re.compile(rf"^(@{NAME}) = [\w ]*addrspace\(([34])\) (?:global|constant) (.*)$", re.MULTILINE)
-_REFERENCE = re.compile(rf"[@%]{NAME}")
+_REFERENCE = re.compile(rf'[@%]{NAME}|c"[^"]*"')  # or a string, in which nothing is one
 # Their result takes some bits from one argument and some from another, which only their code says.
-_PICKS_BITS = re.compile(r"_Z\d+(select|bitselect|shuffle|shuffle2|any|all|upsample|rotate)[A-Za-z]")
+_PICKS_BITS = re.compile(
+    r"_Z\d+((select|bitselect|shuffle|shuffle2|any|all|upsample|rotate|cross)[A-Za-z]"
+    r"|convert_u?(char|short|int|long)\d*(Dv\d+_)?[chstijlm]$)"
+)
+_LITERAL_ZERO = re.compile(rf"^  %{NAME} = [su](?:div|rem) (i\d+) %{NAME}, 0\b", re.MULTILINE)
+_REWRITTEN = (COLLECTIVE, STORES_RESULT, re.compile("printf$"))
 _HIDDEN = "lanewise.hidden."
 _ASSUMPTIONS = re.compile(r' (?:optnone|noinline|nosync|willreturn|memory\([^)]*\)|"amdgpu-no-[\w-]+")(?= )')
 _NEEDED = {"_Z19get_local_linear_idv": "", "_Z14get_local_sizej": "i32"}
@@ -30,25 +36,29 @@ _NEEDED = {"_Z19get_local_linear_idv": "", "_Z14get_local_sizej": "i32"}
 
 def hide_pure_builtins(module: str, kernel: str) -> str:
     """Keeps them out of the first link. Their insides would branch on elements that nobody uses."""
-    called = set(re.findall(rf"call [^@\n]*@({NAME})\(", module))
     hidden = {
         found[1]
         for found in _DECLARATION.finditer(module)
         if not found[1].startswith(("llvm.", '"'))
-        and (COLLECTIVE.match(found[1]) or found[1] == "printf" or not re.search(r"\bptr\b", found[0]))
+        and (any(each.match(found[1]) for each in _REWRITTEN) or not re.search(r"\bptr\b", found[0]))
         and not _PICKS_BITS.match(found[1])
     }
-
-    def unless_another_kernel(found: re.Match[str]) -> str:
-        return found[0] if "amdgpu_kernel " not in found[1] or found[2] in called or unquote(found[2]) == kernel else ""
-
-    module = ir.internalize(_DEFINITION.sub(unless_another_kernel, module))
+    bodies = {f"@{found[2]}": found[3] for found in _DEFINITION.finditer(module)}
+    needed = _reachable([name for name in bodies if unquote(name[1:]) == kernel], bodies)
+    module = ir.internalize(_DEFINITION.sub(lambda found: found[0] * (f"@{found[2]}" in needed), module))
     return re.sub(rf"@({NAME})\(", lambda call: f"@{_HIDDEN * (call[1] in hidden)}{call[1]}(", module)
 
 
 def inline_everything(module: str) -> str:
     module = re.sub(r"^attributes .*$", lambda line: re.sub(r" (optnone|noinline)\b", "", line[0]), module, flags=re.M)
-    return _DEFINITION.sub(lambda found: f"{_with_attribute(found[1], 'alwaysinline')}{{\n{found[3]}}}", module)
+    module = _LITERAL_ZERO.sub(_with_opaque_zero, module)  # or the inliner would fold the division away
+
+    def inlined(found: re.Match[str]) -> str:
+        if found[2].startswith(OUTSIDE_IMAGE):
+            return f"declare void @{found[2]}({_parameters(found[1])})"
+        return f"{_with_attribute(found[1], 'alwaysinline')}{{\n{found[3]}}}"
+
+    return _DEFINITION.sub(inlined, module)
 
 
 def instrument(module: str, variant: Variant) -> tuple[str, Plan]:
@@ -72,16 +82,31 @@ def instrument(module: str, variant: Variant) -> tuple[str, Plan]:
     pointers = {
         name: pointer_to(each, local_shift if each.space == LOCAL else None) for name, each in variables.items()
     }
-    body = _REFERENCE.sub(lambda name: pointers.get(name[0], name[0]), body.replace(f"@{_HIDDEN}", "@"))
+    body = _in_windows(body.replace(f"@{_HIDDEN}", "@"), pointers)
     entry = f"%{sum(parameter.text[1:].isdigit() for parameter in parameters)}"
     body, header, entry = (_named(text) for text in (body, header, entry))
 
     rewriter = Rewriter(read_blocks(body, entry), types, source, local_shift, variant)
     lines = rewriter.body()
     privates = [private.variable for private in rewriter.privates.all]
-    rest = _outside_functions(module, header, [each.symbol for each in variables.values() if each.symbol])
+    rest = _outside_functions(module, header, pointers)
     made = Plan(rewriter.code.sites, list(rewriter.code.stacks), [*variables.values(), *privates], rewriter.shifts)
     return "\n".join([rest, _sizes(privates, rewriter.privates.shift), header + "{", *lines, "}\n"]), made
+
+
+def _with_opaque_zero(division: re.Match[str]) -> str:
+    zero, kind = f"%lanewise.zero.{division.start()}", division[1]
+    return f"  {zero} = call {kind} @llvm.expect({kind} 0, {kind} 0)\n{division[0][:-1]}{zero}"
+
+
+def _reachable(roots: list[str], texts: dict[str, str]) -> set[str]:
+    """The names that these lead to, through what each one's text refers to."""
+    found = set(roots)
+    while roots:
+        fresh = set(_REFERENCE.findall(texts.get(roots.pop(), ""))) - found
+        found |= fresh
+        roots += fresh & texts.keys()
+    return found
 
 
 def _parameters(header: str) -> str:
@@ -96,13 +121,17 @@ def _with_attribute(header: str, attribute: str) -> str:
     return " ".join([*words[:after], attribute, *words[after:], ""])
 
 
+def _in_windows(text: str, pointers: dict[str, str]) -> str:
+    return _REFERENCE.sub(lambda name: pointers.get(name[0], name[0]), text)
+
+
 def _named(text: str) -> str:
     """LLVM wants numbered values in order, and blocks are about to move."""
     return re.sub(r"^(?=\d+:)|(?<=%)(?=\d)", "v.", re.sub(r" +; preds = .*", "", text), flags=re.MULTILINE)
 
 
 def _globals(module: str, body: str, types: Types, source: Source) -> dict[str, Variable]:
-    used, variables = set(_REFERENCE.findall(body)), {}
+    used, variables = _reachable([""], {"": body} | {name: rest for name, _, rest in _GLOBAL.findall(module)}), {}
     for name, space, rest in _GLOBAL.findall(module):
         first, *others = split(rest)
         if name in used and (value := types.value(first)).text:
@@ -115,20 +144,22 @@ def _globals(module: str, body: str, types: Types, source: Source) -> dict[str, 
     return variables
 
 
-def _outside_functions(module: str, header: str, symbols: list[str]) -> str:
+def _outside_functions(module: str, header: str, pointers: dict[str, str]) -> str:
     """With a symbol for each constant, by which the launch finds its content."""
     rest, kept = _DEFINITION.sub("", module), []
 
     def keep_symbol(found: re.Match[str]) -> str:
-        if unquote(found[1][1:]) not in symbols:
+        if found[1] not in pointers or int(found[2]) != CONSTANT:
             return found[0]
         kept.append(f"ptr addrspacecast (ptr addrspace(4) {found[1]} to ptr)")
-        return f"{found[1]} = internal addrspace(4) constant {found[3]}"
+        return f"{found[1]} = internal addrspace(4) constant {_in_windows(found[3], pointers)}"
 
     rest = _GLOBAL.sub(keep_symbol, re.sub(r"^@llvm\.(compiler\.)?used = .*", "", rest, flags=re.MULTILINE))
     for group in re.findall(r" (#\d+) ", header):
         rest = _edit_line(rest, f"attributes {group} = ", lambda line: _ASSUMPTIONS.sub("", line))
     declarations = {found[1].removeprefix(_HIDDEN): found[0] for found in _DECLARATION.finditer(rest)}
+    stores = filter(STORES_RESULT.match, declarations)
+    declarations |= {private_overload(name): private_overload(declarations[name]) for name in stores}
     declarations |= {name: f"declare i64 @{name}({parameter})" for name, parameter in _NEEDED.items()}
     used = f'@llvm.used = appending global [{len(kept)} x ptr] [{", ".join(kept)}], section "llvm.metadata"'
     return "\n".join([_DECLARATION.sub("", rest), *declarations.values(), used * bool(kept)]).replace(

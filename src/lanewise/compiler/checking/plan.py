@@ -38,6 +38,7 @@ ACTIONS: Final = {
 LOCAL_FENCE: Final = 1
 GLOBAL_FENCE: Final = 2
 COPY_ARGUMENTS: Final = 5
+PIXEL_VALUES: Final = 4  # eight ints: a missing pixel's x, y, z and offset, and its image's size and bytes in a pixel
 MAX_ACCESS_BYTES: Final = 128  # a double16
 ORIGIN_VALUE: Final = MAX_ACCESS_BYTES // 8  # the number of the VALUE that holds an origin, after those of any data
 MAX_VALUES: Final = ORIGIN_VALUE + 1

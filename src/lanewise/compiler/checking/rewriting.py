@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from lanewise.compiler.checking import arithmetic, plan
+from lanewise.compiler.checking import arithmetic, builtins, plan
 from lanewise.compiler.checking.accesses import Accesses
 from lanewise.compiler.checking.body import Instruction
 from lanewise.compiler.checking.calls import COLLECTIVE, Collectives, move_block
@@ -116,6 +116,7 @@ class Rewriter:
         elif opcode in ("ret", "unreachable"):
             code.do("ret void")
         elif opcode == "#dbg_declare":
+            self._enter_scope(instruction)
             self._describe(instruction)
         elif opcode == "fence":
             self._keep(instruction)
@@ -179,7 +180,13 @@ class Rewriter:
             self.code.mark(
                 plan.BARRIER, self.code.constant("i32", plan.LOCAL_FENCE | plan.GLOBAL_FENCE), action="barrier"
             )
+        elif builtins.STORES_RESULT.match(name):
+            builtins.store_result(self._memory, name, arguments, Value(kind, instruction.result))
+        elif name.startswith(builtins.OUTSIDE_IMAGE):
+            builtins.miss_image(self._memory, name, arguments)
         elif name == "printf":
+            for argument in arguments:
+                self._shadows.report(self._shadows[argument], "uninitialized-branch", action="print")
             self._keep(instruction)
         elif not name.startswith(_HINTS):
             if any(argument.type.kind == "pointer" for argument in arguments):
@@ -187,14 +194,20 @@ class Rewriter:
             result = self._keep(instruction, kind)
             self._shadows.follow("call", result, arguments if instruction.result else [], name)
 
+    def _enter_scope(self, declaration: Instruction) -> None:
+        """Unoptimised IR marks no lifetimes. A parameter has its value before it is declared."""
+        pointer, variable, _, self.code.location = declaration.parts
+        place = self.privates.place(self._types.value(pointer))
+        is_own = place and place[0].declaration is declaration and "arg" not in self._source.node(variable)
+        if place and is_own and not place[0].has_lifetime:
+            self._declare(place[0])
+
     def _describe(self, declaration: Instruction) -> None:
         """For a debugger, a variable in a window is found through a pointer to it."""
         code, (pointer, variable, _, location) = self.code, declaration.parts
         if not (place := self.privates.place(self._types.value(pointer))):
             return
         code.location = location
-        if not place[0].has_lifetime and "arg" not in self._source.node(variable):
-            self._declare(place[0])
         if self._variant.debug:
             expression = "DW_OP_deref" if place[0].in_window else ""
             if place[0].in_window:

@@ -53,7 +53,8 @@ class Shadows:
 
     def follow(self, opcode: str, result: Value, operands: Sequence[Value], detail: str = "") -> None:
         """`detail` is a compare's relation, a function's name, or what follows the operands."""
-        if any(self[operand] for operand in operands):
+        # An optimiser freezes a value before it branches on it earlier than the source does.
+        if opcode != "freeze" and any(self[operand] for operand in operands):
             bits = self._bits(opcode, self._code.types.shadow(result.type), operands, detail)
             self[result] = Shadow(bits, self._origin(opcode, operands))
 
@@ -71,8 +72,10 @@ class Shadows:
     def _bits(self, opcode: str, kind: Type, operands: Sequence[Value], detail: str) -> Value:
         code, bits = self._code, [self.of(operand).bits for operand in operands]
         match opcode:
-            case "freeze" | "fneg":
+            case "fneg":
                 return bits[0]
+            case "urem" | "udiv" if (divisor := operands[1].number or 0) > 0 and divisor.bit_count() == 1:
+                return code.binary(opcode, bits[0], divisor)
             case "trunc" | "zext" | "sext" | "bitcast":
                 return code.cast(opcode, bits[0], kind)
             case "ptrtoint" | "inttoptr":

@@ -1,13 +1,15 @@
 """What a module's debug information says about its source."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from posixpath import join, normpath
 
 from lanewise.compiler.checking.plan import Call
 from lanewise.compiler.ir import split, unquote
 
-MAX_STRUCT_BYTES = 4096
+MAX_STRUCT_BYTES = 1 << 20
+_STRUCTS = ("DW_TAG_structure_type", "DW_TAG_union_type")
 
 
 class Source:
@@ -33,9 +35,9 @@ class Source:
         node = self.node(self.node(variable).get("var", variable))
         return unquote(node.get("name", "")), self._call(node) if "line" in node else None
 
-    def data_bits(self, size: int) -> int:
-        """The bits that belong to a member in every struct of this size. A copy does not say which struct it moves."""
-        return self._data_bits.get(size, 0)
+    def data_bits(self, size: int, names: Iterable[str]) -> int:
+        """The bits that belong to a member in a struct of one of these names, or else in every struct of this size."""
+        return next((self._data_bits[size, name] for name in (*names, "") if (size, name) in self._data_bits), 0)
 
     def _call(self, node: dict[str, str]) -> Call:
         scope = self.node(node.get("scope", ""))
@@ -46,13 +48,15 @@ class Source:
         return Call(unquote(scope.get("name", "")), path, int(node.get("line", 0)), int(node.get("column", 0)))
 
     @cached_property
-    def _data_bits(self) -> dict[int, int]:
-        masks: dict[int, int] = {}
+    def _data_bits(self) -> dict[tuple[int, str], int]:
+        masks: dict[tuple[int, str], int] = {}
         for name, text in self._texts.items():
-            if re.match(r"DICompositeType\(tag: DW_TAG_(structure|union)", text):
-                size = int(self.node(name).get("size", 0)) // 8
-                if 0 < size <= MAX_STRUCT_BYTES:
-                    masks[size] = masks.get(size, -1) & self._layout(name)[1]
+            if re.match(r"DI\w+Type\(tag: DW_TAG_(structure|union|typedef)", text):
+                struct = self.node(self.node(name).get("baseType", name))
+                size = int(struct.get("size", 0)) // 8
+                if struct.get("tag") in _STRUCTS and 0 < size <= MAX_STRUCT_BYTES:
+                    for key in ((size, ""), (size, unquote(self.node(name).get("name", "")))):
+                        masks[key] = masks.get(key, -1) & self._layout(name)[1]
         return masks
 
     def _layout(self, name: str) -> tuple[int, int]:
@@ -60,7 +64,7 @@ class Source:
         node = self.node(name)
         tag, size = node.get("tag"), int(node.get("size", 0))
         elements = re.findall(r"!\d+", self._texts.get(node.get("elements", ""), ""))
-        if tag in ("DW_TAG_structure_type", "DW_TAG_union_type"):
+        if tag in _STRUCTS:
             mask = 0 if tag == "DW_TAG_structure_type" or not elements else -1
             for member in map(self.node, elements):
                 bits = self._layout(member.get("baseType", ""))[1] << int(member.get("offset", 0))
@@ -70,5 +74,5 @@ class Source:
             stride, mask = self._layout(node["baseType"])
             is_vector = "DIFlagVector" in node.get("flags", "")
             count = int(self.node(elements[0])["count"]) if is_vector else size // max(stride, 1)
-            return size, sum(mask << stride * index for index in range(count))
+            return size, int.from_bytes(mask.to_bytes(stride // 8, "little") * count, "little")
         return (size, (1 << size) - 1) if size or "baseType" not in node else self._layout(node["baseType"])

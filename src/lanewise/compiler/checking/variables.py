@@ -32,6 +32,7 @@ class Private:
     variable: Variable
     in_window: bool = False
     has_lifetime: bool = False
+    declaration: Instruction | None = None  # its first; a function that returns a struct into it declares it again
 
 
 def give_windows(variables: list[Variable], space: int) -> int:
@@ -65,6 +66,15 @@ def steps_of(parts: list[str], types: Types) -> Iterator[tuple[Type | None, Valu
         kind = inner
 
 
+def pointee(pointer: Value, definitions: dict[str, Instruction], types: Types) -> Type | None:
+    if not (found := definitions.get(pointer.text)) or found.opcode not in ("alloca", "getelementptr"):
+        return None
+    kind = types(found.parts[0])
+    for index in found.parts[3:] if found.opcode == "getelementptr" else ():
+        kind = kind.part(types.value(index).number or 0)[0]
+    return kind
+
+
 def indexed_arrays(pointer: Value, definitions: dict[str, Instruction], types: Types) -> Iterator[tuple[Value, int]]:
     """The indexes that lead to this address and may be past their arrays, with the lengths of those."""
     while True:
@@ -92,7 +102,9 @@ class Privates:
             if instruction.opcode == "alloca":
                 self._add(instruction)
             elif instruction.opcode == "#dbg_declare" and (place := self.place(types.value(instruction.parts[0]))):
-                place[0].variable.name, place[0].variable.declared = source.declaration(instruction.parts[1])
+                private = place[0]
+                private.declaration = private.declaration or instruction
+                private.variable.name, private.variable.declared = source.declaration(private.declaration.parts[1])
         for instruction in instructions:
             if instruction.opcode[0] != "#":
                 self._expose(instruction, self._safe_uses(instruction))

@@ -39,10 +39,18 @@ HELPER bool is_inside(Image image, int3 at)
     return (uint)at.x < image->size.x & (uint)at.y < image->size.y & (uint)at.z < image->size.z;
 }
 
-HELPER global uchar *pixel_at(Image image, int3 at)
+HELPER uint offset_of(Image image, int3 at)
 {
-    return image->pixels + (uint)(at.x * PIXEL_BYTES(image) + at.y * image->row_pitch + at.z * image->slice_pitch);
+    return (uint)at.x * PIXEL_BYTES(image) + at.y * image->row_pitch + at.z * image->slice_pitch;
 }
+
+HELPER global uchar *pixel_at(Image image, int3 at) { return image->pixels + offset_of(image, at); }
+
+// For an access that OpenCL leaves undefined. A build for checking turns the calls into findings.
+#pragma each access in read write
+__attribute__((always_inline)) void __outside_image_$access(global uchar *pixels, int4 at_and_offset, int4 size) {}
+#pragma end
+#define OUTSIDE(access, image, at) __outside_image_##access(image->pixels, (int4)(at, offset_of(image, at)), image->size)
 
 // Each component's integer or bits. Outside the image they are zeros, which make the border colour.
 HELPER uint4 load_pixel(Image image, int3 at)
@@ -64,7 +72,7 @@ HELPER uint4 load_pixel(Image image, int3 at)
 HELPER void store_pixel(Image image, int3 at, uint4 components)
 {
     if (!is_inside(image, at))
-        return;
+        return OUTSIDE(write, image, at);
     global uchar *p = pixel_at(image, at);
     int bytes = PIXEL_BYTES(image);
     if (bytes > 8) {
@@ -162,7 +170,11 @@ HELPER uint4 read_nearest(Image image, uint sampler, int$n at, int layer)
         at = at < 0 ? at + size : at >= size ? at - size : at;
     else if (ADDRESSING(sampler) == CLK_ADDRESS_CLAMP_TO_EDGE || ADDRESSING(sampler) == CLK_ADDRESS_MIRRORED_REPEAT)
         at = clamp(at, (int$n)0, size - 1);
-    return load_pixel(image, with_layer(at, layer));
+    int3 pixel = with_layer(at, layer);
+    // At an edge, the linear filter may give a missing neighbour no weight.
+    if (ADDRESSING(sampler) == CLK_ADDRESS_NONE && !(sampler & CLK_FILTER_LINEAR) && !is_inside(image, pixel))
+        OUTSIDE(read, image, pixel);
+    return load_pixel(image, pixel);
 }
 
 HELPER uint4 read_nearest(Image image, uint sampler, float$n s, int layer)

@@ -1,0 +1,45 @@
+"""Builtins that are checked by what they mean, because their insides would branch on elements that nobody uses."""
+
+import re
+
+from lanewise.compiler.checking import plan
+from lanewise.compiler.checking.accesses import Accesses
+from lanewise.compiler.checking.types import Value
+
+STORES_RESULT = re.compile(r"_Z\d+(fract|modf|sincos|frexp|remquo|lgamma_r|vstorea?_half)")
+"""These compute from their other arguments what they store through the last."""
+OUTSIDE_IMAGE = "__outside_image_"
+"""With "read" or "write", an empty function that the library calls for a pixel that does not exist."""
+
+
+def private_overload(text: str) -> str:
+    """Of a builtin's name or declaration."""
+    return re.sub(r"(?<=U3AS)[13]|(?<=addrspace\()[13]", str(plan.PRIVATE), text)
+
+
+def store_result(memory: Accesses, name: str, arguments: list[Value], result: Value) -> None:
+    """The builtin stores into a temporary, and the kernel itself from there."""
+    code, (*inputs, target) = memory.code, arguments
+    given = inputs[0].type
+    if "vstore" in name:
+        kind, alignment = code.types(given.each("i16")), 2
+        step = kind.stride if "vstorea" in name else kind.size
+        target = memory.inside(target, code.binary("mul", inputs[1], step))
+        inputs[1] = code.constant("i64", 0)
+    else:
+        kind = code.types(given.each("i32")) if re.search("frexp|remquo|lgamma_r", name) else given
+        alignment = kind.alignment
+    temporary = code.allocate(kind, kind.alignment)
+    call = f"call {result.type} @{private_overload(name)}({', '.join(map(str, [*inputs, temporary]))})"
+    if result.text:
+        memory.shadows.follow("call", code.make(result.type, call, result.text), inputs)
+    else:
+        code.do(call)
+    memory.shadows.follow("call", stored := code.load(kind, temporary, kind.alignment), inputs)
+    memory.store(stored, target, alignment)
+
+
+def miss_image(memory: Accesses, name: str, arguments: list[Value]) -> None:
+    code, (pixels, *vectors) = memory.code, arguments
+    code.mark_values([word for vector in vectors for word in code.words(vector)])
+    code.mark(plan.MISTAKE, pixels, space=plan.GLOBAL, cause="outside", action=name.removeprefix(OUTSIDE_IMAGE))
