@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lanewise.api import check, compile, run, time
+    from lanewise.api import check, compile, run, sweep, time
     from lanewise.errors import BuildError, InputError, LanewiseError
     from lanewise.launch import Image, LocalMemory, Sampler
     from lanewise.result import SimulationError
@@ -22,6 +22,7 @@ __all__ = [
     "check",
     "compile",
     "run",
+    "sweep",
     "time",
 ]
 

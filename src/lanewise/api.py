@@ -2,9 +2,9 @@
 
 import operator
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import SupportsIndex, TypeVar
+from typing import TYPE_CHECKING, SupportsIndex, TypeVar
 
 from msgspec.structs import asdict
 
@@ -20,6 +20,9 @@ from lanewise.report.stop import problems
 from lanewise.result import Result, SimulationError, TimedResult
 from lanewise.system.arguments import bound
 from lanewise.system.device import Device
+
+if TYPE_CHECKING:
+    from lanewise.sweeps.study import Sweep
 
 Extent = SupportsIndex | Sequence[SupportsIndex]
 AnyResult = TypeVar("AnyResult", bound=Result)
@@ -112,12 +115,63 @@ def check(
     return _unless_failed(launch, report if result.stop else "")
 
 
+def sweep(
+    target: Kernel | str | Path,
+    global_size: Extent = (),
+    local_size: Extent = (),
+    *arguments: object,
+    vary: Mapping[str, Iterable[object]],
+    out: str | Path | None = None,
+    together: Sequence[Sequence[str]] = (),
+    random: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: object = None,
+    plot: str = "simulated_seconds",
+    progress: bool = True,
+    machine: str | Path = "hd7970",
+    settings: Mapping[str, object] | None = None,
+    build_options: str = "",
+    max_instructions: int | None = None,
+    max_cycles: int | None = None,
+    max_seconds: float | None = None,
+) -> "Sweep":
+    """Times a launch or a .sim file at every point of a grid. Arrays are not changed. See docs/sweeps.md."""
+    from lanewise.sweeps import jobs, planning, space, study, targets
+
+    if not isinstance(vary, Mapping):
+        raise InputError(f'vary must be a dict, such as {{"gpu.compute_units": [8, 16]}}, not {vary!r}.')
+    if not isinstance(together, Sequence) or not all(isinstance(keys, list | tuple) for keys in together):
+        raise InputError(f'together must be lists of keys, such as [["local_size", "define.N"]], not {together!r}.')
+    if not isinstance(out, str | Path | None) or not isinstance(build_options, str):
+        raise InputError(f"out must be a folder's path and build_options a str, not {out!r} and {build_options!r}.")
+    swept: targets.Target
+    if not isinstance(target, str | Path):
+        swept = targets.Launch(_checked(target), _ndrange(global_size, local_size), arguments)
+    elif (global_size, local_size, arguments) == ((), (), ()):
+        swept = targets.SimFile(Path(target))
+    else:
+        raise InputError(f"{target}: a .sim file has its own sizes and arguments. Leave them out.")
+    _check_machine(machine, settings)
+    base = planning.Base(
+        machine, settings or {}, build_options, jobs.Options(max_instructions, max_cycles, max_seconds)
+    )
+    grid = space.Space(vary.items(), together)
+    sweeping = study.Study(swept, base, grid, grid.points(random, seed), plot)
+    sweeping.run(None if out is None else Path(out), scheduler, workers, progress)
+    return sweeping.result()
+
+
 def _machine(machine: str | Path, settings: Mapping[str, object] | None) -> Machine:
+    _check_machine(machine, settings)
+    return load_machine(machine, settings or ())
+
+
+def _check_machine(machine: object, settings: object) -> None:
     if not isinstance(machine, str | Path):
         raise InputError(f"The machine must be a preset's name or a file's path, not {machine!r}.")
     if not isinstance(settings, Mapping | None):
         raise InputError(f'The settings must be a dict, such as {{"gpu.compute_units": 8}}, not {settings!r}.')
-    return load_machine(machine, settings or ())
 
 
 def _checked(kernel: Kernel) -> Kernel:

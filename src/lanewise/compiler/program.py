@@ -73,6 +73,10 @@ class Program:
     def can_be_rebuilt(self) -> bool:
         return self._job.language not in ("assembly", "code object")
 
+    def with_options(self, options: str) -> "Program":
+        """Built again, with these options after its own."""
+        return Program(replace(self._job, options=f"{self._job.options} {options}")) if options else self
+
     def _for_wide_groups(self) -> "Program | None":
         if not self.can_be_rebuilt:
             return None

@@ -44,7 +44,7 @@ def load(path: Path, machine: Machine, build_options: str = "", *, builtins: Pat
     """Builds the file's program and fills its buffers."""
     source = read_source(path)
     preamble = parse_preamble(source)
-    program = load_program(_find_program(source, preamble), build_options, builtins=builtins)
+    program = load_program(find_program(source, preamble), build_options, builtins=builtins)
     try:
         kernel = program[preamble.kernel]
     except InputError as error:
@@ -67,7 +67,7 @@ def _marked(argument: Argument, flags: frozenset[str]) -> Argument:
     return replace(argument, pixels=buffer) if isinstance(argument, Image) else buffer
 
 
-def _find_program(source: Source, preamble: Preamble) -> Path:
+def find_program(source: Source, preamble: Preamble) -> Path:
     for candidate in (source.path.parent / preamble.program, Path(preamble.program)):
         if os.path.isfile(candidate):  # noqa: PTH113 (Path.is_file raises on a name that is too long.)
             return candidate

@@ -1,0 +1,142 @@
+"""Runs jobs on Dask: on a cluster of our own, or on the user's."""
+
+import asyncio
+import logging
+import operator
+import os
+import pickle
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from pkgutil import resolve_name
+from typing import Any
+
+import dask
+from dask.task_spec import Task
+from distributed import Client, KilledWorker, Scheduler, SpecCluster, Worker, as_completed
+from distributed.comm import inproc
+from msgspec import json
+
+from lanewise.errors import InputError, LanewiseError
+from lanewise.sweeps import worker
+from lanewise.sweeps.jobs import Job, Record, simulator_digest
+from lanewise.sweeps.targets import Target
+
+CONNECT_SECONDS = 10
+_LOOPBACK = "127.0.0.1"
+_LOCAL_SETTINGS: dict[str, object] = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.scheduler.worker-ttl": None,  # A laptop may sleep.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+}
+
+
+class Cluster:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self.sweep = os.urandom(8).hex()
+
+    def has_workers(self) -> bool:
+        return bool(self._client.nthreads())
+
+    def run(self, target: Target, jobs: Sequence[Job], finished: Callable[[int, Record], None]) -> None:
+        """Calls `finished` with each job's index, in the order in which they finish."""
+        # A task, because scattered data would be lost with the worker that holds it.
+        shared = self._client.submit(bytes, pickle.dumps(target, protocol=5), key=f"target-{self.sweep}")
+        waiting: dict[Any, int] = {}
+        queue = as_completed(loop=self._client.loop)
+
+        def submit(index: int) -> None:
+            # By name: a worker that cannot unpickle a task dies, whereas one that cannot import it says so.
+            function = Task(None, resolve_name, f"{worker.__name__}:time_point")
+            job = jobs[index]
+            arguments = self.sweep, simulator_digest(), shared, pickle.dumps(job), list(job.machine.files)
+            key = f"point-{os.urandom(16).hex()}"
+            future = self._client.submit(operator.call, function, *arguments, key=key, priority=-index)
+            waiting[future] = index
+            queue.add(future)
+
+        try:
+            for index in range(len(jobs)):
+                submit(index)
+            for future in queue:
+                index = waiting.pop(future)
+                if (text := _result_of(future)) is None:
+                    submit(index)
+                else:
+                    finished(index, json.decode(text, type=Record))
+                future.release()
+        finally:
+            for future in (*waiting, shared):
+                future.release()
+
+
+def _result_of(future: Any) -> bytes | None:
+    """None if Dask gave up because workers kept dying. No point causes that, as each has its own process."""
+    try:
+        text: bytes = future.result()
+    except KilledWorker:
+        return None
+    except (CancelledError, asyncio.CancelledError):
+        raise LanewiseError("The scheduler has gone, or has cancelled the sweep. Start it again to resume.") from None
+    except (ImportError, InputError) as error:
+        raise InputError(
+            f"A worker cannot run the sweep: {error}. Install this very Lanewise on each, and restart them."
+        ) from None
+    except Exception as error:
+        raise LanewiseError(f"The cluster failed with {type(error).__name__}: {error}") from None
+    return text
+
+
+@contextmanager
+def connected(scheduler: object, workers: int) -> Iterator[Cluster]:
+    """`scheduler` is an address, one of Dask's clusters or clients, or None for so many local processes."""
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "Sending large graph")
+        if isinstance(scheduler, Client):
+            client = scheduler
+        else:
+            stack.enter_context(_quiet())
+            client = stack.enter_context(_connect(scheduler or stack.enter_context(_local_cluster(workers))))
+        cluster = Cluster(client)
+        stack.callback(worker.dismiss, cluster.sweep)
+        yield cluster
+
+
+def _connect(scheduler: object) -> Client:
+    try:
+        return Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"{scheduler}: no Dask scheduler answers there ({error}). Give its address, such as tcp://HOST:8786."
+        ) from None
+
+
+@contextmanager
+def _local_cluster(workers: int) -> Iterator[SpecCluster]:
+    """It lives in this process and ends up with no port, as anyone who can reach a Dask cluster can run code on it."""
+    inproc.global_manager._ip = inproc.global_manager._ip or _LOOPBACK  # or it looks for a route to the internet
+    # Each node insists on starting a web server. LocalCluster would put the worker's on every interface.
+    private = {"protocol": "inproc://", "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
+    scheduler = {"cls": Scheduler, "options": private}
+    only_worker = {"cls": Worker, "options": private | {"nthreads": workers, "memory_limit": 0}}
+    with dask.config.set(_LOCAL_SETTINGS), SpecCluster({0: only_worker}, scheduler) as cluster:
+        for node in (cluster.scheduler, *cluster.workers.values()):
+            cluster.loop.add_callback(node.http_server.stop)
+        yield cluster
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Whatever matters comes back as an exception."""
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

@@ -1,0 +1,46 @@
+"""A point's columns, from the JSON of `time`. Those of a program cover all of its launches."""
+
+from typing import Any
+
+from msgspec import convert
+
+from lanewise.counters import CAUSES
+from lanewise.report.bottleneck import bottleneck
+from lanewise.report.stop import problems
+from lanewise.result import TimedResult
+
+_SUMS = ("cycles", "simulated_seconds", "wavefront_instructions", "flops", "dram_read_bytes", "dram_written_bytes")
+NUMBERS = (*_SUMS, "lane_utilization", "occupancy", *(f"slots.{cause}" for cause in CAUSES), "host_seconds")
+HIT_RATE = "hit_rate."  # followed by the name of a cache
+
+
+def results_in(report: dict[str, Any]) -> list[TimedResult]:
+    """One for each kernel, the costliest first."""
+    return convert(report.get("kernels", report["launches"]), list[TimedResult], str_keys=True)
+
+
+def failure_of(results: list[TimedResult]) -> tuple[str, str] | None:
+    """The status and the reason. A stop goes before a finding."""
+    for result in sorted(results, key=lambda result: result.stop is None):
+        if texts := problems(result):
+            return (result.outcome, texts[-1]) if result.stop else ("finding", texts[0])
+    return None
+
+
+def figures_of(results: list[TimedResult]) -> dict[str, Any]:
+    figures: dict[str, Any] = {name: sum(getattr(each, name) for each in results) for name in _SUMS}
+    figures["lane_utilization"] = _mean([(each.lane_utilization, each.wavefront_instructions) for each in results])
+    figures["occupancy"] = _mean([(each.occupancy.achieved, each.cycles) for each in results])
+    for name in results[0].caches:
+        hits, misses = (sum(getattr(each.caches[name], count) for each in results) for count in ("hits", "misses"))
+        figures[HIT_RATE + name] = hits / (hits + misses) if hits + misses else None
+    figures |= {f"slots.{cause}": sum(each.slots[cause] for each in results) for cause in CAUSES}
+    figures["host_seconds"] = sum(each.host_seconds for each in results)
+    figures["bottleneck"] = bottleneck(results[0])
+    return figures
+
+
+def _mean(weighted: list[tuple[float | None, int]]) -> float | None:
+    known = [(value, weight) for value, weight in weighted if value is not None and weight]
+    total = sum(weight for _, weight in known)
+    return sum(value * (weight / total) for value, weight in known) if known else None
