@@ -1,21 +1,31 @@
 """`lanewise machines`: lists the presets, or prints one machine as TOML."""
 
+from pathlib import Path
+
 import click
 
 from lanewise.cli import options
-from lanewise.machines import PRESETS, load_machine
+from lanewise.machines import PRESETS, Machine, load_machine
 from lanewise.machines.presets import DEFAULT
 
 
 @click.command()
-@click.argument("name", required=False, metavar="[NAME_OR_TOML]")
+@click.argument("names", nargs=-1, metavar="[NAME_OR_TOML]")
 @options.settings
-def machines(name: str | None, settings: tuple[str, ...]) -> None:
+@click.option("--from-m2s", is_flag=True, help="Translate Multi2Sim's files: those named, or those of a folder.")
+@click.option("--si-config", "si", type=options.FILE, metavar="FILE", help="With --from-m2s: its GPU.")
+@click.option("--mem-config", "mem", type=options.FILE, metavar="FILE", help="With --from-m2s: its hierarchy.")
+@click.option("--net-config", "net", type=options.FILE, metavar="FILE", help="With --from-m2s: its networks.")
+@click.option("--x86-config", "x86", type=options.FILE, hidden=True)
+def machines(names: tuple[str, ...], settings: tuple[str, ...], from_m2s: bool, **configs: Path | None) -> None:
     """List the preset machines, or print one as TOML with the source of each value."""
-    if name is not None or settings:
+    if not from_m2s and (len(names) > 1 or any(configs.values())):
+        raise click.UsageError("Give one machine, or add --from-m2s for Multi2Sim's files.")
+    if names or settings or from_m2s:
         from lanewise.machines.printing import to_toml
 
-        print(to_toml(load_machine(DEFAULT if name is None else name, settings)), end="")
+        machine = _translated(names, configs) if from_m2s else (*names, DEFAULT)[0]
+        print(to_toml(load_machine(machine, settings)), end="")
         return
     for preset_name, preset in PRESETS.items():
         machine = load_machine(preset_name)
@@ -23,3 +33,12 @@ def machines(name: str | None, settings: tuple[str, ...]) -> None:
             f"{preset_name}  {preset.title:<28} {machine.gpu.compute_units} compute units, "
             f"{machine.gpu.clock_mhz:4g} MHz, {machine.memory.dram.gigabytes_per_second:g} GB/s"
         )
+
+
+def _translated(names: tuple[str, ...], configs: dict[str, Path | None]) -> Machine:
+    from lanewise.cli.m2s_flags import warn
+    from lanewise.compat.m2s.machine import translate_files
+
+    translation = translate_files(list(map(Path, names)), {kind: path for kind, path in configs.items() if path})
+    warn(translation.warnings)
+    return translation.machine

@@ -1,0 +1,177 @@
+"""The file of --mem-config, as the tables of a hierarchy."""
+
+import re
+from collections.abc import Iterator
+from itertools import count
+
+from lanewise.compat.m2s.ini import IniFile, Section
+from lanewise.compat.m2s.modules import HEADER_BYTES, cache_fields, main_memory_fields, range_fields
+from lanewise.compat.m2s.networks import Described, Table, in_other_cycles, read_defaults, read_frequency
+from lanewise.report.words import printable
+
+GPU = "southernislands"
+_SWITCH_LATENCY = 2  # a link to the switch, and one from it
+_AMPLE_MESSAGES = 4
+_ROLES = {"gpu": ("scalar", "ConstantDataModule"), "cpu": ("instructions", "InstModule")}
+
+
+def gpu_entries(file: IniFile) -> list[Section]:
+    return [entry for entry in file.named("Entry").values() if entry.text("Arch").lower() == GPU]
+
+
+class Tables:
+    """What a machine file would hold. Its tables have plainer names than Multi2Sim allows."""
+
+    def __init__(self) -> None:
+        self.tables: dict[str, dict[str, Table]] = {"entries": {}, "caches": {}, "memories": {}, "networks": {}}
+        self.spellings: dict[str, dict[str, str]] = {"entries": {}, "modules": {}, "networks": {}}  # by table name
+        self.descriptions: dict[str, dict[str, object]] = {}  # of each module, as a report repeats it
+
+    def new_name(self, kind: str, spelling: str) -> str:
+        taken = self.spellings[kind]
+        name = re.sub("[^a-z0-9_-]", "_", spelling.lower())[:64]
+        if name in taken:
+            name = next(other for number in count(len(taken)) if (other := f"{name[:50]}-{number}") not in taken)
+        taken[name] = spelling
+        return name
+
+
+class Hierarchy:
+    """Adds one file's tables. `external` are the networks of --net-config, and those that it uses are taken out."""
+
+    def __init__(
+        self, file: IniFile, into: Tables, gpu_mhz: int, external: dict[str, Described], network_mhz: int
+    ) -> None:
+        self._file, self._into, self._gpu_mhz = file, into, gpu_mhz
+        self._mhz = read_frequency(file)
+        self._peer_transfers = file.section("General").flag("PeerTransfers", True)
+        self._external, self._network_mhz = external, network_mhz
+        self._geometries, self._built_in = file.named("CacheGeometry"), file.named("Network")
+        self._modules = file.named("Module")
+        self._names = {key: into.new_name("modules", _own_name(module)) for key, module in self._modules.items()}
+        self._network_names: dict[str, str] = {}
+        self._end_nodes: dict[str, set[str]] = {}  # of each external network that is in use
+        self._largest_lines: dict[str, int] = {}  # on each network
+
+    def add(self, compute_units: int) -> None:
+        for key, module in self._modules.items():
+            self._add_module(self._names[key], module)
+        self._add_entries(compute_units)
+        for key, section in self._built_in.items():
+            if key in self._network_names:
+                self._into.tables["networks"][self._network_names[key]] = self._single_switch(key, section)
+        for section in (*self._geometries.values(), *self._built_in.values()):
+            if not section.asked:
+                section.ignore_all("no module uses it")
+        for section, _ in self._file.matching("Commands"):
+            section.ignore_all("scripted accesses are not run")
+
+    def _add_module(self, name: str, module: Section) -> None:
+        if module.choice("Type", ("Cache", "MainMemory")) == "MainMemory":
+            kind, (table, description) = "memories", main_memory_fields(module, self._mhz, self._gpu_mhz)
+        else:
+            geometry = self._geometries[self._known(module, "Geometry", self._geometries, "CacheGeometry")]
+            kind, (table, description) = "caches", cache_fields(geometry, self._mhz / self._gpu_mhz)
+            table["below"] = list(self._below(module))
+            table["lower_node"] = self._attach(module, "Low", table["line_bytes"])[1]
+        table["network"], table["node"] = self._attach(module, "High", table["line_bytes"])
+        self._into.tables[kind][name] = table | range_fields(module) | {"peer_transfers": self._peer_transfers}
+        self._into.descriptions[name] = description
+
+    def _known(self, section: Section, key: str, known: dict[str, Section], kind: str, name: str = "") -> str:
+        name = name or section.text(key)
+        if name.lower() not in known:
+            raise section.error(
+                key, f"names {printable(name)!r}, which the file lacks. Add [{kind} {printable(name)}]."
+            )
+        return name.lower()
+
+    def _module(self, section: Section, key: str, name: str = "") -> str:
+        return self._known(section, key, self._modules, "Module", name)
+
+    def _below(self, cache: Section) -> Iterator[str]:
+        network = cache.text("LowNetwork", "")
+        for name in cache.text("LowModules").replace(",", " ").split():
+            key = self._module(cache, "LowModules", name)
+            if (theirs := self._modules[key].text("HighNetwork", "")).lower() != network.lower():
+                raise cache.error(
+                    "LowNetwork",
+                    f"is {printable(network) or 'not given'}, so it cannot reach {printable(name)}, "
+                    f"whose HighNetwork is {printable(theirs) or 'not given'}. Give both the same.",
+                )
+            yield self._names[key]
+
+    def _attach(self, module: Section, side: str, line_bytes: int) -> tuple[str, str]:
+        """The network on one side of a module, and its end node there."""
+        network_key, node_key = f"{side}Network", f"{side}NetworkNode"
+        key = module.text(network_key, "").lower()
+        if key and key not in self._network_names:
+            self._use_network(module, network_key, key)
+        if side == "Low":
+            self._largest_lines[key] = max(self._largest_lines.get(key, 0), line_bytes)
+        if key not in self._end_nodes:
+            module.ignore("only a network of --net-config has nodes to choose from", node_key)
+            return self._network_names.get(key, ""), ""
+        node = module.text(node_key)
+        if node.lower() not in self._end_nodes[key]:
+            raise module.error(node_key, f"names {printable(node)!r}, which is no end node of {key}. Name one that is.")
+        return self._network_names[key], node
+
+    def _use_network(self, module: Section, network_key: str, key: str) -> None:
+        if key in self._built_in:
+            self._network_names[key] = self._into.new_name("networks", _own_name(self._built_in[key]))
+        elif network := self._external.pop(key, None):
+            self._network_names[key] = name = self._into.new_name("networks", network.name)
+            self._end_nodes[key] = {node["name"].lower() for node in network.table["end_nodes"]}
+            self._into.tables["networks"][name] = in_other_cycles(network.table, self._network_mhz / self._gpu_mhz)
+        else:
+            name = printable(module.text(network_key))
+            raise module.error(
+                network_key, f"names {name!r}. Add [Network {name}], or give a --net-config with [Network.{name}]."
+            )
+
+    def _single_switch(self, key: str, section: Section) -> Table:
+        table = {"topology": "crossbar", "latency": _SWITCH_LATENCY, **read_defaults(section)}
+        ample = _AMPLE_MESSAGES * (self._largest_lines.get(key, 0) + HEADER_BYTES)
+        if min(table["input_buffer_bytes"], table["output_buffer_bytes"]) >= ample:
+            del table["input_buffer_bytes"], table["output_buffer_bytes"]
+            reason = f"buffers for {_AMPLE_MESSAGES} messages or more are taken never to fill"
+            section.ignore(reason, "DefaultInputBufferSize", "DefaultOutputBufferSize")
+        return in_other_cycles(table, self._mhz / self._gpu_mhz)
+
+    def _add_entries(self, compute_units: int) -> None:
+        units: dict[int, Section] = {}
+        cores: set[tuple[str, ...]] = set()
+        for entry in self._file.named("Entry").values():
+            if entry.text("Arch").lower() == GPU:
+                table, first = self._entry(entry, "gpu"), entry.integer("ComputeUnit", least=0, most=1023)
+                if (other := units.setdefault(first, entry)) is not entry:
+                    raise entry.error("ComputeUnit", f"is that of [{printable(other.name)}] too. Change one.")
+                if first >= compute_units:
+                    entry.warn("ComputeUnit", f"has no effect: the GPU has only {compute_units}, counted from 0.")
+            else:
+                table, first = self._entry(entry, "cpu"), len(cores)
+                problem = "has no effect, nor have its Core, Thread and modules: no CPU is simulated yet."
+                entry.warn("Arch", f"= {printable(entry.text('Arch'))} {problem}")
+                entry.text("Thread", "")
+                # The threads of a core enter together.
+                if (core := (entry.text("Core", entry.name), *table.values())) in cores:
+                    continue
+                cores.add(core)
+            name = self._into.new_name("entries", _own_name(entry))
+            self._into.tables["entries"][name] = table | {"first": first, "count": 1}
+        if units and (missing := [unit for unit in range(compute_units) if unit not in units]):
+            raise Section(self._file, "Entry", 0).error(
+                "", f"is missing for compute unit {missing[0]} of {compute_units}. Add one, or lower NumComputeUnits."
+            )
+
+    def _entry(self, entry: Section, device: str) -> Table:
+        role, role_key = _ROLES[device]
+        keys = {"data": entry.spelling("DataModule", "Module"), role: entry.spelling(role_key, "Module")}
+        if not any(map(entry.has, keys.values())):
+            raise entry.error("", f"lacks Module, or DataModule and {role_key}. Add them.")
+        return {"device": device} | {role: self._names[self._module(entry, key)] for role, key in keys.items()}
+
+
+def _own_name(section: Section) -> str:
+    return section.name.partition(" ")[2]

@@ -1,0 +1,69 @@
+"""The reports of --mem-report and --net-report, under Multi2Sim's names."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from lanewise.compat.m2s.hierarchy import Tables
+from lanewise.compat.m2s.ini import Sections, ratio
+from lanewise.compat.m2s.network_reports import network_report
+from lanewise.counters import CacheCounters
+from lanewise.result import TimedResult
+
+_UNUSED = CacheCounters(hits=0, misses=0, merged=0, writes=0, write_backs=0, stalled_cycles=0)
+
+
+def memory_report(result: TimedResult | None, tables: Tables) -> Sections:
+    counters = _counters(result) if result else {}
+    modules = {
+        spelling: tables.descriptions[name] | _module(counters.get(name, _UNUSED))
+        for name, spelling in tables.spellings["modules"].items()
+    }
+    return {**modules, **networks_report(result, tables)}
+
+
+def networks_report(result: TimedResult | None, tables: Tables) -> Sections:
+    sections: dict[str, Mapping[str, object]] = {}
+    if result:
+        for name, network in result.networks.items():
+            sections |= network_report(tables.spellings["networks"][name], network, result.cycles)
+    return sections
+
+
+def _counters(result: TimedResult) -> dict[str, CacheCounters]:
+    """A main memory without a directory hits every time."""
+    counters: dict[str, CacheCounters] = {}
+    for channel in result.channels.values():
+        known = counters.get(channel.memory, _UNUSED)
+        counters[channel.memory] = replace(known, hits=known.hits + channel.reads, writes=known.writes + channel.writes)
+    return counters | result.modules
+
+
+def _module(module: CacheCounters) -> dict[str, object]:
+    kinds = {
+        "Read": (module.hits + module.misses, module.misses),
+        "Write": (module.writes - module.noncoherent_writes, module.write_misses - module.noncoherent_write_misses),
+        "NCWrite": (module.noncoherent_writes, module.noncoherent_write_misses),
+    }
+    accesses, misses = map(sum, zip(*kinds.values(), strict=True))
+    counts: dict[str, object] = {"Accesses": accesses, "Hits": accesses - misses, "Misses": misses}
+    counts["HitRatio"] = ratio(accesses - misses, accesses)
+    waits = {}
+    for kind, (total, missed) in kinds.items():
+        counts |= {f"{kind}s": total, f"{kind}Hits": total - missed, f"{kind}Misses": missed}
+        waits |= {f"Blocking{kind}s": total, f"NonBlocking{kind}s": 0}
+    # A request that must wait is not sent again, so it is counted once, and it is what Multi2Sim calls blocking.
+    return {
+        **counts,
+        "Evictions": module.evictions,
+        "Retries": module.retries,
+        "RetriedAccesses": module.retries,
+        "CoalescedAccesses": module.merged,
+        "CoalescedReads": module.merged,
+        "ConflictInvalidation": module.invalidations,
+        "Prefetches": module.prefetches,
+        "PrefetchAborts": module.dropped_prefetches,
+        "UselessPrefetches": module.prefetches - module.useful_prefetches,
+        **waits,
+        **{f"NoRetry{key}": value for key, value in counts.items()},
+    }
