@@ -1,14 +1,11 @@
 """The flags that `lanewise m2s` was given. One that a run has no use for draws a warning."""
 
-import os
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from lanewise.cli.options import Shared
-from lanewise.errors import InputError
-from lanewise.files import is_stream
 
 
 def warn(warnings: Iterable[str]) -> None:
@@ -36,10 +33,6 @@ class Flags:
         """Those that are given, once it is sure that they can be written and would overwrite nothing of the run's."""
         outputs = {flag: self.take(flag) for flag in flags if self.has(flag)}
         Shared().check_outputs(outputs.values(), list(map(Path, self._inputs)))
-        writers: dict[str, str] = {}
-        for flag, path in outputs.items():
-            if not is_stream(path) and (other := writers.setdefault(os.path.realpath(path), flag)) != flag:
-                raise InputError(f"{path}: both {other} and {flag} would write it. Give each its own file.")
         return outputs
 
     def ignore(self, reason: str, *flags: str) -> None:

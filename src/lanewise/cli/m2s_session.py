@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from threading import Timer
-from time import perf_counter
+from threading import Event, Thread
 from typing import NoReturn, TextIO
 
 from lanewise.cli.exits import FAILED
@@ -11,6 +10,7 @@ from lanewise.cli.job import simulate
 from lanewise.cli.m2s_flags import Flags, warn
 from lanewise.cli.options import Shared
 from lanewise.cli.session import Session, TimedSession
+from lanewise.compat.m2s.budget import Budget
 from lanewise.compat.m2s.contexts import command_of
 from lanewise.compat.m2s.gpu_reports import Totals, general_summary, gpu_report, gpu_summary
 from lanewise.compat.m2s.ini import IniFile, Sections, commented, to_ini
@@ -77,19 +77,20 @@ class _Functional(Session):
     def configure(self, flags: Flags, translation: Translation, outputs: dict[str, Path], net: IniFile | None) -> None:
         self.outputs = [*outputs.values()]
         self._paths, self._translation, self._net = outputs, translation, net
-        self._started = perf_counter()
-        # To Multi2Sim, 0 means no limit.
-        self._most_instructions, self._most_cycles, self._most_launches, self._most_seconds = (
-            flags.take(flag) or None for flag in ("--si-max-inst", "--si-max-cycles", "--si-max-kernels", "--max-time")
-        )
+        limits = "--si-max-inst", "--si-max-cycles", "--si-max-kernels", "--max-time"
+        self._budget = Budget(*(flags.take(flag, 0) for flag in limits))
         self._totals = Totals()
         self._end = ""
         self._groups_done = 0
         self._listing: TextIO | None = None
-        if self._most_seconds and self.shared.command:
-            alarm = Timer(self._most_seconds, self._stop, ["MaxTime"])  # for a program that is busy on the host
-            alarm.daemon = True
-            alarm.start()
+        self._is_over = Event()
+        if self._budget.seconds_left and self.shared.command:
+            Thread(target=self._watch_time, daemon=True).start()
+
+    def _watch_time(self) -> None:
+        """For a program that is busy on the host. Time may be up before it has even started."""
+        while not self._is_over.wait(self._budget.seconds_left) and not self.has_ended_program:
+            self._stop("MaxTime")
 
     def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
         if path := self._paths.get("--si-debug-isa"):
@@ -98,27 +99,17 @@ class _Functional(Session):
         return super().execute(kernel, ndrange, arguments)
 
     def launch(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
-        totals, self._groups_done = self._totals, 0
-        self.device.limits = Limits(
-            self._most_instructions and max(self._most_instructions - totals.instructions, 1),
-            self._most_cycles and max(self._most_cycles - totals.cycles, 1),
-            self._most_seconds and max(self._most_seconds - (perf_counter() - self._started), 1e-3),
-        )
+        if self._end:  # The program had queued it before it was ended.
+            self.device.limits = Limits(instructions=1)
+            return super().execute(kernel, ndrange, arguments)
+        self.device.limits, self._groups_done = self._budget.for_next_launch(self._totals), 0
         result = super().launch(kernel, ndrange, arguments)
         if isinstance(result, TimedResult):
-            totals.add(result, sum(unit.work_groups for unit in result.compute_units.values()))
+            self._totals.add(result, sum(unit.work_groups for unit in result.compute_units.values()))
         else:
-            totals.add(result, self._groups_done if result.stop else ndrange.group_count)
-        if result.outcome in _ENDS:
-            self._stop(_ENDS[result.outcome])
-        elif self.shared.command:
-            for end, count, most in (
-                ("SIMaxKernels", totals.launches, self._most_launches),
-                ("SIMaxInstructions", totals.instructions, self._most_instructions),
-                ("SIMaxCycles", totals.cycles, self._most_cycles),
-            ):
-                if most and count >= most:
-                    self._stop(end)
+            self._totals.add(result, self._groups_done if result.stop else ndrange.group_count)
+        if end := _ENDS.get(result.outcome) or (self.shared.command and self._budget.used_up(self._totals)):
+            self._stop(end)
         return result
 
     def progress(self, finished: int, total: int) -> None:
@@ -130,6 +121,7 @@ class _Functional(Session):
         self.end_program()
 
     def write_files(self) -> None:
+        self._is_over.set()
         super().write_files()
         if self._listing:
             self._listing.close()
@@ -153,7 +145,7 @@ class _Functional(Session):
     def summary(self) -> str:
         mhz = self.device.machine.gpu.clock_mhz if self.timed else None
         end = self._end or "ContextsFinished"
-        general = general_summary(perf_counter() - self._started, end, self._totals.cycles, mhz)
+        general = general_summary(self._budget.seconds_spent, end, self._totals.cycles, mhz)
         texts = problems(self.log.last) if self.shared.target and self.log.last else []
         return "".join(map(commented, texts)) + to_ini({**general, **gpu_summary(self._totals, mhz)}).rstrip()
 

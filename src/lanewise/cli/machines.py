@@ -38,7 +38,10 @@ def machines(names: tuple[str, ...], settings: tuple[str, ...], from_m2s: bool, 
 def _translated(names: tuple[str, ...], configs: dict[str, Path | None]) -> Machine:
     from lanewise.cli.m2s_flags import warn
     from lanewise.compat.m2s.machine import translate_files
+    from lanewise.timing.clock import Clock
+    from lanewise.timing.memory.hierarchy import Hierarchy
 
     translation = translate_files(list(map(Path, names)), {kind: path for kind, path in configs.items() if path})
     warn(translation.warnings)
+    warn(Hierarchy(translation.machine, Clock()).warnings)  # Only building its networks finds their routes.
     return translation.machine

@@ -83,7 +83,9 @@ def test_a_detailed_run_writes_the_reports():
     assert (west["Sets"], west["Assoc"], west["Ways"], west["Policy"]) == (32, 4, 4, "LRU")
     assert (west["NCWrites"], west["NCWriteMisses"], west["Writes"]) == (LINES / 2, LINES / 2, 0)
     assert west["Accesses"] == west["Hits"] + west["Misses"] == west["Reads"] + west["NCWrites"]
-    assert LINES < memory["main"]["Reads"] == memory["L2-even"]["Misses"] + memory["L2-odd"]["Misses"]
+    fetched = [memory[bank]["Misses"] - memory[bank]["CoalescedAccesses"] for bank in ("L2-even", "L2-odd")]
+    assert memory["main"]["Reads"] == sum(fetched) == 2 * LINES + 1  # with the arguments
+    assert west["Retries"] == west["ReadRetries"] + west["WriteRetries"] + west["NCWriteRetries"] > 0
     assert memory["Network.chip"] == memory["Network.chip.General"] == report("net")["Network.chip"]
     sent = [memory[f"Network.chip.Node.{node}"]["SentBytes"] for node in ("west", "east", "even", "odd")]
     assert sum(sent) == memory["Network.chip"]["TransferredBytes"]
@@ -141,7 +143,7 @@ def test_questions_are_answered_without_a_target():
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["--si-report", "r", "--mem-report", "./r"], "both --si-report and --mem-report"),
+        (["--si-report", "r", "--mem-report", "./r"], "two outputs"),
         (["--si-config", "k.ini", "--si-report", "k.ini"], "is an input of this run"),
         (["--mem-report", "k.sim"], "is an input of this run"),
     ],
@@ -201,7 +203,11 @@ for _ in range(3):
 
     def run(self, *arguments, status):
         done = subprocess.run(
-            [sys.executable, "-m", "lanewise", "m2s", *arguments], input="\n", capture_output=True, text=True
+            [sys.executable, "-m", "lanewise", "m2s", *arguments],
+            input="\n",
+            capture_output=True,
+            text=True,
+            timeout=90,
         )
         assert done.returncode == status, done.stderr
         return done.stdout, ini(done.stderr[done.stderr.index("[ General") :])
@@ -225,4 +231,4 @@ for _ in range(3):
         assert (Path("a b/out").read_text(), summary["SouthernIslands"]["NDRangeCount"]) == ("$x; y 1 2 typed\n", 3)
 
     def test_time_runs_out_on_the_host_too(self):
-        assert self.run("--max-time", "0.01", "sleep", "50", status=1)[1]["General"]["SimEnd"] == "MaxTime"
+        assert self.run("--max-time", "0.01", "sleep", "500", status=1)[1]["General"]["SimEnd"] == "MaxTime"

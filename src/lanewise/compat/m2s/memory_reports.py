@@ -48,7 +48,7 @@ def _module(module: CacheCounters) -> dict[str, object]:
     accesses, misses = map(sum, zip(*kinds.values(), strict=True))
     counts: dict[str, object] = {"Accesses": accesses, "Hits": accesses - misses, "Misses": misses}
     counts["HitRatio"] = ratio(accesses - misses, accesses)
-    waits = {}
+    waits: dict[str, int] = {}
     for kind, (total, missed) in kinds.items():
         counts |= {f"{kind}s": total, f"{kind}Hits": total - missed, f"{kind}Misses": missed}
         waits |= {f"Blocking{kind}s": total, f"NonBlocking{kind}s": 0}
@@ -58,6 +58,9 @@ def _module(module: CacheCounters) -> dict[str, object]:
         "Evictions": module.evictions,
         "Retries": module.retries,
         "RetriedAccesses": module.retries,
+        "ReadRetries": module.retries - module.write_retries,
+        "WriteRetries": module.write_retries - module.noncoherent_write_retries,
+        "NCWriteRetries": module.noncoherent_write_retries,
         "CoalescedAccesses": module.merged,
         "CoalescedReads": module.merged,
         "ConflictInvalidation": module.invalidations,

@@ -54,6 +54,7 @@ class Cache(EntryPoint):
         self.write_backs: i64 = 0
         self.stalled_cycles: i64 = 0
         self.retries: i64 = 0
+        self.write_retries: i64 = 0
         self.prefetches: i64 = 0
         self.useful_prefetches: i64 = 0
         self.dropped_prefetches: i64 = 0
@@ -61,7 +62,7 @@ class Cache(EntryPoint):
     def reset_counters(self) -> None:
         self.lookups = self.hits = self.misses = self.merged = self.writes = self.write_misses = self.write_backs = 0
         self.stalled_cycles = self.retries = self.prefetches = self.useful_prefetches = self.dropped_prefetches = 0
-        self.tags.evictions = 0
+        self.tags.evictions = self.write_retries = 0
         self._unused.clear()
 
     def counters(self) -> CacheCounters:
@@ -75,6 +76,7 @@ class Cache(EntryPoint):
             write_misses=self.write_misses,
             evictions=self.tags.evictions,
             retries=self.retries,
+            write_retries=self.write_retries,
             prefetches=self.prefetches,
             useful_prefetches=self.useful_prefetches,
             dropped_prefetches=self.dropped_prefetches,
@@ -86,6 +88,10 @@ class Cache(EntryPoint):
     def look_up(self, request: Message, now: i64) -> i64:
         """Serves the first request and returns how many lookups that took: none if it must wait for an MSHR."""
         raise NotImplementedError
+
+    def count_retry(self, request: Message) -> None:
+        self.retries += 1
+        self.write_retries += 1 if request.kind == WRITE else 0
 
     def has_or_awaits(self, address: i64) -> bool:
         raise NotImplementedError
@@ -99,7 +105,7 @@ class Cache(EntryPoint):
         while request is not None and request.due <= now and lookups < self.ports:
             passes = self.look_up(request, now) if self.prefetcher is None else self._look_ahead(request, now)
             if passes == 0:
-                self.retries += 1
+                self.count_retry(request)
                 self._stalled_since = now + 1
                 request = None
                 break

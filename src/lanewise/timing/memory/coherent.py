@@ -176,7 +176,15 @@ class CoherentCache(Directory):
         if line.is_transient() and line.frame == ABSENT:
             self.merged += 0 if event & rules.STORE else 1
         elif line.is_busy():
-            self.retries += 1
+            self._count_retry(event)
+
+    def count_retry(self, request: Message) -> None:
+        self._count_retry(self._event_of(request))
+
+    def _count_retry(self, event: i64) -> None:
+        self.retries += 1
+        self.write_retries += 1 if event & rules.STORE else 0
+        self.noncoherent_write_retries += 1 if event == rules.LOOSE_STORE else 0
 
     def _is_ready(self, line: Line, request: Packet, rule: Rule) -> bool:
         if line.is_busy() or not self.keeps_data:

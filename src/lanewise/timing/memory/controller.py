@@ -42,6 +42,7 @@ class Controller(Cache):
 
         self.noncoherent_writes: i64 = 0
         self.noncoherent_write_misses: i64 = 0
+        self.noncoherent_write_retries: i64 = 0
         self.upgrades: i64 = 0
         self.invalidations: i64 = 0
         self.downgrades: i64 = 0
@@ -51,6 +52,7 @@ class Controller(Cache):
 
     def reset_counters(self) -> None:
         super().reset_counters()
+        self.noncoherent_write_retries = 0
         self.noncoherent_writes = self.noncoherent_write_misses = self.upgrades = self.invalidations = 0
         self.downgrades = self.peer_transfers = self.coherence_messages = self.coherence_bytes = 0
 
@@ -59,6 +61,7 @@ class Controller(Cache):
             super().counters(),
             noncoherent_writes=self.noncoherent_writes,
             noncoherent_write_misses=self.noncoherent_write_misses,
+            noncoherent_write_retries=self.noncoherent_write_retries,
             upgrades=self.upgrades,
             invalidations=self.invalidations,
             downgrades=self.downgrades,
