@@ -112,8 +112,8 @@ class Cache(EntryPoint):
             lookups += passes
             request = self.requests.head
         self.lookups += lookups
-        self.free_at = now + (1 if lookups <= self.ports else divide_up(lookups, self.ports))
-        return NEVER if request is None else request.due
+        self.free_at = now + (i64(1) if lookups <= self.ports else divide_up(lookups, self.ports))
+        return i64(NEVER) if request is None else request.due
 
     def dequeue(self, request: Message) -> None:
         if not request.move_on():

@@ -2,7 +2,6 @@
 
 from typing import Final, final
 
-from librt.vecs import vec
 from mypy_extensions import i64
 
 from lanewise.machines import modules
@@ -28,7 +27,6 @@ class CoherentCache(Directory):
     ) -> None:
         super().__init__(name, shape, tags, wiring, spares, protocol)
         self.keeps_data = True
-        self.frames = vec[Line | None]([None] * tags.frames)
         self._loose: i64 = rules.LOOSE_LOAD if shape.protocol == "nmoesi" else 0  # the bit that makes an event loose
         self._may_be_stale = False
 
@@ -47,9 +45,9 @@ class CoherentCache(Directory):
         """Writes back and drops the lines in N. The others are never stale."""
         if self._may_be_stale:
             self._may_be_stale = False
-            for line in self.frames:
+            for line in self.lines.frames:
                 if line is not None and line.state == NONCOHERENT:
-                    self._leave_frame(line)
+                    self.lines.unseat(line)
                     line.is_leaving = True
                     self._advance(line, now)
 
@@ -76,7 +74,7 @@ class CoherentCache(Directory):
                 packet.origin = None
                 self.recycle(packet)
             return 0
-        passes = request.passes if packet is not request else 1
+        passes = request.passes if packet is not request else i64(1)
         self._count(line, event, is_hit)
         self.dequeue(request)
         if line.frame != ABSENT:
@@ -117,7 +115,11 @@ class CoherentCache(Directory):
             if grant.peer != CORE:
                 self._report(line, rules.DONE, line.state, 0, CORE, now)
             if line.frame == ABSENT:
-                self._take_frame(line, now)
+                line.is_leaving = False
+                victim = self.lines.seat(line)
+                if victim is not None:
+                    victim.is_leaving = True
+                    self._advance(victim, now)
         self.recycle(grant)
         self._advance(line, now)
 
@@ -298,9 +300,9 @@ class CoherentCache(Directory):
         if rule.report != NOTHING:
             parts: i64 = 0
             if rule.sends_changes and self.keeps_data:
-                parts = line.changes if line.state == NONCOHERENT else WHOLE_LINE
+                parts = line.changes if line.state == NONCOHERENT else i64(WHOLE_LINE)
             probe = line.probe if rule.report == rules.ACK else None
-            self._report(line, rule.report, rule.held, parts, CORE if probe is None else probe.peer, now)
+            self._report(line, rule.report, rule.held, parts, i64(CORE) if probe is None else probe.peer, now)
             line.changes = 0
         if rule.get != NOTHING:
             below = self.router.find(line.address)
@@ -312,7 +314,7 @@ class CoherentCache(Directory):
         line.state = rule.next
         if rule.held == INVALID:
             line.is_leaving = False
-            self._leave_frame(line)
+            self.lines.unseat(line)
         if self.observer is not None:
             self.observer.applied(self.name, line, rule)
 
@@ -326,22 +328,3 @@ class CoherentCache(Directory):
             self.tell(self.lower, below, report, line, now)
         elif parts:
             self.ask_memory(WRITE, line, parts, now)
-
-    def _take_frame(self, line: Line, now: i64) -> None:
-        """The victim leaves its frame at once, and the cache when those above have let go of it."""
-        line.is_leaving = False
-        line.set_index = self.tags.set_of(line.address)
-        line.frame = self.tags.victim(line.set_index)
-        victim = self.frames[line.frame]
-        self.frames[line.frame] = line
-        self.tags.place(line.set_index, line.frame, line.address)
-        if victim is not None:
-            victim.frame = ABSENT
-            victim.is_leaving = True
-            self._advance(victim, now)
-
-    def _leave_frame(self, line: Line) -> None:
-        if line.frame != ABSENT:
-            self.tags.drop(line.frame)
-            self.frames[line.frame] = None
-            line.frame = ABSENT

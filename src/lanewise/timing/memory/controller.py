@@ -144,7 +144,7 @@ class Controller(Cache):
     def tell(self, side: Terminal, to: Terminal, packet: Packet, line: Line, now: i64) -> None:
         if packet.parts and self.observer is not None:
             self.observer.sent(self.name, line, packet)
-        side.transmit(packet, to, min(self.line_bytes, to.line_bytes) if packet.parts else 0, now)
+        side.transmit(packet, to, min(self.line_bytes, to.line_bytes) if packet.parts else i64(0), now)
         self.coherence_messages += 1
         self.coherence_bytes += packet.size
 
@@ -156,7 +156,7 @@ class Controller(Cache):
             self.write_backs += 1
             if self.observer is not None:
                 self.observer.sent(self.name, line, packet)
-        self.lower.transmit(packet, self.router.find(line.address), self.line_bytes if kind == WRITE else 0, now)
+        self.lower.transmit(packet, self.router.find(line.address), self.line_bytes if kind == WRITE else i64(0), now)
 
     def _enqueue(self, queue: Queue, message: Message, due: i64) -> None:
         message.due = due
@@ -180,7 +180,7 @@ class FromBelow(Port):
 
 def _first_due(queue: Queue) -> i64:
     head = queue.head
-    return NEVER if head is None else head.due
+    return i64(NEVER) if head is None else head.due
 
 
 def _pop(queue: Queue) -> Packet:

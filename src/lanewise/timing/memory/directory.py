@@ -35,7 +35,7 @@ class Directory(Controller):
     ) -> None:
         super().__init__(name, shape, tags, wiring, spares)
         self.protocol = protocol
-        self.lines = Lines(int(tags.frames) + shape.mshrs, shape.line_bytes)
+        self.lines = Lines(tags, shape.mshrs)
         self._allows_peers = shape.peer_transfers
 
     def demand_of(self, line: Line, request: Packet, demand: i64) -> i64:
@@ -107,7 +107,7 @@ class Directory(Controller):
 
     def _probe_for(self, holder: Holder, demand: i64, request: Packet | None) -> i64:
         probe = self.protocol.probe(demand, holder.state)
-        return probe if probe == NOTHING or request is None or self._is_rival(holder, request) else NOTHING
+        return probe if probe == NOTHING or request is None or self._is_rival(holder, request) else i64(NOTHING)
 
     def _can_pass(self, owner: Holder, request: Packet) -> bool:
         if not self._allows_peers or request.sender == CORE:

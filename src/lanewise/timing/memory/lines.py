@@ -7,7 +7,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from lanewise.timing.bits import ceiling_log2, scatter
 from lanewise.timing.memory.protocol import INVALID, LOAD, NONCOHERENT, Rule
-from lanewise.timing.memory.tags import ABSENT
+from lanewise.timing.memory.tags import ABSENT, Tags
 from lanewise.timing.memory.terminals import CORE
 from lanewise.timing.ports import Message
 
@@ -72,19 +72,23 @@ class Line:
 
 @final
 class Lines:
-    """A hash table of the lines that a cache holds or works on. It uses its objects again, to allocate nothing."""
+    """The lines in a cache's frames, and a hash table of those on their way in or out. It reuses its objects."""
 
-    def __init__(self, expected: int, line_bytes: int) -> None:
-        self._buckets = vec[Line | None]([None] * (2 << ceiling_log2(expected)))
-        self._line_shift = ceiling_log2(line_bytes)
+    def __init__(self, tags: Tags, mshrs: int) -> None:
+        self.frames = vec[Line | None]([None] * tags.frames)
+        self._tags = tags
+        self._buckets = vec[Line | None]([None] * (4 << ceiling_log2(mshrs)))
         self._spare_line: Line | None = None
         self._spare_holder: Holder | None = None
 
     def find(self, address: i64) -> Line | None:
         line = self._buckets[self._bucket(address)]
-        while line is not None and line.address != address:
+        while line is not None:
+            if line.address == address:
+                return line
             line = line.same_bucket
-        return line
+        frame = self._tags.find(self._tags.set_of(address), address)
+        return None if frame == ABSENT else self.frames[frame]
 
     def add(self, address: i64) -> Line:
         line = self._spare_line
@@ -92,27 +96,37 @@ class Lines:
             line = Line()
         else:
             self._spare_line = line.same_bucket
-        bucket = self._bucket(address)
         line.address = address
-        line.same_bucket = self._buckets[bucket]
-        self._buckets[bucket] = line
+        self._link(line)
         return line
 
     def remove(self, line: Line) -> None:
-        bucket = self._bucket(line.address)
-        earlier = self._buckets[bucket]
-        if earlier is line:
-            self._buckets[bucket] = line.same_bucket
-        else:
-            while earlier is not None and earlier.same_bucket is not line:
-                earlier = earlier.same_bucket
-            assert earlier is not None
-            earlier.same_bucket = line.same_bucket
+        self._unlink(line)
         line.same_bucket = self._spare_line
         self._spare_line = line
 
+    def seat(self, line: Line) -> Line | None:
+        """Gives a line a frame, and returns the line that has lost it."""
+        self._unlink(line)
+        line.set_index = self._tags.set_of(line.address)
+        line.frame = self._tags.victim(line.set_index)
+        victim = self.frames[line.frame]
+        self.frames[line.frame] = line
+        self._tags.place(line.set_index, line.frame, line.address)
+        if victim is not None:
+            victim.frame = ABSENT
+            self._link(victim)
+        return victim
+
+    def unseat(self, line: Line) -> None:
+        if line.frame != ABSENT:
+            self._tags.drop(line.frame)
+            self.frames[line.frame] = None
+            line.frame = ABSENT
+            self._link(line)
+
     def all(self) -> list[Line]:
-        lines = []
+        lines = [seated for seated in self.frames if seated is not None]
         for first in self._buckets:
             line = first
             while line is not None:
@@ -148,8 +162,24 @@ class Lines:
         holder.next = self._spare_holder
         self._spare_holder = holder
 
+    def _link(self, line: Line) -> None:
+        bucket = self._bucket(line.address)
+        line.same_bucket = self._buckets[bucket]
+        self._buckets[bucket] = line
+
+    def _unlink(self, line: Line) -> None:
+        bucket = self._bucket(line.address)
+        earlier = self._buckets[bucket]
+        if earlier is line:
+            self._buckets[bucket] = line.same_bucket
+        else:
+            while earlier is not None and earlier.same_bucket is not line:
+                earlier = earlier.same_bucket
+            assert earlier is not None
+            earlier.same_bucket = line.same_bucket
+
     def _bucket(self, address: i64) -> i64:
-        return scatter(address >> self._line_shift) & (len(self._buckets) - 1)
+        return scatter(address >> 4) & (len(self._buckets) - 1)
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)

@@ -82,7 +82,7 @@ class PlainCache(Cache):
         mshr.address = address & -below.line_bytes
         mshr.parts = widened(parts, address, self.line_bytes, below.line_bytes)
         mshr.passes = passes
-        self.lower.transmit(mshr, below, self.line_bytes if kind in (WRITE, ATOMIC) else 0, now)
+        self.lower.transmit(mshr, below, self.line_bytes if kind in (WRITE, ATOMIC) else i64(0), now)
         return mshr
 
     def forward(self, request: Message, now: i64) -> None:
@@ -213,7 +213,7 @@ class WriteBackCache(PlainCache):
             self.writes += 1
             self._parts[frame] |= request.parts
         elif frame == ABSENT or request.parts & ~self._parts[frame]:
-            return passes if self.fetch(request, set_index, now) else 0
+            return passes if self.fetch(request, set_index, now) else i64(0)
         else:
             self.hits += 1
             self.tags.use(set_index, frame)

@@ -54,7 +54,7 @@ class Tags:
 
     def victim(self, set_index: i64) -> i64:
         """The frame for a new line: an empty one if there is any."""
-        frame = self.find(set_index, ABSENT) if self._empty else ABSENT
+        frame = self.find(set_index, ABSENT) if self._empty else i64(ABSENT)
         if frame != ABSENT:
             return frame
         way = self._replacement.victim(set_index)

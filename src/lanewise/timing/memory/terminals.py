@@ -67,7 +67,7 @@ class Terminal(Port):
     def send(self, message: Message, cycle: i64) -> None:
         if message.sender != CORE:
             asker = self.board.terminals[message.sender]
-            self.transmit(message, asker, 0 if message.kind == WRITE else asker.line_bytes, cycle)
+            self.transmit(message, asker, i64(0) if message.kind == WRITE else asker.line_bytes, cycle)
         elif cycle > self.clock.now:
             self.clock.at(cycle, message)
         else:
@@ -110,7 +110,7 @@ class Interleaving:
         self._shift: i64 = -1 if interleave_bytes & (interleave_bytes - 1) else ceiling_log2(interleave_bytes)
 
     def bank_of(self, address: i64) -> i64:
-        return self._run(address) % self.banks if self.banks > 1 else 0
+        return self._run(address) % self.banks if self.banks > 1 else i64(0)
 
     def closed_up(self, address: i64) -> i64:
         """An address without the gaps that the other banks leave."""
