@@ -2,12 +2,13 @@
 
 import ctypes
 from collections.abc import Callable, Mapping
-from functools import cache, lru_cache, partial
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lanewise.emulator.calls import builtin
 from lanewise.emulator.executable import Executable
 from lanewise.emulator.memory import MAX_PRIVATE_BYTES, PRIVATE_START, PRIVATE_WINDOW, AddressSpace
 from lanewise.emulator.state import (
@@ -25,6 +26,8 @@ from lanewise.emulator.state import (
 from lanewise.errors import InputError
 from lanewise.isa.architecture import LaunchAddresses
 from lanewise.launch import NDRange, Size
+
+_RELEASING_LOCK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
 
 class Dispatch:
@@ -117,12 +120,6 @@ class _Start:
 _start = lru_cache(maxsize=64)(_Start)
 
 
-@cache
-def _native(address: int, arguments: int, releases_lock: bool) -> Callable[..., int]:
-    prototype = ctypes.CFUNCTYPE if releases_lock else ctypes.PYFUNCTYPE
-    return prototype(ctypes.c_int64, *[ctypes.c_int64] * arguments)(address)
-
-
 class Worker:
     """Room for some work-groups of a dispatch, for one host thread."""
 
@@ -162,10 +159,14 @@ class Worker:
         self.state["launch"], self.state["steps"] = address_of(dispatch.record), address_of(self.steps)
         self.state["wavefronts"] = address_of(self._registers)
 
-    def bind(self, loop: str, arguments: int, *, releases_lock: bool) -> Callable[..., int]:
-        """One of the functions of `lanewise.emulator.loops`, for this worker."""
-        function = _native(self.dispatch.executable.loops[loop], arguments + 1, releases_lock)
-        return partial(function, address_of(self._record))
+    def bind(self, loop: str) -> Callable[[int, int], int]:
+        """One of the functions of `lanewise.emulator.loops` that take two more arguments, for this worker."""
+        loops = self.dispatch.executable.loops
+        return builtin(loops["entry"], loops[loop], address_of(self._record))
+
+    def run_groups(self) -> int:
+        """Other threads run meanwhile."""
+        return int(_RELEASING_LOCK(self.dispatch.executable.loops["run_groups"])(address_of(self._record)))
 
     def local_memory(self, slot: int) -> NDArray[np.uint8]:
         size = self.dispatch.local_bytes

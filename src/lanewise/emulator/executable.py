@@ -1,10 +1,11 @@
 """A kernel, decoded and bound to its handlers."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from lanewise.emulator import loops
+from lanewise.emulator import calls, loops
 from lanewise.emulator.handlers import Facts, Handler, facts_of
 from lanewise.emulator.native import Function as NativeFunction
 from lanewise.emulator.native import library
@@ -15,6 +16,8 @@ from lanewise.isa.codeobject import CodeObject, Function, KernelCode
 from lanewise.isa.disassembler import decode_function
 from lanewise.isa.effects import MAX_OPERANDS, Space
 from lanewise.isa.instruction import Instruction
+
+_LOOPS = loops.run_groups, loops.start_group, loops.advance, calls.entry
 
 
 class Executable:
@@ -42,7 +45,7 @@ class Executable:
         self.steps = np.array(
             [self._step(index, handlers, index_at) for index in range(len(self.operations))], dtype=STEP
         )
-        self.loops = {name: self._loop(name) for name in ("run_groups", "start_group", "advance")}
+        self.loops = {each.__name__: self._loop(each) for each in _LOOPS}
 
     def _reachable(self) -> tuple[list[Operation], dict[str, NativeFunction]]:
         """Decodes the kernel and whatever it may call, which spares a big program's other kernels."""
@@ -78,11 +81,11 @@ class Executable:
         generators = {form: partial(generate, operation) for form, operation in by_form.items()}
         return library().functions(self.architecture.NAME, generators)
 
-    def _loop(self, which: str) -> int:
+    def _loop(self, which: Callable[[str, Registers, int], str]) -> int:
         def generate(name: str, width: int) -> tuple[str, Facts]:
-            return getattr(loops, which)(name, self.registers, width), Facts()
+            return which(name, self.registers, width), Facts()
 
-        return library().functions(self.architecture.NAME, {which: generate})[which].address
+        return library().functions(self.architecture.NAME, {which.__name__: generate})[which.__name__].address
 
     def _step(self, index: int, handlers: dict[str, NativeFunction], index_at: dict[int, int]) -> tuple[object, ...]:
         operation, facts = self.operations[index], self.facts[index]

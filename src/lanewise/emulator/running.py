@@ -75,12 +75,12 @@ class Run:
         self._work(worker, None)
 
     def _work(self, worker: Worker, progress: Progress | None) -> None:
-        run_groups, length = worker.bind("run_groups", 0, releases_lock=True), _FIRST_SLICE
+        length = _FIRST_SLICE
         while True:
             executed = int(worker.state["executed"])
             worker.state["pause_at"], worker.state["limit"] = executed + length, executed + self._instructions_left()
             started = time.perf_counter()
-            status = run_groups()
+            status = worker.run_groups()
             now = time.perf_counter()
             length = max(16, min(16 * length, int(length * _SLICE_SECONDS / (now - started + 1e-6))))
             if status == FAULTED:

@@ -1,7 +1,5 @@
 """Runs wavefronts one batch at a time, in whatever order a reader of the trace asks for."""
 
-from collections.abc import Callable
-
 import numpy as np
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -22,8 +20,8 @@ class Stepper(Worker):
         self.trace = vec[i64](memoryview(np.zeros(len(self.wavefronts) * BATCH_WORDS, np.int64)))  # type: ignore[arg-type]
         self.state["traces"] = address_of(np.frombuffer(self.trace, np.int64))  # type: ignore[call-overload]
         self.state["limit"] = BATCH_WORDS  # no limit, since fewer fit
-        self.advance: Callable[[int, int], int] = self.bind("advance", 2, releases_lock=False)
-        self._start_group = self.bind("start_group", 2, releases_lock=False)
+        self.advance = self.bind("advance")
+        self._start_group = self.bind("start_group")
 
     def start_group(self, slot: int, group: int) -> int:
         """Returns how many wavefronts the work-group has. Each is pending at the kernel's entry."""

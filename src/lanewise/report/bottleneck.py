@@ -24,10 +24,11 @@ _MEMORY_PARTS = {
 }
 
 
-def bottleneck(result: TimedResult) -> str:
+def bottleneck(result: TimedResult, pipelined: bool = False) -> str:
+    """On a `pipelined` core a wavefront can issue in every slot, so those that issued were no wait for latency."""
     if not result.wavefront_instructions:
         return "nothing ran."
-    verdict = _verdict(result)
+    verdict = _verdict(result, pipelined)
     if result.private_bytes and verdict.startswith(("memory", "bound by memory")):
         verdict += f" Each work-item keeps {result.private_bytes:,} bytes of private variables in memory."
     if "of its lanes" not in verdict and (result.lane_utilization or 1) < _FEW_LANES:
@@ -35,7 +36,7 @@ def bottleneck(result: TimedResult) -> str:
     return verdict
 
 
-def _verdict(result: TimedResult) -> str:
+def _verdict(result: TimedResult, pipelined: bool) -> str:
     load = {name: busy.busiest for name, busy in result.busy.items()}
     # Accesses that crowd into a few channels at a time leave every channel idle on average, but hold up L2.
     if (l2 := result.caches.get("l2")) and not l2.coherence_messages:
@@ -49,7 +50,7 @@ def _verdict(result: TimedResult) -> str:
             f"and {_name(result, result.lines[0])} takes most of the rest."
         )
     if load[resource] < _SATURATED:
-        return _waiting(result)
+        return _waiting(result, pipelined)
     busy = f"busy {percent(load[resource])} of the time"
     if resource == "dispatcher":
         return f"bound by dispatch. Wavefronts are so short that the dispatcher, which starts them, is {busy}."
@@ -77,7 +78,7 @@ def _verdict(result: TimedResult) -> str:
     return f"arithmetic-bound. The SIMDs are {busy}, most of all with {_name(result, line)}{lanes}."
 
 
-def _waiting(result: TimedResult) -> str:
+def _waiting(result: TimedResult, pipelined: bool) -> str:
     """Nothing is saturated, so the wavefronts are too few to hide some latency."""
     kinds: dict[str, tuple[Collection[str], Callable[[TimedResult, TimedLine], str | None] | None]] = {
         "memory latency": ((*_MEMORY, "scalar_memory"), _scattered),
@@ -85,7 +86,7 @@ def _waiting(result: TimedResult) -> str:
         "barriers": (("barrier",), None),
         "taken branches": (("branch",), None),
         "instruction fetch": (("fetch",), None),
-        "instruction latency": (("issued", "simd_busy", "scalar_busy", "sleep"), None),
+        "instruction latency": (("simd_busy", "scalar_busy", "sleep", *([] if pipelined else ["issued"])), None),
         "dispatch": (("dispatch",), None),
     }
     shares = {name: sum(result.slots[cause] for cause in causes) for name, (causes, _) in kinds.items()}

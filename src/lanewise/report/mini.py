@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from lanewise.machines.mini import MiniCore
+from lanewise.report.bottleneck import bottleneck
 from lanewise.report.sections import Vocabulary, coalescing, lanes, line_total, timed_report
 from lanewise.report.words import percent, scaled, table
 from lanewise.result import TimedResult
@@ -29,7 +30,7 @@ _VOCABULARY = Vocabulary(
     {
         "wavefront": "warp",
         "a compute unit": "the SM",
-        "cache lines": "lines",
+        "cache lines": "memory lines",
         "local memory": "shared memory",
         "local-memory": "shared-memory",
         "The vector memory unit": "The memory pipe",
@@ -41,7 +42,7 @@ _RESOURCES = {"simd": "issue", "vector_memory": "memory pipe", "local_memory": "
 
 
 def mini_report(result: TimedResult) -> str:
-    return timed_report(result, lambda: _figures(result), _VOCABULARY)
+    return timed_report(result, bottleneck(result, pipelined=True), lambda: _figures(result), _VOCABULARY)
 
 
 def _rate(result: TimedResult) -> str:

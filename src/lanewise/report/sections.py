@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from lanewise.report.bottleneck import bottleneck
 from lanewise.report.words import percent, place, printable, table
 from lanewise.result import TimedLine, TimedResult
 
@@ -22,8 +21,10 @@ class Vocabulary(NamedTuple):
         return text
 
 
-def timed_report(result: TimedResult, figures: Callable[[], list[tuple[str, str]]], vocabulary: Vocabulary) -> str:
-    heading = f"{result.kernel}: {vocabulary.say(bottleneck(result))}"
+def timed_report(
+    result: TimedResult, verdict: str, figures: Callable[[], list[tuple[str, str]]], vocabulary: Vocabulary
+) -> str:
+    heading = f"{result.kernel}: {vocabulary.say(verdict)}"
     if not result.wavefront_instructions:
         return heading
     slots = []

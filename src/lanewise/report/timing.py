@@ -2,6 +2,7 @@
 
 from lanewise.counters import CAUSES, LIMITERS
 from lanewise.machines import Machine
+from lanewise.report.bottleneck import bottleneck
 from lanewise.report.sections import Vocabulary, coalescing, lanes, line_total, timed_report
 from lanewise.report.words import percent, printable, scaled
 from lanewise.result import TimedResult
@@ -12,7 +13,7 @@ _RESOURCES = {"simd": "SIMDs", "vector_l1": "L1", "l2": "L2", "dram": "DRAM"}
 
 def timing_report(result: TimedResult, machine: Machine) -> str:
     causes = {cause: (_spaced(cause), meaning) for cause, meaning in CAUSES.items()}
-    return timed_report(result, lambda: _figures(result, machine), Vocabulary(causes, {}))
+    return timed_report(result, bottleneck(result), lambda: _figures(result, machine), Vocabulary(causes, {}))
 
 
 def _spaced(name: str) -> str:

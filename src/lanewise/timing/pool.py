@@ -1,14 +1,16 @@
 """A pool of wavefronts that has a turn to issue every few cycles. Each turn is one issue slot, and is charged once."""
 
-from typing import final
+from typing import Final, final
 
-from librt.vecs import append, remove, vec
+from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from lanewise.timing.bits import divide_up
 from lanewise.timing.clock import NEVER, Clock, Component
 from lanewise.timing.ledger import ISSUED, Ledger
 from lanewise.timing.scheduling import Contender, Gate, Scheduler
+
+MORE_HAS_CHANGED: Final = -1
 
 
 @final
@@ -35,18 +37,25 @@ class Pool(Component):
         self._uncharged_turn = first_turn
         self._alarm: i64 = NEVER
         self._shut_gate: Gate | None = None  # that kept a ready wavefront from issuing in the last turn
+        self._lone_issuer: i64 = MORE_HAS_CHANGED  # its place, if nothing else happened since the last turn began
         self._starved: Contender | None = None
+        self._nobody_starves_before: i64 = 0
         self._next_to_charge: i64 = 0
         self._residence: i64 = 0  # the cycles at which wavefronts left, less those at which they came
 
     def admit(self, wavefront: Contender, now: i64) -> None:
         self.charge_idle_turns(now)
         self.wavefronts = append(self.wavefronts, wavefront)
+        self._lone_issuer = MORE_HAS_CHANGED
         self._residence -= now
 
     def remove(self, wavefront: Contender, now: i64) -> None:
         self.charge_idle_turns(now)
-        self.wavefronts = remove(self.wavefronts, wavefront)
+        place: i64 = 0
+        while self.wavefronts[place] is not wavefront:
+            place += 1
+        self.wavefronts, _ = pop(self.wavefronts, place)
+        self._lone_issuer = MORE_HAS_CHANGED
         self._residence += now
 
     def wavefront_cycles(self) -> int:
@@ -68,7 +77,11 @@ class Pool(Component):
             return  # An earlier alarm replaced this one.
         self._alarm = NEVER
         self.charge_idle_turns(now)
-        self._scheduler.arrange(self.wavefronts)
+        if self._lone_issuer == MORE_HAS_CHANGED:
+            self._scheduler.arrange(self.wavefronts)
+        else:
+            self.wavefronts = self._scheduler.rearranged(self.wavefronts, self._lone_issuer)
+            self._lone_issuer = MORE_HAS_CHANGED
         self._shut_gate = None
         room = self._width
         starved = self._starved
@@ -77,19 +90,34 @@ class Pool(Component):
             self._issue(starved, now)
             room -= 1
         next_chance: i64 = NEVER
-        for wavefront in self.wavefronts:
+        may_starve = now >= self._nobody_starves_before
+        if may_starve:
+            self._nobody_starves_before = self._longest_ready(now) + self._patience
+        for place in range(len(self.wavefronts)):
+            wavefront = self.wavefronts[place]
             chance = wavefront.ready_at
             if chance <= now:
                 chance = wavefront.gate.opens_at
                 if chance <= now and room > 0:
                     self._issue(wavefront, now)
+                    self._lone_issuer = place if room == self._width else MORE_HAS_CHANGED
                     room -= 1
                     chance = wavefront.ready_at
                 else:
                     self._pass_over(wavefront, now)
+                    if chance <= now and not may_starve:
+                        next_chance = chance
+                        break  # The turn is full, and the next one is needed whatever the others wait for.
             next_chance = min(next_chance, chance)
         self.charge_idle_turns(now + 1)
         self.wake(next_chance)
+
+    def _longest_ready(self, now: i64) -> i64:
+        """The cycle since which any wavefront has been ready."""
+        since = now
+        for wavefront in self.wavefronts:
+            since = min(since, wavefront.ready_at)
+        return since
 
     def _issue(self, wavefront: Contender, now: i64) -> None:
         account = wavefront.account

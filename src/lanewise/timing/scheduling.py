@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from librt.vecs import vec
+from librt.vecs import append, pop, vec
 from mypy_extensions import i64, mypyc_attr
 
 from lanewise.timing.clock import NEVER, Event
@@ -69,6 +69,11 @@ class Scheduler:
                 gap -= 1
             wavefronts[gap] = wavefront
 
+    def rearranged(self, wavefronts: vec[Contender], issuer: i64) -> vec[Contender]:
+        """Takes the place of `arrange` when all that has changed is that the wavefront at `issuer` has issued."""
+        self.arrange(wavefronts)
+        return wavefronts
+
 
 @final
 class OldestFirst(Scheduler):
@@ -84,6 +89,10 @@ class RoundRobin(Scheduler):
 
     def rank(self, wavefront: Contender) -> i64:
         return wavefront.last_issue
+
+    def rearranged(self, wavefronts: vec[Contender], issuer: i64) -> vec[Contender]:
+        others, wavefront = pop(wavefronts, issuer)
+        return append(others, wavefront)
 
 
 @final
