@@ -18,15 +18,19 @@ from speed import KERNELS, Benchmark, row
 from examples.mini.corpus import CORPUS
 from lanewise import mini
 
-INSTRUCTIONS = 300_000  # roughly, in each launch
+INSTRUCTIONS = 150_000  # at least, in each launch
 WARP_SIZES = (8, 32, 64)
 TARGET = 2.0  # M warp instructions/s
 
 
 def scaled(make):
-    small = make()
-    each = mini.run(small.program, small.memory(), grid=small.grid, block=small.block).wavefront_instructions
-    return make(min(small.grid * INSTRUCTIONS // each, 20_000) if make is not CORPUS["matmul"] else 256)
+    """Four times the CTAs, until the launch is long enough to time."""
+    example = make()
+    while True:
+        result = mini.run(example.program, example.memory(), grid=example.grid, block=example.block)
+        if result.wavefront_instructions >= INSTRUCTIONS:
+            return example
+        example = make(4 * example.grid)
 
 
 def rate(example, warp_size, repeats):

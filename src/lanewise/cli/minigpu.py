@@ -95,7 +95,7 @@ def minigpu(ctx: click.Context, /, prog: Path, data: Path | None, json: Path | N
         sys.stdout.flush()
     finally:
         if json is not None:
-            write_atomically(json, to_json(core, results))  # type: ignore[arg-type]
+            write_atomically(json, to_json(core, results))
     if result.stop is None:
         print(mini_report(result) if values["sweep"] is None else sweep_report(results), file=sys.stderr)
         return

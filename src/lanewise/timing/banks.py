@@ -67,4 +67,4 @@ class Banks:
                         words += 1
         self._last_pass = last
         self.passes += last - before
-        self.replays += last - before - (1 if words <= banks else divide_up(words, banks))
+        self.replays += last - before - (i64(1) if words <= banks else divide_up(words, banks))

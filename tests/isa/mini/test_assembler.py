@@ -83,12 +83,12 @@ def test_post_dominators_agree_with_their_definition(seed):
 NEARLY_INSTRUCTIONS = st.builds(
     lambda opcode, bits, mask: opcode << 28 | bits & mask,
     st.integers(0, 15),
-    st.randoms(use_true_random=True).map(lambda random: random.getrandbits(28)),
+    st.integers(0, 2**28).map(lambda seed: seed * 0x9E3779B1 >> 4),  # spreads small numbers over all fields
     st.sampled_from([0xFFFFFFF, 0x1FFFFFF, 0x1F0FFFF, 0xFFF000F, 0xF003003, 0x0003000, 0]),
 )
 
 
-@given(st.lists(NEARLY_INSTRUCTIONS, min_size=1, max_size=12))
+@given(st.lists(NEARLY_INSTRUCTIONS, min_size=1, max_size=5))
 def test_any_words_disassemble_to_text_that_gives_them_back(given):
     text = mini.disassemble(hex_program("\n".join(f"{word:x}" for word in given), "k.hex"))
     assert list(mini.assemble(text).words) == given

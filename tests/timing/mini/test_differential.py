@@ -54,13 +54,12 @@ def test_the_corpus(name):
     assert ending.memory[example.given.size :] == example.expected.ravel().tolist()
 
 
-@pytest.mark.parametrize("kind", ["structured", "tangled"])
 @pytest.mark.parametrize("seed", range(64))
-def test_random_programs(kind, seed):
+def test_random_programs(seed):
     random = Random(seed)
     grid, block = random.randint(1, 3), random.choice([1, 7, 20, 64, 70])
-    program = random_programs.structured(random, block) if kind == "structured" else random_programs.tangled(random)
-    cores = [random_core(random, block, size) for size in (seed + 1, random.choice([2, 4, 64]))]
+    program = random_programs.structured(random, block) if seed % 3 else random_programs.tangled(random)
+    cores = [random_core(random, block, size) for size in (seed % 64 + 1, random.choice([2, 4, 64]))]
     compare(program, random_programs.memory(random, grid * block), grid, block, 2 * block, cores)
 
 

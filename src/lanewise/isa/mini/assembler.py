@@ -39,6 +39,7 @@ class _Statement(NamedTuple):
 
 def assemble(source: str, name: str = "kernel.s") -> Program:
     """`name` is what messages and reports call the text."""
+    source = re.sub("\r\n?", "\n", source)
     statements: list[_Statement] = []
     labels: dict[str, int] = {}
     words, line = [], 0
