@@ -16,13 +16,17 @@ def hot_modules(package: str) -> list[str]:
 
 # One library for a package builds in a third of the time, and lets mypyc prove that attributes are always set.
 # -O3 takes longer and runs no faster.
-groups = [(hot_modules(package), f"lanewise.{package}.compiled") for package in ("timing", "checks")]
-extensions = mypycify(
-    ["--follow-imports=silent", *(path for paths, _ in groups for path in paths)],
-    separate=groups,
-    opt_level="2",
-    debug_level="0",
-)
+extensions = [
+    extension
+    for package in ("timing", "checks")
+    for extension in mypycify(
+        ["--follow-imports=silent", *hot_modules(package)],
+        group_name=f"lanewise.{package}.compiled",
+        target_dir=f"build/{package}",
+        opt_level="2",
+        debug_level="0",
+    )
+]
 # Installers byte-compile everything but an editable checkout, which would start slowly wherever Python may not do so.
 compile_dir("src", quiet=1)
 setup(ext_modules=extensions, options={"build_ext": {"parallel": 2}})
