@@ -31,10 +31,11 @@ from lanewise.result import Outcome
 BATCHES_PER_SLICE = 256
 PROGRESS_SECONDS = 0.05
 _WITHOUT_SOURCE = (
-    "It is checked for accesses outside its buffers, its local memory and its private memory, for forbidden "
-    "accesses, for races between wavefronts and between work-groups, and for barriers that only some work-items "
-    "reach. It is not checked for overruns from one variable into the next, misalignment, races between the lanes of "
-    "one wavefront, fence flags, uninitialised values, async copies or arithmetic."
+    "It is checked for accesses outside its buffers, its local memory and its private memory, for writes to read-only "
+    "buffers, for accesses to mapped ones, for races between wavefronts and between work-groups, and for barriers that "
+    "only some work-items reach. It is not checked for overruns from one variable into the next, pixels outside an "
+    "image, reads of write-only buffers, misalignment, races between the lanes of one wavefront, fence flags, "
+    "uninitialised values, async copies or arithmetic."
 )
 
 

@@ -5,6 +5,7 @@ from math import prod
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from lanewise.checks.accesses import LOW_HALF, Window
@@ -42,6 +43,7 @@ class CheckedMemory:
         self.windows: dict[int, Window] = {}
         self._dispatch = dispatch
         self._checks = checks
+        self._is_marked = built is not None
         self._has_shadows = built is not None and checks.uninitialized
         self._local: list[tuple[memoryview, bytes]] = []  # arrays, and what each holds when a work-group starts
         self._add_buffers(arguments)
@@ -78,6 +80,8 @@ class CheckedMemory:
             if isinstance(buffer, np.ndarray):
                 buffer = Buffer(buffer, writable=buffer.flags.writeable)  # type: ignore[arg-type]
             if isinstance(buffer, Buffer):
+                # To assign `p->x`, machine code may load the whole vector.
+                buffer = buffer if self._is_marked else replace(buffer, readable=True)
                 given.setdefault(id(buffer.data), (number, buffer))
         shared = []
         for mapping in list(memory.mappings.values()):

@@ -15,7 +15,6 @@ from lanewise.compiler.checking.plan import (
     ATOMIC,
     ATOMIC_READ,
     COPY_READ,
-    COPY_WRITE,
     GLOBAL_FENCE,
     LOCAL_FENCE,
     READ,
@@ -58,9 +57,10 @@ class Page:
         self.atomics: Accessors | None = None
         self.atomic_readers: Accessors | None = None
         self.values = vec[i64]()  # that were last written
+        self.overwritten: Accessors | None = None  # the last write of another value than that
 
     def split(self) -> None:
-        for accessors in (self.readers, self.writers, self.atomics, self.atomic_readers):
+        for accessors in (self.readers, self.writers, self.atomics, self.atomic_readers, self.overwritten):
             if accessors is not None:
                 accessors.first, accessors.second = _for_each_byte(accessors.first), _for_each_byte(accessors.second)
         values = _for_each_byte(self.values)
@@ -171,16 +171,29 @@ class Races:
                 if mark == WRITE:
                     value = data[at + (done >> 3)] >> 8 * (done & 7) & 0xFFFFFFFF
                     value = value if page.shift else value & 0xFF
-                if page.writers is None:
-                    page.values = vec[i64]([0] * page.cells)
                 other = (
                     other or self._unordered(page.readers, cell, stamp) or self._unordered(page.atomics, cell, stamp)
                 )
-                if self._uniform_writes or mark == COPY_WRITE or value != page.values[cell]:
-                    other = other or self._unordered(page.writers, cell, stamp)
-                page.values[cell] = value
-                page.writers = self._remember(page.writers, page, cell, stamp)
+                writer = self._write(page, cell, stamp, value)
+                other = other or writer
             done += 1 << page.shift
+        return other
+
+    def _write(self, page: Page, cell: i64, stamp: i64, value: i64) -> i64:
+        """Returns the stamp of a write that this one races with, or 0."""
+        writers = page.writers
+        other: i64 = 0
+        if writers is None:
+            page.values = vec[i64]([0] * page.cells)
+        elif not self._uniform_writes and value != UNKNOWN_VALUE and value == page.values[cell]:
+            other = self._unordered(page.overwritten, cell, stamp)
+        elif last := writers.first[cell]:
+            other = self._unordered(writers, cell, stamp)
+            if page.overwritten is None:
+                page.overwritten = Accessors(page.cells)
+            page.overwritten.first[cell] = last
+        page.values[cell] = value
+        page.writers = self._remember(writers, page, cell, stamp)
         return other
 
     def _unordered(self, accessors: Accessors | None, cell: i64, stamp: i64) -> i64:

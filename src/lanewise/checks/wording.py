@@ -154,6 +154,8 @@ class Wording:
             why = f"No barrier with CLK_{plan.SPACE_NAMES[site.space].upper()}_MEM_FENCE comes between them"
         else:
             why = "A copy may happen at any time from the barrier before it until it is waited for"
+        if plan.ELEMENTS in (site.cause, self._plan.sites[noted.other_site].cause):
+            why += ". Assigning to an element may rewrite the whole vector"
         sentence = (
             f"{_who(later)} {_VERBS[later.action]} {_bytes(site.size)} {where}, which has {_bytes(location.size)}, "
             f"while {_who(earlier)} {_VERBS[earlier.action]} the same place{_at(earlier)}. {why}"

@@ -108,7 +108,7 @@ class Accesses:
         code, kind = self.code, value.type.scalar
         if pointer.type.space != PRIVATE:
             code.mark_values(code.words(value))
-        whole = self._place(pointer, value.type.size, alignment, WRITE)
+        whole = self._place(pointer, value.type.size, alignment, WRITE, plan.ELEMENTS)
         for index in elements:
             part, offset = code.make(kind, f"extractelement {value}, i32 {index}"), index * kind.size
             self.shadows.follow("extractelement", part, [value], f"i32 {index}")
@@ -160,7 +160,7 @@ class Accesses:
         kind = pointee(pointer, self._definitions, self.code.types)
         return re.sub(r"^\w+\.|\.\d+$", "", unquote(kind.text[1:])) if kind else ""
 
-    def _place(self, pointer: Value, size: int, alignment: int, mark: int) -> Place:
+    def _place(self, pointer: Value, size: int, alignment: int, mark: int, cause: str = "") -> Place:
         code, space = self.code, pointer.type.space
         if (found := self._privates.place(pointer)) and not found[0].in_window:
             shadow, origins = self._twins.get(found[0], (pointer, pointer))
@@ -178,7 +178,7 @@ class Accesses:
             with code.when(bad[-1]):
                 code.mark(INDEX, wide, size=length)
         marked = code.select(undefined, plan.NO_WINDOW, high) if undefined else high
-        code.mark(mark, self._join(marked, low), alignment=alignment, **facts)
+        code.mark(mark, self._join(marked, low), alignment=alignment, cause=cause, **facts)
         if self._variant.lenient:
             return self._in_window(high, low, space, size, alignment, [])
         return self._in_window(marked, low, space, size, alignment, bad)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from lanewise.compiler.checking.types import Type, Types, Value
 from lanewise.compiler.ir import NAME, split
 
+LOCAL_NAME = re.compile(rf"%{NAME}")
 _INSTRUCTION = re.compile(rf"(?:(%{NAME}) = )?(?:tail |notail |musttail )?([#\w]+) ?(.*?)((?:, ![\w.]+ !\d+)*)")
 # These let the optimiser assume that the mistakes that are looked for never happen.
 _PROMISES = re.compile(r"(?<= )(?:inbounds|nusw|nuw|nsw|exact|nneg|disjoint|samesign|noundef|nonnull|volatile) ")
@@ -30,6 +31,11 @@ class Instruction:
         # Clang and SPIR take some narrow pointers, such as an event_t, for wide ones. Arrays pack them nonetheless.
         return min(stated, 4) if self.parts[0].startswith(("ptr addrspace(3)", "ptr addrspace(5)")) else stated
 
+    def substitute(self, values: dict[str, str]) -> None:
+        self.text, *self.parts = (
+            LOCAL_NAME.sub(lambda name: values.get(name[0], name[0]), text) for text in (self.text, *self.parts)
+        )
+
     def call(self, types: Types) -> tuple[Type, str, list[Value]]:
         """The result's type, the function's name (none for inline assembly) and the arguments."""
         words = split(self.text, " ")
@@ -42,9 +48,16 @@ class Instruction:
         return result, callee[1][1:].strip('"') if callee[1][0] == "@" else "", arguments
 
 
-def read_blocks(body: str, entry: str) -> dict[str, list[Instruction]]:
+Blocks = dict[str, list[Instruction]]
+
+
+def successors(block: list[Instruction]) -> list[str]:
+    return re.findall(rf"label (%{NAME})", block[-1].text)
+
+
+def read_blocks(body: str, entry: str) -> Blocks:
     """The blocks that can be reached, each after those that dominate it."""
-    blocks: dict[str, list[Instruction]] = {entry: []}
+    blocks: Blocks = {entry: []}
     current = entry
     for line in re.sub(r"\n    (?=i\d)|\n  (?=\])", " ", body).split("\n"):  # a switch has a line for each case
         if label := re.match(rf"({NAME}):", line):
@@ -68,15 +81,12 @@ def _instruction(line: str) -> Instruction:
     )
 
 
-def _reverse_postorder(blocks: dict[str, list[Instruction]], entry: str) -> list[str]:
-    def successors(label: str) -> list[str]:
-        return re.findall(rf"label (%{NAME})", blocks[label][-1].text)
-
-    order, seen, path = [], {entry}, [(entry, successors(entry))]
+def _reverse_postorder(blocks: Blocks, entry: str) -> list[str]:
+    order, seen, path = [], {entry}, [(entry, successors(blocks[entry]))]
     while path:
         if not (rest := path[-1][1]):
             order.append(path.pop()[0])
         elif (following := rest.pop()) not in seen:
             seen.add(following)
-            path.append((following, successors(following)))
+            path.append((following, successors(blocks[following])))
     return order[::-1]

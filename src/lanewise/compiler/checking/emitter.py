@@ -115,10 +115,9 @@ class Emitter:
             raise UncheckableError(f"it has more than {MAX_SITES} places to check")
         word = self.resize(self.as_integers(value), "i64") if value else "i64 0"
         stack = self.stacks.setdefault(self._source.stack(self.location), len(self.stacks))
-        self.do(
-            f'call void asm sideeffect "{MARK_MNEMONIC} vcc, {len(self.sites)}, $0", "v,~{{vcc}},~{{memory}}"({word})'
-            " convergent nounwind"
-        )
+        # The emulator leaves vcc alone. To name it as a clobber would cost LLVM milliseconds for each mark.
+        text = f"{MARK_MNEMONIC} vcc, {len(self.sites)}, $0"
+        self.do(f'call void asm sideeffect "{text}", "v,~{{memory}}"({word}) convergent nounwind')
         self.sites.append(Site(mark, stack, **facts))
 
     def mark_values(self, values: list[Value]) -> None:

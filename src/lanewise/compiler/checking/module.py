@@ -9,6 +9,7 @@ from lanewise.compiler.checking.accesses import SIZES
 from lanewise.compiler.checking.body import read_blocks
 from lanewise.compiler.checking.builtins import OUTSIDE_IMAGE, STORES_RESULT, private_overload
 from lanewise.compiler.checking.calls import COLLECTIVE
+from lanewise.compiler.checking.forwarding import forward_variables
 from lanewise.compiler.checking.plan import CONSTANT, LOCAL, Plan, UncheckableError, Variable, Variant
 from lanewise.compiler.checking.rewriting import Rewriter
 from lanewise.compiler.checking.source import Source
@@ -86,7 +87,10 @@ def instrument(module: str, variant: Variant) -> tuple[str, Plan]:
     entry = f"%{sum(parameter.text[1:].isdigit() for parameter in parameters)}"
     body, header, entry = (_named(text) for text in (body, header, entry))
 
-    rewriter = Rewriter(read_blocks(body, entry), types, source, local_shift, variant)
+    blocks = read_blocks(body, entry)
+    if not variant.debug:
+        forward_variables(blocks, types)
+    rewriter = Rewriter(blocks, types, source, local_shift, variant)
     lines = rewriter.body()
     privates = [private.variable for private in rewriter.privates.all]
     rest = _outside_functions(module, header, pointers)

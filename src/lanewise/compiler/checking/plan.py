@@ -35,6 +35,8 @@ ACTIONS: Final = {
     COPY_WRITE: "write",
 }
 
+ELEMENTS: Final = "elements"  # the `cause` of a WRITE that assigns only part of its vector
+
 LOCAL_FENCE: Final = 1
 GLOBAL_FENCE: Final = 2
 COPY_ARGUMENTS: Final = 5

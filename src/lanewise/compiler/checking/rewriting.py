@@ -1,18 +1,18 @@
 """Walks a kernel's instructions, and writes each again with its checks."""
 
 import re
-from collections import Counter
 
 from lanewise.compiler.checking import arithmetic, builtins, plan
 from lanewise.compiler.checking.accesses import Accesses
-from lanewise.compiler.checking.body import Instruction
+from lanewise.compiler.checking.body import Blocks, Instruction
 from lanewise.compiler.checking.calls import COLLECTIVE, Collectives, move_block
+from lanewise.compiler.checking.elements import element_assignments
 from lanewise.compiler.checking.emitter import Emitter
 from lanewise.compiler.checking.plan import UncheckableError, Variant
 from lanewise.compiler.checking.shadows import Shadow, Shadows
 from lanewise.compiler.checking.source import Source
 from lanewise.compiler.checking.types import Types, Value
-from lanewise.compiler.checking.variables import LOCAL_NAME, Private, Privates, pointer_to
+from lanewise.compiler.checking.variables import Private, Privates, pointer_to
 from lanewise.compiler.ir import split
 
 _DIVISIONS = {"sdiv", "udiv", "srem", "urem"}
@@ -23,9 +23,7 @@ _HINTS = ("llvm.lifetime.end", "llvm.assume", "llvm.experimental.noalias", "llvm
 
 
 class Rewriter:
-    def __init__(
-        self, blocks: dict[str, list[Instruction]], types: Types, source: Source, local_shift: int, variant: Variant
-    ) -> None:
+    def __init__(self, blocks: Blocks, types: Types, source: Source, local_shift: int, variant: Variant) -> None:
         instructions = [instruction for block in blocks.values() for instruction in block]
         self.privates = Privates(instructions, types, source)
         self.shifts = {plan.LOCAL: local_shift, plan.PRIVATE: self.privates.shift}
@@ -35,7 +33,7 @@ class Rewriter:
         self._source = source
         self._variant = variant
         self._definitions = {instruction.result: instruction for instruction in instructions}
-        self._assignments = self._element_assignments(instructions)
+        self._assignments = element_assignments(instructions, types)
         self._shadows = Shadows(code)
         self._memory = Accesses(code, self._shadows, self.privates, self._definitions, self.shifts, variant)
         self._collectives = Collectives(self._memory)
@@ -214,32 +212,6 @@ class Rewriter:
                 code.store(self._tagged(place[0]), holder := code.allocate("ptr addrspace(5)", 4), 4)
                 pointer = str(holder)
             code.lines.append(f"    #dbg_declare({pointer}, {variable}, !DIExpression({expression}), {location})")
-
-    def _element_assignments(self, instructions: list[Instruction]) -> dict[Instruction, list[int]]:
-        """To assign `p->x`, clang loads the vector and stores it again. Gives both, with the elements that change."""
-        types, found = self._types, {}
-        uses = Counter(name for each in instructions for name in LOCAL_NAME.findall(each.text))
-        for store in (each for each in instructions if each.opcode == "store"):
-            change = self._definitions.get(store.parts[0].rpartition(" ")[2])
-            if not change or change.opcode not in ("insertelement", "shufflevector"):
-                continue
-            old, _, index = map(types.value, change.parts)
-            load = self._definitions.get(old.text)
-            if (
-                not load
-                or load.opcode != "load"
-                or load.parts[:2] != [types.value(store.parts[0]).type.text, store.parts[1]]
-            ):
-                continue
-            picks = dict(enumerate(re.findall(r"i32 (\w+)", index.text)))
-            elements = [place for place, pick in picks.items() if pick.isdigit() and int(pick) >= old.type.count]
-            if index.number is not None and change.opcode == "insertelement":
-                elements = [index.number]
-            elif any(picks[place] not in (str(place), "zeroinitializer") for place in picks.keys() - elements):
-                continue
-            if elements and max(elements) < old.type.count and uses[load.result] == uses[change.result] == 1:
-                found[load] = found[store] = elements
-        return found
 
     def _phi(self, instruction: Instruction, result: Value) -> list[str]:
         pairs = [split(split(part, " ")[-1][1:-1]) for part in instruction.parts]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from posixpath import join, normpath
 
 from lanewise.compiler.checking.plan import Call
@@ -16,6 +16,7 @@ class Source:
     def __init__(self, module: str) -> None:
         self._texts: dict[str, str] = dict(re.findall(r"^(!\d+) = (?:distinct )?!(.*)$", module, re.MULTILINE))
         self._nodes: dict[str, dict[str, str]] = {}
+        self.stack = cache(self._stack)
 
     def node(self, name: str) -> dict[str, str]:
         if name not in self._nodes:
@@ -23,7 +24,7 @@ class Source:
             self._nodes[name] = {key: value for key, _, value in (field.partition(": ") for field in fields)}
         return self._nodes[name]
 
-    def stack(self, location: str) -> tuple[Call, ...]:
+    def _stack(self, location: str) -> tuple[Call, ...]:
         calls = []
         while node := self.node(location):
             calls.append(self._call(node))

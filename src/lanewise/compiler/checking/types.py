@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 from lanewise.compiler.checking.plan import LOCAL, PRIVATE, UncheckableError
@@ -76,13 +77,14 @@ class Types:
     def __init__(self, module: str) -> None:
         self._bodies = dict(re.findall(rf"^(%{NAME}) = type (.*)$", module, re.MULTILINE))
         self._known: dict[str, Type] = {}
+        self.value = cache(self._value)
 
     def __call__(self, text: str) -> Type:
         if text not in self._known:
             self._known[text] = self._parse(text, self._bodies.get(text, text))
         return self._known[text]
 
-    def value(self, text: str) -> Value:
+    def _value(self, text: str) -> Value:
         """From a type, any attributes, and a value."""
         kind, *words = split(text, " ")
         if words and words[0].startswith("addrspace("):

@@ -1,10 +1,9 @@
 """Decides where each variable lives: in registers, if every access is plainly inside it, or else in a window."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lanewise.compiler.checking.body import Instruction
+from lanewise.compiler.checking.body import LOCAL_NAME, Instruction
 from lanewise.compiler.checking.plan import (
     FIRST_REGISTER_VARIABLE,
     FIRST_WINDOW,
@@ -16,10 +15,9 @@ from lanewise.compiler.checking.plan import (
 )
 from lanewise.compiler.checking.source import Source
 from lanewise.compiler.checking.types import Type, Types, Value
-from lanewise.compiler.ir import NAME, split
+from lanewise.compiler.ir import split
 
 MAX_REGISTER_BYTES = 256
-LOCAL_NAME = re.compile(rf"%{NAME}")
 
 
 @dataclass(eq=False)
@@ -88,9 +86,22 @@ def indexed_arrays(pointer: Value, definitions: dict[str, Instruction], types: T
         for outer, index, _ in steps:
             if outer and outer.kind == "array" and outer.count and index.number not in range(outer.count):
                 yield index, outer.count
-        if first.number != 0:  # Arithmetic may come back from one past an array.
-            return
         pointer = types.value(parts[1])
+        if first.number != 0:  # Arithmetic may come back from one past an array, or go on into a matrix's next row.
+            array = _member_array(pointer, definitions, types)
+            if array and array.parts[0] is types(parts[0]) and first.number not in range(array.count):
+                yield first, array.count
+            return
+
+
+def _member_array(pointer: Value, definitions: dict[str, Instruction], types: Types) -> Type | None:
+    """The array in a struct that has decayed to this pointer."""
+    decay = definitions.get(pointer.text)
+    if not decay or decay.opcode != "getelementptr" or [types.value(p).number for p in decay.parts[2:]] != [0, 0]:
+        return None
+    member, array = definitions.get(types.value(decay.parts[1]).text), types(decay.parts[0])
+    is_member = member and member.opcode == "getelementptr" and types(member.parts[0]).kind == "struct"
+    return array if is_member and array.kind == "array" and array.count else None
 
 
 class Privates:

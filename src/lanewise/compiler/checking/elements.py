@@ -1,0 +1,34 @@
+"""To assign `p->x`, clang loads the whole vector and stores it again. That load is not the source's."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+from lanewise.compiler.checking.body import LOCAL_NAME, Instruction
+from lanewise.compiler.checking.types import Types
+
+
+def element_assignments(instructions: list[Instruction], types: Types) -> dict[Instruction, list[int]]:
+    """Each such load and store, with the elements that change."""
+    uses = Counter(name for each in instructions for name in LOCAL_NAME.findall(each.text))
+    found, load = {}, None
+    for change, store in pairwise(instructions):
+        if change.opcode not in ("insertelement", "shufflevector"):
+            load = change if change.opcode == "load" else None
+        elif load and store.opcode == "store" and uses[load.result] == uses[change.result] == 1:
+            kind, pointer = load.parts[:2]
+            is_round_trip = store.parts[:2] == [f"{kind} {change.result}", pointer]
+            if is_round_trip and change.parts[0] == f"{kind} {load.result}" and (elements := _changed(change, types)):
+                found[load] = found[store] = elements
+    return found
+
+
+def _changed(change: Instruction, types: Types) -> list[int]:
+    """None if it is not known which, or if the others move."""
+    count, index = types.value(change.parts[0]).type.count, types.value(change.parts[2])
+    if change.opcode == "insertelement":
+        return [index.number] if index.number is not None and 0 <= index.number < count else []
+    picks = [(place, int(pick)) for place, pick in enumerate(re.findall(r"i32 (\w+)", index.text)) if pick.isdigit()]
+    if any(place != pick < count for place, pick in picks):
+        return []
+    return [place for place, pick in picks if pick >= count]

@@ -1,0 +1,81 @@
+"""Replaces each variable that is set once, before any use, by its value.
+
+Clang keeps even parameters in memory. So whatever a helper is given the address of would need a window, and each access
+to it a check. LLVM's own passes would also remove the reads of variables that were never set.
+"""
+
+from collections import defaultdict
+
+from lanewise.compiler.checking.body import LOCAL_NAME, Blocks, Instruction, successors
+from lanewise.compiler.checking.types import Types
+
+_ROUNDS = 3  # Each sees through one more level of pointers to variables.
+
+
+class Dominance:
+    """By Cooper, Harvey and Kennedy's method, which needs the blocks in reverse postorder."""
+
+    def __init__(self, blocks: Blocks) -> None:
+        numbers = {label: number for number, label in enumerate(blocks)}
+        edges = [(numbers[label], numbers[to]) for label, block in blocks.items() for to in successors(block)]
+        parents, before = {0: 0}, dict[int, int]()
+        while parents != before:
+            before = dict(parents)
+            for source, target in edges:
+                other = parents.get(target, source)
+                while source != other:
+                    source, other = parents[max(source, other)], min(source, other)
+                parents[target] = source
+        # A block and those that it dominates get consecutive numbers.
+        sizes, starts, free = [1] * len(blocks), [0] * len(blocks), [1] * len(blocks)
+        for number in reversed(range(1, len(blocks))):
+            sizes[parents[number]] += sizes[number]
+        for number in range(1, len(blocks)):
+            starts[number] = starts[parents[number]] + free[parents[number]]
+            free[parents[number]] += sizes[number]
+        self._places = {
+            instruction: (starts[number], position, starts[number] + sizes[number])
+            for number, block in enumerate(blocks.values())
+            for position, instruction in enumerate(block)
+        }
+
+    def always_precedes(self, one: Instruction, other: Instruction) -> bool:
+        return self._places[one] < self._places[other] < (self._places[one][2],)
+
+
+def forward_variables(blocks: Blocks, types: Types) -> None:
+    dominance = Dominance(blocks)
+    for _ in range(_ROUNDS):
+        instructions = [instruction for block in blocks.values() for instruction in block]
+        users = defaultdict(list)
+        for instruction in instructions:
+            for name in LOCAL_NAME.findall(instruction.text):
+                users[name].append(instruction)
+        stored: dict[Instruction, Instruction] = {}  # for each load, its store
+        gone: set[Instruction] = set()
+        for alloca in (each for each in instructions if each.opcode == "alloca"):
+            if store := _only_store(alloca, users[alloca.result], dominance):
+                stored |= {user: store for user in users[alloca.result] if user.opcode == "load"}
+                gone |= {alloca, *users[alloca.result]}
+        if not gone:
+            return
+        values: dict[str, str] = {}
+        for load in filter(stored.__contains__, instructions):
+            value = types.value(stored[load].parts[0]).text
+            values[load.result] = values.get(value, value)
+        for user in {user for name in values for user in users[name]} - gone:
+            user.substitute(values)
+        for block in blocks.values():
+            block[:] = [instruction for instruction in block if instruction not in gone]
+
+
+def _only_store(alloca: Instruction, users: list[Instruction], dominance: Dominance) -> Instruction | None:
+    """If every other access loads the whole variable, and after that store."""
+    kind, pointer = alloca.parts[0], f"ptr addrspace(5) {alloca.result}"
+    accesses = [user for user in users if user.opcode[0] != "#" and "@llvm.lifetime." not in user.text]
+    others = [user for user in accesses if user.opcode != "load" or user.parts[:2] != [kind, pointer]]
+    if len(others) != 1 or (store := others[0]).opcode != "store" or store.parts[1] != pointer:
+        return None
+    is_whole = store.parts[0].startswith(f"{kind} ") and kind[0] not in "%[{"  # A struct's padding is never stored.
+    is_first = all(load is store or dominance.always_precedes(store, load) for load in accesses)
+    return store if is_whole and is_first else None
