@@ -65,7 +65,8 @@ class Collectives:
         self._issued = [0] * wavefronts
         self._copies: list[Copy] = []
         self._pending: dict[int, list[Copy]] = {}  # by event
-        self._claims: dict[tuple[History, int, bool], Side] = {}  # the latest copy to read, or write, each word
+        # The latest copy to read, or write, each word, and a bit for each byte that it takes.
+        self._claims: dict[tuple[History, int, bool], tuple[Side, i64]] = {}
         self._partial: list[Arrival | None] = []  # the last barrier, if only some work-items reached it
 
     def arrive(self, wavefront: i64, arrival: Arrival) -> None:
@@ -96,12 +97,14 @@ class Collectives:
 
     def _claim(self, side: Side, start: i64, address: i64) -> None:
         writes = side.mark == COPY_WRITE
-        for offset in range(start, start + side.size, min(side.size, 4)):
+        mask: i64 = (1 << min(side.size, 4)) - 1 << (start & 3)
+        for word in range(start >> 2, (start + side.size + 3) >> 2):
             for written in (True, False):
-                other = self._claims.get((side.history, offset, written)) if written or writes else None
-                if other is not None and other is not side and not other.is_complete:
+                other, claimed = self._claims.get((side.history, word, written), (side, 0))
+                if claimed & mask and (written or writes) and other is not side and not other.is_complete:
                     self._log.note(log.RACE, side.site, other.site, address >> 32, 0, address)
-            self._claims[side.history, offset, writes] = side
+            other, claimed = self._claims.get((side.history, word, writes), (side, 0))
+            self._claims[side.history, word, writes] = side, (mask | claimed if other is side else mask)
 
     def release(self) -> None:
         """Every wavefront is at a barrier, or has ended."""

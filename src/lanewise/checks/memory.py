@@ -53,6 +53,8 @@ class CheckedMemory:
         if built is None:
             size = dispatch.local_bytes
             self._add(Object("", "local memory", LOCAL, MACHINE_LOCAL_WINDOW << 32, size))
+        else:
+            self._place_bounds()
 
     def start_group(self) -> None:
         for array, content in self._local:
@@ -64,6 +66,13 @@ class CheckedMemory:
             return found
         mapping = self._dispatch.memory.nearest(address)
         return self.objects.get(mapping.address >> 32) if mapping else None
+
+    def _place_bounds(self) -> None:
+        bounds = np.zeros((plan.BOUNDS_WINDOW, 2), np.uint32)
+        for number, window in self.windows.items():
+            if number < plan.BOUNDS_WINDOW:
+                bounds[number] = window.start, window.start + window.size
+        self._dispatch.memory.place(plan.BOUNDS_WINDOW << 32, bounds, "", writable=False)
 
     def _add(self, added: Object) -> Window:
         self.objects[added.address >> 32] = added

@@ -58,8 +58,8 @@ class Reader:
     def start_group(self, group: i64, items: i64) -> None:
         """After the emulator's own start."""
         whole, rest = items // self._lanes, items % self._lanes
-        one: i64 = 1
-        members = [int((one << self._lanes - 1 << 1) - 1)] * whole + ([int((one << rest) - 1)] if rest else [])
+        every_lane = -1 if self._lanes == 64 else (1 << int(self._lanes)) - 1  # Masks are signed.
+        members = [every_lane] * whole + ([(1 << int(rest)) - 1] if rest else [])
         self._collectives.members = vec[i64](members)
         self.states = [READY] * len(members)
         self.turn, self.running = 0, len(members)

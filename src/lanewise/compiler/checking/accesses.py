@@ -201,6 +201,8 @@ class Accesses:
         if space == PRIVATE:
             low, outside = self._instance(high, low, size)
             bad = [*bad, outside]
+        elif size > min(alignment, 4):
+            bad = [*bad, self._straddles(high, low, size)]
         for condition in bad:
             high = code.select(condition, plan.NO_WINDOW, high)
 
@@ -211,6 +213,17 @@ class Accesses:
         if space in (LOCAL, PRIVATE):
             return Place(data, shadow, pointer(plan.ORIGIN_WINDOW, code.binary("and", low, -4)), itself, alignment)
         return Place(data, shadow, None, itself, alignment, self._join(itself, low))
+
+    def _straddles(self, window: Value, low: Value, size: int) -> Value:
+        """The emulator would leave out only those parts of a wide access that are outside."""
+        code = self.code
+        entry = self._join(code.constant("i32", plan.BOUNDS_WINDOW), code.binary("shl", window, 3))
+        start, end = (
+            code.load("i32", code.offset(code.cast("inttoptr", entry, _WINDOW_POINTER), at), 4) for at in (0, 4)
+        )
+        return code.binary(
+            "or", code.compare("ult", low, start), code.compare("ugt", code.binary("add", low, size), end)
+        )
 
     def _instance(self, window: Value, low: Value, size: int) -> tuple[Value, Value]:
         """A private variable's window has each work-item's copy in turn, so the kernel itself keeps to its own."""

@@ -28,7 +28,12 @@ _PICKS_BITS = re.compile(
     r"_Z\d+((select|bitselect|shuffle|shuffle2|any|all|upsample|rotate|cross)[A-Za-z]"
     r"|convert_u?(char|short|int|long)\d*(Dv\d+_)?[chstijlm]$)"
 )
-_LITERAL_ZERO = re.compile(rf"^  %{NAME} = [su](?:div|rem) (i\d+) %{NAME}, 0\b", re.MULTILINE)
+# The inliner would fold away a division by a literal 0, and the step from an array to its first element.
+_TELLING_ZERO = re.compile(
+    rf"^(  %{NAME} = (?:[su](?:div|rem) (i\d+) %{NAME},|getelementptr inbounds \[.*, (i\d+) 0, \3)) 0(?=, !|$)",
+    re.MULTILINE,
+)
+_ZERO = "@lanewise.zero"
 _REWRITTEN = (COLLECTIVE, STORES_RESULT, re.compile("printf$"))
 _HIDDEN = "lanewise.hidden."
 _ASSUMPTIONS = re.compile(r' (?:optnone|noinline|nosync|willreturn|memory\([^)]*\)|"amdgpu-no-[\w-]+")(?= )')
@@ -52,7 +57,7 @@ def hide_pure_builtins(module: str, kernel: str) -> str:
 
 def inline_everything(module: str) -> str:
     module = re.sub(r"^attributes .*$", lambda line: re.sub(r" (optnone|noinline)\b", "", line[0]), module, flags=re.M)
-    module = _LITERAL_ZERO.sub(_with_opaque_zero, module)  # or the inliner would fold the division away
+    module = _TELLING_ZERO.sub(rf"\1 ptrtoint (ptr {_ZERO} to \2\3)", module) + f"{_ZERO} = external global i8\n"
 
     def inlined(found: re.Match[str]) -> str:
         if found[2].startswith(OUTSIDE_IMAGE):
@@ -63,6 +68,7 @@ def inline_everything(module: str) -> str:
 
 
 def instrument(module: str, variant: Variant) -> tuple[str, Plan]:
+    module = re.sub(rf"ptrtoint \(ptr {_ZERO} to i\d+\)", "0", module)
     definitions = list(_DEFINITION.finditer(module))
     kernel = next(found for found in definitions if unquote(found[2]) == variant.kernel)
     header, body = kernel[1], kernel[3]
@@ -96,11 +102,6 @@ def instrument(module: str, variant: Variant) -> tuple[str, Plan]:
     rest = _outside_functions(module, header, pointers)
     made = Plan(rewriter.code.sites, list(rewriter.code.stacks), [*variables.values(), *privates], rewriter.shifts)
     return "\n".join([rest, _sizes(privates, rewriter.privates.shift), header + "{", *lines, "}\n"]), made
-
-
-def _with_opaque_zero(division: re.Match[str]) -> str:
-    zero, kind = f"%lanewise.zero.{division.start()}", division[1]
-    return f"  {zero} = call {kind} @llvm.expect({kind} 0, {kind} 0)\n{division[0][:-1]}{zero}"
 
 
 def _reachable(roots: list[str], texts: dict[str, str]) -> set[str]:

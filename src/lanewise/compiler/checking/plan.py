@@ -56,6 +56,8 @@ SPACE_NAMES: Final = {GLOBAL: "global", LOCAL: "local", CONSTANT: "constant", PR
 MAX_TAGS: Final = 0x800
 FIRST_WINDOW: Final = {LOCAL: 0x4000, PRIVATE: 0x5000, CONSTANT: 0x6000}  # the tag is added
 NO_WINDOW: Final = 0x7FFF  # for an access that is left out
+BOUNDS_WINDOW: Final = 0x7FFE
+"""A table of where each window's buffer or variable starts and ends, in two words."""
 SHADOW_WINDOW: Final = 0x8000
 """Set in a window's number, it gives the window with a 1 for each undefined bit."""
 ORIGIN_WINDOW: Final = MAX_TAGS

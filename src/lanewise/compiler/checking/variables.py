@@ -99,9 +99,13 @@ def _member_array(pointer: Value, definitions: dict[str, Instruction], types: Ty
     decay = definitions.get(pointer.text)
     if not decay or decay.opcode != "getelementptr" or [types.value(p).number for p in decay.parts[2:]] != [0, 0]:
         return None
-    member, array = definitions.get(types.value(decay.parts[1]).text), types(decay.parts[0])
-    is_member = member and member.opcode == "getelementptr" and types(member.parts[0]).kind == "struct"
-    return array if is_member and array.kind == "array" and array.count else None
+    array, base = types(decay.parts[0]), types.value(decay.parts[1])
+    outer = definitions.get(base.text)
+    if not outer or outer.opcode not in ("alloca", "getelementptr") or array.kind != "array" or not array.count:
+        return None
+    # The step to a first member is folded away.
+    whole = pointee(base, definitions, types)
+    return array if "struct" in (types(outer.parts[0]).kind, whole and whole.kind) else None
 
 
 class Privates:

@@ -1,0 +1,104 @@
+"""Reads the cases out of corpus/, and launches them. corpus/corpus.h says how they are written."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import lanewise
+from lanewise.checks.options import Checks
+from lanewise.launch import Buffer, LocalMemory, NDRange
+from lanewise.limits import Limits
+from lanewise.machines import load_machine
+from lanewise.system.device import Device
+
+CORPUS = Path(__file__).with_name("corpus")
+ITEMS, GROUP = 256, 128
+
+
+class Case(NamedTuple):
+    path: Path
+    name: str
+    which: int
+    cause: str  # empty if it has no fault
+    lines: set[int]
+
+
+def _read(path):
+    for number, line in enumerate(path.read_text().splitlines(), 1):
+        if start := re.search(r"case __LINE__:.*// (.*)", line):
+            case = CASES[start[1]] = Case(path, start[1], number, "", set())
+        elif arrow := re.search(r"// <- (.*)", line):
+            case.lines.add(number)
+            if arrow[1] != "other side":
+                CASES[case.name] = case._replace(cause=arrow[1])
+
+
+CASES = {}
+for _path in sorted(CORPUS.glob("*.cl")):
+    _read(_path)
+FAULTS = [name for name, case in CASES.items() if case.cause]
+
+
+def cases_of(*files):
+    return [name for name, case in CASES.items() if case.path.stem in files]
+
+
+@cache
+def device():
+    return Device(load_machine(), Limits(instructions=10_000_000), print_to=lambda text: None)
+
+
+@cache
+def built(path, options=""):
+    return lanewise.compile(path, f"-w {options}")["k"]
+
+
+def check(kernel, global_size, local_size, *arguments, machine_code=False, **checks):
+    """Fails if the kernel has had to make do with the checks of machine code."""
+    ndrange = NDRange((global_size, 1, 1), (local_size, 1, 1), dimensions=1)
+    result = device().check(kernel, ndrange, arguments, Checks(**checks))
+    assert result.outcome == "finished"
+    assert bool(result.unchecked) == machine_code, result.unchecked
+    return result.findings
+
+
+def _arguments(case, faulty):
+    arrays = {name: np.arange(ITEMS, dtype=np.int32) for name in ("a", "input", "output", "table")}
+    arrays |= {name: np.zeros(ITEMS, np.int32) for name in ("b", "fresh")}
+    data = {name: array.view(np.uint8) for name, array in arrays.items()}
+    return arrays, [
+        *(np.int32(number).tobytes() for number in (case.which, faulty)),
+        *(Buffer(data[name]) for name in "ab"),
+        Buffer(data["input"], writable=False),
+        Buffer(data["output"], readable=False),
+        Buffer(data["fresh"], np.full(4 * ITEMS, 0xFF, np.uint8)),
+        None,
+        Buffer(data["table"]),
+        LocalMemory(4 * GROUP),
+    ]
+
+
+def checked(name, faulty, kernel=None, **checks):
+    """The findings, and the buffers afterwards as lists."""
+    case = CASES[name]
+    arrays, arguments = _arguments(case, faulty)
+    checks.setdefault("overflow", case.path.stem == "arithmetic")
+    findings = check(kernel or built(case.path), ITEMS, GROUP, *arguments, **checks)
+    return findings, {name: array.tolist() for name, array in arrays.items()}
+
+
+def unchecked(name):
+    """The buffers after an ordinary run of the corrected twin."""
+    arrays, arguments = _arguments(CASES[name], False)
+    result = device().run(built(CASES[name].path), NDRange((ITEMS, 1, 1), (GROUP, 1, 1), dimensions=1), arguments)
+    assert (result.outcome, result.findings) == ("finished", [])
+    return {name: array.tolist() for name, array in arrays.items()}
+
+
+def assert_found(name, findings):
+    """One finding, with the cause and on the lines of the kernel that the arrows mark."""
+    assert [finding.cause for finding in findings] == [CASES[name].cause], [finding.message for finding in findings]
+    assert {actor.stack[-1].line for actor in findings[0].actors} == CASES[name].lines

@@ -1,0 +1,42 @@
+#include "corpus.h"
+
+#define NONE 0
+
+CASES
+{
+    switch (which) {
+    case __LINE__: // quotient by zero
+        b[i] = 1000 / (a[i] + !faulty); // <- division-by-zero
+        break;
+    case __LINE__: // remainder by zero
+        b[i] = 1000ul % (a[i] % 64 + !faulty); // <- division-by-zero
+        break;
+    case __LINE__: // element by zero
+        b[i] = ((int4)1000 / (int4)(1, 2, a[i] + !faulty, 4)).z; // <- division-by-zero
+        break;
+    case __LINE__: // by a literal zero
+        if (faulty && i == 9)
+            b[i] = a[i] / NONE; // <- division-by-zero
+        break;
+    case __LINE__: // least int by minus one
+        b[i] = (INT_MIN + a[i] + !faulty) / -a[1]; // <- division-overflow
+        break;
+    case __LINE__: // remainder of the least long
+        b[i] = (LONG_MIN + a[i] + !faulty) % -1; // <- division-overflow
+        break;
+    case __LINE__: // sum
+        b[i] = INT_MAX - 255 + faulty + a[i]; // <- signed-overflow
+        break;
+    case __LINE__: // product
+        b[i] = faulty ? a[i] * 0x1000000 : a[i] * 0x1000000u; // <- signed-overflow
+        break;
+    case __LINE__: // negation
+        b[i] = -(INT_MIN + a[i] + !faulty); // <- signed-overflow
+        break;
+    case __LINE__: { // narrow types, floats and builtins
+        short small = SHRT_MAX;
+        small++;
+        b[i] = small + isinf(1.0f / a[i]) + add_sat(INT_MAX, a[i]) % 7 + mul_hi(INT_MAX, a[i]);
+    } break;
+    }
+}
