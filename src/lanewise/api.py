@@ -13,7 +13,7 @@ from lanewise.errors import InputError
 from lanewise.findings import CheckFinding, CheckResult
 from lanewise.launch import NDRange
 from lanewise.limits import Limits
-from lanewise.machines import Machine, load_machine
+from lanewise.machines import load_machine
 from lanewise.report.findings import check_report
 from lanewise.report.review import Review
 from lanewise.report.stop import problems
@@ -49,9 +49,10 @@ def run(
     threads: int | None = None,
     max_instructions: int | None = None,
     max_seconds: float | None = None,
+    plugins: object = (),
 ) -> Result:
     """Emulates one launch. NumPy arrays are its buffers, and are changed in place."""
-    device = Device(_machine(machine, settings), Limits(max_instructions, None, max_seconds))
+    device = _device(machine, settings, Limits(max_instructions, None, max_seconds), plugins)
     with bound(_checked(kernel).info, arguments) as values:
         result = device.run(kernel, _ndrange(global_size, local_size), values, threads)
     return _finished(result)
@@ -67,9 +68,10 @@ def time(
     max_instructions: int | None = None,
     max_cycles: int | None = None,
     max_seconds: float | None = None,
+    plugins: object = (),
 ) -> TimedResult:
     """Simulates one launch cycle by cycle, from cold caches. The buffers end as they do with `run`."""
-    device = Device(_machine(machine, settings), Limits(max_instructions, max_cycles, max_seconds))
+    device = _device(machine, settings, Limits(max_instructions, max_cycles, max_seconds), plugins)
     for warning in device.gpu.memory.warnings:
         warnings.warn(warning, stacklevel=2)
     with bound(_checked(kernel).info, arguments) as values:
@@ -92,6 +94,7 @@ def check(
     threads: int | None = None,
     max_instructions: int | None = None,
     max_seconds: float | None = None,
+    plugins: object = (),
     uniform_writes: bool = False,
     signed_overflow: bool = False,
     skip: str | Collection[str] = (),
@@ -105,7 +108,7 @@ def check(
         raise InputError(f"suppressions must be a file's path, not {suppressions!r}.")
     review = Review(kinds, [] if suppressions is None else [Path(suppressions)], place="skip")
     checks = review.checks(bool(uniform_writes), bool(signed_overflow))
-    device = Device(_machine(machine, settings), Limits(max_instructions, None, max_seconds))
+    device = _device(machine, settings, Limits(max_instructions, None, max_seconds), plugins)
     with bound(_checked(kernel).info, arguments, checked=True) as values:
         result = review.add_launch(device.check(kernel, _ndrange(global_size, local_size), values, checks))
     if result.unchecked:
@@ -162,9 +165,11 @@ def sweep(
     return sweeping.result()
 
 
-def _machine(machine: str | Path, settings: Mapping[str, object] | None) -> Machine:
+def _device(machine: str | Path, settings: Mapping[str, object] | None, limits: Limits, plugins: object) -> Device:
     _check_machine(machine, settings)
-    return load_machine(machine, settings or ())
+    device = Device(load_machine(machine, settings or ()), limits)
+    device.load_plugins(plugins if isinstance(plugins, list | tuple) else [] if plugins is None else [plugins])
+    return device
 
 
 def _check_machine(machine: object, settings: object) -> None:

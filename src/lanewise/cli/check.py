@@ -10,6 +10,7 @@ from lanewise.cli import options
 
 @click.command(cls=options.Simulation)
 @options.simulation
+@options.plugins
 @options.checking
 @click.option("--sarif", type=options.FILE, metavar="FILE", help="Also write the findings as SARIF.")
 @click.option("--strict-api", is_flag=True, help="Also report the failing calls that programs probe with.")

@@ -43,6 +43,7 @@ _SIMULATION = (
     option("--max-seconds", type=float, metavar="S", help="Stop after simulating for this long."),
 )
 
+plugins = option("--plugin", "plugins", type=FILE, multiple=True, metavar="FILE.py", help="Call this plugin's hooks.")
 
 _CHECKING = (
     option("--uniform-writes", is_flag=True, help="Also report races between writes of equal values."),
@@ -66,6 +67,7 @@ class Shared(NamedTuple):
     max_instructions: int | None = None
     max_cycles: int | None = None
     max_seconds: float | None = None
+    plugins: tuple[Path, ...] = ()
 
     @property
     def limits(self) -> "Limits":
@@ -83,7 +85,7 @@ class Shared(NamedTuple):
         machine = [Path(self.machine)] if isinstance(self.machine, str) else []
         files = set()
         for output in filter(None, outputs):
-            _check_output(output, [*inputs, *machine])
+            _check_output(output, [*inputs, *machine, *self.plugins])
             if os.path.realpath(output) in files and not is_stream(output):
                 raise InputError(f"{output}: is named for two outputs. Choose another name for one.")
             files.add(os.path.realpath(output))

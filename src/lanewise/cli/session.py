@@ -31,6 +31,7 @@ class Session:
             raise InputError("This command counts no cycles. Use --max-instructions, or --max-cycles with `time`.")
         self.shared = shared
         self.device = Device(shared.load_machine(), shared.limits)
+        self.device.load_plugins(shared.plugins)
         self.log = LaunchLog()
         self.bar = ProgressBar("")
         self.inputs: list[Path] = []  # besides the target and the machine

@@ -1,9 +1,10 @@
 """One launch of a kernel, prepared for native code."""
 
 import ctypes
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from itertools import product
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from lanewise.emulator.state import (
     WAVEFRONT,
     WORKER,
     Records,
+    Status,
     address_of,
     allocate,
     allocate_records,
@@ -28,6 +30,14 @@ from lanewise.isa.architecture import LaunchAddresses
 from lanewise.launch import NDRange, Size
 
 _RELEASING_LOCK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
+
+
+class Observer(Protocol):
+    """Looks on as a `Stepper` runs a launch, whoever drives that."""
+
+    def started(self, slot: int, group: int, wavefronts: int) -> None: ...
+
+    def advanced(self, wavefront: int, batch: Sequence[int], status: Status) -> None: ...
 
 
 class Dispatch:
@@ -48,6 +58,7 @@ class Dispatch:
         self.addresses = addresses
         self.local_bytes = local_bytes
         self.parameter_names = parameter_names  # by the address that each points to
+        self.observers: list[Observer] = []
         self.kernel = executable.kernel
         self.instructions = executable.instructions
         self.entry = executable.entry

@@ -4,8 +4,8 @@ import numpy as np
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from lanewise.emulator.dispatch import Dispatch, Worker
-from lanewise.emulator.state import address_of
+from lanewise.emulator.dispatch import Dispatch, Observer, Worker
+from lanewise.emulator.state import Status, address_of
 from lanewise.emulator.trace import BATCH_WORDS
 
 
@@ -22,7 +22,25 @@ class Stepper(Worker):
         self.state["limit"] = BATCH_WORDS  # no limit, since fewer fit
         self.advance = self.bind("advance")
         self._start_group = self.bind("start_group")
+        for observer in dispatch.observers:
+            self._show_to(observer)
 
     def start_group(self, slot: int, group: int) -> int:
         """Returns how many wavefronts the work-group has. Each is pending at the kernel's entry."""
         return self._start_group(slot * self.dispatch.wavefronts_per_group, group)
+
+    def _show_to(self, observer: Observer) -> None:
+        advance, start_group, per_group = self.advance, self._start_group, self.dispatch.wavefronts_per_group
+        words, statuses = memoryview(self.trace), self.wavefronts["status"]
+
+        def observed_advance(wavefront: int, cycle: int) -> int:
+            faulted, at = advance(wavefront, cycle), wavefront * BATCH_WORDS
+            observer.advanced(wavefront, words[at : at + BATCH_WORDS], Status(statuses[wavefront]))
+            return faulted
+
+        def observed_start(first_wavefront: int, group: int) -> int:
+            wavefronts = start_group(first_wavefront, group)
+            observer.started(first_wavefront // per_group, group, wavefronts)
+            return wavefronts
+
+        self.advance, self._start_group = observed_advance, observed_start

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from lanewise.checks.options import Checks
 from lanewise.compiler import Kernel
+from lanewise.compiler.checking.plan import Plan
 from lanewise.emulator import cores
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.memory import AddressSpace
@@ -31,8 +32,10 @@ from lanewise.system.timed import timed_fields
 
 if TYPE_CHECKING:
     from lanewise.checks.launch import CheckedLaunch
+    from lanewise.plugins import Plugins
     from lanewise.timing.gpu import Gpu
 
+AnyResult = TypeVar("AnyResult", bound=Result)
 MAX_THREADS = 1024
 _OUTCOMES: dict[str, Outcome] = {
     "fault": "fault",
@@ -56,6 +59,7 @@ class Device:
         self.limits = limits
         self.progress = progress
         self.memory = AddressSpace()
+        self.plugins: Plugins | None = None
         self._cores = len(cores.available())
         self._driver = Driver(machine, self.memory)
 
@@ -64,6 +68,13 @@ class Device:
         from lanewise.timing.gpu import Gpu
 
         return Gpu(self.machine)
+
+    def load_plugins(self, plugins: Sequence[object]) -> None:
+        """Each is the path of a Python file, a class, or an object. They see every launch from now on."""
+        if plugins:
+            from lanewise.plugins import Plugins
+
+            self.plugins = Plugins(plugins)
 
     def run(
         self,
@@ -85,29 +96,34 @@ class Device:
             threads = 1  # or they would decide what is printed before a fault, and what fits the buffer
         started = perf_counter()
         with loaded.launched(ndrange, arguments, self.print_to) as dispatch:
-            if list_to is None:
-                run = Run(dispatch, int(threads), self.limits)
-                run.execute(self.progress)
-                halted, workers = run.halted, run.workers
-            else:
+            if list_to is not None:
                 from lanewise.emulator.listing import Listing
 
-                listing = Listing(dispatch, self.limits, list_to)
-                halted, workers = listing.execute(), [listing.stepper]
-            heading = self._heading(dispatch, workers, halted, started)
-            tally = Tally(dispatch, counts_of(workers))
-        return Result(**heading, **tally.totals(), lines=tally.lines())
+                dispatch.observers.append(Listing(dispatch, list_to))
+            self._begin(dispatch)
+            if dispatch.observers:
+                from lanewise.emulator.turns import Turns
+
+                run: Run | Turns = Turns(dispatch, self.limits)
+            else:
+                run = Run(dispatch, int(threads), self.limits)
+            run.execute(self.progress)
+            heading = self._heading(dispatch, run.workers, run.halted, started)
+            tally = Tally(dispatch, counts_of(run.workers))
+        return self._end(Result(**heading, **tally.totals(), lines=tally.lines()))
 
     def time(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> TimedResult:
         loaded, gpu = self._load(kernel, ndrange), self.gpu
         started = perf_counter()
         with loaded.launched(ndrange, arguments, self.print_to) as dispatch:
+            self._begin(dispatch)
             end, counters = gpu.run(dispatch, self.limits, self.progress)
             halted = None
             if end.status != "finished":
                 halted = Halted(_OUTCOMES[end.status], end.stepper, end.wavefront, end.instruction, end.waiting)
             heading = self._heading(dispatch, [end.stepper], halted, started)
-            return TimedResult(**heading, **timed_fields(dispatch, counters))
+            result = TimedResult(**heading, **timed_fields(dispatch, counters))
+        return self._end(result)
 
     def check(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], checks: Checks) -> CheckResult:
         with self.checking(kernel, ndrange, arguments, checks) as launch:
@@ -125,13 +141,23 @@ class Device:
         kernel, obstacle = build_for(kernel.for_group_size(ndrange.group_size), checks, debug)
         loaded = Driver(self.machine, AddressSpace(), checked=True).load(kernel)
         with loaded.launched(ndrange, arguments, self.print_to) as dispatch:
+            self._begin(dispatch, kernel.program.plan)
             yield CheckedLaunch(dispatch, kernel.program.plan, arguments, checks, obstacle)
 
     def result_of(self, launch: "CheckedLaunch") -> CheckResult:
         heading = self._heading(launch.dispatch, [], launch.halted, launch.started)
         heading["findings"] = launch.findings()
         tally = Tally(launch.dispatch, counts_of([launch.stepper]))
-        return CheckResult(**heading, **tally.totals(), lines=tally.lines(), unchecked=launch.unchecked)
+        return self._end(CheckResult(**heading, **tally.totals(), lines=tally.lines(), unchecked=launch.unchecked))
+
+    def _begin(self, dispatch: Dispatch, built: Plan | None = None) -> None:
+        if self.plugins:
+            self.plugins.begin_launch(dispatch, built)
+
+    def _end(self, result: AnyResult) -> AnyResult:
+        if self.plugins:
+            self.plugins.end_launch(result)
+        return result
 
     def _load(self, kernel: Kernel, ndrange: NDRange) -> LoadedKernel:
         check_ndrange(kernel.info, ndrange, self.machine)

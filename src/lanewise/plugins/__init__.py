@@ -1,0 +1,5 @@
+"""The user's own readers of the trace. docs/plugins.md is their manual."""
+
+from lanewise.plugins.loading import Plugins
+
+__all__ = ["Plugins"]

@@ -1,0 +1,92 @@
+"""Says which traced accesses are the kernel's own, and which buffer or variable each lane's address is in."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from lanewise.compiler.checking.plan import ACTIONS, FIRST_REGISTER_VARIABLE, SPACE_NAMES, Plan
+from lanewise.emulator.dispatch import Dispatch
+from lanewise.emulator.memory import PRIVATE_WINDOW, private_offset
+from lanewise.emulator.records import Traced, lanes_in
+from lanewise.isa.effects import Space
+
+Numbers = tuple[int, ...]
+
+
+class Action(NamedTuple):
+    kind: str
+    size: int
+    space: str  # as far as the instruction says
+
+
+class Buffer(NamedTuple):
+    start: int
+    space: str
+    name: str = ""
+
+
+class Buffers:
+    def __init__(self, dispatch: Dispatch, built: Plan | None) -> None:
+        self.actions = cache(self._actions)
+        self._dispatch = dispatch
+        self._plan = built
+        parameters = dispatch.kernel.parameters
+        spaces = {parameter.name: parameter.address_space for parameter in parameters}
+        buffers = [Buffer(dispatch.code_address, "constant")]
+        for address, name in dispatch.parameter_names.items():
+            buffers.append(Buffer(address, "constant" if spaces[name] == "constant" else "global", name))
+        for variable in built.variables if built else ():
+            if variable.window < FIRST_REGISTER_VARIABLE:
+                name = variable.name if variable.parameter is None else parameters[variable.parameter].name
+                buffers.append(Buffer(variable.window << 32 | variable.start, SPACE_NAMES[variable.space], name))
+        self._by_window: dict[int, list[Buffer]] = {}  # Sub-buffers share a window.
+        for buffer in sorted(buffers):
+            self._by_window.setdefault(buffer.start >> 32, []).append(buffer)
+        # Reading an argument, a work-item's id or an image's size is no access in the source.
+        theirs = {address >> 32 for address in dispatch.parameter_names} | {dispatch.code_address >> 32}
+        self._hidden = set() if built else dispatch.memory.mappings.keys() - theirs
+
+    def split(
+        self, action: Action, access: Traced, wavefront: int
+    ) -> Iterator[tuple[Buffer, Numbers, Numbers, Numbers]]:
+        """Each buffer, with its lanes, addresses and offsets."""
+        lanes, addresses = lanes_in(access.mask), tuple(access.addresses())
+        if not lanes:
+            return
+        parts = {self._buffer_at(action, min(addresses)): (lanes, addresses)}
+        if self._buffer_at(action, max(addresses)) not in parts:
+            pairs: dict[Buffer, list[tuple[int, int]]] = {}
+            for lane, address in zip(lanes, addresses, strict=True):
+                pairs.setdefault(self._buffer_at(action, address), []).append((lane, address))
+            parts = {buffer: (tuple(n for n, _ in each), tuple(at for _, at in each)) for buffer, each in pairs.items()}
+        for buffer, (lanes, addresses) in parts.items():
+            if buffer.space == "private" and not self._plan:
+                width = self._dispatch.lanes
+                skew = wavefront * width * self._dispatch.addresses.private_bytes
+                offsets = tuple([private_offset(address - skew, width) for address in addresses])
+                yield buffer, lanes, offsets, offsets
+            elif addresses[0] >> 32 not in self._hidden:
+                yield buffer, lanes, addresses, tuple([address - buffer.start for address in addresses])
+
+    def _actions(self, index: int) -> list[tuple[int, Action]]:
+        """By their places among the instruction's traced accesses. A build for checking has a mark for each."""
+        traced = [access for access in self._dispatch.executable.facts[index].accesses if access.traced]
+        if self._plan:
+            if not traced or traced[0].space is not Space.NOWHERE:
+                return []
+            site = self._plan.sites[self._dispatch.instructions[index].immediate]
+            return [(0, Action(ACTIONS[site.mark], site.size, SPACE_NAMES[site.space]))] if site.mark in ACTIONS else []
+        actions = []
+        for number, access in enumerate(traced):
+            if access.space in (Space.GLOBAL, Space.LOCAL):
+                kind = "atomic" if access.atomic else "write" if access.data_words else "read"
+                actions.append((number, Action(kind, access.size, access.space.name.lower())))
+        return actions
+
+    def _buffer_at(self, action: Action, address: int) -> Buffer:
+        if action.space == "local" and not self._plan:
+            return Buffer(0, "local")
+        if buffers := self._by_window.get(address >> 32):
+            return buffers[max(0, bisect_right(buffers, address, key=lambda buffer: buffer.start) - 1)]
+        return Buffer(0, "private" if address >> 32 == PRIVATE_WINDOW and not self._plan else action.space)
