@@ -270,7 +270,7 @@ def _line_rows(elf: Any) -> list[tuple[int, SourceLine | None]]:
     for unit in dwarf.iter_CUs():
         if program := dwarf.line_program_for_CU(unit):
             states = [entry.state for entry in program.get_entries() if entry.state]
-            files = _file_names(program)
+            files = file_names(program)
             for state in states:
                 if state.end_sequence:
                     rows.setdefault(state.address, None)
@@ -283,7 +283,7 @@ def _line_rows(elf: Any) -> list[tuple[int, SourceLine | None]]:
     return changes
 
 
-def _file_names(program: Any) -> dict[int, str]:
+def file_names(program: Any) -> dict[int, str]:
     """As the compiler was given them: folder 0, where it ran, is left off."""
     first = 0 if program["version"] >= 5 else 1
     folders = dict(enumerate(program["include_directory"], first)) | {0: b""}

@@ -11,6 +11,7 @@ from lanewise.compiler.checking.emitter import Emitter
 from lanewise.compiler.checking.plan import UncheckableError, Variant
 from lanewise.compiler.checking.shadows import Shadow, Shadows
 from lanewise.compiler.checking.source import Source
+from lanewise.compiler.checking.statements import MARKER, statement_starts
 from lanewise.compiler.checking.types import Types, Value
 from lanewise.compiler.checking.variables import Private, Privates, pointer_to
 from lanewise.compiler.ir import split
@@ -51,9 +52,11 @@ class Rewriter:
             if not private.has_lifetime:
                 self._declare(private)
         code.do(f"br label {next(iter(self._blocks))}")
+        starts = statement_starts(self._blocks, self._source) if self._variant.debug else {}
         for label, block in self._blocks.items():
             code.begin(label)
             for instruction in block:
+                code.lines += [f"  {MARKER}, !dbg {location}" for location in starts.get(instruction, ())]
                 code.location = instruction.location
                 self._rewrite(instruction)
             self._exits[label] = code.label
@@ -203,15 +206,15 @@ class Rewriter:
     def _describe(self, declaration: Instruction) -> None:
         """For a debugger, a variable in a window is found through a pointer to it."""
         code, (pointer, variable, _, location) = self.code, declaration.parts
-        if not (place := self.privates.place(self._types.value(pointer))):
+        if not (self._variant.debug and (place := self.privates.place(self._types.value(pointer)))):
             return
-        code.location = location
-        if self._variant.debug:
-            expression = "DW_OP_deref" if place[0].in_window else ""
-            if place[0].in_window:
-                code.store(self._tagged(place[0]), holder := code.allocate("ptr addrspace(5)", 4), 4)
-                pointer = str(holder)
-            code.lines.append(f"    #dbg_declare({pointer}, {variable}, !DIExpression({expression}), {location})")
+        (private, offset), steps = place, []
+        slot = code.constant("ptr addrspace(5)", private.name)
+        if private.in_window:
+            slot, steps = code.allocate(slot.type, 4), ["DW_OP_deref"]
+            code.allocations.append(f"  store {self._tagged(private)}, {slot}, align 4")  # before the first statement
+        steps += [f"DW_OP_plus_uconst, {offset}"] * bool(offset)
+        code.lines.append(f"    #dbg_declare({slot}, {variable}, !DIExpression({', '.join(steps)}), {location})")
 
     def _phi(self, instruction: Instruction, result: Value) -> list[str]:
         pairs = [split(split(part, " ")[-1][1:-1]) for part in instruction.parts]

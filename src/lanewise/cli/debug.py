@@ -1,0 +1,25 @@
+"""`lanewise debug`: runs kernels in the debugger."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lanewise.cli import options
+
+
+@click.command(cls=options.Simulation)
+@options.simulation
+@options.checking
+def debug(
+    uniform_writes: bool, signed_overflow: bool, skip: tuple[str, ...], suppressions: tuple[Path, ...], **values: Any
+) -> None:
+    """Step through a kernel, or those of an OpenCL program, with every check on. Commands come from standard input."""
+    from lanewise.cli.debugging import DebugSession
+    from lanewise.cli.job import simulate
+    from lanewise.report.review import Review
+
+    review = Review(skip, suppressions)
+    session = DebugSession(options.Shared(**values), review, review.checks(uniform_writes, signed_overflow))
+    session.inputs += suppressions
+    simulate(session)

@@ -1,0 +1,1 @@
+"""A source-level debugger for checked launches. docs/debugger.md is its manual."""

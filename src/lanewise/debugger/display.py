@@ -1,0 +1,139 @@
+"""The texts of the commands that only look. Where Oclgrind has the command, they have its shapes."""
+
+import re
+from collections.abc import Iterator
+
+from lanewise.checks.reader import AT_BARRIER, ENDED
+from lanewise.compiler.checking.plan import CONSTANT, GLOBAL, LOCAL, PRIVATE, SPACE_NAMES
+from lanewise.debugger.execution import Execution
+from lanewise.debugger.expressions import Expression, Node
+from lanewise.debugger.symbols import CommandError, Frame, Type
+from lanewise.debugger.values import text_of
+from lanewise.debugger.workitem import SPECIAL_REGISTERS, WorkItem, spelt
+from lanewise.emulator.records import lanes_in
+from lanewise.isa.disassembler import spell
+
+WIDTH = 100
+_CONTROL_CHARACTERS = re.compile(r"[\0-\x08\n-\x1f\x7f-\x9f]")
+_STATES = {AT_BARRIER: ", at a barrier", ENDED: ", finished"}
+
+
+def source_lines(execution: Execution, file: str) -> list[str]:
+    text = execution.dispatch.executable.code.sources.get(file)
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def numbered(number: int, text: str) -> str:
+    return f"{number}\t{_CONTROL_CHARACTERS.sub(' ', text.rstrip())}"
+
+
+def source_line(execution: Execution, frame: Frame) -> str:
+    if frame.line is None:
+        return "Source line not available."
+    lines = source_lines(execution, frame.line.file)
+    return numbered(frame.line.line, lines[frame.line.line - 1] if frame.line.line <= len(lines) else frame.line.file)
+
+
+def instruction(execution: Execution, index: int) -> str:
+    operation = execution.dispatch.executable.operations[index]
+    return f"{operation.address:#x}: {spell(operation)}"
+
+
+def value(item: WorkItem, expression: Expression, style: str = "") -> str:
+    """Or why there is none. The style x is hexadecimal, and f and d take a register as a float or as signed."""
+    try:
+        found = item.evaluate(expression)
+        if style in ("f", "d") and expression.text.startswith("$") and found.address is None:
+            return text_of(Type("float" if style == "f" else "signed", found.type.size), found.data)
+        return item.text(found, in_hex=style == "x" or expression.text in ("$exec", "$vcc", "$pc"))
+    except CommandError as error:
+        return str(error)
+
+
+def named(item: WorkItem, name: str, style: str = "") -> str:
+    return value(item, Expression(name, Node("name", name=name)), style)
+
+
+def call(execution: Execution, item: int, frame: Frame) -> str:
+    within = WorkItem(execution, item, frame)
+    arguments = ", ".join(f"{name}={named(within, name)}" for name in within.names(parameters=True))
+    where = f" at line {frame.line.line}" if frame.line else ""
+    return f"{frame.call.function or execution.dispatch.kernel.name}({arguments}){where}"
+
+
+def launch(execution: Execution) -> Iterator[str]:
+    ndrange = execution.dispatch.ndrange
+    yield f"Running kernel '{execution.dispatch.kernel.name}'"
+    yield f"-> Global work size:   {spelt(ndrange.global_size)}"
+    yield f"-> Global work offset: {spelt(ndrange.offset)}"
+    yield f"-> Local work size:    {spelt(ndrange.local_size)}"
+
+
+def across_lanes(execution: Execution, item: WorkItem, expression: Expression, style: str) -> Iterator[str]:
+    """A row starts with its first lane's number. The lanes that are off are in brackets."""
+    first, active = item.item - item.lane, execution.active(item.wavefront)
+    cells = []
+    for lane in range(min(execution.lanes, execution.items - first)):
+        text = value(WorkItem(execution, first + lane, item.frame), expression, style)
+        cells.append(f"{text} " if active >> lane & 1 else f"[{text}]")
+    width = max(map(len, cells)) + 1
+    columns = next((count for count in (16, 8, 4, 2) if count * width < WIDTH), 1)
+    yield f"{expression.text} in wavefront {item.wavefront}:"
+    for start in range(0, len(cells), columns):
+        yield f"{start:4}:{''.join(cell.rjust(width) for cell in cells[start : start + columns])}".rstrip()
+
+
+def registers(execution: Execution, item: WorkItem) -> Iterator[str]:
+    yield "  ".join(f"{name} = {named(item, f'${name}', 'x')}" for name in ("pc", *SPECIAL_REGISTERS))
+    scalars = execution.scalars[item.wavefront, : execution.dispatch.kernel.scalar_registers]
+    for letter, words in (("s", scalars), ("v", execution.vectors[item.wavefront, :, item.lane])):
+        for start in range(0, len(words), 8):
+            yield f"{f'{letter}{start}':>4}: {' '.join(f'{word:08x}' for word in words[start : start + 8])}"
+
+
+def wavefronts(execution: Execution) -> Iterator[str]:
+    yield f"Work-group {spelt(execution.dispatch.group_id(execution.group))}"
+    for number, state in enumerate(execution.launch.reader.states):
+        by_line: dict[int, int] = {}
+        for lanes, statement in execution.trails[number]:
+            by_line[statement.line.line] = by_line.get(statement.line.line, 0) | lanes
+        first = spelt(execution.dispatch.global_id(execution.group, number * execution.lanes))
+        yield f"Wavefront {number}, from work-item {first}{_STATES.get(state, '')}"
+        for line, lanes in sorted(by_line.items()) if state != ENDED else ():
+            yield f"  line {line}: lanes {_runs(lanes)}"
+
+
+def _runs(mask: int) -> str:
+    pairs = zip(lanes_in(mask & ~(mask << 1)), lanes_in(mask & ~(mask >> 1)), strict=True)
+    return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in pairs)
+
+
+def regions(execution: Execution, item: WorkItem, space: int) -> list[tuple[int, int, str]]:
+    """The address, size and name of what is in one address space. Constants count as global."""
+    if space != PRIVATE:
+        spaces = (GLOBAL, CONSTANT) if space == GLOBAL else (LOCAL,)
+        objects = execution.launch.memory.objects.values()
+        shown = [each for each in objects if each.name or each.parameter is not None or each.space == LOCAL]
+        return [(item.address_of(each), each.size, each.noun) for each in shown if each.space in spaces]
+    if execution.launch.unchecked:
+        return [(0, execution.dispatch.addresses.private_bytes, "private memory")]
+    found = []
+    for name in (*item.names(parameters=True), *item.names(parameters=False)):
+        try:
+            variable = item.lookup(name)
+        except CommandError:
+            continue
+        if variable.space == PRIVATE and variable.address is not None:
+            found.append((variable.address, variable.type.size, f"private variable '{name}'"))
+    return sorted(found)
+
+
+def memory_map(execution: Execution, item: WorkItem) -> Iterator[str]:
+    for space in (GLOBAL, LOCAL, PRIVATE):
+        for address, size, name in regions(execution, item, space):
+            yield f"{SPACE_NAMES[space][0]}mem {address:#16x} {size:10} bytes  {name}"
+
+
+def dump(address: int, data: bytes) -> Iterator[str]:
+    for at in range(0, len(data), 4):
+        yield f"{address + at:16X}: {data[at : at + 4].hex(' ').upper()}"
