@@ -1,6 +1,6 @@
 """`lanewise m2s` with a kernel or a program: limits on the whole run, and Multi2Sim's summary and reports."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from threading import Event, Thread
 from typing import NoReturn, TextIO
@@ -16,7 +16,6 @@ from lanewise.compat.m2s.gpu_reports import Totals, general_summary, gpu_report,
 from lanewise.compat.m2s.ini import IniFile, Sections, commented, to_ini
 from lanewise.compat.m2s.machine import Translation, translate
 from lanewise.compat.m2s.memory_reports import memory_report, networks_report
-from lanewise.compat.m2s.networks import read_networks
 from lanewise.compiler import Kernel
 from lanewise.errors import InputError
 from lanewise.files import is_stream, write_atomically
@@ -68,15 +67,21 @@ def simulate_gpu(flags: Flags, target: Path | None, command: tuple[str, ...]) ->
         build_options=flags.take("--build-options", ""),
     )
     session = (_Detailed if is_detailed else _Functional)(shared)
-    session.configure(flags, translation, outputs, net)
+    session.configure(flags, translation, outputs, _routes(net) if net and "--net-dump-routes" in outputs else {})
     flags.ignore_rest("it needs --net-sim")
     simulate(session)
 
 
+def _routes(file: IniFile) -> Sections:
+    from lanewise.compat.m2s.standalone import routing_tables
+
+    return routing_tables(file)
+
+
 class _Functional(Session):
-    def configure(self, flags: Flags, translation: Translation, outputs: dict[str, Path], net: IniFile | None) -> None:
+    def configure(self, flags: Flags, translation: Translation, outputs: dict[str, Path], routes: Sections) -> None:
         self.outputs = [*outputs.values()]
-        self._paths, self._translation, self._net = outputs, translation, net
+        self._paths, self._translation, self._routes = outputs, translation, routes
         limits = "--si-max-inst", "--si-max-cycles", "--si-max-kernels", "--max-time"
         self._budget = Budget(*(flags.take(flag, 0) for flag in limits))
         self._totals = Totals()
@@ -125,22 +130,17 @@ class _Functional(Session):
         super().write_files()
         if self._listing:
             self._listing.close()
-        reports = {
+        reports: dict[str, Callable[[], Sections]] = {
             "--si-report": lambda: gpu_report(
                 self._totals, self._translation.gpu_values, self.device.machine.gpu.compute_units
             ),
             "--mem-report": lambda: memory_report(self._totals.timed, self._translation.tables),
             "--net-report": lambda: networks_report(self._totals.timed, self._translation.tables),
-            "--net-dump-routes": self._routes,
+            "--net-dump-routes": lambda: self._routes,
         }
         for flag, report in reports.items():
             if flag in self._paths:
                 write_atomically(self._paths[flag], to_ini(report()).encode())
-
-    def _routes(self) -> Sections:
-        from lanewise.compat.m2s.standalone import routing_tables
-
-        return routing_tables([*read_networks(self._net).values()] if self._net else [])
 
     def summary(self) -> str:
         mhz = self.device.machine.gpu.clock_mhz if self.timed else None

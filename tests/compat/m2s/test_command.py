@@ -177,7 +177,7 @@ class TestNetworkAlone:
         lanewise("m2s", *FILES[4:], *flags, "routes")
         assert report("routes")["Network.chip.Routes"]["left.to.odd"] == "right"
         Path("net").write_text((EXAMPLE / "net-config").read_text() + Path("routes").read_text())
-        lanewise("m2s", "--net-config", "net", *flags, "again")
+        lanewise("m2s", "--net-config", "net", "--net-dump-routes", "again", "k.sim")
         assert report("again") == report("routes")
 
     def test_a_deadlock_is_foretold_and_reported(self):

@@ -191,6 +191,8 @@ def test_names_that_a_table_cannot_have_stay_apart():
         ("mem", "Module L2-odd", "LowModules", "mane", r"Add \[Module mane\]"),
         ("mem", "Module L2-odd", "HighNetworkNode", "left", "no end node of chip"),
         ("mem", "Module L2-odd", "Geometry", None, "lacks Geometry"),
+        ("mem", "Module main", "AddressRange", "", "AddressRange is neither"),
+        ("mem", "Entry east", "Arch", "SouthernIsland", "Give one of SouthernIslands, x86"),
         ("mem", "Entry east", "ComputeUnit", 0, r"is that of \[Entry west\] too"),
         ("mem", "Entry east", "DataModule", "L1-east", "another name for DataModule"),
         ("mem", "CacheGeometry small", "BlockSize", 48, "BlockSize: .* Give a power of two"),
@@ -205,6 +207,16 @@ def test_names_that_a_table_cannot_have_stay_apart():
 def test_what_cannot_work_is_refused_with_its_cause(kind, section, key, value, cause):
     with pytest.raises(InputError, match=cause):
         changed(kind, section, key, value)
+
+
+def test_a_refusal_names_the_slip_that_caused_it():
+    with pytest.raises(InputError, match=r"both l2-even and l2-odd serve.*\n.*Did you mean AddressRange"):
+        translated(mem=TEXTS["mem"].replace("AddressRange", "AdressRange", 1))
+
+
+def test_an_empty_memory_file_is_refused():
+    with pytest.raises(InputError, match=r"has no \[Entry NAME\]"):
+        translated(mem="\n")
 
 
 def test_a_loop_of_caches_is_refused():

@@ -9,14 +9,14 @@ from lanewise.compat.m2s.modules import HEADER_BYTES, cache_fields, main_memory_
 from lanewise.compat.m2s.networks import Described, Table, in_other_cycles, read_defaults, read_frequency
 from lanewise.report.words import printable
 
-GPU = "southernislands"
+_ARCHITECTURES = "SouthernIslands", "x86", "ARM", "MIPS", "Evergreen", "Fermi", "Kepler", "HSA"
 _SWITCH_LATENCY = 2  # a link to the switch, and one from it
 _AMPLE_MESSAGES = 4
 _ROLES = {"gpu": ("scalar", "ConstantDataModule"), "cpu": ("instructions", "InstModule")}
 
 
-def gpu_entries(file: IniFile) -> list[Section]:
-    return [entry for entry in file.named("Entry").values() if entry.text("Arch").lower() == GPU]
+def is_for_gpu(entry: Section) -> bool:
+    return entry.choice("Arch", _ARCHITECTURES) == "SouthernIslands"
 
 
 class Tables:
@@ -143,7 +143,7 @@ class Hierarchy:
         units: dict[int, Section] = {}
         cores: set[tuple[str, ...]] = set()
         for entry in self._file.named("Entry").values():
-            if entry.text("Arch").lower() == GPU:
+            if is_for_gpu(entry):
                 table, first = self._entry(entry, "gpu"), entry.integer("ComputeUnit", least=0, most=1023)
                 if (other := units.setdefault(first, entry)) is not entry:
                     raise entry.error("ComputeUnit", f"is that of [{printable(other.name)}] too. Change one.")
@@ -151,7 +151,7 @@ class Hierarchy:
                     entry.warn("ComputeUnit", f"has no effect: the GPU has only {compute_units}, counted from 0.")
             else:
                 table, first = self._entry(entry, "cpu"), len(cores)
-                problem = "has no effect, nor have its Core, Thread and modules: no CPU is simulated yet."
+                problem = "has no effect, nor have its Core, Thread and modules: it is not simulated yet."
                 entry.warn("Arch", f"= {printable(entry.text('Arch'))} {problem}")
                 entry.text("Thread", "")
                 # The threads of a core enter together.

@@ -15,6 +15,7 @@ from lanewise.report.words import printable
 
 MAX_FILE_BYTES = 16 * MIB
 MAX_WARNINGS = 1000
+UNKNOWN = "Multi2Sim has no such"
 _INTEGER = re.compile(r"\+?(?:0[xX](?P<hex>[0-9a-fA-F]{1,16})|(?P<digits>[0-9]{1,19})(?P<suffix>[kKmMgG]?))")
 _FACTORS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "K": 10**3, "M": 10**6, "G": 10**9}
 _TRUTHS = {"true": True, "t": True, "on": True, "false": False, "f": False, "off": False}
@@ -185,12 +186,12 @@ class IniFile:
         """For when all has been read. A warning that holds for several sections is given once."""
         for key, section in self.sections.items():
             if key not in self._claimed:
-                section.ignore_all("Multi2Sim has no such section in this kind of file")
+                section.ignore_all(f"{UNKNOWN} section in this kind of file")
             for name, setting in section.settings.items():
                 if name not in section.asked:
                     meant = _most_like(name, section.asked.values())
                     hint = f" Did you mean {meant}?" if meant else ""
-                    section.warn(setting.key, f"has no effect: Multi2Sim has no such key here.{hint}")
+                    section.warn(setting.key, f"has no effect: {UNKNOWN} key here.{hint}")
         return [
             f"{first} {problem}" + f" The same holds for {len(others)} more." * bool(others)
             for (_, problem), (first, *others) in self._warnings.items()

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from lanewise.compat.m2s.default_hierarchy import default_hierarchy
 from lanewise.compat.m2s.gpu import KEYS, Values, read_gpu
-from lanewise.compat.m2s.hierarchy import Hierarchy, Tables, gpu_entries
-from lanewise.compat.m2s.ini import IniFile
+from lanewise.compat.m2s.hierarchy import Hierarchy, Tables, is_for_gpu
+from lanewise.compat.m2s.ini import UNKNOWN, IniFile
 from lanewise.compat.m2s.modules import HEADER_BYTES
 from lanewise.compat.m2s.networks import read_frequency, read_networks
 from lanewise.errors import InputError
@@ -35,9 +35,13 @@ class Translation(NamedTuple):
 def translate(si: IniFile | None, mem: IniFile | None, net: IniFile | None) -> Translation:
     files = [file for file in (si, mem, net) if file]
     place = ", ".join(file.name for file in files) or "Multi2Sim's defaults"
+    if mem and not mem.named("Entry"):
+        raise InputError(
+            f"{mem.name}: has no [Entry NAME], so nothing enters its hierarchy. Add one for each compute unit."
+        )
     si, mem, net = (file or IniFile(place) for file in (si, mem, net))
     warnings = []
-    entries = len(gpu_entries(mem))
+    entries = sum(map(is_for_gpu, mem.named("Entry").values()))
     gpu = read_gpu(si, entries)
     gpu_mhz, compute_units = gpu.in_force["Device"]["Frequency"], gpu.in_force["Device"]["NumComputeUnits"]
     hierarchies = [mem] if entries else [mem, default_hierarchy(compute_units)]
@@ -55,8 +59,12 @@ def translate(si: IniFile | None, mem: IniFile | None, net: IniFile | None) -> T
         "header_bytes": HEADER_BYTES,
         "page_bytes": general.as_field("PageSize", "memory.page_bytes", general.integer("PageSize", 4096)),
     }
-    machine = machine_from_table({"name": "multi2sim", "gpu": gpu.fields, "memory": memory, **tables.tables}, place)
     warnings += [warning for file in files for warning in file.warnings()]
+    try:
+        machine = machine_from_table({"name": "multi2sim", "gpu": gpu.fields, "memory": memory, **tables.tables}, place)
+    except InputError as error:
+        slips = [warning for warning in warnings if UNKNOWN in warning]  # which may be the cause
+        raise InputError("\n".join([str(error), *slips])) from None
     return Translation(machine, warnings, gpu.in_force, tables)
 
 

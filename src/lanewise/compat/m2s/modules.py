@@ -84,7 +84,7 @@ def _described(block: int, latency: int, ports: int) -> Description:
 
 def range_fields(module: Section) -> Table:
     text = " ".join(module.text("AddressRange", "").split())
-    if not text:
+    if not module.has("AddressRange"):
         return {}
     match = re.fullmatch(r"BOUNDS (\S+) (\S+)|ADDR DIV (\S+) MOD (\S+) EQ (\S+)", text, re.IGNORECASE)
     numbers = [to_integer(word) for word in match.groups() if word] if match else []

@@ -21,6 +21,6 @@ def bench_for(network: Described, message_bytes: int) -> Bench:
     return Bench(network_of(network.table, network.section.place()), network.name, message_bytes)
 
 
-def routing_tables(networks: list[Described]) -> Sections:
-    tables = [routing_table(network.name, bench_for(network, 1)) for network in networks]
+def routing_tables(file: IniFile) -> Sections:
+    tables = [routing_table(network.name, bench_for(network, 1)) for network in read_networks(file).values()]
     return {name: routes for table in tables for name, routes in table.items()}

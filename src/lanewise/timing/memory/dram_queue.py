@@ -39,7 +39,7 @@ class RequestQueue:
         """When there is something to schedule."""
         if self.length:
             return 0
-        return NEVER if self.arrivals.head is None else self.arrivals.head.due
+        return i64(NEVER) if self.arrivals.head is None else self.arrivals.head.due
 
     def admit(self, now: i64) -> Request | None:
         """Takes in the next message, if it has arrived and there is room."""
@@ -65,7 +65,7 @@ class RequestQueue:
     def take(self) -> Request:
         """Removes the request that goes next, whose row the caller opens. It is valid until the next `admit`."""
         before = self._first_ready() if self._overtakes < self._most_overtakes else self._front
-        self._overtakes = 0 if before is self._front else self._overtakes + 1
+        self._overtakes = i64(0) if before is self._front else self._overtakes + 1
         request = before.younger
         assert request is not None
         before.younger = request.younger
