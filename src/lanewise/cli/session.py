@@ -13,6 +13,7 @@ from lanewise.files import write_atomically
 from lanewise.launch import Argument, NDRange
 from lanewise.report.document import program_to_json, to_json
 from lanewise.report.launches import LaunchLog, launch_report, launches_report
+from lanewise.report.memory import memory_report
 from lanewise.report.stop import problems
 from lanewise.result import Outcome, Result
 from lanewise.system.device import Device
@@ -130,10 +131,12 @@ class ListedSession(Session):
 class TimedSession(Session):
     timed = True
 
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: Shared, memory_report: Path | None = None) -> None:
         from lanewise.timing import is_compiled
 
         super().__init__(shared)
+        self._memory_report = memory_report
+        self.outputs.append(memory_report)
         if not is_compiled():
             self.say("lanewise: the timing model is not compiled, so it is far slower. Reinstall Lanewise.")
         for warning in self.device.gpu.memory.warnings if self.device.machine.networks else ():
@@ -141,3 +144,8 @@ class TimedSession(Session):
 
     def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
         return self.device.time(kernel, ndrange, arguments)
+
+    def write_files(self) -> None:
+        super().write_files()
+        if self._memory_report is not None:
+            write_atomically(self._memory_report, memory_report(self.log.kernels()).encode())

@@ -3,6 +3,7 @@
 from lanewise.counters import CAUSES, LIMITERS
 from lanewise.machines import Machine
 from lanewise.report.bottleneck import bottleneck
+from lanewise.report.memory import memory_summary
 from lanewise.report.sections import Vocabulary, coalescing, lanes, line_total, timed_report
 from lanewise.report.words import percent, printable, scaled
 from lanewise.result import TimedResult
@@ -13,7 +14,9 @@ _RESOURCES = {"simd": "SIMDs", "vector_l1": "L1", "l2": "L2", "dram": "DRAM"}
 
 def timing_report(result: TimedResult, machine: Machine) -> str:
     causes = {cause: (_spaced(cause), meaning) for cause, meaning in CAUSES.items()}
-    return timed_report(result, bottleneck(result), lambda: _figures(result, machine), Vocabulary(causes, {}))
+    report = timed_report(result, bottleneck(result), lambda: _figures(result, machine), Vocabulary(causes, {}))
+    is_usual = not (machine.has_own_hierarchy or machine.networks) and machine.memory.protocol == "write_through"
+    return report if is_usual or not result.wavefront_instructions else f"{report}\n\n{memory_summary(result)}"
 
 
 def _spaced(name: str) -> str:
@@ -43,7 +46,7 @@ def _figures(result: TimedResult, machine: Machine) -> list[tuple[str, str]]:
         "DRAM": against_peak(result.dram_read_bytes + result.dram_written_bytes, result.peak_bytes_per_second, "B/s"),
         "Arithmetic": against_peak(result.flops, result.peak_flops_per_second, "FLOP/s"),
         "Busy": ", ".join(
-            f"{_RESOURCES.get(name, _spaced(name))} {percent(busy.mean)}" for name, busy in result.busy.items()
+            f"{_RESOURCES.get(name, name if name in result.caches else _spaced(name))} {percent(busy.mean)}" for name, busy in result.busy.items()
         ),
     }
     return list(figures.items())

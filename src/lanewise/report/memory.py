@@ -1,0 +1,66 @@
+"""The memory system as text: its caches, links and DRAM channels."""
+
+from collections.abc import Mapping, Sequence
+
+from lanewise.counters import CacheCounters
+from lanewise.report.networks import link_lines
+from lanewise.report.words import counted, percent, printable, table
+from lanewise.result import Result, TimedResult
+
+_ALWAYS = ("hits", "misses", "writes", "write_misses", "evictions", "write_backs", "retries")
+_COHERENCE = ("coherence_messages", "coherence_bytes", "upgrades", "invalidations", "downgrades", "peer_transfers")
+_PREFETCHING = ("prefetches", "useful_prefetches", "dropped_prefetches")
+_ROWS = ("row_hits", "row_misses", "row_conflicts")
+
+
+def memory_summary(result: TimedResult) -> str:
+    """Each level of caches, and the busiest links."""
+    networks = [link_lines(name, network, result.cycles) for name, network in result.networks.items()]
+    busiest = sorted(zip(networks, result.networks.values(), strict=True), key=lambda pair: -pair[1].messages)
+    return _joined([*_cache_tables(result.caches), *(lines for lines, network in busiest[:3] if network.messages)])
+
+
+def memory_report(kernels: Sequence[tuple[int, Result]]) -> str:
+    """Every cache, link and channel, for each kernel with its number of launches."""
+    sections: list[list[str]] = []
+    for launches, result in kernels:
+        assert isinstance(result, TimedResult)
+        sections += [
+            [f"{result.kernel}: {result.cycles:,} cycles in {counted(launches, 'launch', 'launches')}."],
+            *_cache_tables(result.modules),
+            *(link_lines(name, network, result.cycles, None) for name, network in result.networks.items()),
+            _channel_table(result),
+        ]
+    return (_joined(sections) or "No kernel was launched.") + "\n"
+
+
+def _joined(sections: list[list[str]]) -> str:
+    return "\n\n".join("\n".join(section) for section in sections if section)
+
+
+def _cache_tables(caches: Mapping[str, CacheCounters]) -> list[list[str]]:
+    def listed(title: str, fields: tuple[str, ...], everyone: bool = False) -> list[str]:
+        rows = [
+            (printable(name), *(f"{getattr(cache, field):,}" for field in fields))
+            for name, cache in caches.items()
+            if everyone or any(getattr(cache, field) for field in fields)
+        ]
+        heading = ("cache", *(field.removeprefix("coherence_").replace("_", " ") for field in fields))
+        return [title, *table([heading, *rows], "<" + ">" * len(fields))] if rows else []
+
+    return [
+        listed("Caches, in lines. Hits and misses are of reads", _ALWAYS, everyone=True),
+        listed("Coherence traffic: what each cache sent, and what was asked of it", _COHERENCE),
+        listed("Prefetchers", _PREFETCHING),
+    ]
+
+
+def _channel_table(result: TimedResult) -> list[str]:
+    has_rows = any(getattr(channel, field) for channel in result.channels.values() for field in _ROWS)
+    fields = ("reads", "writes", *_ROWS * has_rows)
+    rows = [
+        (name, percent(result.utilization[name]), *(f"{getattr(channel, field):,}" for field in fields))
+        for name, channel in result.channels.items()
+    ]
+    heading = ("channel", "busy", *(field.replace("_", " ") for field in fields))
+    return ["DRAM, in lines", *table([heading, *rows], "<>" + ">" * len(fields))]
