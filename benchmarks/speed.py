@@ -71,13 +71,13 @@ def oclgrind_seconds(kernel):
     return measurement.seconds
 
 
-def lanewise(command, sim, threads=1, cache_directory=None):
+def lanewise(command, sim, threads=1, cache_directory=None, options=()):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     if cache_directory:
         environment["LANEWISE_CACHE_DIR"] = cache_directory
     with tempfile.TemporaryDirectory() as directory:
         report = Path(directory, "result.json")
-        options = ["--json", report, *(["--threads", str(threads)] if command == "run" else [])]
+        options = [*options, "--json", report, *(["--threads", str(threads)] if command == "run" else [])]
         measurement = measure([sys.executable, "-m", "lanewise", command, sim, *options], directory, environment)
         (launch,) = json.loads(report.read_text())["launches"]
     check_output(f"lanewise {command}", sim, measurement.stdout)
@@ -194,14 +194,17 @@ class Benchmark:
             self.at_most(f"`{command}`, 10x groups: memory beyond buffers", max(peaks), 300, " MiB")
 
 
-def main(kind=Benchmark, sections=SECTIONS, description=__doc__):
-    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+def main(kind=Benchmark, sections=SECTIONS, description=__doc__, parents=()):
+    parser = argparse.ArgumentParser(
+        description=description, parents=parents, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--kernels", nargs="+", choices=KERNELS, default=KERNELS)
     parser.add_argument("--sections", nargs="+", choices=sections, default=sections)
     parser.add_argument("--repeats", type=int, default=5, help="runs of Lanewise to take the best of (default: 5)")
     options = parser.parse_args()
 
     benchmark = kind(options.kernels, max(1, options.repeats))
+    benchmark.options = options
     for name in options.sections:
         section = getattr(benchmark, name.replace("-", "_"))
         print(f"\n{section.__doc__}")

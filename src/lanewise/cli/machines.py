@@ -12,20 +12,20 @@ from lanewise.machines.presets import DEFAULT
 @click.command()
 @click.argument("names", nargs=-1, metavar="[NAME_OR_TOML]")
 @options.settings
+@click.option("--tables", is_flag=True, help="Spell the usual hierarchy out as tables, to start another from.")
 @click.option("--from-m2s", is_flag=True, help="Translate Multi2Sim's files: those named, or those of a folder.")
 @click.option("--si-config", "si", type=options.FILE, metavar="FILE", help="With --from-m2s: its GPU.")
 @click.option("--mem-config", "mem", type=options.FILE, metavar="FILE", help="With --from-m2s: its hierarchy.")
 @click.option("--net-config", "net", type=options.FILE, metavar="FILE", help="With --from-m2s: its networks.")
 @click.option("--x86-config", "x86", type=options.FILE, hidden=True)
-def machines(names: tuple[str, ...], settings: tuple[str, ...], from_m2s: bool, **configs: Path | None) -> None:
+def machines(
+    names: tuple[str, ...], settings: tuple[str, ...], tables: bool, from_m2s: bool, **configs: Path | None
+) -> None:
     """List the preset machines, or print one as TOML with the source of each value."""
     if not from_m2s and (len(names) > 1 or any(configs.values())):
         raise click.UsageError("Give one machine, or add --from-m2s for Multi2Sim's files.")
-    if names or settings or from_m2s:
-        from lanewise.machines.printing import to_toml
-
-        machine = _translated(names, configs) if from_m2s else (*names, DEFAULT)[0]
-        print(to_toml(load_machine(machine, settings)), end="")
+    if names or settings or tables or from_m2s:
+        _print(load_machine(_translated(names, configs) if from_m2s else (*names, DEFAULT)[0], settings), tables)
         return
     for preset_name, preset in PRESETS.items():
         machine = load_machine(preset_name)
@@ -35,13 +35,22 @@ def machines(names: tuple[str, ...], settings: tuple[str, ...], from_m2s: bool, 
         )
 
 
+def _print(machine: Machine, as_tables: bool) -> None:
+    from lanewise.machines.layout import Layout
+    from lanewise.machines.printing import to_toml
+    from lanewise.timing.memory.networks import plan_networks
+
+    layout = Layout(machine)
+    for plan in plan_networks(layout).values():
+        for warning in plan.blueprint.warnings:
+            click.echo(f"lanewise: warning: {warning}", err=True)
+    print(to_toml(layout.machine if as_tables else machine), end="")
+
+
 def _translated(names: tuple[str, ...], configs: dict[str, Path | None]) -> Machine:
     from lanewise.cli.m2s_flags import warn
     from lanewise.compat.m2s.machine import translate_files
-    from lanewise.timing.clock import Clock
-    from lanewise.timing.memory.hierarchy import Hierarchy
 
     translation = translate_files(list(map(Path, names)), {kind: path for kind, path in configs.items() if path})
     warn(translation.warnings)
-    warn(Hierarchy(translation.machine, Clock()).warnings)  # Only building its networks finds their routes.
     return translation.machine

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from lanewise.errors import InputError
 from lanewise.machines.modules import LAST_ADDRESS
 
-MAX_CLASSES = 1 << 20
+MAX_CLASSES = 1 << 18
+MAX_BITS = 1 << 27  # in the sets of all shares together
 
 
 class Share(NamedTuple):
@@ -35,10 +36,11 @@ class AddressSets:
         banked = [share for share in shares if share.banks > 1]
         self._step = gcd(*(share.interleave_bytes for share in banked)) or 1
         self._steps = lcm(*(share.interleave_bytes * share.banks for share in banked)) // self._step
-        if self._steps * len(self._starts) > MAX_CLASSES:
+        most = min(MAX_CLASSES, MAX_BITS // len(shares))
+        if self._steps * len(self._starts) > most:
             raise InputError(
-                f"its ranges and banks part the addresses in more than the limit of {MAX_CLASSES} ways. "
-                "Use fewer different values of interleave_bytes and banks."
+                f"its ranges and banks part the addresses in more than the limit of {most} ways. "
+                "Use fewer ranges, or fewer different values of interleave_bytes and banks."
             )
         self.everything = (1 << self._steps * len(self._starts)) - 1
         self.of = {share: self._set(share) for share in shares}
