@@ -17,12 +17,22 @@ from lanewise.compat.oclgrind.addresses import Addresses
 from lanewise.compat.oclgrind.options import FAILED, KERNEL, Settings
 from lanewise.compiler import Kernel
 from lanewise.errors import InputError
+from lanewise.findings import CheckFinding, CheckResult
 from lanewise.launch import Argument, NDRange
 from lanewise.result import Result
 
 
 def _notify(text: str) -> None:
     print(f"lanewise: {text}", file=sys.stderr)
+
+
+def _python_plugins(settings: Settings) -> tuple[Path, ...]:
+    """Oclgrind goes on without a library that it cannot load."""
+    names = [name for name in settings.text("plugins").split(":") if name]
+    libraries = [name for name in names if not name.lower().endswith(".py")]
+    for name in libraries:
+        print(f"Loading Oclgrind plugin failed: {name}: Lanewise's plugins are Python files.", file=sys.stderr)
+    return tuple(Path(name) for name in names if name not in libraries)
 
 
 class OclgrindSession(Session):
@@ -36,13 +46,19 @@ class OclgrindSession(Session):
         self.addresses = Addresses([])  # of the latest launch
         for notice in settings.notices():
             _notify(notice)
-        shared = Shared(machine=device.machine_for(settings, _notify), build_options=settings.text("build-options"))
+        machine, plugins = device.machine_for(settings, _notify), _python_plugins(settings)
+        shared = Shared(machine=machine, build_options=settings.text("build-options"), plugins=plugins)
         if settings.command == KERNEL:
             super().__init__(shared._replace(target=Path(settings.target[0])))
         else:
             super().__init__(shared._replace(command=tuple(settings.target)))
         if os.path.isfile(log := settings.text("log")):  # noqa: PTH113 (never raises)
             self.outputs.append(Path(log))  # A log that cannot be written is no error, but one over an input is.
+        self._check = self._check_to_the_end
+        if settings.is_on("interactive"):
+            from lanewise.cli.debugging import Debugger
+
+            self._check = Debugger(self, self._report, prompt="(oclgrind) ").check
 
     @cached_property
     def _diagnostics(self) -> TextIO:
@@ -65,15 +81,27 @@ class OclgrindSession(Session):
             unfolded=max(0, self._max_errors - self._errors) + 1,  # The one too many draws a line of its own.
         )
         self.addresses = Addresses(arguments)
-        result = self.device.check(kernel, ndrange, arguments, checks)
-        self.bar.close()
+        result = self._check(kernel, ndrange, arguments, checks)
         if result.unchecked and result.unchecked not in self._unchecked:
             self._unchecked.add(result.unchecked)
             _notify(result.unchecked)
-        for finding in result.findings:
-            for text in diagnostics.diagnostics(finding, self.addresses):
-                self._diagnose(text)
         return result
+
+    def _check_to_the_end(
+        self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], checks: Checks
+    ) -> CheckResult:
+        result = self.device.check(kernel, ndrange, arguments, checks)
+        self.bar.close()
+        for finding in result.findings:
+            self._report(finding)
+        return result
+
+    def _report(self, finding: CheckFinding) -> bool:
+        """Returns whether it was printed, which is when the debugger stops."""
+        is_printed = self._errors < self._max_errors
+        for text in diagnostics.diagnostics(finding, self.addresses):
+            self._diagnose(text)
+        return is_printed
 
     def launched(self, kernel: Kernel, result: Result) -> None:
         if result.stop:

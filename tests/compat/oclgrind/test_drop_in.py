@@ -1,5 +1,6 @@
 """`lanewise oclgrind-kernel` and `lanewise oclgrind`, beside the real ones."""
 
+import io
 import subprocess
 import sys
 from contextlib import suppress
@@ -153,6 +154,22 @@ def test_an_option_without_effect_says_so(command, option):
     Path("t.sim").write_text(sim(0))
     done = command(KERNEL, *option.split(), "t.sim")
     assert done.status == 0 and f"{option.split()[0]} has no effect" in done.err
+
+
+def test_python_plugins_are_loaded_and_libraries_are_left_out(command):
+    Path("t.sim").write_text(sim(0))
+    Path("hello.py").write_text("class Hello:\n    def on_launch(self, launch):\n        print('hello')")
+    done = command(KERNEL, "--plugins", "libcount.so:hello.py", "t.sim")
+    assert done.status == 0 and done.out.startswith("hello\n")
+    assert done.err.startswith("Loading Oclgrind plugin failed: libcount.so")
+
+
+def test_the_debugger_stops_at_a_diagnostic(command, monkeypatch):
+    Path("t.sim").write_text(sim(2, n=3))
+    monkeypatch.setattr(sys, "stdin", io.StringIO("continue\nprint n\ncontinue\n"))
+    done = command(KERNEL, "-i", "t.sim")
+    assert done.status == 0 and "n = 3\n" in done.out + done.err
+    assert done.err.count("Invalid write of size 4 at global memory address 0xc\n") == 1
 
 
 def test_a_program_sees_oclgrinds_device_and_errors_and_keeps_its_status():
