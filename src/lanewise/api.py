@@ -18,6 +18,7 @@ from lanewise.report.findings import check_report
 from lanewise.report.review import Review
 from lanewise.report.stop import problems
 from lanewise.result import Result, SimulationError, TimedResult
+from lanewise.sampling import Sampling
 from lanewise.system.arguments import bound
 from lanewise.system.device import Device
 
@@ -69,9 +70,14 @@ def time(
     max_cycles: int | None = None,
     max_seconds: float | None = None,
     plugins: object = (),
+    sample: bool = False,
+    sample_skip: bool = False,
+    sample_level: str = "no",
+    sample_num: int = 1,
 ) -> TimedResult:
     """Simulates one launch cycle by cycle, from cold caches. The buffers end as they do with `run`."""
     device = _device(machine, settings, Limits(max_instructions, max_cycles, max_seconds), plugins)
+    device.sampling = Sampling(sample, sample_skip, sample_level, sample_num)
     for warning in device.gpu.memory.warnings:
         warnings.warn(warning, stacklevel=2)
     with bound(_checked(kernel).info, arguments) as values:

@@ -76,6 +76,15 @@ class Result(Struct, frozen=True):
     lines: list[Line]  # the costliest first
 
 
+class Estimate(Struct, frozen=True):
+    """How far to trust a launch that was only partly timed."""
+
+    cycles_low: int  # the interval that should hold the cycles of a full simulation
+    cycles_high: int
+    timed_instructions: int  # of the wavefront instructions
+    counter_error: float = 0.0  # the same interval for the other counters, as a share of each
+
+
 class TimedResult(Result, frozen=True):
     lines: list[TimedLine]  # type: ignore[assignment]
     cycles: int
@@ -95,6 +104,8 @@ class TimedResult(Result, frozen=True):
     networks: dict[str, NetworkCounters] = field(default_factory=dict)
     channels: dict[str, ChannelCounters] = field(default_factory=dict)
     utilization: dict[str, float] = field(default_factory=dict)  # of each channel, link and bus
+    estimate: Estimate | None = None  # None if everything was timed
+    values_valid: bool = True  # False if work was skipped, so that buffers and printed text may be wrong
 
 
 class SimulationError(LanewiseError):

@@ -16,6 +16,7 @@ from lanewise.files import is_stream
 if TYPE_CHECKING:
     from lanewise.limits import Limits
     from lanewise.machines import Machine
+    from lanewise.sampling import Sampling
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -45,6 +46,13 @@ _SIMULATION = (
 
 plugins = option("--plugin", "plugins", type=FILE, multiple=True, metavar="FILE.py", help="Call this plugin's hooks.")
 
+_SAMPLING = (
+    option("--sample", is_flag=True, help="Time only a part, and emulate the rest. The values stay right."),
+    option("--sample-skip", is_flag=True, help="Time only a part, and drop the rest. The values are not valid."),
+    option("--sample-level", default="no", metavar="LEVEL", help="For marked loops: no, low, med, high or very_high."),
+    option("--sample-num", type=int, default=1, metavar="N", help="For marked loops: the iterations to run (1)."),
+)
+
 _CHECKING = (
     option("--uniform-writes", is_flag=True, help="Also report races between writes of equal values."),
     option("--signed-overflow", is_flag=True, help="Also report signed integer overflow."),
@@ -68,6 +76,16 @@ class Shared(NamedTuple):
     max_cycles: int | None = None
     max_seconds: float | None = None
     plugins: tuple[Path, ...] = ()
+    sample: bool = False
+    sample_skip: bool = False
+    sample_level: str = "no"
+    sample_num: int = 1
+
+    @property
+    def sampling(self) -> "Sampling":
+        from lanewise.sampling import Sampling
+
+        return Sampling(self.sample, self.sample_skip, self.sample_level, self.sample_num)
 
     @property
     def limits(self) -> "Limits":
@@ -130,6 +148,10 @@ def _all_of(decorators: Sequence[Callable[[Any], Any]], command: Command) -> Com
 def simulation(command: Command) -> Command:
     """The target, and the options that `Shared` holds."""
     return _all_of(_SIMULATION, command)
+
+
+def sampling(command: Command) -> Command:
+    return _all_of(_SAMPLING, command)
 
 
 def checking(command: Command) -> Command:

@@ -31,7 +31,7 @@ class Session:
         if shared.max_cycles is not None and not self.timed:
             raise InputError("This command counts no cycles. Use --max-instructions, or --max-cycles with `time`.")
         self.shared = shared
-        self.device = Device(shared.load_machine(), shared.limits)
+        self.device = Device(shared.load_machine(), shared.limits, sampling=shared.sampling)
         self.device.load_plugins(shared.plugins)
         self.log = LaunchLog()
         self.bar = ProgressBar("")

@@ -10,6 +10,7 @@ from lanewise.cli import options
 
 @click.command(cls=options.Simulation)
 @options.simulation
+@options.sampling
 @options.plugins
 @click.option(
     "--memory-report", type=options.FILE, metavar="FILE", help="Also write each cache's, link's and channel's counts."

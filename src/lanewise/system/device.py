@@ -22,6 +22,7 @@ from lanewise.limits import Limits
 from lanewise.machines import Machine
 from lanewise.progress import Progress
 from lanewise.result import Outcome, Result, TimedResult
+from lanewise.sampling import Sampling
 from lanewise.system import stops
 from lanewise.system.driver import Driver, LoadedKernel
 from lanewise.system.findings import near_misses
@@ -51,13 +52,19 @@ class Device:
     """A launch that ends early still returns its result, which says why."""
 
     def __init__(
-        self, machine: Machine, limits: Limits, progress: Progress | None = None, print_to: Printer = to_standard_output
+        self,
+        machine: Machine,
+        limits: Limits,
+        progress: Progress | None = None,
+        print_to: Printer = to_standard_output,
+        sampling: Sampling | None = None,
     ) -> None:
         """`print_to` is given the text of a launch's printf calls when the launch ends, in pieces."""
         self.print_to = print_to
         self.machine = machine
         self.limits = limits
         self.progress = progress
+        self.sampling = sampling or Sampling()
         self.memory = AddressSpace()
         self.plugins: Plugins | None = None
         self._cores = len(cores.available())
