@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from functools import cache
-from itertools import combinations
 
 from lanewise.timing.memory.coherent import CoherentCache
 from lanewise.timing.memory.lines import Observer
@@ -13,8 +12,10 @@ from tests.coherence.hierarchies import LINE_SIZES
 WORD_BYTES = max(LINE_SIZES) // PARTS  # the least that every cache can mark as changed on its own
 _GRAIN = min(LINE_SIZES)
 # A copy in SN is not read, and is S or N to its directory, as the grant may be on its way.
-_SIDE_BY_SIDE = [{"S"}, {"S", "O"}, {"N"}, {"SN"}, {"SN", "S"}, {"SN", "O"}, {"SN", "N"}]
-_NEEDS_BELOW = {"S": "SEOM", "SN": "SEOM", "E": "EM", "O": "EM", "M": "EM", "N": "NEM"}
+_HELD = [state if state == "SN" else state[0] for state in STATES]
+_MAY_BE_BESIDE = {"I": _HELD, "S": ("S", "SN", "O"), "O": ("S", "SN"), "N": ("N", "SN"), "E": (), "M": ()}
+_MAY_BE_BESIDE["SN"] = _MAY_BE_BESIDE["S"] + _MAY_BE_BESIDE["N"]
+_NEEDS_BELOW = {"I": _HELD, "S": "SEOM", "SN": "SEOM", "E": "EM", "O": "EM", "M": "EM", "N": "NEM"}
 
 
 class Violation(Exception):
@@ -58,27 +59,30 @@ class Shadow(Observer):
 
     def applied(self, name, line, rule):
         self.fired[rule.name] += 1
-        state, start = "SN" if STATES[rule.next] == "SN" else STATES[rule.held], line.address
+        state, start = _HELD[rule.next], line.address
         if self._copies[start].get(name, "I") == state:
             return
         if state == "I":
             self._data.pop((name, start), None)
         for address in range(start, start + self._line_bytes[name], _GRAIN):
             copies = self._copies[address]
-            copies[name] = state
-            if state == "I":
-                del copies[name]
-            self._check_copies(address, copies)
+            copies.pop(name, None)
+            self._check_copy(name, state, address, copies)
+            if state != "I":
+                copies[name] = state
 
-    def _check_copies(self, address, copies):
-        for name, state in copies.items():
-            for lower in self._below(name, address)[:1]:
-                if copies.get(lower, "I") not in _NEEDS_BELOW[state]:
-                    raise Violation(f"directory agreement: {lower} does not cover {name} at {address:#x}: {copies}")
-        for one, other in combinations(copies, 2):
-            is_shared = {copies[one], copies[other]} in _SIDE_BY_SIDE
-            if not (is_shared or one in self._below(other, address) or other in self._below(one, address)):
-                raise Violation(f"single writer: {one} and {other} both hold {address:#x}: {copies}")
+    def _check_copy(self, name, state, address, others):
+        below = self._below(name, address)
+        if below and others.get(below[0], "I") not in _NEEDS_BELOW[state]:
+            raise Violation(f"directory agreement: {name} holds {address:#x} in {state} above {others}")
+        for other, other_state in others.items():
+            if other in below:
+                continue
+            if name in self._below(other, address):
+                if state not in _NEEDS_BELOW[other_state]:
+                    raise Violation(f"directory agreement: {name} holds {address:#x} in {state} below {others}")
+            elif other_state not in _MAY_BE_BESIDE[state]:
+                raise Violation(f"single writer: {name} holds {address:#x} in {state} beside {others}")
 
     def sent(self, name, line, packet):
         data, start = self._data[name, line.address], line.address

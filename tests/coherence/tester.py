@@ -6,10 +6,13 @@ A seed decides a hierarchy and its accesses, so `--seed N --accesses 1` repeats 
 """
 
 import argparse
-import sys
+import os
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import reduce
+from itertools import count
+from operator import add
 from random import Random
-from time import process_time
 
 from lanewise.machines.printing import to_toml
 from lanewise.timing.clock import Clock
@@ -21,6 +24,7 @@ from tests.coherence.hierarchies import LINE_SIZES, PAGE_BYTES, random_machine
 from tests.coherence.shadow import WORD_BYTES, Shadow, Violation
 
 ROUNDS, ROUND_ACCESSES = 8, 250
+SHARE = 100_000  # accesses that one process takes at a time
 PATIENCE = 1_000_000  # cycles for a round
 
 
@@ -107,11 +111,15 @@ def main():
     parser.add_argument("--accesses", type=int, default=100_000)
     parser.add_argument("--seed", type=int, default=0, help="of the first hierarchy")
     options = parser.parse_args()
-    accesses, hierarchies, fired = trials(options.accesses, options.seed)
-    print(f"{accesses:,} accesses on {hierarchies:,} hierarchies broke no invariant, in {process_time():.0f} CPU s.")
+    shares = [min(SHARE, options.accesses - done) for done in range(0, options.accesses, SHARE)]
+    with ProcessPoolExecutor() as pool:
+        results = list(pool.map(trials, shares, count(options.seed, SHARE // (ROUNDS * ROUND_ACCESSES))))
+    accesses, hierarchies, fired = (reduce(add, column) for column in zip(*results, strict=True))
+    seconds = os.times().children_user
+    print(f"{accesses:,} accesses on {hierarchies:,} hierarchies broke no invariant, in {seconds:.0f} CPU seconds.")
     print(f"{len(fired)} of {len(rule_names())} rules fired. The rarest:", fired.most_common()[:-6:-1])
     print("Never fired:", ", ".join(sorted(rule_names() - fired.keys())) or "none")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -9,6 +9,7 @@ import pytest
 import lanewise
 from lanewise.machines import load_machine
 from lanewise.machines.usual import spelt_out
+from lanewise.report.launches import KernelTotal
 from lanewise.timing.memory.readings import Readings, levels_of
 from lanewise.timing.ports import READ, WRITE
 from tests.timing.bench import BELOW, LOOKUP, Bench
@@ -149,4 +150,26 @@ def test_a_network_that_deadlocks_is_named_before_the_run_and_after():
     with pytest.warns(UserWarning, match="network ring can deadlock"), pytest.raises(lanewise.SimulationError) as error:
         lanewise.time(kernel, 2048, 64, np.zeros(2048 * 80, np.int32), settings=settings)
     assert error.value.result.outcome == "deadlock"
-    assert "network ring: " in str(error.value) and "vector_l1[" in str(error.value)
+    _, circle, first_wait, *others = str(error.value).splitlines()
+    assert circle.startswith("  network ring: ") and "waits for" in first_wait
+    assert "  and 5 more like these" in others  # of the eight vector caches
+
+
+def test_a_programs_launches_add_up():
+    kernel = lanewise.compile(COPY)["k"]
+    result = lanewise.time(kernel, 1024, 64, np.zeros(2048, np.int32), machine=EXAMPLES / "machines/apu.toml")
+    total = KernelTotal(result)
+    total.add(result)
+    twice = total.result
+    assert twice.modules["l3[0]"].misses == 2 * result.modules["l3[0]"].misses > 0
+    assert twice.channels["main[1]"].reads == 2 * result.channels["main[1]"].reads > 0
+    assert [link.bytes for link in twice.networks["ring"].links] == [
+        2 * link.bytes for link in result.networks["ring"].links
+    ]
+    assert twice.utilization == result.utilization
+
+
+def test_the_manuals_hierarchy_runs(tmp_path):
+    page = (EXAMPLES.parent / "docs/memory.md").read_text()
+    (tmp_path / "mine.toml").write_text(page.partition("```toml")[2].partition("```")[0])
+    assert time_copy(machine=tmp_path / "mine.toml").dram_read_bytes >= 4096

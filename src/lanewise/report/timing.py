@@ -46,7 +46,8 @@ def _figures(result: TimedResult, machine: Machine) -> list[tuple[str, str]]:
         "DRAM": against_peak(result.dram_read_bytes + result.dram_written_bytes, result.peak_bytes_per_second, "B/s"),
         "Arithmetic": against_peak(result.flops, result.peak_flops_per_second, "FLOP/s"),
         "Busy": ", ".join(
-            f"{_RESOURCES.get(name, name if name in result.caches else _spaced(name))} {percent(busy.mean)}" for name, busy in result.busy.items()
+            f"{_RESOURCES.get(name, name if name in result.caches else _spaced(name))} {percent(busy.mean)}"
+            for name, busy in result.busy.items()
         ),
     }
     return list(figures.items())

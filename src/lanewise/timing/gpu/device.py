@@ -1,8 +1,9 @@
 """Runs launches on one GPU, whose caches stay warm from each to the next."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
 
 from msgspec import Struct
 
@@ -13,12 +14,15 @@ from lanewise.limits import Limits
 from lanewise.machines import Machine
 from lanewise.machines.layout import Layout
 from lanewise.progress import Progress
-from lanewise.timing.clock import Clock
+from lanewise.timing.clock import Clock, Component
 from lanewise.timing.gpu.launch import Launch
 from lanewise.timing.launch import Status, simulate
 from lanewise.timing.memory.hierarchy import Hierarchy, policies_of
+from lanewise.timing.memory.readings import without_numbers
 from lanewise.timing.policies import blaming, find_policy
 from lanewise.timing.scheduling import SCHEDULERS, Scheduler
+
+_ALIKE_SHOWN = 3
 
 
 class Outcome(Struct, frozen=True):
@@ -39,6 +43,16 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def _who_waits(parts: Iterable[Component]) -> Iterator[str]:
+    """A line for each part that waits, but only for a few of those that differ just in their numbers."""
+    lines = [(part.name, text) for part in parts if (text := part.waiting_for())]
+    for _, group in groupby(lines, key=lambda line: without_numbers(line[0])):
+        alike = [f"{name}: {text}" for name, text in group]
+        yield from alike[:_ALIKE_SHOWN]
+        if len(alike) > _ALIKE_SHOWN:
+            yield f"and {len(alike) - _ALIKE_SHOWN} more like these"
 
 
 class Gpu:
@@ -72,6 +86,9 @@ class Gpu:
     def _outcome(self, launch: Launch, status: Status, number: int) -> Outcome:
         if status == "finished":
             return Outcome(status, launch.stepper)
-        components = [launch.dispatcher, *launch.pools, *self.memory.components()] if status == "deadlock" else []
-        waiting = tuple(f"{part.name}: {part.waiting_for()}" for part in components if part.waiting_for())
+        # A network that waits has found the very circle, so it goes first.
+        parts = dict.fromkeys(
+            [*self.memory.networks.values(), launch.dispatcher, *launch.pools, *self.memory.components()]
+        )
+        waiting = tuple(_who_waits(parts)) if status == "deadlock" else ()
         return Outcome(status, launch.stepper, number, launch.wavefronts()[number].step.index, waiting)

@@ -11,11 +11,16 @@ from lanewise.machines.modules import MainMemory
 from lanewise.timing.memory.hierarchy import Hierarchy
 
 
+def without_numbers(name: str) -> str:
+    """The 2 of `l2` is part of a word."""
+    return re.sub(r"(?<![l\d])\d+", "*", name)
+
+
 def levels_of(names: Iterable[str]) -> dict[str, str]:
-    """Tables whose names differ only in a number are one level, such as `l1-*`. The 2 of `l2` is no such number."""
+    """Tables whose names differ only in a number are one level, such as `l1-*`."""
     families = defaultdict(list)
     for name in dict.fromkeys(names):
-        families[re.sub(r"(?<![l\d])\d+", "*", name)].append(name)
+        families[without_numbers(name)].append(name)
     return {name: family if len(members) > 1 else name for family, members in families.items() for name in members}
 
 
