@@ -282,9 +282,8 @@ class CoherentCache(Directory):
             return
         if rule.forwards:
             self.peer_transfers += 1
-            grant = self.packet(
-                rules.GRANT_S if probe.event == rules.SHARE else rules.GRANT_M, line.address, WHOLE_LINE
-            )
+            event: i64 = rules.GRANT_S if probe.event == rules.SHARE else rules.GRANT_M
+            grant = self.packet(event, line.address, WHOLE_LINE)
             grant.peer = probe.peer
             self.tell(self.lower, self.lower.board.terminals[probe.peer], grant, line, now)
             probe.peer = CORE

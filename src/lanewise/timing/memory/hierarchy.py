@@ -158,7 +158,7 @@ class Hierarchy:
         if not sites:
             return Perfect("no instruction cache", self._clock, self.layout.machine.memory.line_bytes)
         caches: list[EntryPoint] = [self.caches[site] for site in sites if site in self.caches]
-        if len(caches) == 1:
+        if len(sites) == len(caches) == 1:
             return caches[0]
         return Splitter(sites[0].table, self._clock, sites[0].shape.line_bytes, self._router(sites), caches)
 
