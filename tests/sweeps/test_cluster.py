@@ -52,7 +52,7 @@ def test_nothing_needs_a_shared_disk_and_a_lost_worker_costs_nothing(study, clus
         "--vary=local_size=512",  # for which the worker must build the kernel again
         f"--scheduler={cluster.address}",
     )
-    assert "no workers yet" in sweep.stderr.readline()
+    assert any("no workers yet" in line for line in sweep.stderr)
     shutil.rmtree(Path.cwd())
     workers = {worker.pid: worker for worker in (cluster.add_worker(), cluster.add_worker())}
     lost = workers[psutil.Process(study.held()).ppid()]

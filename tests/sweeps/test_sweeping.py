@@ -34,7 +34,8 @@ def sweep(study, command):
     return lambda *arguments: command("sweep", "churn.sim", "--out", study.out, "--workers=1", *arguments)
 
 
-def test_each_point_is_what_time_gives_or_says_why_it_failed(study, sweep):
+def test_each_point_is_what_time_gives_or_says_why_it_failed(study, sweep, monkeypatch):
+    monkeypatch.setattr("lanewise.sweeps.cluster._BACKLOG", 0)
     done = sweep("--vary=machine=hd7770,hd7970", "--vary=local_size=64,128,100", "--set=gpu.clock_mhz=500", "--json=-")
     rows = json.loads(done.out)["points"]
     assert column(rows, "cycles") == [
@@ -235,3 +236,10 @@ def test_a_program_is_timed_over_all_its_launches_and_its_inputs_are_watched(stu
     monkeypatch.setenv("STATUS", "3")
     assert "churn.cl and launches have changed" in sweep().err
     assert "ended with status 3" in study.rows()[0]["reason"]
+
+
+@pytest.mark.thorough
+def test_the_manuals_example_runs():
+    manual, names = Path(__file__).parents[2] / "docs/sweeps.md", {}
+    exec(manual.read_text().split("```python\n")[1].split("```")[0], names)
+    assert column(names["result"].rows, "status") == ["ok"] * 4

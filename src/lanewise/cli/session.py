@@ -132,13 +132,13 @@ class TimedSession(Session):
     timed = True
 
     def __init__(self, shared: Shared, memory_report: Path | None = None) -> None:
-        from lanewise.timing import is_compiled
+        from lanewise.timing import NOT_COMPILED, is_compiled
 
         super().__init__(shared)
         self._memory_report = memory_report
         self.outputs.append(memory_report)
         if not is_compiled():
-            self.say("lanewise: the timing model is not compiled, so it is far slower. Reinstall Lanewise.")
+            self.say(f"lanewise: {NOT_COMPILED}")
         for warning in self.device.gpu.memory.warnings if self.device.machine.networks else ():
             self.say(f"lanewise: warning: {warning}")
 

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from pkgutil import resolve_name
 from typing import Any
 
@@ -24,6 +25,7 @@ from lanewise.sweeps.jobs import Job, Record, simulator_digest
 from lanewise.sweeps.targets import Target
 
 CONNECT_SECONDS = 10
+_BACKLOG = 1000  # points that the scheduler holds beyond two for each thread. Each has a copy of its kernel.
 _LOOPBACK = "127.0.0.1"
 _LOCAL_SETTINGS: dict[str, object] = {
     "distributed.scheduler.http.routes": [],
@@ -38,9 +40,7 @@ class Cluster:
     def __init__(self, client: Client) -> None:
         self._client = client
         self.sweep = os.urandom(8).hex()
-
-    def has_workers(self) -> bool:
-        return bool(self._client.nthreads())
+        self.threads: int = sum(client.nthreads().values())  # at the start
 
     def run(self, target: Target, jobs: Sequence[Job], finished: Callable[[int, Record], None]) -> None:
         """Calls `finished` with each job's index, in the order in which they finish."""
@@ -59,8 +59,9 @@ class Cluster:
             waiting[future] = index
             queue.add(future)
 
+        unsent = iter(range(len(jobs)))
         try:
-            for index in range(len(jobs)):
+            for index in islice(unsent, _BACKLOG + 2 * self.threads):
                 submit(index)
             for future in queue:
                 index = waiting.pop(future)
@@ -68,6 +69,8 @@ class Cluster:
                     submit(index)
                 else:
                     finished(index, json.decode(text, type=Record))
+                    if (following := next(unsent, None)) is not None:
+                        submit(following)
                 future.release()
         finally:
             for future in (*waiting, shared):

@@ -7,6 +7,7 @@ from html import escape
 from itertools import pairwise
 from math import ceil, floor, log10
 
+from lanewise.machines.rules import KIB, MIB
 from lanewise.report.words import printable
 from lanewise.sweeps.jobs import OK, PENDING
 from lanewise.sweeps.space import Space, Value, label
@@ -17,7 +18,7 @@ _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#
 _INK, _FAINT, _GRID, _FAILED = "#222222", "#666666", "#e4e4e4", "#c0142c"
 _LETTER = 7.4  # the width of an average one, in pixels
 _LEFT, _TOP, _HEIGHT, _GAP, _COLUMNS = 72, 78, 280, 28, 3
-_LONGEST_LABEL = 32
+_LONGEST_LABEL, _MOST_TICKS = 32, 12
 
 Step = tuple[Value, ...]  # the values of keys that go together
 
@@ -26,8 +27,21 @@ def _text(x: float, y: float, text: str, anchor: str = "middle", more: str = "")
     return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}" {more}>{escape(printable(text))}</text>'
 
 
-def _named(step: Sequence[Value]) -> str:
-    text = ", ".join(str(value) or "(none)" for value in step)
+def _spelled(key: str, value: Value) -> str:
+    for unit, size in (("MiB", MIB), ("KiB", KIB)):
+        if key.endswith("_bytes") and isinstance(value, int) and value and value % size == 0:
+            return f"{value // size} {unit}"
+    return str(value) or "(none)"
+
+
+def _round_step(span: float) -> float:
+    """One that divides the span into about five."""
+    power = 10.0 ** floor(log10(span / 5))
+    return next(step * power for step in (1, 2, 5, 10) if span / (step * power) <= 7)
+
+
+def _named(keys: Sequence[str], step: Step) -> str:
+    text = ", ".join(map(_spelled, keys, step))
     half = _LONGEST_LABEL // 2
     return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}\u2026{text[-half:]}"
 
@@ -49,8 +63,14 @@ class _Across:
             step: margin + (place - places[0]) / span * (width - 2 * margin) if span else width / 2
             for step, place in zip(steps, places, strict=True)
         }
-        longest = max(len(_named(step)) for step in steps) * _LETTER
-        self._slanted = longest + 8 > width / len(steps) and (not self.is_ordered or len(steps) <= 12)
+        self._ticks = {x: _named(keys, step) for step, x in self.x.items()}
+        if len(steps) > _MOST_TICKS and len(keys) == 1 and self.is_ordered and places == sorted(numbers):
+            gap = _round_step(span)
+            marks = (number * gap for number in range(ceil(places[0] / gap), floor(places[-1] / gap) + 1))
+            scale = (width - 2 * margin) / span
+            self._ticks = {margin + (mark - places[0]) * scale: f"{mark:.10g}" for mark in marks}
+        longest = max(map(len, self._ticks.values())) * _LETTER
+        self._slanted = longest + 8 > width / len(steps) and (not self.is_ordered or len(steps) <= _MOST_TICKS)
         self._room = 18 if self._slanted else longest + 8
         self.depth = 24 + (longest * 0.65 if self._slanted else 0)
         self.overhang = longest * 0.77 - margin if self._slanted else 0
@@ -61,12 +81,12 @@ class _Across:
     def drawn(self) -> Iterator[str]:
         yield f'<path d="M0 {_HEIGHT}H{self.width}" stroke="{_FAINT}"/>'
         free, y = -self._room, _HEIGHT + 19
-        for step, x in self.x.items():
+        for x, name in self._ticks.items():
             if x >= free:
                 free = x + self._room
                 yield f'<path d="M{x:.1f} {_HEIGHT}v5" stroke="{_FAINT}"/>'
                 slant = f'transform="rotate(-40 {x:.1f} {y - 4})"'
-                yield _text(x, y, _named(step), "end", slant) if self._slanted else _text(x, y, _named(step))
+                yield _text(x, y, name, "end", slant) if self._slanted else _text(x, y, name)
         yield _text(self.width / 2, _HEIGHT + self.depth + 18, ", ".join(self.keys), more='font-weight="bold"')
 
 
@@ -81,8 +101,7 @@ class _Upward:
     def __init__(self, column: str, rows: list[Row]) -> None:
         self.column = column
         most = max((row[column] for row in rows), default=0) or 1
-        power = 10.0 ** floor(log10(most / 5))
-        self._step = next(step * power for step in (1, 2, 2.5, 5, 10) if most / (step * power) <= 6)
+        self._step = _round_step(most)
         self._steps = ceil(most / self._step)
         thousands = min(max(floor(log10(most) / 3), -3), 3)
         if column.endswith("seconds"):
@@ -117,8 +136,8 @@ class _Chart:
         yield from self.upward.drawn(across.width, labelled)
         yield from across.drawn()
         for step, row in {across.step_of(row): row for row in self.failed}.items():
-            cross = f'd="M{across.x[step] - 3.5:.1f} {_HEIGHT - 13}l7 7m0 -7l-7 7" stroke="{_FAILED}" stroke-width="2"'
-            yield f"<path {cross}>{self._tip(row, row['status'])}</path>"
+            cross = f'd="M{across.x[step] - 3.5:.1f} {_HEIGHT - 3.5}l7 7m0 -7l-7 7" stroke="{_FAILED}" stroke-width="2"'
+            yield f"<path {cross}>{self._tip(row)}</path>"
 
     def line(self, across: _Across, rows: list[Row], colour: str) -> Iterator[str]:
         """Between names it is dashed, as nothing lies there."""
@@ -128,12 +147,20 @@ class _Chart:
         yield f'<polyline points="{path}" fill="none" stroke="{colour}" {style}/>'
         yield from self.dots(across, rows, f'r="{4 if len(rows) <= 40 else 2}" fill="{colour}"')
 
+    def bars(self, across: _Across) -> Iterator[str]:
+        width = min(56, across.width / len(across.x) * 0.7)
+        for row in self.good:
+            x, y = across.x[across.step_of(row)] - width / 2, self.upward.y(row)
+            shape = f'x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{_HEIGHT - y:.1f}" fill="{_COLOURS[0]}"'
+            yield f"<rect {shape}>{self._tip(row)}</rect>"
+
     def dots(self, across: _Across, rows: list[Row], style: str) -> Iterator[str]:
         places = {(round(across.x[across.step_of(row)], 1), round(self.upward.y(row) * 2) / 2): row for row in rows}
         for (x, y), row in places.items():
-            yield f'<circle cx="{x}" cy="{y}" {style}>{self._tip(row, f"{row[self.upward.column]:,.6g}")}</circle>'
+            yield f'<circle cx="{x}" cy="{y}" {style}>{self._tip(row)}</circle>'
 
-    def _tip(self, row: Row, figure: str) -> str:
+    def _tip(self, row: Row) -> str:
+        figure = f"{row[self.upward.column]:,.10g}" if row["status"] == OK else row["status"]
         return f"<title>{escape(printable(label({key: row[key] for key in self._keys})))}: {escape(figure)}</title>"
 
 
@@ -146,7 +173,7 @@ def to_svg(name: str, space: Space, rows: list[Row], column: str) -> str:
     # Numbers go across if they can, and then whatever has more values.
     wide = sorted(dimensions, key=lambda it: (len(it[1]) > len(_COLOURS), not isinstance(it[1][0][0], str), len(it[1])))
     if len(wide) == 1 or (len(wide) == 2 and len(wide[0][1]) <= len(_COLOURS)):
-        parts, width, height = _lines(chart, _Across(*wide[-1], 520), *(wide[0] if wide[1:] else ((), [()])))
+        parts, width, height = _lines(chart, _Across(*wide[-1], 520), *(wide[0] if wide[1:] else ((), [])))
         notes = []
     else:
         parts, width, height = _panels(chart, [_Across(keys, steps, 280) for keys, steps in dimensions])
@@ -169,15 +196,17 @@ def to_svg(name: str, space: Space, rows: list[Row], column: str) -> str:
 def _lines(chart: _Chart, across: _Across, keys: tuple[str, ...], steps: list[Step]) -> tuple[list[str], float, float]:
     left, legend = max(_LEFT, across.overhang + 12), across.width + _GAP
     parts = [f'<g transform="translate({left:.0f} {_TOP})">', *chart.frame(across, labelled=True)]
-    parts += [_text(legend, 4, ", ".join(keys), "start", 'font-weight="bold"')] if keys else []
+    letters = 0.0
+    if keys:
+        parts.append(_text(legend, 4, ", ".join(keys), "start", 'font-weight="bold"'))
+        letters = max(len(", ".join(keys)) * 1.1, *(len(_named(keys, step)) + 3 for step in steps))
+    else:
+        parts += chart.line(across, chart.good, _COLOURS[0]) if across.is_ordered else chart.bars(across)
     for number, (step, colour) in enumerate(zip(steps, _COLOURS, strict=False)):
         parts += chart.line(across, [row for row in chart.good if tuple(row[key] for key in keys) == step], colour)
-        if keys:
-            y = 26 + 20 * number
-            parts.append(f'<path d="M{legend + 2} {y - 4}h14" stroke="{colour}" stroke-width="4"/>')
-            parts.append(_text(legend + 24, y, _named(step), "start"))
-    letters = max(len(", ".join(keys)) * 1.1, *(len(_named(step)) + 3 for step in steps)) if keys else 0
-    return [*parts, "</g>"], left + legend + letters * _LETTER + 12, _TOP + _HEIGHT + across.depth + 36
+        parts.append(f'<path d="M{legend + 2} {22 + 20 * number}h14" stroke="{colour}" stroke-width="4"/>')
+        parts.append(_text(legend + 24, 26 + 20 * number, _named(keys, step), "start"))
+    return [*parts, "</g>"], left + legend + letters * _LETTER + 20, _TOP + _HEIGHT + across.depth + 36
 
 
 def _panels(chart: _Chart, axes: list[_Across]) -> tuple[list[str], float, float]:

@@ -25,6 +25,7 @@ from lanewise.sweeps.progress import Progress
 from lanewise.sweeps.space import Point, Space
 from lanewise.sweeps.tables import Row, news_of, rows_of, to_csv, to_text
 from lanewise.sweeps.targets import Target
+from lanewise.timing import NOT_COMPILED, is_compiled
 
 MAX_WORKERS = 1024
 _PUBLISH_SECONDS = 10
@@ -62,7 +63,7 @@ class Study:
 
     def result(self) -> Sweep:
         """So far."""
-        name, rows = self._target.name, rows_of(self._records)
+        name, rows = self._target.name, rows_of(self._records, saved=self._folder is not None)
         table, svg = to_text(name, list(self._space.axes), rows), to_svg(name, self._space, rows, self._plotted)
         return Sweep(rows, to_csv(rows), table, svg)
 
@@ -136,8 +137,10 @@ class Study:
             if monotonic() > self._published + _PUBLISH_SECONDS:
                 self._publish()
 
+        if scheduler is None and not is_compiled():
+            progress.say(f"lanewise: {NOT_COMPILED}")
         with connected(scheduler, workers) as cluster:
-            if not cluster.has_workers():
+            if not cluster.threads:
                 progress.say("lanewise: the scheduler has no workers yet. The sweep waits for them.")
             progress.update(done, total, "points")
             cluster.run(self._target, [each.job for each in waiting.values()], finished)

@@ -16,13 +16,13 @@ _ROWS_SHOWN = 64
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # and their full-width forms
 
 
-def rows_of(records: list[Record]) -> list[Row]:
+def rows_of(records: list[Record], saved: bool = True) -> list[Row]:
     """All have the same columns."""
     figures = dict.fromkeys([*NUMBERS, *(name for record in records for name in record.figures), "bottleneck"])
     return [
         {**record.point, "status": record.status, "reason": _one_line(record.reason)}
         | {name: record.figures.get(name) for name in figures}
-        | {"file": file_of(record) if record.inputs else None}
+        | {"file": file_of(record) if saved and record.inputs else None}
         for record in records
     ]
 

@@ -99,6 +99,9 @@ def time_point(sweep: str, simulator: str, target: bytes, job: bytes, policies: 
             record.output = child.output()
             _put_back(child)
             break
+    if record.status == ERROR and bytes(record.report) == b"null":  # It never got as far as a report.
+        last_line = record.output.strip().rpartition("\n")[2]
+        record.reason += f" {last_line}" * (last_line not in record.reason)
     text = json.encode(record)
     for path in policies:
         copy = PackedMachine.copy_of(path, Path(child.scratch.name))
