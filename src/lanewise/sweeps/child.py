@@ -1,5 +1,6 @@
 """The process that simulates points, one after another, for one thread of a Dask worker."""
 
+import gc
 import os
 import pickle
 import shutil
@@ -7,6 +8,7 @@ import signal
 import sys
 import threading
 import traceback
+from itertools import count
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -22,11 +24,14 @@ def serve(descriptor: str, scratch: str) -> None:
     threading.Thread(target=_end_with_parent, args=[scratch], daemon=True).start()
     connection = Connection(int(descriptor))
     target = connection.recv_bytes()
-    while True:
+    for number in count():
         job = pickle.loads(connection.recv_bytes())
         record = _time(pickle.loads(target), job, Path(scratch))
         sys.stdout.flush()
         connection.send_bytes(json.encode(record))
+        gc.collect()  # or one point's buffers would still be there beside the next one's
+        if number == 0:
+            gc.freeze()  # What is left is modules, which need not be searched again.
 
 
 def _end_with_parent(scratch: str) -> None:

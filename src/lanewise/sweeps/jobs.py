@@ -2,7 +2,6 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -11,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, to_builtins
 from msgspec.structs import asdict, astuple, force_setattr, replace
 
 from lanewise.cache import key
@@ -74,7 +73,7 @@ class PackedMachine(Struct, frozen=True):
 def pack(machine: Machine, read: Callable[[Path, int], bytes] = read_bytes) -> PackedMachine:
     toml = anywhere = to_toml(machine)
     files, modules = {}, []
-    for place in sorted(set(_policy_places(tomllib.loads(toml) | {"name": ""}))):
+    for place in sorted(set(_policy_places(to_builtins(machine) | {"name": ""}))):
         if place.endswith(".py"):
             files[place] = read(Path(place), MAX_POLICY_BYTES)
             anywhere = anywhere.replace(_opening(place), _opening(key(files[place])))
@@ -82,7 +81,7 @@ def pack(machine: Machine, read: Callable[[Path, int], bytes] = read_bytes) -> P
             with suppress(ImportError, ValueError):  # Only the workers need to have it.
                 modules += [digest_of(spec.origin)] if (spec := find_spec(place)) and spec.origin else []
     # Comments are lined up, so their places depend on the lengths of paths.
-    return PackedMachine(toml, files, key(*anywhere.split(), *modules))
+    return PackedMachine(toml, files, key(" ".join(anywhere.split()), *modules))
 
 
 def _opening(place: str) -> str:
