@@ -144,6 +144,10 @@ def sweep(
     max_instructions: int | None = None,
     max_cycles: int | None = None,
     max_seconds: float | None = None,
+    sample: bool = False,
+    sample_skip: bool = False,
+    sample_level: str = "no",
+    sample_num: int = 1,
 ) -> "Sweep":
     """Times a launch or a .sim file at every point of a grid. Arrays are not changed. See docs/sweeps.md."""
     from lanewise.sweeps import jobs, planning, space, study, targets
@@ -162,9 +166,8 @@ def sweep(
     else:
         raise InputError(f"{target}: a .sim file has its own sizes and arguments. Leave them out.")
     _check_machine(machine, settings)
-    base = planning.Base(
-        machine, settings or {}, build_options, jobs.Options(max_instructions, max_cycles, max_seconds)
-    )
+    options = jobs.Options(max_instructions, max_cycles, max_seconds, sample, sample_skip, sample_level, sample_num)
+    base = planning.Base(machine, settings or {}, build_options, options)
     grid = space.Space(vary.items(), together)
     sweeping = study.Study(swept, base, grid, grid.points(random, seed), plot)
     sweeping.run(None if out is None else Path(out), scheduler, workers, progress)

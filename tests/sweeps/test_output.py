@@ -51,6 +51,13 @@ def test_the_table_leads_with_the_fastest_and_gives_reasons():
     ]
 
 
+def test_the_table_says_what_sampling_cost():
+    table = rows(Space([("n", [1])]), lambda n: 1000)
+    table[0] |= {"cycles_low": 990, "cycles_high": 1025, "values_valid": False}
+    assert "1,000 +-2.5%" in to_text("k", ["n"], table)
+    assert "not valid" in to_text("k", ["n"], table)
+
+
 def test_a_long_table_shows_the_fastest():
     lines = to_text("k", ["n"], rows(Space([("n", range(500))]), lambda n: 1000 - n)).splitlines()
     assert [line.split()[0] for line in lines[2:-1]] == [str(n) for n in range(499, 467, -1)]

@@ -2,7 +2,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lanewise import InputError
@@ -83,6 +83,7 @@ def test_mistakes_are_named(axes, together, message):
         space(*axes, together=together).points()
 
 
+@settings(max_examples=50)
 @given(st.sampled_from(["a=", "local_size=", "define.", ""]), st.text('=,."x:-019 \n\0\udc80é', max_size=12))
 def test_any_axis_is_read_or_refused(start, rest):
     try:

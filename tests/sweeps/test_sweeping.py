@@ -92,7 +92,8 @@ def test_what_counts_as_a_change(study, sweep, monkeypatch):
         edit(name, old, new)
         assert f"{what} has changed" in sweep(*arguments).err
         edit(name, new, old)
-    assert "an option has changed" in sweep(*arguments, "--max-cycles=10").err
+    for option in ("--max-cycles=10", "--sample"):
+        assert "an option has changed" in sweep(*arguments, option).err
 
     # None of these is one.
     Path("churn.sim").write_bytes(b"\xef\xbb\xbf" + Path("churn.sim").read_bytes().replace(b"\n", b"\r\n"))
@@ -113,7 +114,8 @@ def test_what_counts_as_a_change(study, sweep, monkeypatch):
         (["--vary=build_options=-Q"], "Build option '-Q' is not known"),
         ([f"--vary={UNITS}=1", "--plot=cycle"], "Did you mean cycles?"),
         ([f"--vary={UNITS}=1", "--max-cycles=0"], "above 0"),
-        ([f"--vary={UNITS}=1", "--scheduler=tcp://127.0.0.1:1"], "Give either"),
+        ([f"--vary={UNITS}=1", "--scheduler=inproc://none"], "Give either"),
+        ([f"--vary={UNITS}=1", "--json=../out/sweep.json"], "own files"),
         ([f"--vary={UNITS}=1", "--set=gpu.scheduler=absent.py:Mine"], "absent.py: cannot be read"),
     ],
 )
@@ -220,11 +222,11 @@ def test_a_program_is_timed_over_all_its_launches_and_its_inputs_are_watched(stu
     Path("app.py").write_text(PROGRAM)
     Path("launches").write_text("2")
     program = "--", sys.executable, "app.py", "launches", "written"
-    command("time", f"--set={UNITS}=2", "--json=time.json", *program)
+    command("time", f"--set={UNITS}=2", "--sample", "--json=time.json", *program)
     launches = json.loads(Path("time.json").read_text())["launches"]
 
     def sweep():
-        return command("sweep", f"--vary={UNITS}=2", "--out", study.out, *program)
+        return command("sweep", f"--vary={UNITS}=2", "--sample", "--out", study.out, *program)
 
     assert sweep().status == 0
     (row,) = study.rows()
@@ -236,6 +238,16 @@ def test_a_program_is_timed_over_all_its_launches_and_its_inputs_are_watched(stu
     monkeypatch.setenv("STATUS", "3")
     assert "churn.cl and launches have changed" in sweep().err
     assert "ended with status 3" in study.rows()[0]["reason"]
+
+
+@pytest.mark.thorough
+def test_a_sampled_point_is_what_time_gives(study, sweep, command):
+    Path("churn.sim").write_text("churn.cl churn 65536 1 1 64 1 1 <size=262144 fill=3> <size=4> 0")
+    command("time", "churn.sim", f"--set={UNITS}=1", "--sample-skip", "--json=time.json")
+    (launch,) = json.loads(Path("time.json").read_text())["launches"]
+    (row,) = json.loads(sweep(f"--vary={UNITS}=1", "--sample-skip", "--json=-").out)["points"]
+    assert (row["cycles"], row["values_valid"]) == (launch["cycles"], launch["values_valid"])
+    assert row["cycles_high"] == (launch["estimate"] or {"cycles_high": launch["cycles"]})["cycles_high"]
 
 
 @pytest.mark.thorough

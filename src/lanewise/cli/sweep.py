@@ -1,5 +1,6 @@
 """`lanewise sweep`: times one target on many machines."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ from lanewise.errors import InputError, LanewiseError
 @option("--plot", default="simulated_seconds", metavar="COLUMN", help="What to plot (simulated_seconds).")
 @option("--watch", type=options.FILE, multiple=True, metavar="FILE", help="A further input of the program.")
 @options.simulation
+@options.sampling
 def sweep(
     vary: tuple[str, ...],
     out: Path,
@@ -46,7 +48,7 @@ def sweep(
 
     from lanewise.files import write_atomically
     from lanewise.report.document import SCHEMA
-    from lanewise.sweeps.folder import PLOT, TABLE
+    from lanewise.sweeps.folder import EARLIER, INDEX, PLOT, POINTS, TABLE
     from lanewise.sweeps.jobs import INVALID, OK, Options
     from lanewise.sweeps.planning import Base
     from lanewise.sweeps.space import Space, parse_axis
@@ -56,7 +58,10 @@ def sweep(
     shared = options.Shared(**values)
     if watch and shared.target:
         raise InputError("--watch is for programs. All that a .sim file reads is watched already.")
-    shared.check_outputs([shared.json], [shared.target] if shared.target else [*map(Path, shared.command)])
+    if shared.json is None or os.path.realpath(shared.json.parent) != os.path.realpath(out):
+        shared.check_outputs([shared.json], [shared.target] if shared.target else [*map(Path, shared.command)])
+    elif shared.json.name in (INDEX, POINTS, TABLE, PLOT, EARLIER):
+        raise InputError(f"{shared.json}: is one of the sweep's own files. Choose another name.")
     space = Space(map(parse_axis, vary), [keys.split(",") for keys in together])
     target = (
         SimFile(shared.target, shared.builtins) if shared.target else Command(shared.command, shared.builtins, watch)

@@ -11,6 +11,7 @@ from lanewise.result import TimedResult
 
 _SUMS = ("cycles", "simulated_seconds", "wavefront_instructions", "flops", "dram_read_bytes", "dram_written_bytes")
 NUMBERS = (*_SUMS, "lane_utilization", "occupancy", *(f"slots.{cause}" for cause in CAUSES), "host_seconds")
+NUMBERS += ("cycles_low", "cycles_high")
 HIT_RATE = "hit_rate."  # followed by the name of a cache
 
 
@@ -36,6 +37,9 @@ def figures_of(results: list[TimedResult]) -> dict[str, Any]:
         figures[HIT_RATE + name] = hits / (hits + misses) if hits + misses else None
     figures |= {f"slots.{cause}": sum(each.slots[cause] for each in results) for cause in CAUSES}
     figures["host_seconds"] = sum(each.host_seconds for each in results)
+    figures["cycles_low"] = sum(each.estimate.cycles_low if each.estimate else each.cycles for each in results)
+    figures["cycles_high"] = sum(each.estimate.cycles_high if each.estimate else each.cycles for each in results)
+    figures["values_valid"] = all(each.values_valid for each in results)
     figures["bottleneck"] = bottleneck(results[0])
     return figures
 

@@ -20,6 +20,7 @@ from lanewise.launch import Size
 from lanewise.limits import Limits
 from lanewise.machines import Machine
 from lanewise.machines.printing import to_toml
+from lanewise.sampling import Sampling
 from lanewise.sweeps.space import Point
 
 MAX_POLICY_BYTES = 16 << 20
@@ -35,19 +36,29 @@ class Options(Struct, frozen=True):
     max_instructions: int | None = None
     max_cycles: int | None = None
     max_seconds: float | None = None
+    sample: bool = False
+    sample_skip: bool = False
+    sample_level: str = "no"
+    sample_num: int = 1
 
     def __post_init__(self) -> None:
-        for name, limit in zip(self.__struct_fields__, astuple(self.limits), strict=False):
-            force_setattr(self, name, limit)  # checked, and no longer one of NumPy's numbers
+        checked = (*astuple(self.limits), *astuple(self.sampling))
+        for name, value in zip(self.__struct_fields__, checked, strict=True):
+            force_setattr(self, name, value)
 
     @property
     def limits(self) -> Limits:
         return Limits(self.max_instructions, self.max_cycles, self.max_seconds)
 
     @property
+    def sampling(self) -> Sampling:
+        return Sampling(self.sample, self.sample_skip, self.sample_level, self.sample_num)
+
+    @property
     def flags(self) -> list[str]:
-        given = {f"--{name.replace('_', '-')}": value for name, value in asdict(self).items() if value is not None}
-        return [flag if value is True else f"{flag}={value}" for flag, value in given.items() if value is not False]
+        usual = asdict(Options())
+        given = {f"--{name.replace('_', '-')}": value for name, value in asdict(self).items() if value != usual[name]}
+        return [flag if value is True else f"{flag}={value}" for flag, value in given.items()]
 
 
 class PackedMachine(Struct, frozen=True):
@@ -131,7 +142,7 @@ class Record(Struct, kw_only=True):
     point: Point = {}
     status: str
     reason: str = ""
-    figures: dict[str, int | float | str | None] = {}
+    figures: dict[str, bool | int | float | str | None] = {}
     inputs: dict[str, str] = {}  # a digest of each thing that the result follows from, by its name in messages
     files: dict[str, str] = {}  # and of each file that a program may have read, by its path
     output: str = ""  # the end of what it printed

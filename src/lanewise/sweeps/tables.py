@@ -5,7 +5,7 @@ import io
 from typing import Any
 
 from lanewise.report.words import counted, printable, scaled, table
-from lanewise.sweeps.figures import NUMBERS
+from lanewise.sweeps.figures import HIT_RATE, NUMBERS
 from lanewise.sweeps.folder import file_of
 from lanewise.sweeps.jobs import OK, PENDING, Record
 from lanewise.sweeps.space import label
@@ -18,7 +18,8 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  
 
 def rows_of(records: list[Record], saved: bool = True) -> list[Row]:
     """All have the same columns."""
-    figures = dict.fromkeys([*NUMBERS, *(name for record in records for name in record.figures), "bottleneck"])
+    hit_rates = dict.fromkeys(name for record in records for name in record.figures if name.startswith(HIT_RATE))
+    figures = [*NUMBERS, "values_valid", *hit_rates, "bottleneck"]
     return [
         {**record.point, "status": record.status, "reason": _one_line(record.reason)}
         | {name: record.figures.get(name) for name in figures}
@@ -67,6 +68,8 @@ def to_text(name: str, keys: list[str], rows: list[Row]) -> str:
     lines = [heading, *table(cells, sides + ">>><")]
     if len(shown) < len(rows):
         lines.append(f"  and {len(rows) - len(shown):,} more, which are slower or have no figures")
+    if any(row["values_valid"] is False for row in good):
+        lines.append("Work was skipped, so the values that the kernels computed are not valid.")
     return "\n".join(lines)
 
 
@@ -76,4 +79,7 @@ def _figures(row: Row, good: list[Row]) -> list[str]:
         return ["-", "-", "-", ": ".join(filter(None, [row["status"], reason]))]
     seconds, least = row["simulated_seconds"], good[0]["simulated_seconds"]
     slowdown = f"{seconds / least:.2f}x" if least else "-"
-    return [f"{row['cycles']:,}", scaled(seconds, "s"), slowdown, printable(row["bottleneck"].partition(".")[0])]
+    cycles = row["cycles"]
+    error = max((row["cycles_high"] or cycles) - cycles, cycles - (row["cycles_low"] or cycles))
+    shown = f"{cycles:,} +-{error / cycles:.1%}" if error and cycles else f"{cycles:,}"
+    return [shown, scaled(seconds, "s"), slowdown, printable(row["bottleneck"].partition(".")[0])]

@@ -42,7 +42,8 @@ class _OneLaunch:
         machine = load_machine(machine_file)
         ndrange = replace(self.ndrange, local_size=job.local_size or self.ndrange.local_size)
         check_ndrange(job.kernel.info, ndrange, machine)
-        result = Device(machine, job.options.limits).time(job.kernel, ndrange, self.arguments(job.kernel, machine))
+        device = Device(machine, job.options.limits, sampling=job.options.sampling)
+        result = device.time(job.kernel, ndrange, self.arguments(job.kernel, machine))
         return Record(status=OK, report=Raw(to_json(machine, [result])))
 
 
