@@ -99,6 +99,6 @@ def test_a_worker_without_this_lanewise_is_reported_and_survives(study, cluster,
 
 def test_an_address_where_no_scheduler_answers_is_named(study, monkeypatch):
     monkeypatch.setattr("lanewise.sweeps.cluster.CONNECT_SECONDS", 0.2)
-    with socket.socket() as deaf, pytest.raises(lanewise.InputError, match="no Dask scheduler answers there"):
+    with socket.socket() as deaf, pytest.raises(lanewise.InputError, match="No Dask scheduler answers"):
         deaf.bind(("127.0.0.1", 0))
         lanewise.sweep("churn.sim", vary={"gpu.compute_units": [1]}, scheduler=f"127.0.0.1:{deaf.getsockname()[1]}")

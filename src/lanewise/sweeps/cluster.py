@@ -16,7 +16,7 @@ from typing import Any
 import dask
 from dask.task_spec import Task
 from distributed import Client, KilledWorker, Scheduler, SpecCluster, Worker, as_completed
-from distributed.comm import inproc
+from distributed.comm import get_address_host, inproc
 from msgspec import json
 
 from lanewise.errors import InputError, LanewiseError
@@ -104,7 +104,9 @@ def connected(scheduler: object, workers: int) -> Iterator[Cluster]:
             client = scheduler
         else:
             stack.enter_context(_quiet())
-            client = stack.enter_context(_connect(scheduler or stack.enter_context(_local_cluster(workers))))
+            if scheduler is None:
+                scheduler = stack.enter_context(_local_cluster(workers))
+            client = stack.enter_context(_connect(scheduler))
         cluster = Cluster(client)
         stack.callback(worker.dismiss, cluster.sweep)
         yield cluster
@@ -112,10 +114,12 @@ def connected(scheduler: object, workers: int) -> Iterator[Cluster]:
 
 def _connect(scheduler: object) -> Client:
     try:
+        if isinstance(scheduler, str):
+            get_address_host(scheduler)  # A client that is given no real address hangs as Python exits.
         return Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
-            f"{scheduler}: no Dask scheduler answers there ({error}). Give its address, such as tcp://HOST:8786."
+            f"No Dask scheduler answers at {scheduler!r} ({error}). Give its address, such as tcp://HOST:8786."
         ) from None
 
 

@@ -82,6 +82,10 @@ class Study:
             stack.callback(self._publish)
             if waiting:
                 self._simulate(waiting, scheduler, min(workers, len(waiting)), progress)
+            columns = {name for record in self._records for name in record.figures}
+            if columns and self._plotted not in columns:  # Only the results say which caches there are.
+                hint = f"Did you mean {nearest(self._plotted, sorted(columns))}?"
+                progress.say(f"lanewise: the plot is empty, as there is no column {self._plotted!r}. {hint}")
 
     def _resume(self, plans: list[Plan | InputError], progress: Progress) -> dict[int, Plan]:
         """Takes what the folder has, and returns what is left by its place among the points."""

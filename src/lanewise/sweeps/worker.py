@@ -28,7 +28,7 @@ _START = "import sys; sys.path[:] = sys.argv[3:]; from lanewise.sweeps.child imp
 class _Child:
     def __init__(self, sweep: str) -> None:
         self.sweep = sweep
-        self.timer: threading.Timer | None = None  # while it is idle
+        self.timer = threading.Timer(0, dismiss, [sweep])  # runs while it is idle
         self.has_target = False
         self.scratch = TemporaryDirectory(prefix="lanewise-", ignore_cleanup_errors=True)
         self.log = TemporaryFile("a+b", buffering=0)  # noqa: SIM115
@@ -64,6 +64,7 @@ class _Child:
         return os.pread(self.log.fileno(), OUTPUT_BYTES, max(0, size - OUTPUT_BYTES)).decode(errors="replace")
 
     def close(self) -> int:
+        self.timer.cancel()
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
         with self.process, self.log, self.connection, self.scratch:
@@ -113,7 +114,7 @@ def _take(sweep: str) -> _Child:
     """Never another sweep's, which may have imported an older policy."""
     with _lock:
         child = next((child for child in _idle if child.sweep == sweep), None)
-        if child and child.timer:
+        if child:
             child.timer.cancel()
             _idle.remove(child)
     return child or _Child(sweep)
