@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from scripts.suites import clients, piglit, pyopencl
+from scripts.suites import checked, clients, piglit, pyopencl
 from scripts.suites.trial import CannotJudge, Trial, Verdict
 
 # The longest come first, so that the jobs end together.
@@ -18,6 +18,9 @@ SUITES: dict[str, Callable[[Trial], Iterator[Verdict]]] = {
     "pyopencl": pyopencl.judge,
     "xgemm": partial(clients.clblast, "xgemm"),
     "piglit": piglit.judge,
+    "check-piglit": checked.piglit_programs,
+    "check-clblast": checked.clblast,
+    "check-samples": checked.samples,
     **{routine: partial(clients.clblast, routine) for routine in ("xgemv", "xdot", "xaxpy")},
     "clfft": clients.clfft,
     "clinfo": clients.clinfo,

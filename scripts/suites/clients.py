@@ -1,7 +1,7 @@
 """Programs that check themselves: CLBlast's tests, clFFT's client and clinfo."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from scripts.suites.trial import LANEWISE, Trial, Verdict, installed, none_of
 
@@ -23,8 +23,8 @@ _LONG_TRANSFORMS = (
 )
 
 
-def clblast(routine: str, trial: Trial) -> Iterator[Verdict]:
-    finished = trial.run(routine, *LANEWISE, installed(f"clblast_test_{routine}", "clblast-tests"))
+def clblast(routine: str, trial: Trial, platform: Sequence[str] | None = None) -> Iterator[Verdict]:
+    finished = trial.run(routine, *(platform or LANEWISE), installed(f"clblast_test_{routine}", "clblast-tests"))
     output = _COLOUR.sub("", finished.output)
     passed, skipped, failed = (
         sum(map(int, re.findall(rf"(\d+) test\(s\) {result}", output))) for result in ("passed", "skipped", "failed")

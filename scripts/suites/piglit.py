@@ -23,9 +23,7 @@ _SLICE_ONE_IN = 4
 
 
 def judge(trial: Trial) -> Iterator[Verdict]:
-    listing = trial.run("list", installed("piglit", "piglit"), "print-cmd", "cl", "--format", "{name}")
-    tests = [test for test in listing.output.splitlines() if not trial.sliced or _in_slice(test)]
-    results = _run(trial, "lanewise", LANEWISE, tests)
+    results = run(trial, "lanewise", LANEWISE, [test for test in tests(trial) if not trial.sliced or _in_slice(test)])
     passed, skipped, failed = (_having(results, result) for result in ("pass", "skip", "fail"))
 
     summary = f"{len(results)} tests: {counted(results.values())}"
@@ -45,6 +43,10 @@ def judge(trial: Trial) -> Iterator[Verdict]:
             yield none_of(stale, f"{heading}s in the manual that are so no longer")
 
 
+def tests(trial: Trial) -> list[str]:
+    return trial.run("list", installed("piglit", "piglit"), "print-cmd", "cl", "--format", "{name}").output.splitlines()
+
+
 def _in_slice(test: str) -> bool:
     """The API's tests are quick. The others are chosen by name, so that a new one does not change the rest."""
     return not test.startswith("program@execute") or zlib.crc32(test.encode()) % _SLICE_ONE_IN == 0
@@ -54,14 +56,14 @@ def _compare_skips(trial: Trial, ours: dict[str, str]) -> Verdict:
     """PoCL builds slowly, so it runs the tests that pass here only if the others leave the answer open."""
     installed(POCL_ICD, "pocl-opencl-icd")
     passed, skips = _having(ours, "pass"), len(_having(ours, "skip"))
-    theirs = _run(trial, "pocl", POCL, ours.keys() - passed)
+    theirs = run(trial, "pocl", POCL, ours.keys() - passed)
     if len(_having(theirs, "skip")) < skips:
-        theirs |= _run(trial, "pocl-rest", POCL, passed)
+        theirs |= run(trial, "pocl-rest", POCL, passed)
     text = f"{skips} skips; on {len(theirs)} of the tests, PoCL has {counted(theirs.values())}"
     return Verdict(skips <= len(_having(theirs, "skip")), text)
 
 
-def _run(trial: Trial, label: str, platform: Sequence[str], tests: Collection[str]) -> dict[str, str]:
+def run(trial: Trial, label: str, platform: Sequence[str], tests: Collection[str]) -> dict[str, str]:
     if not tests:
         return {}
     listing, report = trial.folder / f"{label}.tests", trial.folder / label / "results.json"

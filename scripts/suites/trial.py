@@ -13,11 +13,17 @@ from typing import NamedTuple
 PAGE = Path(__file__).parents[2] / "docs/conformance.md"
 POCL_ICD = Path("/etc/OpenCL/vendors/pocl.icd")
 REPORT = "launches.json"
-LANEWISE = (sys.executable, "-m", "lanewise", "run", "--max-seconds", "300", "--json", REPORT, "--")
 POCL = ("env", f"OCL_ICD_VENDORS={POCL_ICD}")
 _TIMED_OUT = (124, 137)  # what timeout(1) returns when it had to stop or to kill
 
 Word = str | Path
+
+
+def lanewise(command: str) -> tuple[str, ...]:
+    return sys.executable, "-m", "lanewise", command, "--max-seconds", "300", "--json", REPORT, "--"
+
+
+LANEWISE = lanewise("run")
 
 
 class CannotJudge(Exception):

@@ -1,0 +1,60 @@
+"""Programs under `lanewise check`. Each finding must be one that the manual shows to be a real bug."""
+
+import json
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from scripts.suites import clients, piglit
+from scripts.suites.trial import REPORT, Trial, Verdict, counted, explained, lanewise, none_of
+
+CHECK = lanewise("check")
+_ROOT = Path(__file__).parents[2]
+_SLICE_ONE_IN = 32
+
+
+def samples(trial: Trial) -> Iterator[Verdict]:
+    """The benchmark's workloads, and the examples."""
+    files = sorted([*_ROOT.glob("benchmarks/workloads/*.sim"), *_ROOT.glob("examples/*.sim")])
+    noisy, wrong = [], []
+    for sim in files:
+        finished = trial.run(sim.stem, sys.executable, "-m", "lanewise", "check", "--json", REPORT, sim)
+        if finished.status or json.loads((trial.folder / REPORT).read_text())["unchecked"]:
+            noisy.append(sim.name)
+        if (expected := sim.with_suffix(".expected")).exists() and expected.read_text() != finished.output:
+            wrong.append(sim.name)
+    yield none_of(noisy, f"of {len(files)} files, those with findings or without all checks")
+    yield none_of(wrong, "wrong outputs")
+
+
+def piglit_programs(trial: Trial) -> Iterator[Verdict]:
+    tests = [test for test in piglit.tests(trial) if test.startswith("program@")]
+    tests = [test for test in tests if not trial.sliced or zlib.crc32(test.encode()) % _SLICE_ONE_IN == 0]
+    results = piglit.run(trial, "lanewise", CHECK, tests)
+    yield Verdict("pass" in results.values(), f"{len(results)} tests: {counted(results.values())}")
+    known = explained("failing test") | explained("skipped test") | explained("failing test under check")
+    others = [test for test in results if results[test] != "pass" and test.rpartition("@")[2] not in known]
+    yield none_of(others, "tests that do not pass, with no reason in the manual")
+    yield from _judge_report(trial)
+
+
+def clblast(trial: Trial) -> Iterator[Verdict]:
+    yield from clients.clblast("xdot" if trial.sliced else "xgemm", trial, CHECK)
+    yield from _judge_report(trial)
+
+
+def _judge_report(trial: Trial) -> Iterator[Verdict]:
+    report = json.loads((trial.folder / REPORT).read_text())
+    known = {
+        "out-of-bounds": explained("faulty kernel") | explained("out-of-bounds in"),
+        **{kind: explained(f"{kind} in") for kind in {each["kind"] for each in report["findings"]} - {"out-of-bounds"}},
+    }
+    others = [
+        each["message"]
+        for each in report["findings"]
+        if (each["kernel"] or each["instruction"]) not in known[each["kind"]]
+    ]
+    yield none_of(others, f"of {len(report['findings'])} findings, those that the manual does not explain")
+    excused = explained("kernel without a build")
+    yield none_of([text for text in report["unchecked"] if text.split()[1] not in excused], "kernels without all checks")
