@@ -56,5 +56,4 @@ def _judge_report(trial: Trial) -> Iterator[Verdict]:
         if (each["kernel"] or each["instruction"]) not in known[each["kind"]]
     ]
     yield none_of(others, f"of {len(report['findings'])} findings, those that the manual does not explain")
-    excused = explained("kernel without a build")
-    yield none_of([text for text in report["unchecked"] if text.split()[1] not in excused], "kernels without all checks")
+    yield none_of(report["unchecked"], "kernels without all checks")

@@ -220,6 +220,14 @@ def test_the_message_has_the_reason(name, words):
     assert words in finding(name).message
 
 
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("array in a struct, through a helper", (3, 3)), ("past a constant array", (4, 4)), ("past a buffer", (None, None))],
+)
+def test_an_index_comes_with_the_length_of_its_array(name, expected):
+    assert (finding(name).index, finding(name).length) == expected
+
+
 def test_equal_values_race_on_request():
     found = finding("equal values", uniform_writes=True)
     assert (found.cause, found.count, found.location) == ("write-write", ITEMS - 1, buffer("b", 20))

@@ -67,9 +67,9 @@ def test_a_fault_of_each_kind(form, tmp_path):
     assert [(each.cause, each.location.name, each.location.offset) for each in launch(1)[0]] == [
         ("outside", "shared", 32)
     ]
-    assert [each.cause for each in launch(2)[0]] == ["uninitialized-store"]
     assert [each.cause for each in launch(3)[0]] == ["read-write"]
-    if "optimised" not in form:  # or the division has gone
+    if "optimised" not in form:  # An optimiser takes it that these never happen, and removes them.
+        assert [each.cause for each in launch(2)[0]] == ["uninitialized-store"]
         assert [each.cause for each in launch(4)[0]] == ["division-by-zero"]
 
 
@@ -77,7 +77,9 @@ def test_a_fault_of_each_kind(form, tmp_path):
 @pytest.mark.parametrize("form", ["-cl-opt-disable", "optimised amdgcn"])
 def test_the_idioms_are_silent(form, tmp_path):
     kernel = FORMS[form](CORPUS / "idioms.cl", tmp_path)
-    for name in cases_of("idioms"):
+    # The optimiser turns the pointer into an index past the first row. The older clang lacks the other case.
+    impossible = {"matrix as one row", "double buffering"} if "amdgcn" in form else set()
+    for name in sorted({*cases_of("idioms")} - impossible):
         assert checked(name, False, kernel) == ([], unchecked(name)), name
 
 

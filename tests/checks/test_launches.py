@@ -29,14 +29,14 @@ kernel void shift(read_only image2d_t in, write_only image2d_t out, sampler_t sa
     write_imageui(out, at + (int2)(to, 0), color);
 }
 
-int depth(int n) { return n ? depth(n - 1) + depth(n / 2) : 1; }
+int depth(int n) { return n ? depth(n - 1) + 1 : 0; }
 kernel void recursive(global int *out) { out[get_global_id(0)] = depth(*out); }
 """
 
 
 @cache
 def program():
-    return lanewise.compile(SOURCE)
+    return lanewise.compile(SOURCE, "-cl-std=CL2.0")
 
 
 def mirror(source, target, items=8, group=8):
@@ -131,6 +131,14 @@ def test_a_channel_that_the_image_has_must_be_set():
     (found,), _ = shift("NONE", 0, 0, order="RG")
     assert (found.cause, found.location.name) == ("uninitialized-store", "out")
     assert "'color'" in found.origin
+
+
+def test_calls_that_would_inline_without_end_are_refused_beforehand():
+    helper = "__attribute__((noinline)) int f{}(int x) {{ return x > 5 ? f{}(x - 1) * f{}(x - 2) : x; }}\n"
+    source = "".join(helper.format(n, n - 1, n - 1) for n in range(1, 30))
+    source = f"int f0(int x) {{ return x; }}\n{source} kernel void k(global int *out) {{ *out = f29(*out); }}"
+    with pytest.warns(UserWarning, match="more than 300,000 IR instructions"):
+        assert lanewise.check(lanewise.compile(source)["k"], 1, 1, np.int32([3])).findings == []
 
 
 def test_a_kernel_without_a_build_for_checking_says_why_and_is_still_checked():

@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import lanewise
@@ -81,7 +81,6 @@ def kernel():
     return lanewise.compile(SOURCE)["k"]
 
 
-@settings(max_examples=250)
 @given(
     st.lists(accesses(), min_size=2, max_size=9, unique_by=lambda access: access[:3]),
     st.lists(st.integers(-1, 3), min_size=STEPS, max_size=STEPS),

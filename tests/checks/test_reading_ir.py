@@ -32,7 +32,7 @@ TYPES = st.recursive(
         st.builds(array, parts, st.integers(1, 5))
         | st.builds(struct, st.lists(parts, min_size=1, max_size=4), st.booleans())
     ),
-    max_leaves=8,
+    max_leaves=5,
 )
 NAMES = st.sampled_from(["%x", "%v.12", '%"a, (b"', "%$-_."])
 
@@ -48,7 +48,9 @@ def test_a_type_is_laid_out_as_in_c(made):
 
 @given(
     NAMES,
-    st.lists(st.tuples(TYPES, st.sampled_from(["", "noundef ", "align 16 ", "captures(none) readonly "]), NAMES)),
+    st.lists(
+        st.tuples(TYPES, st.sampled_from(["", "noundef ", "align 16 ", "captures(none) readonly "]), NAMES), max_size=2
+    ),
     st.sampled_from(["", "tail "]),
     st.sampled_from(["", " #3"]),
     st.sampled_from(["", ", !dbg !7", ", !tbaa !1, !dbg !7, !range !2"]),

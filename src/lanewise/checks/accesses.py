@@ -86,12 +86,13 @@ class Accesses:
                     self._log.note(log.OUTSIDE, site.number, NOBODY, 0, item, address)
                 continue
             offset = (address & LOW_HALF) - window.start
-            if offset < 0 or offset + size > window.size:
-                if self._exact:
-                    self._log.note(log.OUTSIDE, site.number, NOBODY, number, item, address)
-            elif past_array >> lane & 1:
-                noted = self._log.note(log.PAST_ARRAY, site.number, NOBODY, number, item, address)
-                if noted is not None:
+            is_outside, is_past = offset < 0 or offset + size > window.size, past_array >> lane & 1 != 0
+            if is_outside or is_past:
+                if not self._exact:
+                    continue
+                problem = log.OUTSIDE if is_outside else log.PAST_ARRAY
+                noted = self._log.note(problem, site.number, NOBODY, number, item, address)
+                if noted is not None and is_past:
                     noted.value, noted.length = self._indexes[item], self._lengths[item]
             elif (reads and not window.readable) or (writes and not window.writable):
                 self._log.note(log.FORBIDDEN, site.number, NOBODY, number, item, address)

@@ -46,6 +46,7 @@ class CheckedMemory:
         self._is_marked = built is not None
         self._has_shadows = built is not None and checks.uninitialized
         self._local: list[tuple[memoryview, bytes]] = []  # arrays, and what each holds when a work-group starts
+        self._mapped: list[tuple[Bytes, Bytes]] = []  # parts of buffers, and what each held before the launch
         self._add_buffers(arguments)
         for variable in built.variables if built else ():
             given = None if variable.parameter is None else arguments[variable.parameter]
@@ -59,6 +60,11 @@ class CheckedMemory:
     def start_group(self) -> None:
         for array, content in self._local:
             array[:] = content
+
+    def restore_mapped(self) -> None:
+        """Undoes the writes that the emulator could not leave out."""
+        for part, content in self._mapped:
+            part[:] = content
 
     def nearest(self, address: int) -> Object | None:
         """What an address is in, or most likely ran out of."""
@@ -91,6 +97,7 @@ class CheckedMemory:
             if isinstance(buffer, Buffer):
                 # To assign `p->x`, machine code may load the whole vector.
                 buffer = buffer if self._is_marked else replace(buffer, readable=True)
+                buffer = replace(buffer, readable=False, writable=False) if buffer.released else buffer
                 given.setdefault(id(buffer.data), (number, buffer))
         shared = []
         for mapping in list(memory.mappings.values()):
@@ -121,6 +128,9 @@ class CheckedMemory:
         readable = buffer.readable and not any(mappings)
         writable = buffer.writable and buffer.data.flags.writeable and not mappings
         self._dispatch.memory.place(added.address, buffer.data, added.noun, readable, writable)
+        for start, stop, _ in buffer.mapped if writable else ():
+            for array in (each for each in (buffer.data, added.undefined) if each is not None):
+                self._mapped.append((array[start:stop], array[start:stop].copy()))
         if added.undefined is not None:
             self._dispatch.memory.place(
                 added.address | plan.SHADOW_WINDOW << 32, added.undefined, "", readable, writable

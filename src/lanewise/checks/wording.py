@@ -119,12 +119,12 @@ class Wording:
 
     def _access(self, noted: Occurrence, site: Site, actor: Actor) -> Said:
         location, where, cause = self._locate(site, noted.address)
-        what, fields = f"{_who(actor)} {_VERBS[site.action]} {_bytes(site.size)} {where}", {"location": location}
+        what = f"{_who(actor)} {_VERBS[site.action]} {_bytes(site.size)} {where}"
+        fields = {"location": location} | ({"index": noted.value, "length": noted.length} if noted.length else {})
         if cause:
             return cause, what + ", which has been released" * (cause == "released"), fields
         if noted.problem == log.PAST_ARRAY:
-            sentence = f"{what}, with index {noted.value} into an array of {noted.length}"
-            return "array-index", sentence, {**fields, "index": noted.value, "length": noted.length}
+            return "array-index", f"{what}, with index {noted.value} into an array of {noted.length}", fields
         if noted.problem == log.FORBIDDEN:
             cause = "write-only" if not self._memory.windows[noted.address >> 32].readable else "read-only"
             return cause, f"{what}, which is {cause}", fields

@@ -136,7 +136,8 @@ def _read_ir(shop: Workshop, job: Job) -> str:
 
 
 def _for_checking(shop: Workshop, job: Job, options: BuildOptions, variant: Variant) -> Output:
-    from lanewise.compiler.checking.module import hide_pure_builtins, inline_everything, instrument
+    from lanewise.compiler.checking.inlining import hide_builtins, inline_the_rest
+    from lanewise.compiler.checking.module import instrument
     from lanewise.isa.elf import symbol_addresses
 
     def step(module: str, *flags: str) -> str:
@@ -144,8 +145,9 @@ def _for_checking(shop: Workshop, job: Job, options: BuildOptions, variant: Vari
         made = shop.clang(*TAHITI.machine_flags, "-emit-llvm", *flags, path, failure="cannot be built for checking.")
         return made.decode(errors="replace")
 
-    module = step(hide_pure_builtins(_read_ir(shop, job), variant.kernel), *_UNTOUCHED, *_library_flags(shop, job))
-    module, plan = instrument(step(inline_everything(module), "-x", "ir", "-O0"), variant)
+    unlinked = hide_builtins(_read_ir(shop, job), variant.kernel)
+    linked = step(unlinked, *_UNTOUCHED, *_library_flags(shop, job))
+    module, plan = instrument(step(inline_the_rest(linked, unlinked), "-x", "ir", "-O0"), variant)
     content = _finish(shop, job, replace(options, level="-O0" if variant.debug else "-O1"), module, "code object")
     addresses = symbol_addresses(content)
     for variable in plan.variables:

@@ -149,7 +149,8 @@ class Device:
         loaded = Driver(self.machine, AddressSpace(), checked=True).load(kernel)
         with loaded.launched(ndrange, arguments, self.print_to) as dispatch:
             self._begin(dispatch, kernel.program.plan)
-            yield CheckedLaunch(dispatch, kernel.program.plan, arguments, checks, obstacle)
+            yield (launch := CheckedLaunch(dispatch, kernel.program.plan, arguments, checks, obstacle))
+            launch.memory.restore_mapped()
 
     def result_of(self, launch: "CheckedLaunch") -> CheckResult:
         heading = self._heading(launch.dispatch, [], launch.halted, launch.started)

@@ -138,6 +138,15 @@ CASES
             barrier(LOCAL);
         }
         break;
+    case __LINE__: // atomics of all work-items
+        prefetch(a, 256);
+        atomic_add(b, x);
+        atomic_max(b + 1, x);
+        atom_add((global long *)b + 1, (long)x << 30);
+        atomic_xchg((global float *)b + 4, 1.0f);
+        atomic_cmpxchg(b + 5, 0, 7);
+        break;
+#if __clang_major__ > 14 || !defined(__AMDGCN__) // Older ones wait through a generic pointer, which is not supported.
     case __LINE__: { // double buffering
         event_t events[2];
         events[0] = async_work_group_copy(tile[0], a, 64, 0);
@@ -149,13 +158,6 @@ CASES
             barrier(LOCAL);
         }
     } break;
-    case __LINE__: // atomics of all work-items
-        prefetch(a, 256);
-        atomic_add(b, x);
-        atomic_max(b + 1, x);
-        atom_add((global long *)b + 1, (long)x << 30);
-        atomic_xchg((global float *)b + 4, 1.0f);
-        atomic_cmpxchg(b + 5, 0, 7);
-        break;
+#endif
     }
 }

@@ -42,6 +42,10 @@ class Accesses:
         self.code = code
         self.shadows = shadows
         self.item = code.make("i64", "call i64 @_Z19get_local_linear_idv()")
+        # LLVM must not know these bits: it takes `x | -1` for x where it learns of the -1 only from another block.
+        self._ones = code.resize(
+            code.make("i32", 'call i32 asm "s_mov_b32 $0, -1", "=s"() memory(none) nounwind willreturn'), "i8"
+        )
         self._privates = privates
         self._definitions = definitions
         self._shifts = shifts
@@ -60,7 +64,7 @@ class Accesses:
             code.do(f"call void @llvm.memset({pointer}, i8 0, i32 {size}, i1 false)")
         if private in self._twins:
             shadow, origins = self._twins[private]
-            code.do(f"call void @llvm.memset({shadow}, i8 -1, i32 {size}, i1 false)")
+            code.do(f"call void @llvm.memset({shadow}, {self._ones}, i32 {size}, i1 false)")
             for word in range(0, size, 4):
                 code.store(code.constant("i32", private.variable.window), code.offset(origins, word), 4)
         elif self._variant.uninitialized and size:
