@@ -222,7 +222,11 @@ def test_the_message_has_the_reason(name, words):
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("array in a struct, through a helper", (3, 3)), ("past a constant array", (4, 4)), ("past a buffer", (None, None))],
+    [
+        ("array in a struct, through a helper", (3, 3)),
+        ("past a constant array", (4, 4)),
+        ("past a buffer", (None, None)),
+    ],
 )
 def test_an_index_comes_with_the_length_of_its_array(name, expected):
     assert (finding(name).index, finding(name).length) == expected
