@@ -88,6 +88,7 @@ CASES = {
     "just enough": (sim(2, n=2, items=4), "--max-errors 4"),
     "local": (sim(3, items=4), ""),
     "index": (sim(4, n=2), "--build-options -cl-opt-disable"),
+    "index outside": (sim(4, n=4), "--build-options -cl-opt-disable"),
     "flags": (sim(0, a="fill=1 wo", b="fill=0 ro"), ""),
     "misaligned": (sim(5, n=2), ""),
     "misaligned atomic": (sim(6, n=2).replace(" dump", ""), ""),
