@@ -16,7 +16,8 @@ from typing import Any
 import dask
 from dask.task_spec import Task
 from distributed import Client, KilledWorker, Scheduler, SpecCluster, Worker, as_completed
-from distributed.comm import get_address_host, inproc
+from distributed.comm import inproc
+from distributed.comm.addressing import get_address_host
 from msgspec import json
 
 from lanewise.errors import InputError, LanewiseError
