@@ -9,12 +9,14 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from lanewise.compiler import load_program
 from tests import outside
+from tests.checks import cases
 
 SOURCE = Path(__file__).with_name("kernels.cl")
 TOUR = "136 1 1 68 1 1\n<size=544 fill=0>\n<size=272>\n<size=4> "
@@ -258,3 +260,10 @@ def test_on_a_terminal_ctrl_c_stops_at_a_prompt(target):
             os.killpg(process.pid, signal.SIGKILL)
         os.close(ours)
         os.close(theirs)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", cases.FAULTS)
+def test_its_build_finds_what_check_does(name, monkeypatch):
+    monkeypatch.setattr(cases.device(), "checking", partial(cases.device().checking, debug=True))
+    cases.assert_found(name, cases.checked(name, faulty=True)[0])

@@ -152,7 +152,7 @@ class Control:
             state = execution.advance(wavefront, allowed)
             stops = bool(points.watchpoints) and self._watch(wavefront, state)
             if len(log.occurrences) > self._occurrences or (is_machine_code and self._has_new_misses()):
-                stops |= self._report_findings()
+                stops |= self._report_findings(wavefront)
             if state == FAULTED:
                 self._stop_for_good("fault", wavefront)
             if stops or state == FAULTED:
@@ -243,7 +243,7 @@ class Control:
         before, self._misses = self._misses, int(np.count_nonzero(self._launch.stepper.steps["near_misses"]["count"]))
         return self._misses > before
 
-    def _report_findings(self) -> bool:
+    def _report_findings(self, wavefront: int) -> bool:
         findings, self._occurrences = self._launch.findings(self._occurrences), len(self._launch.log.occurrences)
         if self._launch.unchecked:  # Machine code's misses are listed anew each time.
             findings = [each for each in findings if (each.place, each.message) not in self._reported]
@@ -254,6 +254,8 @@ class Control:
         global_id = finding.actors[0].global_id
         if global_id and (found := self.execution.locate(global_id)):
             self.item = found[1]
+        else:  # An async copy is nobody's own.
+            self._turn_to(wavefront, self.execution.active(wavefront))
         position = self.execution.position(self.item)
         if position and position.line.line != finding.line:
             self._host.say(f"That could be known only now. Since line {finding.line}, the work-item has come to:")

@@ -15,6 +15,7 @@ from lanewise.isa.codeobject import SourceLine
 from lanewise.isa.elf import file_names
 
 _ENCODINGS: dict[int, Kind] = {4: "float", 5: "signed", 6: "signed"}  # DW_ATE_float, _signed and _signed_char
+_EVENT = "opencl_event_t"
 _SCOPES = ("DW_TAG_subprogram", "DW_TAG_inlined_subroutine", "DW_TAG_lexical_block")
 _VARIABLES = ("DW_TAG_variable", "DW_TAG_formal_parameter")
 
@@ -71,7 +72,8 @@ class _Unit:
 
     def _add_scope(self, outer: Scope, entry: Any, ranges: list[range]) -> None:
         name = _get(_origin(entry), "name", "")
-        if name and name == outer.function:  # Clang makes a kernel a stub, which calls a function of the same name.
+        # Clang makes a kernel a stub, which calls a function of the same name.
+        if name and name == outer.function and not outer.called_at:
             self.fill(outer, entry)
             return
         file = self._files.get(_get(entry, "call_file"))
@@ -122,6 +124,11 @@ class _Unit:
                 return Type(_ENCODINGS.get(_get(entry, "encoding"), "unsigned"), size)
             case "DW_TAG_pointer_type":
                 space = _get(entry, "address_class")
+                if (
+                    "DW_AT_type" in entry.attributes
+                    and _get(entry.get_DIE_from_attribute("DW_AT_type"), "name") == _EVENT
+                ):
+                    space = PRIVATE  # which clang leaves unsaid
                 return pointer_to(self._type_of(entry), space if space in (LOCAL, PRIVATE) else GLOBAL)
             case "DW_TAG_enumeration_type":
                 names = {_get(each, "const_value"): _get(each, "name") for each in entry.iter_children()}

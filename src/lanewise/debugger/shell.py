@@ -130,6 +130,8 @@ class Shell(Inspecting):
 
     def do_finish(self, argument: str) -> bool:
         """Runs the work-item until the selected frame's function returns."""
+        if not self.execution.statements:
+            raise CommandError("This kernel has no line information. Use stepi or continue.")
         callers = self._calls()[:-1]
         return self._repeat("", lambda: lambda statement, _: bool(statement and _is_within(callers, statement.calls)))
 
@@ -196,8 +198,9 @@ class Shell(Inspecting):
         It stops once for each wavefront, at a work-item that meets the condition.
         """
         where, condition = _conditional(argument)
-        self.points.breakpoints.append(point := Breakpoint(next(self.points.numbers), self._place(where), condition))
-        if not point.place.instructions(self.execution):
+        place = self._place(where)
+        self.points.breakpoints.append(Breakpoint(next(self.points.numbers), place, condition))
+        if not place.instructions(self.execution):
             self.say(f"Kernel {self.execution.dispatch.kernel.name} has no code there. A later launch may stop at it.")
 
     def _place(self, where: str) -> Place:

@@ -23,7 +23,7 @@ class Traced(NamedTuple):
     stride: int
     words: Sequence[int]  # lane 0's address or, if the stride is SCATTERED, every lane's
 
-    def addresses(self) -> list[int]:
+    def addresses(self) -> Sequence[int]:
         """Of the lanes in the mask."""
         mask, stride, words = self
         lanes = lanes_in(mask)
@@ -31,8 +31,12 @@ class Traced(NamedTuple):
             return [words[lane] & _WORD for lane in lanes]
         # Evenly spaced addresses share their high half, even where the low one wraps around.
         start = words[0]
-        high = start + lanes[0] * stride & _WORD - _LOW_HALF
-        return [high | start + lane * stride & _LOW_HALF for lane in lanes]
+        first, last = start + lanes[0] * stride & _WORD, start + lanes[-1] * stride & _WORD
+        if not stride:
+            return [first] * len(lanes)
+        if first >> 32 == last >> 32 and lanes[-1] - lanes[0] + 1 == len(lanes):
+            return range(first, last + stride, stride)
+        return [first & ~_LOW_HALF | start + lane * stride & _LOW_HALF for lane in lanes]
 
 
 def records(dispatch: Dispatch, batch: Sequence[int]) -> Iterator[tuple[int, int, list[Traced]]]:

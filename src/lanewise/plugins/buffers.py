@@ -3,6 +3,8 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
+from itertools import repeat
+from operator import sub
 from typing import NamedTuple
 
 from lanewise.compiler.checking.plan import ACTIONS, FIRST_REGISTER_VARIABLE, SPACE_NAMES, Plan
@@ -52,7 +54,7 @@ class Buffers:
     ) -> Iterator[tuple[Buffer, Numbers, Numbers, Numbers]]:
         """Each buffer, with its lanes, addresses and offsets."""
         lanes, addresses = lanes_in(access.mask), tuple(access.addresses())
-        if not lanes:
+        if not lanes or addresses[0] >> 32 in self._hidden:
             return
         parts = {self._buffer_at(action, min(addresses)): (lanes, addresses)}
         if self._buffer_at(action, max(addresses)) not in parts:
@@ -66,8 +68,8 @@ class Buffers:
                 skew = wavefront * width * self._dispatch.addresses.private_bytes
                 offsets = tuple([private_offset(address - skew, width) for address in addresses])
                 yield buffer, lanes, offsets, offsets
-            elif addresses[0] >> 32 not in self._hidden:
-                yield buffer, lanes, addresses, tuple([address - buffer.start for address in addresses])
+            else:
+                yield buffer, lanes, addresses, tuple(map(sub, addresses, repeat(buffer.start)))
 
     def _actions(self, index: int) -> list[tuple[int, Action]]:
         """By their places among the instruction's traced accesses. A build for checking has a mark for each."""

@@ -92,7 +92,7 @@ class TraceObserver:
                 access = Traced(mask, 0, access.addresses())  # One load serves all lanes.
             access = access._replace(mask=access.mask & (1 << len(work_items)) - 1)
             for buffer, lanes, addresses, offsets in self._buffers.split(action, access, wavefront):
-                items = tuple([work_items[lane] for lane in lanes])
+                items = tuple(work_items if len(lanes) == len(work_items) else [work_items[lane] for lane in lanes])
                 what = action.kind, buffer.space, buffer.name, action.size
                 found.append(Access(instruction, *what, lanes, items, addresses, offsets))
         return found

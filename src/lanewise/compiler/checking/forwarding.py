@@ -43,7 +43,8 @@ class Dominance:
         return self._places[one] < self._places[other] < (self._places[one][2],)
 
 
-def forward_variables(blocks: Blocks, types: Types) -> None:
+def forward_variables(blocks: Blocks, types: Types, keep: bool = False) -> None:
+    """For a debugger, it can `keep` the variables and their accesses, although nothing then uses what is loaded."""
     dominance = Dominance(blocks)
     for _ in range(_ROUNDS):
         instructions = [instruction for block in blocks.values() for instruction in block]
@@ -63,9 +64,9 @@ def forward_variables(blocks: Blocks, types: Types) -> None:
         for load in filter(stored.__contains__, instructions):
             value = types.value(stored[load].parts[0]).text
             values[load.result] = values.get(value, value)
-        for user in {user for name in values for user in users[name]} - gone:
+        for user in {user for name in values for user in users[name]}:
             user.substitute(values)
-        for block in blocks.values():
+        for block in () if keep else blocks.values():
             block[:] = [instruction for instruction in block if instruction not in gone]
 
 
