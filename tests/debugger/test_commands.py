@@ -104,8 +104,6 @@ def test_frames(debug):
     assert re.fullmatch(r"#1 tour\(a=0x\w+, shared=0x\w+, n=0\) at line 16", answers[4])
     assert (answers[5], answers[8:10]) == ("v = 2", ["v = (0,1.5,0.1)", "j = 1"])
     assert " ".join(sorted(answer.split()[0] for answer in answers[10:])) == "at i j list p record sum tile v"
-        *["i", "at", "tile", "v", "list", "record", "p", "sum", "j"]
-    }
 
 
 def test_a_breakpoint_stops_once_for_each_wavefront(debug):
