@@ -2,13 +2,14 @@
 
 import os
 import re
+from functools import partial
 from pathlib import Path
 from posixpath import normpath
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from lanewise.compiler import includes, ir, printf, spir
+from lanewise.compiler import folding, includes, ir, printf, spir
 from lanewise.compiler.builtins import builtin_library
 from lanewise.compiler.checking.plan import Plan, Variant
 from lanewise.compiler.job import Job
@@ -167,7 +168,8 @@ def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, produc
         module = ir.without_variables(module)
     module = ir.mend_signed_division(module)
     module = ir.with_library_setting(module, "__correctly_rounded_sqrt", options.rounds_correctly)
-    made = shop.clang(
+    generate = partial(
+        shop.clang,
         *TAHITI.machine_flags,
         *("-x", "ir", options.level, "-S" if product == "assembly" else "-emit-obj"),
         *("-vectorize-loops", "-vectorize-slp"),
@@ -180,6 +182,10 @@ def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, produc
         shop.file("module", ir.with_base_types(ir.internalize(printf.lower(module))).encode()),
         failure="cannot be turned into Southern Islands code.",
     )
+    log, made = shop.log, generate(*folding.SHOW_PASS)
+    if any(folding.ors_with_all_ones(function.decode(errors="replace")) for function in shop.machine_ir):
+        shop.log = log
+        made = generate(*folding.SKIP_PASS)
     if product != "assembly":
         return _link(shop, job, made)
     # LLVM pads this count to match a low occupancy, past the 100 that its assembler takes. Both round up to 104.

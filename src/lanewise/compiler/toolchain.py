@@ -20,6 +20,7 @@ _NOISE = re.compile(
     r"| \(\) exceeds limit \(\) in ''$",  # clang fills its own template in a second time
     re.MULTILINE,
 )
+_MACHINE_IR = re.compile(rb"^# \*\*\* IR Dump .*?^# End machine code[^\n]*\n\n", re.MULTILINE | re.DOTALL)
 
 
 class Workshop:
@@ -29,6 +30,7 @@ class Workshop:
         self.folder = folder
         self.name = name
         self.log = ""
+        self.machine_ir: list[bytes] = []  # of each function that the last tool was asked to print
         self._shown_as: dict[str, str] = {}
 
     def file(self, name: str, content: bytes, shown_as: str = "") -> str:
@@ -61,7 +63,8 @@ class Workshop:
             done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=MAX_SECONDS)
         except subprocess.TimeoutExpired:
             raise BuildError(f"{self.name}: takes over {MAX_SECONDS} s to build. Make it smaller.") from None
-        log = _NOISE.sub("", done.stderr[:_MAX_LOG_CHARACTERS].decode(errors="replace"))
+        self.machine_ir = _MACHINE_IR.findall(done.stderr)
+        log = _NOISE.sub("", _MACHINE_IR.sub(b"", done.stderr)[:_MAX_LOG_CHARACTERS].decode(errors="replace"))
         for path, shown in self._shown_as.items():
             log = log.replace(path, shown)
         self.log += log

@@ -1,0 +1,40 @@
+"""By itself LLVM turns `x | -1` into `x`, where the -1 is one word of a value from another block."""
+
+from pathlib import Path
+
+import numpy as np
+
+import lanewise
+from lanewise.compiler import folding
+
+SOURCE = """
+kernel void widened(global uint *in, global ulong *out, int n) {
+    ulong mask = ~(ulong)in[get_global_id(0)];
+    for (int j = 0; j < n; j++) out[j] |= mask;
+}
+kernel void shared(global uint *in, global ulong *out, int n) {
+    ulong mask = (ulong)in[0] << 32 | 0xffffffff;
+    for (int j = 0; j < n; j++) out[j] = out[j + n] | mask;
+}
+kernel void element(global uint *in, global uint2 *out, int n) {
+    uint2 mask = (uint2)(in[get_global_id(0)], -1);
+    for (int j = 0; j < n; j++) out[j] |= mask;
+}
+"""
+
+
+def test_or_with_a_word_of_all_ones_gives_all_ones():
+    program = lanewise.compile(SOURCE)
+    for name, mask in {"widened": 2**64 - 7, "shared": 6 << 32 | 2**32 - 1, "element": 2**64 - 2**32 | 6}.items():
+        out = np.full(4, 2**40 + 2, np.uint64)
+        lanewise.run(program[name], 1, 1, np.uint32([6]), out.view(np.uint32) if name == "element" else out, 2)
+        assert out[:2].tolist() == [2**40 + 2 | mask] * 2, name
+
+
+def test_ordinary_code_keeps_its_constants_folded(monkeypatch):
+    source = (Path(__file__).parents[2] / "benchmarks/workloads/collatz.cl").read_text()
+    usual = lanewise.compile(source).code.image
+    monkeypatch.setattr(folding, "ors_with_all_ones", lambda _: True)
+    monkeypatch.setattr(lanewise.cache, "load", lambda _: None)
+    monkeypatch.setattr(lanewise.cache, "store", lambda *_: None)
+    assert lanewise.compile(source).code.image != usual
