@@ -232,6 +232,19 @@ def test_an_index_comes_with_the_length_of_its_array(name, expected):
     assert (finding(name).index, finding(name).length) == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("rotate as shifts", lambda x: ~(x << 7)),
+        ("inlined helper with restrict pointers", lambda x: x),
+        ("quotient beside remainder", lambda x: 1000 // (x + 1) * 1000 + 1000 % (x + 1)),
+    ],
+)
+def test_what_crashes_oclgrind_works(name, expected):
+    findings, buffers = checked(name, faulty=False)
+    assert (findings, buffers["b"]) == ([], [expected(x) for x in range(ITEMS)])
+
+
 def test_equal_values_race_on_request():
     found = finding("equal values", uniform_writes=True)
     assert (found.cause, found.count, found.location) == ("write-write", ITEMS - 1, buffer("b", 20))

@@ -2,7 +2,9 @@
 
 typedef struct { int items[3], guard; } Bag;
 constant int primes[] = {2, 3, 5, 7}, squares[] = {1, 4, 9};
+#ifndef OCLGRIND // It cannot load a program that has one.
 constant int *constant series[] = {primes, squares};
+#endif
 
 void put(int *array, int index)
 {
@@ -40,9 +42,11 @@ CASES
     case __LINE__: // past a constant array
         b[i] = primes[i % 4 + faulty]; // <- outside
         break;
+#ifndef OCLGRIND
     case __LINE__: // through a table of pointers
         b[i] = series[i % 2][2 + faulty]; // <- outside
         break;
+#endif
     case __LINE__: // past a local buffer
         shared[t + faulty] = 7; // <- outside
         break;

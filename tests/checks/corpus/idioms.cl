@@ -8,7 +8,9 @@ typedef struct __attribute__((packed)) { char tag; int value; } Packed;
 typedef union { uchar bytes[4]; ushort half_word; uint word; } Bits;
 typedef struct { global int *in_global; local int *in_local; constant int *in_constant; int *in_private; } Pointers;
 constant int odds[] = {1, 3}, evens[] = {2, 4};
+#ifndef OCLGRIND // It cannot load a program that has one.
 constant int *constant rows[] = {odds, evens};
+#endif
 
 Small small(int x) { Small made; made.tag = 1; made.value = x; return made; }
 Large large(int x) { Large made; made.tag = 1; for (int j = 0; j < 80; j++) made.values[j] = x + j; return made; }
@@ -107,9 +109,11 @@ CASES
         swap(own, p.in_private);
         b[i] = gather(p) + (p.in_private - own) + (absent ? *absent : 1);
     } break;
+#ifndef OCLGRIND
     case __LINE__: // constant table of pointers
         b[i] = rows[i % 2][1] + (rows[i % 2] == odds) + (rows[1] - evens) + "text"[i % 5];
         break;
+#endif
     case __LINE__: { // matrix as one row
         local int *flat = &tile[0][0], *end = tile[1] + GROUP;
         flat[t] = flat[t + GROUP] = x;
