@@ -228,7 +228,13 @@ def test_answers_are_those_of_oclgrind(debug):
     assert re.sub(r"0x\w+", "", debug.done.out) == re.sub(r"0x\w+", "", theirs)
 
 
-@pytest.mark.parametrize("target", [["endless.sim"], ["--", sys.executable, "-c", PROGRAM]], ids=["file", "program"])
+@pytest.mark.parametrize(
+    "target",
+    [
+        pytest.param(["endless.sim"], id="file", marks=pytest.mark.thorough),
+        pytest.param(["--", sys.executable, "-c", PROGRAM], id="program"),
+    ],
+)
 def test_on_a_terminal_ctrl_c_stops_at_a_prompt(target):
     ours, theirs = pty.openpty()
     arguments = [sys.executable, "-m", "lanewise", "debug", *target]

@@ -148,6 +148,7 @@ def test_the_example_and_the_manual(launch, command, name):
     assert "  bias, read: 4 bytes from offset 4 to 7, 192 times each, mostly at line 4\n" in done.err
 
 
+@pytest.mark.thorough
 def test_one_object_sees_all_launches_of_a_program(launch):
     Path("count.py").write_text(
         "class Base:\n  n = 0\n  def on_access(self, access): self.n += len(access.lanes) * (access.buffer == 'a')\n"
