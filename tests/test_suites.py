@@ -6,7 +6,7 @@ import os
 import pytest
 from click.testing import CliRunner
 
-from scripts.suites import clients, piglit, trial
+from scripts.suites import checked, clients, piglit, trial
 from scripts.suites.__main__ import main
 
 MANUAL = """
@@ -33,6 +33,7 @@ def judge(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     for module in (clients, piglit):
         monkeypatch.setattr(module, "LANEWISE", ())
+    monkeypatch.setattr(checked, "CHECK", ("env",))
 
     def judge(suite, program, text):
         (tmp_path / program).write_text(f"#!/bin/sh\n{text}\n")
@@ -78,6 +79,23 @@ def test_a_finding_in_a_passing_test_needs_a_reason(judge):
     status, misses = judge("piglit", "piglit", fake_piglit({}, faulty_kernel="innocent"))
     assert status == 1
     assert "findings" in misses
+
+
+@pytest.mark.parametrize(
+    ("kind", "kernel", "unchecked", "miss"),
+    [
+        ("out-of-bounds", "careless", [], ""),
+        ("out-of-bounds", "innocent", [], "findings"),
+        ("data-race", "careless", [], "findings"),
+        ("out-of-bounds", "careless", ["Kernel k has no build for checking."], "without all checks"),
+    ],
+)
+def test_under_check_each_kind_of_finding_needs_its_own_reason(judge, kind, kernel, unchecked, miss):
+    report = {"findings": [{"kind": kind, "kernel": kernel, "message": "..."}], "unchecked": unchecked}
+    script = f"echo '9 test(s) passed'; echo '{json.dumps(report)}' >{trial.REPORT}"
+    status, misses = judge("check-clblast", "clblast_test_xdot", script)
+    assert status == bool(miss)
+    assert miss in misses
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,14 @@ import sys
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from scripts.suites import clients, piglit
 from scripts.suites.trial import REPORT, Trial, Verdict, counted, explained, lanewise, none_of
 
 CHECK = lanewise("check")
 _ROOT = Path(__file__).parents[2]
-_SLICE_ONE_IN = 32
+_SLICE_ONE_IN = 64
 
 
 def samples(trial: Trial) -> Iterator[Verdict]:
@@ -33,7 +34,7 @@ def piglit_programs(trial: Trial) -> Iterator[Verdict]:
     tests = [test for test in tests if not trial.sliced or zlib.crc32(test.encode()) % _SLICE_ONE_IN == 0]
     results = piglit.run(trial, "lanewise", CHECK, tests)
     yield Verdict("pass" in results.values(), f"{len(results)} tests: {counted(results.values())}")
-    known = explained("failing test") | explained("skipped test") | explained("failing test under check")
+    known = explained("failing test") | explained("skipped test")
     others = [test for test in results if results[test] != "pass" and test.rpartition("@")[2] not in known]
     yield none_of(others, "tests that do not pass, with no reason in the manual")
     yield from _judge_report(trial)
@@ -46,14 +47,12 @@ def clblast(trial: Trial) -> Iterator[Verdict]:
 
 def _judge_report(trial: Trial) -> Iterator[Verdict]:
     report = json.loads((trial.folder / REPORT).read_text())
-    known = {
-        "out-of-bounds": explained("faulty kernel") | explained("out-of-bounds in"),
-        **{kind: explained(f"{kind} in") for kind in {each["kind"] for each in report["findings"]} - {"out-of-bounds"}},
-    }
-    others = [
-        each["message"]
-        for each in report["findings"]
-        if (each["kernel"] or each["instruction"]) not in known[each["kind"]]
-    ]
+    others = [finding["message"] for finding in report["findings"] if not _is_explained(finding)]
     yield none_of(others, f"of {len(report['findings'])} findings, those that the manual does not explain")
     yield none_of(report["unchecked"], "kernels without all checks")
+
+
+def _is_explained(finding: dict[str, Any]) -> bool:
+    """The manual has a table for each kind, of kernels or of failing calls."""
+    heading = "faulty kernel" if finding["kind"] == "out-of-bounds" else f"{finding['kind']} in"
+    return (finding["kernel"] or finding["instruction"]) in explained(heading)

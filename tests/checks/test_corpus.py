@@ -250,6 +250,7 @@ def test_equal_values_race_on_request():
     assert (found.cause, found.count, found.location) == ("write-write", ITEMS - 1, buffer("b", 20))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "off"),
     [("sum", "overflow"), ("write after read", "races"), ("quotient by zero", "division"), ("buffer", "uninitialized")],

@@ -50,10 +50,9 @@ FORMS = {
     "optimised amdgcn": lambda source, folder: clang(source, folder, *AMDGCN, "-O2", "-g"),
     "linked": linked,
 }
-QUICK = ("-cl-opt-disable", "spir64", "linked")
 
 
-@pytest.mark.parametrize("form", [pytest.param(f, marks=() if f in QUICK else pytest.mark.thorough) for f in FORMS])
+@pytest.mark.parametrize("form", [pytest.param(f, marks=[pytest.mark.thorough] * (f != "linked")) for f in FORMS])
 def test_a_fault_of_each_kind(form, tmp_path):
     (tmp_path / "k.cl").write_text(KERNEL + HELPER)
     kernel = FORMS[form](tmp_path / "k.cl", tmp_path)
@@ -113,6 +112,7 @@ def test_machine_code_gets_the_checks_that_remain_possible(name, code_object):
     assert [finding.cause for finding in code_object(name, True)[0]] == [CASES[name].cause]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", cases_of("accesses", "races", "collectives"))
 def test_correct_machine_code_is_silent(name, code_object):
     assert code_object(name, False) == ([], unchecked(name))
