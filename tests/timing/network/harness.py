@@ -2,9 +2,10 @@
 
 from itertools import pairwise
 
+from lanewise.errors import InputError
 from lanewise.machines.network_tables import network_of
 from lanewise.timing.clock import NEVER, Clock
-from lanewise.timing.network.building import build_network
+from lanewise.timing.network.building import Blueprint
 from lanewise.timing.network.traffic import Meter, Probe
 
 
@@ -27,7 +28,10 @@ class Rig:
     def __init__(self, ends, largest=64, senders=None, **table):
         self.clock = Clock()
         ends = names(ends) if isinstance(ends, int) else ends
-        self.network = build_network("test", self.clock, described(**table), ends, largest, senders)
+        blueprint = Blueprint("test", described(**table), ends, largest, senders)
+        if blueprint.unreachable:
+            raise InputError(f"network test: {blueprint.unreachable}")
+        self.network = blueprint.build(self.clock)
         self._meters = [Meter(self.clock, -1, NEVER) for _ in ends]
         for node, meter in enumerate(self._meters):
             self.network.connect(node, meter)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from lanewise.errors import InputError
 from lanewise.machines.networks import EndNode, Network
 from lanewise.timing.clock import Clock
 from lanewise.timing.network.interconnect import Interconnect
@@ -11,23 +10,11 @@ from lanewise.timing.network.unbuffered import Crossbar, Ideal
 _MOST_NAMES = 16
 
 
-def build_network(
-    name: str,
-    clock: Clock,
-    network: Network,
-    end_nodes: Sequence[str],
-    largest_message_bytes: int,
-    senders: Sequence[Sequence[int]] | None = None,
-) -> Interconnect:
-    """End nodes are numbered in the order given. `senders` has those that must reach each: by default, all."""
-    blueprint = Blueprint(name, network, end_nodes, largest_message_bytes, senders)
-    if blueprint.unreachable:
-        raise InputError(f"network {name}: {blueprint.unreachable} Add a link.")
-    return blueprint.build(clock)
-
-
 class Blueprint:
-    """A network whose routes have been found and checked."""
+    """A network whose routes have been found and checked.
+
+    End nodes are numbered in the order given. `senders` has those that must reach each: by default, all.
+    """
 
     def __init__(
         self,

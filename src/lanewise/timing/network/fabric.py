@@ -9,7 +9,7 @@ from lanewise.counters import LinkCounters, NetworkCounters
 from lanewise.timing.bits import divide_up
 from lanewise.timing.clock import Clock, Resource
 from lanewise.timing.network.interconnect import Deadlock, Entry, Interconnect, Unconnected
-from lanewise.timing.network.links import Channel, Link, Listener, Packet
+from lanewise.timing.network.links import Arrivals, Channel, Link, Listener, Packet
 from lanewise.timing.network.routing import NO_ROUTE, Routes
 from lanewise.timing.ports import Message, Port, Queue
 
@@ -26,7 +26,7 @@ class Source(Entry):
         self._fabric = fabric
         self._queue = Queue()
         self._packets_made: i64 = 0  # of the first message
-        self.channel = Channel(Link(fabric.clock, 0, 1, False, None), node, 0, 0, fabric.events)
+        self.channel = Channel(Link(fabric.arrivals, 0, 1, False, None), node, 0, 0, fabric.events)
 
     def backlog(self) -> i64:
         return self._queue.length
@@ -87,10 +87,11 @@ class Fabric(Interconnect):
         self._links: list[Link] = []
         self._channels = vec[Channel]()
         self._spare_packet: Packet | None = None  # and the others behind it
+        self.arrivals = Arrivals(clock)
         self.events = Events(self)
         buses = [Resource(node.lanes) if node.lanes else None for node in graph.nodes]
         for edge in graph.edges:
-            link = Link(clock, edge.latency, edge.bytes_per_cycle, graph.store_and_forward, buses[edge.source])
+            link = Link(self.arrivals, edge.latency, edge.bytes_per_cycle, graph.store_and_forward, buses[edge.source])
             self._links.append(link)
             for _ in range(edge.virtual_channels):
                 channel = Channel(

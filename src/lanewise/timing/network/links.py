@@ -4,7 +4,7 @@ Each step needs room for the whole packet, which is all there is to back-pressur
 is in the way, a hop is one event that passes through both buffers.
 """
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64
@@ -12,6 +12,8 @@ from mypy_extensions import i32, i64
 from lanewise.timing.bits import divide_up
 from lanewise.timing.clock import Clock, Event, Resource
 from lanewise.timing.ports import Message
+
+WAVES: Final = 16
 
 
 class Listener:
@@ -29,11 +31,12 @@ class Listener:
 
 @final
 class Packet(Event):
-    """Fires when it reaches the far end of its channel."""
+    """Fires when it reaches the far end of its channel. What every hop needs comes first, to share a cache line."""
 
     def __init__(self, channel: "Channel", channels: "vec[Channel]") -> None:
         super().__init__()
         self.channel = channel  # in which it takes up room
+        self.onward = channel  # the next, once it has arrived
         self.size: i64 = 0
         self.tail: i64 = 0  # the cycle after the one in which its last byte gets to where its first is
         self.table = vec[i32]()
@@ -44,19 +47,72 @@ class Packet(Event):
         self.since: i64 = 0  # in the buffer where it waits
         self.next: Packet | None = None
 
-    def onward(self) -> "Channel":
-        return self.channels[i64(self.table[self.channel.node])]
-
     def fire(self, now: i64) -> None:
+        self.look_ahead()
+        self.arrive(now)
+
+    def look_ahead(self) -> None:
+        number = i64(self.table[self.channel.node])
+        self.onward = self.channels[number]
+
+    def arrive(self, now: i64) -> None:
         channel = self.channel
         if channel.waits_for is None:
-            onward = self.onward()
+            onward = self.onward
+            if onward.is_clear(self.size, now):
+                channel.release(self.size)
+                onward.cross(self, now)
+                return
             if onward.has_room(self.size):
                 channel.release(self.size)
-                onward.take(self, now)
+                onward.queue(self, now)
                 return
             channel.wait_for(onward)
         channel.input.push(self, now)
+
+
+@final
+class Wave(Event):
+    """Fires all packets that arrive in one cycle, which costs far less than the clock would for each."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.length: i64 = 0
+        self._packets = vec[Packet]()
+
+    def add(self, packet: Packet) -> None:
+        if self.length < len(self._packets):
+            self._packets[self.length] = packet
+        else:
+            self._packets = append(self._packets, packet)
+        self.length += 1
+
+    def fire(self, now: i64) -> None:
+        packets, length = self._packets, self.length
+        self.length = 0
+        # In a loop of their own, the host overlaps the cache misses of these look-ups.
+        for place in range(length):
+            packets[place].look_ahead()
+        for place in range(length):
+            packets[place].arrive(now)
+
+
+@final
+class Arrivals:
+    """A wave for each of the coming cycles."""
+
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        self._waves = vec[Wave]([Wave() for _ in range(WAVES)])
+
+    def at(self, cycle: i64, packet: Packet) -> None:
+        if cycle - self.clock.now >= WAVES:
+            self.clock.at(cycle, packet)
+            return
+        wave = self._waves[cycle & (WAVES - 1)]
+        if wave.length == 0:
+            self.clock.at(cycle, wave)
+        wave.add(packet)
 
 
 @final
@@ -94,17 +150,19 @@ class Buffer:
 class Link(Event):
     """One direction of a link. It fires when it comes free, if a packet is ready to cross."""
 
-    def __init__(self, clock: Clock, latency: i64, bytes_per_cycle: i64, forwards_whole: bool, bus: Resource | None):
+    def __init__(
+        self, arrivals: Arrivals, latency: i64, bytes_per_cycle: i64, forwards_whole: bool, bus: Resource | None
+    ):
         super().__init__()
         self.free_at: i64 = 0
         self.is_wanted = False  # whether a packet is ready and waits for `free_at`
+        self.forwards_whole = forwards_whole
         self.latency = latency
         self.bytes_per_cycle = bytes_per_cycle
         self.packets: i64 = 0
         self.bytes: i64 = 0
         self.busy_cycles: i64 = 0
-        self.clock = clock
-        self.forwards_whole = forwards_whole
+        self.arrivals = arrivals
         self.bus = bus  # the lanes that it shares with the other links out of a bus
         self.channels = vec[Channel]()
         self._turn: i64 = 0
@@ -115,7 +173,7 @@ class Link(Event):
     def wake(self) -> None:
         if not self.is_wanted:
             self.is_wanted = True
-            self.clock.at(self.free_at, self)
+            self.arrivals.clock.at(self.free_at, self)
 
     def fire(self, now: i64) -> None:
         """The virtual channels that are ready take turns."""
@@ -140,17 +198,21 @@ class Channel:
     def __init__(self, link: Link, node: i64, output_bytes: i64, input_bytes: i64, listener: Listener) -> None:
         self.link = link
         self.node = node
-        self.output_room = output_bytes
         self.input_room = input_bytes  # less what is on its way there
         self.is_queued = False  # whether the output buffer holds anything
         self.is_last = False  # whether `node` is an end node
         self.waits_for: Channel | None = None  # whose output buffer the first packet of the input buffer needs
+        self.output_room = output_bytes
         self.first_waiter: Channel | None = None  # of those that wait for this one, which take turns
         self.output = Buffer()
         self.input = Buffer()
         self._last_waiter: Channel | None = None
         self._next_waiter: Channel | None = None
         self._listener = listener
+
+    def is_clear(self, size: i64, now: i64) -> bool:
+        """Whether a packet can cross at once."""
+        return not self.is_queued and self.link.free_at <= now and not self.link.is_wanted and size <= self.input_room
 
     def has_room(self, size: i64) -> bool:
         return self.first_waiter is None and size <= self.output_room
@@ -163,13 +225,6 @@ class Channel:
         self.input_room += size
         if self.is_queued and self.is_ready():
             self.link.wake()
-
-    def take(self, packet: Packet, now: i64) -> None:
-        packet.channel = self
-        if self.is_queued or self.link.is_wanted or self.link.free_at > now or packet.size > self.input_room:
-            self._queue(packet, now)
-        else:
-            self._cross(packet, now)
 
     def wait_for(self, onward: "Channel") -> None:
         self.waits_for = onward
@@ -184,7 +239,7 @@ class Channel:
         packet = self.output.pop(now)
         self.output_room += packet.size
         self.is_queued = self.output.length != 0
-        self._cross(packet, now)
+        self.cross(packet, now)
         while (waiter := self.first_waiter) is not None and self.can_admit_waiter():
             self.first_waiter = waiter._next_waiter
             if self.first_waiter is None:
@@ -201,18 +256,21 @@ class Channel:
         while True:
             packet = self.input.pop(now)
             self.release(packet.size)
-            onward.take(packet, now)
+            if onward.is_clear(packet.size, now):
+                onward.cross(packet, now)
+            else:
+                onward.queue(packet, now)
             following = self.input.head
             if following is None:
                 self.waits_for = None
                 self._listener.drained(self, now)
                 return
-            onward = following.onward()
+            onward = following.onward
             if not onward.has_room(following.size):
                 self.wait_for(onward)
                 return
 
-    def _queue(self, packet: Packet, now: i64) -> None:
+    def queue(self, packet: Packet, now: i64) -> None:
         self.output_room -= packet.size
         self.output.push(packet, now)
         if not self.is_queued:
@@ -220,7 +278,8 @@ class Channel:
             if packet.size <= self.input_room:
                 self.link.wake()
 
-    def _cross(self, packet: Packet, start: i64) -> None:
+    def cross(self, packet: Packet, start: i64) -> None:
+        packet.channel = self
         link, size = self.link, packet.size
         cycles: i64 = 1 if size <= link.bytes_per_cycle else divide_up(size, link.bytes_per_cycle)
         link.packets += 1
@@ -235,4 +294,4 @@ class Channel:
             self._listener.delivered(packet, packet.tail - 1)
         else:
             self.input_room -= size
-            link.clock.at(packet.tail - 1 if link.forwards_whole else start + link.latency, packet)
+            link.arrivals.at(packet.tail - 1 if link.forwards_whole else start + link.latency, packet)
