@@ -140,7 +140,8 @@ class _Drawing:
             pinned = node.switch if isinstance(node, EndNode) else None
             switch = self._number(pinned, f"end node {node.name}") if pinned else self._ends + spot
             if switch < self._ends:
-                raise self._error(f"{node.name} is placed at {pinned}, which is no switch. Name one, such as s0_0.")
+                first = self._nodes[self._ends].name
+                raise self._error(f"{node.name} is placed at {pinned}, which is no switch. Name one, such as {first}.")
             self._positions[end] = self._positions[switch]
             self._join(end, switch)
             self._join(switch, end)

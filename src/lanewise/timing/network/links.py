@@ -188,7 +188,7 @@ class Link(Event):
                 self.wake()
 
     def _pass_turn(self) -> None:
-        self._turn = self._turn + 1 if self._turn + 1 < len(self.channels) else 0
+        self._turn = self._turn + 1 if self._turn + 1 < len(self.channels) else i64(0)
 
 
 @final
@@ -281,7 +281,7 @@ class Channel:
     def cross(self, packet: Packet, start: i64) -> None:
         packet.channel = self
         link, size = self.link, packet.size
-        cycles: i64 = 1 if size <= link.bytes_per_cycle else divide_up(size, link.bytes_per_cycle)
+        cycles = i64(1) if size <= link.bytes_per_cycle else divide_up(size, link.bytes_per_cycle)
         link.packets += 1
         link.bytes += size
         link.busy_cycles += cycles

@@ -109,7 +109,7 @@ class Routes:
                 following = i64(table[middle])
                 if node >= self.ends and self._dimension[following] == self._dimension[edge]:
                     is_peak = node < middle and self._destination[following] < middle
-                    peaks[node] = peaks[middle] + (1 if is_peak else 0)
+                    peaks[node] = peaks[middle] + i64(is_peak)
                     most = max(most, peaks[node])
         # Channels that are left over are shared out by destination, so that packets can pass a blocked one.
         lowest = end % max(self._fewest_channels - most, 1)

@@ -26,7 +26,7 @@ class CrossbarPort(Entry):
         self.byte_cycles: i64 = 0
 
     def occupy(self, size: i64, start: i64) -> None:
-        cycles: i64 = 1 if size <= self.bytes_per_cycle else divide_up(size, self.bytes_per_cycle)
+        cycles = i64(1) if size <= self.bytes_per_cycle else divide_up(size, self.bytes_per_cycle)
         self.free_at = start + cycles
         self.busy_cycles += cycles
         self.packets += 1
