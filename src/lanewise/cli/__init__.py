@@ -3,7 +3,6 @@
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import click
 
@@ -18,7 +17,7 @@ class _Commands(click.Group):
     """Each command is the function of its name, in the module of its name."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in _COMMANDS.split() if find_spec(f"{__name__}.{name.replace('-', '_')}")]
+        return _COMMANDS.split()
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
@@ -31,7 +30,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="lanewise", message="lanewise %(version)s")
 def commands() -> None:
-    """Run an OpenCL kernel on a simulated AMD GPU, and see by source line where the time goes."""
+    """Run an OpenCL kernel on a simulated AMD GPU, and see by source line whether it is right and why it is slow."""
 
 
 def main() -> None:
