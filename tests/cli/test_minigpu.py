@@ -74,6 +74,11 @@ def test_disassembly_alone_runs_nothing():
     assert "cycles" in command("--prog reduce.hex --disasm --block 64").stderr
 
 
+def test_json_without_a_file_is_printed(capfd):
+    assert command("--prog vecadd.hex --json --grid 4").exit_code == 0
+    assert json.loads(capfd.readouterr().out)["launches"][0]["lane_instructions"] == 4 * 32 * 7
+
+
 def test_a_dump_can_be_read_back(tmp_path):
     (tmp_path / "next.hex").write_text(first := command(f"{VECADD} --dump").stdout)
     assert command(f"{VECADD} --in {tmp_path}/next.hex --dump").stdout == first

@@ -58,7 +58,7 @@ def _field_options(command: options.Command) -> options.Command:
 @click.option("--trace", is_flag=True, help="Print each instruction's way through the pipeline.")
 @click.option("--dump", is_flag=False, flag_value=_UNSAID, metavar="[START:COUNT]", help="Print global memory.")
 @click.option("--sweep", is_flag=False, flag_value=_UNSAID, metavar="[N,N,...]", help="Try several --warps.")
-@click.option("--json", type=options.FILE, metavar="FILE", help="Also write the result as JSON.")
+@click.option("--json", type=options.FILE, is_flag=False, flag_value="-", metavar="[FILE]", help="Also write JSON.")
 @click.option("--max-instructions", type=int, metavar="N", help="Stop after this many warp instructions.")
 @click.option("--max-cycles", type=int, metavar="N", help="Stop after this many cycles.")
 @click.option("--max-seconds", type=float, metavar="S", help="Stop after simulating for this long.")
