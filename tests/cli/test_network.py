@@ -34,6 +34,17 @@ def test_settings_and_loads_can_be_given(tmp_path):
     assert [(point["offered"], point["mean_latency"]) for point in points] == [(0.1, 3), (0.2, 3)]
 
 
+@pytest.mark.parametrize("topology", ["ring 4", "crossbar", "ideal"])
+def test_long_links_are_not_taken_for_saturation(topology):
+    settings = "--set", f"topology={topology}", "--set", "end_nodes=4", "--set", "latency=1000"
+    assert "keeps up with a load of 0.1" in run("mesh.toml", *settings, "--load", 0.1, "--cycles", 500).stderr
+
+
+def test_a_machine_file_is_told_from_a_networks():
+    with pytest.raises(InputError, match="is a machine file"):
+        run("../machines/apu.toml")
+
+
 def test_the_ring_is_warned_of_and_then_deadlocks():
     done = run("ring-deadlock.toml", "--load", "0.01,1")
     warning, conclusion, *_ = done.stderr.splitlines()

@@ -55,9 +55,9 @@ def network(
     if loads is None:
         capacity = bench.capacity(pattern, seed)
         loads = sorted({min(float(f"{share * capacity:.2g}"), 1.0) for share in _SHARES_OF_CAPACITY})
-    points = []
+    points, warm_up = [], max(cycles // 5, bench.crossing_cycles())
     for offered in loads:
-        points.append(bench.run(offered, cycles, pattern, seed, warm_up=cycles // 5))
+        points.append(bench.run(offered, cycles, pattern, seed, warm_up))
         if points[-1].deadlock:
             break
     print("\n".join(curve_lines(file.stem, pattern, points, all_links)), file=sys.stderr)

@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
-from math import isqrt, prod, sqrt
+from math import ceil, isqrt, prod, sqrt
 from random import Random
 
 from msgspec import Struct
@@ -52,6 +52,7 @@ class Bench:
             )
         self._idle = self._blueprint.build(Clock())
         self.topology = self._idle.topology
+        self._longest_link = max([network.latency, *(link.latency or 0 for link in network.links)])
 
     def route(self, source: int, destination: int) -> list[tuple[str, int]]:
         return self._idle.route(source, destination)
@@ -88,13 +89,21 @@ class Bench:
 
     def capacity(self, pattern: str, seed: int = 1) -> float:
         """The load that would fill the busiest link or bus, estimated from a run that is too light to queue."""
-        links = self._idle.counters().links
-        narrowest = min((link.bytes_per_cycle for link in links), default=self._message_bytes)
-        load = min(narrowest / self._message_bytes, 1) / len(self.end_nodes) / 8
+        load = 1 / self._slowest_transfer() / len(self.end_nodes) / 8
         point = self.run(load, round(PROBE_MESSAGES / load), pattern, seed)
         busy: list[float] = [link.busy_cycles for link in point.counters.links]
         busy += [node.busy_cycles / node.lanes for node in point.counters.nodes if node.lanes]
         return min(load * point.cycles / max([1, *busy]), 1)
+
+    def crossing_cycles(self) -> int:
+        """Ample for a message to cross the idle network. After a shorter warm-up, it would seem not to keep up."""
+        others = [node for node in range(1, len(self.end_nodes)) if self._idle.reaches(0, node)]
+        links = 2 * max((len(self.route(0, node)) for node in others), default=1)
+        return ceil(max(links, 1) * (self._longest_link + self._slowest_transfer()))
+
+    def _slowest_transfer(self) -> float:
+        """The cycles that a message takes on the narrowest link."""
+        return max([1, *(self._message_bytes / link.bytes_per_cycle for link in self._idle.counters().links)])
 
     def _destinations(self, pattern: str, random: Random) -> Iterator[Sequence[int]]:
         """For each end node, those that it chooses from."""
