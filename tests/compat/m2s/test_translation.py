@@ -12,6 +12,7 @@ from lanewise.compat.m2s.ini import IniFile, to_integer
 from lanewise.compat.m2s.machine import translate, translate_files
 from lanewise.errors import InputError
 from lanewise.machines import load_machine
+from lanewise.machines.layout import Layout
 from lanewise.machines.printing import to_toml
 
 EXAMPLE = Path(__file__).parents[3] / "examples/multi2sim"
@@ -154,6 +155,16 @@ def test_other_clocks_become_gpu_cycles():
     machine = changed("si", "Device", "Frequency", 2000).machine
     assert (machine.caches["l2-odd"].latency, machine.memories["main"].dram.latency_ns) == (24, 150)
     assert [(each.bytes_per_cycle, each.latency) for each in machine.networks.values()] == [(16, 2), (18, 4)]
+
+
+def test_a_memory_with_a_directory_latency_has_a_directory():
+    machine = changed("mem", "Module main", "DirectoryLatency", 5).machine
+    assert Layout(machine).sites[-1].is_coherent and not Layout(translated().machine).sites[-1].is_coherent
+
+
+def test_a_network_above_the_top_draws_a_warning():
+    (warning,) = changed("mem", "Module L1-west", "HighNetwork", "board").warnings
+    assert "[Module L1-west] HighNetwork has no effect" in warning
 
 
 def test_a_slip_in_a_key_is_named_with_its_line():

@@ -56,6 +56,10 @@ class Hierarchy:
     def add(self, compute_units: int) -> None:
         for key, module in self._modules.items():
             self._add_module(self._names[key], module)
+        lowers = {name for cache in self._into.tables["caches"].values() for name in cache["below"]}
+        for key, module in self._modules.items():
+            if self._names[key] not in lowers:
+                module.ignore("no cache is above this module", "HighNetwork", "HighNetworkNode")
         self._add_entries(compute_units)
         for key, section in self._built_in.items():
             if key in self._network_names:

@@ -63,8 +63,8 @@ def main_memory_fields(module: Section, mhz: int, gpu_mhz: int) -> tuple[Table, 
         directory_latency=("DirectoryLatency", _cycles(module.integer("DirectoryLatency", 1, least=0), speed)),
     )
     lines, ways = module.integer("DirectorySize", 131072), module.integer("DirectoryAssoc", 16)
-    # Without either key the directory is as large as it needs to be, and is left out where nothing is shared.
-    if module.has("DirectorySize") or module.has("DirectoryAssoc"):
+    # Without these keys the directory is as large as it needs to be, and is left out where nothing is shared.
+    if any(map(module.has, ("DirectorySize", "DirectoryAssoc", "DirectoryLatency"))):
         ways = min(ways, lines)
         table |= _checked(
             module, "memories", directory_lines=("DirectorySize", lines), directory_ways=("DirectoryAssoc", ways)
