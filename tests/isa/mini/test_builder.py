@@ -118,6 +118,7 @@ def endless(k):
         (lambda k: k.tid + mini.Builder().tid, "another builder"),
         (lambda k: k.while_(k.tid).__enter__(), "takes a function"),
         (lambda k: k.break_(), "inside while_ or for_"),
+        (lambda k: k.for_(0, 10, 0).__enter__(), "step of 0"),
     ],
 )
 def test_mistakes(mistake, message):

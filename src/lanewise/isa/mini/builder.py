@@ -153,6 +153,8 @@ class Builder:
     @contextmanager
     def for_(self, start: Value | int, stop: Value | int, step: Value | int = 1) -> Iterator[Value]:
         """Counts up to `stop`, or down to it if `step` is a negative number."""
+        if not isinstance(step, Value) and step == 0:
+            raise BuildError(f"{self._name}: for_ would never end with a step of 0.")
         counter = self.value(start)
         downwards = not isinstance(step, Value) and self._constant(step) < 0
         with self.while_(lambda: counter > stop if downwards else counter < stop):
