@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lanewise.compiler.checking.plan import GLOBAL
+from lanewise.compiler.checking.plan import GLOBAL, LOCAL
 from lanewise.debugger.evaluation import Evaluator
 from lanewise.debugger.expressions import MAX_TOKENS, parse, parse_all
 from lanewise.debugger.symbols import INT, CommandError, pointer_to, sequence_of, type_named
@@ -66,6 +66,16 @@ def shown(text):
         "v.s70": "(17,10)",
         "v.hi.odd.y": "17",
         "v.even": "(10,12,14,16)",
+        "(float)c / 16": "12.5",
+        "(char)c + (int)-2.9f": "-58",
+        "(unsigned short int)-1 + (size_t)1": "65536",
+        "(unsigned)-1": "4294967295",
+        "*(const global int4 *)&a[4]": "(4,5,6,7)",
+        "((uchar *)p)[4]": "3",
+        "*(int *)12": "3",
+        "(long)(void *)p": "8",
+        "sizeof a / sizeof(a[0]) + sizeof(float3)": "316",
+        "c > 300 ? 1 / 0 : c ? 2 : 3": "2",
     }.items(),
 )
 def test_values(text, expected):
@@ -80,6 +90,19 @@ def test_spaces_and_commas_part_expressions():
     assert [each.text for each in parse_all("a b[i *n] p->x, -a * b *p")] == ["a", "b[i *n]", "p->x", "-a * b", "*p"]
 
 
+@pytest.mark.parametrize("text", ["(real)c", "sqrt(c)"])
+def test_an_unknown_cast_or_call_is_not_taken_for_two_expressions(text):
+    with pytest.raises(CommandError, match="Casts take built-in types"):
+        parse_all(text)
+
+
+def test_a_cast_pointer_stays_in_its_address_space_unless_it_names_one():
+    def space(text):
+        return Evaluator(Context()).value(parse(text).root).type.space
+
+    assert (space("(char *)(local int *)8"), space("(__global char *)(local int *)8")) == (LOCAL, GLOBAL)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     {
@@ -91,6 +114,10 @@ def test_spaces_and_commas_part_expressions():
         "a[300]": "outside the 300 elements",
         "v + 1": "not a number",
         "p.x": "use ->",
+        "(int)(1.0 / 0)": "inf has no value",
+        "(int4)c": "cast its address",
+        "(global Point *)p": "Expected a built-in type",
+        "c ? 1": "Expected ':'",
         "__import__('os')": "Expected an operator",
         "(" * MAX_TOKENS: "Expected a name",
         "(" * 5000: "too long",
@@ -102,7 +129,22 @@ def test_mistakes(text, message):
         shown(text)
 
 
-@given(st.lists(st.sampled_from([*"avpc01()[].@*&-+/%<!~,x ", "->", "<<", "1e999", "2.5f", "²", "9" * 20]), max_size=9))
+PIECES = [
+    *"avpc01()[].@*&-+/%<!~,?:x ",
+    "->",
+    "<<",
+    "1e999",
+    "2.5f",
+    "²",
+    "9" * 20,
+    "(int)",
+    "(void*)",
+    "(half",
+    "sizeof ",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=9))
 def test_any_text_has_a_value_or_a_message(pieces):
     try:
         answer = shown("".join(pieces))

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable
+from math import isfinite
 from typing import Any, Protocol
 
 import numpy as np
@@ -55,6 +56,12 @@ class Evaluator:
                 return value_of(INT, self.holds(left) or self.holds(right))
             case "!", [operand]:
                 return value_of(INT, not self.holds(operand))
+            case "?", [condition, chosen, other]:
+                return self.value(chosen if self.holds(condition) else other)
+            case "sizeof", [operand]:
+                return value_of(ULONG, self.value(operand).type.size)
+            case "cast", [operand] if node.type:
+                return self._cast(_decayed(self.value(operand)), node.type, names_space=bool(node.name))
             case "@", [first, count]:
                 return _repeated(self.value(first), self._integer(self.value(count)))
             case _, [operand]:
@@ -68,6 +75,16 @@ class Evaluator:
         if not isinstance(number := self._number(value), int):
             raise CommandError("not an integer")
         return number
+
+    def _cast(self, value: Value, kind: Type, names_space: bool) -> Value:
+        if kind.kind == "pointer":
+            space = value.type.space if value.type.kind == "pointer" and not names_space else kind.space
+            return value_of(pointer_to(kind.target, space), self._integer(value))
+        if kind.kind == "vector":
+            raise CommandError("cannot be cast to a vector: cast its address, as in *(float4 *)&a[i]")
+        if not isfinite(number := self._number(value)) and kind.kind != "float":
+            raise CommandError(f"{number} has no value as an integer")
+        return value_of(kind, number)
 
     def _element(self, whole: Value, index: int) -> Value:
         kind, element = whole.type, whole.type.target

@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from lanewise.debugger.symbols import DOUBLE, FLOAT, INT, LONG, UINT, ULONG, CommandError
+from lanewise.compiler.checking.plan import GLOBAL, LOCAL, PRIVATE
+from lanewise.debugger.symbols import DOUBLE, FLOAT, INT, LONG, UINT, ULONG, CommandError, Type, pointer_to, type_named
 from lanewise.debugger.values import Value, value_of
 
 MAX_TOKENS = 200
@@ -14,13 +15,18 @@ _PREFIX = re.compile(r"\s[*&][A-Za-z_(*]")
 _NAME = re.compile(r"(?!\d)[$\w]+")
 _INTEGER = re.compile(r"(0x[\da-f]{1,16}|0[0-7]{0,22}|[1-9]\d{0,19})(u?l?|lu)", re.ASCII)
 _FLOAT = re.compile(r"((?:\d+\.\d*|\.\d+|\d+(?=e))(?:e[+-]?\d+)?)(f?)", re.ASCII)
+_SPACES = {"global": GLOBAL, "constant": GLOBAL, "local": LOCAL, "private": PRIVATE}
+_SPACES |= {f"__{name}": space for name, space in _SPACES.items()}
+_ALIASES = {"size_t": "ulong", "uintptr_t": "ulong", "ptrdiff_t": "long", "intptr_t": "long"}
+_QUALIFIERS = ("const", "volatile", "signed", "unsigned", *_SPACES)
 
 
 class Node(NamedTuple):
-    operator: str  # as in C, or else "name", "call" or "literal"
+    operator: str  # as in C, or else "name", "call", "cast" or "literal"
     operands: tuple["Node", ...] = ()
-    name: str = ""  # of a variable, a member or a function
+    name: str = ""  # of a variable, a member or a function, or the address space that a cast names
     value: Value | None = None
+    type: Type | None = None  # of a cast
 
 
 class Expression(NamedTuple):
@@ -33,7 +39,8 @@ def parse_all(text: str) -> list[Expression]:
     parser, found = _Parser(text), []
     while parser.peek():
         found.append(parser.expression(is_listed=True))
-        parser.accept(",")
+        if not parser.accept(",") and parser.is_joined():
+            raise parser.expected("an operator", " Casts take built-in types, and only get_... can be called.")
     if not found:
         raise CommandError("Give an expression, such as a[i].")
     return found
@@ -64,6 +71,11 @@ class _Parser:
         self._at += 1
         return token
 
+    def is_joined(self) -> bool:
+        """Whether a name, a number or a parenthesis follows without a space."""
+        is_operand = re.match(r"[$\w(]", self.peek())
+        return bool(is_operand) and self._tokens[self._at].start() == self._tokens[self._at - 1].end()
+
     def expression(self, is_listed: bool) -> Expression:
         first, root = self._at, self._binary(0, is_listed)
         return Expression(self._text[self._tokens[first].start() : self._tokens[self._at - 1].end()], root)
@@ -74,11 +86,20 @@ class _Parser:
             if is_listed and _PREFIX.match(self._text, self._tokens[self._at].start() - 1):
                 break
             left = Node(self.accept(self.peek()), (left, self._binary(level + 1, is_listed)))
+        if not lowest and self.accept("?"):
+            return Node("?", (left, self._until(":"), self._binary(0, is_listed)))
         return left
 
     def _unary(self) -> Node:
         if operator := self.accept("-", "+", "!", "~", "*", "&"):
             return Node(operator, (self._unary(),))
+        if self.accept("sizeof"):
+            named = self._cast()
+            return Node(
+                "sizeof", (Node("literal", value=Value(named.type)) if named and named.type else self._unary(),)
+            )
+        if cast := self._cast():
+            return cast._replace(operands=(self._unary(),))
         node = self._primary()
         while operator := self.accept("[", ".", "->"):
             if operator == "[":
@@ -86,6 +107,23 @@ class _Parser:
             else:
                 node = Node(".", (Node("*", (node,)) if operator == "->" else node,), self._name("a member's name"))
         return node
+
+    def _cast(self) -> Node | None:
+        """A type in parentheses, if one comes next."""
+        first = self._tokens[self._at + 1][0] if self._at + 1 < len(self._tokens) else ""
+        if not (_is_in_type(first) and self.accept("(")):
+            return None
+        words = []
+        while _is_in_type(self.peek()):
+            words.append(self.accept(self.peek()))
+        name = next((word for word in words if word not in _QUALIFIERS and word != "int"), "int")
+        kind = type_named("u" * ("unsigned" in words) + _ALIASES.get(name, name))
+        space = next((word for word in words if word in _SPACES), "")
+        if self.accept("*"):
+            kind = pointer_to(kind, _SPACES.get(space, GLOBAL))
+        if kind is None or not self.accept(")"):
+            raise self.expected("a built-in type, or a pointer to one,")
+        return Node("cast", name=space, type=kind)
 
     def _primary(self) -> Node:
         if self.accept("("):
@@ -109,9 +147,13 @@ class _Parser:
             raise self.expected(what)
         return self.accept(self.peek())
 
-    def expected(self, what: str) -> CommandError:
-        hint = " Nothing can be assigned; == compares." * (self.peek() == "=")
+    def expected(self, what: str, hint: str = "") -> CommandError:
+        hint += " Nothing can be assigned; == compares." * (self.peek() == "=")
         return CommandError(f"Expected {what} " + (f"at '{self.peek()}'." if self.peek() else "at the end.") + hint)
+
+
+def _is_in_type(word: str) -> bool:
+    return word in (*_QUALIFIERS, *_ALIASES, "void") or type_named(word) is not None
 
 
 def _literal(token: str) -> Value | None:

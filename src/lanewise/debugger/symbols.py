@@ -44,7 +44,7 @@ def sequence_of(kind: Kind, element: Type, count: int) -> Type:
 
 def type_named(name: str) -> Type | None:
     """A scalar or a vector, as a kernel's metadata spells it."""
-    found = re.fullmatch(r"([a-z]+)(\d*)(?: __attribute__\(\(ext_vector_type\((\d+)\)\)\))?", name)
+    found = re.fullmatch(r"([a-z]+)(2|3|4|8|16|)(?: __attribute__\(\(ext_vector_type\((\d+)\)\)\))?", name)
     if not found or not (scalar := _SCALARS.get(found[1])):
         return None
     return sequence_of("vector", scalar, int(count)) if (count := found[2] or found[3]) else scalar
