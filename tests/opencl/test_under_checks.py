@@ -14,6 +14,7 @@ from lanewise.cli.options import Shared
 from lanewise.cli.program import simulator_for
 from lanewise.opencl import library
 from lanewise.opencl.server import Server
+from lanewise.report.findings import finding_text
 from lanewise.report.review import Review
 from tests.opencl.host import ClError, Host
 
@@ -171,6 +172,7 @@ def test_a_released_buffer_is_a_finding_and_launches_fold(cl, session):
         cl.launch(kernel, [2])
     (finding,) = session.review.findings.values()
     assert (finding.cause, finding.location.name, finding.count) == ("released", "data", 6)
+    assert "'data' had 8 bytes of global memory." in finding_text(finding)
 
 
 def test_failing_calls_fold_by_their_reason_and_probes_are_not_among_them(cl, session):

@@ -11,7 +11,7 @@ from lanewise.report.words import counted, printable, table
 from lanewise.result import Result
 
 FINDINGS_SHOWN = 50
-_SIZE_IS_SAID = ("outside", "released", "read-write", "write-write")  # by the message, or there is none
+_SIZE_IS_SAID = ("outside", "read-write", "write-write")  # by the message
 _ACTIONS = {"atomic": "atomic access", "copy": "async copy", "arithmetic": "operation"}
 
 
@@ -35,7 +35,8 @@ def _who(actor: Actor) -> str:
 
 def _details(finding: CheckFinding) -> Iterator[str]:
     if (memory := finding.location) and memory.name and finding.cause not in _SIZE_IS_SAID:
-        yield f"  '{memory.name}' has {counted(memory.size, 'byte')} of {memory.space} memory."
+        has = "had" if finding.cause == "released" else "has"
+        yield f"  '{memory.name}' {has} {counted(memory.size, 'byte')} of {memory.space} memory."
     for position, actor in enumerate(finding.actors):
         yield f"  {role(finding, position)}:"
         calls = [("", _place(frame), f"in {frame.function}", printable(frame.source)) for frame in actor.stack]

@@ -81,7 +81,7 @@ def note_unmap(mapping: Mapping) -> None:
 
 def as_buffer(memory: Memory) -> launch.Buffer:
     if memory.ended:
-        return launch.Buffer(memory.storage[:0], released=True)
+        return launch.Buffer(np.zeros(memory.size, np.uint8), released=True)
     root, span = memory.root, slice(memory.origin, memory.origin + memory.size)
     mapped = tuple(
         (max(start, span.start) - span.start, min(stop, span.stop) - span.start, mapping.writes)
