@@ -293,6 +293,13 @@ def test_a_registered_library_starts_its_own_runtime(folder, way, ending):
     assert list(folder.iterdir()) == []
 
 
+def test_a_registered_library_can_check():
+    finish(start([*LANEWISE, "icd", "--folder", "icd"]))
+    variables = {"LD_LIBRARY_PATH": str(Path("icd").absolute()), "LANEWISE_MODE": "check"}
+    done = finish(start(python('cl.launch(cl.kernel("twice", data), [257])'), env=os.environ | variables))
+    assert done.returncode == 0 and "out-of-bounds: kernel twice: work-item (256, 0, 0) reads" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
