@@ -9,6 +9,10 @@ class InputError(LanewiseError):
     """A file, option or argument cannot be used. The command line exits with status 2."""
 
 
+class PluginError(InputError):
+    """A plugin's own code has raised an exception."""
+
+
 class BuildError(InputError):
     """A program does not compile, assemble or link."""
 

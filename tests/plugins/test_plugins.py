@@ -149,18 +149,30 @@ def test_the_example_and_the_manual(launch, command, name):
 
 
 @pytest.mark.thorough
-def test_one_object_sees_all_launches_of_a_program(launch):
-    Path("count.py").write_text(
-        "class Base:\n  n = 0\n  def on_access(self, access): self.n += len(access.lanes) * (access.buffer == 'a')\n"
-        "class Count(Base):\n  def on_launch_end(self, result): print(self.n, flush=True)\n"
-    )
+def run_program_with(plugin):
     program = (
         "import pyopencl as cl; c = cl.create_some_context(False); q = cl.CommandQueue(c); b = cl.Buffer(c, 1, 64);"
         "k = cl.Program(c, 'kernel void k(global int *a) { a[get_global_id(0)] = 1; }').build(cache_dir=False).k;"
         "[k(q, (n,), None, b).wait() for n in (3, 4)]"
     )
-    lanewise_run = [sys.executable, "-m", "lanewise", "run", "--plugin", "count.py", "--"]
-    assert subprocess.check_output([*lanewise_run, sys.executable, "-c", program], text=True) == "3\n7\n"
+    words = ["-m", "lanewise", "run", "--plugin", plugin, "--", sys.executable, "-c", program]
+    return subprocess.run([sys.executable, *words], capture_output=True, text=True)
+
+
+def test_one_object_sees_all_launches_of_a_program(launch):
+    Path("count.py").write_text(
+        "class Base:\n  n = 0\n  def on_access(self, access): self.n += len(access.lanes) * (access.buffer == 'a')\n"
+        "class Count(Base):\n  def on_launch_end(self, result): print(self.n, flush=True)\n"
+    )
+    done = run_program_with("count.py")
+    assert (done.returncode, done.stdout) == (0, "3\n7\n")
+
+
+def test_an_exception_ends_a_program_with_status_2(launch):
+    Path("p.py").write_text("class P:\n  def on_access(self, access): 1 / 0")
+    done = run_program_with("p.py")
+    assert (done.returncode, done.stderr.count("p.py:2: on_access failed: ZeroDivisionError")) == (2, 1)
+    assert "Traceback" not in done.stderr
 
 
 @pytest.mark.parametrize(

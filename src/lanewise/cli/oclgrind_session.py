@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from lanewise.checks.options import Checks
-from lanewise.cli.exits import INTERRUPTED
+from lanewise.cli.exits import INTERRUPTED, UNUSABLE_INPUT
 from lanewise.cli.job import load_file, run_file
 from lanewise.cli.options import Shared
 from lanewise.cli.session import Session
@@ -115,15 +115,17 @@ class OclgrindSession(Session):
             self._diagnostics.flush()
         self._errors += 1
 
-    def call_failed(self, function: str, status: str, reason: str, excused: bool) -> None:
+    def call_failed(self, function: str, status: str, reason: str, excused: bool) -> str:
+        text = diagnostics.api_error(function, status, reason)
         if self._settings.is_on("check-api"):
-            self.say(diagnostics.api_error(function, status, reason))
+            self.say(text)
+        return text
 
     def finish(self) -> None:
         self._diagnostics.flush()  # which leaves an empty log after a clean run
 
     def exit_status(self) -> int:
-        return INTERRUPTED if super().exit_status() == INTERRUPTED else 0
+        return {INTERRUPTED: INTERRUPTED, UNUSABLE_INPUT: FAILED}.get(super().exit_status(), 0)
 
 
 def run_as_oclgrind(settings: Settings) -> int:

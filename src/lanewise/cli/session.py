@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from lanewise.cli.exits import FAILED, INTERRUPTED
+from lanewise.cli.exits import FAILED, INTERRUPTED, UNUSABLE_INPUT
 from lanewise.cli.options import Shared
 from lanewise.cli.progress_bar import ProgressBar
 from lanewise.compiler import Kernel
@@ -38,7 +38,7 @@ class Session:
         self.inputs: list[Path] = []  # besides the target and the machine
         self.outputs: list[Path | None] = [shared.json]
         self.kill_program: Callable[[], None] | None = None  # while there is one
-        self.has_ended_program = False
+        self.has_ended_program = self._has_given_up = False
         self.interruptions = 0  # Whatever runs or waits gives up when this changes.
         self.stops: list[Outcome] = []
         self._shown: set[str] = set()
@@ -69,8 +69,12 @@ class Session:
     def transferred(self, direction: str, size: int, seconds: float | None) -> None:
         self.log.add_transfer(direction, size, seconds)
 
-    def call_failed(self, function: str, status: str, reason: str, excused: bool) -> None:
-        """A call of the program's has returned an error. It is excused if correct programs also see it do so."""
+    def call_failed(self, function: str, status: str, reason: str, excused: bool) -> str | None:
+        """A call of the program's has returned an error. It is excused if correct programs also see it do so.
+
+        Returns the text for its context's callback, if that is to hear of it.
+        """
+        return None
 
     def interrupt(self) -> None:
         self.interruptions += 1
@@ -80,6 +84,11 @@ class Session:
         if self.kill_program:
             self.has_ended_program = True
             self.kill_program()
+
+    def give_up(self) -> None:
+        """An input has proved unusable in the middle of a program, and the user has been told."""
+        self._has_given_up = True
+        self.end_program()
 
     def say(self, text: str) -> None:
         self.bar.close()
@@ -118,6 +127,8 @@ class Session:
 
     def exit_status(self) -> int:
         """A program's own goes before this, unless that is 0."""
+        if self._has_given_up:
+            return UNUSABLE_INPUT
         if "interrupted" in self.stops and (self.interruptions or self.shared.target):
             return INTERRUPTED
         return FAILED if self.stops or self.log.findings else 0

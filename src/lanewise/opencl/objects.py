@@ -8,7 +8,7 @@ from time import monotonic
 from traceback import format_exception
 from typing import ClassVar, Literal, TypeVar
 
-from lanewise.errors import LanewiseError
+from lanewise.errors import LanewiseError, PluginError
 from lanewise.opencl.channel import Channel, DisconnectedError
 from lanewise.opencl.protocol import ROOT_HANDLES, WORD
 from lanewise.opencl.simulator import Simulator
@@ -127,7 +127,8 @@ class Thread:
         self.simulator = process.simulator
         self.serves_callbacks = False
         self.has: Literal["posted", "waited"] | None = None  # in this call: a callback, or for an event
-        self.due: list[Callback] = []  # to be called on this thread, before the call returns
+        # To be called on this thread, before the call returns. Each may have an object that ends then.
+        self.due: list[tuple[Callback, Object | None]] = []
 
     def publish(self, created: Object) -> int:
         return self.process.publish(created, self.channel)
@@ -199,4 +200,6 @@ class Thread:
             self.simulator.say(str(error))
         else:
             self.simulator.say(f"a call failed because of a bug in Lanewise.\n{''.join(format_exception(error))}")
+        if isinstance(error, PluginError):
+            self.simulator.owner.give_up()
         return ApiError(Status.OUT_OF_RESOURCES, str(error), excused=True)

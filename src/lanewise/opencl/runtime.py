@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import count
 
 from lanewise.opencl.api import events, launches, transfers  # noqa: F401 - with what they import, all entry points
+from lanewise.opencl.api.contexts import context_of
 from lanewise.opencl.api.memory import Memory
 from lanewise.opencl.api.platform import add_platform
 from lanewise.opencl.channel import Channel, DisconnectedError
@@ -62,7 +63,10 @@ def _serve_calls(thread: Thread) -> None:
             result = _answer(thread, call[0], call[1:])
             thread.let_callbacks_run()
         while thread.due:
-            _call_back(thread, thread.due.pop())
+            callback, subject = thread.due.pop()
+            _call_back(thread, callback)
+            if subject:
+                subject.end(thread)
         channel.finish_call(result)
 
 
@@ -76,7 +80,9 @@ def _answer(thread: Thread, number: int, arguments: Sequence[int]) -> int:
     except Exception as error:
         failure = thread.as_api_error(error)
         status, result = failure.status, failure.created
-        thread.simulator.owner.call_failed(entry.name, f"CL_{status.name}", failure.reason, failure.excused)
+        text = thread.simulator.owner.call_failed(entry.name, f"CL_{status.name}", failure.reason, failure.excused)
+        if text and entry.parameters and (context := context_of(thread.process.objects.get(arguments[0]))):
+            context.report(thread, text, within_call=True)
     if not entry.creates:
         return status
     thread.channel.write_int(arguments[entry.parameters - 1], status)

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from lanewise.compiler.checking.plan import Plan
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.errors import InputError
+from lanewise.errors import InputError, PluginError
 from lanewise.files import read_bytes
 from lanewise.plugins.events import Launch
 from lanewise.plugins.observer import TRACE_HOOKS, Hook, TraceObserver
@@ -123,4 +123,4 @@ def _blame(error: BaseException, what: str, start: str) -> NoReturn:
         places, reason = [(error.lineno, error.text)], error.msg
     place, source = (f"{file}:{places[-1][0]}", places[-1][1]) if places else (start, "")
     message = f"{place}: {what}: {type(error).__name__}" + f": {reason}" * bool(reason)
-    raise InputError(f"{message}\n    {source.strip()}" if source else message) from error
+    raise PluginError(f"{message}\n    {source.strip()}" if source else message) from error

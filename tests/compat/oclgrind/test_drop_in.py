@@ -187,6 +187,29 @@ def test_a_program_sees_oclgrinds_device_and_errors_and_keeps_its_status():
     assert len(calls(err)) == 4 and "Invalid write to mapped buffer" in err
 
 
+LISTENER = """
+import ctypes as c
+cl, platform, device = c.CDLL("libOpenCL.so.1"), c.c_void_p(), c.c_void_p()
+cl.clCreateContext.restype = cl.clCreateBuffer.restype = c.c_void_p
+cl.clGetPlatformIDs(1, c.byref(platform), None)
+cl.clGetDeviceIDs(platform, c.c_ulong(1), 1, c.byref(device), None)
+listen = c.CFUNCTYPE(None, c.c_char_p)(lambda text: print(*text.decode().split("\\n")[:4], sep="\\n"))
+context = c.c_void_p(cl.clCreateContext(None, 1, c.byref(device), listen, None, None))
+print(cl.clCreateBuffer(context, c.c_ulong(1), c.c_size_t(0), None, None))
+buffer = c.c_void_p(cl.clCreateBuffer(context, c.c_ulong(1), c.c_size_t(4), None, None))
+print(cl.clGetMemObjectInfo(buffer, 1, c.c_size_t(0), None, None))
+"""
+
+
+def test_a_contexts_callback_hears_of_a_failed_call_before_that_returns():
+    listener = LISTENER.replace('"libOpenCL.so.1"', "None")  # Only so does LD_PRELOAD take effect.
+    _, out, _ = real(WRAPPER, sys.executable, "-c", listener)
+    ours = subprocess.check_output(
+        [sys.executable, "-m", "lanewise", WRAPPER, sys.executable, "-c", LISTENER], text=True
+    )
+    assert ours == out and out.count("runtime error detected") == 2
+
+
 @given(st.lists(st.sampled_from(["--log", "-q", "--max-errors", "--", "-h", "a"]) | st.text(max_size=4), max_size=5))
 def test_any_words_give_a_target_or_an_exit(words):
     with suppress(EarlyExit):

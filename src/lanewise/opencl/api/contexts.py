@@ -20,13 +20,17 @@ class Context(Object):
         self.properties = properties
         self._notify = notify
 
-    def report(self, thread: Thread, problem: str) -> None:
-        """Tells the program of an error that no call can return, if it has asked to be told."""
+    def report(self, thread: Thread, problem: str, within_call: bool = False) -> None:
+        """Tells the program of an error, if it has asked to be told."""
         text = problem.encode(errors="replace") + b"\0"
         if self._notify.function and (address := thread.channel.allocate(len(text))):
             thread.channel.write(address, text)
             thread.channel.confirm()
-            thread.post((self._notify.function, address, 0, 0, self._notify.data), _Message(address))
+            callback = self._notify.function, address, 0, 0, self._notify.data
+            if within_call:
+                thread.due.append((callback, _Message(address)))
+            else:
+                thread.post(callback, _Message(address))
 
 
 class _Message(Object):
@@ -51,6 +55,10 @@ class Resource(Object):
         for other in others:
             if other.context is not self.context:
                 raise ApiError(Status.INVALID_CONTEXT, f"the {other.noun} and the {self.noun} have different contexts")
+
+
+def context_of(subject: Object | None) -> Context | None:
+    return subject if isinstance(subject, Context) else subject.context if isinstance(subject, Resource) else None
 
 
 def checked_properties(properties: Properties, known: Collection[int], invalid: Status) -> dict[int, int]:

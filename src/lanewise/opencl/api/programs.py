@@ -78,7 +78,7 @@ class Program(Resource):
         self.status, self.options, self.executable = _IN_PROGRESS, options, None
         self.unit = self.unit if self.source is None else None
         if notify.function:
-            thread.due.append((notify.function, self.handle, notify.data))
+            thread.due.append(((notify.function, self.handle, notify.data), None))
         try:
             with thread.unlocked():
                 made = step()
