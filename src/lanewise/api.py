@@ -14,6 +14,7 @@ from lanewise.findings import CheckFinding, CheckResult
 from lanewise.launch import NDRange
 from lanewise.limits import Limits
 from lanewise.machines import load_machine
+from lanewise.machines.idle import idle_network_warnings
 from lanewise.report.findings import check_report
 from lanewise.report.review import Review
 from lanewise.report.stop import problems
@@ -78,7 +79,7 @@ def time(
     """Simulates one launch cycle by cycle, from cold caches. The buffers end as they do with `run`."""
     device = _device(machine, settings, Limits(max_instructions, max_cycles, max_seconds), plugins)
     device.sampling = Sampling(sample, sample_skip, sample_level, sample_num)
-    for warning in device.gpu.memory.warnings:
+    for warning in (*idle_network_warnings(device.machine), *device.gpu.memory.warnings):
         warnings.warn(warning, stacklevel=2)
     with bound(_checked(kernel).info, arguments) as values:
         result = device.time(kernel, _ndrange(global_size, local_size), values)

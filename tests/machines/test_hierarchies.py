@@ -70,6 +70,13 @@ def test_a_network_alone_takes_the_place_of_the_crossbar():
     assert spelt_out(machine).caches["l2"].network == "noc"
 
 
+def test_one_line_gives_a_printed_preset_another_network(load):
+    printed, mesh = to_toml(load_machine("hd7770")), "networks.noc.topology=mesh"
+    assert spelt_out(load(mesh, text=printed)).caches["l2"].network == "noc"
+    with pytest.raises(InputError, match=r"memory\.crossbar\.latency would have no effect.*Remove it"):
+        load(mesh, text="memory.crossbar.latency = 7")
+
+
 def test_names_and_keys_may_be_typed_in_any_case(load):
     assert load(text=TWO_LEVELS.upper().replace('["L2"]', '"L2"')) == load()
 
@@ -137,6 +144,16 @@ def test_a_node_that_cannot_be_reached_is_refused(load, command, tmp_path, argum
     done = command(*arguments, tmp_path / "mine.toml")
     assert (done.status, done.out) == (2, "")
     assert "l2 cannot reach l1[0]: no link leaves l2" in done.err
+
+
+@pytest.mark.parametrize("arguments", [["machines"], ["time", "examples/vecadd.sim", "--machine"]], ids=lambda a: a[0])
+def test_a_network_on_the_wrong_side_of_a_cache_draws_warnings(load, command, tmp_path, arguments):
+    load(text=TWO_LEVELS.replace("latency = 1", 'latency = 1\nnetwork = "noc"'), more="[networks.noc]")
+    done = command(*arguments, tmp_path / "mine.toml")
+    assert done.status == 0
+    assert "caches.l1.network has no effect" in done.err and "networks.noc has no effect" in done.err
+    mended = "--set", "caches.l1.network=", "--set", "caches.l2.network=noc"
+    assert "warning" not in command(*arguments, tmp_path / "mine.toml", *mended).err
 
 
 KEYS = [

@@ -154,7 +154,9 @@ class _Functional(Session):
 
 
 class _Detailed(_Functional, TimedSession):
-    pass
+    def warn_of_networks(self) -> None:
+        """As INI comments. The translation has warned of those that are idle."""
+        warn(self.device.gpu.memory.warnings)
 
 
 def _opened(path: Path) -> TextIO:

@@ -1,11 +1,13 @@
 """`lanewise machines`: lists the presets, or prints one machine as TOML."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
 from lanewise.cli import options
 from lanewise.machines import PRESETS, Machine, load_machine
+from lanewise.machines.idle import idle_network_warnings
 from lanewise.machines.presets import DEFAULT
 
 
@@ -25,7 +27,9 @@ def machines(
     if not from_m2s and (len(names) > 1 or any(configs.values())):
         raise click.UsageError("Give one machine, or add --from-m2s for Multi2Sim's files.")
     if names or settings or tables or from_m2s:
-        _print(load_machine(_translated(names, configs) if from_m2s else (*names, DEFAULT)[0], settings), tables)
+        machine = load_machine(_translated(names, configs) if from_m2s else (*names, DEFAULT)[0], settings)
+        _warn(() if from_m2s else idle_network_warnings(machine))
+        _print(machine, tables)
         return
     for preset_name, preset in PRESETS.items():
         machine = load_machine(preset_name)
@@ -35,6 +39,11 @@ def machines(
         )
 
 
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        click.echo(f"lanewise: warning: {warning}", err=True)
+
+
 def _print(machine: Machine, as_tables: bool) -> None:
     from lanewise.machines.layout import Layout
     from lanewise.machines.printing import to_toml
@@ -42,8 +51,7 @@ def _print(machine: Machine, as_tables: bool) -> None:
 
     layout = Layout(machine)
     for plan in plan_networks(layout).values():
-        for warning in plan.blueprint.warnings:
-            click.echo(f"lanewise: warning: {warning}", err=True)
+        _warn(plan.blueprint.warnings)
     print(to_toml(layout.machine if as_tables else machine), end="")
 
 

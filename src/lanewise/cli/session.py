@@ -150,7 +150,13 @@ class TimedSession(Session):
         self.outputs.append(memory_report)
         if not is_compiled():
             self.say(f"lanewise: {NOT_COMPILED}")
-        for warning in self.device.gpu.memory.warnings if self.device.machine.networks else ():
+        if self.device.machine.networks:
+            self.warn_of_networks()
+
+    def warn_of_networks(self) -> None:
+        from lanewise.machines.idle import idle_network_warnings
+
+        for warning in (*idle_network_warnings(self.device.machine), *self.device.gpu.memory.warnings):
             self.say(f"lanewise: warning: {warning}")
 
     def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:

@@ -59,7 +59,8 @@ class _Draft:
             raise InputError(f"{place}: preset must be one of {', '.join(PRESETS)}.")
         self.name = name
         self.place = place
-        self.values: dict[str, object] = {key: value for key, (value, _) in PRESETS[preset.lower()].values.items()}
+        self._preset = {key: value for key, (value, _) in PRESETS[preset.lower()].values.items()}
+        self.values: dict[str, object] = dict(self._preset)
         self.given: dict[str, str] = {}  # where each value that is not the preset's came from
         self._tables: dict[str, dict[str, dict[str, object]]] = {section: {} for section in (*TABLES, "networks")}
 
@@ -108,10 +109,12 @@ class _Draft:
             },
         )
         for key, place in self.given.items():
-            if section := replaced_by(machine, key):
+            # A printed preset has every field, and one more line must be enough to give it another network.
+            is_as_printed = key.startswith("memory.crossbar.") and self.values[key] == self._preset[key]
+            if (section := replaced_by(machine, key)) and not (is_as_printed and place == self.place):
                 raise InputError(
                     f"{place}: {key} would have no effect, as the machine's own tables take its place. "
-                    f"Set a field of {section}.{next(iter(getattr(machine, section)), 'NAME')} or the like."
+                    f"Remove it, and set a field of {section}.{next(iter(getattr(machine, section)), 'NAME')} instead."
                 )
         try:
             check_totals(Layout(machine))

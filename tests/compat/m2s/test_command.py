@@ -67,6 +67,12 @@ def test_a_functional_run_has_a_summary_without_cycles():
     assert sum(classes) == gpu["Instructions"] == len(Path("isa.txt").read_text().splitlines())
 
 
+def test_a_machine_that_can_deadlock_is_warned_of_in_a_comment():
+    flags = "--set", "networks.*l1-l2.topology=ring", "--set", "networks.*l1-l2.virtual_channels=1"
+    done = lanewise("m2s", "--si-sim", "detailed", *flags, "k.sim")
+    assert "; warning: network si-net-l1-l2 can deadlock" in done.stderr
+
+
 def test_a_detailed_run_writes_the_reports():
     summary = ini(
         lanewise("m2s", *DETAILED, "--si-report", "si", "--mem-report", "mem", "--net-report", "net", "k.sim").stderr
