@@ -8,7 +8,7 @@ from lanewise.compiler.checking.accesses import EVERY_BIT, Accesses
 from lanewise.compiler.checking.plan import UncheckableError
 from lanewise.compiler.checking.source import Source
 from lanewise.compiler.checking.types import Value
-from lanewise.compiler.checking.variables import MAX_REGISTER_BYTES
+from lanewise.compiler.checking.variables import MAX_UNROLLED_BYTES
 
 COLLECTIVE = re.compile(r"_Z\d+(barrier|work_group_barrier|wait_group_events|async_work_group_(?:strided_)?copy)")
 _COPIED = re.compile(r"copyPU3AS\d(?:Dv(\d+)_)?(Dh|[a-z])")
@@ -33,7 +33,7 @@ def move_block(memory: Accesses, source: Source, name: str, arguments: list[Valu
         memory.shadows.follow("memset", repeated, [given])
         return repeated
 
-    if size is not None and size <= (MAX_REGISTER_BYTES if wanted in (0, EVERY_BIT) else _MAX_PADDED_BYTES):
+    if size is not None and size <= (MAX_UNROLLED_BYTES if wanted in (0, EVERY_BIT) else _MAX_PADDED_BYTES):
         offsets = range(0, size, _CHUNK_BYTES)
         chunks = [fetch(at, min(_CHUNK_BYTES, size - at), at, wanted >> 8 * at) for at in offsets]
         for at, chunk in zip(offsets, chunks, strict=True):

@@ -17,7 +17,8 @@ from lanewise.compiler.checking.source import Source
 from lanewise.compiler.checking.types import Type, Types, Value
 from lanewise.compiler.ir import split
 
-MAX_REGISTER_BYTES = 256
+MAX_REGISTER_BYTES = 1024
+MAX_UNROLLED_BYTES = 256  # A longer block is moved in a loop, and so must be in a window.
 
 
 @dataclass(eq=False)
@@ -167,7 +168,7 @@ class Privates:
             if name.startswith("llvm.lifetime.") and (place := self.place(arguments[-1])):
                 place[0].has_lifetime = True
                 return arguments[-1:]
-            if name.startswith("llvm.mem") and (size := arguments[2].number) is not None:
+            if name.startswith("llvm.mem") and (size := arguments[2].number or 0) in range(1, MAX_UNROLLED_BYTES + 1):
                 uses = [(pointer, size, 1) for pointer in arguments[:2]]
         return [
             pointer
