@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from lanewise.findings import KIND_OF_CAUSE, Location
-from tests.checks.cases import CASES, FAULTS, GROUP, ITEMS, assert_found, checked, unchecked
+from tests.checks.cases import CASES, FAULTS, GROUP, ITEMS, assert_found, cases_of, checked, unchecked
 
 COPY = None  # is made by no one work-item
 
@@ -129,7 +129,9 @@ def test_a_fault_is_found_and_described(name):
     assert found.source == CASES[name].path.read_text().splitlines()[found.line - 1].strip()
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.thorough] * (name in cases_of("idioms"))) for name in CASES]
+)
 def test_correct_code_is_silent_and_computes_what_run_does(name):
     findings, buffers = checked(name, faulty=False)
     assert [finding.message for finding in findings] == []

@@ -2,6 +2,8 @@
 
 #define NONE 0
 
+inline void add(global int *restrict to, global const int *restrict from) { *to += *from; }
+
 CASES
 {
     switch (which) {
@@ -38,5 +40,14 @@ CASES
         small++;
         b[i] = small + isinf(1.0f / a[i]) + add_sat(INT_MAX, a[i]) % 7 + mul_hi(INT_MAX, a[i]);
     } break;
+    case __LINE__: // rotate as shifts
+        b[i] = (uint)~a[i] << 7 | (uint)~a[i] >> 25;
+        break;
+    case __LINE__: // inlined helper with restrict pointers
+        add(b + i, a + i);
+        break;
+    case __LINE__: // quotient beside remainder
+        b[i] = 1000 / (a[i] + 1) * 1000 + 1000 % (a[i] + 1);
+        break;
     }
 }

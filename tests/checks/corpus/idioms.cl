@@ -16,7 +16,6 @@ Small small(int x) { Small made; made.tag = 1; made.value = x; return made; }
 Large large(int x) { Large made; made.tag = 1; for (int j = 0; j < 80; j++) made.values[j] = x + j; return made; }
 int spoil(Large copy, int j) { return ++copy.values[j]; }
 int gather(Pointers p) { return *p.in_global + *p.in_local + *p.in_constant + *p.in_private; }
-inline void add(global int *restrict to, global const int *restrict from) { *to += *from; }
 void swap(int *x, int *y) { int kept = *x; *x = *y; *y = kept; }
 
 CASES
@@ -24,15 +23,6 @@ CASES
     local int tile[2][GROUP];
     int x = a[i];
     switch (which) {
-    case __LINE__: // rotate as shifts
-        b[i] = (uint)~x << 7 | (uint)~x >> 25;
-        break;
-    case __LINE__: // inlined helper with restrict pointers
-        add(b + i, a + i);
-        break;
-    case __LINE__: // quotient beside remainder
-        b[i] = 1000 / (x + 1) * 1000 + 1000 % (x + 1);
-        break;
     case __LINE__: { // structs with padding
         Nested nested;
         nested.tag = nested.point.x = nested.point.y = nested.point.z = 2;
