@@ -74,7 +74,7 @@ class CoherentCache(Directory):
                 packet.origin = None
                 self.recycle(packet)
             return 0
-        passes = request.passes if packet is not request else i64(1)
+        passes = request.passes
         self._count(line, event, is_hit)
         self.dequeue(request)
         if line.frame != ABSENT:
