@@ -76,8 +76,8 @@ def test_a_fault_of_each_kind(form, tmp_path):
 @pytest.mark.parametrize("form", ["-cl-opt-disable", "optimised amdgcn"])
 def test_the_idioms_are_silent(form, tmp_path):
     kernel = FORMS[form](CORPUS / "idioms.cl", tmp_path)
-    # The optimiser turns the pointer into an index past the first row. The older clang lacks the other case.
-    impossible = {"matrix as one row", "double buffering"} if "amdgcn" in form else set()
+    # The optimiser turns a pointer into an index past the first array. The older clang lacks the last case.
+    impossible = {"matrix as one row", "struct as an array of words", "double buffering"} if "amdgcn" in form else set()
     for name in sorted({*cases_of("idioms")} - impossible):
         assert checked(name, False, kernel) == ([], unchecked(name)), name
 

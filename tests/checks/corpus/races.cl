@@ -127,6 +127,14 @@ CASES
         if (t == 0)
             b[i] = shared[0];
         break;
+    case __LINE__: // wide atomics in local memory
+        if (t == 0)
+            *(local long *)shared = 0;
+        barrier(LOCAL);
+        atom_cmpxchg((local long *)shared, 0, 1L << 40);
+        barrier(LOCAL);
+        b[i] = shared[1];
+        break;
     case __LINE__: // equal values
         b[5] = 7;
         break;

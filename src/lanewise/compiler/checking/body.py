@@ -29,7 +29,8 @@ class Instruction:
     def alignment(self) -> int:
         stated = next((int(part[6:]) for part in self.parts if part.startswith("align ")), 1)
         # Clang and SPIR take some narrow pointers, such as an event_t, for wide ones. Arrays pack them nonetheless.
-        return min(stated, 4) if self.parts[0].startswith(("ptr addrspace(3)", "ptr addrspace(5)")) else stated
+        is_narrow = self.opcode in ("load", "store") and re.match(r"ptr addrspace\([35]\)", self.parts[0])
+        return min(stated, 4) if is_narrow else stated
 
     def substitute(self, values: dict[str, str]) -> None:
         self.text, *self.parts = (
