@@ -13,6 +13,7 @@ int fetch(global int *place)
 CASES
 {
     local int flag;
+    local long wide;
     switch (which) {
     case __LINE__: // lanes of one wavefront
         if (i == 1)
@@ -129,11 +130,11 @@ CASES
         break;
     case __LINE__: // wide atomics in local memory
         if (t == 0)
-            *(local long *)shared = 0;
+            wide = 0;
         barrier(LOCAL);
-        atom_cmpxchg((local long *)shared, 0, 1L << 40);
+        atom_cmpxchg(&wide, 0, 1L << 40);
         barrier(LOCAL);
-        b[i] = shared[1];
+        b[i] = wide >> 32;
         break;
     case __LINE__: // equal values
         b[5] = 7;
