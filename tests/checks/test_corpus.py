@@ -36,6 +36,9 @@ FACTS = {
     "array in a struct, through a helper": ({0: "write"}, 256, Location("private", "bag", 16, 12, 4)),
     "array in a global struct": ({0: "write"}, 64, buffer("b", 12)),
     "row of a local matrix": ({127: "write"}, 2, Location("local", "matrix", 1024, 512, 4)),
+    "array of a helper that has returned": ({0: "read"}, 256, Location("private", "own", 8, 4, 4)),
+    "variable of a helper that has returned": ({0: "read"}, 256, Location("private", "kept", 4, 0, 4)),
+    "element past a vector": ({3: "read"}, 64, None),
     "null buffer": ({0: "read"}, 256, Location("global", "", 0, 0, 4)),
     "null local pointer": ({0: "write"}, 256, Location("local", "", 0, 0, 4)),
     "null private pointer": ({0: "read"}, 256, Location("private", "", 0, 0, 4)),
@@ -113,7 +116,7 @@ def finding(name, **checks):
 
 def test_every_cause_has_a_case():
     """The others need a host, and test_launches.py or the runtime's tests have them."""
-    assert {CASES[name].cause for name in FAULTS} == KIND_OF_CAUSE.keys() - {"released", "mapped", "api"}
+    assert {CASES[name].cause for name in FAULTS} == KIND_OF_CAUSE.keys() - {"mapped", "api"}
 
 
 @pytest.mark.parametrize("name", FAULTS)

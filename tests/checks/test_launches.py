@@ -29,6 +29,12 @@ kernel void shift(read_only image2d_t in, write_only image2d_t out, sampler_t sa
     write_imageui(out, at + (int2)(to, 0), color);
 }
 
+kernel void impossible(global int *out)
+{
+    if (out[get_global_id(0)] == 2)
+        __builtin_unreachable();
+}
+
 int depth(int n) { return n ? depth(n - 1) + 1 : 0; }
 kernel void recursive(global int *out) { out[get_global_id(0)] = depth(*out); }
 """
@@ -131,6 +137,13 @@ def test_a_channel_that_the_image_has_must_be_set():
     (found,), _ = shift("NONE", 0, 0, order="RG")
     assert (found.cause, found.location.name) == ("uninitialized-store", "out")
     assert "'color'" in found.origin
+
+
+def test_code_that_is_declared_unreachable_stops_the_launch():
+    assert check(program()["impossible"], 2, 2, np.int32([0, 1])) == []
+    with pytest.raises(lanewise.SimulationError, match="__builtin_unreachable") as error:
+        lanewise.check(program()["impossible"], 2, 2, np.int32([0, 2]))
+    assert error.value.result.outcome == "fault"
 
 
 def test_calls_that_would_inline_without_end_are_refused_beforehand():

@@ -11,7 +11,7 @@ from tests.checks.cases import CASES, CORPUS, GROUP, ITEMS
 pytestmark = pytest.mark.thorough
 
 FIRST_LINES = {
-    **dict.fromkeys(("outside", "null"), "Invalid (read|write) of size"),
+    **dict.fromkeys(("outside", "null", "released"), "Invalid (read|write) of size"),
     "array-index": "exceeds static array size",
     "read-only": "Invalid write to read-only buffer",
     "write-only": "Invalid read from write-only buffer",
@@ -29,6 +29,7 @@ FIRST_LINES = {
 }
 COMPARED = [name for name in CASES if "table of pointers" not in name]
 MISSED = {
+    "element past a vector": "It checks only indexes into arrays.",
     "array in a struct, through a helper": "Unoptimised, the index is applied to a plain pointer.",
     "copies that overlap": "It takes all copies of a work-group for those of one party.",
     "copies of different types that overlap": "The same.",

@@ -169,9 +169,14 @@ class Wording:
     def _mistake(self, noted: Occurrence, site: Site, actor: Actor) -> Said:
         fields: dict[str, Any] = {}
         what = "prints an uninitialised value" if site.action == "print" else _MISTAKES.get(site.cause, "")
+        if site.cause == "array-index":
+            fields = {"index": noted.words[0], "length": site.size}
+            what = f"{_VERBS[site.action]} element {noted.words[0]} of a vector of {site.size}"
         if not what:
             fields["location"], where, _ = self._locate(site, noted.address)
             what = f"stores an uninitialised value {where}"
+            if site.cause == "released":
+                what = f"{_VERBS[site.action]} {_bytes(site.size)} {where}, whose function has returned"
             if site.cause == "uninitialized-address":
                 what = f"{_VERBS[site.action]} {plan.SPACE_NAMES[site.space]} memory at an uninitialised address"
         if site.cause.startswith("uninitialized") and (origin := self._memory.objects.get(noted.value)):

@@ -16,6 +16,18 @@ void put_last(int *array, int length)
     put(array, length - 1);
 }
 
+int *point_into(int *outer, int faulty)
+{
+    int own[2] = {7, 7};
+    return faulty ? own : outer;
+}
+
+void leak(int **pointer)
+{
+    int kept = 7;
+    *pointer = &kept;
+}
+
 CASES
 {
     local int first[GROUP], second[GROUP], matrix[2][GROUP];
@@ -79,6 +91,19 @@ CASES
     case __LINE__: // row of a local matrix
         matrix[0][t + faulty] = 7; // <- array-index
         break;
+    case __LINE__: { // array of a helper that has returned
+        int outer[2] = {7, 7};
+        b[i] = point_into(outer, faulty)[1]; // <- released
+    } break;
+    case __LINE__: { // variable of a helper that has returned
+        int *pointer;
+        leak(&pointer);
+        b[i] = faulty ? *pointer : 7; // <- released
+    } break;
+    case __LINE__: { // element past a vector
+        int4 vector = a[i];
+        b[i] = vector[i % 4 + faulty]; // <- array-index
+    } break;
     case __LINE__: // null buffer
         b[i] = (faulty ? absent : a)[i]; // <- null
         break;

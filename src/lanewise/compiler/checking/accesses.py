@@ -182,6 +182,10 @@ class Accesses:
             with code.when(bad[-1]):
                 code.mark(INDEX, wide, size=length)
         marked = code.select(undefined, plan.NO_WINDOW, high) if undefined else high
+        for private in self._privates.ended(pointer, code.location, self._definitions) if space == PRIVATE else ():
+            with code.when(dangles := code.compare("eq", marked, private.variable.window)):
+                code.mark(plan.MISTAKE, self._join(high, low), cause="released", **facts)
+            marked = code.select(dangles, plan.NO_WINDOW, marked)
         code.mark(mark, self._join(marked, low), alignment=alignment, cause=cause, **facts)
         if self._variant.lenient:
             return self._in_window(high, low, space, size, alignment, [])

@@ -1,15 +1,23 @@
-"""To assign `p->x`, clang loads the whole vector and stores it again. That load is not the source's."""
+"""Accesses to the elements of a vector."""
 
 import re
 from collections import Counter
 from itertools import pairwise
 
 from lanewise.compiler.checking.body import LOCAL_NAME, Instruction
-from lanewise.compiler.checking.types import Types
+from lanewise.compiler.checking.emitter import Emitter
+from lanewise.compiler.checking.plan import MISTAKE
+from lanewise.compiler.checking.types import Types, Value
+
+
+def check_element(code: Emitter, index: Value, count: int, action: str) -> None:
+    with code.when(code.compare("uge", wide := code.resize(index, "i64", "sext"), count)):
+        code.mark_values([wide])
+        code.mark(MISTAKE, size=count, cause="array-index", action=action)
 
 
 def element_assignments(instructions: list[Instruction], types: Types) -> dict[Instruction, list[int]]:
-    """Each such load and store, with the elements that change."""
+    """To assign `p->x`, clang loads the vector and stores it again. Gives both, with the elements that change."""
     uses = Counter(name for each in instructions for name in LOCAL_NAME.findall(each.text))
     found, load = {}, None
     for change, store in pairwise(instructions):

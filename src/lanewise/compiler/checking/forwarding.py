@@ -7,6 +7,7 @@ to it a check. LLVM's own passes would also remove the reads of variables that w
 from collections import defaultdict
 
 from lanewise.compiler.checking.body import LOCAL_NAME, Blocks, Instruction, successors
+from lanewise.compiler.checking.source import Source
 from lanewise.compiler.checking.types import Types
 
 _ROUNDS = 3  # Each sees through one more level of pointers to variables.
@@ -43,7 +44,7 @@ class Dominance:
         return self._places[one] < self._places[other] < (self._places[one][2],)
 
 
-def forward_variables(blocks: Blocks, types: Types, keep: bool = False) -> None:
+def forward_variables(blocks: Blocks, types: Types, source: Source, keep: bool = False) -> None:
     """For a debugger, it can `keep` the variables and their accesses, although nothing then uses what is loaded."""
     dominance = Dominance(blocks)
     for _ in range(_ROUNDS):
@@ -55,7 +56,8 @@ def forward_variables(blocks: Blocks, types: Types, keep: bool = False) -> None:
         stored: dict[Instruction, Instruction] = {}  # for each load, its store
         gone: set[Instruction] = set()
         for alloca in (each for each in instructions if each.opcode == "alloca"):
-            if store := _only_store(alloca, users[alloca.result], dominance):
+            store = _only_store(alloca, users[alloca.result], dominance)
+            if store and not _dangles(users[alloca.result], source):
                 stored |= {user: store for user in users[alloca.result] if user.opcode == "load"}
                 gone |= {alloca, *users[alloca.result]}
         if not gone:
@@ -68,6 +70,11 @@ def forward_variables(blocks: Blocks, types: Types, keep: bool = False) -> None:
             user.substitute(values)
         for block in () if keep else blocks.values():
             block[:] = [instruction for instruction in block if instruction not in gone]
+
+
+def _dangles(users: list[Instruction], source: Source) -> bool:
+    declared = next((user.parts[3] for user in users if user.opcode == "#dbg_declare"), "")
+    return any(source.has_returned(declared, user.location) for user in users if user.opcode in ("load", "store"))
 
 
 def _only_store(alloca: Instruction, users: list[Instruction], dominance: Dominance) -> Instruction | None:

@@ -45,7 +45,7 @@ def instrument(module: str, variant: Variant) -> tuple[str, Plan]:
     body, header, entry = (_named(text) for text in (body, header, entry))
 
     blocks = read_blocks(body, entry)
-    forward_variables(blocks, types, keep=variant.debug)
+    forward_variables(blocks, types, source, keep=variant.debug)
     rewriter = Rewriter(blocks, types, source, local_shift, variant)
     lines = rewriter.body()
     privates = [private.variable for private in rewriter.privates.all]

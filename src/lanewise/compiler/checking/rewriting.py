@@ -6,7 +6,7 @@ from lanewise.compiler.checking import arithmetic, builtins, plan
 from lanewise.compiler.checking.accesses import Accesses
 from lanewise.compiler.checking.body import Blocks, Instruction
 from lanewise.compiler.checking.calls import COLLECTIVE, Collectives, move_block
-from lanewise.compiler.checking.elements import element_assignments
+from lanewise.compiler.checking.elements import check_element, element_assignments
 from lanewise.compiler.checking.emitter import Emitter
 from lanewise.compiler.checking.plan import UncheckableError, Variant
 from lanewise.compiler.checking.shadows import Shadow, Shadows
@@ -115,6 +115,8 @@ class Rewriter:
                 shadows.report(shadows[types.value(parts[0])], "uninitialized-branch", action="branch")
             self._keep(instruction)
         elif opcode in ("ret", "unreachable"):
+            if opcode == "unreachable":
+                code.do('call void asm sideeffect "s_trap 2", ""() nounwind')
             code.do("ret void")
         elif opcode == "#dbg_declare":
             self._enter_scope(instruction)
@@ -156,6 +158,8 @@ class Rewriter:
             whole, detail = operands[0].type, parts[-1]
             kind = {"e": whole.scalar.text, "i": whole.text, "s": index.type.each(whole.scalar.text)}[opcode[0]]
             shadows.report(shadows[index], "uninitialized-index", action="arithmetic")
+            if opcode != "shufflevector" and index.number not in range(whole.count):
+                check_element(code, index, whole.count, "read" if opcode == "extractelement" else "write")
         elif opcode in ("extractvalue", "insertvalue"):
             operands = [types.value(part) for part in parts[: 1 + (opcode == "insertvalue")]]
             inner, detail = operands[0].type, ", ".join(parts[len(operands) :])

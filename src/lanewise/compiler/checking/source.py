@@ -32,6 +32,11 @@ class Source:
         # Clang makes a kernel a stub, which calls a function of the same name.
         return tuple(calls[:-1] if len(calls) > 1 and calls[-1].function == calls[-2].function else calls)
 
+    def has_returned(self, declared: str, location: str) -> bool:
+        """Whether a location lies outside the call of the helper in which another lies."""
+        callers, stack = self.stack(declared)[1:], self.stack(location)
+        return bool(callers and stack and stack[0].line) and stack[1:][-len(callers) :] != callers
+
     def declaration(self, variable: str) -> tuple[str, Call | None]:
         node = self.node(self.node(variable).get("var", variable))
         return unquote(node.get("name", "")), self._call(node) if "line" in node else None

@@ -114,6 +114,7 @@ class Privates:
         self.all: list[Private] = []
         self._places: dict[str, tuple[Private, int]] = {}  # pointers at a constant offset
         self._types = types
+        self._source = source
         for instruction in instructions:
             if instruction.opcode == "alloca":
                 self._add(instruction)
@@ -127,10 +128,23 @@ class Privates:
         for instruction in instructions:  # A loop's phi comes before the pointers that it takes.
             if instruction.opcode == "phi":
                 self._expose(instruction, [])
-        self.shift = give_windows([each.variable for each in self.all if each.in_window], PRIVATE)
+        self._in_windows = [each for each in self.all if each.in_window]
+        self.shift = give_windows([each.variable for each in self._in_windows], PRIVATE)
 
     def place(self, pointer: Value) -> tuple[Private, int] | None:
         return self._places.get(pointer.text)
+
+    def ended(self, pointer: Value, location: str, definitions: dict[str, Instruction]) -> list[Private]:
+        """The variables that it may point to, although their function has returned."""
+        while (found := definitions.get(pointer.text)) and found.opcode == "getelementptr":
+            pointer = self._types.value(found.parts[1])
+        possible = [place[0]] if (place := self.place(pointer)) else self._in_windows
+        return [private for private in possible if self._has_ended(private, location)]
+
+    def _has_ended(self, private: Private, location: str) -> bool:
+        """A struct that a helper declares may be its caller's, to pass or to return."""
+        declaration = private.type.kind != "struct" and private.declaration
+        return self._source.has_returned(declaration.parts[3], location) if declaration else False
 
     def follow(self, part: Value, pointer: Value, offset: Value | int) -> None:
         if isinstance(offset, int) and (place := self.place(pointer)):
@@ -176,4 +190,5 @@ class Privates:
             if (place := self.place(pointer))
             and place[1] + size <= place[0].variable.size
             and place[1] % alignment == 0
+            and not self._has_ended(place[0], instruction.location)
         ]
