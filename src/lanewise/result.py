@@ -85,6 +85,18 @@ class Estimate(Struct, frozen=True):
     counter_error: float = 0.0  # the same interval for the other counters, as a share of each
 
 
+class MarkedLoop(Struct, frozen=True):
+    """A loop that setSamplingFactor stands before. The counts are summed over the wavefronts."""
+
+    file: str
+    line: int
+    entries: int  # how often it began
+    iterations: int  # that ran
+    own_iterations: int  # those, times its factor
+    scaled_iterations: int  # and times the factors of the loops around it
+    added_cycles: int  # for the iterations that did not run
+
+
 class TimedResult(Result, frozen=True):
     lines: list[TimedLine]  # type: ignore[assignment]
     cycles: int
@@ -106,6 +118,7 @@ class TimedResult(Result, frozen=True):
     utilization: dict[str, float] = field(default_factory=dict)  # of each channel, link and bus
     estimate: Estimate | None = None  # None if everything was timed
     values_valid: bool = True  # False if work was skipped, so that buffers and printed text may be wrong
+    marks: dict[str, MarkedLoop] = field(default_factory=dict)  # by label, if sampling is on
 
 
 class SimulationError(LanewiseError):

@@ -13,12 +13,28 @@ from lanewise.files import write_atomically
 _SUFFIXES = {"code object": ".hsaco", "assembly": ".s", "bitcode": ".bc", "textual IR": ".ll"}
 
 
+def _print_header(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from lanewise.compiler.target import HEADER
+
+        sys.stdout.buffer.write(HEADER.read_bytes())
+        context.exit()
+
+
 # Click must know no one-letter option here. It would find -o inside -cl-opt-disable, and -S inside -DSIZE=4.
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("arguments", nargs=-1, required=True, metavar="FILE [BUILD OPTIONS]")
 @click.option("--output", metavar="FILE", help="Or -o. Where to write; - is standard output.")
 @click.option("--assembly", is_flag=True, help="Or -S. Write assembly.")
 @click.option("--emit-llvm", is_flag=True, help="Write LLVM bitcode, or with -S textual IR.")
+@click.option(
+    "--header",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_header,
+    help="Print lanewise.h, which declares setSamplingFactor, for use on other platforms.",
+)
 @shared.builtins
 @shared.build_options
 def cc(

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from lanewise.cli.session import Session
+from lanewise.result import TimedResult
 from lanewise.system.printf import to_standard_output
 
 if TYPE_CHECKING:
@@ -44,6 +45,9 @@ def run_file(session: Session, simulation: "Simulation") -> int:
     result = session.launch(simulation.kernel, simulation.ndrange, arguments)
     try:
         if result.stop is None:
+            is_invalid = isinstance(result, TimedResult) and not result.values_valid
+            if is_invalid and any("dump" in binding.flags for binding in simulation.bindings):
+                print("lanewise: work was skipped, so the values below are not valid.")  # It goes wherever they do.
             simulation.write_dumps(sys.stdout)
             sys.stdout.flush()
     finally:

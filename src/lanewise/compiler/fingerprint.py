@@ -7,7 +7,7 @@ from pathlib import Path
 import ziglang
 
 from lanewise import cache
-from lanewise.compiler.target import LIBRARY
+from lanewise.compiler.target import HEADER, LIBRARY
 
 ZIG = Path(ziglang.__file__).with_name("zig")
 _COMPILER = LIBRARY.parent
@@ -23,7 +23,7 @@ def of_library() -> str:
 @once
 def of_compiler() -> str:
     reader = [_COMPILER.parent / "isa" / name for name in ("codeobject.py", "elf.py")]
-    return _of_files(of_library(), [*reader, *_COMPILER.glob("*.py"), *_COMPILER.glob("checking/*.py")])
+    return _of_files(of_library(), [*reader, *_COMPILER.glob("*.py"), *_COMPILER.glob("*/*.py"), HEADER])
 
 
 def _of_files(seed: str, paths: Iterable[Path]) -> str:

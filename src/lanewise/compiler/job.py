@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from lanewise.compiler.checking.plan import Variant
 from lanewise.compiler.includes import MAX_SOURCE_BYTES
+from lanewise.compiler.marks.plan import Purpose
 from lanewise.errors import InputError
 from lanewise.files import decode_text, read_bytes
 
@@ -28,6 +29,7 @@ class Job(Struct, frozen=True):
     wide_groups: bool = False
     checking: Variant | None = None
     working_folder: str | None = None  # what -I folders are relative to, if not this process's
+    sampled_for: Purpose | None = None  # otherwise sampling is off
 
     @property
     def cacheable(self) -> bool:

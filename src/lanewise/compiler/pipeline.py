@@ -13,8 +13,9 @@ from lanewise.compiler import folding, includes, ir, printf, spir
 from lanewise.compiler.builtins import builtin_library
 from lanewise.compiler.checking.plan import Plan, Variant
 from lanewise.compiler.job import Job
+from lanewise.compiler.marks.plan import PREFIX, SETTINGS_SYMBOL, Marks, Purpose
 from lanewise.compiler.options import BuildOptions, parse_options
-from lanewise.compiler.target import LIBRARY, TAHITI
+from lanewise.compiler.target import HEADER, LIBRARY, TAHITI
 from lanewise.compiler.toolchain import Workshop, workshop
 from lanewise.errors import BuildError, InputError
 from lanewise.isa.codeobject import SOURCES_SECTION
@@ -36,6 +37,7 @@ class Output(NamedTuple):
     watched: includes.Watched
     module: bytes  # what the front end made
     plan: Plan | None = None
+    marks: Marks | None = None
 
 
 def translate(job: Job, product: Product) -> Output:
@@ -46,6 +48,8 @@ def translate(job: Job, product: Product) -> Output:
         watched: includes.Watched = {}
         if job.checking:
             return _for_checking(shop, job, options, job.checking)
+        if job.sampled_for:
+            return _for_sampling(shop, job, options, job.sampled_for)
         if job.language == "code object":
             content = job.content
         elif job.language == "assembly":
@@ -95,7 +99,7 @@ def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, di
     module = shop.clang(
         *TAHITI.machine_flags,
         *TAHITI.language_flags,
-        *("-finclude-default-header", "-fdeclare-opencl-builtins"),
+        *("-finclude-default-header", "-fdeclare-opencl-builtins", "-D__LANEWISE__", f"-isystem{HEADER.parent}"),
         *("-emit-llvm", "-disable-llvm-passes", "-discard-value-names", "-cl-kernel-arg-info", "-ffp-contract=on"),
         *("-debug-info-kind=limited", "-dwarf-version=4", "-fdebug-compilation-dir=."),
         f"-fdebug-prefix-map={LIBRARY}=lanewise",
@@ -146,7 +150,7 @@ def _for_checking(shop: Workshop, job: Job, options: BuildOptions, variant: Vari
         made = shop.clang(*TAHITI.machine_flags, "-emit-llvm", *flags, path, failure="cannot be built for checking.")
         return made.decode(errors="replace")
 
-    unlinked = hide_builtins(_read_ir(shop, job), variant.kernel)
+    unlinked = hide_builtins(_with_sampling_off(_read_ir(shop, job)), variant.kernel)
     linked = step(unlinked, *_UNTOUCHED, *_library_flags(shop, job))
     module, plan = instrument(step(inline_the_rest(linked, unlinked), "-x", "ir", "-O0"), variant)
     content = _finish(shop, job, replace(options, level="-O0" if variant.debug else "-O1"), module, "code object")
@@ -156,12 +160,31 @@ def _for_checking(shop: Workshop, job: Job, options: BuildOptions, variant: Vari
     return Output(content, shop.log, {}, b"", plan)
 
 
+def _for_sampling(shop: Workshop, job: Job, options: BuildOptions, purpose: Purpose) -> Output:
+    from lanewise.compiler.marks.rewriting import with_marks
+    from lanewise.isa.elf import symbol_addresses
+
+    module, marks = with_marks(_read_ir(shop, job), purpose)
+    content = _finish(shop, job, options, module, "code object")
+    marks = replace(marks, settings_offset=symbol_addresses(content)[SETTINGS_SYMBOL])
+    return Output(content, shop.log, {}, b"", marks=marks)
+
+
+def _with_sampling_off(module: str) -> str:
+    if f"@{PREFIX}" not in module:
+        return module
+    from lanewise.compiler.marks.rewriting import without_marks
+
+    return without_marks(module)
+
+
 def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, product: Product) -> bytes:
     if product == "textual IR":
         return module.encode()
     if product == "bitcode":
         path = shop.file("module", module.encode())
         return shop.clang(*TAHITI.machine_flags, *_UNTOUCHED, "-emit-llvm-bc", path, failure="is not valid IR.")
+    module = _with_sampling_off(module)
     if job.wide_groups and not ir.has_folded_group_size(module):
         module = ir.widen_groups(module)
     if not (job.checking and job.checking.debug):
@@ -177,6 +200,8 @@ def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, produc
         *("-mllvm", "-amdgpu-atomic-optimizer-strategy=None"),  # It would turn one atomic into a loop over lanes.
         # Its division through floats is off by one for some 24-bit dividends. The later stage stops at 23 bits.
         *("-mllvm", "-amdgpu-codegenprepare-disable-idiv-expansion"),
+        # Working out a marked loop's trip count may cost this much, so that it and its limit become one test.
+        *(["-mllvm", "-scev-cheap-expansion-budget=32"] if job.sampled_for else []),
         *_library_flags(shop, job),
         *(flag for flag in options.flags if flag == "-w"),
         shop.file("module", ir.with_base_types(ir.internalize(printf.lower(module))).encode()),

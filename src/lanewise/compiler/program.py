@@ -11,6 +11,7 @@ from lanewise import cache
 from lanewise.compiler import fingerprint, includes
 from lanewise.compiler.checking.plan import Plan, UncheckableError, Variant
 from lanewise.compiler.job import Job, from_file, from_text
+from lanewise.compiler.marks.plan import PREFIX, Marks, Purpose
 from lanewise.compiler.target import MAX_GROUP_SIZE
 from lanewise.errors import BuildError, InputError
 from lanewise.isa.codeobject import CodeObject
@@ -29,6 +30,7 @@ class _Build(Struct, frozen=True):
     watched: includes.Watched
     module: bytes
     plan: Plan | None
+    marks: Marks | None
 
 
 class Program:
@@ -40,7 +42,9 @@ class Program:
         self.log = build.log
         self.module = build.module  # the unoptimised IR, if it was built from OpenCL C
         self.plan = build.plan  # of a build for checking
+        self.marks = build.marks  # of a build with sampling on
         self._job = job
+        self._sampled: dict[Purpose, Program | None] = {}
         self._wide: Program | None = None
         self._checked: dict[Variant, Program | str] = {}
         self._kernels = {name: Kernel(self, name) for name in self.code.kernels}
@@ -96,6 +100,17 @@ class Program:
             except BuildError:  # The usual build worked, so the user has nothing to mend.
                 self._checked[variant] = "the compiler failed on it, or ran out of time or memory"
         return self._checked[variant]
+
+    def for_sampling(self, purpose: Purpose) -> "Program | None":
+        """A build in which marks and hints take effect, if there are any."""
+        if purpose not in self._sampled:
+            if not self.can_be_rebuilt and any("setSamplingFactor" in text for text in self.code.sources.values()):
+                raise InputError(
+                    f"{self.name}: is machine code, which has lost its marks. Give the source, or drop --sample-level."
+                )
+            has_marks = self.can_be_rebuilt and PREFIX.encode() in (self.module or self._job.content)
+            self._sampled[purpose] = self._rebuilt(sampled_for=purpose) if has_marks else None
+        return self._sampled[purpose]
 
     def _rebuilt(self, **changes: object) -> "Program":
         """From the IR, because the files that the source includes may have changed or gone since."""
@@ -156,7 +171,7 @@ def assemble(text: str, name: str = "input.s") -> bytes:
 
 def _cached_build(job: Job) -> _Build:
     settings = (job.language, job.name, job.options, job.folder, job.wide_groups, job.checking, job.working_folder)
-    key = cache.key(fingerprint.of_compiler(), ascii(settings), job.content, job.builtins or b"")
+    key = cache.key(fingerprint.of_compiler(), ascii((settings, job.sampled_for)), job.content, job.builtins or b"")
     if entry := cache.load(key):
         build = msgpack.decode(entry, type=_Build)
         if includes.unchanged(build.watched):
@@ -166,8 +181,8 @@ def _cached_build(job: Job) -> _Build:
     from lanewise.isa.elf import read_code_object
 
     started = time_ns()
-    binary, log, watched, module, plan = translate(job, "code object")
-    build = _Build(binary, read_code_object(binary, job.name), log, watched, module, plan)
+    binary, log, watched, module, plan, marks = translate(job, "code object")
+    build = _Build(binary, read_code_object(binary, job.name), log, watched, module, plan, marks)
     if job.cacheable and not includes.touched_since(watched, started):
         cache.store(key, msgpack.encode(build))
     return build

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 LIBRARY = Path(__file__).parent / "library"
+HEADER = Path(__file__).parent / "include" / "lanewise.h"
 MAX_GROUP_SIZE = 1024
 
 

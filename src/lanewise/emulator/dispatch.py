@@ -59,6 +59,7 @@ class Dispatch:
         self.local_bytes = local_bytes
         self.parameter_names = parameter_names  # by the address that each points to
         self.observers: list[Observer] = []
+        self.fetch_shifts: Mapping[int, int] = {}  # by index, what timing adds to an instruction's address
         self.kernel = executable.kernel
         self.instructions = executable.instructions
         self.entry = executable.entry
@@ -73,6 +74,9 @@ class Dispatch:
         launch["regions"] = address_of(memory.regions)
         launch["code_address"] = code_address
         launch["groups"], launch["group_count"] = ndrange.groups, ndrange.group_count
+
+    def fetch_address(self, index: int) -> int:
+        return self.code_address + self.instructions[index].address + self.fetch_shifts.get(index, 0)
 
     def group_id(self, group: int) -> Size:
         across, down, _ = self.ndrange.groups

@@ -54,7 +54,7 @@ class AddressSpace:
         self.mappings: dict[int, Mapping] = {}
         self._unused = _windows()
         self._released: list[int] = []
-        self._packed = 0
+        self.packed = 0  # decides the low bits of the next address
 
     def map(self, array: NDArray[Any], name: str, writable: bool) -> int:
         """Makes a contiguous array visible to kernels, and returns its address."""
@@ -66,8 +66,8 @@ class AddressSpace:
                 f"There are {len(self.mappings)} buffers already, which is all that the device can address."
             )
         # The low bits are those that packed buffers would have, so that they do not compete for the same cache sets.
-        start = (1 << 30) + self._packed
-        self._packed = (self._packed + round_up(array.nbytes, PAGE)) % (1 << 30)
+        start = (1 << 30) + self.packed
+        self.packed = (self.packed + round_up(array.nbytes, PAGE)) % (1 << 30)
         self.place(window << 32 | start, array, name, writable=writable)
         return window << 32 | start
 

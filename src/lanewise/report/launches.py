@@ -19,7 +19,7 @@ from lanewise.machines import Machine
 from lanewise.report.mix import mix_report
 from lanewise.report.timing import timing_report
 from lanewise.report.words import counted, percent, printable, scaled, table
-from lanewise.result import Finding, Line, Result, TimedLine, TimedResult
+from lanewise.result import Finding, Line, MarkedLoop, Result, TimedLine, TimedResult
 
 _KERNELS_IN_DETAIL = 3
 _KERNELS_LISTED = 20
@@ -38,8 +38,9 @@ _SUMS: dict[type, tuple[str, ...]] = {
     TimedResult: (
         *("host_seconds", "wavefront_instructions", "lane_instructions", "mix", "opcodes", "cycles"),
         *("simulated_seconds", "issue_slots", "slots", "caches", "dram_read_bytes", "dram_written_bytes", "flops"),
-        *("compute_units", "modules", "networks", "channels"),
+        *("compute_units", "modules", "networks", "channels", "marks"),
     ),
+    MarkedLoop: MarkedLoop.__struct_fields__[2:],
     CacheCounters: CacheCounters.__struct_fields__,
     ChannelCounters: ChannelCounters.__struct_fields__[1:],
     NetworkCounters: NetworkCounters.__struct_fields__[1:],

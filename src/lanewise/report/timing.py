@@ -3,6 +3,7 @@
 from lanewise.counters import CAUSES, LIMITERS
 from lanewise.machines import Machine
 from lanewise.report.bottleneck import bottleneck
+from lanewise.report.marks import marks_report
 from lanewise.report.memory import memory_summary
 from lanewise.report.sections import Vocabulary, coalescing, lanes, line_total, timed_report
 from lanewise.report.words import percent, printable, scaled
@@ -15,6 +16,8 @@ _RESOURCES = {"simd": "SIMDs", "vector_l1": "L1", "l2": "L2", "dram": "DRAM"}
 def timing_report(result: TimedResult, machine: Machine) -> str:
     causes = {cause: (_spaced(cause), meaning) for cause, meaning in CAUSES.items()}
     report = timed_report(result, bottleneck(result), lambda: _figures(result, machine), Vocabulary(causes, {}))
+    if result.marks:
+        report += f"\n\n{marks_report(result)}"
     is_usual = not (machine.has_own_hierarchy or machine.networks) and machine.memory.protocol == "write_through"
     return report if is_usual or not result.wavefront_instructions else f"{report}\n\n{memory_summary(result)}"
 

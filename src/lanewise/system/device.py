@@ -21,7 +21,7 @@ from lanewise.launch import Argument, NDRange
 from lanewise.limits import Limits
 from lanewise.machines import Machine
 from lanewise.progress import Progress
-from lanewise.result import Outcome, Result, TimedResult
+from lanewise.result import Result, TimedResult
 from lanewise.sampling import Sampling
 from lanewise.system import stops
 from lanewise.system.driver import Driver, LoadedKernel
@@ -34,18 +34,11 @@ from lanewise.system.timed import timed_fields
 if TYPE_CHECKING:
     from lanewise.checks.launch import CheckedLaunch
     from lanewise.plugins import Plugins
+    from lanewise.system.marks import MarkedLaunch
     from lanewise.timing.gpu import Gpu
 
 AnyResult = TypeVar("AnyResult", bound=Result)
 MAX_THREADS = 1024
-_OUTCOMES: dict[str, Outcome] = {
-    "fault": "fault",
-    "deadlock": "deadlock",
-    "interrupted": "interrupted",
-    "instructions": "max-instructions",
-    "cycles": "max-cycles",
-    "seconds": "max-seconds",
-}
 
 
 class Device:
@@ -120,17 +113,35 @@ class Device:
         return self._end(Result(**heading, **tally.totals(), lines=tally.lines()))
 
     def time(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> TimedResult:
+        if self.sampling.level != "no" and (marked := self._marked(kernel, ndrange, arguments)):
+            return self._time_marked(marked)
         loaded, gpu = self._load(kernel, ndrange), self.gpu
         started = perf_counter()
         with loaded.launched(ndrange, arguments, self.print_to) as dispatch:
             self._begin(dispatch)
             end, counters = gpu.run(dispatch, self.limits, self.progress)
-            halted = None
-            if end.status != "finished":
-                halted = Halted(_OUTCOMES[end.status], end.stepper, end.wavefront, end.instruction, end.waiting)
-            heading = self._heading(dispatch, [end.stepper], halted, started)
+            heading = self._heading(dispatch, [end.stepper], stops.halt_of(end), started)
             result = TimedResult(**heading, **timed_fields(dispatch, counters))
         return self._end(result)
+
+    def _marked(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> "MarkedLaunch | None":
+        from lanewise.system.marks import MarkedLaunch, has_marks
+
+        check_ndrange(kernel.info, ndrange, self.machine)
+        kernel = kernel.for_group_size(ndrange.group_size)
+        return MarkedLaunch(self, self._driver.load, kernel, ndrange, arguments) if has_marks(kernel) else None
+
+    def _time_marked(self, launch: "MarkedLaunch") -> TimedResult:
+        started = perf_counter()
+        with launch.launched() as dispatch:
+            self._begin(dispatch)
+            end, counters = self.gpu.run(dispatch, self.limits, self.progress)
+            heading = self._heading(dispatch, [end.stepper], stops.halt_of(end), started)
+        if end.status != "finished":
+            return self._end(TimedResult(**heading, **timed_fields(dispatch, counters), values_valid=False))
+        fields = heading | launch.scaled(dispatch, counters)
+        fields["host_seconds"] = perf_counter() - started
+        return self._end(TimedResult(**fields))
 
     def check(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], checks: Checks) -> CheckResult:
         with self.checking(kernel, ndrange, arguments, checks) as launch:

@@ -52,7 +52,7 @@ class LoadedKernel:
         self._machine = machine
         self._memory = memory
 
-        image = allocate(len(kernel.code.image))
+        self.image = image = allocate(len(kernel.code.image))
         self._code_address = memory.map(image, "the program's constants", writable=False)
         image.data[:] = kernel.code.image
         for place, target in kernel.code.relocations:

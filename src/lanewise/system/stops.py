@@ -1,10 +1,30 @@
 """Puts into words why a launch ended early."""
 
+from typing import TYPE_CHECKING
+
 from lanewise.emulator.running import Halted
 from lanewise.emulator.state import Status
 from lanewise.limits import Limits
-from lanewise.result import Finding, Stop
+from lanewise.result import Finding, Outcome, Stop
 from lanewise.system.findings import place_of, wild_access
+
+if TYPE_CHECKING:
+    from lanewise.timing import gpu
+
+_OUTCOMES: dict[str, Outcome] = {
+    "fault": "fault",
+    "deadlock": "deadlock",
+    "interrupted": "interrupted",
+    "instructions": "max-instructions",
+    "cycles": "max-cycles",
+    "seconds": "max-seconds",
+}
+
+
+def halt_of(end: "gpu.Outcome") -> Halted | None:
+    if end.status == "finished":
+        return None
+    return Halted(_OUTCOMES[end.status], end.stepper, end.wavefront, end.instruction, end.waiting)
 
 
 def describe(halted: Halted, limits: Limits) -> tuple[Stop, list[Finding]]:

@@ -99,7 +99,7 @@ class Launch:
         line_bytes = min(int(entry.instructions.line_bytes) for entry in self._entries)
         costs = steps.Costs(gpu, dispatch.lanes)
         code = [
-            costs.step(index, instruction, (dispatch.code_address + instruction.address) & -line_bytes, account)
+            costs.step(index, instruction, dispatch.fetch_address(index) & -line_bytes, account)
             for index, (instruction, account) in enumerate(
                 zip(dispatch.instructions, self._ledger.accounts, strict=True)
             )

@@ -1,0 +1,146 @@
+"""Takes the marks and hints out of a module, or turns them into code."""
+
+import re
+from collections import defaultdict
+
+from lanewise.compiler.checking.source import Source
+from lanewise.compiler.ir import NAME, unquote
+from lanewise.compiler.marks import plan, tallies
+from lanewise.compiler.marks.finding import FUNCTION, MARK, TEST, Function, MarkedLoop, literals_of
+from lanewise.compiler.marks.plan import PREFIX, Mark, Marks, Purpose
+from lanewise.errors import BuildError
+
+MAX_MARKS = 256
+_HINT = re.compile(rf"(?<== )(?:tail )?call [^@\n]*@{PREFIX}(level|num)\(\)(?: #\d+)?")
+_CALLEE = re.compile(rf"\bcall [^@\n]*@({NAME})\(")
+_PRIVATE = "ptr addrspace(5)"
+
+
+def without_marks(module: str) -> str:
+    """As on any other platform, except that a misuse is refused."""
+    literals, source = literals_of(module), Source(module)
+    for function in FUNCTION.finditer(module):
+        if MARK.search(function[0]):
+            list(Function(function[0]).marked_loops(literals, source))
+    return _HINT.sub(lambda hint: f"add i32 0, {int(hint[1] == 'num')}", MARK.sub("", module))
+
+
+def with_marks(module: str, purpose: Purpose) -> tuple[str, Marks]:
+    literals, source, users = literals_of(module), Source(module), _users(module)
+    marks: list[Mark] = []
+
+    def rewritten(found: re.Match[str]) -> str:
+        if found[1] not in users:
+            return found[0]
+        function = Function(found[0])
+        loops = dict(enumerate(function.marked_loops(literals, source), len(marks)))
+        marks.extend(each.mark for each in loops.values())
+        rewriter = _Counting(function.lines, loops, users) if purpose == "counting" else _Cutting(function.lines, loops)
+        return rewriter.text()
+
+    module = FUNCTION.sub(rewritten, module)
+    if len(marks) > MAX_MARKS:
+        raise BuildError(f"{marks[MAX_MARKS]} is one more than the {MAX_MARKS} that a program can have. Use fewer.")
+    module = _HINT.sub(lambda hint: tallies.load_setting(plan.LEVEL if hint[1] == "level" else plan.NUM), module)
+    module += tallies.settings(len(marks)) + (tallies.functions(module, len(marks)) if purpose == "counting" else "")
+    return module, Marks(marks, sorted(map(unquote, users)))
+
+
+def _users(module: str) -> set[str]:
+    """The functions from which a mark or a hint can be reached."""
+    callers = defaultdict(list)
+    for function in FUNCTION.finditer(module):
+        for callee in _CALLEE.findall(function[0]):
+            callers[callee].append(function[1])
+    users: set[str] = set()
+    pending = [name for name in callers if name.startswith(PREFIX)]
+    while pending:
+        new = set(callers[pending.pop()]) - users
+        users |= new
+        pending += new
+    return users
+
+
+class _Cutting:
+    """Makes each marked loop end at its limit too. In a counted loop LLVM makes one test of the two."""
+
+    def __init__(self, lines: list[str], loops: dict[int, MarkedLoop]) -> None:
+        self._lines = list(lines)
+        self._loops = loops
+        self._before: dict[int, list[str]] = defaultdict(list)
+        self._start = self._before[
+            next(at for at, line in enumerate(lines) if line[:1] == " " and "alloca" not in line)
+        ]
+
+    def text(self) -> str:
+        for number, marked in self._loops.items():
+            self._rewrite(number, marked, f"%lanewise.mark{number}")
+        return "\n".join(
+            text for at, line in enumerate(self._lines) for text in (*(f"  {new}" for new in self._before[at]), line)
+        )
+
+    def _allocate(self, name: str, kind: str) -> None:
+        """Before any call, because inlining that would move it out of the first block."""
+        self._start.insert(0, f"{name} = alloca {kind}, addrspace(5)")
+
+    def _entering(self, marked: MarkedLoop) -> list[str]:
+        """Clang enters a loop from the block above it."""
+        return self._before[next(at for at in range(marked.loop.header - 1, 0, -1) if self._lines[at])]
+
+    def _rewrite(self, number: int, marked: MarkedLoop, own: str) -> None:
+        branch = TEST.match(self._lines[marked.test])
+        assert branch
+        condition, *targets, rest = branch.groups()
+        inside, outside = targets if marked.stays_if else reversed(targets)
+        self._lines[marked.call] = ""
+        self._allocate(f"{own}.count", "i32")
+        self._entering(marked).extend(
+            (f"store i32 0, {_PRIVATE} {own}.count", f"{own}.limit = {tallies.load_setting(plan.LIMITS + number)}")
+        )
+        self._before[marked.test] += (
+            f"{own}.done = load i32, {_PRIVATE} {own}.count",
+            f"{own}.next = add nuw i32 {own}.done, 1",
+            f"store i32 {own}.next, {_PRIVATE} {own}.count",
+            f"{own}.below = icmp ult i32 {own}.{'next' if marked.test == marked.loop.latch else 'done'}, {own}.limit",
+            f"{own}.wanted = xor i1 {condition}, {int(not marked.stays_if)}",
+            f"{own}.stays = and i1 {own}.wanted, {own}.below",
+        )
+        self._lines[marked.test] = f"  br i1 {own}.stays, label %{inside}, label %{outside}{rest}"
+
+
+class _Counting(_Cutting):
+    """Also tallies each iteration, with its weight: the product of the factors of the marked loops that it is in."""
+
+    def __init__(self, lines: list[str], loops: dict[int, MarkedLoop], users: set[str]) -> None:
+        super().__init__(lines, loops)
+        self._start.append(f"%lanewise.row = call {tallies.GLOBAL} @{PREFIX}row()")
+        if "amdgpu_kernel" in lines[0]:
+            self._start.append(f"call void @{PREFIX}begin({tallies.GLOBAL} %lanewise.row)")
+        self._start.append(f"%lanewise.weight = load float, {tallies.GLOBAL} %lanewise.row")
+        for at, line in enumerate(lines):
+            if (callee := _CALLEE.search(line)) and callee[1] in users:
+                self._before[at].append(f"store float {self._weight_at(at)}, {tallies.GLOBAL} %lanewise.row")
+
+    def _weight_at(self, line: int) -> str:
+        around = [number for number, marked in self._loops.items() if marked.loop.holds(line)]
+        return f"%lanewise.mark{around[-1]}.weight" if around else "%lanewise.weight"
+
+    def _rewrite(self, number: int, marked: MarkedLoop, own: str) -> None:
+        super()._rewrite(number, marked, own)
+        unmarked = f"store float 1.0, {_PRIVATE} {own}.given"  # The mark may be under an `if`.
+        self._allocate(f"{own}.given", "float")
+        self._start.append(unmarked)
+        self._lines[marked.call] = f"  store float {marked.factor}, {_PRIVATE} {own}.given"
+        self._entering(marked).extend(
+            (
+                f"{own}.rough = load float, {_PRIVATE} {own}.given",
+                f"{own}.factor = call float @{PREFIX}rounded(float {own}.rough)",
+                unmarked,
+                f"{own}.weight = fmul float {own}.factor, {self._weight_at(marked.call)}",
+            )
+        )
+        runs = "true" if marked.test == marked.loop.latch else f"{own}.stays"
+        self._before[marked.test].append(
+            f"call void @{PREFIX}tally({tallies.GLOBAL} %lanewise.row, i32 {number}, i1 {runs}, i32 {own}.done, "
+            f"float {own}.factor, float {own}.weight)"
+        )

@@ -1,0 +1,89 @@
+"""Continues the line through the counters of some launches."""
+
+from collections.abc import Sequence
+from math import fsum
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from lanewise.counters import CAUSES, Busy, Counters, InstructionCounters
+
+_VACANT = ("dispatch", "no_wavefront")  # the causes that have no instruction
+
+
+def extrapolated(runs: Sequence[Counters], weights: Sequence[float]) -> Counters:
+    """Their weighted sum. The weights add up to 1, so whatever is the same in all the runs stays as it is."""
+    cycles = max(1, round(fsum(weight * run.cycles for weight, run in zip(weights, runs, strict=True))))
+    shares = [weight * run.cycles / cycles for weight, run in zip(weights, runs, strict=True)]
+
+    def mixed(values: Sequence[Any]) -> Any:
+        """None stands for an entry that a run does not have."""
+        some = next(value for value in values if value is not None)
+        if isinstance(some, str | tuple) or all(value == some for value in values):
+            return some
+        if isinstance(some, dict):
+            keys = dict.fromkeys(key for value in values for key in value or ())
+            return {key: mixed([(value or {}).get(key) for value in values]) for key in keys}
+        if isinstance(some, Struct):
+            rows = [astuple(value) if value else [None] * len(astuple(some)) for value in values]
+            return type(some)(*map(mixed, zip(*rows, strict=True)))
+        if isinstance(some, list):
+            return list(map(mixed, zip(*values, strict=True)))
+        if isinstance(some, float):  # an average over the cycles
+            return max(0.0, fsum(share * (value or 0) for share, value in zip(shares, values, strict=True)))
+        return max(0, round(fsum(weight * (value or 0) for weight, value in zip(weights, values, strict=True))))
+
+    return _consistent(mixed(runs), runs[0].issue_slots // runs[0].cycles)
+
+
+def with_idle_cycles(counters: Counters, cycles: int) -> Counters:
+    """The same work, in a launch that lasts so much longer."""
+    slots, kept = cycles * (counters.issue_slots // counters.cycles), counters.cycles / (counters.cycles + cycles)
+    return replace(
+        counters,
+        cycles=counters.cycles + cycles,
+        issue_slots=counters.issue_slots + slots,
+        slots=counters.slots | {"no_wavefront": counters.slots["no_wavefront"] + slots},
+        occupancy=replace(counters.occupancy, achieved=counters.occupancy.achieved * kept),
+        busy={name: Busy(busy.mean * kept, busy.busiest * kept) for name, busy in counters.busy.items()},
+        utilization={name: share * kept for name, share in counters.utilization.items()},
+    )
+
+
+def _consistent(counters: Counters, slots_per_cycle: int) -> Counters:
+    """A count that falls as a loop grows has stopped at 0, which leaves the totals a little out."""
+    issue_slots, occupancy = counters.cycles * slots_per_cycle, counters.occupancy
+    rows = {index: row for index, row in counters.instructions.items() if row.issued}
+    vacant = {cause: counters.slots[cause] for cause in _VACANT}
+    parts = _apportioned([*(row.slots for row in rows.values()), vacant], issue_slots)
+    rows = {index: replace(row, slots=part) for (index, row), part in zip(rows.items(), parts, strict=False)}
+    return replace(
+        counters,
+        issue_slots=issue_slots,
+        slots={cause: sum(part.get(cause, 0) for part in parts) for cause in CAUSES},
+        instructions=rows,
+        wavefront_instructions=_total(rows, "issued"),
+        lane_instructions=_total(rows, "active_lanes"),
+        occupancy=replace(occupancy, achieved=min(occupancy.achieved, occupancy.limit)),
+        busy={name: Busy(min(busy.mean, 1.0), min(busy.busiest, 1.0)) for name, busy in counters.busy.items()},
+        utilization={name: min(share, 1.0) for name, share in counters.utilization.items()},
+    )
+
+
+def _total(rows: dict[int, InstructionCounters], field: str) -> int:
+    return sum(getattr(row, field) for row in rows.values())
+
+
+def _apportioned(parts: list[dict[str, int]], total: int) -> list[dict[str, int]]:
+    """In the same proportions, but with exactly this sum, and without zeros."""
+    whole, seen, given = sum(sum(part.values()) for part in parts), 0, 0
+    scaled: list[dict[str, int]] = []
+    for part in parts:
+        scaled.append({})
+        for cause, count in part.items():
+            seen += count
+            if share := seen * total // max(whole, 1) - given:
+                scaled[-1][cause] = share
+                given += share
+    return scaled
