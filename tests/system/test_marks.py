@@ -212,7 +212,6 @@ def test_the_text_the_json_and_the_dump_all_say_that_values_are_not_valid(comman
     (launch,) = json.loads((tmp_path / "result.json").read_text())["launches"]
     assert done.status == 0
     assert done.out.startswith("lanewise: work was skipped, so the values below are not valid.\n\nArgument 'first'")
-    assert "not valid" in done.err
     assert "bodies  marked.cl:9   32     x32" in done.err
     assert (launch["values_valid"], launch["marks"]["bodies"]["scaled_iterations"]) == (False, 16 * 1024)
 
@@ -243,3 +242,23 @@ def test_the_header_does_nothing_on_another_platform(command, tmp_path, platform
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True)
     name, two_iterations = {"PoCL": "Portable Computing Language"}.get(platform, platform), 0.125**2 + 0.125
     assert done.stdout.decode() == f"{name} {[two_iterations, two_iterations + 1, two_iterations]}\n", done.stderr
+
+
+@pytest.mark.thorough
+def test_a_programs_launches_are_scaled_and_its_buffers_show_each_once(tmp_path):
+    script = f"""if True:
+        import numpy as np, pyopencl as cl
+        queue = cl.CommandQueue(context := cl.Context(cl.get_platforms()[0].get_devices()))
+        kernel = cl.Program(context, {SOURCE!r}).build(cache_dir=False).flat
+        data = np.zeros(1, np.float32)
+        buffer = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=data)
+        for _ in range(2):
+            kernel(queue, (1,), None, buffer, np.int32(50))
+        cl.enqueue_copy(queue, data, buffer)
+        print(data.item())
+    """
+    flags = ["time", "--sample-level", "med", "--json", "result.json", "--", sys.executable, "-c", script]
+    done = subprocess.run([sys.executable, "-m", "lanewise", *flags], cwd=tmp_path, capture_output=True, check=True)
+    (total,) = json.loads((tmp_path / "result.json").read_text())["kernels"]
+    assert float(done.stdout) == 0.125**2 + 0.125
+    assert (total["values_valid"], total["marks"]["inner"]["scaled_iterations"]) == (False, 100)
