@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 MAX_FACTOR = 1e9  # of a nest of loops, so that counts keep to 64 bits
 _NO_LIMIT = 2**32 - 1
-_LEAST_ERROR = 0.02  # of the added cycles, for what no sample shows, such as caches that fill up later
+_LEAST_ERROR = 0.05  # of the added cycles, for what no sample shows, such as caches that fill up later
 _BEND_WEIGHT = 2
 
 Cuts = dict[int, int]
