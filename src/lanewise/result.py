@@ -117,6 +117,7 @@ class TimedResult(Result, frozen=True):
     channels: dict[str, ChannelCounters] = field(default_factory=dict)
     utilization: dict[str, float] = field(default_factory=dict)  # of each channel, link and bus
     estimate: Estimate | None = None  # None if everything was timed
+    unsampled: str = ""  # why it was timed in full although sampling was asked for
     values_valid: bool = True  # False if work was skipped, so that buffers and printed text may be wrong
     marks: dict[str, MarkedLoop] = field(default_factory=dict)  # by label, if sampling is on
 

@@ -18,7 +18,7 @@ from lanewise.timing.probe import Probe
 CYCLES_PER_NS = 4
 FAR = 1 << 20  # bytes to another row
 Timings = namedtuple("Timings", "name rate cl cwl rcd rp ras wr wtr rtw faw rfc refi")
-GDDR5 = Timings("gddr5", 22, 12, 3, 12, 12, 28, 12, 5, 2, 23, 65, 1900)
+GDDR5 = Timings("gddr5", 22, 12, 3, 12, 12, 28, 12, 5, 2, 23, 160, 1900)
 DDR3 = Timings("ddr3", 12.8, 13.75, 10, 13.75, 13.75, 35, 15, 7.5, 2.5, 30, 260, 7800)
 
 
@@ -186,7 +186,9 @@ def test_fixed_has_one_latency_and_its_peak_bandwidth():
     assert [time for _, time in bench.answers[::500]] == [about(52.5), about(1302.5), about(2552.5)]
 
 
-@pytest.mark.parametrize("row", [{"t_cl": -1}, {"t_rp": "12"}, {"banks": 0}, {"banks": 2.0}, {"t_rfc": 1e30}])
+@pytest.mark.parametrize(
+    "row", [{"t_cl": -1}, {"t_rp": "12"}, {"banks": 0}, {"banks": 2.0}, {"t_rfc": 1e30}, {"t_rdc": 10}, {"t_refi": 50}]
+)
 def test_a_bad_row_in_a_table_is_named(variant, row):
     with pytest.raises(InputError, match=f"Mine: {next(iter(row))} cannot be"):
         Bench(variant("ddr3", **row), 10)

@@ -74,6 +74,7 @@ class Dispatch:
         launch["regions"] = address_of(memory.regions)
         launch["code_address"] = code_address
         launch["groups"], launch["group_count"] = ndrange.groups, ndrange.group_count
+        launch["group_wavefronts"] = self.wavefronts_per_group
 
     def fetch_address(self, index: int) -> int:
         return self.code_address + self.instructions[index].address + self.fetch_shifts.get(index, 0)

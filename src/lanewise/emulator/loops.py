@@ -59,6 +59,8 @@ class Loop(Builder):
             wavefront["clock"] = 0
             wavefront["group"] = group
             wavefront.expand_mask()
+        with self.count(launch["group_wavefronts"] - count) as absent:
+            self.wavefront(first_wavefront + count + absent)["status"] = Status.ENDED
         return count
 
     def batch(self, wavefront: Wavefront, most: U64, trace_end: U64 | None = None) -> U64:
@@ -105,9 +107,43 @@ def advance(name: str, registers: Registers, width: int) -> str:
     wavefront = code.wavefront(number)
     trace = code.now(code.worker["traces"] + number * (8 * BATCH_WORDS))
     wavefront["trace"], wavefront["clock"], wavefront["status"] = trace, cycle, Status.READY
-    code.batch(wavefront, code.worker["limit"], trace + 8 * BATCH_WORDS)
+    done = code.batch(wavefront, code.worker["limit"], trace + 8 * BATCH_WORDS)
+    wavefront["traced"] += done
     wavefront.write_trace(~Record(code, STEP, wavefront["step"])["index"])
     return code.finish(U64(wavefront["status"] >= FIRST_FAULT))
+
+
+def fast_forward(name: str, registers: Registers, width: int) -> str:
+    """(worker, a work-group's first wavefront, span) -> the span that it used, which is less only if it has ended.
+
+    The wavefronts keep pace, without a trace. A span counts instructions as if none of them had ended yet.
+    After a fault it returns the complement of the wavefront's number.
+    """
+    code = Loop(name, 3, registers, width)
+    _, first, span = code.arguments
+    count, used = code.now(code.launch["group_wavefronts"]), Variable(code, U64(0))
+    with code.loop() as finish:
+        ready, live, done, longest, ended = (Variable(code, U64(0)) for _ in range(5))
+        with code.count(count) as place:
+            status = code.wavefront(first + place)["status"]
+            ready.set(ready.get() + U64(status == Status.READY))
+            live.set(live.get() + U64(status != Status.ENDED))
+        finish((live.get() == 0) | (used.get() >= span))
+        goes_on = code.now(select(ready.get() == 0, U64(Status.AT_BARRIER), U64(Status.READY)))
+        share = code.now(minimum((span - used.get() - 1) // count + 1, QUANTUM))
+        with code.count(count) as place:
+            wavefront = code.wavefront(first + place)
+            with code.when(wavefront["status"] == goes_on):
+                wavefront["status"], wavefront["trace"] = Status.READY, 0
+                ran = code.now(code.batch(wavefront, share))
+                code.worker["executed"] += ran
+                with code.when(wavefront["status"] >= FIRST_FAULT):
+                    code.leave(~(first + place))
+                done.set(done.get() + ran)
+                longest.set(select(ran > longest.get(), ran, longest.get()))
+                ended.set(ended.get() + U64(wavefront["status"] == Status.ENDED))
+        used.set(used.get() + select(ended.get() == 0, done.get() * count // live.get(), longest.get() * count))
+    return code.finish(minimum(used.get(), span))
 
 
 def run_groups(name: str, registers: Registers, width: int) -> str:

@@ -81,6 +81,7 @@ WAVEFRONT = _record(
     ("private", REGION),
     "private_skew",  # added to private addresses in the trace, to tell the wavefronts apart
     "first_item",
+    "traced",  # instructions that have gone into a trace, over all the work-groups that it has been part of
     ("fault", MISS),
 )
 """The head of a wavefront. Its registers follow: see `Registers`."""
@@ -99,6 +100,7 @@ LAUNCH = _record(
     "wavefront_bytes",
     "wavefront_size",
     "group_count",
+    "group_wavefronts",  # of a whole work-group
     "forgiving",  # if not 0, every access outside its memory is suppressed and noted, however far out
     "claim",  # how many work-groups a thread takes at a time
     ("groups", np.uint64, 3),

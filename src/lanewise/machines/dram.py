@@ -58,7 +58,7 @@ class Gddr5(Standard):
     t_rrd = 5.5
     t_faw = 23.0
     t_refi = 1900.0  # Ramulator, for a chip of 2 Gbit
-    t_rfc = 65.0
+    t_rfc = 160.0  # Ramulator, for a chip of 2 Gbit. Its figure is DDR3's.
     t_ccd_ratio = 3 / 2
 
 

@@ -17,6 +17,7 @@ from lanewise.counters import (
 )
 from lanewise.machines import Machine
 from lanewise.report.mix import mix_report
+from lanewise.report.sampling import NOT_VALID, plus_or_minus, summed_estimate
 from lanewise.report.timing import timing_report
 from lanewise.report.words import counted, percent, printable, scaled, table
 from lanewise.result import Finding, Line, MarkedLoop, Result, TimedLine, TimedResult
@@ -27,7 +28,10 @@ _ROW = (
     *("kernel", "global_size", "local_size", "outcome", "host_seconds", "wavefront_instructions", "lane_instructions"),
     "lane_utilization",
 )
-_TIMED_ROW = (*_ROW, "cycles", "simulated_seconds", "issue_slots", "slots", "dram_read_bytes", "dram_written_bytes")
+_TIMED_ROW = (
+    *(*_ROW, "cycles", "simulated_seconds", "issue_slots", "slots", "dram_read_bytes", "dram_written_bytes"),
+    *("estimate", "values_valid"),
+)
 _SUMS: dict[type, tuple[str, ...]] = {
     Line: ("wavefront_instructions",),
     TimedLine: (
@@ -73,6 +77,8 @@ class KernelTotal:
         means = _lane_mean(before, result)
         if isinstance(before, TimedResult) and isinstance(result, TimedResult):
             means |= _time_means(before, result)
+            means["estimate"] = summed_estimate(before, result)
+            means["values_valid"] = before.values_valid and result.values_valid
         ending = {} if result.stop is None else {"outcome": result.outcome, "stop": result.stop}
         self._sum = _added(before, result, **means, **ending, findings=before.findings or result.findings)
         for line in result.lines:
@@ -192,7 +198,7 @@ def launches_report(log: LaunchLog, machine: Machine) -> str:
         row = [printable(result.kernel), f"{launches:,}", percent(_cost(result), total)]
         row.append(f"{result.wavefront_instructions:,}")
         if isinstance(result, TimedResult):
-            row += [f"{result.cycles:,}", scaled(result.simulated_seconds, "s")]
+            row += [f"{result.cycles:,}{plus_or_minus(result)}", scaled(result.simulated_seconds, "s")]
         rows.append(tuple(row))
     heading = f"{counted(len(log.rows), 'launch', 'launches')} of {counted(len(kernels), 'kernel')}"
     if timed:
@@ -203,5 +209,7 @@ def launches_report(log: LaunchLog, machine: Machine) -> str:
     if len(kernels) > _KERNELS_LISTED:
         overview.append(f"  and {len(kernels) - _KERNELS_LISTED:,} more, which --json lists")
     overview += _transfer_lines(log)
+    if not all(result.values_valid for result in timed):
+        overview.append(NOT_VALID)
     details = [launch_report(result, machine) for _, result in kernels[:_KERNELS_IN_DETAIL]]
     return "\n\n".join(["\n".join(overview), *details])

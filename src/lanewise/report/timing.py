@@ -5,6 +5,7 @@ from lanewise.machines import Machine
 from lanewise.report.bottleneck import bottleneck
 from lanewise.report.marks import marks_report
 from lanewise.report.memory import memory_summary
+from lanewise.report.sampling import NOT_VALID, plus_or_minus, sampling_figures
 from lanewise.report.sections import Vocabulary, coalescing, lanes, line_total, timed_report
 from lanewise.report.words import percent, printable, scaled
 from lanewise.result import TimedResult
@@ -15,7 +16,8 @@ _RESOURCES = {"simd": "SIMDs", "vector_l1": "L1", "l2": "L2", "dram": "DRAM"}
 
 def timing_report(result: TimedResult, machine: Machine) -> str:
     causes = {cause: (_spaced(cause), meaning) for cause, meaning in CAUSES.items()}
-    report = timed_report(result, bottleneck(result), lambda: _figures(result, machine), Vocabulary(causes, {}))
+    verdict = bottleneck(result) + ("" if result.values_valid else f"\n{NOT_VALID}")
+    report = timed_report(result, verdict, lambda: _figures(result, machine), Vocabulary(causes, {}))
     if result.marks:
         report += f"\n\n{marks_report(result)}"
     is_usual = not (machine.has_own_hierarchy or machine.networks) and machine.memory.protocol == "write_through"
@@ -36,7 +38,8 @@ def _figures(result: TimedResult, machine: Machine) -> list[tuple[str, str]]:
     reads = {_CACHES.get(name, name): cache for name, cache in result.caches.items() if cache.hits + cache.misses}
     board = f"{printable(machine.name)} at {machine.gpu.clock_mhz:g} MHz"
     figures = {
-        "Time": f"{result.cycles:,} cycles, {scaled(seconds, 's')} on {board}",
+        "Time": f"{result.cycles:,} cycles{plus_or_minus(result)}, {scaled(seconds, 's')} on {board}",
+        **dict(sampling_figures(result)),
         "Instructions": f"{result.wavefront_instructions:,}, simulated in {scaled(result.host_seconds, 's')}",
         "Occupancy": f"{occupancy.achieved:.1f} of {occupancy.capacity} wavefronts on a compute unit, on average; "
         f"{occupancy.limit} fit before {LIMITERS[occupancy.limiter]}",

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from lanewise.checks.launch import CheckedLaunch
     from lanewise.plugins import Plugins
     from lanewise.system.marks import MarkedLaunch
+    from lanewise.system.sampled import SampledGpu
     from lanewise.timing.gpu import Gpu
 
 AnyResult = TypeVar("AnyResult", bound=Result)
@@ -68,6 +69,12 @@ class Device:
         from lanewise.timing.gpu import Gpu
 
         return Gpu(self.machine)
+
+    @cached_property
+    def _sampled_gpu(self) -> "SampledGpu":
+        from lanewise.system.sampled import SampledGpu
+
+        return SampledGpu(self.gpu)
 
     def load_plugins(self, plugins: Sequence[object]) -> None:
         """Each is the path of a Python file, a class, or an object. They see every launch from now on."""
@@ -119,9 +126,20 @@ class Device:
         started = perf_counter()
         with loaded.launched(ndrange, arguments, self.print_to) as dispatch:
             self._begin(dispatch)
-            end, counters = gpu.run(dispatch, self.limits, self.progress)
-            heading = self._heading(dispatch, [end.stepper], stops.halt_of(end), started)
-            result = TimedResult(**heading, **timed_fields(dispatch, counters))
+            if self.sampling.is_automatic:
+                end, workers, counters, estimate, obstacle = self._sampled_gpu.time(
+                    dispatch, arguments, self.limits, self.progress, drops=self.sampling.skip, prints=loaded.prints
+                )
+            else:
+                end, counters = gpu.run(dispatch, self.limits, self.progress)
+                workers, estimate, obstacle = [end.stepper], None, ""
+            result = TimedResult(
+                **self._heading(dispatch, workers, end and stops.halt_of(end), started),
+                **timed_fields(dispatch, counters),
+                estimate=estimate,
+                unsampled=obstacle,
+                values_valid=not (self.sampling.skip and estimate),
+            )
         return self._end(result)
 
     def _marked(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> "MarkedLaunch | None":

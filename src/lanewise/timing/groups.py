@@ -73,40 +73,40 @@ class GroupQueue(Component):
         self._pools = pools
         self._start_group = start_group
         self._cycles_per_wavefront = cycles_per_wavefront
-        self._started = 0
-        self._wavefronts_started: i64 = 0
-        self._vacant: deque[GroupSlot] = deque()
+        self.started = 0
+        self.wavefronts_started: i64 = 0
+        self.vacant: deque[GroupSlot] = deque()
         self._free_at: i64 = 0
 
     def offer(self, slot: GroupSlot) -> None:
-        if not self._vacant and self._started < self.groups:
+        if not self.vacant and self.started < self.groups:
             self.clock.at(self._free_at, self)
-        self._vacant.append(slot)
+        self.vacant.append(slot)
 
     def vacate(self, slot: GroupSlot) -> None:
         self.finished += 1
         self.offer(slot)
 
     def fire(self, now: i64) -> None:
-        while self._vacant and self._started < self.groups:
+        while self.vacant and self.started < self.groups:
             if self._free_at > now:
                 self.clock.at(self._free_at, self)
                 return
-            self._start(self._vacant.popleft(), now)
-        if self._started == self.groups:
+            self._start(self.vacant.popleft(), now)
+        if self.started == self.groups:
             for pool in self._pools:
                 pool.charge_idle_turns(now)
             self._ledger.vacancy = NO_WAVEFRONT
 
     def _start(self, slot: GroupSlot, now: i64) -> None:
-        slot.group = self._started
-        slot.running = self._start_group(slot.number, self._started)
-        self._started += 1
+        slot.group = self.started
+        slot.running = self._start_group(slot.number, self.started)
+        self.started += 1
         self._free_at = now + slot.running * self._cycles_per_wavefront
         for place in range(slot.running):
-            slot.start_member(place, self._wavefronts_started, now)
-            self._wavefronts_started += 1
+            slot.start_member(place, self.wavefronts_started, now)
+            self.wavefronts_started += 1
 
     def waiting_for(self) -> str:
-        left = self.groups - self._started
+        left = self.groups - self.started
         return f"{left} work-groups wait for room on a compute unit" if left else ""

@@ -28,8 +28,12 @@ def simulate(
 
     `wind_down` is called once the work-groups are done, and the launch lasts until what it starts is over too.
     """
+    return ending_of(lambda: _run_slices(queue, limits, progress, wind_down), wavefronts)
+
+
+def ending_of(run: Callable[[], Status], wavefronts: Sequence[Member]) -> tuple[Status, int]:
     try:
-        status = _run_slices(queue, limits, progress, wind_down)
+        status = run()
     except Halt as halt:
         return halt.args[0], halt.args[1]
     except Deadlock:

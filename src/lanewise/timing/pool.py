@@ -38,7 +38,7 @@ class Pool(Component):
         self._alarm: i64 = NEVER
         self._shut_gate: Gate | None = None  # that kept a ready wavefront from issuing in the last turn
         self._lone_issuer: i64 = MORE_HAS_CHANGED  # its place, if nothing else happened since the last turn began
-        self._starved: Contender | None = None
+        self.starved: Contender | None = None
         self._nobody_starves_before: i64 = 0
         self._next_to_charge: i64 = 0
         self._residence: i64 = 0  # the cycles at which wavefronts left, less those at which they came
@@ -84,9 +84,9 @@ class Pool(Component):
             self._lone_issuer = MORE_HAS_CHANGED
         self._shut_gate = None
         room = self._width
-        starved = self._starved
+        starved = self.starved
         if starved is not None and starved.gate.opens_at <= now:
-            self._starved = None
+            self.starved = None
             self._issue(starved, now)
             room -= 1
         next_chance: i64 = NEVER
@@ -132,9 +132,9 @@ class Pool(Component):
             self._shut_gate = wavefront.gate
         # Otherwise wavefronts that spin on a lock could keep its holder from ever issuing.
         if now - wavefront.ready_at >= self._patience:
-            starved = self._starved
+            starved = self.starved
             if starved is None or wavefront.ready_at < starved.ready_at:
-                self._starved = wavefront
+                self.starved = wavefront
 
     def charge_idle_turns(self, end: i64) -> None:
         """Charges the turns before `end` in which nothing issued.

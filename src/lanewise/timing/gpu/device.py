@@ -71,20 +71,25 @@ class Gpu:
 
     def run(self, dispatch: Dispatch, limits: Limits, progress: Progress | None = None) -> tuple[Outcome, Counters]:
         """Simulates a launch to its end, or until something stops it. The counters cover what was simulated."""
+        with self.launching(dispatch, limits) as launch:
+            ending = simulate(launch.dispatcher, launch.wavefronts(), limits, progress, self.memory.end_launch)
+            return self.outcome(launch, *ending), launch.counters()
+
+    @contextmanager
+    def launching(self, dispatch: Dispatch, limits: Limits) -> Iterator[Launch]:
+        """A launch that is ready for the clock to run. Whoever runs it asks for its `outcome`."""
         if self._left_unfinished:
             self._reset()
         self.memory.begin_launch()
         with blaming(self._policies), _collector_paused():
             launch = Launch(self.machine, self.clock, self.memory, self._scheduler, dispatch, limits.instructions)
             self._left_unfinished = True
-            ending = simulate(launch.dispatcher, launch.wavefronts(), limits, progress, self.memory.end_launch)
-            outcome = self._outcome(launch, *ending)
-        self._left_unfinished = outcome.status != "finished"
+            yield launch
         launch.close()
-        return outcome, launch.counters()
 
-    def _outcome(self, launch: Launch, status: Status, number: int) -> Outcome:
+    def outcome(self, launch: Launch, status: Status, number: int) -> Outcome:
         if status == "finished":
+            self._left_unfinished = False
             return Outcome(status, launch.stepper)
         # A network that waits has found the very circle, so it goes first.
         parts = dict.fromkeys(

@@ -46,27 +46,27 @@ class Launch:
         slots = min(groups, self._fit * gpu.compute_units)
         self.start = clock.now
         self.stepper = Stepper(dispatch, slots)
-        self._ledger = Ledger(len(dispatch.instructions))
+        self.ledger = Ledger(len(dispatch.instructions))
         self._entries = [memory.entries["gpu", number] for number in range(gpu.compute_units)]
         line_sizes = {int(point.line_bytes) for entry in self._entries for point in (entry.data, entry.scalar)}
         self._coalescers = {line_bytes: Coalescer(line_bytes, dispatch.lanes) for line_bytes in line_sizes}
         self._compute_units = [self._compute_unit(number, scheduler) for number in range(gpu.compute_units)]
         self.pools = [units.pool for compute_unit in self._compute_units for units in compute_unit.pools]
-        self._kernel = self._build_kernel(NEVER if most_instructions is None else min(most_instructions, NEVER))
+        self.kernel = self._build_kernel(NEVER if most_instructions is None else min(most_instructions, NEVER))
         self.dispatcher = Dispatcher(
             clock,
-            self._ledger,
+            self.ledger,
             self._compute_units,
             lambda slot, group: self.stepper.start_group(slot, group),  # not bound, for `close`
             groups=groups,
             cycles_per_wavefront=gpu.dispatch_cycles,
         )
-        self.dispatcher.begin(self._kernel, slots, dispatch.wavefronts_per_group)
+        self.dispatcher.begin(self.kernel, slots, dispatch.wavefronts_per_group)
 
     def close(self) -> None:
         """The model's objects refer to each other, and linger until a collection. The emulator's arrays go now."""
         del self.stepper
-        self._kernel.trace = vec[i64]()
+        self.kernel.trace = vec[i64]()
 
     def wavefronts(self) -> list[Wavefront]:
         """By number."""
@@ -83,7 +83,7 @@ class Launch:
             pool = Pool(
                 f"compute unit {number}, pool {turn}",
                 self._clock,
-                self._ledger,
+                self.ledger,
                 scheduler(),
                 first_turn=self.start + 1 + turn,
                 period=gpu.wavefront_pools,
@@ -91,7 +91,7 @@ class Launch:
                 patience=gpu.starvation_cycles,
             )
             resources = [Resource(gpu.simd.count), *shared]
-            pools.append(Units(pool, resources, caches, self._ledger.nobody, gpu.vector_memory.in_flight))
+            pools.append(Units(pool, resources, caches, self.ledger.nobody, gpu.vector_memory.in_flight))
         return ComputeUnit(pools)
 
     def _build_kernel(self, most_instructions: int) -> Kernel:
@@ -101,7 +101,7 @@ class Launch:
         code = [
             costs.step(index, instruction, dispatch.fetch_address(index) & -line_bytes, account)
             for index, (instruction, account) in enumerate(
-                zip(dispatch.instructions, self._ledger.accounts, strict=True)
+                zip(dispatch.instructions, self.ledger.accounts, strict=True)
             )
         ]
         local = gpu.local_memory
@@ -121,7 +121,7 @@ class Launch:
         cycles = self._clock.now - self.start
         for pool in self.pools:
             pool.charge_idle_turns(self._clock.now + 1)
-        rows = self._ledger.by_instruction()
+        rows = self.ledger.by_instruction()
         memory = Readings(self._memory, cycles)
         used = self._compute_units[: len(self.dispatcher.slots)]
         issue_slots = cycles * gpu.compute_units
@@ -130,7 +130,7 @@ class Launch:
             cycles=cycles,
             clock_mhz=gpu.clock_mhz,
             issue_slots=issue_slots,
-            slots=self._ledger.by_cause(),
+            slots=self.ledger.by_cause(),
             work_groups=self.dispatcher.finished,
             wavefront_instructions=sum(row.issued for row in rows.values()),
             lane_instructions=sum(row.active_lanes for row in rows.values()),
@@ -165,7 +165,7 @@ class Launch:
             resources = {units.resources[unit] for each in self._compute_units for units in each.pools}
             return [int(resource.busy_cycles) / int(resource.copies) for resource in resources]
 
-        started = sum(int(step.account.issued) for step in self._kernel.steps if step.action == steps.END)
+        started = sum(int(step.account.issued) for step in self.kernel.steps if step.action == steps.END)
         units: dict[str, Iterable[float]] = {
             "simd": of_unit(steps.SIMD),
             "scalar_unit": of_unit(steps.SCALAR_UNIT),

@@ -69,7 +69,7 @@ class Wavefront(Member):
         self._kernel = kernel
         self._group = group
         self._units = units
-        self._cursor: i64 = PENDING  # the place of `step` in the trace
+        self.cursor: i64 = PENDING  # the place of `step` in the trace
         self._earliest: i64 = 0  # what `ready_at` becomes once nothing else is awaited
         self._line: i64 = -1  # in its instruction buffer
         self._line_since: i64 = 0
@@ -85,7 +85,7 @@ class Wavefront(Member):
         self.last_issue = -1
         self.running = True
         self._units = units
-        self._cursor = PENDING
+        self.cursor = PENDING
         self._line = -1
         self._line_since = now
         self._hold(now + 1, ledger.FETCH, self._kernel.entry)
@@ -96,15 +96,15 @@ class Wavefront(Member):
         kernel, step = self._kernel, self.step
         if kernel.instructions_left == 0:
             raise Halt("instructions", self.number)
-        if self._cursor == PENDING:
+        if self.cursor == PENDING:
             if kernel.advance(self.number, now):
                 raise Halt("fault", self.number)
-            self._cursor = self.number * BATCH_WORDS
+            self.cursor = self.number * BATCH_WORDS
         kernel.instructions_left -= 1
         step.account.issued += 1
         self._units.issued[step.kind] += 1
-        step.account.active_lanes += count_ones(kernel.trace[self._cursor + 1])
-        self._cursor += RECORD_WORDS
+        step.account.active_lanes += count_ones(kernel.trace[self.cursor + 1])
+        self.cursor += RECORD_WORDS
         self._hold(now + step.hold, step.hold_cause, step)
         if step.action == steps.NOTHING:
             if step.unit != steps.NO_UNIT:
@@ -115,10 +115,10 @@ class Wavefront(Member):
             return
         else:
             self._act(step, now)
-        index = kernel.trace[self._cursor]
+        index = kernel.trace[self.cursor]
         if index < 0:
             index = ~index
-            self._cursor = PENDING
+            self.cursor = PENDING
         if index != step.index + 1:
             self._earliest += kernel.taken_cycles
             self._line_since = now
@@ -170,8 +170,8 @@ class Wavefront(Member):
             banks = self._kernel.banks
             broadcast = step.request != ATOMIC
             direction: i64 = 1 if step.writes_memory else 0
-            self._units.local_lanes[direction] += count_ones(self._kernel.trace[self._cursor]) * step.accesses
-            self._cursor = banks.serve(self._kernel.trace, self._cursor, step.accesses, step.access_bytes, broadcast)
+            self._units.local_lanes[direction] += count_ones(self._kernel.trace[self.cursor]) * step.accesses
+            self.cursor = banks.serve(self._kernel.trace, self.cursor, step.accesses, step.access_bytes, broadcast)
             step.account.replays += banks.replays
             cycles = banks.passes
             self._units.local_passes[direction] += cycles
@@ -181,7 +181,7 @@ class Wavefront(Member):
         start = self._occupy(step, step.busy, now)
         path = self._units.vector_path if step.unit == steps.VECTOR_MEMORY_UNIT else self._units.scalar_path
         touched = path.coalescer
-        self._cursor = touched.coalesce(self._kernel.trace, self._cursor, step.accesses, step.access_bytes)
+        self.cursor = touched.coalesce(self._kernel.trace, self.cursor, step.accesses, step.access_bytes)
         if step.unit == steps.VECTOR_MEMORY_UNIT:
             count = self._vector_count
             step.account.lines += touched.count

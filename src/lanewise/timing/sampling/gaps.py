@@ -1,0 +1,193 @@
+"""Gets through the work between two windows without timing it."""
+
+from collections.abc import Callable, Iterator
+from heapq import heapify, heappop, heappush
+from itertools import pairwise
+from random import Random
+
+import numpy as np
+
+from lanewise.timing.clock import Halt
+from lanewise.timing.sampling.residents import Reals, Residents
+from lanewise.timing.sampling.windows import Window
+
+_PIECE = 1 << 20  # instructions that native code runs between two looks at the limits
+_LONG = 4  # times the usual work-group
+_PROBES = 256  # work-groups that are run however many are dropped
+_PROBED_INSTRUCTIONS = 1 << 22  # likewise
+_PROBES_AT_ONCE = 32
+_COUNT_ERROR = 0.002  # that the probes aim at, for the whole launch
+
+
+def is_other_mix(one: Reals, other: Reals) -> bool:
+    """Whether some class of instruction has a clearly different share. Rare ones count, as they may be dear."""
+    one, other = one / max(one.sum(), 1), other / max(other.sum(), 1)
+    return bool((abs(one - other) > 0.4 * np.maximum(one, other) + 0.01).any())
+
+
+class Emulation:
+    def __init__(self, residents: Residents, drops: bool, watch: Callable[[], None]) -> None:
+        """If it `drops` work-groups, it runs only enough of them to estimate what the others would have run."""
+        self.residents = residents
+        self.dropped = np.zeros((2, len(residents.stepper.steps)))  # executions and lanes, by instruction
+        self.count_variance = 0.0  # of the dropped instructions in all
+        self.passed_groups: list[tuple[int, int]] = []  # where each run of them began, and how many it had
+        self.debts: dict[int, int] = {}  # by slot, the span by which a long work-group has got ahead
+        self._drops = drops
+        self._watch = watch
+        self._forward = residents.stepper.bind("fast_forward")
+        self._random = Random(0)
+        self._stride = 1
+        self._variation = 0.0  # between neighbouring work-groups, squared and relative
+
+    def instructions(self) -> float:
+        """Those that were run or dropped."""
+        return int(self.residents.stepper.state["executed"]) + float(self.dropped[0].sum())
+
+    def forward(self, slot: int, span: int) -> int:
+        """Runs the work-group in that slot for a span, and returns how much of it was used."""
+        used = 0
+        while True:
+            piece = min(span - used, _PIECE)
+            if (done := self._forward(slot * self.residents.per_group, piece)) < 0:
+                raise Halt("fault", ~done)
+            used += done
+            if done < piece or used == span:
+                return used
+            self._watch()
+
+    def pass_groups(self, slot: int, rounds: int, usual: float, mix: Reals) -> None:
+        """Runs or drops so many rounds of the waiting work-groups, in a vacant slot, while they are like the `usual`.
+
+        One so long that it might decide when the launch ends is left in the slot, and is noted in `debts`.
+        """
+        residents, queue = self.residents, self.residents.queue
+        first = queue.started
+        last, usual_span = first + rounds * residents.slots, usual * residents.per_group
+        while queue.started < last:
+            stride = self._next_stride(usual, last - queue.started)
+            count = max(_PROBES_AT_ONCE, int(min(_PIECE / 8 / usual, 4096))) * stride
+            count = min(count, (last - queue.started) // stride * stride)
+            longest = int(usual_span * max(_LONG, residents.unstarted() / residents.slots / 16))
+            before, mix_before = self.instructions(), residents.mix()
+            spans = self._run_groups(slot, count, stride, longest)
+            if self.debts:
+                break
+            usual_span = sum(spans) / len(spans)
+            self._watch()
+            has_drifted = not usual / 1.5 < (self.instructions() - before) / count < usual * 1.5
+            if has_drifted or is_other_mix(residents.mix() - mix_before, mix):
+                last = queue.started + (first - queue.started) % residents.slots  # which ends the round
+        self.passed_groups.append((first, queue.started - first))
+
+    def _next_stride(self, usual: float, left: int) -> int:
+        """One work-group is run in so many."""
+        if self._drops:
+            probes = max(_PROBES, _PROBED_INSTRUCTIONS / usual, self._variation / _COUNT_ERROR**2)
+            self._stride = max(1, min(4 * self._stride, int(self.residents.group_count / probes)))
+        return min(self._stride, left)
+
+    def _run_groups(self, slot: int, count: int, stride: int, longest: int) -> list[int]:
+        """Returns the spans of those that ran."""
+        queue, stepper = self.residents.queue, self.residents.stepper
+        first, spans = queue.started, []
+        groups: range | list[int] = range(first, first + count, stride)
+        if stride > 1:  # At a fixed stride they might all be in one column.
+            groups = [group + self._random.randrange(stride) for group in groups]
+        before = self._counts()
+        start, first_wavefront = stepper.bind("start_group"), slot * self.residents.per_group
+        forward, place = (self._forward, first_wavefront) if longest <= _PIECE else (self.forward, slot)
+        for group in groups:
+            start(first_wavefront, group)
+            spans.append(span := forward(place, longest))
+            if not 0 <= span < longest:
+                break
+        if span < 0:
+            raise Halt("fault", ~span)
+        count = len(spans) * stride
+        queue.started += count
+        queue.finished += count
+        if span == longest:
+            self.debts[slot] = longest
+        if self._drops:
+            self._note_dropped(spans, stride, self._counts() - before)
+        return spans
+
+    def _note_dropped(self, spans: list[int], stride: int, counts: Reals) -> None:
+        """Differences between neighbours leave a steady trend out of the variance, as the probes follow that."""
+        self.dropped += counts * (stride - 1)
+        if len(spans) > 1:
+            mean = sum(spans) / len(spans)
+            variation = sum((one - other) ** 2 for one, other in pairwise(spans)) / 2 / (len(spans) - 1) / mean**2
+            self._variation = max(variation, 0.75 * self._variation)
+        self.count_variance += self._variation * float(counts[0].sum()) ** 2 / len(spans) * stride * (stride - 1)
+
+    def _counts(self) -> Reals:
+        steps = self.residents.stepper.steps
+        return np.array([steps["executed"], steps["lanes"]], np.float64)
+
+
+class Leap:
+    """Moves the suspended work-groups on, each at the rate that a window saw for its rank, and starts new ones."""
+
+    def __init__(self, emulation: Emulation, window: Window) -> None:
+        self.when_vacant: Callable[[int], None] | None = None  # is given the next slot that falls vacant
+        self._emulation = emulation
+        self._residents = residents = emulation.residents
+        slowest = float(window.rates.max()) / 100  # Nothing starves for ever.
+        self._rates: list[float] = np.maximum(window.rates, slowest).tolist()
+        self._slowest = slowest
+        self._own: list[float] = [0.0] * residents.slots if window.is_full else window.own_rates().tolist()
+        self._credit = [0.0] * residents.slots  # a span that is too small to run yet, or a debt
+
+    def step(self, cycles: float) -> float:
+        """Returns the cycles that passed, which are fewer if all work-groups have ended."""
+        residents = self._residents
+        running, units = residents.running().tolist(), residents.compute_unit.tolist()
+        ahead = [0.0] * residents.compute_units  # older wavefronts, averaged over the step
+        ends, last = [], 0.0
+        for slot in residents.by_age().tolist():
+            took = self._run(slot, ahead[units[slot]], cycles) if running[slot] else 0.0
+            ahead[units[slot]] += running[slot] * took / cycles
+            last = max(last, took)
+            if took < cycles:
+                ends.append((took, slot))
+        for now, slot in self._in_order(ends):
+            if not self._refill(slot):
+                break
+            took = self._run(slot, ahead[units[slot]], cycles - now)
+            ahead[units[slot]] += residents.per_group * took / cycles
+            last = max(last, now + took)
+            if took < cycles - now:
+                heappush(ends, (now + took, slot))
+        return min(last, cycles)
+
+    @staticmethod
+    def _in_order(ends: list[tuple[float, int]]) -> Iterator[tuple[float, int]]:
+        heapify(ends)
+        while ends:
+            yield heappop(ends)
+
+    def _refill(self, slot: int) -> bool:
+        residents, queue = self._residents, self._residents.queue
+        self._own[slot] = self._credit[slot] = 0.0
+        if not residents.unstarted():
+            return False
+        if self.when_vacant:
+            use, self.when_vacant = self.when_vacant, None
+            use(slot)
+        if slot not in self._emulation.debts:
+            residents.stepper.start_group(slot, queue.started)
+            queue.started += 1
+        return True
+
+    def _run(self, slot: int, rank: float, cycles: float) -> float:
+        """Returns the cycles that the work-group took, which are fewer only if it ended."""
+        rate = max(self._rates[min(round(rank), len(self._rates) - 1)] + self._own[slot], self._slowest)
+        rate *= self._residents.per_group
+        credit = self._credit[slot] + rate * cycles - self._emulation.debts.pop(slot, 0)
+        span = max(int(credit) // self._residents.per_group * self._residents.per_group, 0)
+        self._credit[slot] = credit - span
+        if span and (used := self._emulation.forward(slot, span)) < span:
+            return max(cycles - (credit - used) / rate, 0.0)
+        return cycles
