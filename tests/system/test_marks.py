@@ -50,6 +50,14 @@ kernel void stores(global float *data, float factor, int n)
     for (int i = 0; i < n; i++)
         data[64 * i + get_global_id(0)] = i;
 }
+kernel void waits(global float *data)
+{
+    for (int done = 0; done < 1; barrier(CLK_LOCAL_MEM_FENCE)) {
+        setSamplingFactor("needed", 2);
+        for (int i = 0; i < 1; i++)
+            done++;
+    }
+}
 kernel void hints(global float *data) { data[0] += getSamplingLevel(), data[1] += getSamplingNum(); }
 kernel void unmarked(global float *data) { data[0] = 1; }
 """
@@ -145,6 +153,22 @@ def test_a_launch_that_stops_is_not_scaled(program):
     with pytest.raises(lanewise.SimulationError) as raised:
         timed(program["flat"], 256, level="med", max_cycles=100)
     assert (raised.value.result.cycles, raised.value.result.values_valid) == (100, False)
+
+
+def test_a_further_run_that_would_never_end_is_stopped(program):
+    with pytest.raises(lanewise.SimulationError, match="in a further run to measure the marked loops"):
+        timed(program["waits"], level="low")
+
+
+@pytest.mark.thorough
+def test_a_sample_that_hides_behind_the_dispatcher_is_still_scaled(program):
+    settings = SMALL | {"gpu.dispatch_cycles": 400}
+    full, sampled = (
+        lanewise.time(program["flat"], 8192, 64, np.zeros(8192, np.float32), 1024, settings=settings, **sampling)
+        for sampling in ({}, {"sample_level": "med", "sample_num": 8})
+    )
+    assert sampled.estimate.cycles_low <= full.cycles <= sampled.estimate.cycles_high
+    assert sampled.cycles == pytest.approx(full.cycles, rel=0.2)
 
 
 def test_launches_on_warm_caches_are_scaled_and_summed(program):

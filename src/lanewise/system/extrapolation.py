@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import fsum
+from operator import mul
 from typing import Any
 
 from msgspec import Struct
@@ -12,9 +13,14 @@ from lanewise.counters import CAUSES, Busy, Counters, InstructionCounters
 _VACANT = ("dispatch", "no_wavefront")  # the causes that have no instruction
 
 
-def extrapolated(runs: Sequence[Counters], weights: Sequence[float]) -> Counters:
-    """Their weighted sum. The weights add up to 1, so whatever is the same in all the runs stays as it is."""
-    cycles = max(1, round(fsum(weight * run.cycles for weight, run in zip(weights, runs, strict=True))))
+def extrapolated(runs: Sequence[Counters], weights: Sequence[float]) -> tuple[Counters, float]:
+    """Their weighted sum. The weights add up to 1, so whatever is the same in all the runs stays as it is.
+
+    Short loops can hide behind something else, such as the dispatcher. So the cycles are at least the first run's, and
+    at least what each resource needs. The share of them that this has added is returned too.
+    """
+    demands = [fsum(map(mul, weights, each)) for each in zip(*map(_demands, runs), strict=True)]
+    cycles = max(runs[0].cycles, round(max(demands)))
     shares = [weight * run.cycles / cycles for weight, run in zip(weights, runs, strict=True)]
 
     def mixed(values: Sequence[Any]) -> Any:
@@ -34,7 +40,14 @@ def extrapolated(runs: Sequence[Counters], weights: Sequence[float]) -> Counters
             return max(0.0, fsum(share * (value or 0) for share, value in zip(shares, values, strict=True)))
         return max(0, round(fsum(weight * (value or 0) for weight, value in zip(weights, values, strict=True))))
 
-    return _consistent(mixed(runs), runs[0].issue_slots // runs[0].cycles)
+    counters = _consistent(replace(mixed(runs), cycles=cycles), runs[0].issue_slots // runs[0].cycles)
+    return counters, min(max(1 - demands[0] / cycles, 0), 1)
+
+
+def _demands(run: Counters) -> list[float]:
+    """Its cycles, and then those for which it filled the room for wavefronts, and each resource."""
+    shares = (1, run.occupancy.achieved / run.occupancy.limit, *(busy.busiest for busy in run.busy.values()))
+    return [share * run.cycles for share in shares]
 
 
 def with_idle_cycles(counters: Counters, cycles: int) -> Counters:

@@ -6,7 +6,7 @@ a loop cut short: the difference is what iterations cost the whole machine, and 
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from math import ceil
+from math import ceil, inf
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -37,6 +37,7 @@ MAX_FACTOR = 1e9  # of a nest of loops, so that counts keep to 64 bits
 _NO_LIMIT = 2**32 - 1
 _LEAST_ERROR = 0.05  # of the added cycles, for what no sample shows, such as caches that fill up later
 _BEND_WEIGHT = 2
+_MOST_GROWTH = 16  # in instructions, from the sample to a further run
 
 Cuts = dict[int, int]
 """By the number of a mark, the iterations after which its loop ends."""
@@ -70,6 +71,7 @@ class MarkedLaunch:
         self._marks = self._build("timing")[1].marks
         self._usual = load(kernel).executable
         self._is_cold = device.gpu.clock.now == 0
+        self._limits = device.limits
         self._packed = 0
         self._buffers: list[NDArray[np.generic]] = []
         self._initial: list[NDArray[np.generic]] = []
@@ -108,19 +110,22 @@ class MarkedLaunch:
             """And the iterations that this saved."""
             return self._time(cuts), ran - self._count(cuts)[sampled, plan.ITERATIONS]
 
+        # A loop that is cut short may leave another waiting for it for ever.
+        most = min(self._limits.instructions or inf, _MOST_GROWTH * sample.wavefront_instructions)
+        self._limits = replace(self._limits, instructions=int(most))
         whole = sample if self._is_cold else self._time({})
         halves, saved = zip(*(cut_short({mark: length // 2}) for mark, length in lengths.items()), strict=True)
         inverse = np.linalg.pinv(np.array(saved))
         intervals = inverse @ [whole.cycles - half.cycles for half in halves]
         times = ((wanted - ran) @ inverse).tolist()  # how often each run's difference from the whole is to be added
-        counters = extrapolated([sample, whole, *halves], [1, sum(times), *(-each for each in times)])
+        counters, hidden = extrapolated([sample, whole, *halves], [1, sum(times), *(-each for each in times)])
 
         error, twins = 1.0, self._twins(dispatch)
         if min(lengths.values()) >= 4:  # Then there is a third point, to show whether the line bends.
             quarter, fewer = cut_short({mark: length // 4 for mark, length in lengths.items()})
             expected = float(intervals @ fewer)
             bend = abs(whole.cycles - quarter.cycles - expected) / max(expected, 1)
-            error = _LEAST_ERROR + _BEND_WEIGHT * bend + twins.difference(counters)
+            error = _LEAST_ERROR + _BEND_WEIGHT * bend + hidden + twins.difference(counters)
         margin = error * max(counters.cycles - sample.cycles, sample.cycles) + twins.growth * sample.cycles
 
         beyond_average = np.maximum(ran * rows[:, plan.MOST_WEIGHTS] / rows[:, plan.MOST_ITERATIONS] - wanted, 0)
@@ -128,9 +133,8 @@ class MarkedLaunch:
         low, high = counters.cycles - margin, counters.cycles + margin + longest_tail * (1 + error)
         counters = with_idle_cycles(counters, round(tail))
 
-        least = min(sample.cycles, counters.cycles)
         return timed_fields(dispatch, counters) | {
-            "estimate": Estimate(max(int(low), least), ceil(high), sample.wavefront_instructions, error),
+            "estimate": Estimate(max(int(low), sample.cycles), ceil(high), sample.wavefront_instructions, error),
             "values_valid": False,
             "marks": self._loops(tallies, dict(zip(lengths, (intervals * (wanted - ran)).tolist(), strict=True))),
         }
@@ -152,7 +156,7 @@ class MarkedLaunch:
         device = self._device
         with self._again(self._loaded("timing", cuts)) as dispatch:
             dispatch.fetch_shifts = self._twins(dispatch).fetch_shifts
-            end, counters = Gpu(device.machine).run(dispatch, device.limits, device.progress)
+            end, counters = Gpu(device.machine).run(dispatch, self._limits, device.progress)
             self._give_up_if(stops.halt_of(end))
         return counters
 
@@ -186,7 +190,7 @@ class MarkedLaunch:
 
     def _give_up_if(self, halted: Halted | None) -> None:
         if halted:
-            stop, _ = stops.describe(halted, self._device.limits)
+            stop, _ = stops.describe(halted, self._limits)
             message = f"{stop.message}\n  That was in a further run to measure the marked loops, so nothing is scaled."
             raise _HaltedError({"outcome": halted.reason, "stop": replace(stop, message=message)})
 
