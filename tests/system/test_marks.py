@@ -236,6 +236,7 @@ def test_the_text_the_json_and_the_dump_all_say_that_values_are_not_valid(comman
     (launch,) = json.loads((tmp_path / "result.json").read_text())["launches"]
     assert done.status == 0
     assert done.out.startswith("lanewise: work was skipped, so the values below are not valid.\n\nArgument 'first'")
+    assert "The values are not valid" in done.err
     assert "bodies  marked.cl:9   32     x32" in done.err
     assert (launch["values_valid"], launch["marks"]["bodies"]["scaled_iterations"]) == (False, 16 * 1024)
 
