@@ -34,7 +34,7 @@ def piglit_programs(trial: Trial) -> Iterator[Verdict]:
     tests = [test for test in tests if not trial.sliced or zlib.crc32(test.encode()) % _SLICE_ONE_IN == 0]
     results = piglit.run(trial, "lanewise", CHECK, tests)
     yield Verdict("pass" in results.values(), f"{len(results)} tests: {counted(results.values())}")
-    known = explained("failing test") | explained("skipped test")
+    known = explained("failing test") | explained("skipped test") | explained("failing test under check")
     others = [test for test in results if results[test] != "pass" and test.rpartition("@")[2] not in known]
     yield none_of(others, "tests that do not pass, with no reason in the manual")
     yield from _judge_report(trial)
