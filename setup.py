@@ -1,5 +1,6 @@
 """Compiles the inner loops of timing and checks with mypyc. The same files also run as they are, only more slowly."""
 
+import os
 import re
 from compileall import compile_dir
 from pathlib import Path
@@ -15,7 +16,7 @@ def hot_modules(package: str) -> list[str]:
 
 
 # One library for a package builds in a third of the time, and lets mypyc prove that attributes are always set.
-# -O3 takes longer and runs no faster.
+# -O3 takes longer and runs no faster. MYPYC_OPT_LEVEL=0 builds in a third of the time, where speed does not matter.
 extensions = [
     extension
     for package in ("timing", "checks")
@@ -23,7 +24,7 @@ extensions = [
         ["--follow-imports=silent", *hot_modules(package)],
         group_name=f"lanewise.{package}.compiled",
         target_dir=f"build/{package}",
-        opt_level="2",
+        opt_level=os.environ.get("MYPYC_OPT_LEVEL", "2"),
         debug_level="0",
     )
 ]
