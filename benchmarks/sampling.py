@@ -9,6 +9,8 @@ The exit status is 1 if an output is wrong or a target is missed.
 
 import argparse
 import json
+import re
+import shutil
 import sys
 from functools import cache
 from hashlib import blake2b
@@ -18,7 +20,7 @@ from time import perf_counter
 
 import large
 import numpy as np
-from speed import Benchmark, main, row
+from speed import Benchmark, main, measure, row
 
 import lanewise
 from lanewise import cache as disk
@@ -97,8 +99,23 @@ class Sampling(Benchmark):
         row(f"{seconds:.1f}", f"{result.wavefront_instructions:,}", f"{result.cycles:,}", f"{width:.2%}")
         self.at_most("--sample-skip: 4096 x 4096 product", seconds, 30, " s")
 
+    def clpeak(self):
+        """Debian's clpeak on hd7970 at 1000 MHz, against a real Tahiti"""
+        program = shutil.which("clpeak") or sys.exit("clpeak is missing: apt-get install clpeak")
+        tests = ["--use-event-timer", "--global-bandwidth", "--compute-sp", "--compute-dp", "--compute-integer"]
+        options = ["time", "--sample-skip", "--set", "gpu.clock_mhz=1000"]
+        done = measure([sys.executable, "-m", "lanewise", *options, "--", program, *tests], None)
+        print(done.stdout)
+        bandwidth, single, double, integer = map(float, re.findall(r" (?:float|double|int) +: +(\S+)", done.stdout))
+        self.at_most("clpeak: all four tests", done.seconds, 600, " s")
+        self.at_most("clpeak: bandwidth, off by", 100 * abs(bandwidth / 211.27 - 1), 5, "%")
+        self.at_most("clpeak: int32, off by", 100 * abs(integer / 783.14 - 1), 5, "%")
+        for name, ours, board, ceiling in (("FP32", single, 3700.45, 4096), ("FP64", double, 864.44, 1024)):
+            self.at_least(f"clpeak: {name} against the board", ours, board, "")
+            self.at_most(f"clpeak: {name} against the ceiling", ours, ceiling, "")
+
 
 if __name__ == "__main__":
     launches = argparse.ArgumentParser(add_help=False)
     launches.add_argument("--launches", nargs="+", choices=list(large.LAUNCHES), default=list(large.LAUNCHES))
-    sys.exit(main(Sampling, ["accuracy", "speed", "product"], __doc__, [launches]))
+    sys.exit(main(Sampling, ["accuracy", "speed", "product", "clpeak"], __doc__, [launches]))

@@ -74,7 +74,7 @@ class Repeats:
     def _of(self, shape: Hashable, values: Hashable) -> list[_History]:
         found = []
         for key, needed in (((shape, values), _SAME_ARGUMENTS), ((shape,), _OTHER_ARGUMENTS)):
-            found.append(self._histories.pop(key, None) or _History(needed))
+            found.append(self._histories.pop(key, _History(needed)))
             self._histories[key] = found[-1]
         while len(self._histories) > _REMEMBERED:
             del self._histories[next(iter(self._histories))]

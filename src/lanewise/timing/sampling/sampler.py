@@ -30,7 +30,7 @@ _MOST_EVENTS = 1_500_000  # that this share may come to if the other work is dro
 _MOST_GAPS = 16  # in a launch that holds no surprise
 _GAP_ERROR = 0.005  # a gap's share of the launch, times the latest surprise
 _SMALL = 250_000  # instructions that are timed before any wavefront is moved on
-_SPARED_ROUNDS = 3  # the last, which are never passed over
+_FEW_ROUNDS = 3
 _THINNED = 0.7  # A leap ends when only this share of the wavefronts is left.
 
 
@@ -83,6 +83,8 @@ class Sampler:
                 window = timer.measure(0)
                 continue
             start, slices = timer.reading(), timer.warm_up(_WARMING)
+            if not self._residents.unstarted():
+                slices += timer.warm_further(self._dram_reads)
             warming = timer.reading().since(start)
             wanted = min(_TIMED_SHARE * (self._work() - before), _affordable(window) / 4)
             window = timer.measure(wanted - warming.instructions)
@@ -113,6 +115,9 @@ class Sampler:
             timed_instructions=timed.wavefront_instructions,
             counter_error=error / total.cycles + mix_distance(self._warm, timed, total),
         )
+
+    def _dram_reads(self) -> int:
+        return sum(channel.reads for channels in self._gpu.memory.channels.values() for channel in channels)
 
     def _work(self) -> float:
         return self._residents.issued() + self._emulation.instructions()
@@ -147,7 +152,7 @@ class Sampler:
             return max(work * min(3, 20 * _GAP_ERROR / surprise), 8 * cost)
         whole = self._work() + self._usual * self._residents.unstarted()
         budget = min(_TIMED_SHARE * whole, _affordable(window)) if self._drops else _TIMED_SHARE * whole
-        gaps = max(2, min(budget // cost, _MOST_GAPS))
+        gaps = max(2, min(budget // cost, _MOST_GAPS / 4 if self._drops else _MOST_GAPS))
         return max(whole * min(1 / gaps, _GAP_ERROR / surprise), 3 * cost)
 
     def _pass_over(self, window: Window) -> Gap | None:
@@ -155,7 +160,7 @@ class Sampler:
         spared = 1.25 * window.span.groups / residents.slots + 1  # for the last window
         left = residents.unstarted() / residents.slots - spared
         rounds = int(min(self._length(window, self._work()) / self._usual / residents.slots + 1, left))
-        if rounds < _SPARED_ROUNDS:
+        if rounds < _FEW_ROUNDS:
             return None
         while not queue.vacant and not queue.clock.is_idle():
             queue.clock.run(NEVER, 1)
@@ -218,16 +223,14 @@ class Sampler:
         if not self._usual or not window.is_full:
             return cycles
         life = self._usual * residents.slots * window.cycles_per_instruction
-        return min(cycles, life / (2 if residents.unstarted() > _SPARED_ROUNDS * residents.slots else 12))
+        return min(cycles, life / (2 if residents.unstarted() > _FEW_ROUNDS * residents.slots else 12))
 
     def _plan_passing(self, leap: Leap, window: Window, instructions: float) -> None:
         """Long work-groups are worth passing over only to drop them. Those that are resident are replaced after it."""
         residents, usual = self._residents, self._usual
         if not self._drops or not usual or self._has_straggler():
             return
-        rounds = int(
-            min(instructions / usual / residents.slots - 1, residents.unstarted() / residents.slots - _SPARED_ROUNDS)
-        )
+        rounds = int(min(instructions / usual, residents.unstarted() - 2 * residents.slots) / residents.slots)
         if rounds > 0:
             leap.when_vacant = lambda slot: self._emulation.pass_groups(slot, rounds, usual, window.span.mix)
 

@@ -1,6 +1,7 @@
 """A window: a stretch that is timed, first to warm the caches and queues, and then to measure."""
 
 from collections.abc import Callable
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ _SLICES = 6  # that are measured, at the least
 _MOST_SLICES = 24  # unless more are asked for
 _SLICE_INSTRUCTIONS = 16  # for each running wavefront. A slice also ends when half of the slots have turned over.
 _SHORTEST_SLICE = 3000  # instructions
+_LONGEST_WARMING = 300_000  # instructions
+_FEW_MISSES = 30
 _EVENTS_PER_POINT = 500
 _ALIKE = 0.1  # Rates that differ by less than this share are taken to be one.
 _STEADY = 0.01  # a relative error that is good enough
@@ -87,6 +90,18 @@ class Timer:
 
     def warm_up(self, slices: int) -> list[Slice]:
         return [self._slice() for _ in range(slices) if not self._clock.is_idle()]
+
+    def warm_further(self, misses: Callable[[], int]) -> list[Slice]:
+        """A few wavefronts take long to fill the caches, so this goes on in ever longer stages while misses fall."""
+        residents, slices, began, before = self._residents, list[Slice](), self._residents.issued(), inf
+        while residents.issued() - began < _LONGEST_WARMING and not self._clock.is_idle():
+            missed, issued = misses(), residents.issued()
+            slices += self.warm_up(max(len(slices), 3))
+            rate = (misses() - missed) / max(residents.issued() - issued, 1)
+            if misses() - missed < _FEW_MISSES or rate > 0.97 * before:
+                break
+            before = rate
+        return slices
 
     def measure(self, instructions: float) -> Window | None:
         """Times at least so many, and more while the rate is unsteady. Gives nothing if the launch ends first."""
