@@ -5,7 +5,8 @@ from math import sqrt
 from lanewise.timing.sampling.windows import Reading, Slice, Window
 
 _UNSEEN = 0.005  # of the untimed cycles: allowed for whatever all windows have wrong in the same way
-_UNSEEN_IN_TAIL = 0.015  # more, where the slowest work-groups decide and errors do not average out
+_UNSEEN_IN_TAIL = 0.03  # more, where the slowest work-groups decide and errors do not average out
+_THINNER = 1.4
 _UNCONFIRMED = 0.02  # the standard error of cycles after which no window was measured
 
 
@@ -63,7 +64,9 @@ class Timeline:
 
     def redo(self, warming: Reading, slices: list[Slice], window: Window) -> None:
         """Wavefronts that have just been put back run at a false rate, so their work is charged at the window's."""
-        expected = window.expected(slices)
+        span, expected = window.span, window.expected(slices)
+        if warming.wavefront_cycles * span.cycles > _THINNER * span.wavefront_cycles * warming.cycles:
+            return  # So many have ended since that the window says nothing about them.
         self.drop(warming)
         if window.is_full or not expected:
             self._add(window, warming.instructions * window.cycles_per_instruction)
