@@ -22,7 +22,7 @@ from lanewise.system.device import Device
 from tests import outside
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-SMALL = {"gpu.compute_units": 2}
+SMALL = {"gpu.compute_units": 2, "memory.dram.standard": "fixed"}  # A refresh in so short a sample is multiplied.
 SOURCE = """\
 #include <lanewise.h>
 float chain(float x, int n)
