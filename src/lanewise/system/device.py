@@ -134,7 +134,7 @@ class Device:
                 end, counters = gpu.run(dispatch, self.limits, self.progress)
                 workers, estimate, obstacle = [end.stepper], None, ""
             result = TimedResult(
-                **self._heading(dispatch, workers, end and stops.halt_of(end), started),
+                **self._heading(dispatch, workers, stops.halt_of(end) if end else None, started),
                 **timed_fields(dispatch, counters),
                 estimate=estimate,
                 unsampled=obstacle,

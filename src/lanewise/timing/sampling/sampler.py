@@ -254,7 +254,7 @@ class Sampler:
             reason = "instructions"
         elif limits.cycles is not None:
             untimed = self._timeline.cycles + (self._gap.cycles() if self._gap else 0)
-            reason = "cycles" if queue.clock.now - self._launch.start + untimed >= limits.cycles else None
+            reason = "cycles" if int(queue.clock.now - self._launch.start) + untimed >= limits.cycles else None
         if reason:
             raise Halt(reason, self._residents.oldest_wavefront())
         if self._progress is not None and now - self._reported >= PROGRESS_SECONDS:

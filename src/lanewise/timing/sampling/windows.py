@@ -40,7 +40,7 @@ class Reading(NamedTuple):
     mix: Reals
 
     def since(self, earlier: "Reading") -> "Reading":
-        return Reading(*(now - then for now, then in zip(self, earlier, strict=True)))  # type: ignore[arg-type, operator]
+        return Reading(*(now - then for now, then in zip(self, earlier, strict=True)))  # type: ignore[operator]
 
 
 class Window:
@@ -52,7 +52,7 @@ class Window:
         self.wavefronts = int(residents.running().sum())  # at its end
         self.cycles_per_instruction, self.error = _slope(points)
         ranks, exposure, instructions = map(np.concatenate, zip(*slices, strict=True))
-        exposure, instructions = np.bincount(ranks, exposure), np.bincount(ranks, instructions)
+        exposure, instructions = (np.bincount(ranks, each).astype(np.float64) for each in (exposure, instructions))
         (seen,) = exposure.nonzero()
         every = np.arange(residents.slots * residents.per_group + 1)
         self.rates: Reals = np.interp(every, seen, _pooled(instructions[seen], exposure[seen]))
