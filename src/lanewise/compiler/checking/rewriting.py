@@ -160,6 +160,18 @@ class Rewriter:
             shadows.report(shadows[index], "uninitialized-index", action="arithmetic")
             if opcode != "shufflevector" and index.number not in range(whole.count):
                 check_element(code, index, whole.count, "read" if opcode == "extractelement" else "write")
+                # LLVM leaves the result open for an index past the vector, so such an access is left out.
+                inside = code.compare("ult", code.resize(index, "i64"), whole.count)
+                safe = code.select(inside, index, Value(index.type, "0"))
+                made = code.make(kind, f"{opcode} {', '.join(map(str, operands))}, {safe}")
+                shadows.follow(opcode, made, operands, str(safe))
+                choice = [
+                    inside,
+                    made,
+                    operands[0] if opcode == "insertelement" else Value(made.type, "zeroinitializer"),
+                ]
+                shadows.follow("select", code.select(inside, choice[1], choice[2], instruction.result), choice)
+                return
         elif opcode in ("extractvalue", "insertvalue"):
             operands = [types.value(part) for part in parts[: 1 + (opcode == "insertvalue")]]
             inner, detail = operands[0].type, ", ".join(parts[len(operands) :])
