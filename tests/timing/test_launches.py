@@ -60,6 +60,9 @@ def untimed():
     return lanewise.run(lanewise.compile(SOURCE)["medley"], 768, 128, *buffers), buffers
 
 
+GPU_FIELDS = [key for key in FIELDS if not key.startswith("cpu.")]
+
+
 def setting(key):
     rule = FIELDS[key].rule
     if not isinstance(rule, Number):
@@ -70,7 +73,7 @@ def setting(key):
 
 
 @settings(max_examples=60)
-@given(st.integers(1, 3), st.lists(st.sampled_from(list(FIELDS)).flatmap(setting), min_size=3, max_size=20))
+@given(st.integers(1, 3), st.lists(st.sampled_from(GPU_FIELDS).flatmap(setting), min_size=3, max_size=20))
 def test_any_machine_leaves_the_memory_that_run_does(untimed, compute_units, changes):
     machine = load_machine("hd7970", {"gpu.compute_units": compute_units})
     for key, value in changes:

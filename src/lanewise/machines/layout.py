@@ -172,7 +172,7 @@ class Layout:
         units = self.machine.gpu.compute_units
         entries: dict[Unit, str] = {}
         for name, entry in self.machine.entries.items():
-            end = entry.first + (entry.count or (units if entry.device == "gpu" else 1))
+            end = entry.first + (entry.count or (units if entry.device == "gpu" else self._cores_from(entry.first)))
             for number in range(entry.first, min(end, units) if entry.device == "gpu" else end):
                 if (other := entries.setdefault((entry.device, number), name)) != name:
                     raise InputError(
@@ -187,6 +187,11 @@ class Layout:
                 )
         tables = {unit: self.machine.entries[name] for unit, name in sorted(entries.items())}
         return {unit: (entry.data, entry.scalar or entry.data, entry.instructions) for unit, entry in tables.items()}
+
+    def _cores_from(self, first: int) -> int:
+        """Those up to the next entry's, and at least one."""
+        starts = [entry.first for entry in self.machine.entries.values() if entry.device == "cpu"]
+        return min((start for start in starts if start > first), default=max(self.machine.cpu.cores, first + 1)) - first
 
     def _users(self, order: list[str], entered: dict[Unit, tuple[str, str, str]]) -> dict[str, set[Unit]]:
         users: dict[str, set[Unit]] = {name: set() for name in order}

@@ -4,11 +4,14 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import cast
 
 from msgspec.structs import replace
 
 from lanewise.errors import InputError
 from lanewise.files import decode_text, read_bytes
+from lanewise.machines.cpu import MAX_CORES
+from lanewise.machines.cpu_memory import bad_levels
 from lanewise.machines.fields import FIELDS, NAME, NAME_RULE, TABLES, assembled, checked, field_of, values_of
 from lanewise.machines.layout import Layout
 from lanewise.machines.network_tables import network_of, table_of
@@ -99,6 +102,13 @@ class _Draft:
         for name in names:
             self.put(f"{section}.{name}{dot}{member}", value, "--set")
 
+    def count_cores(self) -> None:
+        """A file with entries for the CPU has as many cores as they name, unless it says otherwise."""
+        entries = [entry for entry in self._tables["entries"].values() if entry.get("device") == "cpu"]
+        ends = [cast(int, entry.get("first", 0)) + cast(int, entry.get("count") or 1) for entry in entries]
+        if ends and "cpu.cores" not in self.given:
+            self.values["cpu.cores"] = min(max(ends), MAX_CORES)
+
     def machine(self) -> Machine:
         machine: Machine = replace(
             assembled(Machine, "", {"name": self.name, **self.values}),
@@ -117,6 +127,8 @@ class _Draft:
                     f"Remove it, and set a field of {section}.{next(iter(getattr(machine, section)), 'NAME')} instead."
                 )
         try:
+            for problem in bad_levels(machine):
+                raise InputError(problem)
             check_totals(Layout(machine))
         except InputError as error:
             raise InputError(f"{self.place}: {error}") from None
@@ -171,6 +183,7 @@ def _draft_of(entries: dict[str, object], path: Path) -> _Draft:
         field = field_of(key)
         is_file = field and isinstance(field.rule, Policy) and isinstance(value, str) and ".py:" in value
         draft.put(key, str(path.absolute().parent / str(value)) if is_file else value, str(path))
+    draft.count_cores()
     return draft
 
 

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from lanewise.machines.cpu_presets import DESKTOP_CPU
 from lanewise.machines.rules import GIB, KIB
 
 ASSUMED = "assumed"
@@ -140,6 +141,7 @@ _TAHITI: Sourced = {
     ),
     # About three quarters of the 15.75 GB/s that 16 lanes of PCIe 3.0 signal at.
     **_section("host_link", gigabytes_per_second=(12.0, ASSUMED), latency_ns=(10_000.0, ASSUMED)),
+    **{key: (value, ASSUMED) for key, value in DESKTOP_CPU.items()},
 }
 
 

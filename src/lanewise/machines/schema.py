@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Struct, field
 
 from lanewise.machines import modules
+from lanewise.machines.cpu import Cpu
 from lanewise.machines.dram import Dram
 from lanewise.machines.networks import Network
 from lanewise.machines.rules import GIB, KIB, MIB, Choice, Number, Policy
@@ -132,6 +133,7 @@ class Machine(Struct, frozen=True):
     gpu: Gpu
     memory: Memory
     host_link: HostLink
+    cpu: Cpu
     # Any of the first three takes the place of the usual hierarchy. A network alone takes that of its crossbar.
     entries: dict[str, modules.Entry] = field(default_factory=dict)
     caches: dict[str, modules.Cache] = field(default_factory=dict)
@@ -141,6 +143,11 @@ class Machine(Struct, frozen=True):
     @property
     def has_own_hierarchy(self) -> bool:
         return bool(self.entries or self.caches or self.memories)
+
+    @property
+    def has_cpu_entries(self) -> bool:
+        """Whether the CPU enters the machine's own hierarchy, which then takes the place of `cpu.memory`."""
+        return any(entry.device == "cpu" for entry in self.entries.values())
 
     def __hash__(self) -> int:
         return hash((self.name, self.gpu, self.memory))

@@ -46,6 +46,8 @@ def spelt_out(machine: Machine) -> Machine:
 def replaced_by(machine: Machine, key: str) -> str | None:
     """The tables that take the place of a field on this machine, if any do."""
     section, _, rest = key.partition(".")
+    if key.startswith("cpu.memory.") and machine.has_cpu_entries:
+        return "memories" if rest.startswith("memory.dram.") else "caches"
     if section != "memory" or rest in _FOR_ANY_HIERARCHY:
         return None
     if rest.startswith("crossbar.") and (machine.networks or machine.has_own_hierarchy):
