@@ -1,0 +1,1 @@
+"""Linux programs on an emulated CPU."""

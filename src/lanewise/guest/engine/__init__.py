@@ -1,0 +1,1 @@
+"""A processor and its memory, which know nothing of an operating system."""

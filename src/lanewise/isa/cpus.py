@@ -1,0 +1,37 @@
+"""The instruction sets of the CPU."""
+
+from importlib.util import find_spec
+from typing import Literal, NamedTuple
+
+from lanewise.errors import InputError
+
+
+class Cpu(NamedTuple):
+    name: str
+    family: Literal["x86", "arm", "mips"]
+    word: int  # bytes
+    byte_order: Literal["little", "big"] = "little"
+
+
+X86_64 = Cpu("x86-64", "x86", 8)
+I386 = Cpu("i386", "x86", 4)
+ARM = Cpu("arm", "arm", 4)
+MIPS = Cpu("mips", "mips", 4, "big")
+MIPSEL = Cpu("mipsel", "mips", 4)
+
+_ELF_MACHINES = {62: [X86_64], 3: [I386], 40: [ARM], 8: [MIPS, MIPSEL]}
+
+
+def cpu_of(header: bytes) -> Cpu | None:
+    """What an ELF file that starts with these 20 bytes runs on."""
+    if len(header) < 20 or not header.startswith(b"\x7fELF"):
+        return None
+    order: Literal["little", "big"] = "big" if header[5] == 2 else "little"
+    candidates = _ELF_MACHINES.get(int.from_bytes(header[18:20], order), [])
+    return next((cpu for cpu in candidates if (cpu.word, cpu.byte_order) == (4 * header[4], order)), None)
+
+
+def require_extra() -> None:
+    """To be called before Unicorn or Capstone is imported."""
+    if not (find_spec("unicorn") and find_spec("capstone")):
+        raise InputError("CPU programs need Unicorn and Capstone. Install them with: pip install 'lanewise[cpu]'")

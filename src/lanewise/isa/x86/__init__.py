@@ -1,0 +1,1 @@
+"""x86 instructions as micro-operations, for timing. Their values are Unicorn's affair."""
