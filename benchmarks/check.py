@@ -35,9 +35,13 @@ class Benchmark(speed.Benchmark):
         ratios = []
         for kernel in self.kernels:
             sim = WORKLOADS / f"{kernel}.sim"
-            theirs = measure([program, "--num-threads", "1", "--data-races", "--uninitialized", sim], WORKLOADS)
+            command = [program, "--num-threads", "1", "--data-races", sim]
+            theirs = measure([*command[:-1], "--uninitialized", sim], WORKLOADS)
+            if "OCLGRIND FATAL ERROR" in theirs.stderr:
+                print(f"Oclgrind gives up on {kernel} with --uninitialized, so it is timed without that check.")
+                theirs = measure(command, WORKLOADS)
             if theirs.stdout != sim.with_suffix(".expected").read_text():
-                print(f"With these checks, Oclgrind's own output for {kernel} is wrong: {theirs.stderr[:200]!r}")
+                sys.exit(f"Oclgrind's own output for {kernel} is wrong: {theirs.stderr[:200]!r}")
             ours = self.best("check", kernel)
             ratios.append(theirs.seconds / ours.seconds)
             sizes = (f"{each.peak_bytes / MIB:.0f}" for each in (theirs, ours))

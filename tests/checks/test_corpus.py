@@ -38,6 +38,7 @@ FACTS = {
     "row of a local matrix": ({127: "write"}, 2, Location("local", "matrix", 1024, 512, 4)),
     "array of a helper that has returned": ({0: "read"}, 256, Location("private", "own", 8, 4, 4)),
     "variable of a helper that has returned": ({0: "read"}, 256, Location("private", "kept", 4, 0, 4)),
+    "struct of a helper that has returned": ({0: "read"}, 256, Location("private", "own", 16, 12, 4)),
     "element past a vector": ({3: "read"}, 64, None),
     "null buffer": ({0: "read"}, 256, Location("global", "", 0, 0, 4)),
     "null local pointer": ({0: "write"}, 256, Location("local", "", 0, 0, 4)),

@@ -22,6 +22,12 @@ int *point_into(int *outer, int faulty)
     return faulty ? own : outer;
 }
 
+Bag *bag_of(Bag *outer, int faulty)
+{
+    Bag own = {{7, 7, 7}, 7};
+    return faulty ? &own : outer;
+}
+
 void leak(int **pointer)
 {
     int kept = 7;
@@ -99,6 +105,10 @@ CASES
         int *pointer;
         leak(&pointer);
         b[i] = faulty ? *pointer : 7; // <- released
+    } break;
+    case __LINE__: { // struct of a helper that has returned
+        Bag outer = {{7, 7, 7}, 7};
+        b[i] = bag_of(&outer, faulty)->guard; // <- released
     } break;
     case __LINE__: { // element past a vector
         int4 vector = a[i];

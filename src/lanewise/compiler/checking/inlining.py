@@ -7,6 +7,7 @@ from lanewise.compiler import ir
 from lanewise.compiler.checking.builtins import OUTSIDE_IMAGE, STORES_RESULT
 from lanewise.compiler.checking.calls import COLLECTIVE
 from lanewise.compiler.checking.plan import UncheckableError
+from lanewise.compiler.checking.source import BORROWED
 from lanewise.compiler.ir import NAME, split, unquote
 
 MAX_INSTRUCTIONS = 300_000
@@ -26,6 +27,7 @@ _HIDDEN = "@lanewise.hidden."
 # The inliner simplifies as it goes. A zero that it cannot see keeps it from these two.
 _ZERO = "@lanewise.zero"
 _DIVISION = re.compile(rf"^  (%{NAME} = [su](?:div|rem) (i\d+) \S+), (%{NAME}|0)", re.MULTILINE)
+_DECLARED = re.compile(rf"(#dbg_declare\(ptr addrspace\(5\) (%{NAME}), !\d+, )!DIExpression\((\)?)")
 _FIRST_ELEMENT = re.compile(r"( = getelementptr inbounds \[.*, (i\d+) 0, \2) 0(?=, !|$)", re.MULTILINE)
 
 
@@ -45,7 +47,7 @@ def inline_the_rest(linked: str, unlinked: str) -> str:
     def inlined(found: re.Match[str]) -> str:
         header, name, body = found.groups()
         if name in own or not _EXPORTED.match(name) or not _stays_a_call(name, header):
-            return f"{_with_attribute(header, 'alwaysinline')}{{\n{body}}}"
+            return f"{_with_attribute(header, 'alwaysinline')}{{\n{_with_borrowing_marked(body)}}}"
         result = re.sub(r"^define( (internal|linkonce\w*|weak\w*|available_externally))?", "", header.partition("@")[0])
         return f"declare{result}@{name}({parameters_of(header)})"
 
@@ -77,6 +79,12 @@ def reachable(roots: list[str], texts: dict[str, str]) -> set[str]:
 def parameters_of(header: str) -> str:
     signature = split(header[header.index("@") :], " ")[0]
     return signature[signature.index("(", signature.index('"', 2) if signature[1] == '"' else 0) + 1 : -1]
+
+
+def _with_borrowing_marked(body: str) -> str:
+    """Once it is inlined, nothing else tells whose memory a variable is in."""
+    own = set(re.findall(rf"^  (%{NAME}) = alloca ", body, re.MULTILINE))
+    return _DECLARED.sub(lambda found: found[0] if found[2] in own else found[1] + BORROWED + (found[3] or ", "), body)
 
 
 def _stays_a_call(name: str, header: str) -> bool:

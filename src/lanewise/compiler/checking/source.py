@@ -9,6 +9,8 @@ from lanewise.compiler.checking.plan import Call
 from lanewise.compiler.ir import split, unquote
 
 MAX_STRUCT_BYTES = 1 << 20
+BORROWED = "!DIExpression(DW_OP_plus_uconst, 0"
+"""Starts the location of a variable that lives in the caller's memory: a struct that is passed or returned."""
 _STRUCTS = ("DW_TAG_structure_type", "DW_TAG_union_type")
 
 

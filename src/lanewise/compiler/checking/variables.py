@@ -13,7 +13,7 @@ from lanewise.compiler.checking.plan import (
     UncheckableError,
     Variable,
 )
-from lanewise.compiler.checking.source import Source
+from lanewise.compiler.checking.source import BORROWED, Source
 from lanewise.compiler.checking.types import Type, Types, Value
 from lanewise.compiler.ir import split
 
@@ -32,6 +32,7 @@ class Private:
     in_window: bool = False
     has_lifetime: bool = False
     declaration: Instruction | None = None  # its first; a function that returns a struct into it declares it again
+    owner: str = ""  # a location in the call whose return ends it
 
 
 def give_windows(variables: list[Variable], space: int) -> int:
@@ -121,6 +122,8 @@ class Privates:
             elif instruction.opcode == "#dbg_declare" and (place := self.place(types.value(instruction.parts[0]))):
                 private = place[0]
                 private.declaration = private.declaration or instruction
+                if not instruction.parts[2].startswith(BORROWED):
+                    private.owner = private.owner or instruction.parts[3]
                 private.variable.name, private.variable.declared = source.declaration(private.declaration.parts[1])
         for instruction in instructions:
             if instruction.opcode[0] != "#":
@@ -139,12 +142,7 @@ class Privates:
         while (found := definitions.get(pointer.text)) and found.opcode == "getelementptr":
             pointer = self._types.value(found.parts[1])
         possible = [place[0]] if (place := self.place(pointer)) else self._in_windows
-        return [private for private in possible if self._has_ended(private, location)]
-
-    def _has_ended(self, private: Private, location: str) -> bool:
-        """A struct that a helper declares may be its caller's, to pass or to return."""
-        declaration = private.type.kind != "struct" and private.declaration
-        return self._source.has_returned(declaration.parts[3], location) if declaration else False
+        return [private for private in possible if self._source.has_returned(private.owner, location)]
 
     def follow(self, part: Value, pointer: Value, offset: Value | int) -> None:
         if isinstance(offset, int) and (place := self.place(pointer)):
@@ -190,5 +188,5 @@ class Privates:
             if (place := self.place(pointer))
             and place[1] + size <= place[0].variable.size
             and place[1] % alignment == 0
-            and not self._has_ended(place[0], instruction.location)
+            and not self._source.has_returned(place[0].owner, instruction.location)
         ]
