@@ -49,6 +49,19 @@ def zeros(size: int) -> memoryview:
     return memoryview(mmap.mmap(-1, size, mmap.MAP_PRIVATE | _MAP_NORESERVE))
 
 
+class _Private(mmap.mmap):
+    """Memory that only one region can reach, so that it can be given back as soon as that is unmapped."""
+
+
+def _private(size: int) -> memoryview:
+    return memoryview(_Private(-1, size, mmap.MAP_PRIVATE | _MAP_NORESERVE))
+
+
+def _release(region: Region) -> None:
+    if isinstance(owner := region.data.obj, _Private):
+        owner.madvise(mmap.MADV_DONTNEED, host_address(region.data) - host_address(memoryview(owner)), len(region.data))
+
+
 class AddressSpace:
     """Addresses and sizes of mappings are multiples of PAGE."""
 
@@ -56,6 +69,8 @@ class AddressSpace:
         self.regions: list[Region] = []  # in order
         self.table = array("Q")  # a ROW for each
         self.on_change: list[Callable[[Region], None]] = []  # told of what is unmapped or protected anew
+        self.version = 0  # changes with the table
+        self.skews = {0}  # how far into a host page regions have started
         self._starts: list[int] = []
 
     def map(
@@ -68,16 +83,25 @@ class AddressSpace:
         offset: int = 0,
         shared: bool = False,
     ) -> None:
-        """Replaces what was there. `data`, such as an mmap or an array that starts on a page, is used in place."""
-        data = zeros(size) if data is None else data.cast("B")[:size]
-        if (start | size | host_address(data)) % PAGE or len(data) != size:
-            raise ValueError("a mapping must be of whole pages, in the guest and in the host")
+        """Replaces what was there. `data`, such as an mmap or an array, is used in place."""
+        data = (zeros if shared else _private)(size) if data is None else data.cast("B")[:size]
+        if (start | size) % PAGE or len(data) != size:
+            raise ValueError("a mapping must be of whole pages")
+        self.unmap(start, size)
         self._replace(
             *self._isolate(start, size), [Region(start, start + size, protection, data, name, offset, shared)]
         )
 
     def unmap(self, start: int, size: int) -> None:
-        self._replace(*self._isolate(start, size), [])
+        first, last = self._isolate(start, size)
+        for region in self.regions[first:last]:
+            _release(region)
+        self._replace(first, last, [])
+
+    def discard(self, start: int, size: int) -> None:
+        """Private memory that `map` made reads as zeros again."""
+        for region, low, high in self._cover(start, size, 0):
+            _release(region.part(low, high))
 
     def protect(self, start: int, size: int, protection: int) -> None:
         """Raises BadAddress, and changes nothing, if the range has a hole."""
@@ -89,7 +113,7 @@ class AddressSpace:
     def move(self, start: int, size: int, to: int) -> None:
         """Without a copy."""
         parts = [region.part(low, high) for region, low, high in self._cover(start, size, 0)]
-        self.unmap(start, size)
+        self._replace(*self._isolate(start, size), [])
         moved = [part._replace(start=part.start - start + to, end=part.end - start + to) for part in parts]
         self._replace(*self._isolate(to, size), moved)
 
@@ -97,6 +121,9 @@ class AddressSpace:
         child = AddressSpace()
         child._replace(0, 0, [r if r.shared else r._replace(data=_copy(r.data)) for r in self.regions])
         return child
+
+    def rows(self) -> list[tuple[int, ...]]:
+        return [tuple(self.table[at : at + len(ROW)]) for at in range(0, len(self.table), len(ROW))]
 
     def region_at(self, address: int) -> Region | None:
         index = bisect_right(self._starts, address) - 1
@@ -172,6 +199,8 @@ class AddressSpace:
         self.regions[first:last] = regions
         self._starts[first:last] = [region.start for region in regions]
         rows = [(r.start, r.end, usable(r.protection), host_address(r.data)) for r in regions]
+        self.version += 1
+        self.skews.update(row[-1] % PAGE for row in rows)
         self.table[first * len(ROW) : last * len(ROW)] = array("Q", [word for row in rows for word in row])
 
 
@@ -182,7 +211,7 @@ def usable(protection: int) -> int:
 
 def _copy(data: memoryview) -> memoryview:
     """Pages of zeros stay untouched, so that a stack or a reserved heap costs the child nothing."""
-    copy = zeros(len(data))
+    copy = _private(len(data))
     source, target = (np.frombuffer(view, np.uint64).reshape(-1, PAGE // 8) for view in (data, copy))
     for page in np.flatnonzero(source.max(axis=1)):
         target[page] = source[page]

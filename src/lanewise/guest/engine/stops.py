@@ -19,3 +19,4 @@ class Fault(NamedTuple):
     pc: int
     address: int  # for si_addr
     mapped: bool = False  # whether a protection forbade the access
+    access: int = 0  # READ, WRITE or EXECUTE, if the fault is of memory

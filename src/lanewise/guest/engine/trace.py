@@ -4,7 +4,7 @@
     record := BLOCK ADDRESS*     one address for each load and store µop of the block, in their order
 
 BLOCK is an index into `Code.blocks`, and the whole of that block ran. It went on to the next record's block, or to the
-address NEXT. An ADDRESS is the guest's own, or NO_ACCESS if the µop touched nothing, as in the last pass of `rep movsb`.
+address NEXT. An ADDRESS is the guest's own, or NO_ACCESS if the µop touched nothing, as in `rep`'s last pass.
 """
 
 from typing import Final

@@ -1,0 +1,273 @@
+"""What Unicorn calls as it runs, in native code: a hook in Python would take twenty times as long as the guest."""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from lanewise import cache as disk
+from lanewise.emulator.builder import Builder, Record, Variable
+from lanewise.emulator.handlers import Facts
+from lanewise.emulator.native import library
+from lanewise.guest.engine.memory import EXECUTE, PAGE, READ, ROW, WRITE
+from lanewise.guest.engine.stops import Stop
+from lanewise.guest.engine.trace import NO_ACCESS
+from lanewise.isa.values import U8, U32, U64, Bool, minimum, select
+
+MISS, SERVE, INTERRUPT, BAD_ACCESS = range(len(Stop) + 1, len(Stop) + 5)
+"""The stops that only the processor sees."""
+
+BUCKETS = 1 << 16
+HOST_BITS = 48
+"""A physical address is the host's. Above these bits it has the offset of memory that does not start on a host page."""
+
+_UC_MEM_READ, _UC_MEM_WRITE = 16, 17
+
+_STATE = (
+    "stop",
+    "executed",
+    "limit",
+    "attention",  # the bits `1 << Stop` of the entries that may only start a batch
+    "entry",  # of the block that is running
+    "end",  # of Unicorn's translation, which may hold several blocks
+    "address",  # after MISS, the block's; after BAD_ACCESS, the page's
+    "detail",  # and its size, or the protection that was needed; after INTERRUPT, the number
+    "trace",  # where the next record goes
+    "trace_end",
+    "record",
+    "access",  # how many of the record's addresses are behind us
+    "buckets",
+    "regions",
+    "region_count",
+    "hints",  # by a hash of the host's page, the region that it last lay in
+    "mirrored",  # physical addresses are the guest's, and not the host's
+    "fills",
+    "probing",  # an instruction that faulted is run again, uncounted and with nothing writable
+    "probed",  # where in its page
+    "uc_emu_stop",
+    "uc_reg_read",
+    "pc_register",
+    "pc",
+)
+
+
+class State(ctypes.Structure):
+    """All that the hooks of a processor share."""
+
+    _fields_ = tuple((name, ctypes.c_uint64) for name in _STATE)
+
+
+ENTRY = (
+    "next",  # in its bucket
+    "address",
+    "span",  # the bytes from there to the end of Unicorn's translation
+    "size",
+    "instructions",
+    "number",
+    "accesses",
+    "before",  # the Stop that comes before it, or 0
+    "served",  # whether Unicorn must not run it
+    "checked",  # how many of its bytes could change unannounced
+    "host",  # where they are
+    "original",  # and a copy
+)
+"""What native code knows of a block. There follows an `access_key` for each access, and then the greatest number."""
+
+
+def access_key(pc: int, stores: bool) -> int:
+    return pc * 2 + stores
+
+
+def bucket_of(address: int) -> int:
+    return address % BUCKETS
+
+
+def _layout(names: tuple[str, ...]) -> np.dtype[np.void]:
+    return np.dtype([(name, np.uint64) for name in names])
+
+
+class Hook(Builder):
+    """The first argument is always Unicorn, and the last the state."""
+
+    def __init__(self, name: str, arguments: int) -> None:
+        super().__init__(name, arguments, 1, 1)
+        self.state = Record(self, _layout(_STATE), self.arguments[-1])
+
+    def integer(self, argument: int) -> U64:
+        """One that C passes in 32 bits."""
+        return U64(U32(self.arguments[argument]))
+
+    def leave_if(self, condition: Bool) -> None:
+        with self.when(condition):
+            self.leave(0)
+
+    def stop(self, why: U64 | int) -> None:
+        self.state["stop"] = why
+        self.call_address(self.state["uc_emu_stop"], self.arguments[0])
+        self.leave(0)
+
+    def stop_if(self, condition: Bool, why: U64 | int) -> None:
+        with self.when(condition):
+            self.stop(why)
+
+    def entry_at(self, address: U64) -> Record:
+        return Record(self, _layout(ENTRY), address)
+
+    def region(self, index: U64) -> Record:
+        return Record(self, _layout(ROW), self.now(self.state["regions"] + index * (8 * len(ROW))))
+
+    def guest_address(self, physical: U64) -> U64:
+        host = self.now((physical & (1 << HOST_BITS) - 1) + (physical >> HOST_BITS))
+        hint = self.now(self.state["hints"] + (host // PAGE & BUCKETS - 1) * 8)
+        index = Variable(self, self.load(U64, hint))
+        with self.loop() as exit_if:
+            index.set(select(index.get() < self.state["region_count"], index.get(), 0))
+            region = self.region(index.get())
+            exit_if(host - region["host"] < region["end"] - region["start"])
+            index.set(index.get() + 1)
+        self.store(hint, index.get())
+        region = self.region(index.get())
+        return host - region["host"] + region["start"]
+
+    def find(self, address: U64, span: U64) -> Record:
+        def miss_if(condition: Bool) -> None:
+            with self.when(condition):
+                self.state["address"], self.state["detail"] = address, span
+                self.stop(MISS)
+
+        found = Variable(self, self.load(U64, self.state["buckets"] + (address & BUCKETS - 1) * 8))
+        with self.loop() as exit_if:
+            entry = self.entry_at(found.get())
+            miss_if(entry.address == 0)
+            exit_if((entry["address"] == address) & (entry["span"] == span))
+            found.set(entry["next"])
+        entry = self.entry_at(found.get())
+        with self.count(entry["checked"]) as byte:
+            miss_if(self.load(U8, entry["host"] + byte) != self.load(U8, entry["original"] + byte))
+        return entry
+
+    def enter(self, address: U64, span: U64) -> None:
+        state = self.state
+        executed = state["executed"]
+        with self.when(executed >= state["limit"]):
+            self.leave_if(state["probing"] != 0)
+            self.stop(Stop.QUANTUM)
+        entry = self.find(address, span)
+        before = entry["before"]
+        with self.when(before != 0):
+            self.stop_if(state["attention"].bit(before) & (executed != 0), before)
+        record = state["trace"]
+        with self.when(record != 0):
+            accesses = entry["accesses"]
+            following = self.now(record + 8 + accesses * 8)
+            self.stop_if(following > state["trace_end"], Stop.QUANTUM)
+            self.store(record, entry["number"])
+            with self.count(accesses) as access:
+                self.lines.append(f"store volatile i64 {NO_ACCESS}, {self.pointer(record + 8 + access * 8)}")
+            state["record"], state["trace"], state["access"] = record, following, 0
+        state["executed"] = executed + entry["instructions"]
+        state["entry"] = entry.address
+        self.stop_if(entry["served"] != 0, SERVE)
+
+
+def translation(name: str) -> str:
+    """(address, size): one of Unicorn's translations starts."""
+    code = Hook(name, 4)
+    code.state["end"] = code.arguments[1] + code.integer(2)
+    code.enter(code.arguments[1], code.integer(2))
+    return code.finish(0)
+
+
+def cut(name: str) -> str:
+    """(address, size): an instruction at which we start a block, though Unicorn may not."""
+    code = Hook(name, 4)
+    code.leave_if(code.state["entry"] == 0)
+    address, running = code.arguments[1], code.entry_at(code.state["entry"])
+    code.leave_if(address != running["address"] + running["size"])
+    code.enter(address, code.state["end"] - address)
+    return code.finish(0)
+
+
+def access(name: str) -> str:
+    """(kind, physical address, size, value). Unicorn splits wide accesses, and only the first part of each is kept."""
+    code = Hook(name, 6)
+    state = code.state
+    code.leave_if(state["trace"] == 0)
+    code.call_address(state["uc_reg_read"], code.arguments[0], state["pc_register"], state.address_of("pc"))
+    key = code.now(state["pc"] * 2 + U64(code.integer(1) == _UC_MEM_WRITE))
+    keys, index = state["entry"] + 8 * len(ENTRY), Variable(code, state["access"])
+    with code.loop() as exit_if:
+        expected = code.load(U64, keys + index.get() * 8)
+        code.leave_if(expected > key)
+        index.set(index.get() + 1)
+        exit_if(expected == key)
+    state["access"] = index.get()
+    code.store(state["record"] + index.get() * 8, code.guest_address(code.arguments[2]))
+    return code.finish(0)
+
+
+def fill(name: str) -> str:
+    """(page, kind, entry) -> whether it may be accessed: Unicorn's TLB lacks a page."""
+    code = Hook(name, 5)
+    state, page, kind, result = code.state, code.arguments[1], code.integer(2), code.arguments[3]
+    need = code.now(select(kind == _UC_MEM_READ, U64(READ), select(kind == _UC_MEM_WRITE, U64(WRITE), U64(EXECUTE))))
+    state["fills"] += 1
+    probing = state["probing"] != 0
+    with code.when(probing & (page == state["address"]) & (need == state["detail"])):
+        code.store(result, U64(0))  # a physical page that Unicorn lacks
+        code.store(result + 8, U32(need))
+        code.leave(1)
+    low, high = Variable(code, U64(0)), Variable(code, state["region_count"])
+    with code.loop() as exit_if:
+        exit_if(low.get() >= high.get())
+        middle = code.now((low.get() + high.get()) >> 1)
+        region = code.region(middle)
+        below, above = page < region["start"], page >= region["end"]
+        with code.when(~below & ~above):
+            protection = region["protection"] & ~select(probing, U64(WRITE), 0)
+            exit_if(protection & need == 0)
+            skew = region["host"] & PAGE - 1
+            physical = region["host"] - skew + (page - region["start"]) | skew << HOST_BITS
+            code.store(result, select(state["mirrored"] != 0, page, physical))
+            code.store(result + 8, U32(protection))
+            code.leave(1)
+        high.set(select(below, middle, high.get()))
+        low.set(select(below, low.get(), middle + 1))
+    state["address"], state["detail"], state["stop"] = page, need, BAD_ACCESS
+    return code.finish(0)
+
+
+def unmapped(name: str) -> str:
+    """(kind, physical address, size, value) -> whether to go on. Only a probe gets here."""
+    code = Hook(name, 6)
+    code.state["probed"] = minimum(code.state["probed"], code.arguments[2])
+    return code.finish(0)
+
+
+def interrupt(name: str) -> str:
+    """(number)"""
+    code = Hook(name, 3)
+    code.state["detail"] = code.integer(1)
+    code.stop(INTERRUPT)
+    return code.finish(0)
+
+
+def system_call(name: str) -> str:
+    code = Hook(name, 2)
+    code.stop(Stop.SYSTEM_CALL)
+    return code.finish(0)
+
+
+def _generate(hook: Callable[[str], str], name: str, _width: int) -> tuple[str, Facts]:
+    return hook(name), Facts()
+
+
+@cache
+def addresses() -> dict[Callable[[str], str], int]:
+    version = disk.key(*(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+    every = (translation, cut, access, fill, unmapped, interrupt, system_call)
+    hooks = {f"{hook.__name__} {version}": hook for hook in every}
+    functions = library().functions("x86", {name: partial(_generate, hook) for name, hook in hooks.items()})
+    return {hook: functions[name].address for name, hook in hooks.items()}

@@ -1,0 +1,164 @@
+"""Unicorn's C interface. Its Python binding takes several times as long for a call, and has no native hooks."""
+
+import ctypes
+import weakref
+from ctypes import c_int, c_size_t, c_uint, c_uint64, c_void_p
+from functools import cache
+from pathlib import Path
+
+import unicorn
+from unicorn import arm_const, mips_const, x86_const
+
+from lanewise.guest.engine.hooks import HOST_BITS
+from lanewise.guest.engine.memory import PAGE, AddressSpace
+from lanewise.isa.cpus import Cpu
+
+_TRANSLATION_BYTES = 128 << 20  # reserved, and touched as it fills. Unicorn starts afresh when it is full.
+_HOST_MEMORY = 1 << 47
+
+_SIGNATURES = {
+    "open": (c_int, c_int, c_void_p),
+    "close": (c_void_p,),
+    "ctl": (c_void_p, c_uint, c_uint64, c_uint64),
+    "emu_start": (c_void_p, c_uint64, c_uint64, c_uint64, c_size_t),
+    "hook_add": (c_void_p, c_void_p, c_int, c_void_p, c_void_p, c_uint64, c_uint64, c_int),
+    "hook_del": (c_void_p, c_size_t),
+    "mem_map_ptr": (c_void_p, c_uint64, c_uint64, c_uint, c_void_p),
+    "mem_unmap": (c_void_p, c_uint64, c_uint64),
+    "reg_read": (c_void_p, c_int, c_void_p),
+    "reg_write": (c_void_p, c_int, c_void_p),
+    "reg_read_batch": (c_void_p, c_void_p, c_void_p, c_int),
+    "context_alloc": (c_void_p, c_void_p),
+    "context_free": (c_void_p,),
+    "context_save": (c_void_p, c_void_p),
+    "context_restore": (c_void_p, c_void_p),
+}
+
+_library = ctypes.CDLL(str(Path(unicorn.__file__).parent / "lib" / "libunicorn.so.2"))
+for _name, _arguments in _SIGNATURES.items():
+    getattr(_library, f"uc_{_name}").argtypes = _arguments
+
+
+def function_address(name: str) -> int:
+    return ctypes.cast(getattr(_library, name), c_void_p).value or 0
+
+
+def _checked(error: int) -> None:
+    if error:
+        raise unicorn.UcError(error)
+
+
+@cache
+def register_number(family: str, name: str) -> int:
+    constants = {"x86": x86_const, "arm": arm_const, "mips": mips_const}[family]
+    return int(getattr(constants, f"UC_{family}_REG_{name}".upper()))
+
+
+class Registers:
+    """All of a thread's, put by."""
+
+    def __init__(self, engine: c_void_p) -> None:
+        self.handle = c_void_p()
+        _checked(_library.uc_context_alloc(engine, ctypes.byref(self.handle)))
+        weakref.finalize(self, _library.uc_context_free, self.handle)
+
+
+class Unicorn:
+    """Its physical memory is the host's whole address space, of which it reaches what our TLB hook gives it.
+
+    Mapping each region takes Unicorn quadratic time, and leaves it a slow path for every store.
+    """
+
+    def __init__(self, cpu: Cpu) -> None:
+        architecture, mode = {
+            "x86": (unicorn.UC_ARCH_X86, unicorn.UC_MODE_64 if cpu.word == 8 else unicorn.UC_MODE_32),
+            "arm": (unicorn.UC_ARCH_ARM, unicorn.UC_MODE_ARM),
+            "mips": (unicorn.UC_ARCH_MIPS, unicorn.UC_MODE_MIPS32),
+        }[cpu.family]
+        order = unicorn.UC_MODE_BIG_ENDIAN if cpu.byte_order == "big" else 0
+        self.family = cpu.family
+        self.mirrored = cpu.family == "mips"  # whose physical addresses have only 32 bits
+        self._mapped: set[tuple[int, int, int]] = set()
+        self.handle = c_void_p()
+        _checked(_library.uc_open(architecture, mode | order, ctypes.byref(self.handle)))
+        self.close = weakref.finalize(self, _library.uc_close, self.handle)
+        self._value = (c_uint64 * 4)()  # the widest register that is asked for
+        self._batches: dict[tuple[str, ...], tuple[ctypes.Array[c_int], ctypes.Array[c_void_p], memoryview]] = {}
+        self._control(unicorn.UC_CTL_TCG_BUFFER_SIZE, _TRANSLATION_BYTES)
+        if cpu.family == "arm":
+            self._control(unicorn.UC_CTL_CPU_MODEL, arm_const.UC_CPU_ARM_MAX)
+        self._control(unicorn.UC_CTL_TLB_TYPE, unicorn.UC_TLB_VIRTUAL)
+
+    def reach(self, space: AddressSpace) -> None:
+        """Gives every page of the space a physical address."""
+        if self.mirrored:
+            wanted = {(start, end - start, host) for start, end, protection, host in space.rows() if protection}
+        else:
+            wanted = {(skew << HOST_BITS | PAGE, _HOST_MEMORY - PAGE, PAGE + skew) for skew in space.skews}
+        for start, size, _ in sorted(self._mapped - wanted):
+            _checked(_library.uc_mem_unmap(self.handle, start, size))
+        for start, size, host in sorted(wanted - self._mapped):
+            _checked(_library.uc_mem_map_ptr(self.handle, start, size, unicorn.UC_PROT_ALL, host))
+        self._mapped = wanted
+
+    def hook(self, kind: int, function: int, data: int, only: int | None = None, instruction: int = 0) -> int:
+        handle, (first, last) = c_size_t(), (1, 0) if only is None else (only, only)
+        _checked(
+            _library.uc_hook_add(self.handle, ctypes.byref(handle), kind, function, data, first, last, instruction)
+        )
+        return handle.value
+
+    def unhook(self, handle: int) -> None:
+        _checked(_library.uc_hook_del(self.handle, handle))
+
+    def start(self, pc: int) -> int:
+        """Returns Unicorn's error."""
+        return int(_library.uc_emu_start(self.handle, pc, 0, 0, 0))
+
+    def read(self, register: int) -> int:
+        self._value[0] = 0
+        _library.uc_reg_read(self.handle, register, self._value)
+        return int(self._value[0])
+
+    def read_many(self, names: tuple[str, ...]) -> list[int]:
+        if names not in self._batches:
+            values = (c_uint64 * len(names))()
+            numbers = (c_int * len(names))(*(register_number(self.family, name) for name in names))
+            places = (c_void_p * len(names))(*(ctypes.addressof(values) + 8 * index for index in range(len(names))))
+            self._batches[names] = numbers, places, memoryview(values).cast("B").cast("Q")
+        numbers, places, words = self._batches[names]
+        _checked(_library.uc_reg_read_batch(self.handle, numbers, places, len(names)))
+        return words.tolist()
+
+    def write(self, register: int, *words: int) -> None:
+        self._value[: len(words)] = words
+        _checked(_library.uc_reg_write(self.handle, register, self._value))
+
+    def read_wide(self, register: int) -> list[int]:
+        _checked(_library.uc_reg_read(self.handle, register, self._value))
+        return list(self._value)
+
+    def save(self, registers: Registers | None = None) -> Registers:
+        registers = registers or Registers(self.handle)
+        _checked(_library.uc_context_save(self.handle, registers.handle))
+        return registers
+
+    def restore(self, registers: Registers) -> None:
+        _checked(_library.uc_context_restore(self.handle, registers.handle))
+
+    def flush_tlb(self) -> None:
+        self._control(unicorn.UC_CTL_TLB_FLUSH)
+
+    def forget_translations(self) -> None:
+        self._control(unicorn.UC_CTL_TB_FLUSH)
+
+    def forget_translations_of(self, start: int, end: int) -> None:
+        """The range must be executable, and within one region."""
+        if self.family == "x86":
+            self._control(unicorn.UC_CTL_TB_REMOVE_CACHE, start, end)
+        else:  # Unicorn would cut the physical address to 32 bits
+            self.forget_translations()
+
+    def _control(self, what: int, *values: int) -> None:
+        request = what | len(values) << 26 | unicorn.UC_CTL_IO_WRITE << 30
+        _checked(_library.uc_ctl(self.handle, request, *(*values, 0, 0)[:2]))

@@ -1,0 +1,94 @@
+"""The code in an ELF file for a CPU, with its symbols."""
+
+import io
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+
+from lanewise import files
+from lanewise.errors import InputError
+from lanewise.isa.cpus import ARM, cpu_of
+
+MOST_BYTES = 1 << 30
+
+_MAPPING_SYMBOL = re.compile(r"\$([atd])(\..*)?")
+_PF_X = 1
+
+
+class Function(NamedTuple):
+    address: int
+    size: int
+    name: str
+
+
+class Section(NamedTuple):
+    name: str
+    address: int
+    offset: int
+    code: bytes
+    functions: list[Function]  # in order, one for an address
+    modes: dict[int, str]  # ARM: from an address on, "a" is ARM code, "t" Thumb and "d" data
+
+
+class Executable:
+    def __init__(self, path: Path) -> None:
+        content = files.read_bytes(path, MOST_BYTES)
+        cpu = cpu_of(content[:20])
+        if cpu is None:
+            raise InputError(f"{path}: not an ELF file for x86-64, i386, ARM or MIPS.")
+        self.cpu = cpu
+        try:
+            elf = ELFFile(io.BytesIO(content))
+            self.sections = self._sections(elf, content) or self._segments(elf, content)
+        except (ELFError, ValueError, OverflowError, AssertionError) as error:
+            raise InputError(f"{path}: the ELF file is damaged ({error}). Build or copy it again.") from None
+        if cpu == ARM:  # a stripped file says only how it starts
+            for section in self.sections:
+                section.modes.setdefault(section.address, "t" if elf["e_entry"] % 2 else "a")
+
+    def _sections(self, elf: ELFFile, content: bytes) -> list[Section]:
+        sections = {
+            index: Section(each.name, each["sh_addr"], at, content[at : at + each["sh_size"]], [], {})
+            for index, each in enumerate(elf.iter_sections())
+            if each["sh_flags"] & SH_FLAGS.SHF_EXECINSTR and each["sh_type"] != "SHT_NOBITS"
+            for at in [each["sh_offset"]]
+        }
+        tables = [each for each in elf.iter_sections() if isinstance(each, SymbolTableSection)]
+        for symbol in (symbol for table in tables for symbol in table.iter_symbols()):
+            if (section := sections.get(symbol["st_shndx"])) is None or not symbol.name:
+                continue
+            address, kind = symbol["st_value"], symbol["st_info"]["type"]
+            if mapping := _MAPPING_SYMBOL.fullmatch(symbol.name):
+                section.modes[address] = mapping[1]
+            elif kind in ("STT_FUNC", "STT_LOOS", "STT_NOTYPE"):  # LOOS is an indirect function
+                if self.cpu == ARM and kind != "STT_NOTYPE":
+                    section.modes.setdefault(address & ~1, "t" if address % 2 else "a")
+                    address &= ~1
+                section.functions.append(Function(address, symbol["st_size"], symbol.name))
+        for section in sections.values():
+            section.functions[:] = _tidy(section)
+        return list(sections.values())
+
+    def _segments(self, elf: ELFFile, content: bytes) -> list[Section]:
+        return [
+            Section("LOAD", each["p_vaddr"], each["p_offset"], content[each["p_offset"] :][: each["p_filesz"]], [], {})
+            for each in elf.iter_segments("PT_LOAD")
+            if each["p_flags"] & _PF_X
+        ]
+
+
+def _tidy(section: Section) -> list[Function]:
+    """Keeps the plainest of a function's names. One without a size lasts until the next."""
+    end, kept = section.address + len(section.code), list[Function]()
+    for function in sorted(section.functions, key=lambda f: (f.address, not f.size, f.name.count("_"), f.name)):
+        if section.address <= function.address < end and not (
+            kept and function.address < kept[-1].address + max(kept[-1].size, 1)
+        ):
+            kept.append(function)
+    ends = [*(function.address for function in kept[1:]), end]
+    return [f._replace(size=f.size or following - f.address) for f, following in zip(kept, ends, strict=False)]

@@ -1,0 +1,34 @@
+"""From bytes to instructions. Capstone's text is all that is used of it: its details take ten times as long."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from lanewise.isa.cpus import Cpu
+from lanewise.isa.listing import UNKNOWN, texts
+from lanewise.isa.x86.forms import REFUSED, Form, form
+from lanewise.isa.x86.uops import Flow, Instruction, Kind, Order, Uop
+
+LONGEST = 15
+"""The bytes of an instruction."""
+
+_NUMBER = re.compile(r"(?<![\w(])-?(0x[0-9a-f]+|\d+)")
+_SYSTEM_CALLS = {8: "syscall", 4: "int 0x80"}
+_SYSTEM_CALL = Form((Uop(Kind.INT_ADD, (0,), (0,)),), order=Order.SYSTEM_CALL)
+_DIRECT = (Flow.CONDITIONAL, Flow.JUMP, Flow.CALL)
+
+
+def decode(cpu: Cpu, code: bytes, address: int) -> Iterator[Instruction]:
+    """Bytes that are no instruction come as refused ones."""
+    for at, size, mnemonic, operands in texts(cpu, code, address):
+        text, (uops, flow, order, pops, _) = _form_of(mnemonic, operands, cpu.word)
+        target = 0 if flow not in _DIRECT else at if "[" in operands else int(operands, 0)
+        yield Instruction(at, size, text, uops, flow, target, order, pops)
+
+
+@lru_cache(maxsize=1 << 14)
+def _form_of(mnemonic: str, operands: str, word: int) -> tuple[str, Form]:
+    text = f"{mnemonic} {operands}".rstrip()
+    if text == _SYSTEM_CALLS[word]:
+        return text, _SYSTEM_CALL
+    return text, REFUSED if mnemonic == UNKNOWN else form(mnemonic, _NUMBER.sub("0", operands), word)
