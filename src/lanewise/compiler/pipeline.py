@@ -91,6 +91,11 @@ def link_modules(jobs: list[Job]) -> tuple[str, str]:
         return module.decode(errors="replace"), shop.log
 
 
+def portable_module(shop: Workshop, job: Job) -> str:
+    """The job's IR as another back end needs it: no marks, no variables, printf as stores, and only kernels visible."""
+    return ir.internalize(printf.lower(ir.without_variables(_with_sampling_off(_read_ir(shop, job)))))
+
+
 def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, dict[str, str], includes.Watched]:
     """Unoptimised IR, the text of each file that went into it, and the files to watch."""
     source = shop.file("source", f"#line 1 {ir.c_string(job.name.encode())}\n".encode() + job.content)
@@ -242,11 +247,12 @@ def _assemble(shop: Workshop, job: Job) -> bytes:
 
 
 def _link(shop: Workshop, job: Job, object_file: bytes) -> bytes:
-    path = shop.file("object", object_file)
+    return link(shop, job, "-shared", "--no-undefined", "-Bsymbolic", shop.file("object", object_file))
+
+
+def link(shop: Workshop, job: Job, *arguments: str) -> bytes:
     try:
-        return shop.run(
-            "ld.lld", "-shared", "--no-undefined", "-Bsymbolic", "--threads=1", path, failure="does not link."
-        )
+        return shop.run("ld.lld", "--threads=1", *arguments, failure="does not link.")
     except BuildError as error:
         if problems := [_explain_undefined(job, *found) for found in _UNDEFINED.findall(error.log)]:
             raise BuildError(f"{job.name}: does not link.", "\n".join(problems)) from None

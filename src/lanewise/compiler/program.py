@@ -113,9 +113,12 @@ class Program:
         return self._sampled[purpose]
 
     def _rebuilt(self, **changes: object) -> "Program":
+        return Program(replace(self.job_to_rebuild, **changes))
+
+    @property
+    def job_to_rebuild(self) -> Job:
         """From the IR, because the files that the source includes may have changed or gone since."""
-        job = replace(self._job, language="LLVM IR", content=self.module) if self.module else self._job
-        return Program(replace(job, **changes))
+        return replace(self._job, language="LLVM IR", content=self.module) if self.module else self._job
 
 
 class Kernel:

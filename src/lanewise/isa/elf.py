@@ -28,6 +28,7 @@ _OSABI_HSA = 64
 _VERSIONS = range(3, 7)  # Code object versions with descriptors and MessagePack metadata.
 _NT_AMDGPU_METADATA = 32
 _R_AMDGPU_ABS64, _R_AMDGPU_RELATIVE64 = 3, 13
+_R_X86_64_RELATIVE = 8
 _SHF_ALLOC, _SHF_EXECINSTR, _SHF_COMPRESSED = 2, 4, 0x800
 _USES_DYNAMIC_STACK = 1 << 11
 _REBUILD = "Build it with `lanewise cc`."
@@ -85,6 +86,12 @@ def read_code_object(binary: bytes, name: str) -> CodeObject:
         raise
     except Exception as error:  # pyelftools lets through whatever a damaged field happens to cause.
         raise InputError(f"{name}: is a damaged code object ({error or type(error).__name__}). {_REBUILD}") from None
+
+
+def read_cpu_code(binary: bytes, name: str) -> tuple[CodeObject, int]:
+    """What Lanewise has just built for the CPU device, and the bytes of its thread-local variables."""
+    elf: Any = ELFFile(BytesIO(binary))
+    return _read(elf, name), sum(segment["p_memsz"] for segment in elf.iter_segments("PT_TLS"))
 
 
 def symbol_addresses(binary: bytes) -> dict[str, int]:
@@ -154,7 +161,7 @@ def _lay_out(elf: Any, name: str) -> bytes:
 
 
 def _relocations(elf: Any, sections: list[Any], image_size: int, name: str) -> tuple[tuple[int, int], ...]:
-    found = []
+    found, relative = [], _R_X86_64_RELATIVE if elf["e_machine"] == "EM_X86_64" else _R_AMDGPU_RELATIVE64
     for section in sections:
         if not (isinstance(section, RelocationSection) and section["sh_flags"] & _SHF_ALLOC):
             continue
@@ -165,7 +172,7 @@ def _relocations(elf: Any, sections: list[Any], image_size: int, name: str) -> t
                 if symbol["st_shndx"] == "SHN_UNDEF":
                     raise InputError(f"{name}: uses {symbol.name}, which it does not define. {_REBUILD}")
                 address += symbol["st_value"]
-            elif relocation["r_info_type"] != _R_AMDGPU_RELATIVE64:
+            elif relocation["r_info_type"] != relative:
                 raise InputError(f"{name}: has an unsupported relocation, type {relocation['r_info_type']}. {_REBUILD}")
             if relocation["r_offset"] + 8 > image_size:
                 raise ValueError("a relocation lies outside its segments")

@@ -10,6 +10,7 @@ typedef struct {
 } HiddenArguments;
 
 #define HIDDEN ((constant HiddenArguments *)__builtin_amdgcn_implicitarg_ptr())
+#define PRINTF_BUFFER ((constant ulong *)__builtin_amdgcn_implicitarg_ptr())[9]
 
 // Indices stay constant, because that is how LLVM recognises these loads. It then folds them for uniform
 // work-groups and for reqd_work_group_size.

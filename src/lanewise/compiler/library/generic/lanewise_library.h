@@ -9,6 +9,10 @@
 #define HELPER static BUILTIN
 #define SHARED HELPER
 
+#ifndef WORK_ITEMS_TAKE_TURNS
+#define WORK_ITEMS_TAKE_TURNS false
+#endif
+
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("nounroll")
 

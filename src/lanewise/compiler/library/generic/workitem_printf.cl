@@ -5,17 +5,16 @@ typedef global struct {
     ulong asked_for, refused, room;
 } *PrintfBuffer;
 
-#define PRINTF_BUFFER_ARGUMENT 9 // among the hidden arguments of code object version 5, in 64-bit words
 #define RECORD_HEADER_WORDS 5
 
 // Costs no instruction, but keeps the stores in order, so that a launch can stop between any two.
-#define IN_ORDER() __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "singlethread")
+#define IN_ORDER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 #define COUNT(counter, amount) __scoped_atomic_fetch_add(&counter, amount, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE)
 
 // Where the arguments go, or null if the buffer is full.
 __attribute__((always_inline)) global uint *__printf_begin(uint argument_bytes)
 {
-    PrintfBuffer buffer = (PrintfBuffer)((constant ulong *)__builtin_amdgcn_implicitarg_ptr())[PRINTF_BUFFER_ARGUMENT];
+    PrintfBuffer buffer = (PrintfBuffer)PRINTF_BUFFER;
     uint bytes = 4 * RECORD_HEADER_WORDS + argument_bytes;
     ulong start = COUNT(buffer->asked_for, bytes);
     if (start + bytes > buffer->room) {

@@ -1,0 +1,3 @@
+#include_next <lanewise_device.h>
+
+#define WORK_ITEMS_TAKE_TURNS true

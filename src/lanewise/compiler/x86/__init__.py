@@ -1,0 +1,1 @@
+"""Builds a program again, from its IR, for the CPU device."""

@@ -1,0 +1,93 @@
+"""Gives each kernel of an x86 module an entry point that runs whole work-groups, through the library's launcher.c.
+
+The kernel becomes a function of one work-item, which loads its own arguments. If it has barriers, it becomes a
+coroutine, and LLVM keeps in a frame just the values that are alive across them.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import count
+
+from lanewise.compiler.ir import NAME, split, unquote
+from lanewise.compiler.x86.program import ARGUMENTS_OFFSET
+from lanewise.isa.codeobject import KernelCode, Parameter
+
+ENTRY_PREFIX = "kernel."  # A kernel may well be called memcpy.
+
+_WORK_ITEM_BYTES = 184
+_KERNEL = re.compile(rf"^define [^@\n]*@({NAME})(\(.*)\{{\n((?:.*\n)*?)\}}$", re.M)
+_WORK_ITEM = re.compile(r"(?:tail )?call [^@\n]*@__work_item\(\)(?: #\d+)?(, !dbg !\d+|).*")
+_BARRIER = re.compile(r"(?:tail )?call void @__take_turns\(\)(?: #\d+)?(, !dbg !\d+|).*")
+_DECLARATIONS = """
+declare void @__run_groups(ptr, ptr, i64, i64, ptr, ptr)
+declare void @__run_groups_in_turns(ptr, ptr, i64, i64, ptr, ptr)
+declare ptr @__allocate_frame(i64)
+declare void @__free_frame(ptr)
+declare ptr @__continuation(ptr)
+"""
+_BEGIN_COROUTINE = (
+    "%id = call token @llvm.coro.id.retcon(i32 8, i32 8, ptr %frame, ptr @__continuation, ptr @__allocate_frame, "
+    "ptr @__free_frame)",
+    "%coroutine = call ptr @llvm.coro.begin(token %id, ptr null)",
+)
+_SUSPEND = r"call void (...) @llvm.coro.suspend.retcon.isVoid()\1"
+_END_COROUTINE = "  call void @llvm.coro.end(ptr %coroutine, i1 false, token none)\n  unreachable"
+
+
+def with_entries(module: str, kernels: Mapping[str, KernelCode]) -> tuple[str, list[str]]:
+    """Also returns the names of the kernels that have barriers."""
+    in_turns = []
+    subprograms = dict(re.findall(r"^(!\d+) = (distinct !DISubprogram\(.*)$", module, re.M))
+    nodes = count(1 + max(map(int, re.findall(r"^!(\d+) = ", module, re.M)), default=0))
+
+    def rewritten(kernel: re.Match[str]) -> str:
+        symbol, (signature, *attachments), body = kernel[1].strip('"'), split(kernel[2], " "), kernel[3]
+        info, has_barriers = kernels[unquote(symbol)], bool(_BARRIER.search(body))
+        scope = attachments[attachments.index("!dbg") + 1] if "!dbg" in attachments else ""
+        start = [
+            f"%item = alloca [{_WORK_ITEM_BYTES} x i8], align 8",
+            *(_BEGIN_COROUTINE if has_barriers else ()),
+            f"call void @llvm.memcpy.p0.p0.i64(ptr %item, ptr %given, i64 {_WORK_ITEM_BYTES}, i1 false)",
+            *(line for pair in zip(split(signature[1:-1]), info.parameters, strict=True) for line in _argument(*pair)),
+        ]
+        body = _WORK_ITEM.sub(r"getelementptr i8, ptr %item, i64 0\1", body)
+        header = f'void @"{symbol}.item"(ptr %given, ptr %launch, ptr %local) alwaysinline'
+        if has_barriers:
+            in_turns.append(info.name)
+            header = f'ptr @"{symbol}.item"(ptr %given, ptr %launch, ptr %local, ptr %frame) presplitcoroutine'
+            body = re.sub(r"^  ret void.*", _END_COROUTINE, _BARRIER.sub(_SUSPEND, body), flags=re.M)
+        function = [
+            f"define internal {header} nounwind {scope and '!dbg'} {scope} {{",
+            f"v{len(info.parameters)}:",  # The first block had the number after the parameters'.
+            *start,
+            f"{body}}}",
+        ]
+        return "\n".join([*function, _entry(symbol, info, has_barriers, subprograms.get(scope), f"!{next(nodes)}")])
+
+    return _KERNEL.sub(rewritten, module) + _DECLARATIONS, in_turns
+
+
+def _argument(declaration: str, parameter: Parameter) -> Iterator[str]:
+    kind, *attributes, name = split(declaration, " ")
+    yield f"{name}.place = getelementptr i8, ptr %launch, i64 {ARGUMENTS_OFFSET + parameter.offset}"
+    if any(attribute.startswith("byref(") for attribute in attributes):
+        yield f"{name} = getelementptr i8, ptr {name}.place, i64 0"
+    elif parameter.kind == "dynamic_shared_pointer":
+        yield f"{name}.offset = load i32, ptr {name}.place, align 1"
+        yield f"{name} = getelementptr i8, ptr %local, i32 {name}.offset"
+    else:
+        yield f"{name} = load {kind}, ptr {name}.place, align 1"
+
+
+def _entry(symbol: str, info: KernelCode, has_barriers: bool, subprogram: str | None, node: str) -> str:
+    """The launcher's instructions belong to the kernel's first line."""
+    line = re.search(r"\bline: \d+", subprogram or "")
+    scope, location = (f"!dbg {node}", f", !dbg !DILocation({line[0]}, scope: {node})") if line else ("", "")
+    launch = f"ptr noalias readonly dereferenceable({ARGUMENTS_OFFSET + info.argument_bytes}) %launch"
+    rest = "i64 %first, i64 %end, ptr %local, ptr %frames"
+    return f"""
+define void @"{ENTRY_PREFIX}{symbol}"({launch}, {rest}) nounwind {scope} {{
+  call void @__run_groups{"_in_turns" * has_barriers}(ptr @"{symbol}.item", ptr %launch, {rest}){location}
+  ret void
+}}
+{f"{node} = {subprogram}" if line else ""}"""

@@ -1,0 +1,93 @@
+"""The stages of a build for the CPU: all is inlined into the kernels, which are then rewritten for x86 and linked."""
+
+import re
+from collections.abc import Mapping
+from functools import cache as once
+
+from msgspec.structs import replace
+
+from lanewise import cache
+from lanewise.compiler import fingerprint, ir
+from lanewise.compiler.builtins import builtin_library
+from lanewise.compiler.job import Job
+from lanewise.compiler.options import parse_options
+from lanewise.compiler.pipeline import link, portable_module
+from lanewise.compiler.target import LIBRARY, TAHITI
+from lanewise.compiler.toolchain import Workshop, workshop
+from lanewise.compiler.x86.kernels import ENTRY_PREFIX, with_entries
+from lanewise.compiler.x86.program import CpuProgram
+from lanewise.compiler.x86.retargeting import retarget
+from lanewise.errors import BuildError
+from lanewise.isa.codeobject import KernelCode
+from lanewise.isa.elf import read_cpu_code
+
+# The library must have the calling convention and the mangled names of the IR that calls it, which are the GPU's.
+LIBRARY_TARGET = replace(TAHITI, name="x86")
+
+_MACHINE = (
+    *("-triple", "x86_64-unknown-linux-gnu", "-target-cpu", "x86-64-v2"),
+    *("-mrelocation-model", "pic", "-pic-level", "2", "-pic-is-pie", "-fvisibility=hidden"),
+)
+_EXECUTABLE = ("-pie", "--no-dynamic-linker", "--entry=0", "-z", "norelro")
+_FOR_GPU_ONLY = re.compile(r"^declare [^@\n]*@(llvm\.amdgcn[\w.]+)|^  [^\"\n]*\bcall [^\"\n]*\basm ", re.MULTILINE)
+_HELPER = re.compile(rf"^define (?![^@\n]*amdgpu_kernel )[^@\n]*@({ir.NAME})", re.MULTILINE)
+
+
+def translate(job: Job, kernels: Mapping[str, KernelCode]) -> CpuProgram:
+    with workshop(job.name) as shop:
+        module, in_turns = with_entries(retarget(_inlined(shop, job)), kernels)
+        made = shop.clang(
+            *_MACHINE,
+            *("-x", "ir", parse_options(job.options).level, "-emit-obj", "-vectorize-loops", "-vectorize-slp", "-w"),
+            *("-mlink-builtin-bitcode", shop.file("launcher", _compiled("launcher.c", "-emit-llvm-bc"))),
+            shop.file("module", module.encode()),
+            failure="cannot be turned into x86 code.",
+        )
+        objects = shop.file("object", made), shop.file("support", _compiled("support.c", "-emit-obj"))
+        code, local_bytes = read_cpu_code(link(shop, job, *_EXECUTABLE, *objects), job.name)
+    addresses = {function.name: function.address for function in code.functions}
+    return CpuProgram(code, {name: addresses[ENTRY_PREFIX + name] for name in kernels}, in_turns, local_bytes)
+
+
+def build_pool() -> CpuProgram:
+    with workshop("the CPU device's threads") as shop:
+        made = shop.file("object", _compiled("pool.c", "-emit-obj"))
+        code, _ = read_cpu_code(shop.run("ld.lld", *_EXECUTABLE, made, failure="do not link."), shop.name)
+    return CpuProgram(code, {function.name: function.address for function in code.functions}, [], 0)
+
+
+def _inlined(shop: Workshop, job: Job) -> str:
+    """A module whose only functions are its kernels, with their variables in registers."""
+    # `restrict` says nothing of what other work-items write across a barrier, and here they share a thread.
+    module = re.sub(r"^define .*", lambda line: line[0].replace(" noalias", ""), portable_module(shop, job), flags=re.M)
+    module = re.sub(r"^attributes .*", lambda line: re.sub(r" (optnone|noinline)\b", "", line[0]), module, flags=re.M)
+    library = shop.file("library", builtin_library(LIBRARY_TARGET), shown_as="the builtin library")
+    module = shop.clang(
+        *TAHITI.machine_flags,
+        *("-x", "ir", "-O1", "-emit-llvm", "-discard-value-names", "-w", "-mlink-builtin-bitcode", library),
+        *("-mllvm", "-force-attribute=alwaysinline", "-mllvm", "-amdgpu-simplify-libcall=0"),
+        *("-mllvm", "-disable-promote-alloca-to-vector"),
+        shop.file("module", re.sub(r"^module asm .*\n", "", module, flags=re.M).encode()),
+        failure="cannot be built for the CPU.",
+    ).decode(errors="replace")
+    if found := _FOR_GPU_ONLY.search(module):
+        raise BuildError(f"{job.name}: uses {found[1] or 'inline assembly'}, which only the GPU has. Run it there.")
+    if found := _HELPER.search(module):
+        raise BuildError(f"{job.name}: {ir.unquote(found[1])} calls itself, which OpenCL C forbids. Use a loop.")
+    return module
+
+
+@once
+def _compiled(name: str, product: str) -> bytes:
+    key = cache.key("x86", fingerprint.of_compiler(), name)
+    if (made := cache.load(key)) is None:
+        with workshop(name) as shop:
+            made = shop.clang(
+                *_MACHINE,
+                *("-x", "c", "-O2", "-ffreestanding", "-fno-builtin", "-ffp-contract=off", "-Werror", product),
+                *(["-disable-llvm-passes"] if product == "-emit-llvm-bc" else []),
+                str(LIBRARY / "x86" / name),
+                failure="does not compile.",
+            )
+        cache.store(key, made)
+    return made
