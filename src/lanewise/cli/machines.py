@@ -8,6 +8,7 @@ import click
 from lanewise.cli import options
 from lanewise.machines import PRESETS, Machine, load_machine
 from lanewise.machines.idle import idle_network_warnings
+from lanewise.machines.layout import Layout
 from lanewise.machines.presets import DEFAULT
 
 
@@ -34,8 +35,8 @@ def machines(
     for preset_name, preset in PRESETS.items():
         machine = load_machine(preset_name)
         print(
-            f"{preset_name}  {preset.title:<28} {machine.gpu.compute_units} compute units, "
-            f"{machine.gpu.clock_mhz:4g} MHz, {machine.memory.dram.gigabytes_per_second:g} GB/s"
+            f"{preset_name:<8}  {preset.title:<28} {machine.gpu.compute_units:2} compute units, "
+            f"{machine.gpu.clock_mhz:4g} MHz, {Layout(machine).gigabytes_per_second:g} GB/s"
         )
 
 
@@ -45,7 +46,6 @@ def _warn(warnings: Iterable[str]) -> None:
 
 
 def _print(machine: Machine, as_tables: bool) -> None:
-    from lanewise.machines.layout import Layout
     from lanewise.machines.printing import to_toml
     from lanewise.timing.memory.networks import plan_networks
 

@@ -66,6 +66,9 @@ class _Draft:
         self.values: dict[str, object] = dict(self._preset)
         self.given: dict[str, str] = {}  # where each value that is not the preset's came from
         self._tables: dict[str, dict[str, dict[str, object]]] = {section: {} for section in (*TABLES, "networks")}
+        for key, value in _flattened(PRESETS[preset.lower()].tables):
+            self.put(key, value, place)
+        self._has_preset_entries = bool(self._tables["entries"])
 
     def put(self, key: str, value: object, place: str) -> None:
         section, _, rest = key.partition(".")
@@ -106,7 +109,7 @@ class _Draft:
         """A file with entries for the CPU has as many cores as they name, unless it says otherwise."""
         entries = [entry for entry in self._tables["entries"].values() if entry.get("device") == "cpu"]
         ends = [cast(int, entry.get("first", 0)) + cast(int, entry.get("count") or 1) for entry in entries]
-        if ends and "cpu.cores" not in self.given:
+        if ends and "cpu.cores" not in self.given and not self._has_preset_entries:
             self.values["cpu.cores"] = min(max(ends), MAX_CORES)
 
     def machine(self) -> Machine:

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from lanewise.machines.cpu_presets import DESKTOP_CPU
-from lanewise.machines.rules import GIB, KIB
+from lanewise.machines.rules import GIB, KIB, MIB
 
 ASSUMED = "assumed"
 BOARD = "AMD's board specification"
@@ -17,6 +17,7 @@ Sourced = dict[str, tuple[int | float | str, str]]
 class Preset(Struct, frozen=True):
     title: str
     values: Sourced
+    tables: dict[str, dict[str, dict[str, object]]] = {}  # as in a machine file; all their values are assumed
 
 
 def _section(name: str, **values: tuple[int | float | str, str]) -> Sourced:
@@ -141,6 +142,8 @@ _TAHITI: Sourced = {
     ),
     # About three quarters of the 15.75 GB/s that 16 lanes of PCIe 3.0 signal at.
     **_section("host_link", gigabytes_per_second=(12.0, ASSUMED), latency_ns=(10_000.0, ASSUMED)),
+    "host_link.zero_copy": (False, ASSUMED),
+    **_section("fused", split=("dynamic", ASSUMED), cpu_share=(0.5, ASSUMED)),
     **{key: (value, ASSUMED) for key, value in DESKTOP_CPU.items()},
 }
 
@@ -161,10 +164,43 @@ def _small_chip(compute_units: int, clock_mhz: float, memory: int, channels: int
     }
 
 
+# `apu` and `discrete` have the same cores and compute units, so that they differ only in how those are joined.
+_DISCRETE: Sourced = {
+    key: (value, ASSUMED if source == BOARD else source)
+    for key, (value, source) in _small_chip(8, 1000.0, 2 * GIB, channels=4, bandwidth=72.0).items()
+}
+
+
+def _cache(size_bytes: int, ways: int, latency: int, below: str, **more: object) -> dict[str, object]:
+    return {"size_bytes": size_bytes, "ways": ways, "latency": latency, "below": [below], **more}
+
+
+# Latencies are in the GPU's cycles, of which one is three of the CPU's.
+_APU_TABLES: dict[str, dict[str, dict[str, object]]] = {
+    "entries": {
+        "cpu": {"device": "cpu", "data": "cpu_l1d", "instructions": "cpu_l1i"},
+        "gpu": {"data": "vector_l1", "scalar": "scalar_l1", "instructions": "instruction_l1"},
+    },
+    "caches": {
+        "cpu_l1d": _cache(32 * KIB, 8, 1, "cpu_l2", shared_by=1, ports=6),
+        "cpu_l1i": _cache(32 * KIB, 8, 1, "cpu_l2", shared_by=1, ports=3, mshrs=8),
+        "cpu_l2": _cache(512 * KIB, 8, 4, "l3", shared_by=1, ports=3, mshrs=32, prefetcher="stride", prefetch_degree=4),
+        "vector_l1": _cache(16 * KIB, 4, 100, "l2", shared_by=1, mshrs=128, protocol="nmoesi"),
+        "scalar_l1": _cache(16 * KIB, 4, 36, "l2", shared_by=4, mshrs=32, protocol="nmoesi"),
+        "instruction_l1": _cache(32 * KIB, 4, 8, "l2", shared_by=4, ports=2, protocol="nmoesi"),
+        "l2": _cache(128 * KIB, 16, 40, "l3", banks=4, mshrs=192, protocol="nmoesi", network="crossbar"),
+        "l3": _cache(2 * MIB, 16, 13, "dram", banks=4, ports=2, mshrs=128, protocol="nmoesi"),
+    },
+    "memories": {"dram": {"dram": {"standard": "ddr3", "channels": 2, "gigabytes_per_second": 25.6, "latency_ns": 50}}},
+    "networks": {"crossbar": {"latency": 24, "bytes_per_cycle": 64}},
+}
+
 DEFAULT = "hd7970"
 PRESETS = {
     "hd7970": Preset("Radeon HD 7970 (Tahiti)", _TAHITI),
     "hd7870": Preset("Radeon HD 7870 (Pitcairn)", _small_chip(20, 1000.0, 2 * GIB, channels=8, bandwidth=153.6)),
     "hd7850": Preset("Radeon HD 7850 (Pitcairn)", _small_chip(16, 860.0, 2 * GIB, channels=8, bandwidth=153.6)),
     "hd7770": Preset("Radeon HD 7770 (Cape Verde)", _small_chip(10, 1000.0, GIB, channels=4, bandwidth=72.0)),
+    "apu": Preset("CPU and GPU on one chip", _DISCRETE | {"host_link.zero_copy": (True, ASSUMED)}, _APU_TABLES),
+    "discrete": Preset("The same two, joined by PCIe", _DISCRETE),
 }

@@ -19,9 +19,8 @@ from lanewise.machines.usual import replaced_by
 def to_toml(machine: Machine) -> str:
     """Every field with its meaning, and with its source where it is still that of the closest preset."""
     values = values_of(machine)
-    closest = max(
-        PRESETS, key=lambda name: sum(values[key] == value for key, (value, _) in PRESETS[name].values.items())
-    )
+    bases = [name for name, preset in PRESETS.items() if not preset.tables]  # A file cannot take a table away.
+    closest = max(bases, key=lambda name: sum(values[key] == value for key, (value, _) in PRESETS[name].values.items()))
     lines = [f"format = {FORMAT}", f"name = {_literal(machine.name)}", f"preset = {_literal(closest)}"]
     in_force = [key for key in FIELDS if not replaced_by(machine, key)]
     for section, keys in groupby(in_force, key=lambda key: key.rpartition(".")[0]):

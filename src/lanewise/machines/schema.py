@@ -8,7 +8,7 @@ from lanewise.machines import modules
 from lanewise.machines.cpu import Cpu
 from lanewise.machines.dram import Dram
 from lanewise.machines.networks import Network
-from lanewise.machines.rules import GIB, KIB, MIB, Choice, Number, Policy
+from lanewise.machines.rules import GIB, KIB, MIB, Choice, Flag, Number, Policy
 
 
 class Unit(Struct, frozen=True):
@@ -126,6 +126,14 @@ class Memory(Struct, frozen=True):
 class HostLink(Struct, frozen=True):
     gigabytes_per_second: Annotated[float, Number("bandwidth between host and device, one way", 0.001, 100_000)]
     latency_ns: Annotated[float, Number("time that each transfer takes besides", 0, 10_000_000)]
+    zero_copy: Annotated[bool, Flag("whether both use the same memory, so that nothing crosses the link")]
+
+
+class Fused(Struct, frozen=True):
+    """The device that is the CPU and the GPU at once."""
+
+    split: Annotated[str, Policy("how work-groups are dealt out to the two", ("dynamic", "static"))]
+    cpu_share: Annotated[float, Number("the part of them that a static split gives the CPU", 0, 1)]
 
 
 class Machine(Struct, frozen=True):
@@ -134,6 +142,7 @@ class Machine(Struct, frozen=True):
     memory: Memory
     host_link: HostLink
     cpu: Cpu
+    fused: Fused
     # Any of the first three takes the place of the usual hierarchy. A network alone takes that of its crossbar.
     entries: dict[str, modules.Entry] = field(default_factory=dict)
     caches: dict[str, modules.Cache] = field(default_factory=dict)
