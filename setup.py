@@ -21,7 +21,7 @@ extensions = [
     extension
     for package in ("timing", "checks")
     for extension in mypycify(
-        ["--follow-imports=silent", *hot_modules(package)],
+        ["--config-file=mypyc.ini", *hot_modules(package)],
         group_name=f"lanewise.{package}.compiled",
         target_dir=f"build/{package}",
         opt_level=os.environ.get("MYPYC_OPT_LEVEL", "2"),
