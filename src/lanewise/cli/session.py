@@ -16,7 +16,7 @@ from lanewise.report.launches import LaunchLog, launch_report, launches_report
 from lanewise.report.memory import memory_report
 from lanewise.report.stop import problems
 from lanewise.result import Outcome, Result
-from lanewise.system.device import Device
+from lanewise.system.device import Device, identity_of
 
 _PROBLEMS_SHOWN = 50
 
@@ -50,7 +50,7 @@ class Session:
         self.bar = ProgressBar(kernel.name)
         with self.bar:
             result = self.execute(kernel, ndrange, arguments)
-        self.log.add((kernel.name, hash(kernel.program.binary)), result)
+        self.log.add(identity_of(kernel), result)
         if result.stop:
             self.stops.append(result.outcome)
         self.launched(kernel, result)

@@ -81,12 +81,19 @@ class Simulator:
         seconds = link.latency_ns / 1e9 + size / (link.gigabytes_per_second * 1e9)
         with self._accounts:
             self.owner.transferred(direction, size, seconds if self.timed else None)
+            self._record("transfers", f"{size:,} bytes {direction.replace('_', ' the ')}", seconds)
         return self._advance(seconds)
 
     def move_within(self, size: int) -> int:
         """A copy or a fill, which reads and writes so many bytes of DRAM in all."""
         latency_ns, gigabytes_per_second = self._dram
-        return self._advance(latency_ns / 1e9 + size / (gigabytes_per_second * 1e9))
+        seconds = latency_ns / 1e9 + size / (gigabytes_per_second * 1e9)
+        self._record("transfers", "copy or fill on the device", seconds)
+        return self._advance(seconds)
+
+    def _record(self, track: str, name: str, seconds: float) -> None:
+        if recorder := self._device.recorder:
+            recorder.timeline.follow(track, name, seconds)
 
     @cached_property
     def _dram(self) -> tuple[float, float]:

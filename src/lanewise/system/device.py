@@ -11,6 +11,7 @@ import numpy as np
 from lanewise.checks.options import Checks
 from lanewise.compiler import Kernel
 from lanewise.compiler.checking.plan import Plan
+from lanewise.counters import Counters
 from lanewise.emulator import cores
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.memory import AddressSpace
@@ -28,7 +29,7 @@ from lanewise.system.driver import Driver, LoadedKernel
 from lanewise.system.findings import near_misses
 from lanewise.system.geometry import check_ndrange
 from lanewise.system.printf import Printer, to_standard_output
-from lanewise.system.tally import Tally, counts_of
+from lanewise.system.tally import VECTOR_KINDS, Tally, counts_of
 from lanewise.system.timed import timed_fields
 
 if TYPE_CHECKING:
@@ -37,9 +38,16 @@ if TYPE_CHECKING:
     from lanewise.system.marks import MarkedLaunch
     from lanewise.system.sampled import SampledGpu
     from lanewise.timing.gpu import Gpu
+    from lanewise.timing.recorder.recorder import Recorder
 
 AnyResult = TypeVar("AnyResult", bound=Result)
+Timed = tuple[TimedResult, Dispatch, Counters]
 MAX_THREADS = 1024
+
+
+def identity_of(kernel: Kernel) -> tuple[str, int]:
+    """Kernels of different programs may share a name."""
+    return kernel.name, hash(kernel.program.binary)
 
 
 class Device:
@@ -61,6 +69,7 @@ class Device:
         self.sampling = sampling or Sampling()
         self.memory = AddressSpace()
         self.plugins: Plugins | None = None
+        self.recorder: Recorder | None = None  # set before the first launch
         self._cores = len(cores.available())
         self._driver = Driver(machine, self.memory)
 
@@ -68,7 +77,7 @@ class Device:
     def gpu(self) -> "Gpu":
         from lanewise.timing.gpu import Gpu
 
-        return Gpu(self.machine)
+        return Gpu(self.machine, self.recorder)
 
     @cached_property
     def _sampled_gpu(self) -> "SampledGpu":
@@ -120,8 +129,15 @@ class Device:
         return self._end(Result(**heading, **tally.totals(), lines=tally.lines()))
 
     def time(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> TimedResult:
-        if self.sampling.level != "no" and (marked := self._marked(kernel, ndrange, arguments)):
-            return self._time_marked(marked)
+        before = self.recorder.cycle if self.recorder else 0
+        marked = self._marked(kernel, ndrange, arguments) if self.sampling.level != "no" else None
+        result, dispatch, counters = self._time_marked(marked) if marked else self._time(kernel, ndrange, arguments)
+        if recorder := self.recorder:
+            recorder.listings.add(identity_of(kernel), dispatch, counters, VECTOR_KINDS)
+            recorder.timeline.follow("kernels", kernel.name, result.simulated_seconds, (before + 1, recorder.cycle))
+        return self._end(result)
+
+    def _time(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Timed:
         loaded, gpu = self._load(kernel, ndrange), self.gpu
         started = perf_counter()
         with loaded.launched(ndrange, arguments, self.print_to) as dispatch:
@@ -140,7 +156,7 @@ class Device:
                 unsampled=obstacle,
                 values_valid=not (self.sampling.skip and estimate),
             )
-        return self._end(result)
+        return result, dispatch, counters
 
     def _marked(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> "MarkedLaunch | None":
         from lanewise.system.marks import MarkedLaunch, has_marks
@@ -149,17 +165,17 @@ class Device:
         kernel = kernel.for_group_size(ndrange.group_size)
         return MarkedLaunch(self, self._driver.load, kernel, ndrange, arguments) if has_marks(kernel) else None
 
-    def _time_marked(self, launch: "MarkedLaunch") -> TimedResult:
+    def _time_marked(self, launch: "MarkedLaunch") -> Timed:
         started = perf_counter()
         with launch.launched() as dispatch:
             self._begin(dispatch)
             end, counters = self.gpu.run(dispatch, self.limits, self.progress)
             heading = self._heading(dispatch, [end.stepper], stops.halt_of(end), started)
         if end.status != "finished":
-            return self._end(TimedResult(**heading, **timed_fields(dispatch, counters), values_valid=False))
+            return TimedResult(**heading, **timed_fields(dispatch, counters), values_valid=False), dispatch, counters
         fields = heading | launch.scaled(dispatch, counters)
         fields["host_seconds"] = perf_counter() - started
-        return self._end(TimedResult(**fields))
+        return TimedResult(**fields), dispatch, launch.extrapolation or counters
 
     def check(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], checks: Checks) -> CheckResult:
         with self.checking(kernel, ndrange, arguments, checks) as launch:

@@ -73,6 +73,7 @@ class MarkedLaunch:
         self._is_cold = device.gpu.clock.now == 0
         self._limits = device.limits
         self._packed = 0
+        self.extrapolation: Counters | None = None  # once `scaled` has made one
         self._buffers: list[NDArray[np.generic]] = []
         self._initial: list[NDArray[np.generic]] = []
 
@@ -131,7 +132,7 @@ class MarkedLaunch:
         beyond_average = np.maximum(ran * rows[:, plan.MOST_WEIGHTS] / rows[:, plan.MOST_ITERATIONS] - wanted, 0)
         tail, longest_tail = self._tail(max(float(intervals @ beyond_average), 0), dispatch, counters)
         low, high = counters.cycles - margin, counters.cycles + margin + longest_tail * (1 + error)
-        counters = with_idle_cycles(counters, round(tail))
+        self.extrapolation = counters = with_idle_cycles(counters, round(tail))
 
         return timed_fields(dispatch, counters) | {
             "estimate": Estimate(max(int(low), sample.cycles), ceil(high), sample.wavefront_instructions, error),

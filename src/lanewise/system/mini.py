@@ -1,10 +1,11 @@
 """Runs a program on the Mini core."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import lru_cache
 from pathlib import PurePath
 from time import perf_counter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,9 @@ from lanewise.system.mini_stops import ending
 from lanewise.system.timed import timed_fields
 from lanewise.timing.mini.launch import Issue, Launch
 
+if TYPE_CHECKING:
+    from lanewise.timing.recorder.recorder import Recorder
+
 
 class MiniResult(TimedResult, frozen=True, kw_only=True):
     shared_words: int  # of each CTA
@@ -37,6 +41,7 @@ class Watchers(NamedTuple):
     progress: Progress | None = None
     on_issue: Callable[[Issue], object] | None = None
     on_barrier: Callable[[int, NDArray[np.int32]], object] | None = None
+    recorder: "Recorder | None" = None
 
 
 @lru_cache(maxsize=64)
@@ -63,8 +68,13 @@ def run_mini(
         launch.watch_issues(watchers.on_issue)
     if watchers.on_barrier:
         launch.watch_barriers(watchers.on_barrier)
-    status, warp = launch.run(limits, watchers.progress)
+    recorder = watchers.recorder
+    with launch.recording(recorder) if recorder else nullcontext():
+        status, warp = launch.run(limits, watchers.progress)
     counters = launch.counters()
+    if recorder:
+        recorder.listings.add(executable.kernel.name, dispatch, counters, KINDS)
+        recorder.timeline.follow("kernels", executable.kernel.name, counters.seconds, (1, counters.cycles))
     return MiniResult(
         kernel=executable.kernel.name,
         global_size=ndrange.global_size,

@@ -1,5 +1,6 @@
 """Simulated time. Nothing runs in a cycle unless it asked to."""
 
+from collections.abc import Callable
 from heapq import heappop, heappush
 from typing import Final, final
 
@@ -59,6 +60,9 @@ class Clock:
         self._far: list[tuple[int, int, Event]] = []
         self._far_serial = 0
         self._first_far: i64 = NEVER
+        # The onlooker is called before the first cycle from `look_at` on, and says when to be called next.
+        self.look_at: i64 = NEVER
+        self.onlooker: Callable[[int], int] | None = None
 
     def at(self, cycle: i64, event: Event) -> None:
         """Fires the event in a later cycle. Nothing happens in no time, so the earliest is the next one."""
@@ -83,6 +87,8 @@ class Clock:
             if self._near == 0:
                 self.now = min(self._first_far, last_cycle) - 1
             now = self.now + 1
+            if now >= self.look_at and self.onlooker is not None:
+                self.look_at = self.onlooker(now)
             while self._first_far == now:
                 self._bring_near()
             self.now = now

@@ -77,6 +77,7 @@ class GroupQueue(Component):
         self.wavefronts_started: i64 = 0
         self.vacant: deque[GroupSlot] = deque()
         self._free_at: i64 = 0
+        self.on_move: Callable[[GroupSlot], None] | None = None  # as a work-group takes a slot, and as it leaves
 
     def offer(self, slot: GroupSlot) -> None:
         if not self.vacant and self.started < self.groups:
@@ -85,6 +86,8 @@ class GroupQueue(Component):
 
     def vacate(self, slot: GroupSlot) -> None:
         self.finished += 1
+        if self.on_move is not None:
+            self.on_move(slot)
         self.offer(slot)
 
     def fire(self, now: i64) -> None:
@@ -102,6 +105,8 @@ class GroupQueue(Component):
         slot.group = self.started
         slot.running = self._start_group(slot.number, self.started)
         self.started += 1
+        if self.on_move is not None:
+            self.on_move(slot)
         self._free_at = now + slot.running * self._cycles_per_wavefront
         for place in range(slot.running):
             slot.start_member(place, self.wavefronts_started, now)

@@ -2,8 +2,9 @@
 
 import gc
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -21,6 +22,9 @@ from lanewise.timing.memory.hierarchy import Hierarchy, policies_of
 from lanewise.timing.memory.readings import without_numbers
 from lanewise.timing.policies import blaming, find_policy
 from lanewise.timing.scheduling import SCHEDULERS, Scheduler
+
+if TYPE_CHECKING:
+    from lanewise.timing.recorder.recorder import Recorder
 
 _ALIKE_SHOWN = 3
 
@@ -56,8 +60,9 @@ def _who_waits(parts: Iterable[Component]) -> Iterator[str]:
 
 
 class Gpu:
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Machine, recorder: "Recorder | None" = None) -> None:
         self.machine = machine
+        self.recorder = recorder
         self._layout = Layout(machine)
         self._policies = [machine.gpu.scheduler, *policies_of(self._layout)]
         self._scheduler = find_policy(machine.gpu.scheduler, SCHEDULERS, Scheduler)
@@ -84,8 +89,17 @@ class Gpu:
         with blaming(self._policies), _collector_paused():
             launch = Launch(self.machine, self.clock, self.memory, self._scheduler, dispatch, limits.instructions)
             self._left_unfinished = True
-            yield launch
+            with self.recording(launch):
+                yield launch
         launch.close()
+
+    def recording(self, launch: Launch) -> AbstractContextManager[None]:
+        if self.recorder is None:
+            return nullcontext()
+        from lanewise.timing.recorder.launches import GpuCamera
+
+        self.recorder.watch(self.clock, self.memory)
+        return GpuCamera(launch).filmed_by(self.recorder)
 
     def outcome(self, launch: Launch, status: Status, number: int) -> Outcome:
         if status == "finished":

@@ -23,6 +23,7 @@ class Tags:
         self.sets: i64 = replacement.sets
         self.ways: i64 = replacement.ways
         self.evictions: i64 = 0
+        self.touched: list[int] | None = None  # while it is recorded, the frames that may have changed
         self._replacement = replacement
         self._empty = self.frames
         self._interleaving = Interleaving(share.interleave_bytes, share.banks)
@@ -46,6 +47,7 @@ class Tags:
         first = set_index * self.ways
         for frame in range(first, first + self.ways):
             if addresses[frame] == address:
+                self._touch(frame)
                 return frame
         return ABSENT
 
@@ -68,15 +70,21 @@ class Tags:
         else:
             self.evictions += 1
         self.addresses[frame] = address
+        self._touch(frame)
         self._replacement.filled(set_index, frame - set_index * self.ways)
 
     def drop(self, frame: i64) -> None:
         if self.addresses[frame] != ABSENT:
             self.addresses[frame] = ABSENT
             self._empty += 1
+            self._touch(frame)
 
     def drop_all(self) -> None:
         frame: i64 = 0
         while self._empty < self.frames:
             self.drop(frame)
             frame += 1
+
+    def _touch(self, frame: i64) -> None:
+        if self.touched is not None:
+            self.touched.append(frame)

@@ -1,6 +1,8 @@
 """Sets the SM up for one launch, runs it, and reads its counts afterwards."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec import Struct
@@ -24,11 +26,14 @@ from lanewise.timing.policies import blaming, find_policy
 from lanewise.timing.pool import Pool
 from lanewise.timing.scheduling import SCHEDULERS, Scheduler
 
+if TYPE_CHECKING:
+    from lanewise.timing.recorder.recorder import Recorder
+
 WATCHDOG_INSTRUCTIONS = 10_000_000
 """A launch without limits is taken to loop for ever once so many issue and no warp ends."""
 
 _STARVATION_CYCLES = 10_000  # lets a warp that others spin on issue under any scheduler
-_CLOCK_MHZ = 1000  # nominal: only cycles mean anything
+CLOCK_MHZ = 1000  # nominal: only cycles mean anything
 _CAUSE_NAMES = list(CAUSES)
 
 
@@ -110,6 +115,13 @@ class Launch:
             cta.group, self.stepper.local_memory(cta.number).view(np.int32).copy()
         )
 
+    def recording(self, recorder: "Recorder") -> AbstractContextManager[None]:
+        from lanewise.timing.recorder.launches import MiniCamera
+
+        recorder.watch(self._clock)
+        ctas = list(dict.fromkeys(warp.cta for warp in self.warps))
+        return MiniCamera(self._sm, self._core.warps, self._dispatch, self._queue, ctas).filmed_by(recorder)
+
     def run(self, limits: Limits, progress: Progress | None) -> tuple[Status, int]:
         self._sm.watchdog = WATCHDOG_INSTRUCTIONS if limits == Limits() else 0
         self._sm.instructions_left = limits.instructions or self._sm.watchdog or NEVER
@@ -130,7 +142,7 @@ class Launch:
         return Counters(
             **totals,
             cycles=cycles,
-            clock_mhz=_CLOCK_MHZ,
+            clock_mhz=CLOCK_MHZ,
             issue_slots=cycles,
             work_groups=self._queue.finished,
             occupancy=Occupancy(
@@ -143,7 +155,7 @@ class Launch:
             busy={name: Busy(share, share) for name, share in shares.items()},
             dram_read_bytes=(totals["lines"] - sum(stores)) * core.line_words * WORD_BYTES,
             dram_written_bytes=sum(stores) * core.line_words * WORD_BYTES,
-            peak_bytes_per_second=core.memory_bandwidth * WORD_BYTES * _CLOCK_MHZ * 1e6,
+            peak_bytes_per_second=core.memory_bandwidth * WORD_BYTES * CLOCK_MHZ * 1e6,
             flops=0,
             peak_flops_per_second=0,
         )

@@ -1,0 +1,184 @@
+"""Follows the clock through a run, and decides when the window is open."""
+
+from collections.abc import Hashable
+
+from lanewise.recording import Core, Recording, Stay
+from lanewise.timing.clock import NEVER, Clock
+from lanewise.timing.memory.hierarchy import Hierarchy
+from lanewise.timing.recorder.film import Camera, Film
+from lanewise.timing.recorder.listings import Listings
+from lanewise.timing.recorder.memory import MemoryCamera
+from lanewise.timing.recorder.series import Gauges
+from lanewise.timing.recorder.timeline import Timeline
+
+# In the numbers that a window's instructions, accesses and changes of lines take, at up to 7 bytes each in the page.
+USUAL_WORDS = 400_000
+MOST_WORDS = 1_400_000
+USUAL_CYCLES = 50_000
+MOST_STAYS = 50_000
+
+_LEAD_IN = 10_000  # cycles before the window, from which accesses are followed so that it opens with those in flight
+_LATER = 6  # times as far into a scene as a default window ended, another is tried
+_MOST_SCENES = 64
+
+
+class Recorder:
+    """Cycles count from the run's start, through all its launches. `window` has the first and last to record.
+
+    By default, the window is in the longest scene. It is the whole of that if it fits, and else a late part.
+    """
+
+    def __init__(self, clock_mhz: float, window: tuple[int, int] | None = None) -> None:
+        self.timeline = Timeline()
+        self.listings = Listings()
+        self._clock_mhz = clock_mhz
+        self._asked = window
+        self._opens_at, self._closes_after = window or (NEVER, NEVER)
+        self._clock = Clock()
+        self._offset = 0  # the cycles of earlier clocks
+        self._memory: MemoryCamera | None = None
+        self._cameras: list[Camera] = []
+        self._gauges = Gauges(start=1, interval=16, most=128)
+        self._stays: dict[str, tuple[Core, list[Stay]]] = {}
+        self._scenes: set[Hashable] = set()
+        self._scene: tuple[Hashable, int] | None = None  # and its first cycle
+        self._film: Film | None = None  # that is open
+        self._candidate: Film | None = None  # the best of this scene
+        self._kept: Film | None = None
+        self._kept_cycles = -1  # of its scene
+
+    @property
+    def cycle(self) -> int:
+        """The latest that has begun."""
+        return self._offset + int(self._clock.now)
+
+    def watch(self, clock: Clock, memory: Hierarchy | None = None) -> None:
+        """Is called before the clock runs, and again whenever the hierarchy's counters have been reset."""
+        if clock is not self._clock:
+            self._let_go()
+            self._offset, self._clock = self.cycle - int(clock.now), clock
+            clock.onlooker = self._look
+        if memory and not (self._memory and self._memory.hierarchy is memory):
+            self._close(self.cycle)
+            self._forget_memory()
+            self._memory = MemoryCamera(memory, clock)
+        if self._memory:
+            self._gauges.add(self._memory.counts, clock.now + 1)
+            self._memory.restart_load()
+        clock.look_at = 0
+
+    def add(self, camera: Camera) -> None:
+        self._cameras.append(camera)
+        self._gauges.add(camera.counts, self._clock.now + 1)
+        if self._film:
+            camera.open(self._film)
+
+    def remove(self, camera: Camera) -> None:
+        now = self._clock.now + 1
+        self._cameras.remove(camera)
+        self._gauges.remove(camera.counts, now)
+        if self._memory:
+            self._gauges.settle(self._memory.counts, now)
+            self._memory.settle_load()
+        if self._film:
+            camera.close(now)
+
+    def begin_scene(self, name: Hashable) -> None:
+        """A launch, or a CPU's program. Only the first of a name may get the default window. It ends any other."""
+        if self._asked is None and name not in self._scenes and len(self._scenes) < _MOST_SCENES:
+            self._close(self.cycle)
+            self._scenes.add(name)
+            self._scene, self._candidate = (name, self.cycle + 1), None
+            self._opens_at, self._clock.look_at = self.cycle + 1, 0
+
+    def end_scene(self, name: Hashable) -> None:
+        if self._scene and self._scene[0] == name:
+            self._close(self.cycle)
+            if self._candidate and (cycles := self.cycle - self._scene[1]) > self._kept_cycles:
+                self._kept, self._kept_cycles = self._candidate, cycles
+            self._scene, self._candidate, self._opens_at = None, None, NEVER
+
+    def add_stay(self, core: Core, unit: int, slot: int, tenant: str, start: int, end: int) -> None:
+        """Once it is over, or the run is. Its cycles are the clock's."""
+        stay = Stay(unit, slot, tenant, start + self._offset, end + self._offset)
+        _, stays = self._stays.setdefault(core.name, (core, []))
+        if len(stays) < MOST_STAYS:
+            stays.append(stay)
+        for film in (self._film, self._candidate, self._kept):
+            if film and film.overlaps(stay.start, stay.end):
+                film.stays.setdefault(core.name, []).append(stay)
+
+    def finish(self) -> Recording:
+        self._let_go()
+        if self._scene:
+            self.end_scene(self._scene[0])
+        return Recording(
+            self._clock_mhz,
+            self.cycle,
+            self.timeline.tracks,
+            self._gauges.series(self.cycle + 1),
+            list(self._stays.values()),
+            self._kept.window() if self._kept else None,
+            self.listings.listing,
+        )
+
+    def _let_go(self) -> None:
+        self._close(self.cycle)
+        for camera in list(self._cameras):
+            self.remove(camera)
+        self._forget_memory()
+        self._clock.onlooker = None
+
+    def _forget_memory(self) -> None:
+        if self._memory:
+            self._gauges.remove(self._memory.counts, self._clock.now + 1)
+            self._memory.follow_accesses(False)
+        self._memory = None
+
+    def _look(self, now: int) -> int:
+        """Is called before every cycle while the window is open, and else as seldom as it can be."""
+        cycle, memory = now + self._offset, self._memory
+        if cycle >= self._gauges.due:
+            self._gauges.read(now, cycle)
+        if self._film is None and cycle >= self._opens_at:
+            self._open(max(self._opens_at, self._offset + 1))
+        if film := self._film:
+            words = film.words() + (memory.look(now) if memory else 0)
+            if cycle > self._closes_after:
+                self._close(self._closes_after, is_full=True)
+            elif words > (MOST_WORDS if self._asked else USUAL_WORDS) and cycle > film.start:
+                film.is_cut = self._asked is not None
+                self._close(cycle - 1, is_full=True)
+            else:
+                return now + 1 if memory else min(now + 16, self._closes_after + 1 - self._offset)
+        is_near = cycle >= self._opens_at - _LEAD_IN
+        if memory:
+            memory.follow_accesses(is_near)
+            memory.expect(self._opens_at - self._offset)
+        return min(self._gauges.due, self._opens_at - _LEAD_IN * (not is_near)) - self._offset
+
+    def _open(self, start: int) -> None:
+        self._film = film = Film(start, start - self._offset)
+        self._opens_at = NEVER
+        if self._asked is None:
+            self._closes_after = start + USUAL_CYCLES - 1
+        if self._memory:
+            self._memory.open(film)
+        for camera in self._cameras:
+            camera.open(film)
+
+    def _close(self, end: int, is_full: bool = False) -> None:
+        if (film := self._film) is None:
+            return
+        self._film, film.end = None, max(end, film.start)
+        now = film.end + 1 - self._offset
+        for camera in self._cameras:
+            camera.close(now)
+        if self._memory:
+            self._memory.close(film, now)
+        if self._scene is None:
+            self._kept = film
+            return
+        if is_full or self._candidate is None:
+            self._candidate = film
+        self._opens_at = self._scene[1] + _LATER * (end + 1 - self._scene[1])
