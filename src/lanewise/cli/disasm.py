@@ -5,19 +5,25 @@ from pathlib import Path
 import click
 
 from lanewise.cli import options
+from lanewise.errors import InputError
+from lanewise.isa.cpus import is_for_cpu, require_extra
 
 
 @click.command()
 @click.argument("file", type=options.FILE)
 @click.option("--source", "-S", is_flag=True, help="Interleave the source lines.")
-@click.option("--kernel", metavar="NAME", help="Show only this kernel.")
+@click.option("--kernel", "--function", metavar="NAME", help="Show only this kernel or function.")
 @options.build_options
 @options.builtins
 def disasm(file: Path, source: bool, kernel: str | None, build_options: str, builtins: Path | None) -> None:
     """Print a program's machine code.
 
-    FILE is a code object, or anything that `cc` builds. The text assembles back to the same bytes.
+    FILE is a code object, or anything that `cc` builds, whose text assembles back to the same bytes. It may also be
+    an ELF file for x86-64, i386, ARM or MIPS.
     """
+    if is_for_cpu(file):
+        _print_for_cpu(file, source, kernel)
+        return
     from lanewise.compiler import load_program
     from lanewise.isa.disassembler import disassemble
     from lanewise.isa.si import architecture
@@ -28,3 +34,14 @@ def disasm(file: Path, source: bool, kernel: str | None, build_options: str, bui
     for function in program.code.functions:
         if entry in (None, function.address):
             print("", *disassemble(architecture, program.code, function, source), sep="\n")
+
+
+def _print_for_cpu(file: Path, source: bool, function: str | None) -> None:
+    if source:
+        raise InputError(f"{file}: --source is only for kernels. Leave it out.")
+    require_extra()
+    from lanewise.isa.cpu_disassembler import disassemble
+    from lanewise.isa.executable import Executable
+
+    for line in disassemble(Executable(file), function):
+        print(line)

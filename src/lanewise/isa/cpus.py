@@ -1,6 +1,7 @@
 """The instruction sets of the CPU."""
 
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from lanewise.errors import InputError
@@ -29,6 +30,17 @@ def cpu_of(header: bytes) -> Cpu | None:
     order: Literal["little", "big"] = "big" if header[5] == 2 else "little"
     candidates = _ELF_MACHINES.get(int.from_bytes(header[18:20], order), [])
     return next((cpu for cpu in candidates if (cpu.word, cpu.byte_order) == (4 * header[4], order)), None)
+
+
+def is_for_cpu(path: Path) -> bool:
+    """A pipe is not looked into, since it could not be read again."""
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return cpu_of(file.read(20)) is not None
+    except (OSError, ValueError):
+        return False
 
 
 def require_extra() -> None:

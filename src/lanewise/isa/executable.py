@@ -41,7 +41,7 @@ class Executable:
         cpu = cpu_of(content[:20])
         if cpu is None:
             raise InputError(f"{path}: not an ELF file for x86-64, i386, ARM or MIPS.")
-        self.cpu = cpu
+        self.path, self.cpu = path, cpu
         try:
             elf = ELFFile(io.BytesIO(content))
             self.sections = self._sections(elf, content) or self._segments(elf, content)

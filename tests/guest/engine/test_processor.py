@@ -96,6 +96,14 @@ def test_the_trace_has_an_address_for_each_load_and_store():
     assert following == CODE + len(assemble(code))
 
 
+def test_a_prefetch_has_its_address_in_the_trace_though_it_is_unmapped():
+    code = "mov eax, 100; prefetcht0 [rax + rax*4 - 8]; inc eax; prefetchw [rip + 2]; prefetchnta [rax]; syscall"
+    context = start(code, traced=True)
+    assert finish(context) == (Stop.SYSTEM_CALL, 6)
+    end = CODE + len(assemble(code))
+    assert [addresses for _, *addresses in records(context)[0]] == [[], [492], [], [end - 3], [101], []]
+
+
 def test_a_full_trace_ends_the_batch_and_tracing_can_be_turned_on_and_off():
     context = start(f"mov ecx, 10000; again: add [{DATA}], ecx; dec ecx; jnz again; syscall")
     context.run(1000)

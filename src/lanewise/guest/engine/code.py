@@ -6,10 +6,11 @@ from collections.abc import Container, Iterator
 from functools import lru_cache
 
 from lanewise.guest.engine.hooks import BUCKETS, ENTRY, access_key, bucket_of
+from lanewise.guest.engine.library import register_number
 from lanewise.guest.engine.memory import WRITE, AddressSpace, host_address, zeros
 from lanewise.guest.engine.stops import Stop
 from lanewise.isa.cpus import Cpu
-from lanewise.isa.x86.decoder import LONGEST, decode
+from lanewise.isa.x86.decoder import LONGEST, address_terms, decode
 from lanewise.isa.x86.uops import Block, Instruction, Kind, Order, Uop
 
 _LOOK_AHEAD = 64  # bytes, for a block that has not run
@@ -50,6 +51,18 @@ def _access_keys(instructions: tuple[Instruction, ...]) -> list[int]:
     ]
 
 
+def _prefetches(instruction: Instruction) -> bool:
+    return instruction.uops[0].kind == Kind.PREFETCH
+
+
+def _prefetch_fields(instruction: Instruction, cpu: Cpu) -> dict[str, int]:
+    factors, constant = address_terms(instruction)
+    fields = {"prefetches": 1, "displacement": constant % 2**64}
+    for term, (name, factor) in zip(("base", "index"), factors.items(), strict=False):
+        fields |= {term: register_number(cpu.family, name), f"{term}_factor": factor}
+    return fields
+
+
 class Code:
     def __init__(self, cpu: Cpu, space: AddressSpace) -> None:
         self.blocks: list[Block] = []  # by number
@@ -85,11 +98,12 @@ class Code:
     def has_entry(self, address: int, span: int) -> bool:
         return any((e[_ADDRESS], e[_SPAN]) == (address, span) for e in self._chains.get(bucket_of(address), ()))
 
-    def enter(self, address: int, span: int, thumb: bool, cuts: Container[int]) -> Block:
+    def enter(self, address: int, span: int, thumb: bool, cuts: Container[int], traced: bool) -> Block:
         """Tells the hooks of the first block in a span of executable code."""
         code = self._space.fetch(address, span + LONGEST)
         instructions = _instructions(self._cpu, code, address, span, thumb)
-        count = next((n for n, each in enumerate(instructions) if n and each.address in cuts), len(instructions))
+        starts = (n for n, each in enumerate(instructions) if each.address in cuts or (traced and _prefetches(each)))
+        count = next(filter(None, starts), len(instructions))
         block, order = self._block(instructions[:count], code), instructions[0].order
         region = self._space.region_at(address)
         assert region is not None
@@ -97,7 +111,6 @@ class Code:
             : block.size if region.shared or region.protection & WRITE else 0
         ]
         fields = {
-            "next": 0,
             "address": address,
             "span": span,
             "size": block.size,
@@ -108,9 +121,9 @@ class Code:
             "served": order in _NOT_FOR_UNICORN,
             "checked": len(watched),
             "host": host_address(watched) if watched else 0,
-            "original": 0,
+            **(_prefetch_fields(instructions[0], self._cpu) if _prefetches(instructions[0]) else {}),
         }
-        entry = array("Q", [*map(fields.__getitem__, ENTRY), *_access_keys(block.instructions), 2**64 - 1])
+        entry = array("Q", [*(fields.get(name, 0) for name in ENTRY), *_access_keys(block.instructions), 2**64 - 1])
         if watched:
             copy_at = 8 * len(entry)
             entry.frombytes(bytes(watched) + bytes(-len(watched) % 8))

@@ -48,7 +48,7 @@ class Context:
         self.executed = 0
         self.fault: Fault | None = None
         self.trace = vec[i64](memoryview(np.zeros(BATCH_WORDS, np.int64)))  # type: ignore[arg-type]
-        self.trace_address = host_address(memoryview(self.trace))  # type: ignore[arg-type]
+        self.trace_address = host_address(memoryview(self.trace))
         self._family = processor.cpu.family
         self._stack_pointer = "sp" if self._family != "x86" else "rsp" if processor.cpu.word == 8 else "esp"
 

@@ -49,7 +49,8 @@ _STATE = (
     "uc_emu_stop",
     "uc_reg_read",
     "pc_register",
-    "pc",
+    "address_mask",
+    "register",  # the latest that was read
 )
 
 
@@ -72,6 +73,12 @@ ENTRY = (
     "checked",  # how many of its bytes could change unannounced
     "host",  # where they are
     "original",  # and a copy
+    "prefetches",  # whether its first instruction does, of which Unicorn says nothing. Then this is the address:
+    "base",  # Unicorn's number for a register, or 0
+    "base_factor",
+    "index",
+    "index_factor",
+    "displacement",
 )
 """What native code knows of a block. There follows an `access_key` for each access, and then the greatest number."""
 
@@ -114,6 +121,12 @@ class Hook(Builder):
 
     def entry_at(self, address: U64) -> Record:
         return Record(self, _layout(ENTRY), address)
+
+    def register(self, number: U64) -> U64:
+        self.state["register"] = 0
+        with self.when(number != 0):
+            self.call_address(self.state["uc_reg_read"], self.arguments[0], number, self.state.address_of("register"))
+        return self.state["register"]
 
     def region(self, index: U64) -> Record:
         return Record(self, _layout(ROW), self.now(self.state["regions"] + index * (8 * len(ROW))))
@@ -166,6 +179,9 @@ class Hook(Builder):
             self.store(record, entry["number"])
             with self.count(accesses) as access:
                 self.lines.append(f"store volatile i64 {NO_ACCESS}, {self.pointer(record + 8 + access * 8)}")
+            with self.when(entry["prefetches"] != 0):
+                base, index = (self.register(entry[term]) * entry[f"{term}_factor"] for term in ("base", "index"))
+                self.store(record + 8, base + index + entry["displacement"] & state["address_mask"])
             state["record"], state["trace"], state["access"] = record, following, 0
         state["executed"] = executed + entry["instructions"]
         state["entry"] = entry.address
@@ -195,8 +211,7 @@ def access(name: str) -> str:
     code = Hook(name, 6)
     state = code.state
     code.leave_if(state["trace"] == 0)
-    code.call_address(state["uc_reg_read"], code.arguments[0], state["pc_register"], state.address_of("pc"))
-    key = code.now(state["pc"] * 2 + U64(code.integer(1) == _UC_MEM_WRITE))
+    key = code.now(code.register(state["pc_register"]) * 2 + U64(code.integer(1) == _UC_MEM_WRITE))
     keys, index = state["entry"] + 8 * len(ENTRY), Variable(code, state["access"])
     with code.loop() as exit_if:
         expected = code.load(U64, keys + index.get() * 8)

@@ -45,7 +45,7 @@ def function_address(name: str) -> int:
 
 def _checked(error: int) -> None:
     if error:
-        raise unicorn.UcError(error)
+        raise RuntimeError(f"Unicorn has failed with its error {error}")
 
 
 @cache
@@ -131,7 +131,7 @@ class Unicorn:
         return words.tolist()
 
     def write(self, register: int, *words: int) -> None:
-        self._value[: len(words)] = words
+        self._value[: len(words)] = [*words]
         _checked(_library.uc_reg_write(self.handle, register, self._value))
 
     def read_wide(self, register: int) -> list[int]:

@@ -41,6 +41,7 @@ class Processor:
             uc_emu_stop=function_address("uc_emu_stop"),
             uc_reg_read=function_address("uc_reg_read"),
             pc_register=self._pc,
+            address_mask=2 ** min(8 * cpu.word, hooks.HOST_BITS) - 1,
             mirrored=self.unicorn.mirrored,
         )
         self._version = -1
@@ -73,6 +74,7 @@ class Processor:
         else:
             self.unicorn.unhook(self._tracing)
             self._tracing = 0
+        self.code.forget(0, 2**64)
         self.unicorn.forget_translations()
         self._stale_tlb = True
 
@@ -171,7 +173,7 @@ class Processor:
         if self.code.has_entry(address, span):  # it has been rewritten, and perhaps not by this processor
             self.code.changed()
             self.unicorn.forget_translations_of(address, address + 1)
-        block = self.code.enter(address, span, thumb, self._cuts)
+        block = self.code.enter(address, span, thumb, self._cuts, self.traced)
         if block.size < span and self.cpu.family == "x86":
             self._cut(address + block.size)
 

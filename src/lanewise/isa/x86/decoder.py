@@ -26,6 +26,20 @@ def decode(cpu: Cpu, code: bytes, address: int) -> Iterator[Instruction]:
         yield Instruction(at, size, text, uops, flow, target, order, pops)
 
 
+def address_terms(instruction: Instruction) -> tuple[dict[str, int], int]:
+    """The address of its memory operand: a factor for each register, and a constant."""
+    factors, constant = dict[str, int](), 0
+    for term in instruction.text.partition("[")[2].rstrip("]").replace("- ", "+ -").split(" + "):
+        name, _, scale = term.partition("*")
+        if name in ("rip", "eip"):
+            constant += instruction.address + instruction.size
+        elif not name[0].isalpha():
+            constant += int(name, 0)
+        elif name not in ("riz", "eiz"):
+            factors[name] = factors.get(name, 0) + int(scale or 1)
+    return factors, constant
+
+
 @lru_cache(maxsize=1 << 14)
 def _form_of(mnemonic: str, operands: str, word: int) -> tuple[str, Form]:
     text = f"{mnemonic} {operands}".rstrip()

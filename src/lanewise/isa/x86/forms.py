@@ -142,6 +142,9 @@ class _Expansion:
         target = next((operand for operand in written if operand.shape == "m"), None)
         writes = tuple(register for operand in written if operand.shape == "r" for register in operand.registers)
         merged = [operand for operand in written if operand.partial]
+        if name == "prefetch":
+            self.uops.append(Uop(Kind.PREFETCH, read[0].registers, (), 1, len(read[0].registers)))
+            return
         if name == "move" and not target and not merged and len(read) == 1 and read[0].shape == "m":
             self.load(read[0], writes)
             return

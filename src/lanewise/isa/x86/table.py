@@ -15,10 +15,11 @@ _PUSH = "move [rsp] < {}; int_add rsp < rsp"
 _POP = "move {} < [rsp]; int_add rsp < rsp"
 
 INTEGER = {
-    "nop endbr(32|64) rdssp[dq] pause [lsm]fence f?wait f?emms fnop ffreep? f(inc|dec)stp cld std": "nop",
+    "ud2 int3 nop endbr(32|64) rdssp[dq] pause [lsm]fence f?wait f?emms fnop ffreep? f(inc|dec)stp cld std": "nop",
     "mov movabs movzx movsxd? movnti": "move a < b",
     "lea": "address a < &b",
-    "prefetch.* clflush": "address < &a",
+    "prefetch.*": "prefetch < a",
+    "clflush": "address < &a",
     "add sub": "int_add a flags < a b",
     "adc sbb": "int_add a flags < a b cf",
     "inc dec": "int_add a zf < a",

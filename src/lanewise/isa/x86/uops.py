@@ -46,6 +46,7 @@ class Kind(IntEnum):
     STORE = 22
     BRANCH = 23  # the last µop of each instruction whose `flow` is not NEXT
     NOP = 24  # needs no unit
+    PREFETCH = 25
 
 
 class Flow(IntEnum):
@@ -74,7 +75,7 @@ class Uop(NamedTuple):
     kind: Kind
     reads: tuple[int, ...] = ()
     writes: tuple[int, ...] = ()
-    size: int = 0  # the bytes of a load or a store
+    size: int = 0  # the bytes of a load, a store or a prefetch. No other µop has any.
     addressing: int = 0  # how many of the first `reads` make up its address
 
 
@@ -96,4 +97,4 @@ class Block(NamedTuple):
     address: int
     size: int
     instructions: tuple[Instruction, ...]  # at least one
-    accesses: int  # its LOAD and STORE µops
+    accesses: int  # its µops that have a size
