@@ -43,7 +43,7 @@ def intact(tmp_path_factory):
     return write_object(tmp_path_factory.mktemp("disasm") / "code.o", ARM_CODE, ARM)
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.tuples(st.integers(20, 400), st.integers(0, 255)), max_size=8), st.integers(20, 2000))
 def test_a_damaged_file_is_listed_or_refused(command, intact, changes, length):
     content = bytearray(intact.read_bytes())

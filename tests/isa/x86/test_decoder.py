@@ -35,7 +35,7 @@ UOPS = {
     "push rbx": "store8 < rsp rbx; int_add rsp < rsp",
     "call qword ptr [rax]": "load8 u < rax; store8 < rsp; int_add rsp < rsp; branch < u",
     "ret": "load8 u < rsp; int_add rsp < rsp; branch < u",
-    "jb .": "branch < cf",
+    "back: jb back": "branch < cf",
     "rep stosb": "store1 < rdi rax; int_add rdi < rdi; int_add rcx < rcx; branch < rcx",
     "cmpsb": "load1 t < rsi; load1 u < rdi; int_add cf zf < t u; int_add rsi < rsi; int_add rdi < rdi",
     "movsd xmm0, qword ptr [rax]": "load8 xmm0 < rax",
