@@ -1,4 +1,4 @@
-"""Takes a session through its target: here a .sim file, and a program in program.py."""
+"""Takes a session through its target: here a .sim file, and a program in program.py or guests.py."""
 
 import sys
 from pathlib import Path
@@ -16,6 +16,10 @@ def simulate(session: Session) -> NoReturn:
     """Runs the target, reports, and exits."""
     if target := session.shared.target:
         sys.exit(run_file(session, load_file(session, target)))
+    if session.shared.cpu:
+        from lanewise.cli.guests import run_guests
+
+        sys.exit(run_guests(session))
     from lanewise.cli.program import run_program
 
     sys.exit(run_program(session))

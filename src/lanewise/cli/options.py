@@ -39,7 +39,7 @@ _SIMULATION = (
     ),
     build_options,
     builtins,
-    option("--max-instructions", type=int, metavar="N", help="Stop after this many wavefront instructions."),
+    option("--max-instructions", type=int, metavar="N", help="Stop after this many wavefront or CPU instructions."),
     option("--max-cycles", type=int, metavar="N", help="Stop timing after this many cycles."),
     option("--max-seconds", type=float, metavar="S", help="Stop after simulating for this long."),
 )
@@ -51,6 +51,11 @@ _SAMPLING = (
     option("--sample-skip", is_flag=True, help="Time only a part, and drop the rest. The values are not valid."),
     option("--sample-level", default="no", metavar="LEVEL", help="For marked loops: no, low, med, high or very_high."),
     option("--sample-num", type=int, default=1, metavar="N", help="For marked loops: the iterations to run (1)."),
+)
+
+_CPU = (
+    option("--cpu", is_flag=True, help="Put the program itself on the simulated CPU. Separate several with :::."),
+    option("--num-cpus", type=click.IntRange(1), metavar="N", help="The CPU's cores, as --set cpu.cores=N."),
 )
 
 _CHECKING = (
@@ -80,6 +85,8 @@ class Shared(NamedTuple):
     sample_skip: bool = False
     sample_level: str = "no"
     sample_num: int = 1
+    cpu: bool = False
+    num_cpus: int | None = None
 
     @property
     def sampling(self) -> "Sampling":
@@ -96,7 +103,8 @@ class Shared(NamedTuple):
     def load_machine(self) -> "Machine":
         from lanewise.machines import load_machine
 
-        return load_machine(self.machine, self.settings)
+        cores = [f"cpu.cores={self.num_cpus}"] if self.num_cpus else []
+        return load_machine(self.machine, (*self.settings, *cores))
 
     def check_outputs(self, outputs: Iterable[Path | None], inputs: list[Path]) -> None:
         """Before the run, which may be long."""
@@ -129,6 +137,8 @@ class Simulation(click.Command):
         if len(command) == 1 and command[0].lower().endswith(".sim"):
             own, command = args, []
         rest = super().parse_args(ctx, own)
+        if ctx.params.get("cpu") and not command:
+            ctx.fail(f"--cpu takes a program, after --: {ctx.command_path} --cpu -- ./app")
         if (ctx.params["target"] is None) == (not command):
             ctx.fail(f"Give either a .sim file or, after --, a program: {ctx.command_path} -- ./app")
         ctx.params["command"] = tuple(command)
@@ -152,6 +162,10 @@ def simulation(command: Command) -> Command:
 
 def sampling(command: Command) -> Command:
     return _all_of(_SAMPLING, command)
+
+
+def cpu(command: Command) -> Command:
+    return _all_of(_CPU, command)
 
 
 def checking(command: Command) -> Command:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from lanewise.cli.exits import FAILED
+from lanewise.cli.exits import FAILED, KILLED
 from lanewise.cli.session import Session
 from lanewise.compiler.job import read_library
 from lanewise.compiler.options import parse_options
@@ -19,7 +19,6 @@ from lanewise.opencl.server import Server
 from lanewise.opencl.simulator import Simulator
 
 _COLLECTION_THRESHOLD = 700  # Python's own
-_KILLED = 128  # plus the signal's number, as shells report it
 
 
 def simulator_for(session: Session) -> Simulator:
@@ -53,7 +52,7 @@ def run_program(session: Session, simulator: Simulator | None = None) -> int:
             f"lanewise: {shared.command[0]} was ended by signal {-status} ({signal.strsignal(-status)}).",
             file=sys.stderr,
         )
-        status = _KILLED - status
+        status = KILLED - status
     return status or session.exit_status() or FAILED * simulator.failed
 
 

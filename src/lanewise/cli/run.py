@@ -9,10 +9,11 @@ from lanewise.cli import options
 
 @click.command(cls=options.Simulation)
 @options.simulation
+@options.cpu
 @options.plugins
 @click.option("--trace-isa", is_flag=True, help="List each instruction on standard error.")
 def run(trace_isa: bool, **values: Any) -> None:
-    """Emulate a kernel or an OpenCL program, and give its instruction mix."""
+    """Emulate a kernel, an OpenCL program or, with --cpu, any Linux program, and count its instructions."""
     from lanewise.cli.job import simulate
     from lanewise.cli.session import ListedSession, Session
 

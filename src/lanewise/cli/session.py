@@ -10,6 +10,7 @@ from lanewise.cli.progress_bar import ProgressBar
 from lanewise.compiler import Kernel
 from lanewise.errors import InputError
 from lanewise.files import write_atomically
+from lanewise.guest.result import CpuResult
 from lanewise.launch import Argument, NDRange
 from lanewise.report.document import program_to_json, to_json
 from lanewise.report.launches import LaunchLog, launch_report, launches_report
@@ -41,6 +42,8 @@ class Session:
         self.has_ended_program = self._has_given_up = False
         self.interruptions = 0  # Whatever runs or waits gives up when this changes.
         self.stops: list[Outcome] = []
+        self.cpu: CpuResult | None = None  # once programs have run on the simulated CPU
+        self.cpu_report = ""
         self._shown: set[str] = set()
 
     def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
@@ -99,7 +102,9 @@ class Session:
         if self.shared.target and (result := self.log.last):
             report = "Until it stopped:\n" * (result.stop is not None) + launch_report(result, self.device.machine)
             return "\n\n".join(filter(None, [report * (result.outcome != "fault"), "\n".join(problems(result))]))
-        parts = [launches_report(self.log, self.device.machine)]
+        has_used_opencl = self.log.last or self.log.transfers or not self.cpu
+        parts = [self.cpu_report] * bool(self.cpu_report)
+        parts += [launches_report(self.log, self.device.machine)] if has_used_opencl else []
         if self.log.findings:
             parts.append(f"lanewise: found bad accesses in {len(self.log.findings):,} of the lines.")
         if self.stops:
@@ -114,6 +119,8 @@ class Session:
         if self.shared.json is None:
             return
         machine, result, more = self.device.machine, self.log.last, self.json_fields()
+        if self.cpu:
+            more = {"cpu": self.cpu, **more}
         if self.shared.target and result:
             document = to_json(machine, [result], **more)
         else:

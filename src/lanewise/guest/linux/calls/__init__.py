@@ -1,0 +1,19 @@
+"""The system calls, by topic. Each is declared once, for every ABI, with `table.call`."""
+
+from lanewise.guest.linux.calls import (  # noqa: F401
+    clocks,
+    descriptors,
+    futex,
+    identity,
+    memory,
+    paths,
+    polling,
+    processes,
+    signals,
+    status,
+    threads,
+    transfers,
+)
+from lanewise.guest.linux.calls.table import CALLS, Handler, Outcome, handler_of
+
+__all__ = ["CALLS", "Handler", "Outcome", "handler_of"]

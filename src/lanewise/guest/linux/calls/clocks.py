@@ -1,0 +1,180 @@
+"""Clocks, sleeping and timers, all in simulated time."""
+
+import errno
+from itertools import count
+from signal import SIGALRM, SIGPROF, SIGVTALRM
+
+from lanewise.guest.linux.calls.table import Int, call, in_variant
+from lanewise.guest.linux.files import fail, require
+from lanewise.guest.linux.signals import FROM_TIMER, Pending
+from lanewise.guest.linux.tasks import Thread
+from lanewise.guest.linux.timers import Timer
+from lanewise.guest.linux.waiting import Blocking, sleep
+
+SECOND = 10**9
+EPOCH = 1_735_689_600 * SECOND  # Every run begins as 2025 does,
+_UPTIME = 1000 * SECOND  # on a machine that has been up for a while, as programs take a time of zero for none.
+REAL_TIME, MONOTONIC, _PROCESS_TIME, _THREAD_TIME = range(4)
+_REAL_CLOCKS, _CLOCKS = (REAL_TIME, 5, 8, 11), 12
+_ABSOLUTE, _TICK, _MICROSECOND = 1, SECOND // 100, 1000
+_INTERVAL_SIGNALS = (SIGALRM, SIGVTALRM, SIGPROF)
+INTERVAL_TIMERS = (-1, -2, -3)  # their keys among a process's timers
+_NO_SIGNAL, _TO_THREAD = 1, 4
+
+
+def load_time(thread: Thread, address: int, unit: int = 1) -> int:
+    """The structure's fraction of a second counts units of so many nanoseconds."""
+    layout = in_variant(thread, "time")
+    time = thread.load(layout, address)
+    fraction = time["fraction"] & 0xFFFF_FFFF if layout == "time64" else time["fraction"]
+    require(fraction >= 0 and (fraction < SECOND or unit > 1))
+    return int(time["seconds"] * SECOND + fraction * unit)
+
+
+def store_time(thread: Thread, address: int, time: int, unit: int = 1) -> None:
+    if address:
+        thread.store(in_variant(thread, "time"), address, seconds=time // SECOND, fraction=time % SECOND // unit)
+
+
+def deadline_after(thread: Thread, address: int, unit: int = 1) -> int | None:
+    if not address:
+        return None
+    require((duration := load_time(thread, address, unit)) >= 0)
+    return thread.linux.now + duration
+
+
+def epoch_of(clock: int) -> int:
+    return EPOCH if clock in _REAL_CLOCKS else _UPTIME
+
+
+def _read_clock(thread: Thread, clock: int) -> int:
+    linux = thread.linux
+    if clock < 0:  # names a process or, with this bit, a thread
+        owner = (linux.threads if clock & 4 else linux.processes).get(
+            ~clock >> 3 or (thread if clock & 4 else thread.process).id
+        )
+        return owner.busy_ns if owner else fail(errno.EINVAL)
+    require(clock < _CLOCKS)
+    if clock in (_PROCESS_TIME, _THREAD_TIME):
+        return (thread if clock == _THREAD_TIME else thread.process).busy_ns
+    return epoch_of(clock) + linux.now
+
+
+@call("clock_gettime", "clock_gettime64")
+def clock_gettime(thread: Thread, clock: Int, address: int) -> None:
+    require(address, errno.EFAULT)
+    store_time(thread, address, _read_clock(thread, clock))
+
+
+@call("clock_getres", "clock_getres_time64")
+def clock_getres(thread: Thread, clock: Int, address: int) -> None:
+    _read_clock(thread, clock)
+    store_time(thread, address, 1)
+
+
+@call()
+def gettimeofday(thread: Thread, address: int, zone: int) -> None:
+    store_time(thread, address, EPOCH + thread.linux.now, _MICROSECOND)
+    if zone:
+        thread.write(zone, bytes(8))
+
+
+@call()
+def time(thread: Thread, address: int) -> int:
+    seconds = (EPOCH + thread.linux.now) // SECOND
+    if address:
+        thread.store("word", address, value=seconds)
+    return seconds
+
+
+@call()
+def times(thread: Thread, address: int) -> int:
+    if address:
+        thread.store("tms", address, own=thread.process.busy_ns // _TICK, children=thread.process.children_ns // _TICK)
+    return (_UPTIME + thread.linux.now) // _TICK
+
+
+def store_usage(thread: Thread, address: int, time: int) -> None:
+    if address:
+        thread.store("rusage", address, seconds=time // SECOND, microseconds=time % SECOND // _MICROSECOND)
+
+
+@call()
+def getrusage(thread: Thread, who: Int, address: int) -> None:
+    times = {-1: thread.process.children_ns, 0: thread.process.busy_ns, 1: thread.busy_ns}
+    require(who in times)
+    store_usage(thread, address, times[who])
+
+
+@call("nanosleep", clock=MONOTONIC, flags=0)
+@call("clock_nanosleep", "clock_nanosleep_time64")
+def nanosleep(thread: Thread, clock: Int, flags: Int, address: int, remainder: int) -> Blocking[None]:
+    require((duration := load_time(thread, address)) >= 0)
+    deadline = thread.linux.now + duration - (_read_clock(thread, clock) if flags & _ABSOLUTE else 0)
+    try:
+        yield from sleep(thread, "its sleep to end", deadline)
+    except InterruptedError:
+        store_time(thread, 0 if flags & _ABSOLUTE else remainder, deadline - thread.linux.now)
+        raise
+
+
+def _interval_timer(thread: Thread, which: int) -> Timer:
+    """All three count simulated time, whether or not the process runs."""
+    require(which in range(len(INTERVAL_TIMERS)))
+    process = thread.process
+    timer = Timer(thread.linux, lambda: process.send(Pending(_INTERVAL_SIGNALS[which])))
+    return process.timers.setdefault(INTERVAL_TIMERS[which], timer)
+
+
+def _exchange(thread: Thread, timer: Timer, new: int, old: int, unit: int, is_absolute: bool = False) -> None:
+    size = thread.abi.layouts[in_variant(thread, "time")].size
+    before = timer.interval, timer.remaining
+    if new:
+        interval, value = load_time(thread, new, unit), load_time(thread, new + size, unit)
+        require(interval >= 0 and value >= 0)
+        timer.set(value + (-timer.epoch if is_absolute else thread.linux.now) if value else None, interval)
+    for index, each in enumerate(before if old else ()):
+        store_time(thread, old + index * size, each, unit)
+
+
+@call("getitimer", new=0)
+@call("setitimer")
+def setitimer(thread: Thread, which: Int, new: int, old: int) -> None:
+    _exchange(thread, _interval_timer(thread, which), new, old, _MICROSECOND)
+
+
+@call()
+def alarm(thread: Thread, seconds: int) -> int:
+    timer, seconds = _interval_timer(thread, 0), seconds & 0xFFFF_FFFF
+    remaining = timer.remaining
+    timer.set(thread.linux.now + seconds * SECOND if seconds else None, 0)
+    return -(-remaining // SECOND)
+
+
+@call()
+def timer_create(thread: Thread, clock: Int, address: int, result: int) -> None:
+    process = thread.process
+    number = next(number for number in count() if number not in process.timers)
+    event = thread.load("sigevent", address) if address else {"value": number, "signal": SIGALRM, "notify": 0}
+
+    def expire() -> None:
+        target = thread.linux.threads.get(event["thread"]) if event["notify"] == _TO_THREAD else process
+        if target and event["notify"] != _NO_SIGNAL:
+            target.send(Pending(thread.abi.signals.ours(event["signal"]), FROM_TIMER, number, event["value"]))
+
+    require(event["notify"] == _NO_SIGNAL or 0 < event["signal"] <= 64)
+    thread.store("int", result, value=number)
+    process.timers[number] = Timer(thread.linux, expire, _read_clock(thread, clock) - thread.linux.now)
+
+
+@call("timer_gettime", "timer_gettime64", flags=0, new=0)
+@call("timer_settime", "timer_settime64")
+def timer_settime(thread: Thread, number: Int, flags: Int, new: int, old: int) -> None:
+    require(number >= 0 and number in thread.process.timers)
+    _exchange(thread, thread.process.timers[number], new, old, 1, bool(flags & _ABSOLUTE))
+
+
+@call()
+def timer_delete(thread: Thread, number: Int) -> None:
+    require(number >= 0 and number in thread.process.timers)
+    thread.process.timers.pop(number).set(None, 0)

@@ -1,0 +1,120 @@
+"""A thread's own storage, its end, and where it runs."""
+
+import errno
+
+from lanewise.guest.linux.abis import I386
+from lanewise.guest.linux.calls.futex import release_futexes
+from lanewise.guest.linux.calls.table import Int, call
+from lanewise.guest.linux.files import fail, require
+from lanewise.guest.linux.tasks import EXITED, Thread
+
+_SET_GS, _SET_FS, _GET_FS, _GET_GS = range(0x1001, 0x1005)
+_SEGMENTS = range(12, 15)
+_SET_NAME, _GET_NAME, _NAME_BYTES = 15, 16, 16
+
+
+@call("set_thread_area", "set_tls")
+def set_storage(thread: Thread, address: int) -> None:
+    if thread.abi is not I386:
+        thread.context.set_thread_pointer(address)
+        return
+    segment = thread.load("user_desc", address)
+    if segment["entry"] == -1:
+        segment["entry"] = next((each for each in _SEGMENTS if each not in thread.context.segments), None) or fail(
+            errno.ESRCH
+        )
+        thread.store("int", address, value=segment["entry"])
+    require(segment["entry"] in _SEGMENTS)
+    thread.context.set_segment(segment["entry"], segment["base"])
+
+
+@call()
+def arch_prctl(thread: Thread, operation: Int, address: int) -> None:
+    require(thread.abi.word == 8 and operation in (_SET_GS, _SET_FS, _GET_FS, _GET_GS))
+    register = "fs_base" if operation in (_SET_FS, _GET_FS) else "gs_base"
+    if operation in (_SET_GS, _SET_FS):
+        thread.context[register] = address
+    else:
+        thread.store("word", address, value=thread.context[register])
+
+
+@call()
+def set_tid_address(thread: Thread, address: int) -> int:
+    thread.cleared_at_exit = address
+    return thread.id
+
+
+@call()
+def gettid(thread: Thread) -> int:
+    return thread.id
+
+
+@call("exit")
+def exit_thread(thread: Thread, status: Int) -> None:
+    release_futexes(thread)
+    if len(thread.process.threads) == 1:
+        thread.process.end(EXITED, status & 0xFF)
+    else:
+        thread.end()
+
+
+@call()
+def prctl(thread: Thread, operation: Int, address: int) -> None:
+    if operation == _SET_NAME:
+        name = thread.image.space.read_string(address, _NAME_BYTES - 1).decode(errors="replace")
+        thread.name = "".join(filter(str.isprintable, name))
+    else:
+        require(operation == _GET_NAME)
+        thread.write(address, thread.name.encode(errors="replace")[: _NAME_BYTES - 1].ljust(_NAME_BYTES, b"\0"))
+
+
+def _named(thread: Thread, number: int) -> Thread:
+    return thread.linux.threads.get(number or thread.id) or fail(errno.ESRCH)
+
+
+@call()
+def sched_yield(thread: Thread) -> None:
+    thread.is_spinning = True
+
+
+@call()
+def sched_getaffinity(thread: Thread, number: Int, room: Int, address: int) -> int:
+    word = thread.abi.word
+    size = -(-thread.linux.cpus // (8 * word)) * word
+    require(room >= size and room % word == 0)
+    thread.write(address, thread.abi.pack_bits(sum(1 << cpu for cpu in _named(thread, number).affinity), size))
+    return size
+
+
+@call()
+def sched_setaffinity(thread: Thread, number: Int, size: Int, address: int) -> None:
+    bits = thread.abi.unpack_bits(thread.read(address, size))
+    require(cpus := [cpu for cpu in range(thread.linux.cpus) if bits >> cpu & 1])
+    _named(thread, number).pin(cpus)
+
+
+@call()
+def getcpu(thread: Thread, cpu: int, node: int) -> None:
+    for address, value in ((cpu, thread.cpu), (node, 0)):
+        if address:
+            thread.store("int", address, value=value)
+
+
+@call("sched_getscheduler", "sched_get_priority_min", "sched_get_priority_max", "sched_setparam", "setpriority", "nice")
+def one_priority(thread: Thread) -> None:
+    """All threads have the usual policy and priority."""
+
+
+@call()
+def getpriority(thread: Thread) -> int:
+    return 20  # less the niceness
+
+
+@call()
+def sched_getparam(thread: Thread, number: Int, address: int) -> None:
+    thread.store("int", address, value=0)
+
+
+@call()
+def sched_setscheduler(thread: Thread, number: Int, policy: Int) -> None:
+    require(not policy, errno.EPERM)

@@ -1,0 +1,188 @@
+"""Reading and writing."""
+
+import errno
+import os
+import stat
+from select import POLLERR, POLLHUP, POLLIN
+from signal import SIGPIPE
+
+from lanewise.guest.linux.calls.polling import wait_for_files
+from lanewise.guest.linux.calls.table import Int, Int64, Long, call
+from lanewise.guest.linux.files import ACCESS, NONBLOCK, READ_ONLY, WRITE_ONLY, File, fail, on_host, require
+from lanewise.guest.linux.signals import Pending
+from lanewise.guest.linux.tasks import Thread
+from lanewise.guest.linux.waiting import Blocking, wait_until
+
+_MOST_BYTES, _MOST_PIECES = 0x7FFF_F000, 1024
+_DONT_WAIT, _NO_SIGNAL = 0x40, 0x4000  # for sockets
+
+Pieces = list[tuple[int, int]]  # addresses and sizes
+
+
+def _pieces(thread: Thread, address: int, count: int) -> Pieces:
+    require(0 <= count <= _MOST_PIECES)
+    return [(each["address"], each["size"]) for each in thread.load_array("iovec", address, count)]
+
+
+def _size(pieces: Pieces) -> int:
+    return min(sum(size for _, size in pieces), _MOST_BYTES)
+
+
+def _scatter(thread: Thread, pieces: Pieces, content: bytes) -> int:
+    rest = memoryview(content)
+    for address, size in pieces:
+        thread.write(address, rest[:size])
+        rest = rest[size:]
+    return len(content)
+
+
+def _gather(thread: Thread, pieces: Pieces) -> memoryview:
+    return memoryview(b"".join(thread.read(address, size) for address, size in pieces))
+
+
+def _read(thread: Thread, file: File, pieces: Pieces, flags: int = 0) -> Blocking[int]:
+    require(file.flags & ACCESS != WRITE_ONLY, errno.EBADF)
+    if not (size := _size(pieces)):
+        return 0
+    deadline = thread.linux.now if file.flags & NONBLOCK or flags & _DONT_WAIT else None
+
+    def is_ready() -> int:
+        return file.events() & (POLLIN | POLLHUP | POLLERR)
+
+    require((yield from wait_for_files(thread, [file], is_ready, "input from", deadline)), errno.EAGAIN)
+    return _scatter(thread, pieces, file.read(size))
+
+
+def _write(thread: Thread, file: File, content: memoryview, flags: int = 0) -> Blocking[int]:
+    require(file.flags & ACCESS != READ_ONLY, errno.EBADF)
+    deadline = thread.linux.now if file.flags & NONBLOCK or flags & _DONT_WAIT else None
+    written = 0
+
+    def has_room() -> bool:
+        return file.has_room(len(content) - written)
+
+    def what() -> str:
+        return f"room in {thread.linux.describe_file(file)}"
+
+    try:
+        while written < len(content):
+            require((yield from wait_until(thread, has_room, what, file.changes, deadline)), errno.EAGAIN)
+            written += file.write(content[written:])
+    except OSError as error:
+        if error.errno == errno.EPIPE and not flags & _NO_SIGNAL:
+            thread.send(Pending(SIGPIPE))
+        if not written:
+            raise
+    return written
+
+
+@call("read", flags=0)
+@call("recv", "recvfrom")
+def read(thread: Thread, file: File, address: int, size: int, flags: Int) -> Blocking[int]:
+    require(not flags & ~_DONT_WAIT, errno.EOPNOTSUPP)
+    return _read(thread, file, [(address, size)], flags)
+
+
+@call("write", flags=0)
+@call("send", "sendto")
+def write(thread: Thread, file: File, address: int, size: int, flags: Int) -> Blocking[int]:
+    return _write(thread, file, memoryview(thread.read(address, min(size, _MOST_BYTES))), flags)
+
+
+@call()
+def readv(thread: Thread, file: File, address: int, count: Int) -> Blocking[int]:
+    return _read(thread, file, _pieces(thread, address, count))
+
+
+@call()
+def writev(thread: Thread, file: File, address: int, count: Int) -> Blocking[int]:
+    return _write(thread, file, _gather(thread, _pieces(thread, address, count)))
+
+
+def _seekable(file: File) -> int:
+    return on_host(file, errno.ESPIPE).descriptor
+
+
+def _joined(thread: Thread, low: int, high: int) -> int:
+    return low if thread.abi.word == 8 else high << 32 | low
+
+
+@call()
+def pread64(thread: Thread, file: File, address: int, size: int, offset: Int64) -> int:
+    return _scatter(thread, [(address, size)], os.pread(_seekable(file), min(size, _MOST_BYTES), offset))
+
+
+@call()
+def pwrite64(thread: Thread, file: File, address: int, size: int, offset: Int64) -> int:
+    return os.pwrite(_seekable(file), thread.read(address, size), offset)
+
+
+@call()
+def preadv(thread: Thread, file: File, address: int, count: Int, low: int, high: int) -> int:
+    pieces = _pieces(thread, address, count)
+    return _scatter(thread, pieces, os.pread(_seekable(file), _size(pieces), _joined(thread, low, high)))
+
+
+@call()
+def pwritev(thread: Thread, file: File, address: int, count: Int, low: int, high: int) -> int:
+    return os.pwrite(_seekable(file), _gather(thread, _pieces(thread, address, count)), _joined(thread, low, high))
+
+
+@call("sendfile", "sendfile64")
+def sendfile(thread: Thread, sink: File, source: File, offset_address: int, size: int) -> Blocking[int]:
+    require(stat.S_ISREG(source.mode))
+    descriptor, layout = _seekable(source), "int64" if thread.call_name.endswith("64") else "word"
+    offset = thread.load_value(layout, offset_address) if offset_address else os.lseek(descriptor, 0, os.SEEK_CUR)
+    sent = yield from _write(thread, sink, memoryview(os.pread(descriptor, min(size, 1 << 24), offset)))
+    if offset_address:
+        thread.store(layout, offset_address, value=offset + sent)
+    else:
+        os.lseek(descriptor, sent, os.SEEK_CUR)
+    return sent
+
+
+@call()
+def copy_file_range(thread: Thread) -> None:
+    """Linux refuses it between file systems too, so its callers know how to do without."""
+    fail(errno.EXDEV)
+
+
+@call()
+def lseek(thread: Thread, file: File, offset: Long, whence: Int) -> int:
+    if not stat.S_ISDIR(file.mode):
+        return os.lseek(_seekable(file), offset, whence)
+    file.position = max(offset + file.position * (whence == os.SEEK_CUR), 0)
+    if not file.position:
+        file.entries = None
+    return file.position
+
+
+@call("_llseek")
+def llseek(thread: Thread, file: File, high: Int, low: int, result: int, whence: Int) -> None:
+    thread.store("int64", result, value=lseek(thread, file, high << 32 | low, whence))
+
+
+@call()
+def ftruncate(thread: Thread, file: File, size: Long) -> None:
+    os.ftruncate(on_host(file).descriptor, size)
+
+
+@call()
+def ftruncate64(thread: Thread, file: File, size: Int64) -> None:
+    ftruncate(thread, file, size)
+
+
+@call()
+def fallocate(thread: Thread, file: File, mode: Int, offset: Int64, size: Int64) -> None:
+    require(not mode, errno.EOPNOTSUPP)
+    os.posix_fallocate(_seekable(file), offset, size)
+
+
+@call("fsync", "fdatasync")
+def fsync(thread: Thread, file: File) -> None:
+    os.fsync(on_host(file).descriptor)
+
+
+@call("fadvise64", "fadvise64_64", "arm_fadvise64_64", "readahead", "sync", "syncfs")
+def advise(thread: Thread) -> None:
+    """These change only how soon the host's disk is read or written."""
