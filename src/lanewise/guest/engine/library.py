@@ -101,11 +101,9 @@ class Unicorn:
             _checked(_library.uc_mem_map_ptr(self.handle, start, size, unicorn.UC_PROT_ALL, host))
         self._mapped = wanted
 
-    def hook(self, kind: int, function: int, data: int, only: int | None = None, instruction: int = 0) -> int:
-        handle, (first, last) = c_size_t(), (1, 0) if only is None else (only, only)
-        _checked(
-            _library.uc_hook_add(self.handle, ctypes.byref(handle), kind, function, data, first, last, instruction)
-        )
+    def hook(self, kind: int, function: int, data: int, within: tuple[int, int], instruction: int) -> int:
+        handle = c_size_t()
+        _checked(_library.uc_hook_add(self.handle, ctypes.byref(handle), kind, function, data, *within, instruction))
         return handle.value
 
     def unhook(self, handle: int) -> None:

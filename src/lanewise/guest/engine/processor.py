@@ -21,6 +21,7 @@ from lanewise.isa.x86.uops import Block, Instruction, Order
 _STOPS = {int(stop): stop for stop in Stop}
 _AT_PAUSES, _AT_ALL = 1 << Stop.PAUSE, 1 << Stop.PAUSE | 1 << Stop.ORDERED
 _FILLS_BETWEEN_FLUSHES = 20_000  # Unicorn's TLB grows to fit only as it is flushed
+_EVERYWHERE = 1, 0
 _THUMB = 1 << 5
 _ARITHMETIC_FLAGS, _CARRY = 0x8D5, 1
 _LONGEST_BLOCK = 512  # instructions, in Unicorn
@@ -52,7 +53,7 @@ class Processor:
         self._hook(unicorn.UC_HOOK_BLOCK, hooks.translation)
         self._hook(unicorn.UC_HOOK_TLB_FILL, hooks.fill)
         self._hook(unicorn.UC_HOOK_INTR, hooks.interrupt)
-        self._hook(unicorn.UC_HOOK_MEM_UNMAPPED, hooks.unmapped)
+        self._hook(unicorn.UC_HOOK_MEM_UNMAPPED, hooks.unmapped, (0, PAGE - 1))  # a store within it is slow
         if cpu.family == "x86":
             self._hook(unicorn.UC_HOOK_INSN, hooks.system_call, instruction=x86_const.UC_X86_INS_SYSCALL)
         self.see_memory()
@@ -163,8 +164,10 @@ class Processor:
                 break
         return stop
 
-    def _hook(self, kind: int, hook: Callable[[str], str], only: int | None = None, instruction: int = 0) -> int:
-        return self.unicorn.hook(kind, hooks.addresses()[hook], ctypes.addressof(self._state), only, instruction)
+    def _hook(
+        self, kind: int, hook: Callable[[str], str], within: tuple[int, int] = _EVERYWHERE, instruction: int = 0
+    ) -> int:
+        return self.unicorn.hook(kind, hooks.addresses()[hook], ctypes.addressof(self._state), within, instruction)
 
     def _running(self) -> Block:
         return self.code.of_entry(self._state.entry)
@@ -180,7 +183,7 @@ class Processor:
     def _cut(self, address: int) -> None:
         if address not in self._cuts and self.space.fetch(address, 1):
             self._cuts.add(address)
-            self._hook(unicorn.UC_HOOK_CODE, hooks.cut, only=address)
+            self._hook(unicorn.UC_HOOK_CODE, hooks.cut, (address, address))
             self.unicorn.forget_translations_of(address, address + 1)
 
     def _forget(self, region: Region) -> None:
