@@ -1,12 +1,16 @@
 """What a kernel is launched with."""
 
 from math import prod
+from typing import Literal
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
 Size = tuple[int, int, int]
+
+DeviceName = Literal["gpu", "cpu", "fused"]
+DEVICES: tuple[DeviceName, ...] = ("gpu", "cpu", "fused")
 
 
 class LocalMemory(Struct, frozen=True):

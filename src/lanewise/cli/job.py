@@ -46,7 +46,7 @@ def run_file(session: Session, simulation: "Simulation") -> int:
 
     session.device.progress, session.device.print_to = session.progress, print_to
     arguments = simulation.checked_arguments() if session.checked else simulation.arguments
-    result = session.launch(simulation.kernel, simulation.ndrange, arguments)
+    result = session.launch(simulation.kernel, simulation.ndrange, arguments, session.devices[0])
     try:
         if result.stop is None:
             is_invalid = isinstance(result, TimedResult) and not result.values_valid

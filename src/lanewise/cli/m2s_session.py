@@ -19,7 +19,7 @@ from lanewise.compat.m2s.memory_reports import memory_report, networks_report
 from lanewise.compiler import Kernel
 from lanewise.errors import InputError
 from lanewise.files import is_stream, write_atomically
-from lanewise.launch import Argument, NDRange
+from lanewise.launch import Argument, DeviceName, NDRange
 from lanewise.limits import Limits
 from lanewise.report.stop import problems
 from lanewise.result import Result, TimedResult
@@ -103,12 +103,12 @@ class _Functional(Session):
             return self.device.run(kernel, ndrange, arguments, list_to=self._listing.write)
         return super().execute(kernel, ndrange, arguments)
 
-    def launch(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
+    def launch(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
         if self._end:  # The program had queued it before it was ended.
             self.device.limits = Limits(instructions=1)
             return super().execute(kernel, ndrange, arguments)
         self.device.limits, self._groups_done = self._budget.for_next_launch(self._totals), 0
-        result = super().launch(kernel, ndrange, arguments)
+        result = super().launch(kernel, ndrange, arguments, device)
         if isinstance(result, TimedResult):
             self._totals.add(result, sum(unit.work_groups for unit in result.compute_units.values()))
         else:

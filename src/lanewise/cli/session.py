@@ -11,7 +11,7 @@ from lanewise.compiler import Kernel
 from lanewise.errors import InputError
 from lanewise.files import write_atomically
 from lanewise.guest.result import CpuResult
-from lanewise.launch import Argument, NDRange
+from lanewise.launch import Argument, DeviceName, NDRange
 from lanewise.report.document import program_to_json, to_json
 from lanewise.report.launches import LaunchLog, launch_report, launches_report
 from lanewise.report.memory import memory_report
@@ -27,6 +27,7 @@ class Session:
 
     timed = False  # whether results have cycles, and a program's clock is the simulated one
     checked = False  # whether buffers come as `Buffer`, with what is known of them
+    devices: tuple[DeviceName, ...] = ("gpu",)  # those that a program finds; a .sim file gets the first
 
     def __init__(self, shared: Shared) -> None:
         if shared.max_cycles is not None and not self.timed:
@@ -49,7 +50,7 @@ class Session:
     def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
         return self.device.run(kernel, ndrange, arguments, self.shared.threads)
 
-    def launch(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
+    def launch(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
         self.bar = ProgressBar(kernel.name)
         with self.bar:
             result = self.execute(kernel, ndrange, arguments)

@@ -128,6 +128,10 @@ class HostLink(Struct, frozen=True):
     latency_ns: Annotated[float, Number("time that each transfer takes besides", 0, 10_000_000)]
     zero_copy: Annotated[bool, Flag("whether both use the same memory, so that nothing crosses the link")]
 
+    def seconds(self, size: int) -> float:
+        """What one transfer takes."""
+        return self.latency_ns / 1e9 + size / (self.gigabytes_per_second * 1e9)
+
 
 class Fused(Struct, frozen=True):
     """The device that is the CPU and the GPU at once."""

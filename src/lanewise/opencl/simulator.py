@@ -1,4 +1,4 @@
-"""The simulated GPU behind the API, which all of a command's processes share."""
+"""The simulated machine behind the API, which all of a command's processes share."""
 
 import sys
 import threading
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.compiler import Kernel
-from lanewise.launch import Argument, NDRange
+from lanewise.launch import Argument, DeviceName, NDRange
 from lanewise.machines.layout import Layout
 from lanewise.opencl.channel import Channel
 from lanewise.result import Result, TimedResult
@@ -25,11 +25,12 @@ class Owner(Protocol):
     """Launches the kernels in its own way, and is told what else happens."""
 
     device: Device
+    devices: tuple[DeviceName, ...]  # those that a program finds
     timed: bool
     checked: bool
     interruptions: int  # Whatever runs or waits gives up when this changes.
 
-    def launch(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result: ...
+    def launch(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result: ...
 
     def progress(self, finished: int, total: int) -> None: ...
 
@@ -76,20 +77,32 @@ class Simulator:
     def say(self, message: str) -> None:
         print(f"lanewise: {message}", file=sys.stderr, flush=True)
 
-    def transfer(self, direction: Direction, size: int) -> int:
+    def transfer(self, direction: Direction, size: int, home: DeviceName | None = "gpu", in_place: bool = False) -> int:
+        """Between the program and a buffer in the memory of `home`, which may serve the program `in_place`."""
         link = self.machine.host_link
-        seconds = link.latency_ns / 1e9 + size / (link.gigabytes_per_second * 1e9)
+        if home != "cpu" and not link.zero_copy:
+            seconds = link.seconds(size)
+        elif in_place:
+            return 0
+        else:
+            seconds = self._seconds_within(2 * size, home)
         with self._accounts:
             self.owner.transferred(direction, size, seconds if self.timed else None)
             self._record("transfers", f"{size:,} bytes {direction.replace('_', ' the ')}", seconds)
         return self._advance(seconds)
 
-    def move_within(self, size: int) -> int:
+    def move_within(self, size: int, home: DeviceName | None) -> int:
         """A copy or a fill, which reads and writes so many bytes of DRAM in all."""
-        latency_ns, gigabytes_per_second = self._dram
-        seconds = latency_ns / 1e9 + size / (gigabytes_per_second * 1e9)
+        seconds = self._seconds_within(size, home)
         self._record("transfers", "copy or fill on the device", seconds)
         return self._advance(seconds)
+
+    def _seconds_within(self, size: int, home: DeviceName | None) -> float:
+        latency_ns, gigabytes_per_second = self._dram
+        if home == "cpu" and not self.machine.has_cpu_entries:
+            dram = self.machine.cpu.memory.dram
+            latency_ns, gigabytes_per_second = dram.latency_ns, dram.gigabytes_per_second
+        return latency_ns / 1e9 + size / (gigabytes_per_second * 1e9)
 
     def _record(self, track: str, name: str, seconds: float) -> None:
         if recorder := self._device.recorder:
@@ -101,7 +114,7 @@ class Simulator:
         return max(memory.dram.latency_ns for memory in layout.machine.memories.values()), layout.gigabytes_per_second
 
     def launch(
-        self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], channel: Channel
+        self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], channel: Channel, device: DeviceName
     ) -> tuple[Result, int]:
         """For this and for `address_of`, the caller holds `busy`."""
         owner, interruptions = self.owner, self.owner.interruptions
@@ -113,7 +126,7 @@ class Simulator:
 
         self._unmap_unwanted()
         self._device.progress, self._device.print_to = progress, channel.print
-        result = owner.launch(kernel, ndrange, arguments)
+        result = owner.launch(kernel, ndrange, arguments, device)
         return result, self._advance(result.simulated_seconds if isinstance(result, TimedResult) else 0)
 
     def address_of(self, array: NDArray[np.uint8]) -> int:

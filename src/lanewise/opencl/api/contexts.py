@@ -51,6 +51,9 @@ class Resource(Object):
         super().__init__(*parents, context)
         self.context = context
 
+    def used_on(self, device: Device) -> None:
+        """A command for that device is about to use it."""
+
     def check_context(self, *others: "Resource") -> None:
         for other in others:
             if other.context is not self.context:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise import compiler
+from lanewise.isa.si import architecture
 from lanewise.launch import Argument, Buffer, NDRange, Pointer, Size
 from lanewise.opencl.api import shadow
 from lanewise.opencl.api.images import Image
@@ -46,7 +47,7 @@ def enqueue_range(
         part = read(parts, 1)
     else:
         most = min(_USUAL_GROUP_SIZE, kernel.max_group_size(device))
-        part = kernel.code.info.required_group_size or choose_local_size(whole, most, device.lanes)
+        part = kernel.code.info.required_group_size or choose_local_size(whole, most, architecture.LANES)
     return _launch(thread, queue, kernel, NDRange(whole, part, offset, dimensions))
 
 
@@ -100,7 +101,7 @@ def _launch(thread: Thread, queue: Queue, kernel: Kernel, ndrange: NDRange) -> W
         reason = f"{code.name} needs {needed} bytes of constant memory, and has {claims.constant_bytes}"
         require(needed <= claims.constant_bytes, Status.OUT_OF_RESOURCES, reason)
     objects = list(dict.fromkeys(value for value in values if isinstance(value, Memory) and not value.ended))
-    return Work(lambda thread: _run(thread, code, ndrange, values, objects), [kernel.program, *objects])
+    return Work(lambda thread: _run(thread, queue.device, code, ndrange, values, objects), [kernel.program, *objects])
 
 
 def _place(simulator: Simulator, memory: Memory) -> Pointer | Buffer | None:
@@ -123,8 +124,12 @@ def _write_back_changes(channel: Channel, memory: Memory, before: NDArray[np.uin
             memory.block(Layout(start + first), (differs.rfind(True) + 1 - first, 1, 1)).after_writing(channel)
 
 
-def _run(thread: Thread, code: compiler.Kernel, ndrange: NDRange, values: list[Value], objects: list[Memory]) -> int:
+def _run(
+    thread: Thread, device: Device, code: compiler.Kernel, ndrange: NDRange, values: list[Value], objects: list[Memory]
+) -> int:
     simulator, channel = thread.simulator, thread.channel
+    # The fused device pays for its own copies.
+    moving = sum(memory.move_to(thread, device.home) for memory in objects if device.name != "fused")
     before = {}
     for memory in objects:
         if memory.flags & USE_HOST_PTR:
@@ -133,9 +138,9 @@ def _run(thread: Thread, code: compiler.Kernel, ndrange: NDRange, values: list[V
     places = {value: _place(simulator, value) for value in values if isinstance(value, Memory)}
     arguments = [_argument(value, places[value]) if isinstance(value, Memory) else value for value in values]
     with thread.unlocked():
-        result, cost = simulator.launch(code, ndrange, arguments, channel)
+        result, cost = simulator.launch(code, ndrange, arguments, channel, device.name)
     for memory, old in before.items():
         _write_back_changes(channel, memory, old)
     if result.stop:
         raise ApiError(Status.OUT_OF_RESOURCES, result.stop.message.rstrip("."), excused=True)
-    return cost
+    return moving + cost

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.emulator.state import allocate
-from lanewise.launch import Size
+from lanewise.launch import DeviceName, Size
 from lanewise.opencl.api.contexts import Context, Resource, checked_properties
-from lanewise.opencl.api.platform import BASE_ALIGNMENT
+from lanewise.opencl.api.platform import BASE_ALIGNMENT, Device
 from lanewise.opencl.channel import Channel
 from lanewise.opencl.entry import Address, Answers, Properties, Uint, counted, entry, query, uint
 from lanewise.opencl.objects import Thread
+from lanewise.opencl.simulator import Direction
 from lanewise.opencl.status import Status, require, require_value
 
 READ_WRITE, WRITE_ONLY, READ_ONLY, USE_HOST_PTR, ALLOC_HOST_PTR, COPY_HOST_PTR = (1 << bit for bit in range(6))
@@ -57,6 +58,7 @@ class Memory(Resource):
         self.mapped: list[Mapping] = []  # of the root and under checks: from the one command to the other
         self.undefined: NDArray[np.uint8] | None = None  # likewise, as in `launch.Buffer`
         self.ended = False
+        self.home: DeviceName | None = None  # of the root: whose memory holds it, from its first use on
 
     def initialize(self, thread: Thread, host: Address) -> None:
         if self.flags & USE_HOST_PTR:
@@ -64,9 +66,19 @@ class Memory(Resource):
         elif host:
             self.whole.fetch(thread.channel, Layout(host))
         if host:
-            thread.simulator.transfer("to_device", self.used_size)
+            self.used_on(self.context.devices[0])
+            self.whole.transfer(thread, "to_device", in_place=bool(self.flags & USE_HOST_PTR))
         elif thread.simulator.checked and not self.parent:
             self.undefined = np.full(self.size, NEVER_WRITTEN, np.uint8)
+
+    def used_on(self, device: Device) -> None:
+        self.root.home = self.root.home or device.home
+
+    def move_to(self, thread: Thread, home: DeviceName) -> int:
+        """Returns the cost."""
+        root, simulator = self.root, thread.simulator
+        moves, root.home = root.home not in (None, home) and not simulator.machine.host_link.zero_copy, home
+        return simulator.transfer("to_device" if home == "gpu" else "from_device", root.size) if moves else 0
 
     def end(self, thread: Thread) -> None:
         self.ended = True
@@ -137,6 +149,10 @@ class Block(NamedTuple):
             rows = np.ascontiguousarray(plane)
             channel.write(host.start + index * host.slice_pitch, rows.data.cast("B"), len(rows), host.row_pitch)
         channel.confirm()
+
+    def transfer(self, thread: Thread, direction: Direction, in_place: bool = False) -> int:
+        """The cost of getting it to or from the program."""
+        return thread.simulator.transfer(direction, self.size, self.memory.root.home, in_place)
 
     def before_reading(self, channel: Channel) -> None:
         if self.memory.flags & USE_HOST_PTR:

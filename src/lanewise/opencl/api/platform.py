@@ -1,4 +1,4 @@
-"""The platform and its device, which describes the chosen machine."""
+"""The platform and its devices, which describe the chosen machine."""
 
 from functools import cached_property
 from typing import Annotated
@@ -6,6 +6,7 @@ from typing import Annotated
 from lanewise import images
 from lanewise.compiler.target import TAHITI
 from lanewise.isa.si import architecture
+from lanewise.launch import DeviceName
 from lanewise.machines import Machine
 from lanewise.machines.layout import Layout
 from lanewise.opencl.channel import Channel
@@ -19,7 +20,9 @@ from lanewise.system.printf import PRINTF_BUFFER_BYTES
 
 BASE_ALIGNMENT = 128  # bytes: the size of long16
 QUEUE_PROPERTIES = OUT_OF_ORDER, PROFILING = 1, 2
-_DEFAULT, _GPU, _KNOWN_TYPES, _ALL = 1, 4, 31, 0xFFFF_FFFF
+_DEFAULT, _KNOWN_TYPES, _ALL = 1, 31, 0xFFFF_FFFF
+_TYPES = {"cpu": 2, "gpu": 4, "fused": 8}  # The last is CL_DEVICE_TYPE_ACCELERATOR.
+_SSE_BYTES = 16
 _DENORM, _INF_NAN, _TO_NEAREST, _TO_ZERO, _TO_INFINITY, _FMA, _SOFT, _CORRECT_DIVIDE_SQRT = (1 << n for n in range(8))
 
 
@@ -29,14 +32,16 @@ class Platform(Object):
 
 class Device(Object):
     noun, invalid = "device", Status.INVALID_DEVICE
-    lanes = architecture.LANES
 
-    def __init__(self, platform: Platform, machine: Machine, claims: Claims | None = None) -> None:
+    def __init__(self, platform: Platform, machine: Machine, name: DeviceName, claims: Claims | None) -> None:
         super().__init__(platform)
         self.platform = platform
         self.machine = machine
         self.claims = claims
-        self.type = claims.device_type if claims else _GPU
+        self.name = name
+        self.type = claims.device_type if claims else _TYPES[name]
+        self.home: DeviceName = "cpu" if name == "cpu" else "gpu"  # whose memory holds its buffers
+        self.lanes = _SSE_BYTES // 4 if name == "cpu" else architecture.LANES
 
     @cached_property
     def answers(self) -> Answers:
@@ -87,7 +92,7 @@ class Device(Object):
             0x1032: _DENORM | _INF_NAN | _TO_NEAREST | _TO_ZERO | _TO_INFINITY | _FMA,  # DOUBLE_FP_CONFIG
             0x1033: 0,  # HALF_FP_CONFIG
             0x1034: uint(0),  # PREFERRED_VECTOR_WIDTH_HALF
-            0x1035: False,  # HOST_UNIFIED_MEMORY
+            0x1035: self.machine.host_link.zero_copy,  # HOST_UNIFIED_MEMORY
             **dict(enumerate([*widths, uint(0)], 0x1036)),  # NATIVE_VECTOR_WIDTH_*
             0x103D: "OpenCL C 1.2 Lanewise",  # OPENCL_C_VERSION
             0x103E: True,  # LINKER_AVAILABLE
@@ -100,7 +105,32 @@ class Device(Object):
             0x1047: uint(1),  # REFERENCE_COUNT
             0x1048: True,  # PREFERRED_INTEROP_USER_SYNC
             0x1049: PRINTF_BUFFER_BYTES,  # PRINTF_BUFFER_SIZE
+            **self._differences,
             **(_claimed(self.claims) if self.claims else {}),
+        }
+
+    @property
+    def _differences(self) -> Answers:
+        """From the GPU. The limits are the same, so that whatever runs on one device runs on all."""
+        machine, cpu = self.machine, self.machine.cpu
+        if self.name == "fused":
+            return {
+                0x1002: uint(machine.gpu.compute_units + cpu.hardware_threads),
+                0x102B: f"Lanewise {machine.name} fused",
+            }
+        if self.name == "gpu":
+            return {}
+        widths = [uint(_SSE_BYTES // size) for size in (1, 2, 4, 8, 4, 8)]
+        own_caches = {0x101D: uint(cpu.memory.line_bytes), 0x101E: cpu.memory.l3.size_bytes}  # GLOBAL_MEM_CACHE*_SIZE
+        return {
+            0x1002: uint(cpu.hardware_threads),  # MAX_COMPUTE_UNITS
+            **dict(enumerate(widths, 0x1006)),  # PREFERRED_VECTOR_WIDTH_*
+            0x100C: uint(round(cpu.clock_mhz)),  # MAX_CLOCK_FREQUENCY
+            **({} if machine.has_cpu_entries else own_caches),
+            0x1022: uint(2),  # LOCAL_MEM_TYPE: CL_GLOBAL
+            0x102B: f"Lanewise {machine.name} CPU",  # NAME
+            0x1035: True,  # HOST_UNIFIED_MEMORY
+            **dict(enumerate(widths, 0x1036)),  # NATIVE_VECTOR_WIDTH_*
         }
 
     @property
@@ -126,15 +156,23 @@ Devices = Annotated[list[Device], list_of(Device)]
 
 def add_platform(process: Process, channel: Channel) -> None:
     process.add_root(platform := Platform(), channel)
-    process.add_root(Device(platform, process.simulator.machine, process.simulator.claims), channel)
+    simulator = process.simulator
+    for name in simulator.owner.devices:
+        process.add_root(Device(platform, simulator.machine, name, simulator.claims), channel)
 
 
 def devices_of_type(process: Process, wanted: int) -> list[Device]:
     known = wanted & _ALL == _ALL or (wanted and not wanted & ~_KNOWN_TYPES)
     require(known, Status.INVALID_DEVICE_TYPE, f"{wanted:#x} is not a device type")
     devices = [root for root in process.roots if isinstance(root, Device)]
-    found = [device for device in devices if wanted & device.type or (wanted & _DEFAULT and device is devices[0])]
-    require(found, Status.DEVICE_NOT_FOUND, "the only device is a GPU")
+    # A device that the user has chosen stands in for the GPU, so that a program needs no change to run on it.
+    first = _DEFAULT if process.simulator.claims else _DEFAULT | _TYPES["gpu"]
+    found = [device for device in devices if wanted & device.type or (wanted & first and device is devices[0])]
+    require(
+        found,
+        Status.DEVICE_NOT_FOUND,
+        "the only device is a GPU" if process.simulator.owner.devices == ("gpu",) else "no device has that type",
+    )
     return found
 
 

@@ -107,6 +107,7 @@ class Queue(Resource):
         event.work, event.times = work, [thread.simulator.now()]
         for held in (event, *work.uses):
             held.hold()
+            held.used_on(self.device)
         if event_address:
             thread.channel.write_words(event_address, thread.publish(event))
         for earlier in wait_list:

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from lanewise.launch import Size
+from lanewise.launch import DeviceName, Size
 from lanewise.opencl.api import shadow
 from lanewise.opencl.api.images import Image
 from lanewise.opencl.api.memory import USE_HOST_PTR, Block, Buffer, Layout, Mapping, Memory
@@ -15,7 +15,7 @@ from lanewise.opencl.objects import Thread
 from lanewise.opencl.status import Status, require, require_value
 
 _MAP_READ, _MAP_WRITE, _MAP_INVALIDATE = 1, 2, 4
-_MIGRATION_FLAGS, _CONTENT_UNDEFINED = 3, 2
+_MIGRATION_FLAGS, _TO_HOST, _CONTENT_UNDEFINED = 3, 1, 2
 _PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 
 
@@ -54,7 +54,7 @@ def _read(block: Block, host: Layout, blocking: bool) -> Work:
     def action(thread: Thread) -> int:
         block.before_reading(thread.channel)
         block.deliver(thread.channel, host)
-        return thread.simulator.transfer("from_device", block.size)
+        return block.transfer(thread, "from_device")
 
     return Work(action, [block.memory], blocking)
 
@@ -66,7 +66,7 @@ def _write(block: Block, host: Layout, blocking: bool) -> Work:
         block.fetch(thread.channel, host)
         shadow.note_write(block)
         block.after_writing(thread.channel)
-        return thread.simulator.transfer("to_device", block.size)
+        return block.transfer(thread, "to_device")
 
     return Work(action, [block.memory], blocking)
 
@@ -114,7 +114,8 @@ def _copy(source: Block, target: Block) -> Work:
         target.view[...] = source.view.reshape(target.extent[::-1])
         shadow.note_copy(source, target)
         target.after_writing(thread.channel)
-        return thread.simulator.move_within(2 * source.size)
+        home = target.memory.root.home or "gpu"
+        return source.memory.move_to(thread, home) + thread.simulator.move_within(2 * source.size, home)
 
     return Work(action, [source.memory, target.memory])
 
@@ -174,7 +175,7 @@ def _fill(block: Block, pattern: bytes) -> Work:
         block.view.view(element)[...] = np.frombuffer(pattern, element)
         shadow.note_write(block)
         block.after_writing(thread.channel)
-        return thread.simulator.move_within(block.size)
+        return thread.simulator.move_within(block.size, block.memory.root.home)
 
     return Work(action, [block.memory])
 
@@ -214,7 +215,7 @@ def _map(thread: Thread, block: Block, flags: int, blocking: bool) -> Work:
             shadow.note_map(mapping, discards=flags == _MAP_INVALIDATE)
         if not memory.flags & USE_HOST_PTR:
             block.deliver(thread.channel, block.in_host)
-        return 0 if flags == _MAP_INVALIDATE else thread.simulator.transfer("from_device", block.size)
+        return 0 if flags == _MAP_INVALIDATE else block.transfer(thread, "from_device", in_place=True)
 
     return Work(None if flags == _MAP_INVALIDATE and not checked else action, [memory], blocking, prepare)
 
@@ -262,7 +263,7 @@ def unmap(_: Thread, queue: Queue, memory: Memory, address: Address) -> Work:
         if mapping.writes and not memory.flags & USE_HOST_PTR:
             block.fetch(thread.channel, block.in_host)
         shadow.note_unmap(mapping)
-        return thread.simulator.transfer("to_device", block.size) if mapping.writes else 0
+        return block.transfer(thread, "to_device", in_place=True) if mapping.writes else 0
 
     return Work(action, [memory], prepare=prepare)
 
@@ -272,9 +273,13 @@ def migrate(thread: Thread, queue: Queue, objects: Annotated[list[Memory], list_
     require_value(objects, "no memory object is given")
     require_value(not flags & ~_MIGRATION_FLAGS, f"the migration flags {flags:#x} are unknown")
 
-    def discard(_: Thread) -> int:
-        for memory in objects:
-            shadow.note_discard(memory.whole)
-        return 0
+    def action(thread: Thread) -> int:
+        for memory in objects if flags & _CONTENT_UNDEFINED else ():
+            memory.root.home = None
+            if thread.simulator.checked:
+                shadow.note_discard(memory.whole)
+        has_cpu = any(device.home == "cpu" for device in queue.context.devices)
+        home: DeviceName = "cpu" if flags & _TO_HOST and has_cpu else queue.device.home
+        return sum(memory.move_to(thread, home) for memory in objects)
 
-    return Work(discard if flags & _CONTENT_UNDEFINED and thread.simulator.checked else None, objects)
+    return Work(action, objects)
