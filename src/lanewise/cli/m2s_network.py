@@ -13,7 +13,7 @@ from lanewise.compat.m2s.networks import read_frequency
 from lanewise.compat.m2s.standalone import bench_for, find_network
 from lanewise.errors import InputError
 from lanewise.files import write_atomically
-from lanewise.timing.network.standalone import PATTERNS
+from lanewise.machines.networks import PATTERNS
 
 
 def simulate_network(flags: Flags, target: Sequence[str]) -> int:

@@ -9,14 +9,14 @@ from click import IntRange, option
 from lanewise.cli import options
 from lanewise.cli.exits import FAILED
 from lanewise.errors import InputError
+from lanewise.machines.networks import PATTERNS
 
-_PATTERNS = "uniform", "neighbour", "tornado", "transpose", "complement", "permutation", "hotspot"
 _SHARES_OF_CAPACITY = 0.02, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2
 
 
 @click.command()
 @click.argument("file", type=options.FILE, metavar="FILE.toml")
-@option("--pattern", type=click.Choice(_PATTERNS, False), default="uniform", help="Who sends to whom (uniform).")
+@option("--pattern", type=click.Choice(PATTERNS, False), default="uniform", help="Who sends to whom (uniform).")
 @option("--load", metavar="A,B,C", help="Messages a cycle from each end node (from idle to saturated).")
 @option("--message-bytes", type=IntRange(1, 1 << 16), default=64, metavar="N", help="The size of a message (64).")
 @option("--cycles", type=IntRange(1, 10**12), default=10_000, metavar="N", help="Cycles to measure each load (10000).")

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct, field
 MAX_NODES = 4096  # end nodes, and again switches and buses
 MAX_LINKS = 32_768
 CROSSBAR = "<crossbar>"  # the switch in the middle of one; no user's node can have this name
+PATTERNS = "uniform", "neighbour", "tornado", "transpose", "complement", "permutation", "hotspot"  # of test traffic
 
 Name = Annotated[str, Meta(pattern=r"\A[^\x00-\x20\x7f-\x9f<>]+\Z", max_length=100)]
 Latency = Annotated[int, Meta(ge=1, le=10_000)]

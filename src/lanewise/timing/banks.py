@@ -50,6 +50,9 @@ class Banks:
         if mask == 0 or (size == 4 and stride == 4 and self._group_lanes <= banks):
             self.passes += 1
             return
+        if broadcast and stride == SCATTERED and self._lie_close(trace, cursor, first_lane, size):
+            self.passes += 1
+            return
         before = self._last_pass
         last = before + 1
         words: i64 = 0
@@ -68,3 +71,12 @@ class Banks:
         self._last_pass = last
         self.passes += last - before
         self.replays += last - before - (i64(1) if words <= banks else divide_up(words, banks))
+
+    def _lie_close(self, trace: vec[i64], cursor: i64, first_lane: i64, size: i64) -> bool:
+        """Words within one lap of the banks cannot conflict, which is quicker to see than to count."""
+        lowest = highest = trace[cursor + first_lane]
+        for lane in range(first_lane + 1, min(first_lane + self._group_lanes, self._lanes)):
+            lowest = min(lowest, trace[cursor + lane])
+            highest = max(highest, trace[cursor + lane])
+        words = (highest >> WORD_SHIFT) - (lowest >> WORD_SHIFT) + ((size + 3) >> WORD_SHIFT)
+        return words <= len(self._bank_busy_until)

@@ -121,28 +121,24 @@ class Launch:
         cycles = self._clock.now - self.start
         for pool in self.pools:
             pool.charge_idle_turns(self._clock.now + 1)
-        rows = self.ledger.by_instruction()
+        totals = self.ledger.totals()
+        rows = totals["instructions"]
         memory = Readings(self._memory, cycles)
         used = self._compute_units[: len(self.dispatcher.slots)]
         issue_slots = cycles * gpu.compute_units
         simd_lanes = gpu.compute_units * gpu.wavefront_pools * gpu.simd.count * gpu.simd.lanes
         return Counters(
+            **totals,
             cycles=cycles,
             clock_mhz=gpu.clock_mhz,
             issue_slots=issue_slots,
-            slots=self.ledger.by_cause(),
             work_groups=self.dispatcher.finished,
-            wavefront_instructions=sum(row.issued for row in rows.values()),
-            lane_instructions=sum(row.active_lanes for row in rows.values()),
             occupancy=Occupancy(
                 capacity=gpu.wavefront_pools * gpu.wavefronts_per_pool,
                 limit=self._fit * dispatch.wavefronts_per_group,
                 limiter=self._limiter,
                 achieved=sum(pool.wavefront_cycles() for pool in self.pools) / max(issue_slots, 1),
             ),
-            lines=sum(row.lines for row in rows.values()),
-            ideal_lines=sum(row.ideal_lines for row in rows.values()),
-            replays=sum(row.replays for row in rows.values()),
             caches=memory.caches(),
             busy={name: _busy(busy_cycles, cycles) for name, busy_cycles in self._busy_cycles(memory).items()},
             dram_read_bytes=memory.read_bytes,
@@ -150,7 +146,6 @@ class Launch:
             peak_bytes_per_second=self._memory.layout.gigabytes_per_second * 1e9,
             flops=sum(row.active_lanes * dispatch.instructions[index].flops for index, row in rows.items()),
             peak_flops_per_second=2 * simd_lanes * gpu.clock_mhz * 1e6,
-            instructions=rows,
             compute_units={number: unit.counters(self._clock.now) for number, unit in enumerate(used)},
             modules=memory.modules,
             networks=memory.networks,

@@ -16,7 +16,6 @@ from lanewise.timing.network.building import Blueprint
 from lanewise.timing.network.interconnect import Deadlock, Interconnect
 from lanewise.timing.network.traffic import Meter, Sender
 
-PATTERNS = "uniform", "neighbour", "tornado", "transpose", "complement", "permutation", "hotspot"
 EVENTS_PER_SLICE = 20_000  # Compiled code never sees Ctrl-C.
 PROBE_MESSAGES = 400  # from each end node
 
