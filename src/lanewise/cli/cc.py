@@ -33,7 +33,7 @@ def _print_header(context: click.Context, _: click.Parameter, wanted: bool) -> N
     is_eager=True,
     expose_value=False,
     callback=_print_header,
-    help="Print lanewise.h, which declares setSamplingFactor, for use on other platforms.",
+    help="Print lanewise.h, for programs on the CPU and for kernels on other platforms.",
 )
 @shared.builtins
 @shared.build_options

@@ -16,9 +16,12 @@ from lanewise.guest.program import Program
 from lanewise.guest.result import CpuResult
 from lanewise.isa.cpus import require_extra
 from lanewise.report.guests import guests_report
+from lanewise.sampling import Sampling
 
 if TYPE_CHECKING:
+    from lanewise.guest.header import Mark
     from lanewise.guest.linux.kernel import Linux
+    from lanewise.guest.linux.tasks import Thread
 
 SEPARATOR = ":::"
 _PASSED_ON = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
@@ -28,6 +31,11 @@ _COLLECTION_THRESHOLD = 10_000
 
 class Driver:
     """Runs the threads without timing. `time` has its own."""
+
+    sampling = Sampling()
+
+    def mark(self, thread: "Thread", mark: "Mark") -> None:
+        """The thread has got to one of the header's marks."""
 
     def run(self, linux: "Linux") -> CpuResult:
         from lanewise.guest.linux.turns import Turns
@@ -49,6 +57,7 @@ def programs_of(command: Sequence[str]) -> list[Program]:
 def run_guests(session: Session, programs: Sequence[Program] | None = None, driver: Driver | None = None) -> int:
     """Returns the exit status."""
     require_extra()
+    from lanewise.guest.header import serve_header
     from lanewise.guest.linux.kernel import Linux
 
     shared, cpu, driver = session.shared, session.device.machine.cpu, driver or Driver()
@@ -58,6 +67,7 @@ def run_guests(session: Session, programs: Sequence[Program] | None = None, driv
     gc.set_threshold(_COLLECTION_THRESHOLD)  # Start-up raised it, but processes that have ended are large garbage.
     with closing(Linux(cpu.hardware_threads, cpu.clock_mhz, shared.limits, cpu.threads)) as linux:
         linux.say = session.say
+        serve_header(linux, driver.sampling, driver.mark)
         for program in programs:
             linux.spawn(program)
         with _passing_signals(linux):
