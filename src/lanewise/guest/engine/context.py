@@ -25,7 +25,8 @@ _THREAD_POINTERS = {"x86": "fs_base", "arm": "c13_c0_3", "mips": "cp0_userlocal"
 _AT_START = {
     "x86": {"eflags": 0x202, "fpcw": 0x37F, "fptag": 0xFFFF, "mxcsr": 0x1F80},
     "arm": {"c1_c0_2": 0xF << 20, "fpexc": 1 << 30, "cpsr": 0x10},  # the floating-point unit is on; user mode
-    "mips": {"cp0_status": 1 << 29, "cp0_config3": 1 << 13},  # the floating-point unit and UserLocal are on
+    # The floating-point unit and UserLocal are on. So is ERL, without which `ll` looks in the processor's empty TLB.
+    "mips": {"cp0_status": 1 << 29 | 1 << 2, "cp0_config3": 1 << 13},
 }
 _SHARED = " eflags mxcsr fpcw fpsw fptag" + "".join(f" fp{number} xmm{number}" for number in range(8))
 _X86_REGISTERS = {

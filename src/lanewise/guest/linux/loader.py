@@ -13,7 +13,7 @@ from lanewise.guest.linux.image import Image, whole_pages
 from lanewise.isa.cpus import cpu_of
 
 MAX_ARGUMENT_BYTES = 2 << 20
-_SCRIPT_DEPTH, _FIRST_LINE = 4, 256
+_SCRIPT_DEPTH, _FIRST_LINE = 6, 256
 _EXECUTABLE, _SHARED_OBJECT = 2, 3
 _LOAD, _INTERPRETER, _STACK = 1, 3, 0x6474_E551
 _MIPS_N32, _STACK_GAP = 0x20, 1 << 20
@@ -127,6 +127,8 @@ def load(request: Request, number: int, random: bytes) -> Start:
         interpreter, _, option = words.partition(b" ")
         arguments, script = [interpreter, *filter(None, [option.lstrip()]), script, *arguments[1:]], interpreter
         path, head = _head_of_interpreter(interpreter, folder)
+    else:
+        raise UnloadableError(errno.ELOOP, "too many scripts name another as their interpreter")
     program = Elf(os.path.realpath(path), head)
     abi = program.abi
     image = Image(number, abi)

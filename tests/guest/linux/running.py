@@ -1,0 +1,45 @@
+"""Runs programs natively and simulated, to compare them."""
+
+import subprocess
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from lanewise.guest.linux.kernel import Linux
+from lanewise.guest.linux.turns import Turns
+from lanewise.guest.program import Program
+from lanewise.guest.result import CpuResult
+from lanewise.limits import Limits
+
+ENVIRONMENT = {"PATH": "/usr/bin:/bin"}
+
+
+class Ran(NamedTuple):
+    out: bytes
+    result: CpuResult
+
+    @property
+    def status(self):
+        return self.result.programs[0].exit_status
+
+
+def simulated(folder, *command, cpus=4, stdin="/dev/null"):
+    output = folder.with_name(f"{folder.name}.out")
+    with closing(Linux(cpus, 1000, Limits(seconds=120))) as linux:
+        linux.spawn(Program([*map(str, command)], ENVIRONMENT, folder, Path(stdin), output))
+        Turns(linux).run()
+        return Ran(output.read_bytes(), linux.result())
+
+
+def native(folder, *command, stdin="/dev/null"):
+    with (folder / stdin).open("rb") as source:
+        return subprocess.run(
+            command, cwd=folder, env=ENVIRONMENT, stdin=source, stdout=subprocess.PIPE, check=True
+        ).stdout
+
+
+def assert_as_native(folder, *command, **options):
+    ran = simulated(folder, *command, **options)
+    assert (ran.out, ran.status, ran.result.warnings) == (native(folder, *command, **options), 0, [])
+    assert ran.out
+    return ran
