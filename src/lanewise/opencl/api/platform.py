@@ -121,7 +121,8 @@ class Device(Object):
         if self.name == "gpu":
             return {}
         widths = [uint(_SSE_BYTES // size) for size in (1, 2, 4, 8, 4, 8)]
-        own_caches = {0x101D: uint(cpu.memory.line_bytes), 0x101E: cpu.memory.l3.size_bytes}  # GLOBAL_MEM_CACHE*_SIZE
+        # GLOBAL_MEM_CACHELINE_SIZE and GLOBAL_MEM_CACHE_SIZE
+        own_caches: Answers = {0x101D: uint(cpu.memory.line_bytes), 0x101E: cpu.memory.l3.size_bytes}
         return {
             0x1002: uint(cpu.hardware_threads),  # MAX_COMPUTE_UNITS
             **dict(enumerate(widths, 0x1006)),  # PREFERRED_VECTOR_WIDTH_*
