@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from lanewise.errors import InputError
-from lanewise.isa.executable import Executable, Function, Section
+from lanewise.isa.executable import Executable, Section, Symbol
 from lanewise.isa.listing import texts
 
 _BRANCHES = {
@@ -31,7 +31,7 @@ def disassemble(executable: Executable, only: str | None = None) -> Iterator[str
             yield ""
 
 
-def _section(executable: Executable, section: Section, known: list[Function], only: str | None) -> Iterator[str]:
+def _section(executable: Executable, section: Section, known: list[Symbol], only: str | None) -> Iterator[str]:
     cpu, end = executable.cpu, section.address + len(section.code)
     names = {function.address: function.name for function in section.functions}
     starts = sorted({section.address, *names, *(at for at in section.modes if section.address <= at < end)})
@@ -56,7 +56,7 @@ def _data(code: bytes, address: int) -> Iterator[tuple[int, int, str, str]]:
         yield address + at, len(word), ".word", f"{int.from_bytes(word, 'little'):#010x}"
 
 
-def _label(functions: list[Function], address: int) -> str:
+def _label(functions: list[Symbol], address: int) -> str:
     index = bisect_right(functions, address, key=lambda function: function.address)
     if not index or (offset := address - functions[index - 1].address) >= functions[index - 1].size:
         return ""

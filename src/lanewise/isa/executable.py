@@ -20,18 +20,24 @@ _MAPPING_SYMBOL = re.compile(r"\$([atd])(\..*)?")
 _PF_X = 1
 
 
-class Function(NamedTuple):
+class Symbol(NamedTuple):
     address: int
     size: int
     name: str
 
 
+class Segment(NamedTuple):
+    offset: int
+    address: int
+    size: int  # in the file
+    is_code: bool
+
+
 class Section(NamedTuple):
     name: str
     address: int
-    offset: int
     code: bytes
-    functions: list[Function]  # in order, one for an address
+    functions: list[Symbol]  # in order, one for an address
     modes: dict[int, str]  # ARM: from an address on, "a" is ARM code, "t" Thumb and "d" data
 
 
@@ -44,7 +50,12 @@ class Executable:
         self.path, self.cpu = path, cpu
         try:
             elf = ELFFile(io.BytesIO(content))
-            self.sections = self._sections(elf, content) or self._segments(elf, content)
+            self.variables: list[Symbol] = []
+            self.segments = [
+                Segment(each["p_offset"], each["p_vaddr"], each["p_filesz"], bool(each["p_flags"] & _PF_X))
+                for each in elf.iter_segments("PT_LOAD")
+            ]
+            self.sections = self._sections(elf, content) or self._bare_segments(content)
         except (ELFError, ValueError, OverflowError, AssertionError) as error:
             raise InputError(f"{path}: the ELF file is damaged ({error}). Build or copy it again.") from None
         if cpu == ARM:  # a stripped file says only how it starts
@@ -53,13 +64,15 @@ class Executable:
 
     def _sections(self, elf: ELFFile, content: bytes) -> list[Section]:
         sections = {
-            index: Section(each.name, each["sh_addr"], at, content[at : at + each["sh_size"]], [], {})
+            index: Section(each.name, each["sh_addr"], content[at : at + each["sh_size"]], [], {})
             for index, each in enumerate(elf.iter_sections())
             if each["sh_flags"] & SH_FLAGS.SHF_EXECINSTR and each["sh_type"] != "SHT_NOBITS"
             for at in [each["sh_offset"]]
         }
         tables = [each for each in elf.iter_sections() if isinstance(each, SymbolTableSection)]
         for symbol in (symbol for table in tables for symbol in table.iter_symbols()):
+            if symbol["st_info"]["type"] == "STT_OBJECT" and symbol["st_size"]:
+                self.variables.append(Symbol(symbol["st_value"], symbol["st_size"], symbol.name))
             if (section := sections.get(symbol["st_shndx"])) is None or not symbol.name:
                 continue
             address, kind = symbol["st_value"], symbol["st_info"]["type"]
@@ -69,22 +82,18 @@ class Executable:
                 if self.cpu == ARM and kind != "STT_NOTYPE":
                     section.modes.setdefault(address & ~1, "t" if address % 2 else "a")
                     address &= ~1
-                section.functions.append(Function(address, symbol["st_size"], symbol.name))
+                section.functions.append(Symbol(address, symbol["st_size"], symbol.name))
         for section in sections.values():
             section.functions[:] = _tidy(section)
         return list(sections.values())
 
-    def _segments(self, elf: ELFFile, content: bytes) -> list[Section]:
-        return [
-            Section("LOAD", each["p_vaddr"], each["p_offset"], content[each["p_offset"] :][: each["p_filesz"]], [], {})
-            for each in elf.iter_segments("PT_LOAD")
-            if each["p_flags"] & _PF_X
-        ]
+    def _bare_segments(self, content: bytes) -> list[Section]:
+        return [Section("LOAD", to, content[at : at + size], [], {}) for at, to, size, code in self.segments if code]
 
 
-def _tidy(section: Section) -> list[Function]:
+def _tidy(section: Section) -> list[Symbol]:
     """Keeps the plainest of a function's names. One without a size lasts until the next."""
-    end, kept = section.address + len(section.code), list[Function]()
+    end, kept = section.address + len(section.code), list[Symbol]()
     for function in sorted(section.functions, key=lambda f: (f.address, not f.size, f.name.count("_"), f.name)):
         if section.address <= function.address < end and not (
             kept and function.address < kept[-1].address + max(kept[-1].size, 1)

@@ -200,6 +200,8 @@ def test_a_jump_to_what_is_not_code_faults_there(target, words):
         (ARM, "mov r0, #8; str r0, [r0, #4]", "write to unmapped address 0xc at 0x10004: str r0, [r0, #4]"),
         (ARM, "nop; udf #0", "illegal instruction at 0x10004: udf #0"),
         (MIPS, "nop; lw $2, 8($0); b .; nop", "read from unmapped address 0x8 at 0x10004: lw $v0, 8($zero)"),
+        (MIPS, "nop; lw $2, -8($0); b .; nop", "kernel's addresses at 0x10004: lw $v0, -8($zero)"),
+        (MIPS, "nop; sw $2, -8($0); b .; nop", "kernel's addresses at 0x10004: sw $v0, -8($zero)"),
         (MIPS, "nop; teq $0, $0, 7; b .; nop", "in a division at 0x10004: teq $zero, $zero, 7"),
     ],
 )
@@ -207,6 +209,15 @@ def test_arm_and_mips_faults_name_the_instruction(cpu, code, text):
     context = start(code, cpu)
     assert finish(context) == (Stop.FAULT, 1)
     assert context.processor.describe(context.fault).endswith(text)
+
+
+@pytest.mark.parametrize("cpu", [X86_64, I386, ARM, MIPS])
+@pytest.mark.parametrize("address", [8, 0xFFFF_FFF0])
+def test_a_thread_that_starts_at_a_wild_address_has_a_fault(cpu, address):
+    context = start("nop", cpu)
+    context.pc = address
+    assert finish(context) == (Stop.FAULT, 0)
+    assert f"{address:#x}" in context.processor.describe(context.fault)
 
 
 @pytest.mark.parametrize(
@@ -225,6 +236,23 @@ def test_each_thread_has_its_own_thread_pointer(cpu, code, register):
     for context, base in zip(threads, (DATA, DATA + 8), strict=True):
         context.set_segment(12, base) if cpu == I386 else context.set_thread_pointer(base)
     assert [(finish(context)[0], context[register]) for context in threads] == [(Stop.SYSTEM_CALL, n) for n in (5, 6)]
+
+
+@pytest.mark.parametrize(
+    ("cpu", "code", "register"),
+    [
+        (
+            ARM,
+            ".thumb; cmp r0, r0; ite eq; ldreq r1, [sp, #-4]; movne r1, #0; b 1f; 1: movs r0, #5; adds r0, #2; svc #0",
+            "r0",
+        ),
+        (MIPS, "b 1f; lw $3, -4($sp); 1: li $2, 5; addiu $2, $2, 2; syscall", "v0"),
+    ],
+)
+def test_the_first_access_to_a_page_may_be_in_an_it_block_or_a_delay_slot(cpu, code, register):
+    context = start(code, cpu)
+    context.pc |= cpu == ARM
+    assert (finish(context)[0], context[register]) == (Stop.SYSTEM_CALL, 7)
 
 
 @pytest.mark.parametrize("how", ["guest", "host", "protect", "map"])

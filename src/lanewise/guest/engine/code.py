@@ -10,21 +10,22 @@ from lanewise.guest.engine.library import register_number
 from lanewise.guest.engine.memory import WRITE, AddressSpace, host_address, zeros
 from lanewise.guest.engine.stops import Stop
 from lanewise.isa.cpus import Cpu
-from lanewise.isa.x86.decoder import LONGEST, address_terms, decode
-from lanewise.isa.x86.uops import Block, Instruction, Kind, Order, Uop
+from lanewise.isa.x86.decoder import LONGEST, UNTIMED, address_terms, decode
+from lanewise.isa.x86.uops import Block, Instruction, Kind, Order
 
 _LOOK_AHEAD = 64  # bytes, for a block that has not run
 _STARTS_BLOCK = (Order.LOCKED, Order.PAUSE, Order.SERVED, Order.REFUSED)
 _NOT_FOR_UNICORN = (Order.SERVED, Order.REFUSED)
 _BEFORE = {Order.LOCKED: Stop.ORDERED, Order.SERVED: Stop.ORDERED, Order.PAUSE: Stop.PAUSE}
+_BLANK = dict.fromkeys(ENTRY, 0)
 _NEXT, _ADDRESS, _SPAN, _NUMBER = map(ENTRY.index, ("next", "address", "span", "number"))
 
 
 @lru_cache(maxsize=1 << 14)  # a forked process, or the same program again, finds its blocks here
-def _instructions(cpu: Cpu, code: bytes, address: int, span: int, thumb: bool) -> tuple[Instruction, ...]:
+def _instructions(cpu: Cpu, code: bytes, address: int, span: int, thumb: bool, timed: bool) -> tuple[Instruction, ...]:
     """Those that start within the span, up to a branch or an instruction that has to start a block."""
     found: list[Instruction] = []
-    for instruction in decode(cpu, code, address) if cpu.family == "x86" else _untimed(code, address, thumb):
+    for instruction in decode(cpu, code, address, timed) if cpu.family == "x86" else _untimed(code, address, thumb):
         if instruction.address >= address + span or (found and instruction.order in _STARTS_BLOCK):
             break
         found.append(instruction)
@@ -35,10 +36,10 @@ def _instructions(cpu: Cpu, code: bytes, address: int, span: int, thumb: bool) -
 
 def _untimed(code: bytes, address: int, thumb: bool) -> Iterator[Instruction]:
     """ARM and MIPS instructions are only counted."""
-    done, uops = 0, (Uop(Kind.NOP),)
+    done = 0
     while done + 1 < len(code):
         size = 2 if thumb and code[done + 1] < 0xE8 else 4
-        yield Instruction(address + done, size, "", uops)
+        yield Instruction(address + done, size, "", UNTIMED)
         done += size
 
 
@@ -65,11 +66,11 @@ def _prefetch_fields(instruction: Instruction, cpu: Cpu) -> dict[str, int]:
 
 class Code:
     def __init__(self, cpu: Cpu, space: AddressSpace) -> None:
-        self.blocks: list[Block] = []  # by number
+        self.blocks: list[Block] = []  # by number. Those of an untraced run lack their µops.
         self.generation = 0  # changes when an address may have come to hold other code
         self.buckets = zeros(8 * BUCKETS).cast("Q")
         self._cpu, self._space = cpu, space
-        self._known: dict[tuple[int, bytes], Block] = {}
+        self._known: dict[tuple[int, bytes, bool], Block] = {}
         self._ahead: dict[int, Block | None] = {}
         self._chains: dict[int, list[array[int]]] = {}
 
@@ -78,11 +79,13 @@ class Code:
         if address not in self._ahead:
             if not (code := self._space.fetch(address, _LOOK_AHEAD + LONGEST)):
                 return None
-            self._ahead[address] = self._block(_instructions(self._cpu, code, address, _LOOK_AHEAD, False), code)
+            self._ahead[address] = self._block(
+                _instructions(self._cpu, code, address, _LOOK_AHEAD, False, True), code, True
+            )
         return self._ahead[address]
 
     def first(self, block: Block, count: int) -> Block:
-        return self._block(block.instructions[:count], self._space.read(block.address, block.size, 0))
+        return self._block(block.instructions[:count], self._space.read(block.address, block.size, 0), True)
 
     def instruction_after(self, address: int, count: int) -> int | None:
         """Where straight code from the address has got to after so many instructions, unless it branches first."""
@@ -101,10 +104,10 @@ class Code:
     def enter(self, address: int, span: int, thumb: bool, cuts: Container[int], traced: bool) -> Block:
         """Tells the hooks of the first block in a span of executable code."""
         code = self._space.fetch(address, span + LONGEST)
-        instructions = _instructions(self._cpu, code, address, span, thumb)
+        instructions = _instructions(self._cpu, code, address, span, thumb, traced)
         starts = (n for n, each in enumerate(instructions) if each.address in cuts or (traced and _prefetches(each)))
         count = next(filter(None, starts), len(instructions))
-        block, order = self._block(instructions[:count], code), instructions[0].order
+        block, order = self._block(instructions[:count], code, traced), instructions[0].order
         region = self._space.region_at(address)
         assert region is not None
         watched = region.data[address - region.start :][
@@ -123,7 +126,9 @@ class Code:
             "host": host_address(watched) if watched else 0,
             **(_prefetch_fields(instructions[0], self._cpu) if _prefetches(instructions[0]) else {}),
         }
-        entry = array("Q", [*(fields.get(name, 0) for name in ENTRY), *_access_keys(block.instructions), 2**64 - 1])
+        entry = array(
+            "Q", [*(_BLANK | fields).values(), *(_access_keys(block.instructions) if traced else ()), 2**64 - 1]
+        )
         if watched:
             copy_at = 8 * len(entry)
             entry.frombytes(bytes(watched) + bytes(-len(watched) % 8))
@@ -143,10 +148,10 @@ class Code:
         self.generation += 1
         self._ahead.clear()
 
-    def _block(self, instructions: tuple[Instruction, ...], code: bytes) -> Block:
+    def _block(self, instructions: tuple[Instruction, ...], code: bytes, timed: bool) -> Block:
         address = instructions[0].address
         size = instructions[-1].address + instructions[-1].size - address
-        key = address, code[:size]
+        key = address, code[:size], timed
         if key not in self._known:
             self._known[key] = Block(len(self.blocks), address, size, instructions, len(_access_keys(instructions)))
             self.blocks.append(self._known[key])

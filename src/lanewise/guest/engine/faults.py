@@ -19,12 +19,23 @@ SYSTEM_CALLS = {"x86": 0x80, "arm": 2, "mips": 17}
 _ILLEGAL, _MISALIGNED = (SIGILL, "illegal instruction"), (SIGBUS, "misaligned access")
 _DIVISION, _FLOATING = (SIGFPE, "division by zero, or an overflow in a division"), (SIGFPE, "floating-point exception")
 _BREAKPOINT = SIGTRAP, "breakpoint"
+_WILD = SIGSEGV, "access to one of the kernel's addresses"
 _EXCEPTIONS = {
     "x86": {0: _DIVISION, 1: _BREAKPOINT, 3: _BREAKPOINT, 13: (SIGSEGV, "general protection fault"), 16: _FLOATING},
     "arm": {4: _MISALIGNED, 7: _BREAKPOINT},
-    "mips": {12: _MISALIGNED, 13: _MISALIGNED, 18: _BREAKPOINT, 21: (SIGFPE, "overflow"), 22: _DIVISION, 23: _FLOATING},
+    "mips": {
+        12: _MISALIGNED,
+        13: _MISALIGNED,
+        18: _BREAKPOINT,
+        21: (SIGFPE, "overflow"),
+        22: _DIVISION,
+        23: _FLOATING,
+        26: _WILD,
+        27: _WILD,
+    },
 }
 _RAISERS = {12: "l[hwdl].*", 13: "s[hwdc].*", 18: "break", 21: "addi?|sub", 22: "t(eq|ne|ge|lt).*"}
+_RAISERS |= {26: _RAISERS[12], 27: _RAISERS[13]}
 _ACCESSES = {READ: "read from", WRITE: "write to", EXECUTE: "jump to"}
 _FORBIDDEN = {READ: "protected", WRITE: "read-only", EXECUTE: "non-executable"}
 

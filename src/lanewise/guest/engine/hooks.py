@@ -6,6 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import unicorn
 
 from lanewise import cache as disk
 from lanewise.emulator.builder import Builder, Record, Variable
@@ -14,7 +15,7 @@ from lanewise.emulator.native import library
 from lanewise.guest.engine.memory import EXECUTE, PAGE, READ, ROW, WRITE
 from lanewise.guest.engine.stops import Stop
 from lanewise.guest.engine.trace import NO_ACCESS
-from lanewise.isa.values import U8, U32, U64, Bool, minimum, select
+from lanewise.isa.values import U8, U32, U64, Bool, first_of, select
 
 MISS, SERVE, INTERRUPT, BAD_ACCESS = range(len(Stop) + 1, len(Stop) + 5)
 """The stops that only the processor sees."""
@@ -23,7 +24,10 @@ BUCKETS = 1 << 16
 HOST_BITS = 48
 """A physical address is the host's. Above these bits it has the offset of memory that does not start on a host page."""
 
-_UC_MEM_READ, _UC_MEM_WRITE = 16, 17
+_NEEDS = {
+    READ: (unicorn.UC_MEM_READ, unicorn.UC_MEM_READ_UNMAPPED, unicorn.UC_MEM_READ_PROT),
+    WRITE: (unicorn.UC_MEM_WRITE, unicorn.UC_MEM_WRITE_UNMAPPED, unicorn.UC_MEM_WRITE_PROT),
+}
 
 _STATE = (
     "stop",
@@ -32,7 +36,7 @@ _STATE = (
     "attention",  # the bits `1 << Stop` of the entries that may only start a batch
     "entry",  # of the block that is running
     "end",  # of Unicorn's translation, which may hold several blocks
-    "address",  # after MISS, the block's; after BAD_ACCESS, the page's
+    "address",  # after MISS, the block's; after BAD_ACCESS, its own or its page's
     "detail",  # and its size, or the protection that was needed; after INTERRUPT, the number
     "trace",  # where the next record goes
     "trace_end",
@@ -42,10 +46,8 @@ _STATE = (
     "regions",
     "region_count",
     "hints",  # by a hash of the host's page, the region that it last lay in
-    "mirrored",  # physical addresses are the guest's, and not the host's
     "fills",
     "probing",  # an instruction that faulted is run again, uncounted and with nothing writable
-    "probed",  # where in its page
     "uc_emu_stop",
     "uc_reg_read",
     "pc_register",
@@ -105,6 +107,11 @@ class Hook(Builder):
     def integer(self, argument: int) -> U64:
         """One that C passes in 32 bits."""
         return U64(U32(self.arguments[argument]))
+
+    def need(self, kind: U64) -> U64:
+        """The protection that one of Unicorn's kinds of access needs."""
+        cases = [(kind == each, U64(need)) for need, kinds in _NEEDS.items() for each in kinds]
+        return self.now(first_of(*cases, otherwise=U64(EXECUTE)))
 
     def leave_if(self, condition: Bool) -> None:
         with self.when(condition):
@@ -191,6 +198,7 @@ class Hook(Builder):
 def translation(name: str) -> str:
     """(address, size): one of Unicorn's translations starts."""
     code = Hook(name, 4)
+    code.leave_if(code.state["stop"] != 0)
     code.state["end"] = code.arguments[1] + code.integer(2)
     code.enter(code.arguments[1], code.integer(2))
     return code.finish(0)
@@ -211,7 +219,7 @@ def access(name: str) -> str:
     code = Hook(name, 6)
     state = code.state
     code.leave_if(state["trace"] == 0)
-    key = code.now(code.register(state["pc_register"]) * 2 + U64(code.integer(1) == _UC_MEM_WRITE))
+    key = code.now(code.register(state["pc_register"]) * 2 + U64(code.integer(1) == unicorn.UC_MEM_WRITE))
     keys, index = state["entry"] + 8 * len(ENTRY), Variable(code, state["access"])
     with code.loop() as exit_if:
         expected = code.load(U64, keys + index.get() * 8)
@@ -227,7 +235,7 @@ def fill(name: str) -> str:
     """(page, kind, entry) -> whether it may be accessed: Unicorn's TLB lacks a page."""
     code = Hook(name, 5)
     state, page, kind, result = code.state, code.arguments[1], code.integer(2), code.arguments[3]
-    need = code.now(select(kind == _UC_MEM_READ, U64(READ), select(kind == _UC_MEM_WRITE, U64(WRITE), U64(EXECUTE))))
+    need = code.need(kind)
     state["fills"] += 1
     probing = state["probing"] != 0
     with code.when(probing & (page == state["address"]) & (need == state["detail"])):
@@ -244,8 +252,7 @@ def fill(name: str) -> str:
             protection = region["protection"] & ~select(probing, U64(WRITE), 0)
             exit_if(protection & need == 0)
             skew = region["host"] & PAGE - 1
-            physical = region["host"] - skew + (page - region["start"]) | skew << HOST_BITS
-            code.store(result, select(state["mirrored"] != 0, page, physical))
+            code.store(result, region["host"] - skew + (page - region["start"]) | skew << HOST_BITS)
             code.store(result + 8, U32(protection))
             code.leave(1)
         high.set(select(below, middle, high.get()))
@@ -254,10 +261,13 @@ def fill(name: str) -> str:
     return code.finish(0)
 
 
-def unmapped(name: str) -> str:
-    """(kind, physical address, size, value) -> whether to go on. Only a probe gets here."""
+def invalid(name: str) -> str:
+    """(kind, physical address, size, value) -> whether to go on: Unicorn itself has found an access to be bad."""
     code = Hook(name, 6)
-    code.state["probed"] = minimum(code.state["probed"], code.arguments[2])
+    state, kind = code.state, code.integer(1)
+    code.leave_if(state["stop"] != 0)
+    state["address"], state["detail"], state["stop"] = code.arguments[2], code.need(kind), BAD_ACCESS
+    code.register(state["pc_register"])
     return code.finish(0)
 
 
@@ -282,7 +292,7 @@ def _generate(hook: Callable[[str], str], name: str, _width: int) -> tuple[str, 
 @cache
 def addresses() -> dict[Callable[[str], str], int]:
     version = disk.key(*(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
-    every = (translation, cut, access, fill, unmapped, interrupt, system_call)
+    every = (translation, cut, access, fill, invalid, interrupt, system_call)
     hooks = {f"{hook.__name__} {version}": hook for hook in every}
     functions = library().functions("x86", {name: partial(_generate, hook) for name, hook in hooks.items()})
     return {hook: functions[name].address for name, hook in hooks.items()}

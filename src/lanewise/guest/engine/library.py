@@ -10,7 +10,7 @@ import unicorn
 from unicorn import arm_const, mips_const, x86_const
 
 from lanewise.guest.engine.hooks import HOST_BITS
-from lanewise.guest.engine.memory import PAGE, AddressSpace
+from lanewise.guest.engine.memory import PAGE, ROW, AddressSpace
 from lanewise.isa.cpus import Cpu
 
 _TRANSLATION_BYTES = 128 << 20  # reserved, and touched as it fills. Unicorn starts afresh when it is full.
@@ -64,9 +64,10 @@ class Registers:
 
 
 class Unicorn:
-    """Its physical memory is the host's whole address space, of which it reaches what our TLB hook gives it.
+    """For x86, its physical memory is the host's whole address space, of which it reaches what our TLB hook gives it.
 
-    Mapping each region takes Unicorn quadratic time, and leaves it a slow path for every store.
+    Mapping each region takes Unicorn quadratic time, and leaves it a slow path for every store. But ARM and MIPS
+    have their regions `mirrored` so, because with that hook a miss in an IT block or a delay slot derails Unicorn.
     """
 
     def __init__(self, cpu: Cpu) -> None:
@@ -77,8 +78,8 @@ class Unicorn:
         }[cpu.family]
         order = unicorn.UC_MODE_BIG_ENDIAN if cpu.byte_order == "big" else 0
         self.family = cpu.family
-        self.mirrored = cpu.family == "mips"  # whose physical addresses have only 32 bits
-        self._mapped: set[tuple[int, int, int]] = set()
+        self.mirrored = cpu.family != "x86"
+        self._mapped: set[tuple[int, ...]] = set()
         self.handle = c_void_p()
         _checked(_library.uc_open(architecture, mode | order, ctypes.byref(self.handle)))
         self.close = weakref.finalize(self, _library.uc_close, self.handle)
@@ -87,18 +88,21 @@ class Unicorn:
         self._control(unicorn.UC_CTL_TCG_BUFFER_SIZE, _TRANSLATION_BYTES)
         if cpu.family == "arm":
             self._control(unicorn.UC_CTL_CPU_MODEL, arm_const.UC_CPU_ARM_MAX)
-        self._control(unicorn.UC_CTL_TLB_TYPE, unicorn.UC_TLB_VIRTUAL)
+        self._control(unicorn.UC_CTL_TLB_TYPE, unicorn.UC_TLB_CPU if self.mirrored else unicorn.UC_TLB_VIRTUAL)
 
     def reach(self, space: AddressSpace) -> None:
         """Gives every page of the space a physical address."""
         if self.mirrored:
-            wanted = {(start, end - start, host) for start, end, protection, host in space.rows() if protection}
+            wanted = {row for row in space.rows() if row[ROW.index("protection")]}
         else:
-            wanted = {(skew << HOST_BITS | PAGE, _HOST_MEMORY - PAGE, PAGE + skew) for skew in space.skews}
-        for start, size, _ in sorted(self._mapped - wanted):
-            _checked(_library.uc_mem_unmap(self.handle, start, size))
-        for start, size, host in sorted(wanted - self._mapped):
-            _checked(_library.uc_mem_map_ptr(self.handle, start, size, unicorn.UC_PROT_ALL, host))
+            wanted = {
+                (skew << HOST_BITS | PAGE, skew << HOST_BITS | _HOST_MEMORY, unicorn.UC_PROT_ALL, PAGE + skew)
+                for skew in space.skews
+            }
+        for start, end, *_ in sorted(self._mapped - wanted):
+            _checked(_library.uc_mem_unmap(self.handle, start, end - start))
+        for start, end, protection, host in sorted(wanted - self._mapped):
+            _checked(_library.uc_mem_map_ptr(self.handle, start, end - start, protection, host))
         self._mapped = wanted
 
     def hook(self, kind: int, function: int, data: int, within: tuple[int, int], instruction: int) -> int:
@@ -152,9 +156,9 @@ class Unicorn:
 
     def forget_translations_of(self, start: int, end: int) -> None:
         """The range must be executable, and within one region."""
-        if self.family == "x86":
+        if not self.mirrored:
             self._control(unicorn.UC_CTL_TB_REMOVE_CACHE, start, end)
-        else:  # Unicorn would cut the physical address to 32 bits
+        else:
             self.forget_translations()
 
     def _control(self, what: int, *values: int) -> None:

@@ -43,7 +43,6 @@ class Processor:
             uc_reg_read=function_address("uc_reg_read"),
             pc_register=self._pc,
             address_mask=2 ** min(8 * cpu.word, hooks.HOST_BITS) - 1,
-            mirrored=self.unicorn.mirrored,
         )
         self._version = -1
         self._cuts: set[int] = set()
@@ -51,10 +50,12 @@ class Processor:
         self._tracing = 0
         self._random = random.Random(0)
         self._hook(unicorn.UC_HOOK_BLOCK, hooks.translation)
-        self._hook(unicorn.UC_HOOK_TLB_FILL, hooks.fill)
         self._hook(unicorn.UC_HOOK_INTR, hooks.interrupt)
-        self._hook(unicorn.UC_HOOK_MEM_UNMAPPED, hooks.unmapped, (0, PAGE - 1))  # a store within it is slow
-        if cpu.family == "x86":
+        if self.unicorn.mirrored:
+            self._hook(unicorn.UC_HOOK_MEM_INVALID, hooks.invalid)
+        else:
+            self._hook(unicorn.UC_HOOK_TLB_FILL, hooks.fill)
+            self._hook(unicorn.UC_HOOK_MEM_INVALID, hooks.invalid, (0, PAGE - 1))  # It slows every store in its range.
             self._hook(unicorn.UC_HOOK_INSN, hooks.system_call, instruction=x86_const.UC_X86_INS_SYSCALL)
         self.see_memory()
         reset(self)
@@ -136,7 +137,8 @@ class Processor:
         while True:
             state.stop = state.entry = 0
             error = self.unicorn.start(context.pc)
-            context.pc = self.unicorn.read(self._pc)
+            if state.entry or not self.unicorn.mirrored:  # At a MIPS exception, Unicorn loses the pc.
+                context.pc = self.unicorn.read(self._pc)
             if self.cpu.family == "arm" and context["cpsr"] & _THUMB:
                 context.pc |= 1
             why = state.stop
@@ -214,12 +216,17 @@ class Processor:
         number = state.detail if why == hooks.INTERRUPT else None
         if why == hooks.BAD_ACCESS and state.detail == EXECUTE:
             return faults.bad_access(self.space, EXECUTE, max(state.address, context.pc & ~1), context.pc)
+        if not state.entry:
+            return faults.exception(self.cpu, number, context.pc)
         block = self._running()
         if number is not None and self.cpu.family == "mips":
             context.pc = faults.mips_culprit(self.cpu, self.space, block, number)
+        elif why == hooks.BAD_ACCESS and self.unicorn.mirrored:
+            context.pc = state.register | context.pc & 1
         self._take_back(context, block)
         if why == hooks.BAD_ACCESS:
-            return faults.bad_access(self.space, state.detail, self._probe(context), context.pc)
+            access, address = state.detail, state.address if self.unicorn.mirrored else self._probe(context)
+            return faults.bad_access(self.space, access, address, context.pc)
         if why == hooks.SERVE:
             return faults.refusal(block.instructions[0])
         if number is not None and self.cpu.family == "x86":
@@ -242,9 +249,9 @@ class Processor:
         """The address of a bad access. The TLB's hook hears only of its page, but another hook hears the rest."""
         state, saved = self._state, context.save()
         page, trace = state.address, state.trace
-        state.probing, state.probed, state.limit, state.trace, state.entry = 1, PAGE, 0, 0, 0
+        state.probing, state.stop, state.limit, state.trace, state.entry = 1, 0, 0, 0, 0
         self.unicorn.flush_tlb()
         self.unicorn.start(context.pc)
         state.probing, state.trace, self._stale_tlb = 0, trace, True
         context.restore(saved)
-        return int(page + state.probed % PAGE)
+        return int(page + state.address % PAGE)

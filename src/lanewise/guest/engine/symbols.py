@@ -1,15 +1,19 @@
-"""Which function an address lies in, by the symbols of the file that is mapped there."""
+"""Which function or variable an address lies in, by the symbols of the file that is mapped there."""
 
 from bisect import bisect_right
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from lanewise.guest.engine.memory import AddressSpace
+from lanewise.errors import InputError
+from lanewise.guest.engine.memory import EXECUTE, PAGE, AddressSpace
+
+if TYPE_CHECKING:
+    from lanewise.isa.executable import Segment, Symbol
 
 
 class Place(NamedTuple):
-    function: str  # "" if no symbol covers it
+    function: str  # or variable; "" if no symbol covers it
     offset: int  # in the function, or else in the file
     path: str
 
@@ -20,31 +24,28 @@ class Place(NamedTuple):
 
 
 def locate(space: AddressSpace, address: int) -> Place:
-    region = space.region_at(address)
-    if region is None:
+    here = space.region_at(address)
+    if here is None:
         return Place("", 0, "")
-    offset = region.offset + address - region.start
-    starts, functions = _functions(region.name)
-    if index := bisect_right(starts, offset):
-        name, size = functions[index - 1]
-        if offset - starts[index - 1] < size:
-            return Place(name, offset - starts[index - 1], region.name)
-    return Place("", offset, region.name)
+    region = here if here.name else space.region_at(here.start - 1) or here  # .bss follows the file's last region
+    segments, symbols = _symbols(region.name)
+    is_code = bool(region.protection & EXECUTE)
+    if found := [each for each in segments if each.is_code == is_code and each.offset & -PAGE <= region.offset]:
+        linked = address - region.start + region.offset - found[-1].offset + found[-1].address
+        if index := bisect_right(symbols, linked, key=lambda symbol: symbol.address):
+            start, size, name = symbols[index - 1]
+            if linked - start < size:
+                return Place(name, linked - start, region.name)
+    return Place("", here.offset + address - here.start, here.name)
 
 
 @lru_cache(maxsize=64)
-def _functions(path: str) -> tuple[list[int], list[tuple[str, int]]]:
-    """Their offsets in the file, and their names and sizes."""
-    from lanewise.errors import InputError
+def _symbols(path: str) -> "tuple[list[Segment], list[Symbol]]":
     from lanewise.isa.executable import Executable
 
     try:
         executable = Executable(Path(path))
     except InputError:
         return [], []
-    found = sorted(
-        (section.offset + symbol.address - section.address, symbol.name, symbol.size)
-        for section in executable.sections
-        for symbol in section.functions
-    )
-    return [offset for offset, _, _ in found], [(name, size) for _, name, size in found]
+    functions = [function for section in executable.sections for function in section.functions]
+    return sorted(executable.segments), sorted([*functions, *executable.variables])

@@ -6,11 +6,13 @@ from functools import lru_cache
 
 from lanewise.isa.cpus import Cpu
 from lanewise.isa.listing import UNKNOWN, texts
-from lanewise.isa.x86.forms import REFUSED, Form, form
+from lanewise.isa.x86.forms import CONTROL_REGISTER, REFUSED, Form, form, is_ordinary
 from lanewise.isa.x86.uops import Flow, Instruction, Kind, Order, Uop
 
 LONGEST = 15
 """The bytes of an instruction."""
+
+UNTIMED = (Uop(Kind.NOP),)
 
 _NUMBER = re.compile(r"(?<![\w(])-?(0x[0-9a-f]+|\d+)")
 _SYSTEM_CALLS = {8: "syscall", 4: "int 0x80"}
@@ -18,9 +20,12 @@ _SYSTEM_CALL = Form((Uop(Kind.INT_ADD, (0,), (0,)),), order=Order.SYSTEM_CALL)
 _DIRECT = (Flow.CONDITIONAL, Flow.JUMP, Flow.CALL)
 
 
-def decode(cpu: Cpu, code: bytes, address: int) -> Iterator[Instruction]:
-    """Bytes that are no instruction come as refused ones."""
+def decode(cpu: Cpu, code: bytes, address: int, timed: bool = True) -> Iterator[Instruction]:
+    """Bytes that are no instruction come as refused ones. Unless `timed`, an ordinary one has only a place and size."""
     for at, size, mnemonic, operands in texts(cpu, code, address):
+        if not timed and is_ordinary(mnemonic) and mnemonic != UNKNOWN and not CONTROL_REGISTER.search(operands):
+            yield Instruction(at, size, "", UNTIMED)
+            continue
         text, (uops, flow, order, pops, _) = _form_of(mnemonic, operands, cpu.word)
         target = 0 if flow not in _DIRECT else at if "[" in operands else int(operands, 0)
         yield Instruction(at, size, text, uops, flow, target, order, pops)

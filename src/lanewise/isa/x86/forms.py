@@ -23,6 +23,8 @@ from lanewise.isa.x86.uops import (
 
 T = TypeVar("T")
 
+CONTROL_REGISTER = re.compile(r"[cd]r\d")
+
 _LEGACY = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"]
 _WHOLE = {
     **{f"{size}{name}": number for number, name in enumerate(_LEGACY) for size in "re"},
@@ -80,10 +82,18 @@ def is_among(row: str, name: str) -> bool:
 
 
 @cache
+def is_ordinary(mnemonic: str) -> bool:
+    """Whether its order is NONE whatever its operands, control registers apart."""
+    name = f"{mnemonic}:rm"
+    is_refused = look_up(table.BEYOND_V2, name) or is_among(table.PRIVILEGED, name)
+    return not (" " in mnemonic or is_refused or look_up(table.ORDERS, name))
+
+
+@cache
 def form(mnemonic: str, operand_text: str, word: int) -> Form:
     """`mnemonic` has its prefixes, and `word` is the size of an address."""
     *prefixes, bare = mnemonic.split()
-    if look_up(table.BEYOND_V2, bare) or is_among(table.PRIVILEGED, bare) or re.search(r"\b[cd]r\d", operand_text):
+    if look_up(table.BEYOND_V2, bare) or is_among(table.PRIVILEGED, bare) or CONTROL_REGISTER.search(operand_text):
         return REFUSED
     texts = operand_text.split(", ") if operand_text else []
     operands = [_operand(text, word) for text in texts]
