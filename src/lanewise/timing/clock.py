@@ -60,6 +60,7 @@ class Clock:
         self._far: list[tuple[int, int, Event]] = []
         self._far_serial = 0
         self._first_far: i64 = NEVER
+        self._is_paused = False
         # The onlooker is called before the first cycle from `look_at` on, and says when to be called next.
         self.look_at: i64 = NEVER
         self.onlooker: Callable[[int], int] | None = None
@@ -83,7 +84,8 @@ class Clock:
 
     def run(self, last_cycle: i64, events: i64) -> None:
         """Runs whole cycles until nothing is left, `last_cycle` is over, or about so many events have fired."""
-        while events > 0 and self.now < last_cycle and not self.is_idle():
+        self._is_paused = False
+        while events > 0 and self.now < last_cycle and not self.is_idle() and not self._is_paused:
             if self._near == 0:
                 self.now = min(self._first_far, last_cycle) - 1
             now = self.now + 1
@@ -102,6 +104,10 @@ class Clock:
                 events -= 1
                 event.fire(now)
                 event = following
+
+    def pause(self) -> None:
+        """Makes `run` return after this cycle."""
+        self._is_paused = True
 
     def _keep_far(self, cycle: i64, event: Event) -> None:
         self._far_serial += 1

@@ -77,6 +77,7 @@ class GroupQueue(Component):
         self.wavefronts_started: i64 = 0
         self.vacant: deque[GroupSlot] = deque()
         self._free_at: i64 = 0
+        self.pauses_at_end = False  # for a clock that others keep busy
         self.on_move: Callable[[GroupSlot], None] | None = None  # as a work-group takes a slot, and as it leaves
 
     def offer(self, slot: GroupSlot) -> None:
@@ -86,6 +87,8 @@ class GroupQueue(Component):
 
     def vacate(self, slot: GroupSlot) -> None:
         self.finished += 1
+        if self.pauses_at_end and self.finished == self.groups:
+            self.clock.pause()
         if self.on_move is not None:
             self.on_move(slot)
         self.offer(slot)
