@@ -1,5 +1,7 @@
 """`lanewise time`: simulates cycle by cycle."""
 
+import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +10,42 @@ import click
 from lanewise.cli import options
 
 
+def _count_or_label(text: str) -> int | str:
+    """A count may be written 1000000, 1_000_000, 1,000,000 or 1e6."""
+    if not re.fullmatch(r"-?[0-9][0-9_,]*(\.[0-9]+)?([eE][0-9]{1,2})?", text):
+        return text
+    if not 0 <= (count := float(re.sub("[_,]", "", text))) < 2**62:
+        raise ValueError("a count must be at least 0 and below 2^62.")
+    return round(count)
+
+
 @click.command(cls=options.Simulation)
 @options.simulation
+@options.cpu
+@click.option(
+    "--fast-forward",
+    type=_count_or_label,
+    metavar="COUNT_OR_REGION",
+    help="With --cpu: only emulate so many instructions, or until this region begins.",
+)
 @options.sampling
 @options.plugins
 @click.option(
     "--memory-report", type=options.FILE, metavar="FILE", help="Also write each cache's, link's and channel's counts."
 )
-def time(memory_report: Path | None, **values: Any) -> None:
-    """Simulate a kernel or an OpenCL program cycle by cycle, and say where the time went."""
+def time(memory_report: Path | None, fast_forward: int | str | None, **values: Any) -> None:
+    """Simulate a kernel, an OpenCL program or, with --cpu, any x86 program cycle by cycle, and say where time went."""
     from lanewise.cli.job import simulate
     from lanewise.cli.session import TimedSession
+    from lanewise.isa.cpus import require_extra
 
-    simulate(TimedSession(options.Shared(**values), memory_report))
+    if fast_forward is not None and not values["cpu"]:
+        raise click.UsageError("--fast-forward is for a program on the CPU. Add --cpu.")
+    session = TimedSession(options.Shared(**values), memory_report)
+    if session.shared.cpu:
+        require_extra()
+        from lanewise.cli.guests import run_guests
+        from lanewise.cli.timed_guests import TimedDriver
+
+        sys.exit(run_guests(session, driver=TimedDriver(session, fast_forward or 0)))
+    simulate(session)

@@ -82,6 +82,10 @@ class Clock:
     def is_idle(self) -> bool:
         return self._near == 0 and self._first_far == NEVER
 
+    def next_cycle(self) -> i64:
+        """Nothing fires before this."""
+        return self.now + 1 if self._near else self._first_far
+
     def run(self, last_cycle: i64, events: i64) -> None:
         """Runs whole cycles until nothing is left, `last_cycle` is over, or about so many events have fired."""
         self._is_paused = False

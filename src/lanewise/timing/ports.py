@@ -98,5 +98,9 @@ class EntryPoint(Port):
         """A lookup that takes no time, for a reader that runs far enough ahead to hide a hit."""
         raise NotImplementedError
 
+    def serves_at_once(self, kind: i64, address: i64) -> bool:
+        """Carries out an access to a line if it hits, for a core that counts a hit's time and ports itself."""
+        return kind == READ and self.holds(address)
+
     def invalidate(self, now: i64) -> None:
         """Gives up the lines that may be stale."""

@@ -13,6 +13,7 @@ _QUANTUM_ALONE = 1_000_000
 
 class Turns:
     def __init__(self, linux: Linux) -> None:
+        self.last_instruction: int | None = None  # no batch runs far past this count
         self._linux = linux
         self._running: list[Thread | None] = [None] * linux.cpus
         self._turn_ends = [0] * linux.cpus
@@ -91,6 +92,8 @@ class Turns:
             later = now + CALL_NS
         else:
             quantum = _QUANTUM_ALONE if linux.ready_threads == 1 else QUANTUM
+            if self.last_instruction is not None:
+                quantum = min(quantum, self.last_instruction - linux.instructions)
             if self._alarm is not None:
                 quantum = min(quantum, ceil((self._alarm - now) / self._ns_per_cycle))
             linux.run(thread, now, quantum)

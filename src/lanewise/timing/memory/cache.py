@@ -14,7 +14,7 @@ from lanewise.timing.memory.tags import Tags
 from lanewise.timing.memory.terminals import Router, Terminal
 from lanewise.timing.ports import WRITE, EntryPoint, Message, Queue
 
-ADDRESS_SPACE: Final = 1 << 48
+ADDRESS_SPACE: Final = 1 << 61  # The GPU has the first 2^48 bytes, and each process on the CPU as many more.
 
 
 class Wiring(NamedTuple):
@@ -134,14 +134,17 @@ class Cache(EntryPoint):
         address, is_read = request.address & -self.line_bytes, request.kind != WRITE
         was_there = self.has_or_awaits(address)
         passes = self.look_up(request, now)
+        self.run_ahead(address, passes > 0 and is_read, was_there, now)
+        return passes
+
+    def run_ahead(self, address: i64, is_read: bool, was_there: bool, now: i64) -> None:
         if address in self._unused:
             self._unused.remove(address)
             self.useful_prefetches += 1 if was_there else 0
-        if passes and is_read and self.prefetcher is not None:
+        if is_read and self.prefetcher is not None:
             for line in self.prefetcher.predict(self.tags.line_of(address), was_there):
                 if 0 <= line * int(self.line_bytes) < ADDRESS_SPACE:
                     self._consider(self.tags.address_of(line), now)
-        return passes
 
     def _consider(self, address: i64, now: i64) -> None:
         if self.has_or_awaits(address) or not self.wiring.serves(address):

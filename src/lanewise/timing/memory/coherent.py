@@ -41,6 +41,23 @@ class CoherentCache(Directory):
         self.tags.use(line.set_index, line.frame)
         return True
 
+    def serves_at_once(self, kind: i64, address: i64) -> bool:
+        frame = self.tags.find(self.tags.set_of(address), address)
+        line = None if frame == ABSENT else self.lines.frames[frame]
+        if line is None or line.is_busy() or line.holders is not None or not self.keeps_data:
+            return False
+        event = self._event_for(kind)
+        rule = self.protocol.rule(line.state, event)
+        if not rule.serves:
+            return False
+        self._count(line, event, True)
+        self.tags.use(line.set_index, frame)
+        if event & rules.STORE:
+            line.state, line.changes = rule.next, WHOLE_LINE
+        if self.prefetcher is not None:
+            self.run_ahead(address, kind != WRITE, True, self.clock.now)
+        return True
+
     def invalidate(self, now: i64) -> None:
         """Writes back and drops the lines in N. The others are never stale."""
         if self._may_be_stale:
@@ -146,9 +163,12 @@ class CoherentCache(Directory):
     def _event_of(self, request: Message) -> i64:
         if isinstance(request, Packet):
             return request.event & (rules.STORE | self._loose)
-        if request.kind in (COHERENT_READ, ATOMIC):
-            return rules.STORE if request.kind == ATOMIC else rules.LOAD
-        return (rules.STORE if request.kind == WRITE else rules.LOAD) | self._loose
+        return self._event_for(request.kind)
+
+    def _event_for(self, kind: i64) -> i64:
+        if kind in (COHERENT_READ, ATOMIC):
+            return rules.STORE if kind == ATOMIC else rules.LOAD
+        return (rules.STORE if kind == WRITE else rules.LOAD) | self._loose
 
     def _packet_for(self, request: Message, event: i64) -> Packet:
         if isinstance(request, Packet):

@@ -1,0 +1,34 @@
+"""How `lanewise time --cpu` runs its programs."""
+
+from lanewise.cli.guests import Driver
+from lanewise.cli.session import TimedSession
+from lanewise.guest.header import Mark
+from lanewise.guest.linux.kernel import Linux
+from lanewise.guest.linux.tasks import Thread
+from lanewise.guest.result import CpuResult
+from lanewise.report.cpu import cpu_report
+from lanewise.system.programs import TimedRun
+from lanewise.timing.cpu.device import Cpu
+from lanewise.timing.cpu.result import TimedCpuResult
+
+
+class TimedDriver(Driver):
+    def __init__(self, session: TimedSession, fast_forward: int | str = 0) -> None:
+        self.session, self.sampling = session, session.shared.sampling
+        self._fast_forward = fast_forward
+
+    def mark(self, thread: Thread, mark: Mark) -> None:
+        self._timed.mark(thread, mark)
+
+    def run(self, linux: Linux) -> CpuResult:
+        cpu = Cpu(self.session.device.machine, linux)
+        self._timed = TimedRun(cpu)
+        if self._fast_forward:
+            self._timed.fast_forward(self._fast_forward)
+        cpu.start()
+        cpu.run()
+        return self._timed.result()
+
+    def report(self, result: CpuResult) -> str:
+        assert isinstance(result, TimedCpuResult)
+        return cpu_report(result)

@@ -1,0 +1,163 @@
+"""A timed run of programs on the CPU, as text."""
+
+from collections.abc import Iterator, Mapping
+
+from lanewise.cpu_counters import CPU_CAUSES
+from lanewise.report.guests import endings, stop_lines
+from lanewise.report.sampling import NOT_VALID
+from lanewise.report.words import counted, percent, printable, scaled, table
+from lanewise.timing.cpu.result import TimedCpuResult
+
+_FUNCTIONS_SHOWN = 8
+_THREADS_SHOWN = 16
+_VERDICTS = {
+    "base": "running near the core's full width",
+    "execution": "bound by arithmetic that waits for its operands or its unit",
+    "load": "bound by the latency of loads that hit",
+    "load_miss": "memory-bound",
+    "store_miss": "bound by stores that miss",
+    "branch": "bound by mispredicted branches",
+    "fetch": "bound by fetch and decode",
+    "instruction_miss": "bound by instruction misses",
+    "synchronization": "bound by synchronisation",
+    "system_call": "bound by system calls",
+    "other_thread": "bound by the threads that share a core",
+}
+_FULL_WIDTH = 0.7  # of the slots
+
+
+def cause_name(cause: str) -> str:
+    return cause.replace("_", " ").replace("ization", "isation")
+
+
+def verdict(result: TimedCpuResult) -> str:
+    """The cause that took the most slots, and the function in which it did."""
+    busy = _busy(result.slots)
+    if not busy or not result.functions:
+        return "nothing was timed."
+    cause = "base" if result.slots["base"] >= _FULL_WIDTH * busy else _costliest(result.slots)
+    name, function = max(result.functions.items(), key=lambda item: item[1].slots.get(cause, 0))
+    return (
+        f"{_VERDICTS[cause]}, for {percent(result.slots[cause], busy)} of the busy cycles. "
+        f"{percent(function.slots[cause], result.slots[cause])} of that is in {printable(name)}."
+    )
+
+
+def cpu_report(result: TimedCpuResult) -> str:
+    heading = [f"CPU: {verdict(result)}", *[NOT_VALID] * (not result.values_valid), *endings(result)]
+    sections = [heading]
+    if result.instructions:
+        sections += [table(list(_figures(result)), "<<"), _stack(result), _functions(result)]
+        sections += [_threads(result), _regions(result), _marks(result)]
+    return "\n".join(["\n\n".join("\n".join(section) for section in sections if section), *stop_lines(result)])
+
+
+def _busy(slots: Mapping[str, int]) -> int:
+    return sum(count for cause, count in slots.items() if cause != "idle")
+
+
+def _costliest(slots: Mapping[str, int]) -> str:
+    stalls = [cause for cause, count in slots.items() if count and cause not in ("base", "idle")]
+    return max(stalls, key=slots.__getitem__, default="base")
+
+
+def _cpi(result: TimedCpuResult, slots: int, instructions: int) -> str:
+    return f"{slots / result.dispatch_width / instructions:.3f}" if instructions else ""
+
+
+def _figures(result: TimedCpuResult) -> Iterator[tuple[str, str]]:
+    threads = result.hardware_threads.values()
+    branches, wrong = sum(each.branches for each in threads), sum(each.mispredictions for each in threads)
+    yield "Time", f"{result.cycles:,} cycles, or {scaled(result.simulated_seconds, 's')}"
+    ipc = result.instructions / result.cycles
+    yield "Instructions", f"{result.instructions:,}, or {ipc:.2f} a cycle, in {result.uops:,} micro-operations"
+    if result.fast_forwarded:
+        yield "Fast-forwarded", counted(result.fast_forwarded, "instruction")
+    yield (
+        "Threads",
+        f"{result.threads:,} on {counted(result.cpus, 'hardware thread')}, "
+        f"which were idle for {percent(result.slots['idle'], result.dispatch_slots)} of the cycles",
+    )
+    yield "Branches", f"{wrong:,} of {branches:,} mispredicted ({percent(wrong, branches)})"
+    for name, cache in result.caches.items():
+        if accesses := cache.hits + cache.misses + cache.writes:
+            missed = cache.misses + cache.write_misses
+            taken = f", and {cache.invalidations:,} lines were taken away" * bool(cache.invalidations)
+            yield f"Cache {name}", f"{missed:,} of {accesses:,} accesses missed ({percent(missed, accesses)}){taken}"
+    yield "DRAM", f"{scaled(result.dram_read_bytes, 'B')} read, {scaled(result.dram_written_bytes, 'B')} written"
+    added = sum(loop.added_instructions for loop in result.marks.values())
+    rate = (result.instructions - added) / result.host_seconds
+    yield "Simulated in", f"{result.host_seconds:.2f} s, at {rate / 1e6:.2f} M instructions/s"
+
+
+def _stack(result: TimedCpuResult) -> list[str]:
+    busy = _busy(result.slots)
+    rows = [
+        (cause_name(cause), _cpi(result, count, result.instructions), percent(count, busy), CPU_CAUSES[cause])
+        for cause, count in sorted(result.slots.items(), key=lambda item: -item[1])
+        if count and cause != "idle"
+    ]
+    return [f"Where the {_cpi(result, busy, result.instructions)} cycles per instruction went", *table(rows, "<>><")]
+
+
+def _row(result: TimedCpuResult, slots: Mapping[str, int], instructions: int) -> tuple[str, str, str]:
+    return f"{instructions:,}", _cpi(result, _busy(slots), instructions), cause_name(_costliest(slots))
+
+
+_ROW = ("instructions", "CPI", "stalled most by")
+
+
+def _functions(result: TimedCpuResult) -> list[str]:
+    rows = [
+        (printable(name), percent(_busy(each.slots), _busy(result.slots)), *_row(result, each.slots, each.instructions))
+        for name, each in list(result.functions.items())[:_FUNCTIONS_SHOWN]
+    ]
+    return ["Costliest functions", *table([("function", "cycles", *_ROW), *rows], "<>>><")]
+
+
+def _threads(result: TimedCpuResult) -> list[str]:
+    rows = [
+        (
+            str(number),
+            str(each.core),
+            percent(_busy(each.slots), sum(each.slots.values())),
+            *_row(result, each.slots, each.instructions),
+        )
+        for number, each in result.hardware_threads.items()
+        if each.instructions
+    ]
+    if len(rows) < 2:
+        return []
+    more = [f"  and {len(rows) - _THREADS_SHOWN} more"] * (len(rows) > _THREADS_SHOWN)
+    return ["Hardware threads", *table([("number", "core", "busy", *_ROW), *rows[:_THREADS_SHOWN]], ">>>>><"), *more]
+
+
+def _regions(result: TimedCpuResult) -> list[str]:
+    rows = [
+        (printable(label), f"{each.entries:,}", f"{each.cycles:,}", *_row(result, each.slots, each.instructions))
+        for label, each in result.regions.items()
+    ]
+    return ["Marked regions", *table([("label", "entries", "cycles", *_ROW), *rows], "<>>>><")] if rows else []
+
+
+def _marks(result: TimedCpuResult) -> list[str]:
+    rows = [
+        (
+            printable(label),
+            printable(loop.function),
+            f"{loop.entries:,}",
+            f"x{1 + loop.added_instructions / max(loop.instructions, 1):,.2f}".rstrip("0").rstrip("."),
+            f"{loop.added_cycles:,}",
+            percent(loop.added_cycles * result.dispatch_width, _busy(result.slots)),
+        )
+        for label, loop in result.marks.items()
+    ]
+    if not rows:
+        return []
+    lines = [
+        "Marked loops",
+        *table([("label", "function", "entries", "factor", "cycles added", "share"), *rows], "<<>>>>"),
+    ]
+    if any(loop.passes < 2 * loop.entries for loop in result.marks.values()):
+        lines.append("  One iteration has no interval to the next, so its fill was multiplied. Raise --sample-num.")
+    return lines

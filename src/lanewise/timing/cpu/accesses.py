@@ -1,0 +1,134 @@
+"""A hardware thread's way into its caches, and the stores that are on that way."""
+
+from typing import Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from lanewise.timing.bits import ceiling_log2
+from lanewise.timing.clock import NEVER
+from lanewise.timing.cpu.domain import Domain
+from lanewise.timing.cpu.window import Pool
+from lanewise.timing.ports import WRITE, EntryPoint, Message, Queue
+
+NO_ACCESS: Final = -1  # as in the trace
+_WORD_BUCKETS: Final = 512
+
+
+@final
+class Miss(Message):
+    def __init__(self, core: Domain, answers: Queue) -> None:
+        super().__init__()
+        self.tag: i64 = 0
+        self._core = core
+        self._answers = answers
+
+    def fire(self, now: i64) -> None:
+        """The core may have had its turn in this tick already, so the data is there in the next."""
+        self.due = self._core.first_cycle(now + 1)
+        self._answers.push(self)
+        self._core.wake(self.due)
+
+
+@final
+class CachePort:
+    """A hit costs one call. Only a miss becomes a message."""
+
+    def __init__(self, core: Domain, cache: EntryPoint) -> None:
+        self.line_bytes = cache.line_bytes
+        self.unanswered: i64 = 0
+        self._core = core
+        self._cache = cache
+        self._answers = Queue()
+        self._spares = Queue()
+
+    def access(self, kind: i64, address: i64, size: i64, tag: i64) -> i64:
+        """Returns how many lines it missed. Each is answered later, with the tag."""
+        missed: i64 = 0
+        line = address & -self.line_bytes
+        while line < address + size:
+            if not self._cache.serves_at_once(kind, line):
+                self._send(kind, line, tag)
+                missed += 1
+            line += self.line_bytes
+        return missed
+
+    def next_answer_at(self) -> i64:
+        return i64(NEVER) if self._answers.head is None else self._answers.head.due
+
+    def take_answer(self) -> i64:
+        miss = self._answers.pop()
+        assert isinstance(miss, Miss)
+        self._spares.push(miss)
+        self.unanswered -= 1
+        return miss.tag
+
+    def _send(self, kind: i64, line: i64, tag: i64) -> None:
+        miss = self._spares.pop() if self._spares.length else Miss(self._core, self._answers)
+        assert isinstance(miss, Miss)
+        miss.kind, miss.address, miss.tag = kind, line, tag
+        miss.sender = 0
+        self.unanswered += 1
+        self._cache.send(miss, self._core.clock.now)
+
+
+@final
+class Store:
+    def __init__(self) -> None:
+        self.address: i64 = 0
+        self.end: i64 = 0
+        self.position: i64 = 0  # in the window
+        self.unanswered: i64 = 0
+
+
+@final
+class Stores:
+    """The right path's stores, from dispatch until the cache has them. They miss together, but leave in order."""
+
+    def __init__(self, port: CachePort, entries: Pool, width: i64) -> None:
+        self.port = port
+        self.dispatched: i64 = 1  # each of these is the number of the first store that has not got so far
+        self.committed: i64 = 1
+        self.written: i64 = 1
+        self._sent: i64 = 1
+        self._entries = entries
+        self._width = width
+        self._mask: i64 = (1 << ceiling_log2(entries.size)) - 1
+        self._ring = vec[Store]([Store() for _ in range(self._mask + 1)])
+        self._latest = vec[i64]([0] * _WORD_BUCKETS)  # by the hash of an 8-byte word, which spares most loads a search
+
+    def at(self, number: i64) -> Store:
+        return self._ring[number & self._mask]
+
+    def add(self, address: i64, size: i64, position: i64) -> None:
+        store = self.at(self.dispatched)
+        store.address, store.end, store.position = address, address + size, position
+        for word in range(address >> 3, (address + size + 7) >> 3):
+            self._latest[word & (_WORD_BUCKETS - 1)] = self.dispatched
+        self.dispatched += 1
+
+    def latest_over(self, address: i64, size: i64) -> i64:
+        """The number of the youngest store to any of these bytes, or 0."""
+        number: i64 = 0
+        for word in range(address >> 3, (address + size + 7) >> 3):
+            number = max(number, self._latest[word & (_WORD_BUCKETS - 1)])
+        while number >= self.written:
+            store = self.at(number)
+            if store.address < address + size and address < store.end:
+                return number
+            number -= 1
+        return 0
+
+    def write(self, now: i64) -> i64:
+        """Returns how many moved on."""
+        before = self._sent + self.written
+        while self.port.next_answer_at() <= now:
+            self.at(self.port.take_answer()).unanswered -= 1
+        for number in range(self._sent, min(self.committed, self._sent + self._width)):
+            store = self.at(number)
+            store.unanswered = self.port.access(WRITE, store.address, store.end - store.address, number)
+            self._sent += 1
+        while self.written < self._sent and self.at(self.written).unanswered == 0:
+            self.written += 1
+            self._entries.free += 1
+        return self._sent + self.written - before

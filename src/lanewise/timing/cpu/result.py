@@ -1,0 +1,29 @@
+"""What timed programs did. These fields are also those of the JSON output, so they are only ever added to."""
+
+from lanewise.counters import CacheCounters, ChannelCounters, NetworkCounters
+from lanewise.cpu_counters import CpuLoop, FunctionCounters, Region, ThreadCounters, UnitCounters
+from lanewise.guest.result import CpuResult
+
+
+class TimedCpuResult(CpuResult, frozen=True):
+    """`instructions` are those that were timed, and `cycles` the CPU's. Both leave out what was fast-forwarded."""
+
+    fast_forwarded: int  # instructions
+    uops: int
+    dispatch_width: int
+    dispatch_slots: int
+    slots: dict[str, int]
+    functions: dict[str, FunctionCounters]
+    hardware_threads: dict[int, ThreadCounters]
+    units: dict[int, dict[str, UnitCounters]]
+    context_switches: int
+    regions: dict[str, Region]
+    marks: dict[str, CpuLoop]
+    values_valid: bool  # False if a marked loop skipped work
+    caches: dict[str, CacheCounters]
+    modules: dict[str, CacheCounters]
+    networks: dict[str, NetworkCounters]
+    channels: dict[str, ChannelCounters]
+    utilization: dict[str, float]
+    dram_read_bytes: int
+    dram_written_bytes: int
