@@ -19,11 +19,11 @@ _TIMED_OUT = (124, 137)  # what timeout(1) returns when it had to stop or to kil
 Word = str | Path
 
 
-def lanewise(command: str) -> tuple[str, ...]:
-    return sys.executable, "-m", "lanewise", command, "--max-seconds", "300", "--json", REPORT, "--"
+def lanewise(command: str, *options: str) -> tuple[str, ...]:
+    return sys.executable, "-m", "lanewise", command, *options, "--max-seconds", "300", "--json", REPORT, "--"
 
 
-LANEWISE = lanewise("run")
+LANEWISE = lanewise("run", "--device", "gpu")  # Some suites would go through every device.
 
 
 class CannotJudge(Exception):

@@ -3,6 +3,7 @@
 import operator
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, SupportsIndex, TypeVar
 
@@ -11,7 +12,7 @@ from msgspec.structs import asdict
 from lanewise.compiler import Kernel, Program, compile_source, load_program
 from lanewise.errors import InputError
 from lanewise.findings import CheckFinding, CheckResult
-from lanewise.launch import NDRange
+from lanewise.launch import DEVICES, DeviceName, NDRange
 from lanewise.limits import Limits
 from lanewise.machines import load_machine
 from lanewise.machines.idle import idle_network_warnings
@@ -52,11 +53,16 @@ def run(
     max_instructions: int | None = None,
     max_seconds: float | None = None,
     plugins: object = (),
+    device: str = "gpu",
 ) -> Result:
     """Emulates one launch. NumPy arrays are its buffers, and are changed in place."""
-    device = _device(machine, settings, Limits(max_instructions, None, max_seconds), plugins)
-    with bound(_checked(kernel).info, arguments) as values:
-        result = device.run(kernel, _ndrange(global_size, local_size), values, threads)
+    simulated = _device(machine, settings, Limits(max_instructions, None, max_seconds), plugins)
+    with closing(simulated), bound(_checked(kernel).info, arguments) as values:
+        ndrange = _ndrange(global_size, local_size)
+        if (name := _device_name(device, simulated)) == "gpu":
+            result = simulated.run(kernel, ndrange, values, threads)
+        else:
+            result = simulated.with_cpu.run(kernel, ndrange, values, name)
     return _finished(result)
 
 
@@ -180,6 +186,15 @@ def _device(machine: str | Path, settings: Mapping[str, object] | None, limits: 
     device = Device(load_machine(machine, settings or ()), limits)
     device.load_plugins(plugins if isinstance(plugins, list | tuple) else [] if plugins is None else [plugins])
     return device
+
+
+def _device_name(given: object, simulated: Device) -> DeviceName:
+    name = next((name for name in DEVICES if isinstance(given, str) and name == given.lower()), None)
+    if name is None:
+        raise InputError(f"The device must be one of {', '.join(DEVICES)}, not {given!r}.")
+    if name != "gpu" and simulated.plugins:
+        raise InputError(f'Plugins see only the GPU. Drop them, or device="{name}".')
+    return name
 
 
 def _check_machine(machine: object, settings: object) -> None:

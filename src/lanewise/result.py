@@ -122,6 +122,21 @@ class TimedResult(Result, frozen=True):
     marks: dict[str, MarkedLoop] = field(default_factory=dict)  # by label, if sampling is on
 
 
+class CpuPart(Struct, frozen=True):
+    """What the CPU did of a launch."""
+
+    work_groups: int  # that it finished
+    instructions: int
+
+
+class SharedResult(Result, frozen=True):
+    """Of a launch on the CPU or the fused device. The fields that it inherits count only the GPU's part."""
+
+    device: str
+    gpu_work_groups: int
+    cpu: CpuPart
+
+
 class SimulationError(LanewiseError):
     """A launch had a finding, deadlocked or reached a limit. `result` covers what ran until then."""
 

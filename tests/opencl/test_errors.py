@@ -48,7 +48,7 @@ def rebuild_with_a_kernel(cl):
 
 
 MISTAKES = {
-    "DEVICE_NOT_FOUND": [lambda cl: cl.result("GetDeviceIDs", cl.platform, device_type.CPU, 1, ..., None)],
+    "DEVICE_NOT_FOUND": [lambda cl: cl.result("GetDeviceIDs", cl.platform, device_type.CUSTOM, 1, ..., None)],
     "INVALID_DEVICE_TYPE": [lambda cl: cl.CreateContextFromType(None, 1 << 20, None, None)],
     "INVALID_PLATFORM": [lambda cl: cl.CreateContext([0x1084, cl.device, 0], 1, [cl.device], None, None)],
     "INVALID_PROPERTY": [lambda cl: cl.CreateContext([0x1084, cl.platform] * 2 + [0], 1, [cl.device], None, None)],

@@ -63,6 +63,7 @@ def _serve() -> None:
     from lanewise.cli.checking import CheckSession
     from lanewise.cli.program import simulator_for
     from lanewise.cli.session import Session, TimedSession
+    from lanewise.launch import DEVICES
     from lanewise.opencl.server import Server
     from lanewise.report.review import Review
 
@@ -70,7 +71,11 @@ def _serve() -> None:
     mode, machine, json = (os.environ.get(f"LANEWISE_{name}", "").strip() for name in ("MODE", "MACHINE", "JSON"))
     if mode.lower() not in ("", "run", "check", "time"):
         raise InputError(f"LANEWISE_MODE is {mode!r}. Set it to run, check or time.")
-    shared = Shared(machine=machine or Shared().machine, json=Path(json) if json else None)
+    given = os.environ.get("LANEWISE_DEVICE", "").strip()
+    device = next((name for name in DEVICES if name == given.lower()), None)
+    if given and (not device or (device != "gpu" and mode.lower() == "check")):
+        raise InputError(f"LANEWISE_DEVICE is {given!r}. Set it to gpu or, except under check, to cpu or fused.")
+    shared = Shared(machine=machine or Shared().machine, json=Path(json) if json else None, device=device)
     shared.check_outputs([shared.json], [])
     try:
         if mode.lower() == "check":

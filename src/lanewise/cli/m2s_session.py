@@ -79,6 +79,8 @@ def _routes(file: IniFile) -> Sections:
 
 
 class _Functional(Session):
+    gpu_only = True
+
     def configure(self, flags: Flags, translation: Translation, outputs: dict[str, Path], routes: Sections) -> None:
         self.outputs = [*outputs.values()]
         self._paths, self._translation, self._routes = outputs, translation, routes

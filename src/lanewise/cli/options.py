@@ -14,6 +14,7 @@ from lanewise.errors import InputError
 from lanewise.files import is_stream
 
 if TYPE_CHECKING:
+    from lanewise.launch import DeviceName
     from lanewise.limits import Limits
     from lanewise.machines import Machine
     from lanewise.sampling import Sampling
@@ -58,6 +59,12 @@ _CPU = (
     option("--num-cpus", type=click.IntRange(1), metavar="N", help="The CPU's cores, as --set cpu.cores=N."),
 )
 
+device = option(
+    "--device",
+    type=click.Choice(["gpu", "cpu", "fused"], case_sensitive=False),
+    help="Where kernels run. Without this, a .sim file uses the GPU, and a program finds all three.",
+)
+
 _CHECKING = (
     option("--uniform-writes", is_flag=True, help="Also report races between writes of equal values."),
     option("--signed-overflow", is_flag=True, help="Also report signed integer overflow."),
@@ -87,6 +94,8 @@ class Shared(NamedTuple):
     sample_num: int = 1
     cpu: bool = False
     num_cpus: int | None = None
+    device: "DeviceName | None" = None
+    no_compare: bool = False
 
     @property
     def sampling(self) -> "Sampling":

@@ -10,6 +10,7 @@ from lanewise.cli import options
 @click.command(cls=options.Simulation)
 @options.simulation
 @options.cpu
+@options.device
 @options.plugins
 @click.option("--trace-isa", is_flag=True, help="List each instruction on standard error.")
 def run(trace_isa: bool, **values: Any) -> None:

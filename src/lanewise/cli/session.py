@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from lanewise.cli.exits import FAILED, INTERRUPTED, UNUSABLE_INPUT
@@ -11,7 +12,7 @@ from lanewise.compiler import Kernel
 from lanewise.errors import InputError
 from lanewise.files import write_atomically
 from lanewise.guest.result import CpuResult
-from lanewise.launch import Argument, DeviceName, NDRange
+from lanewise.launch import DEVICES, Argument, DeviceName, NDRange
 from lanewise.report.document import program_to_json, to_json
 from lanewise.report.launches import LaunchLog, launch_report, launches_report
 from lanewise.report.memory import memory_report
@@ -27,7 +28,7 @@ class Session:
 
     timed = False  # whether results have cycles, and a program's clock is the simulated one
     checked = False  # whether buffers come as `Buffer`, with what is known of them
-    devices: tuple[DeviceName, ...] = ("gpu",)  # those that a program finds; a .sim file gets the first
+    gpu_only = False  # whether what it does with a launch needs the GPU's trace
 
     def __init__(self, shared: Shared) -> None:
         if shared.max_cycles is not None and not self.timed:
@@ -47,14 +48,37 @@ class Session:
         self.cpu_report = ""
         self._shown: set[str] = set()
 
+    @cached_property
+    def devices(self) -> tuple[DeviceName, ...]:
+        """Those that a program finds. A .sim file runs on the first."""
+        chosen, gpu_only = self.shared.device, self.gpu_only or self.checked or self.shared.plugins
+        if chosen == "gpu" or (not chosen and (gpu_only or self.shared.target)):
+            return ("gpu",)
+        from lanewise.isa.cpus import has_extra, require_extra
+
+        if not chosen:
+            return DEVICES if has_extra() else ("gpu",)
+        if gpu_only:
+            raise InputError(f"Plugins and --trace-isa see only the GPU. Drop them, or --device {chosen}.")
+        require_extra()
+        return (chosen,)
+
     def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
         return self.device.run(kernel, ndrange, arguments, self.shared.threads)
+
+    def execute_with_cpu(
+        self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName
+    ) -> Result:
+        return self.device.with_cpu.run(kernel, ndrange, arguments, device)
 
     def launch(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
         self.bar = ProgressBar(kernel.name)
         with self.bar:
-            result = self.execute(kernel, ndrange, arguments)
-        self.log.add(identity_of(kernel), result)
+            if device == "gpu":
+                result = self.execute(kernel, ndrange, arguments)
+            else:
+                result = self.execute_with_cpu(kernel, ndrange, arguments, device)
+        self.log.add((identity_of(kernel), device), result)
         if result.stop:
             self.stops.append(result.outcome)
         self.launched(kernel, result)
@@ -143,6 +167,8 @@ class Session:
 
 
 class ListedSession(Session):
+    gpu_only = True
+
     def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
         return self.device.run(kernel, ndrange, arguments, self.shared.threads, sys.stderr.write)
 

@@ -43,7 +43,11 @@ def is_for_cpu(path: Path) -> bool:
         return False
 
 
+def has_extra() -> bool:
+    return bool(find_spec("unicorn") and find_spec("capstone"))
+
+
 def require_extra() -> None:
     """To be called before Unicorn or Capstone is imported."""
-    if not (find_spec("unicorn") and find_spec("capstone")):
+    if not has_extra():
         raise InputError("CPU programs need Unicorn and Capstone. Install them with: pip install 'lanewise[cpu]'")

@@ -16,11 +16,12 @@ from lanewise.counters import (
     NodeCounters,
 )
 from lanewise.machines import Machine
+from lanewise.report.devices import shared_report
 from lanewise.report.mix import mix_report
 from lanewise.report.sampling import NOT_VALID, plus_or_minus, summed_estimate
 from lanewise.report.timing import timing_report
 from lanewise.report.words import counted, percent, printable, scaled, table
-from lanewise.result import Finding, Line, MarkedLoop, Result, TimedLine, TimedResult
+from lanewise.result import CpuPart, Finding, Line, MarkedLoop, Result, SharedResult, TimedLine, TimedResult
 
 _KERNELS_IN_DETAIL = 3
 _KERNELS_LISTED = 20
@@ -44,6 +45,7 @@ _SUMS: dict[type, tuple[str, ...]] = {
         *("simulated_seconds", "issue_slots", "slots", "caches", "dram_read_bytes", "dram_written_bytes", "flops"),
         *("compute_units", "modules", "networks", "channels", "marks"),
     ),
+    CpuPart: CpuPart.__struct_fields__,
     MarkedLoop: MarkedLoop.__struct_fields__[2:],
     CacheCounters: CacheCounters.__struct_fields__,
     ChannelCounters: ChannelCounters.__struct_fields__[1:],
@@ -52,6 +54,8 @@ _SUMS: dict[type, tuple[str, ...]] = {
     NodeCounters: ("sent_packets", "sent_bytes", "received_packets", "received_bytes", "busy_cycles"),
     ComputeUnitCounters: ComputeUnitCounters.__struct_fields__,
 }
+_SUMS[SharedResult] = (*_SUMS[Result], "gpu_work_groups", "cpu")
+_ROWS = {Result: _ROW, TimedResult: _TIMED_ROW, SharedResult: (*_ROW, "device", "gpu_work_groups", "cpu")}
 _DIRECTIONS = {"to_device": "to the device", "from_device": "from the device"}
 
 Summed = TypeVar("Summed", bound=Struct)
@@ -94,7 +98,11 @@ class KernelTotal:
 def _cost(part: Line | Result) -> int:
     if isinstance(part, TimedLine | TimedResult):
         return sum(part.slots.values())
-    return part.wavefront_instructions
+    return _instructions(part)
+
+
+def _instructions(part: Line | Result) -> int:
+    return part.wavefront_instructions + (part.cpu.instructions if isinstance(part, SharedResult) else 0)
 
 
 def _added(one: Summed, other: Summed, **rest: Any) -> Summed:
@@ -153,7 +161,7 @@ class LaunchLog:
     def add(self, identity: Hashable, result: Result) -> None:
         """Launches are summed if they have the same identity. Kernels of different programs may share a name."""
         self.last = result
-        fields = _TIMED_ROW if isinstance(result, TimedResult) else _ROW
+        fields = next(_ROWS[kind] for kind in type(result).__mro__ if kind in _ROWS)
         row = json.encode({name: getattr(result, name) for name in fields})
         self.rows.append(Raw(memoryview(row).tobytes()))  # The encoder's own bytes keep its spare room.
         if identity in self._kernels:
@@ -184,6 +192,8 @@ def _transfer_lines(log: LaunchLog) -> Iterator[str]:
 
 
 def launch_report(result: Result, machine: Machine) -> str:
+    if isinstance(result, SharedResult):
+        return shared_report(result)
     return timing_report(result, machine) if isinstance(result, TimedResult) else mix_report(result)
 
 
@@ -195,8 +205,8 @@ def launches_report(log: LaunchLog, machine: Machine) -> str:
     timed = [result for _, result in kernels if isinstance(result, TimedResult)]
     rows = [("kernel", "launches", "share", "instructions", *(("cycles", "time") if timed else ()))]
     for launches, result in kernels[:_KERNELS_LISTED]:
-        row = [printable(result.kernel), f"{launches:,}", percent(_cost(result), total)]
-        row.append(f"{result.wavefront_instructions:,}")
+        name = printable(result.kernel) + (f" ({result.device})" if isinstance(result, SharedResult) else "")
+        row = [name, f"{launches:,}", percent(_cost(result), total), f"{_instructions(result):,}"]
         if isinstance(result, TimedResult):
             row += [f"{result.cycles:,}{plus_or_minus(result)}", scaled(result.simulated_seconds, "s")]
         rows.append(tuple(row))

@@ -35,6 +35,7 @@ from lanewise.system.timed import timed_fields
 if TYPE_CHECKING:
     from lanewise.checks.launch import CheckedLaunch
     from lanewise.plugins import Plugins
+    from lanewise.system.cpu.device import CpuDevice
     from lanewise.system.marks import MarkedLaunch
     from lanewise.system.sampled import SampledGpu
     from lanewise.timing.gpu import Gpu
@@ -84,6 +85,20 @@ class Device:
         from lanewise.system.sampled import SampledGpu
 
         return SampledGpu(self.gpu)
+
+    @cached_property
+    def with_cpu(self) -> "CpuDevice":
+        from lanewise.isa.cpus import require_extra
+
+        require_extra()
+        from lanewise.system.cpu.device import CpuDevice
+
+        return CpuDevice(self, self._load, self._heading)
+
+    def close(self) -> None:
+        """Gives back what the CPU's emulator holds, without waiting for a collection."""
+        if "with_cpu" in vars(self):
+            self.with_cpu.close()
 
     def load_plugins(self, plugins: Sequence[object]) -> None:
         """Each is the path of a Python file, a class, or an object. They see every launch from now on."""

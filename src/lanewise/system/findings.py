@@ -56,6 +56,10 @@ def _locate(dispatch: Dispatch, access: AccessFacts, address: int) -> tuple[str,
     if address >> 32 in (PRIVATE_WINDOW, PRIVATE_WINDOW + 1):
         offset, size = private_offset(address, dispatch.lanes), dispatch.addresses.private_bytes
         return "out-of-bounds", f"at offset {offset} of its private memory, which has {size} bytes"
+    return locate_in_buffers(dispatch, address, access.size)
+
+
+def locate_in_buffers(dispatch: Dispatch, address: int, size: int) -> tuple[str, str]:
     if min(address, -address % (WINDOWS << 32)) < NEAR_NULL:
         return "out-of-bounds", f"at address {address:#x}, through a null pointer"
     buffer = dispatch.memory.nearest(address)
@@ -64,6 +68,6 @@ def _locate(dispatch: Dispatch, access: AccessFacts, address: int) -> tuple[str,
     offset = address - buffer.address
     names = (name for at, name in dispatch.parameter_names.items() if at >> 32 == buffer.address >> 32)
     name = next((f"buffer '{name}'" for name in names), buffer.name)
-    if 0 <= offset <= buffer.array.nbytes - access.size:
+    if 0 <= offset <= buffer.array.nbytes - size:
         return "access-violation", f"at offset {offset} of {name}, which is read-only"
     return "out-of-bounds", f"at offset {offset} of {name}, which has {buffer.array.nbytes} bytes"

@@ -17,7 +17,7 @@ from functools import cache as once
 
 import numpy as np
 
-from lanewise.emulator.memory import AddressSpace
+from lanewise.emulator.memory import PAGE, AddressSpace
 from lanewise.emulator.state import allocate
 from lanewise.system.formatting import Formatter
 
@@ -43,7 +43,7 @@ def to_standard_output(text: bytes) -> None:
 class PrintfBuffer:
     def __init__(self, memory: AddressSpace) -> None:
         self._memory = memory
-        self._block = allocate(_HEADER.size + PRINTF_BUFFER_BYTES)
+        self._block = allocate(PRINTF_BUFFER_BYTES + PAGE)  # The CPU uses whole pages without a copy.
         self.address = memory.map(self._block, "the printf buffer", writable=True)
         _HEADER.pack_into(self._block.data, 0, 0, 0, PRINTF_BUFFER_BYTES)
 

@@ -11,7 +11,7 @@ from lanewise.system.findings import place_of, wild_access
 if TYPE_CHECKING:
     from lanewise.timing import gpu
 
-_OUTCOMES: dict[str, Outcome] = {
+OUTCOMES: dict[str, Outcome] = {
     "fault": "fault",
     "deadlock": "deadlock",
     "interrupted": "interrupted",
@@ -24,7 +24,7 @@ _OUTCOMES: dict[str, Outcome] = {
 def halt_of(end: "gpu.Outcome") -> Halted | None:
     if end.status == "finished":
         return None
-    return Halted(_OUTCOMES[end.status], end.stepper, end.wavefront, end.instruction, end.waiting)
+    return Halted(OUTCOMES[end.status], end.stepper, end.wavefront, end.instruction, end.waiting)
 
 
 def describe(halted: Halted, limits: Limits) -> tuple[Stop, list[Finding]]:
@@ -35,7 +35,9 @@ def describe(halted: Halted, limits: Limits) -> tuple[Stop, list[Finding]]:
     number = halted.wavefront % dispatch.wavefronts_per_group
     who = f"wavefront {number} of work-group {dispatch.group_id(int(wavefront['group']))}"
     if halted.reason != "fault":
-        message = f"{_reason(halted, limits)}, with {who} here." + "".join(f"\n  {line}" for line in halted.waiting)
+        message = f"{reason_for(halted.reason, limits)}, with {who} here." + "".join(
+            f"\n  {line}" for line in halted.waiting
+        )
     elif wavefront["status"] == Status.WILD_ACCESS:
         finding = wild_access(dispatch, index, wavefront["fault"])
         return Stop(finding.message, *place_of(dispatch, index)), [finding]
@@ -46,11 +48,11 @@ def describe(halted: Halted, limits: Limits) -> tuple[Stop, list[Finding]]:
     return Stop(f"kernel {dispatch.kernel.name}: {message}", *place_of(dispatch, index)), []
 
 
-def _reason(halted: Halted, limits: Limits) -> str:
+def reason_for(outcome: Outcome, limits: Limits) -> str:
     return {
         "deadlock": "deadlocked",
         "interrupted": "interrupted",
         "max-instructions": f"reached the limit of {limits.instructions} instructions",
         "max-cycles": f"reached the limit of {limits.cycles} cycles",
         "max-seconds": f"reached the limit of {limits.seconds} seconds",
-    }[halted.reason]
+    }[outcome]

@@ -16,6 +16,7 @@ ENTRY_PREFIX = "kernel."  # A kernel may well be called memcpy.
 
 _WORK_ITEM_BYTES = 184
 _KERNEL = re.compile(rf"^define [^@\n]*@({NAME})(\(.*)\{{\n((?:.*\n)*?)\}}$", re.M)
+_NUMBERED = re.compile(r" %v\d+")
 _WORK_ITEM = re.compile(r"(?:tail )?call [^@\n]*@__work_item\(\)(?: #\d+)?(, !dbg !\d+|).*")
 _BARRIER = re.compile(r"(?:tail )?call void @__take_turns\(\)(?: #\d+)?(, !dbg !\d+|).*")
 _DECLARATIONS = """
@@ -56,9 +57,11 @@ def with_entries(module: str, kernels: Mapping[str, KernelCode]) -> tuple[str, l
             in_turns.append(info.name)
             header = f'ptr @"{symbol}.item"(ptr %given, ptr %launch, ptr %local, ptr %frame) presplitcoroutine'
             body = re.sub(r"^  ret void.*", _END_COROUTINE, _BARRIER.sub(_SUSPEND, body), flags=re.M)
+        # A first block without a label has the first number that no parameter has.
+        label, _, body = (f"v{len(_NUMBERED.findall(signature))}:\n" * body.startswith(" ") + body).partition("\n")
         function = [
             f"define internal {header} nounwind {scope and '!dbg'} {scope} {{",
-            f"v{len(info.parameters)}:",  # The first block had the number after the parameters'.
+            label,
             *start,
             f"{body}}}",
         ]

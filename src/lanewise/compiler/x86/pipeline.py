@@ -64,7 +64,7 @@ def _inlined(shop: Workshop, job: Job) -> str:
     library = shop.file("library", builtin_library(LIBRARY_TARGET), shown_as="the builtin library")
     module = shop.clang(
         *TAHITI.machine_flags,
-        *("-x", "ir", "-O1", "-emit-llvm", "-discard-value-names", "-w", "-mlink-builtin-bitcode", library),
+        *("-x", "ir", "-O1", "-emit-llvm", "-w", "-mlink-builtin-bitcode", library),
         *("-mllvm", "-force-attribute=alwaysinline", "-mllvm", "-amdgpu-simplify-libcall=0"),
         *("-mllvm", "-disable-promote-alloca-to-vector"),
         shop.file("module", re.sub(r"^module asm .*\n", "", module, flags=re.M).encode()),

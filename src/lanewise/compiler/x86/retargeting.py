@@ -6,7 +6,7 @@ in memory, and the CPU device puts what such pointers point to below 4 GiB.
 
 import re
 
-from lanewise.compiler.ir import split
+from lanewise.compiler.ir import NAME, split
 
 _NARROW = r"ptr addrspace\([35]\)"
 _NARROW_NULL = rf"addrspacecast \(ptr null to {_NARROW}\)"  # Address 0 is in use in those spaces.
@@ -15,6 +15,7 @@ _NARROW_STORE = re.compile(rf"^  (store(?: volatile)?) ({_NARROW} .*)$", re.M)
 _NARROW_MEMBER = re.compile(rf"(?<! to ){_NARROW}(?=,|\]| \}})")
 _DIVISION = re.compile(r"^  (\S+) = ([su])(div|rem) (?:exact )?(i(\d+)|<\d+ x i(\d+)>) (.*)$", re.M)
 _LOCAL_VARIABLE = re.compile(r"^(@\S+ = )[^\"\n]*addrspace\(3\) global (.*) (?:undef|poison)(?=,|$)", re.M)
+_NAME_OR_STRING = re.compile(rf'%(?P<value>{NAME})|^(?P<label>{NAME})(?=:)|"[^"\n]*"', re.M)
 _STRING = re.compile(r'("[^"\n]*")')
 _FOR_THE_GPU = re.compile(
     r'^target \w+ = .*\n| "(?:amdgpu|target|denormal)-[^"]*"(?:="[^"]*")?| syncscope\("(?!singlethread")[^"]*"\)'
@@ -24,13 +25,25 @@ _FOR_THE_GPU = re.compile(
 
 
 def retarget(module: str) -> str:
-    """Values and blocks get names in place of their numbers, so that others can go between them."""
-    module = _outside_strings(_FOR_THE_GPU.sub("", module), r"(%|^)(\d+\b)", r"\1v\2")
+    module = _with_plain_names(_FOR_THE_GPU.sub("", module))
     module = _DIVISION.sub(_without_traps, _with_narrow_pointers_as_integers(module))
     # Other work-items write them at a barrier, which LLVM must not rule out, so they cannot be internal.
     module = _LOCAL_VARIABLE.sub(r"\1hidden thread_local(localexec) global \2 zeroinitializer", module)
     module = _outside_strings(module, r",? addrspace\(\d\)", "")
     return _outside_strings(module, r"\baddrspacecast\b", "bitcast")
+
+
+def _with_plain_names(module: str) -> str:
+    """%5 becomes %v5, and a name becomes such as %n8. So new values can go anywhere, and be called anything else."""
+    numbers: dict[str, int] = {}
+
+    def renamed(found: re.Match[str]) -> str:
+        if (name := found["value"] or found["label"]) is None:
+            return found[0]
+        plain = f"v{name}" if name.isdigit() else f"n{numbers.setdefault(name, len(numbers))}"
+        return f"%{plain}" if found["value"] else plain
+
+    return _NAME_OR_STRING.sub(renamed, module)
 
 
 def _outside_strings(module: str, pattern: str, replacement: str) -> str:

@@ -1,6 +1,6 @@
 // What the launcher, in C, and the work-item functions, in OpenCL C, both know.
 
-// system/cpu/images.py writes this, and the kernel's arguments after it.
+// system/cpu/memory.py writes this, and the kernel's arguments after it.
 typedef struct {
     unsigned long global_size[3], enqueued_size[3], offset[3], groups[3];
     unsigned long dimensions, printf_buffer;

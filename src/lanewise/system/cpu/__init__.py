@@ -1,0 +1,1 @@
+"""The CPU as an OpenCL device, alone or fused with the GPU."""

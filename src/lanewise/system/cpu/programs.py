@@ -1,0 +1,43 @@
+"""Keeps the CPU's builds in the device's memory, each at one address, so that its code stays in the caches."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanewise.compiler import Program
+from lanewise.compiler.x86.program import CpuProgram, for_cpu
+from lanewise.emulator.memory import PAGE, AddressSpace
+from lanewise.emulator.state import allocate, round_up
+
+_LOADED_PROGRAMS = 64
+
+
+class LoadedProgram(NamedTuple):
+    build: CpuProgram
+    address: int
+    image: NDArray[np.uint8]  # in whole pages
+
+
+def image_of(build: CpuProgram) -> NDArray[np.uint8]:
+    image = allocate(round_up(len(build.code.image), PAGE))
+    image.data[: len(build.code.image)] = build.code.image
+    return image
+
+
+class Programs:
+    def __init__(self, memory: AddressSpace) -> None:
+        self._memory = memory  # where printf looks for its strings
+        self._loaded: dict[Program, LoadedProgram] = {}  # the most recently used last
+
+    def load(self, program: Program) -> LoadedProgram:
+        loaded = self._loaded.pop(program, None)
+        if loaded is None:
+            image = image_of(build := for_cpu(program))
+            loaded = LoadedProgram(build, self._memory.map(image, "the program's constants", writable=False), image)
+            for place, target in build.code.relocations:
+                image.data[place : place + 8] = (loaded.address + target).to_bytes(8, "little")
+        self._loaded[program] = loaded
+        if len(self._loaded) > _LOADED_PROGRAMS:
+            self._memory.unmap(self._loaded.pop(next(iter(self._loaded))).address)
+        return loaded

@@ -1,0 +1,55 @@
+"""Puts into words why the CPU's part of a launch ended early."""
+
+from typing import Any
+
+from lanewise.guest.engine.memory import READ, WRITE
+from lanewise.guest.engine.stops import Fault
+from lanewise.limits import Limits
+from lanewise.result import Finding, Outcome, Stop
+from lanewise.system.cpu.pool import Job, Worker
+from lanewise.system.findings import locate_in_buffers
+from lanewise.system.stops import reason_for
+
+_NEAR_NULL = 1 << 20  # Between this and 4 GiB lie only the threads' own private and local memory.
+
+
+def stopped(job: Job, outcome: Outcome, limits: Limits, waiting: tuple[str, ...] = ()) -> dict[str, Any]:
+    """The fields of a result that say so. The pool is still working on the job."""
+    name = job.dispatch.kernel.name
+    if job.fault:
+        worker, fault = job.fault
+        kind, what = _access(job, fault)
+        stop = Stop(f"kernel {name}: {_who(job, worker)} {what}.", *_place(job, worker, fault.pc))
+        findings = [Finding(kind, stop.message, stop.file, stop.line, stop.source, stop.instruction)] if kind else []
+        return {"outcome": "fault", "stop": stop, "findings": findings}
+    worker = max(job.pool.workers.values(), key=lambda each: bool(each.groups))
+    message = f"kernel {name}: {reason_for(outcome, limits)}, with {_who(job, worker)} here."
+    place = _place(job, worker, worker.thread.context.pc)
+    return {"outcome": outcome, "stop": Stop(message + "".join(f"\n  {line}" for line in waiting), *place)}
+
+
+def _who(job: Job, worker: Worker) -> str:
+    groups, where = worker.groups, f"on thread {worker.thread.cpu} of the CPU"
+    if not groups:
+        return f"no work-group {where}"
+    first, last = job.dispatch.group_id(groups[0]), job.dispatch.group_id(groups[-1])
+    return f"work-group {first} {where}" if first == last else f"one of the work-groups {first} to {last} {where}"
+
+
+def _access(job: Job, fault: Fault) -> tuple[str, str]:
+    """The kind of finding, if it is one, and what happened."""
+    if fault.access not in (READ, WRITE):
+        return "", f"cannot go on: {fault.cause}"
+    verb = "writes" if fault.access == WRITE else "reads"
+    if _NEAR_NULL <= fault.address < 1 << 32:
+        return "out-of-bounds", f"{verb} at address {fault.address:#x}, which is in no buffer and no variable"
+    kind, where = locate_in_buffers(job.dispatch, fault.address, 1)
+    return kind, f"{verb} {where}"
+
+
+def _place(job: Job, worker: Worker, pc: int) -> tuple[str | None, int | None, str, str]:
+    block = worker.thread.image.processor.code.at(pc)
+    offset = pc - job.program.address
+    line = job.program.build.code.line_at(offset) if 0 <= offset < len(job.program.image) else None
+    text = f"{offset if line else pc:#x}: {block.instructions[0].text if block else 'unknown'}"
+    return (line.file, line.line, job.dispatch.executable.code.text_of(line), text) if line else (None, None, "", text)
