@@ -6,7 +6,7 @@ import click
 
 from lanewise.cli import options
 from lanewise.errors import InputError
-from lanewise.isa.cpus import is_for_cpu, require_extra
+from lanewise.isa.cpus import cpu_of_file, require_extra
 
 
 @click.command()
@@ -21,7 +21,7 @@ def disasm(file: Path, source: bool, kernel: str | None, build_options: str, bui
     FILE is a code object, or anything that `cc` builds, whose text assembles back to the same bytes. It may also be
     an ELF file for x86-64, i386, ARM or MIPS.
     """
-    if is_for_cpu(file):
+    if cpu_of_file(file):
         _print_for_cpu(file, source, kernel)
         return
     from lanewise.compiler import load_program

@@ -2,7 +2,7 @@
 
 import gc
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import groupby
 from pathlib import Path
@@ -54,8 +54,13 @@ def programs_of(command: Sequence[str]) -> list[Program]:
     return programs
 
 
-def run_guests(session: Session, programs: Sequence[Program] | None = None, driver: Driver | None = None) -> int:
-    """Returns the exit status."""
+def run_guests(
+    session: Session,
+    programs: Sequence[Program] | None = None,
+    driver: Driver | None = None,
+    prepare: Callable[["Linux"], None] = lambda _: None,
+) -> int:
+    """Returns the exit status. `prepare` is called once the programs are loaded."""
     require_extra()
     from lanewise.guest.header import serve_header
     from lanewise.guest.linux.kernel import Linux
@@ -70,6 +75,7 @@ def run_guests(session: Session, programs: Sequence[Program] | None = None, driv
         serve_header(linux, driver.sampling, driver.mark)
         for program in programs:
             linux.spawn(program)
+        prepare(linux)
         with _passing_signals(linux):
             result = driver.run(linux)
     session.cpu, session.cpu_report = result, driver.report(result)

@@ -14,7 +14,8 @@ from lanewise.cli.m2s_flags import Flags
 from lanewise.compat.m2s.flags import HELP, IGNORED_OPTIONS, IGNORED_SWITCHES
 
 _COUNT = IntRange(0, 2**62 - 1)
-_HELP_FLAGS = "--si-help", *HELP
+_KINDS = click.Choice(["functional", "detailed"], False)
+_HELP_FLAGS = "--si-help", "--x86-help", *HELP
 
 
 class _Command(click.Command):
@@ -50,18 +51,28 @@ def _file(flag: str, meaning: str) -> Callable[[options.Command], options.Comman
 
 @click.command(cls=_Command)
 @click.argument("command", nargs=-1, metavar="[FILE.sim | PROGRAM [ARGS]...]")
-@option("--si-sim", type=click.Choice(["functional", "detailed"], False), help="Emulate (the default), or time.")
+@option("--si-sim", type=_KINDS, help="Emulate the GPU (the default), or time it.")
 @_file("--si-config", "The GPU.")
-@_file("--mem-config", "Its memory hierarchy.")
+@option("--x86-sim", type=_KINDS, help="Put the program on the simulated CPU, and emulate or time it.")
+@_file("--x86-config", "The CPU.")
+@_file("--mem-config", "Their memory hierarchy.")
 @_file("--net-config", "Networks for that hierarchy, or for --net-sim.")
-@_file("--ctx-config", "The program to run, in place of a target.")
+@_file("--ctx-config", "Programs to run.")
 @_file("--si-report", "Write what each compute unit did.")
+@_file("--x86-report", "Write what each core and hardware thread did.")
 @_file("--mem-report", "Write what each cache, memory and network did.")
 @_file("--net-report", "Write what each network did.")
 @option("--max-time", type=click.FloatRange(0, 1e9), metavar="S", help="Stop after this long.")
 @option("--si-max-cycles", type=_COUNT, metavar="N", help="Stop after this many cycles, over all launches.")
 @option("--si-max-inst", type=_COUNT, metavar="N", help="Stop after this many wavefront instructions.")
 @option("--si-max-kernels", type=_COUNT, metavar="N", help="End the program after this many launches.")
+@option("--x86-max-cycles", type=_COUNT, metavar="N", help="Stop after this many of the CPU's cycles.")
+@option("--x86-max-inst", type=_COUNT, metavar="N", help="Stop after this many of its instructions.")
+@_file("--x86-debug-isa", "List each of its instructions in this file.")
+@_file("--x86-debug-call", "List its calls of functions, and their returns.")
+@_file("--x86-debug-syscall", "List its system calls.")
+@_file("--x86-debug-loader", "List what each program has in memory as it starts.")
+@_file("--x86-disasm", "Print an ELF file's machine code, and exit.")
 @_file("--si-debug-isa", "List each instruction of a functional run in this file.")
 @_file("--si-disasm", "Print a program's machine code, and exit.")
 @_file("--si-dump-default-config", "Write the default --si-config, and exit.")
@@ -97,24 +108,27 @@ def m2s(ctx: click.Context, /, command: tuple[str, ...], **values: Any) -> None:
     if command and _is_sim_file(command[0]) and len(command) > 1:
         ctx.fail(f"A .sim file takes no arguments, but {command[1]!r} follows it.")
     startup.import_numpy()
-    from lanewise.cli.m2s_session import simulate_gpu
+    from lanewise.cli.m2s_session import simulate_target
 
     if command and _is_sim_file(command[0]):
-        simulate_gpu(flags, Path(command[0]), ())
+        simulate_target(flags, Path(command[0]), ())
     if command and "/" not in command[0] and os.path.isfile(command[0]):  # noqa: PTH113 (never raises)
         command = (f"./{command[0]}", *command[1:])  # Multi2Sim looks here, and not along PATH.
-    simulate_gpu(flags, None, command)
+    simulate_target(flags, None, command)
 
 
 def _answer_question(ctx: click.Context, flags: Flags) -> bool:
     from lanewise.cli.disasm import disasm
+    from lanewise.compat.m2s.cpu import default_cpu_config
     from lanewise.compat.m2s.gpu import default_config
     from lanewise.files import write_atomically
 
-    texts = [HELP.get(flag) or default_config() for flag in _HELP_FLAGS if flags.take(flag)]
+    helps = {"--si-help": default_config(), "--x86-help": default_cpu_config(), **HELP}
+    texts = [text for flag, text in helps.items() if flags.take(flag)]
     sys.stdout.write("\n".join(texts))
     if config := flags.take("--si-dump-default-config"):
         write_atomically(config, default_config().encode())
-    if program := flags.take("--si-disasm"):
+    programs = list(filter(None, map(flags.take, ("--si-disasm", "--x86-disasm"))))
+    for program in programs:
         ctx.invoke(disasm, file=program, build_options=flags.take("--build-options", ""))
-    return bool(texts or config or program)
+    return bool(texts or config or programs)

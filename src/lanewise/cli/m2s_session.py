@@ -1,30 +1,37 @@
 """`lanewise m2s` with a kernel or a program: limits on the whole run, and Multi2Sim's summary and reports."""
 
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from threading import Event, Thread
-from typing import NoReturn, TextIO
+from typing import TYPE_CHECKING, NoReturn, TextIO
 
 from lanewise.cli.exits import FAILED
 from lanewise.cli.job import simulate
 from lanewise.cli.m2s_flags import Flags, warn
+from lanewise.cli.m2s_plan import Plan, make_plan
 from lanewise.cli.options import Shared
 from lanewise.cli.session import Session, TimedSession
 from lanewise.compat.m2s.budget import Budget
-from lanewise.compat.m2s.contexts import command_of
+from lanewise.compat.m2s.contexts import native_command
 from lanewise.compat.m2s.gpu_reports import Totals, general_summary, gpu_report, gpu_summary
-from lanewise.compat.m2s.ini import IniFile, Sections, commented, to_ini
-from lanewise.compat.m2s.machine import Translation, translate
-from lanewise.compat.m2s.memory_reports import memory_report, networks_report
+from lanewise.compat.m2s.hierarchy import CPU, GPU
+from lanewise.compat.m2s.ini import Sections, commented, to_ini
+from lanewise.compat.m2s.memory_reports import Counted, memory_report, networks_report
 from lanewise.compiler import Kernel
 from lanewise.errors import InputError
 from lanewise.files import is_stream, write_atomically
+from lanewise.isa.cpus import require_extra
 from lanewise.launch import Argument, DeviceName, NDRange
 from lanewise.limits import Limits
 from lanewise.report.stop import problems
 from lanewise.result import Result, TimedResult
 
-_REPORTS = "--si-report", "--mem-report", "--net-report"
+if TYPE_CHECKING:
+    from lanewise.guest.linux.kernel import Linux
+    from lanewise.timing.cpu.result import TimedCpuResult
+
 _ENDS = {
     "fault": "SIFault",
     "deadlock": "SIStall",
@@ -33,66 +40,70 @@ _ENDS = {
     "max-cycles": "SIMaxCycles",
     "max-seconds": "MaxTime",
 }
+_CPU_ENDS = {outcome: end.replace("SI", "X86") for outcome, end in _ENDS.items()}
 
 
-def simulate_gpu(flags: Flags, target: Path | None, command: tuple[str, ...]) -> NoReturn:
-    is_detailed = flags.take("--si-sim") == "detailed"
-    if is_detailed:
-        flags.ignore("instructions are listed only with --si-sim functional", "--si-debug-isa")
-    else:
-        flags.ignore("it needs --si-sim detailed", *_REPORTS, "--si-max-cycles")
-        warn(
-            f"{flag} is checked, but has no effect: it needs --si-sim detailed."
-            for flag in ("--mem-config", "--net-config")
-            if flags.has(flag)
-        )
-    if target or command:
-        flags.ignore("a target is given too", "--ctx-config")
-    else:
-        command = command_of(contexts := IniFile.read(flags.take("--ctx-config")))
-        warn(contexts.warnings())
-    paths = [flags.take(flag) for flag in ("--si-config", "--mem-config", "--net-config")]
-    si, mem, net = (IniFile.read(path) if path else None for path in paths)
-    translation = translate(si, mem, net)
-    warn(translation.warnings)
-    if net is None:
-        flags.ignore("it needs a --net-config", "--net-dump-routes")
-    outputs = flags.take_outputs(*_REPORTS, "--net-dump-routes", "--si-debug-isa", "--json")
+def simulate_target(flags: Flags, target: Path | None, command: tuple[str, ...]) -> NoReturn:
+    plan = make_plan(flags, target, command)
+    if plan.programs:
+        command = tuple(plan.programs[0].arguments) if plan.on_cpu else native_command(plan.programs[0])
     shared = Shared(
         target,
         command,
-        translation.machine,
+        plan.translation.machine,
         flags.take("--set", ()),
-        outputs.get("--json"),
+        plan.outputs.get("--json"),
         build_options=flags.take("--build-options", ""),
+        cpu=plan.on_cpu,
     )
-    session = (_Detailed if is_detailed else _Functional)(shared)
-    session.configure(flags, translation, outputs, _routes(net) if net and "--net-dump-routes" in outputs else {})
+    session = (_Detailed if GPU in plan.timed else _Functional)(shared)
+    session.configure(flags, plan)
     flags.ignore_rest("it needs --net-sim")
+    if plan.on_cpu:
+        sys.exit(session.run_on_cpu())
     simulate(session)
 
 
-def _routes(file: IniFile) -> Sections:
-    from lanewise.compat.m2s.standalone import routing_tables
-
-    return routing_tables(file)
-
-
 class _Functional(Session):
+    """Of the GPU. The CPU may be timed all the same."""
+
     gpu_only = True
 
-    def configure(self, flags: Flags, translation: Translation, outputs: dict[str, Path], routes: Sections) -> None:
-        self.outputs = [*outputs.values()]
-        self._paths, self._translation, self._routes = outputs, translation, routes
+    def configure(self, flags: Flags, plan: Plan) -> None:
+        self.outputs = [*plan.outputs.values()]
+        self._plan, self._paths = plan, plan.outputs
         limits = "--si-max-inst", "--si-max-cycles", "--si-max-kernels", "--max-time"
         self._budget = Budget(*(flags.take(flag, 0) for flag in limits))
+        self._cpu_limits = [flags.take(flag, 0) or None for flag in ("--x86-max-inst", "--x86-max-cycles")]
         self._totals = Totals()
         self._end = ""
         self._groups_done = 0
         self._listing: TextIO | None = None
+        self._logs = ExitStack()
         self._is_over = Event()
-        if self._budget.seconds_left and self.shared.command:
+        if self._budget.seconds_left and self.shared.command and not plan.on_cpu:
             Thread(target=self._watch_time, daemon=True).start()
+
+    def run_on_cpu(self) -> int:
+        require_extra()
+        from lanewise.cli.guests import Driver, run_guests
+
+        driver = Driver()
+        if CPU in self._plan.timed:
+            from lanewise.cli.timed_guests import TimedDriver
+
+            driver = TimedDriver(self, self._plan.translation.cpu.number("FastForward"))
+        return run_guests(self, self._plan.programs, driver, self._prepare)
+
+    def _prepare(self, linux: "Linux") -> None:
+        from lanewise.compat.m2s.cpu_logs import LOGS
+
+        instructions, cycles = self._cpu_limits
+        linux.limits = Limits(instructions, cycles, self._budget.seconds_left)
+        linux.say = lambda text: self.say(commented(text.removeprefix("lanewise: ")).rstrip())
+        for flag, log in LOGS.items():
+            if path := self._paths.get(flag):
+                log(linux, self._logs.enter_context(_opened(path)).write)
 
     def _watch_time(self) -> None:
         """For a program that is busy on the host. Time may be up before it has even started."""
@@ -101,7 +112,7 @@ class _Functional(Session):
 
     def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
         if path := self._paths.get("--si-debug-isa"):
-            self._listing = self._listing or _opened(path)
+            self._listing = self._listing or self._logs.enter_context(_opened(path))
             return self.device.run(kernel, ndrange, arguments, list_to=self._listing.write)
         return super().execute(kernel, ndrange, arguments)
 
@@ -127,29 +138,57 @@ class _Functional(Session):
         self._end = self._end or end
         self.end_program()
 
+    @property
+    def _timed_cpu(self) -> "TimedCpuResult":
+        from lanewise.timing.cpu.result import TimedCpuResult
+
+        assert isinstance(self.cpu, TimedCpuResult)
+        return self.cpu
+
+    def _memory(self) -> tuple[Counted | None, int]:
+        """What the hierarchy counted, and in how many of its cycles."""
+        if CPU not in self._plan.timed:
+            return self._totals.timed, self._totals.cycles
+        return self._timed_cpu, round(self._timed_cpu.simulated_seconds * self.device.machine.gpu.clock_mhz * 1e6)
+
+    def _cpu_report(self) -> Sections:
+        from lanewise.compat.m2s.cpu_reports import CpuReport
+
+        return CpuReport(self._timed_cpu, self.device.machine.cpu, self._plan.translation.cpu).sections()
+
     def write_files(self) -> None:
         self._is_over.set()
         super().write_files()
-        if self._listing:
-            self._listing.close()
+        self._logs.close()
+        translation = self._plan.translation
         reports: dict[str, Callable[[], Sections]] = {
             "--si-report": lambda: gpu_report(
-                self._totals, self._translation.gpu_values, self.device.machine.gpu.compute_units
+                self._totals, translation.gpu_values, self.device.machine.gpu.compute_units
             ),
-            "--mem-report": lambda: memory_report(self._totals.timed, self._translation.tables),
-            "--net-report": lambda: networks_report(self._totals.timed, self._translation.tables),
-            "--net-dump-routes": lambda: self._routes,
+            "--x86-report": self._cpu_report,
+            "--mem-report": lambda: memory_report(*self._memory(), translation.tables),
+            "--net-report": lambda: networks_report(*self._memory(), translation.tables),
+            "--net-dump-routes": lambda: self._plan.routes,
         }
         for flag, report in reports.items():
             if flag in self._paths:
                 write_atomically(self._paths[flag], to_ini(report()).encode())
 
     def summary(self) -> str:
-        mhz = self.device.machine.gpu.clock_mhz if self.timed else None
-        end = self._end or "ContextsFinished"
-        general = general_summary(self._budget.seconds_spent, end, self._totals.cycles, mhz)
+        machine, end = self.device.machine, self._end or (self.cpu and _CPU_ENDS.get(self.cpu.outcome))
+        mhz, cycles = machine.gpu.clock_mhz if self.timed else None, self._totals.cycles
+        devices = {**gpu_summary(self._totals, mhz)} if self._totals.launches or self.timed or not self.cpu else {}
         texts = problems(self.log.last) if self.shared.target and self.log.last else []
-        return "".join(map(commented, texts)) + to_ini({**general, **gpu_summary(self._totals, mhz)}).rstrip()
+        if self.cpu:
+            from lanewise.compat.m2s.cpu_reports import cpu_summary
+
+            devices = {**cpu_summary(self.cpu, machine.cpu.clock_mhz), **devices}
+            texts += [self.cpu.stop] if self.cpu.stop and not self._end else []
+            if CPU in self._plan.timed:  # As in Multi2Sim, the cycles are those of the fastest clock.
+                mhz = max(mhz or 0, machine.cpu.clock_mhz)
+                cycles = round(self.cpu.cycles * mhz / machine.cpu.clock_mhz)
+        general = general_summary(self._budget.seconds_spent, end or "ContextsFinished", cycles, mhz)
+        return "".join(map(commented, texts)) + to_ini({**general, **devices}).rstrip()
 
     def exit_status(self) -> int:
         return super().exit_status() or FAILED * bool(self._end)

@@ -20,7 +20,7 @@ from lanewise.machines.presets import DEFAULT
 @click.option("--si-config", "si", type=options.FILE, metavar="FILE", help="With --from-m2s: its GPU.")
 @click.option("--mem-config", "mem", type=options.FILE, metavar="FILE", help="With --from-m2s: its hierarchy.")
 @click.option("--net-config", "net", type=options.FILE, metavar="FILE", help="With --from-m2s: its networks.")
-@click.option("--x86-config", "x86", type=options.FILE, hidden=True)
+@click.option("--x86-config", "x86", type=options.FILE, metavar="FILE", help="With --from-m2s: its CPU.")
 def machines(
     names: tuple[str, ...], settings: tuple[str, ...], tables: bool, from_m2s: bool, **configs: Path | None
 ) -> None:

@@ -1,7 +1,7 @@
 """How `lanewise time --cpu` runs its programs."""
 
 from lanewise.cli.guests import Driver
-from lanewise.cli.session import TimedSession
+from lanewise.cli.session import Session
 from lanewise.guest.header import Mark
 from lanewise.guest.linux.kernel import Linux
 from lanewise.guest.linux.tasks import Thread
@@ -13,7 +13,7 @@ from lanewise.timing.cpu.result import TimedCpuResult
 
 
 class TimedDriver(Driver):
-    def __init__(self, session: TimedSession, fast_forward: int | str = 0) -> None:
+    def __init__(self, session: Session, fast_forward: int | str = 0) -> None:
         self.session, self.sampling = session, session.shared.sampling
         self._fast_forward = fast_forward
 

@@ -32,15 +32,15 @@ def cpu_of(header: bytes) -> Cpu | None:
     return next((cpu for cpu in candidates if (cpu.word, cpu.byte_order) == (4 * header[4], order)), None)
 
 
-def is_for_cpu(path: Path) -> bool:
+def cpu_of_file(path: Path) -> Cpu | None:
     """A pipe is not looked into, since it could not be read again."""
     try:
         if not path.is_file():
-            return False
+            return None
         with path.open("rb") as file:
-            return cpu_of(file.read(20)) is not None
+            return cpu_of(file.read(20))
     except (OSError, ValueError):
-        return False
+        return None
 
 
 def has_extra() -> bool:

@@ -129,12 +129,14 @@ def test_each_flag_that_has_no_effect_is_named():
         "--si-max-cycles": "9",
         "--net-msg-size": "8",
         "--ctx-config": "c",
+        "--x86-sim": "detailed",
+        "--x86-report": "x86",
         "--net-dump-routes": "r",
     }
     words = [word for each in hidden for word in (each.opts[0], "x")[: 2 - each.is_flag]]
     stderr = lanewise("m2s", *words, *(word for pair in idle.items() for word in pair), "k.sim").stderr
     assert all(f"warning: {flag} has no effect" in stderr for flag in [*idle, *(each.opts[0] for each in hidden)])
-    assert "--x86-sim has no effect: the x86 CPU is not simulated yet" in stderr
+    assert "--x86-sim has no effect: a .sim file runs no program" in stderr
     assert ini(stderr)["General"]["SimEnd"] == "ContextsFinished"
 
 

@@ -172,22 +172,16 @@ def test_a_slip_in_a_key_is_named_with_its_line():
     assert warning == "si:3: [Device] Frequncy has no effect: Multi2Sim has no such key here. Did you mean Frequency?"
 
 
-def test_x86_entries_draw_a_warning_and_stay_idle():
-    entries = "".join(f"[Entry t{n}]\nArch = x86\nCore = 0\nThread = {n}\nModule = L1-west\n" for n in (0, 1))
-    machine, (warning,), *_ = translated(mem=TEXTS["mem"] + entries)
-    assert re.search(r"\[Entry t0\] Arch = x86 has no effect.*1 more", warning)
-    assert [entry.device for entry in machine.entries.values()] == ["gpu", "gpu", "cpu"]
-
-
 def test_a_file_for_a_cpu_alone_leaves_the_gpu_its_default():
     mem = TEXTS["mem"].replace("SouthernIslands", "x86").replace("ComputeUnit", "Core")
     machine, warnings, *_ = translated(mem=mem)
-    assert "default hierarchy" in warnings[0]
+    assert "no [Entry] for SouthernIslands, so that gets the default hierarchy" in warnings[0]
     assert {"l1-west", "si-vector-l1-1"} <= machine.caches.keys()
+    assert machine.cpu.cores == 2
 
 
 def test_names_that_a_table_cannot_have_stay_apart():
-    _, _, _, tables = translated(mem=TEXTS["mem"].replace("L1-west", "L1.a").replace("L1-east", "L1:a"))
+    tables = translated(mem=TEXTS["mem"].replace("L1-west", "L1.a").replace("L1-east", "L1:a")).tables
     assert list(tables.spellings["modules"].values())[:2] == ["L1.a", "L1:a"]
 
 

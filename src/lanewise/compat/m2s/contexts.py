@@ -1,37 +1,50 @@
-"""The file of --ctx-config, as a command."""
+"""The file of --ctx-config, as programs."""
 
 import os
 import re
 import shlex
+from itertools import count, takewhile
 from pathlib import Path
 
 from lanewise.compat.m2s.ini import IniFile, Section
+from lanewise.guest.program import Program
 from lanewise.report.words import printable
 
 
-def command_of(file: IniFile) -> tuple[str, ...]:
+def read_contexts(file: IniFile) -> list[Program]:
+    others = takewhile(lambda name: name in file.sections, (f"context {number}" for number in count(1)))
+    contexts = [file.section(name) for name in ("Context 0", *others)]
+    programs = list(map(_program, contexts))
+    for section, _ in file.matching(r"Context \d+"):
+        if not section.asked:
+            section.ignore_all(f"contexts are numbered without gaps, and there is no [Context {len(contexts)}]")
+    return programs
+
+
+def native_command(program: Program) -> tuple[str, ...]:
+    """One that starts the program on the host."""
+    if program.folder is None:
+        return tuple(program.arguments)
+    variables = (program.environment or {}).items() - os.environ.items()
+    steps = [["cd", str(program.folder)], *(["export", f"{name}={value}"] for name, value in sorted(variables))]
+    script = " && ".join(map(shlex.join, [*steps, ["exec", *program.arguments]]))
+    streams = ("<", program.stdin), (">", program.stdout)
+    return "/bin/sh", "-c", script + "".join(f" {arrow} {shlex.quote(str(path))}" for arrow, path in streams if path)
+
+
+def _program(context: Section) -> Program:
     """Paths are relative to Cwd, as in Multi2Sim."""
-    context = file.section("Context 0")
-    for other, _ in file.matching(r"Context [1-9]\d*"):
-        other.ignore_all("one program runs at a time")
     folder = Path(context.text("Cwd", "")).absolute()
-    program = folder / context.text("Exe")
-    stdin, stdout = context.text("Stdin", ""), context.text("Stdout", "")
-    for key, path in (
-        ("Cwd", folder),
-        ("Exe", program),
-        ("Stdin", folder / stdin),
-        ("Stdout", (folder / stdout).parent),
-    ):
-        if "\0" in context.text(key, "") or not os.path.exists(path):  # noqa: PTH110 (never raises)
+    executable = folder / context.text("Exe")
+    stdin, stdout = (folder / name if (name := context.text(key, "")) else None for key in ("Stdin", "Stdout"))
+    for key, path in (("Cwd", folder), ("Exe", executable), ("Stdin", stdin), ("Stdout", stdout and stdout.parent)):
+        if path and ("\0" in context.text(key, "") or not os.path.exists(path)):  # noqa: PTH110 (never raises)
             raise context.error(key, f"needs {printable(str(path))}, which does not exist.")
     variables = _words(context, "Env")
     if not all(re.match(r"[A-Za-z_]\w*=", variable, re.ASCII) for variable in variables):
         raise context.error("Env", "must be a list such as A=1 'B=two words'.")
-    steps = [["cd", str(folder)], *(["export", variable] for variable in variables)]
-    script = " && ".join(map(shlex.join, [*steps, ["exec", str(program), *_words(context, "Args")]]))
-    redirections = [f" {arrow} {shlex.quote(path)}" for arrow, path in (("<", stdin), (">", stdout)) if path]
-    return "/bin/sh", "-c", script + "".join(redirections)
+    environment = {**os.environ, **dict(variable.split("=", 1) for variable in variables)}
+    return Program([str(executable), *_words(context, "Args")], environment, folder, stdin, stdout)
 
 
 def _words(context: Section, key: str) -> list[str]:

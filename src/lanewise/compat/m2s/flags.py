@@ -1,18 +1,14 @@
 """Multi2Sim's flags that are accepted and have no effect, each with the reason that its warning gives."""
 
-_NO_CPU = "the x86 CPU is not simulated yet, so a program runs on the host"
 _NO_LOG = "Lanewise keeps no such log"
 _NO_DRAM = "DRAM is simulated only within a machine, which docs/dram.md describes"
 
 _WITH_VALUES = {
-    _NO_CPU: (
-        "x86-sim x86-config x86-report x86-max-inst x86-max-cycles x86-disasm x86-save-checkpoint x86-load-checkpoint "
-        "x86-last-inst x86-debug-isa x86-debug-syscall x86-debug-loader x86-debug-ctx x86-debug-call "
-        "x86-debug-trace-cache x86-debug-opencl x86-debug-register-file"
-    ),
+    "there are no checkpoints, but FastForward in --x86-config skips ahead": "x86-save-checkpoint x86-load-checkpoint",
+    "a run can stop only at a count, which --x86-max-inst gives": "x86-last-inst",
     _NO_LOG: (
         "elf-debug opencl-debug esim-debug inifile-debug call-debug si-debug si-debug-driver si-debug-scheduler "
-        "mem-debug mmu-debug net-debug"
+        "mem-debug mmu-debug net-debug x86-debug-ctx x86-debug-trace-cache x86-debug-opencl x86-debug-register-file"
     ),
     _NO_DRAM: "dram-config dram-sim dram-debug dram-report dram-request dram-max-cycles dram-debug-activity",
     "Lanewise neither writes nor shows Multi2Sim's traces and plots": "trace visual net-visual",
@@ -24,11 +20,11 @@ _WITH_VALUES = {
 }
 
 IGNORED_OPTIONS = {f"--{name}": reason for reason, names in _WITH_VALUES.items() for name in names.split()}
-IGNORED_SWITCHES = {"--x86-help": _NO_CPU, "--dram-help": _NO_DRAM}
+IGNORED_SWITCHES = {"--dram-help": _NO_DRAM}
 
 HELP = {
     "--ctx-config-help": """\
-[Context 0]            Exe, Args, Env, Cwd, Stdin, Stdout
+[Context N]            Exe, Args, Env, Cwd, Stdin, Stdout
 """,
     "--mem-help": """\
 [General]              Frequency, PageSize, PeerTransfers
@@ -37,7 +33,9 @@ HELP = {
   for a cache          Geometry, LowModules, LowNetwork, LowNetworkNode
   for a main memory    BlockSize, Latency, Ports, DirectorySize, DirectoryAssoc, DirectoryLatency
 [Network NAME]         DefaultBandwidth, DefaultInputBufferSize, DefaultOutputBufferSize
-[Entry NAME]           Arch (SouthernIslands), ComputeUnit, and Module or DataModule and ConstantDataModule
+[Entry NAME]           Arch
+  for SouthernIslands  ComputeUnit, and Module or DataModule and ConstantDataModule
+  for x86              Core, Thread, and Module or DataModule and InstModule
 """,
     "--net-help": """\
 [General]                    Frequency

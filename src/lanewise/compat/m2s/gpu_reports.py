@@ -50,7 +50,7 @@ class Totals:
 
 def general_summary(real_seconds: float, end: str, cycles: int, mhz: float | None) -> Sections:
     """Without a clock, nothing was timed."""
-    return {"General": {"RealTime": f"{real_seconds:.2f} [s]", "SimEnd": end, **_simulated_time(cycles, mhz)}}
+    return {"General": {"RealTime": f"{real_seconds:.2f} [s]", "SimEnd": end, **simulated_time(cycles, mhz)}}
 
 
 def gpu_summary(totals: Totals, mhz: float | None) -> Sections:
@@ -60,7 +60,7 @@ def gpu_summary(totals: Totals, mhz: float | None) -> Sections:
         "Instructions": totals.instructions,
         "InstructionsPerSecond": round(totals.instructions / seconds) if seconds else 0,
         **_counts(totals),
-        **_simulated_time(totals.cycles, mhz),
+        **simulated_time(totals.cycles, mhz),
     }
     if mhz:
         values["CyclesPerSecond"] = round(totals.cycles / seconds) if seconds else 0
@@ -78,7 +78,7 @@ def gpu_report(totals: Totals, config: dict[str, Values], compute_units: int) ->
     return sections
 
 
-def _simulated_time(cycles: int, mhz: float | None) -> dict[str, object]:
+def simulated_time(cycles: int, mhz: float | None) -> dict[str, object]:
     if mhz is None:
         return {}
     return {"SimTime": f"{cycles * 1000 / mhz:.2f} [ns]", "Frequency": f"{mhz:.0f} [MHz]", "Cycles": cycles}

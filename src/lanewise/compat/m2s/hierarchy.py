@@ -1,22 +1,30 @@
 """The file of --mem-config, as the tables of a hierarchy."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import count
 
 from lanewise.compat.m2s.ini import IniFile, Section
 from lanewise.compat.m2s.modules import HEADER_BYTES, cache_fields, main_memory_fields, range_fields
 from lanewise.compat.m2s.networks import Described, Table, in_other_cycles, read_defaults, read_frequency
+from lanewise.machines.cpu import MAX_CORES
 from lanewise.report.words import printable
 
-_ARCHITECTURES = "SouthernIslands", "x86", "ARM", "MIPS", "Evergreen", "Fermi", "Kepler", "HSA"
+GPU, CPU = "SouthernIslands", "x86"
+_NOT_SIMULATED = "ARM", "MIPS", "Evergreen", "Fermi", "Kepler", "HSA"
 _SWITCH_LATENCY = 2  # a link to the switch, and one from it
 _AMPLE_MESSAGES = 4
 _ROLES = {"gpu": ("scalar", "ConstantDataModule"), "cpu": ("instructions", "InstModule")}
 
 
-def is_for_gpu(entry: Section) -> bool:
-    return entry.choice("Arch", _ARCHITECTURES) == "SouthernIslands"
+def entries_for(file: IniFile, *architectures: str) -> list[Section]:
+    every = GPU, CPU, *_NOT_SIMULATED
+    return [entry for entry in file.named("Entry").values() if entry.choice("Arch", every) in architectures]
+
+
+def seat_of(entry: Section) -> tuple[int, int]:
+    """Its core and its thread."""
+    return entry.integer("Core", least=0, most=MAX_CORES - 1), entry.integer("Thread", 0, least=0)
 
 
 class Tables:
@@ -26,6 +34,13 @@ class Tables:
         self.tables: dict[str, dict[str, Table]] = {"entries": {}, "caches": {}, "memories": {}, "networks": {}}
         self.spellings: dict[str, dict[str, str]] = {"entries": {}, "modules": {}, "networks": {}}  # by table name
         self.descriptions: dict[str, dict[str, object]] = {}  # of each module, as a report repeats it
+        self.unreported: set[tuple[str, str]] = set()  # by kind and name: the default hierarchy of an idle device
+
+    def names(self) -> set[tuple[str, str]]:
+        return {(kind, name) for kind, names in self.spellings.items() for name in names}
+
+    def reported(self, kind: str) -> dict[str, str]:
+        return {name: text for name, text in self.spellings[kind].items() if (kind, name) not in self.unreported}
 
     def new_name(self, kind: str, spelling: str) -> str:
         taken = self.spellings[kind]
@@ -52,15 +67,18 @@ class Hierarchy:
         self._network_names: dict[str, str] = {}
         self._end_nodes: dict[str, set[str]] = {}  # of each external network that is in use
         self._largest_lines: dict[str, int] = {}  # on each network
+        self._idle_cores = count(MAX_CORES)  # which no machine has. Their modules are checked all the same.
 
-    def add(self, compute_units: int) -> None:
+    def add(self, compute_units: int, cores: int, threads: int) -> None:
         for key, module in self._modules.items():
             self._add_module(self._names[key], module)
         lowers = {name for cache in self._into.tables["caches"].values() for name in cache["below"]}
         for key, module in self._modules.items():
             if self._names[key] not in lowers:
                 module.ignore("no cache is above this module", "HighNetwork", "HighNetworkNode")
-        self._add_entries(compute_units)
+        self._add_gpu_entries(compute_units)
+        self._add_cpu_entries(cores, threads)
+        self._add_idle_entries()
         for key, section in self._built_in.items():
             if key in self._network_names:
                 self._into.tables["networks"][self._network_names[key]] = self._single_switch(key, section)
@@ -143,30 +161,56 @@ class Hierarchy:
             section.ignore(reason, "DefaultInputBufferSize", "DefaultOutputBufferSize")
         return in_other_cycles(table, self._mhz / self._gpu_mhz)
 
-    def _add_entries(self, compute_units: int) -> None:
+    def _add_gpu_entries(self, compute_units: int) -> None:
         units: dict[int, Section] = {}
-        cores: set[tuple[str, ...]] = set()
-        for entry in self._file.named("Entry").values():
-            if is_for_gpu(entry):
-                table, first = self._entry(entry, "gpu"), entry.integer("ComputeUnit", least=0, most=1023)
-                if (other := units.setdefault(first, entry)) is not entry:
-                    raise entry.error("ComputeUnit", f"is that of [{printable(other.name)}] too. Change one.")
-                if first >= compute_units:
-                    entry.warn("ComputeUnit", f"has no effect: the GPU has only {compute_units}, counted from 0.")
-            else:
-                table, first = self._entry(entry, "cpu"), len(cores)
-                problem = "has no effect, nor have its Core, Thread and modules: it is not simulated yet."
-                entry.warn("Arch", f"= {printable(entry.text('Arch'))} {problem}")
-                entry.text("Thread", "")
-                # The threads of a core enter together.
-                if (core := (entry.text("Core", entry.name), *table.values())) in cores:
-                    continue
-                cores.add(core)
-            name = self._into.new_name("entries", _own_name(entry))
-            self._into.tables["entries"][name] = table | {"first": first, "count": 1}
-        if units and (missing := [unit for unit in range(compute_units) if unit not in units]):
+        for entry in entries_for(self._file, GPU):
+            table, first = self._entry(entry, "gpu"), entry.integer("ComputeUnit", least=0, most=1023)
+            if (other := units.setdefault(first, entry)) is not entry:
+                raise entry.error("ComputeUnit", f"is that of [{printable(other.name)}] too. Change one.")
+            if first >= compute_units:
+                entry.warn("ComputeUnit", f"has no effect: the GPU has only {compute_units}, counted from 0.")
+            self._enter(entry, table, first)
+        self._require_entries(units or range(compute_units), compute_units, "compute unit", "NumComputeUnits")
+
+    def _add_cpu_entries(self, cores: int, threads: int) -> None:
+        """A core enters where its first thread does."""
+        seats: dict[tuple[int, int], Section] = {}
+        for entry in entries_for(self._file, CPU):
+            if (other := seats.setdefault(seat_of(entry), entry)) is not entry:
+                raise entry.error("Thread", f"and Core are those of [{printable(other.name)}] too. Change one.")
+        tables: dict[int, Table] = {}
+        for (core, thread), entry in sorted(seats.items()):
+            table = self._entry(entry, "cpu")
+            if core >= cores:
+                entry.warn("Core", f"has no effect: the CPU has only {cores}, counted from 0.")
+            elif thread >= threads:
+                entry.warn("Thread", f"has no effect: a core has only {threads}, counted from 0.")
+            elif tables.setdefault(core, table) != table:
+                entry.warn("Thread", "has no effect, nor have its modules: a core's threads use those of its first.")
+            if tables.get(core) != table:
+                self._enter(entry, table, next(self._idle_cores))
+            elif tables[core] is table:
+                self._enter(entry, table, core)
+        caches = self._into.tables["caches"]
+        for name in caches.keys() & {table[role] for table in tables.values() for role in ("data", "instructions")}:
+            caches[name]["protocol"] = "moesi"  # Only a GPU's accesses may use the state N.
+        self._require_entries(tables if seats else range(cores), cores, "core", "Cores")
+
+    def _add_idle_entries(self) -> None:
+        for entry in entries_for(self._file, *_NOT_SIMULATED):
+            self._enter(entry, self._entry(entry, "cpu"), next(self._idle_cores))
+            problem = "has no effect, nor have its other keys and its modules: it is not timed."
+            entry.warn("Arch", f"= {printable(entry.text('Arch'))} {problem}")
+            entry.asked |= {key: key for key in entry.settings}
+
+    def _enter(self, entry: Section, table: Table, first: int) -> None:
+        name = self._into.new_name("entries", _own_name(entry))
+        self._into.tables["entries"][name] = table | {"first": first, "count": 1}
+
+    def _require_entries(self, entered: Collection[int], count: int, unit: str, key: str) -> None:
+        if missing := [number for number in range(count) if number not in entered]:
             raise Section(self._file, "Entry", 0).error(
-                "", f"is missing for compute unit {missing[0]} of {compute_units}. Add one, or lower NumComputeUnits."
+                "", f"is missing for {unit} {missing[0]} of {count}. Add one, or lower {key}."
             )
 
     def _entry(self, entry: Section, device: str) -> Table:

@@ -1,15 +1,17 @@
-"""Joins Multi2Sim's three files into one machine."""
+"""Joins Multi2Sim's four files into one machine."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from lanewise.compat.m2s.default_hierarchy import default_hierarchy
+from lanewise.compat.m2s.cpu import KEYS as CPU_KEYS
+from lanewise.compat.m2s.cpu import CpuConfig, read_cpu
+from lanewise.compat.m2s.default_hierarchy import default_cpu_hierarchy, default_gpu_hierarchy
 from lanewise.compat.m2s.gpu import KEYS, Values, read_gpu
-from lanewise.compat.m2s.hierarchy import Hierarchy, Tables, is_for_gpu
-from lanewise.compat.m2s.ini import UNKNOWN, IniFile
+from lanewise.compat.m2s.hierarchy import CPU, GPU, Hierarchy, Tables, entries_for, seat_of
+from lanewise.compat.m2s.ini import UNKNOWN, IniFile, to_ini
 from lanewise.compat.m2s.modules import HEADER_BYTES
 from lanewise.compat.m2s.networks import read_frequency, read_networks
 from lanewise.errors import InputError
@@ -18,11 +20,14 @@ from lanewise.machines.loading import machine_from_table
 from lanewise.machines.rules import GIB
 
 _ADDRESS_SPACE_BYTES = 4 * GIB
+_MOST_MHZ = 10_000
 _FIRST_WORDS = {
     "si": {name.lower() for name in KEYS} | {"lds", "sispatialreport"},
     "mem": {"cachegeometry", "module", "entry", "network"},
     "x86": {"pipeline", "queues", "tracecache", "branchpredictor", "functionalunits"},
 }
+
+_ONLY_FOR_X86 = {key.lower() for key in CPU_KEYS["General"]} - {"frequency"}
 
 
 class Translation(NamedTuple):
@@ -30,26 +35,51 @@ class Translation(NamedTuple):
     warnings: list[str]
     gpu_values: dict[str, Values]  # by Multi2Sim's sections and keys
     tables: Tables
+    cpu: CpuConfig
+    entered: set[str]  # the devices that --mem-config has entries for
 
 
-def translate(si: IniFile | None, mem: IniFile | None, net: IniFile | None) -> Translation:
-    files = [file for file in (si, mem, net) if file]
+def translate(
+    si: IniFile | None, mem: IniFile | None, net: IniFile | None, x86: IniFile | None = None, used: Container[str] = ()
+) -> Translation:
+    """The machine has the devices that the files describe and those that are `used`, by their names in an [Entry].
+
+    One that it lacks is there all the same, but draws no warnings and is in no report.
+    """
+    files = [file for file in (si, mem, net, x86) if file]
     place = ", ".join(file.name for file in files) or "Multi2Sim's defaults"
     if mem and not mem.named("Entry"):
         raise InputError(
-            f"{mem.name}: has no [Entry NAME], so nothing enters its hierarchy. Add one for each compute unit."
+            f"{mem.name}: has no [Entry NAME], so nothing enters its hierarchy. Add one for each compute unit or core."
         )
-    si, mem, net = (file or IniFile(place) for file in (si, mem, net))
-    warnings = []
-    entries = sum(map(is_for_gpu, mem.named("Entry").values()))
-    gpu = read_gpu(si, entries)
+    mem, net = mem or IniFile(place), net or IniFile(place)
+    entries = {device: entries_for(mem, device) for device in (GPU, CPU)}
+    has = {device: bool(file or entries[device]) or device in used for device, file in ((GPU, si), (CPU, x86))}
+    has[GPU] |= not has[CPU]
+    # The hierarchy counts the GPU's cycles, so without a GPU those may as well be its own.
+    clock = {"Device": {"Frequency": min(read_frequency(mem), _MOST_MHZ)}}
+    gpu = read_gpu(si or IniFile(place, "" if has[GPU] else to_ini(clock)), len(entries[GPU]))
+    cpu = read_cpu(x86 or IniFile(place), len({seat_of(entry)[0] for entry in entries[CPU]}) or 1)
     gpu_mhz, compute_units = gpu.in_force["Device"]["Frequency"], gpu.in_force["Device"]["NumComputeUnits"]
-    hierarchies = [mem] if entries else [mem, default_hierarchy(compute_units)]
-    if mem in files and not entries:
-        warnings.append(f"{mem.name}: has no [Entry] for SouthernIslands, so the GPU gets the default hierarchy.")
+    units = compute_units, cpu.number("Cores"), cpu.number("Threads")
     tables, external, network_mhz = Tables(), read_networks(net), read_frequency(net)
-    for file in hierarchies:
-        Hierarchy(file, tables, gpu_mhz, external, network_mhz).add(compute_units)
+    Hierarchy(mem, tables, gpu_mhz, external, network_mhz).add(*units)
+    needs_cores = has[CPU] or len(mem.named("Entry")) > len(entries[GPU])
+    defaults = {GPU: default_gpu_hierarchy(compute_units)} if not entries[GPU] else {}
+    defaults |= {CPU: default_cpu_hierarchy(cpu.number("Cores"))} if needs_cores and not entries[CPU] else {}
+    warnings = []
+    for device, file in defaults.items():
+        before = tables.names()
+        Hierarchy(file, tables, gpu_mhz, external, network_mhz).add(*units)
+        if not has[device]:
+            tables.unreported |= tables.names() - before
+        elif mem in files:
+            warnings.append(f"{mem.name}: has no [Entry] for {device}, so that gets the default hierarchy.")
+    if entries[CPU] and (ratio := min(read_frequency(mem), cpu.number("Frequency")) / gpu_mhz) > 1:
+        mem.section("General").warn(
+            "Frequency",
+            f"is not met exactly: caches count the GPU's cycles, so the CPU's latencies go in steps of {ratio:.3g}.",
+        )
     for network in external.values():
         tables.tables["networks"][tables.new_name("networks", network.name)] = network.table
         network.section.warn("", "has no effect on a kernel, nor have its nodes, links and routes: no module uses it.")
@@ -60,12 +90,13 @@ def translate(si: IniFile | None, mem: IniFile | None, net: IniFile | None) -> T
         "page_bytes": general.as_field("PageSize", "memory.page_bytes", general.integer("PageSize", 4096)),
     }
     warnings += [warning for file in files for warning in file.warnings()]
+    devices = {"gpu": gpu.fields, "cpu": cpu.fields} if needs_cores else {"gpu": gpu.fields}
     try:
-        machine = machine_from_table({"name": "multi2sim", "gpu": gpu.fields, "memory": memory, **tables.tables}, place)
+        machine = machine_from_table({"name": "multi2sim", **devices, "memory": memory, **tables.tables}, place)
     except InputError as error:
         slips = [warning for warning in warnings if UNKNOWN in warning]  # which may be the cause
         raise InputError("\n".join([str(error), *slips])) from None
-    return Translation(machine, warnings, gpu.in_force, tables)
+    return Translation(machine, warnings, gpu.in_force, tables, cpu, set(filter(entries.get, entries)))
 
 
 def translate_files(paths: Sequence[Path], by_kind: dict[str, Path]) -> Translation:
@@ -75,10 +106,10 @@ def translate_files(paths: Sequence[Path], by_kind: dict[str, Path]) -> Translat
         kind = _kind_of(file := IniFile.read(path))
         if files.setdefault(kind, file) is not file:
             raise InputError(f"{path}: is a --{kind}-config, and so is {files[kind].name}. Name the one to use.")
-    translation = translate(files.get("si"), files.get("mem"), files.get("net"))
-    if "x86" in files:
-        translation.warnings.append(f"{files['x86'].name}: has no effect as --x86-config: no CPU is simulated yet.")
-    return translation
+    if x86 := files.get("x86"):
+        x86.section("General").ignore("it is no part of a machine. Give --fast-forward to `time`", "FastForward")
+        x86.section("Pipeline").ignore("it is no part of a machine. The JSON always has them", "OccupancyStats")
+    return translate(files.get("si"), files.get("mem"), files.get("net"), x86)
 
 
 def _files_in(path: Path) -> list[Path]:
@@ -88,7 +119,7 @@ def _files_in(path: Path) -> list[Path]:
     for kind in ("si", "mem", "net", "x86"):
         found += sorted(path.glob(f"{kind}-config")) or sorted(path.glob(f"{kind}-*"))
     if not found:
-        raise InputError(f"{path}: has no si-config, mem-config or net-config. Name the files themselves.")
+        raise InputError(f"{path}: has no si-config, x86-config, mem-config or net-config. Name the files themselves.")
     return found
 
 
@@ -99,6 +130,8 @@ def _kind_of(file: IniFile) -> str:
     for kind, words in _FIRST_WORDS.items():
         if words & first_words:
             return kind
-    if "general" in file.sections and file.sections["general"].settings.keys() & {"cores", "threads"}:
+    if "general" in file.sections and file.sections["general"].settings.keys() & _ONLY_FOR_X86:
         return "x86"
-    raise InputError(f"{file.name}: has no section of Multi2Sim's --si-config, --mem-config or --net-config.")
+    raise InputError(
+        f"{file.name}: has no section of Multi2Sim's --si-config, --x86-config, --mem-config or --net-config."
+    )

@@ -1,36 +1,49 @@
 """The reports of --mem-report and --net-report, under Multi2Sim's names."""
 
 from collections.abc import Mapping
+from typing import Protocol
 
 from msgspec.structs import replace
 
 from lanewise.compat.m2s.hierarchy import Tables
 from lanewise.compat.m2s.ini import Sections, ratio
 from lanewise.compat.m2s.network_reports import network_report
-from lanewise.counters import CacheCounters
-from lanewise.result import TimedResult
+from lanewise.counters import CacheCounters, ChannelCounters, NetworkCounters
 
 _UNUSED = CacheCounters(hits=0, misses=0, merged=0, writes=0, write_backs=0, stalled_cycles=0)
 
 
-def memory_report(result: TimedResult | None, tables: Tables) -> Sections:
+class Counted(Protocol):
+    """The result of the GPU or of the CPU."""
+
+    @property
+    def modules(self) -> dict[str, CacheCounters]: ...
+
+    @property
+    def networks(self) -> dict[str, NetworkCounters]: ...
+
+    @property
+    def channels(self) -> dict[str, ChannelCounters]: ...
+
+
+def memory_report(result: Counted | None, cycles: int, tables: Tables) -> Sections:
     counters = _counters(result) if result else {}
     modules = {
         spelling: tables.descriptions[name] | _module(counters.get(name, _UNUSED))
-        for name, spelling in tables.spellings["modules"].items()
+        for name, spelling in tables.reported("modules").items()
     }
-    return {**modules, **networks_report(result, tables)}
+    return {**modules, **networks_report(result, cycles, tables)}
 
 
-def networks_report(result: TimedResult | None, tables: Tables) -> Sections:
+def networks_report(result: Counted | None, cycles: int, tables: Tables) -> Sections:
     sections: dict[str, Mapping[str, object]] = {}
-    if result:
-        for name, network in result.networks.items():
-            sections |= network_report(tables.spellings["networks"][name], network, result.cycles)
+    for name, spelling in tables.reported("networks").items():
+        if result and name in result.networks:
+            sections |= network_report(spelling, result.networks[name], cycles)
     return sections
 
 
-def _counters(result: TimedResult) -> dict[str, CacheCounters]:
+def _counters(result: Counted) -> dict[str, CacheCounters]:
     """A main memory without a directory hits every time."""
     counters: dict[str, CacheCounters] = {}
     for channel in result.channels.values():

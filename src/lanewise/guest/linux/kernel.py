@@ -68,6 +68,8 @@ class Linux:
         self.traced = False  # whether batches leave a trace, and end before whatever timing has to put in order
         self.reserved: dict[int, Handler] = {}  # system calls of our own
         self.say: Callable[[str], None] = _to_standard_error
+        self.on_batch: list[Callable[[Thread], None]] = []
+        self.on_call: list[Callable[[Thread, int | None], None]] = []  # as it starts, and with its result or -errno
         self.outside_signals: deque[int] = deque()  # for the programs. A signal's handler may add to it.
 
         self.now = 0
@@ -176,6 +178,8 @@ class Linux:
         thread.instructions += context.executed
         thread.process.program.instructions += context.executed
         thread.is_at_call, thread.is_spinning = stop == Stop.SYSTEM_CALL, stop == Stop.PAUSE
+        for tell in self.on_batch:
+            tell(thread)
         if stop == Stop.FAULT:
             thread.fault = context.fault
         if most is not None and self.instructions >= most:

@@ -59,6 +59,8 @@ def _start_call(thread: Thread) -> Outcome:
         thread.call_name = thread.abi.calls.get(number) or f"number {number}"
         handler = CALLS.get(thread.call_name)
     linux.call_counts[thread.call_name] += 1
+    for tell in linux.on_call:
+        tell(thread, None)
     return handler(thread) if handler else thread.lacks(thread.call_name)
 
 
@@ -71,6 +73,8 @@ def _finish_call(thread: Thread, value: int, error: int) -> None:
             is_thumb = abi.cpu.family == "arm" and context.pc & 1
             context.pc -= 2 if is_thumb else abi.call_bytes
             return
+    for tell in thread.linux.on_call:
+        tell(thread, -error or value)
     thread.set_result(value, error)
 
 

@@ -86,7 +86,8 @@ def is_ordinary(mnemonic: str) -> bool:
     """Whether its order is NONE whatever its operands, control registers apart."""
     name = f"{mnemonic}:rm"
     is_refused = look_up(table.BEYOND_V2, name) or is_among(table.PRIVILEGED, name)
-    return not (" " in mnemonic or is_refused or look_up(table.ORDERS, name))
+    order = look_up(table.ORDERS, name)
+    return not (" " in mnemonic or is_refused or order)
 
 
 @cache
