@@ -19,16 +19,19 @@ from lanewise.machines.idle import idle_network_warnings
 from lanewise.report.findings import check_report
 from lanewise.report.review import Review
 from lanewise.report.stop import problems
+from lanewise.report.viewer import overview, viewer_for
 from lanewise.result import Result, SimulationError, TimedResult
 from lanewise.sampling import Sampling
 from lanewise.system.arguments import bound
-from lanewise.system.device import Device
+from lanewise.system.device import Device, identity_of
 
 if TYPE_CHECKING:
     from lanewise.sweeps.study import Sweep
 
 Extent = SupportsIndex | Sequence[SupportsIndex]
 AnyResult = TypeVar("AnyResult", bound=Result)
+
+TimedResult.notebook_view = overview
 
 
 def compile(source: str | Path, options: str | Sequence[str] | None = "") -> Program:
@@ -81,14 +84,21 @@ def time(
     sample_skip: bool = False,
     sample_level: str = "no",
     sample_num: int = 1,
+    html: str | Path | None = None,
+    window: tuple[int, int] | None = None,
+    perfetto: str | Path | None = None,
 ) -> TimedResult:
     """Simulates one launch cycle by cycle, from cold caches. The buffers end as they do with `run`."""
     device = _device(machine, settings, Limits(max_instructions, max_cycles, max_seconds), plugins)
     device.sampling = Sampling(sample, sample_skip, sample_level, sample_num)
+    if viewer := viewer_for(html, window, perfetto, device.machine.gpu.clock_mhz, flag=""):
+        device.recorder = viewer.recorder
     for warning in (*idle_network_warnings(device.machine), *device.gpu.memory.warnings):
         warnings.warn(warning, stacklevel=2)
     with bound(_checked(kernel).info, arguments) as values:
         result = device.time(kernel, _ndrange(global_size, local_size), values)
+    for warning in viewer.write(kernel.name, device.machine.name, {identity_of(kernel): (1, result)}) if viewer else ():
+        warnings.warn(warning, stacklevel=2)
     return _finished(result)
 
 

@@ -13,11 +13,14 @@ from lanewise.limits import Limits
 from lanewise.machines.mini import MAX_MEMORY_WORDS, configured
 from lanewise.report.mini import mini_report as report
 from lanewise.report.stop import stop_text
-from lanewise.result import SimulationError
+from lanewise.report.viewer import overview
+from lanewise.result import SimulationError, TimedResult
 from lanewise.system.mini import MiniResult, Watchers, run_mini
 from lanewise.timing.mini.launch import Issue
 
 __all__ = ["Builder", "assemble", "disassemble", "report", "run"]
+
+TimedResult.notebook_view = overview
 
 
 def run(

@@ -29,6 +29,7 @@ class Core(Struct, frozen=True):
     thread: str  # wavefront, or thread
     phases: tuple[Phase, ...]  # with one called "issue", which is when an instruction counts as running
     lanes: int = 0  # of an instruction's mask, if it has one
+    out_of_order: bool = False  # If so, its instructions are shown in the order of their starts, not of their issue.
 
 
 class Code(Struct, frozen=True, array_like=True):

@@ -1,6 +1,7 @@
 """What a launch did. These fields are also those of the JSON output, so they are only ever added to."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import ClassVar, Literal
 
 from msgspec import Struct, field
 
@@ -120,6 +121,11 @@ class TimedResult(Result, frozen=True):
     unsampled: str = ""  # why it was timed in full although sampling was asked for
     values_valid: bool = True  # False if work was skipped, so that buffers and printed text may be wrong
     marks: dict[str, MarkedLoop] = field(default_factory=dict)  # by label, if sampling is on
+
+    notebook_view: ClassVar[Callable[["TimedResult"], str | None]] = lambda _: None  # The Python API sets it.
+
+    def _repr_html_(self) -> str | None:
+        return TimedResult.notebook_view(self)
 
 
 class CpuPart(Struct, frozen=True):

@@ -10,7 +10,7 @@ from lanewise.cli import startup
 from lanewise.cli.exits import FAILED, INTERRUPTED, UNUSABLE_INPUT
 from lanewise.errors import LanewiseError
 
-_COMMANDS = "run check time debug sweep cc disasm machines network icd oclgrind-kernel oclgrind m2s minigpu"
+_COMMANDS = "run check time view debug sweep cc disasm machines network icd oclgrind-kernel oclgrind m2s minigpu"
 
 
 class _Commands(click.Group):

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from lanewise.isa.mini.program import Program
     from lanewise.limits import Limits
     from lanewise.system.mini import MiniResult
+    from lanewise.timing.recorder.recorder import Recorder
 
 _MAX_PROGRAM_BYTES = 4 * MIB
 _MAX_MEMORY_FILE_BYTES = 256 * MIB
@@ -59,6 +60,7 @@ def _field_options(command: options.Command) -> options.Command:
 @click.option("--dump", is_flag=False, flag_value=_UNSAID, metavar="[START:COUNT]", help="Print global memory.")
 @click.option("--sweep", is_flag=False, flag_value=_UNSAID, metavar="[N,N,...]", help="Try several --warps.")
 @click.option("--json", type=options.FILE, is_flag=False, flag_value="-", metavar="[FILE]", help="Also write JSON.")
+@options.viewer
 @click.option("--max-instructions", type=int, metavar="N", help="Stop after this many warp instructions.")
 @click.option("--max-cycles", type=int, metavar="N", help="Stop after this many cycles.")
 @click.option("--max-seconds", type=float, metavar="S", help="Stop after simulating for this long.")
@@ -78,15 +80,21 @@ def minigpu(ctx: click.Context, /, prog: Path, data: Path | None, json: Path | N
     from lanewise.report.document import to_json
     from lanewise.report.mini import mini_report, sweep_report
     from lanewise.report.stop import stop_text
+    from lanewise.report.viewer import viewer_for
+    from lanewise.timing.mini.launch import CLOCK_MHZ
 
     shared = options.Shared(**{name: value for name, value in values.items() if name.startswith("max_")})
-    shared.check_outputs([json], [prog, *filter(None, [data])])
+    if values["sweep"] is not None and (values["html"] or values["perfetto"]):
+        raise InputError("--html and --perfetto show one run. Leave out --sweep, and give --warps.")
+    viewer = viewer_for(values["html"], values["window"], values["perfetto"], CLOCK_MHZ)
+    recorder = viewer.recorder if viewer else None
+    shared.check_outputs([json, values["html"], values["perfetto"]], [prog, *filter(None, [data])])
     initial, given = _load_memory(data, values["memory_words"])
     dumped = _dumped(values["dump"], len(initial))
     results = []
     for each in _swept(values["sweep"], grid, core):
         memory = initial.copy()
-        results.append(result := _run(program, memory, grid, each, shared.limits, values["trace"]))
+        results.append(result := _run(program, memory, grid, each, shared.limits, values["trace"], recorder))
         if result.stop:
             break
     try:
@@ -96,6 +104,8 @@ def minigpu(ctx: click.Context, /, prog: Path, data: Path | None, json: Path | N
     finally:
         if json is not None:
             write_atomically(json, to_json(core, results))
+        for warning in viewer.write(prog.name, "Mini", {result.kernel: (1, result)}) if viewer else ():
+            print(f"lanewise: warning: {warning}", file=sys.stderr)
     if result.stop is None:
         print(mini_report(result) if values["sweep"] is None else sweep_report(results), file=sys.stderr)
         return
@@ -160,7 +170,13 @@ def _swept(text: str | None, grid: Grid, core: MiniCore) -> list[MiniCore]:
 
 
 def _run(
-    program: "Program", memory: "NDArray[np.int32]", grid: Grid, core: MiniCore, limits: "Limits", trace: bool
+    program: "Program",
+    memory: "NDArray[np.int32]",
+    grid: Grid,
+    core: MiniCore,
+    limits: "Limits",
+    trace: bool,
+    recorder: "Recorder | None",
 ) -> "MiniResult":
     from lanewise.cli.progress_bar import ProgressBar
     from lanewise.isa.mini.program import spell
@@ -170,8 +186,8 @@ def _run(
     if trace:
         texts = [spell(program.words, pc) for pc in range(len(program.words))]
         print(trace_heading(core))
-        watchers = Watchers(on_issue=lambda issue: print(trace_row(core, issue, texts[issue.pc])))
+        watchers = Watchers(on_issue=lambda issue: print(trace_row(core, issue, texts[issue.pc])), recorder=recorder)
         return run_mini(program, memory, grid, core, limits, watchers)
     bar = ProgressBar(Path(program.name).stem)
     with bar:
-        return run_mini(program, memory, grid, core, limits, Watchers(bar.update))
+        return run_mini(program, memory, grid, core, limits, Watchers(bar.update, recorder=recorder))

@@ -54,6 +54,12 @@ _SAMPLING = (
     option("--sample-num", type=int, default=1, metavar="N", help="For marked loops: the iterations to run (1)."),
 )
 
+_VIEWER = (
+    option("--html", type=FILE, metavar="FILE", help="Also write the viewer: one page that opens offline."),
+    option("--window", metavar="FROM:TO", help="The cycles that its Pipeline and Memory views cover."),
+    option("--perfetto", type=FILE, metavar="FILE", help="Also write the timeline, for ui.perfetto.dev."),
+)
+
 _CPU = (
     option("--cpu", is_flag=True, help="Put the program itself on the simulated CPU. Separate several with :::."),
     option("--num-cpus", type=click.IntRange(1), metavar="N", help="The CPU's cores, as --set cpu.cores=N."),
@@ -96,6 +102,9 @@ class Shared(NamedTuple):
     num_cpus: int | None = None
     device: "DeviceName | None" = None
     no_compare: bool = False
+    html: Path | None = None
+    window: str | None = None
+    perfetto: Path | None = None
 
     @property
     def sampling(self) -> "Sampling":
@@ -171,6 +180,10 @@ def simulation(command: Command) -> Command:
 
 def sampling(command: Command) -> Command:
     return _all_of(_SAMPLING, command)
+
+
+def viewer(command: Command) -> Command:
+    return _all_of(_VIEWER, command)
 
 
 def cpu(command: Command) -> Command:

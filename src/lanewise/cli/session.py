@@ -17,6 +17,7 @@ from lanewise.report.document import program_to_json, to_json
 from lanewise.report.launches import LaunchLog, launch_report, launches_report
 from lanewise.report.memory import memory_report
 from lanewise.report.stop import problems
+from lanewise.report.viewer import viewer_for
 from lanewise.result import Outcome, Result
 from lanewise.system.device import Device, identity_of
 
@@ -181,7 +182,9 @@ class TimedSession(Session):
 
         super().__init__(shared)
         self._memory_report = memory_report
-        self.outputs.append(memory_report)
+        self.outputs += [memory_report, shared.html, shared.perfetto]
+        self._viewer = viewer_for(shared.html, shared.window, shared.perfetto, self.device.machine.gpu.clock_mhz)
+        self.device.recorder = self._viewer.recorder if self._viewer else None
         if not is_compiled():
             self.say(f"lanewise: {NOT_COMPILED}")
         if self.device.machine.networks:
@@ -200,3 +203,7 @@ class TimedSession(Session):
         super().write_files()
         if self._memory_report is not None:
             write_atomically(self._memory_report, memory_report(self.log.kernels()).encode())
+        if self._viewer:
+            name = self.shared.target.name if self.shared.target else Path(self.shared.command[0]).name
+            for warning in self._viewer.write(name, self.device.machine.name, self.log.by_identity()):
+                self.say(f"lanewise: warning: {warning}")

@@ -30,6 +30,7 @@ def _count_or_label(text: str) -> int | str:
 )
 @options.sampling
 @options.plugins
+@options.viewer
 @click.option(
     "--memory-report", type=options.FILE, metavar="FILE", help="Also write each cache's, link's and channel's counts."
 )

@@ -59,17 +59,17 @@ def _verdict(result: TimedResult, pipelined: bool) -> str:
     if resource == "crowding":
         line = _costliest(result, _MEMORY)
         general = f"accesses crowd into a few DRAM channels at a time, and {_name(result, line)} waits most for them"
-        return f"memory-bound. {_capital(_scattered(result, line) or general)}."
+        return f"memory-bound. {_capital(scattered(result, line) or general)}."
     if resource not in ("local_memory", "scalar_unit", "simd"):
         line = _costliest(result, _MEMORY)
         part = _MEMORY_PARTS.get(resource) or f"the {'cache' if resource in result.caches else 'network'} {resource}"
         part = f"one part of {part}" if result.busy[resource].mean < load[resource] / 2 else part
         general = f"{part} is {busy}, and {_name(result, line)} waits most for it"
-        return f"memory-bound. {_capital(_scattered(result, line) or general)}."
+        return f"memory-bound. {_capital(scattered(result, line) or general)}."
     if resource == "local_memory":
         line = _costliest(result, _LOCAL)
         general = f"the banks are {busy}, most of all for {_name(result, line)}"
-        return f"local-memory-bound. {_capital(_conflicts(result, line) or general)}."
+        return f"local-memory-bound. {_capital(conflicts(result, line) or general)}."
     line = _costliest(result, ("issued", "simd_busy", "scalar_busy"))
     if resource == "scalar_unit":
         return f"bound by scalar instructions. The scalar unit is {busy}, and {_name(result, line)} issues the most."
@@ -81,8 +81,8 @@ def _verdict(result: TimedResult, pipelined: bool) -> str:
 def _waiting(result: TimedResult, pipelined: bool) -> str:
     """Nothing is saturated, so the wavefronts are too few to hide some latency."""
     kinds: dict[str, tuple[Collection[str], Callable[[TimedResult, TimedLine], str | None] | None]] = {
-        "memory latency": ((*_MEMORY, "scalar_memory"), _scattered),
-        "local memory latency": (_LOCAL, _conflicts),
+        "memory latency": ((*_MEMORY, "scalar_memory"), scattered),
+        "local memory latency": (_LOCAL, conflicts),
         "barriers": (("barrier",), None),
         "taken branches": (("branch",), None),
         "instruction fetch": (("fetch",), None),
@@ -123,7 +123,7 @@ def _costliest(result: TimedResult, causes: Collection[str]) -> TimedLine:
     return max(lines, key=lambda line: sum(line.slots.get(cause, 0) for cause in causes))
 
 
-def _scattered(result: TimedResult, line: TimedLine) -> str | None:
+def scattered(result: TimedResult, line: TimedLine) -> str | None:
     worst = line.worst_footprint
     if worst is None or line.cache_lines <= _WASTEFUL * line.ideal_cache_lines:
         return None
@@ -132,7 +132,7 @@ def _scattered(result: TimedResult, line: TimedLine) -> str | None:
     return f"{_name(result, line)} {verb} {touched:g} cache lines per instruction, where {ideal:g} would do"
 
 
-def _conflicts(result: TimedResult, line: TimedLine) -> str | None:
+def conflicts(result: TimedResult, line: TimedLine) -> str | None:
     if line.replays <= (_WASTEFUL - 1) * 2 * line.local_instructions:
         return None
     replays = round(line.replays / line.local_instructions, 1)

@@ -181,7 +181,11 @@ class LaunchLog:
 
     def kernels(self) -> list[tuple[int, Result]]:
         """Each kernel's launches and their sum, the costliest first."""
-        return sorted(((each.launches, each.result) for each in self._kernels.values()), key=lambda k: -_cost(k[1]))
+        return list(self.by_identity().values())
+
+    def by_identity(self) -> dict[Hashable, tuple[int, Result]]:
+        totals = ((identity, (each.launches, each.result)) for identity, each in self._kernels.items())
+        return dict(sorted(totals, key=lambda item: -_cost(item[1][1])))
 
 
 def _transfer_lines(log: LaunchLog) -> Iterator[str]:

@@ -25,7 +25,7 @@ CAUSES = {
     "dispatch": ("dispatch", "no warp: the next CTA starts in the following cycle"),
     "no_wavefront": ("no warp", "no warp, and no CTA left to start"),
 }
-_VOCABULARY = Vocabulary(
+VOCABULARY = Vocabulary(
     CAUSES,
     {
         "wavefront": "warp",
@@ -42,7 +42,7 @@ _RESOURCES = {"simd": "issue", "vector_memory": "memory pipe", "local_memory": "
 
 
 def mini_report(result: TimedResult) -> str:
-    return timed_report(result, bottleneck(result, pipelined=True), lambda: _figures(result), _VOCABULARY)
+    return timed_report(result, bottleneck(result, pipelined=True), lambda: _figures(result), VOCABULARY)
 
 
 def _rate(result: TimedResult) -> str:
@@ -59,7 +59,7 @@ def _figures(result: TimedResult) -> list[tuple[str, str]]:
         "Occupancy": f"{occupancy.achieved:.1f} of {occupancy.capacity} warps, on average; "
         f"{occupancy.limit} fit in the {_LIMITERS[occupancy.limiter]}",
         "Lanes": lanes(result),
-        "Coalescing": _VOCABULARY.say(coalescing(result)) or "no global memory accesses",
+        "Coalescing": VOCABULARY.say(coalescing(result)) or "no global memory accesses",
         "Replays": f"{replays:,} in {accesses:,} shared memory accesses" if accesses else "no shared memory accesses",
         "Busy": ", ".join(f"{name} {percent(result.busy[key].mean)}" for key, name in _RESOURCES.items()),
     }

@@ -18,7 +18,7 @@ USUAL_CYCLES = 50_000
 MOST_STAYS = 50_000
 
 _LEAD_IN = 10_000  # cycles before the window, from which accesses are followed so that it opens with those in flight
-_LATER = 6  # times as far into a scene as a default window ended, another is tried
+_LATER = 3  # times as far into a scene as a default window ended, another is tried
 _MOST_SCENES = 64
 
 
@@ -28,11 +28,11 @@ class Recorder:
     By default, the window is in the longest scene. It is the whole of that if it fits, and else a late part.
     """
 
-    def __init__(self, clock_mhz: float, window: tuple[int, int] | None = None) -> None:
+    def __init__(self, clock_mhz: float, window: tuple[int, int] | None = None, has_window: bool = True) -> None:
         self.timeline = Timeline()
         self.listings = Listings()
         self._clock_mhz = clock_mhz
-        self._asked = window
+        self._asked = window if has_window else (NEVER, NEVER)
         self._opens_at, self._closes_after = window or (NEVER, NEVER)
         self._clock = Clock()
         self._offset = 0  # the cycles of earlier clocks

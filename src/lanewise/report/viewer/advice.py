@@ -1,0 +1,106 @@
+"""What a kernel's author could change, from the counts of its lines."""
+
+from collections.abc import Iterator
+
+from lanewise.report.bottleneck import conflicts, scattered
+from lanewise.report.viewer.model import Advice
+from lanewise.report.words import percent
+from lanewise.result import TimedLine, TimedResult
+
+_WORTH_IT = 0.08  # of the slots that had a wavefront
+_MOST = 4
+_MEMORY = ("vector_memory", "vector_memory_busy")
+_LOCAL = ("local_memory", "local_memory_busy")
+_MORE_ROOM = {
+    "vector_registers": "Keep fewer values alive at once: unroll less, or give each work-item less to do.",
+    "scalar_registers": "Keep fewer uniform values alive at once: unroll less, or pass fewer arguments.",
+    "local_memory": "Use less local memory for each work-item.",
+    "work_groups": "Use larger work-groups.",
+    "wavefronts": "Choose a work-group size whose wavefronts fill a compute unit evenly.",
+}
+
+Weighed = Iterator[tuple[float, Advice]]
+"""Each with the share of the time that it is about."""
+
+
+def advice_for(result: TimedResult) -> list[Advice]:
+    if not result.wavefront_instructions or result.outcome in ("fault", "deadlock"):
+        return []
+    found = [*_of_launch(result), *(each for line in result.lines[:100] for each in _of_line(result, line))]
+    best: dict[str, Advice] = {}
+    for weight, advice in sorted(found, key=lambda each: -each[0]):
+        if weight >= _WORTH_IT:
+            best.setdefault(advice.change, advice)
+    return list(best.values())[:_MOST]
+
+
+def _share(result: TimedResult, slots: dict[str, int], *causes: str) -> float:
+    occupied = result.issue_slots - result.slots["dispatch"] - result.slots["no_wavefront"]
+    return sum(slots.get(cause, 0) for cause in causes) / max(occupied, 1)
+
+
+def _of_line(result: TimedResult, line: TimedLine) -> Weighed:
+    def advice(finding: str, change: str) -> Advice:
+        return Advice(f"{finding[0].upper()}{finding[1:]}.", change, line.file, line.line)
+
+    def load(name: str) -> float:
+        return result.busy[name].busiest if name in result.busy else 0
+
+    if finding := scattered(result, line):
+        # Its waste makes every other access wait too.
+        wasted = (line.cache_lines - line.ideal_cache_lines) / sum(each.cache_lines for each in result.lines)
+        change = "Let neighbouring work-items touch neighbouring addresses, or rearrange the data in local memory."
+        yield wasted * _share(result, result.slots, *_MEMORY), advice(finding, change)
+    if finding := conflicts(result, line):
+        wasted = line.replays / sum(each.replays + 2 * each.local_instructions for each in result.lines)
+        change = "Pad each row of the local array by one word, so that a column spreads over the banks."
+        if line.atomics * 2 > line.local_instructions:
+            change = "Keep several copies of the counters, and add them up at the end."
+        yield wasted * max(_share(result, result.slots, *_LOCAL), load("local_memory")), advice(finding, change)
+    if line.atomics and line.atomics * 2 > line.memory_instructions > 0:
+        change = "Combine a work-group's updates in local memory first, and make one global atomic of them."
+        yield _share(result, line.slots, *_MEMORY), advice("this line waits for its global atomics", change)
+    if (lanes := line.lane_utilization) is not None and lanes < 0.75:
+        change = "Give neighbouring work-items the same branches and trip counts, so that a wavefront stays together."
+        finding = f"only {percent(lanes)} of the lanes are active in this line"
+        yield (1 - lanes) * _share(result, line.slots, "issued", "simd_busy", "branch"), advice(finding, change)
+    if (share := _share(result, line.slots, "barrier")) > 2 * _WORTH_IT:
+        change = "Do more between barriers, or use smaller work-groups so that others run meanwhile."
+        yield share / 2, advice(f"this barrier takes {percent(share)} of the time", change)
+    if (share := _share(result, line.slots, "simd_busy")) > 2 * _WORTH_IT and load("simd") > 0.5:
+        change = "Avoid divisions, 32-bit products and doubles here: try mul24, mad and the native_ functions."
+        yield share, advice(f"slow arithmetic in this line takes {percent(share)} of the time", change)
+
+
+def _of_launch(result: TimedResult) -> Weighed:
+    occupancy, busy = result.occupancy, {name: each.busiest for name, each in result.busy.items()}
+    is_saturated = max(busy.values()) >= 0.6
+    waiting = _share(result, result.slots, *_MEMORY, *_LOCAL, "scalar_memory", "barrier")
+
+    def at_most_of(field: str, finding: str, change: str) -> Advice:
+        line = max(result.lines, key=lambda line: getattr(line, field))
+        return Advice(finding, change, line.file, line.line)
+
+    if (idle := result.slots["no_wavefront"] / result.issue_slots) > 0.3:
+        change = "Launch more work-groups, or share the work more evenly among them."
+        yield idle, Advice(f"{percent(idle)} of the issue slots have no wavefront left to run.", change)
+    if busy.get("dispatcher", 0) > 0.6:
+        yield busy["dispatcher"], Advice("Wavefronts end as fast as they start.", "Give each work-item more to do.")
+    if occupancy.limit <= occupancy.capacity / 2 and occupancy.achieved > occupancy.limit / 2 and not is_saturated:
+        finding = f"Only {occupancy.limit} of {occupancy.capacity} wavefronts fit, which is too few to hide the waits."
+        yield waiting / 2, Advice(finding, _MORE_ROOM[occupancy.limiter])
+    if result.private_bytes:
+        finding = f"Each work-item keeps {result.private_bytes:,} bytes of private variables in memory."
+        change = "Index private arrays only with constants, so that they can stay in registers."
+        yield _share(result, result.slots, *_MEMORY) / 2, Advice(finding, change)
+    replays, accesses = (
+        sum(getattr(line, name) for line in result.lines) for name in ("replays", "local_instructions")
+    )
+    if busy.get("local_memory", 0) >= 0.6 and replays < accesses / 2:
+        finding = f"The banks of local memory are busy {percent(busy['local_memory'])} of the time, with few conflicts."
+        change = "Use each value that is read more than once: let a work-item compute several results in registers."
+        yield busy["local_memory"], at_most_of("local_instructions", finding, change)
+    if busy.get("dram", 0) >= 0.6 and not any(scattered(result, line) for line in result.lines[:8]):
+        finding = f"DRAM is busy {percent(busy['dram'])} of the time, and the accesses are coalesced."
+        change = "Only moving fewer bytes will help: use narrower types, or join this kernel to the next."
+        yield busy["dram"], at_most_of("cache_lines", finding, change)

@@ -1,0 +1,160 @@
+"""A kernel's result as the page shows it, for the GPU and for Mini."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from lanewise.counters import CAUSES, LIMITERS
+from lanewise.recording import Listing
+from lanewise.report import mini
+from lanewise.report.bottleneck import bottleneck
+from lanewise.report.sampling import NOT_VALID, plus_or_minus, sampling_figures
+from lanewise.report.sections import Vocabulary, line_total
+from lanewise.report.stop import problems
+from lanewise.report.viewer.advice import advice_for
+from lanewise.report.viewer.model import Advice, Cause, Figure, Part, Profile, Roofline
+from lanewise.report.words import counted, percent, scaled
+from lanewise.result import TimedLine, TimedResult
+
+_WHOLE_FILE = 1500  # lines. Of a longer one, only those near the kernel's are shown.
+_CONTEXT = 4
+_LONGEST_LINE = 300
+_TONES = {
+    **{"issued": "green", "vector_memory": "red", "vector_memory_busy": "orange", "scalar_memory": "yellow"},
+    **{"local_memory": "blue", "local_memory_busy": "sky", "simd_busy": "pink", "scalar_busy": "sand"},
+    **{"barrier": "violet", "branch": "brown", "fetch": "teal", "sleep": "olive"},
+    **{"dispatch": "grey", "no_wavefront": "pale"},
+}
+_RESOURCES = {"simd": "SIMDs", "dram": "DRAM", "l2": "L2", "local_memory": "local memory banks"}
+_RESOURCES |= {f"{kind}_l1": f"{kind} L1" for kind in ("vector", "scalar", "instruction")}
+_RESOURCES |= {"scalar_unit": "scalar unit", "vector_memory": "vector memory unit"}
+_MINI_RESOURCES = {"simd": "issue stage", "local_memory": "shared memory banks", "vector_memory": "memory pipe"}
+_MINI_WORDS = {**mini.VOCABULARY.words, "work-group": "CTA", "work-item": "thread", "local array": "shared array"}
+
+
+def profile_of(result: TimedResult, launches: int = 1, listing: Listing | None = None) -> Profile:
+    is_mini = not result.peak_flops_per_second  # It has no floating point.
+    causes = mini.CAUSES if is_mini else {key: (key.replace("_", " "), meaning) for key, meaning in CAUSES.items()}
+    say = Vocabulary(causes, _MINI_WORDS if is_mini else {}).say
+    resources = _MINI_RESOURCES if is_mini else _RESOURCES
+    whole, group = (
+        " \N{MULTIPLICATION SIGN} ".join(map(str, size[: 1 + max(_last_used(result.global_size), 0)]))
+        for size in (result.global_size, result.local_size)
+    )
+    moved = result.dram_read_bytes + result.dram_written_bytes
+    reads = {name: (cache.hits, cache.hits + cache.misses) for name, cache in result.caches.items()}
+    return Profile(
+        name=result.kernel,
+        core="Mini" if is_mini else "GPU",
+        shape=say(f"{whole} work-items in work-groups of {group}") + f", {launches:,} launches" * (launches > 1),
+        verdict=say(bottleneck(result, pipelined=is_mini)),
+        problems=problems(result),
+        notes=[f"{name}: {text}." for name, text in sampling_figures(result)] + [NOT_VALID] * (not result.values_valid),
+        advice=[Advice(say(it.finding), say(it.change), it.file, it.line) for it in advice_for(result)],
+        cycles=result.cycles,
+        seconds=None if is_mini else result.simulated_seconds,
+        instructions=result.wavefront_instructions,
+        figures=[Figure(say(it.name), it.value, say(it.note)) for it in _figures(result, is_mini)],
+        slot_name="issue slots",
+        slots=result.slots,
+        charged=sum(sum(line.slots.values()) for line in result.lines),
+        causes={key: Cause(*causes[key], tone) for key, tone in _TONES.items() if key in causes},
+        busy=[(resources.get(name, name), busy.mean, busy.busiest) for name, busy in result.busy.items()],
+        hit_rates=[(resources.get(name, name), hits / total) for name, (hits, total) in reads.items() if total],
+        roofline=Roofline(
+            result.lane_instructions if is_mini else result.flops,
+            moved,
+            # Mini's roof is every lane in every cycle, and is drawn for each cycle.
+            _lanes_of(result) if is_mini else result.peak_flops_per_second,
+            result.peak_bytes_per_second * (result.simulated_seconds / max(result.cycles, 1) if is_mini else 1),
+        ),
+        occupancy=replace(result.occupancy, limiter=_limiter(result, is_mini)),
+        words=resources | ({"wavefronts": "warps", "a compute unit": "the SM"} if is_mini else {}),
+        parts=[_line(line) for line in result.lines],
+        code=list(_code(listing)) if listing else [],
+        sources=_sources(result, listing),
+    )
+
+
+def _last_used(size: tuple[int, int, int]) -> int:
+    return max((axis for axis, extent in enumerate(size) if extent > 1), default=0)
+
+
+def _lanes_of(result: TimedResult) -> int:
+    return round(result.lane_instructions / max(result.wavefront_instructions, 1) / (result.lane_utilization or 1))
+
+
+def _limiter(result: TimedResult, is_mini: bool) -> str:
+    if not is_mini:
+        return LIMITERS[result.occupancy.limiter]
+    return "shared memory runs out" if result.occupancy.limiter == "local_memory" else "the warp slots are full"
+
+
+def _figures(result: TimedResult, is_mini: bool) -> Iterator[Figure]:
+    seconds, rate = result.simulated_seconds, result.wavefront_instructions / max(result.cycles, 1)
+    yield Figure(
+        "Cycles",
+        f"{result.cycles:,}",
+        ("" if is_mini else scaled(seconds, "s").replace("us", "\N{MICRO SIGN}s")) + plus_or_minus(result),
+    )
+    yield Figure("Instructions", f"{result.wavefront_instructions:,}", f"{rate:.2f} a cycle")
+    if result.lane_utilization is not None:
+        yield Figure("Active lanes", percent(result.lane_utilization))
+    if touched := line_total(result, "cache_lines"):
+        ideal = line_total(result, "ideal_cache_lines")
+        yield Figure("Coalescing", percent(ideal, touched), f"{touched:,} lines; {ideal:,} would do")
+    if accesses := line_total(result, "local_instructions"):
+        yield Figure("Bank replays", f"{line_total(result, 'replays'):,}", f"in {counted(accesses, 'instruction')}")
+    if seconds and not is_mini:
+        for name, amount, peak, unit in (
+            ("DRAM", result.dram_read_bytes + result.dram_written_bytes, result.peak_bytes_per_second, "B/s"),
+            ("Arithmetic", result.flops, result.peak_flops_per_second, "FLOP/s"),
+        ):
+            yield Figure(name, scaled(amount / seconds, unit), f"{percent(amount / seconds, peak)} of the peak")
+
+
+def _ratio(amount: int, count: int) -> float | None:
+    return round(amount / count, 3) if count else None
+
+
+def _line(line: TimedLine) -> Part:
+    return Part(
+        line.source[:_LONGEST_LINE],
+        line.slots,
+        line.wavefront_instructions,
+        line.file,
+        line.line,
+        lanes=line.lane_utilization,
+        cache_lines=_ratio(line.cache_lines, line.memory_instructions),
+        ideal_cache_lines=_ratio(line.ideal_cache_lines, line.memory_instructions),
+        replays=_ratio(line.replays, line.local_instructions),
+    )
+
+
+def _code(listing: Listing) -> Iterator[Part]:
+    for place, code in enumerate(listing.code):
+        part = Part(code.text, file=code.file, line=code.line, address=code.address)
+        if cost := listing.costs.get(place):
+            part.slots, part.issued = cost.slots, cost.issued
+            part.lanes = _ratio(cost.active_lanes, cost.issued * listing.lanes * listing.uses_lanes[place])
+            part.cache_lines = _ratio(cost.lines, cost.issued * bool(cost.lines))
+            part.ideal_cache_lines = _ratio(cost.ideal_lines, cost.issued * bool(cost.lines))
+            part.replays = _ratio(cost.replays, cost.issued * bool(cost.replays))
+        yield part
+
+
+def _sources(result: TimedResult, listing: Listing | None) -> dict[str, list[tuple[int, str]]]:
+    """Without a listing, only the lines that ran are known."""
+    files: dict[str, dict[int, str]] = {}
+    for line in result.lines:
+        if line.file is not None and line.line is not None:
+            files.setdefault(line.file, {})[line.line] = line.source
+    for name, shown in files.items():
+        if listing and name in listing.sources:
+            lines = listing.sources[name].rstrip().split("\n")
+            near = {number + offset for number in shown for offset in range(-_CONTEXT, _CONTEXT + 1)}
+            shown |= {at: text for at, text in enumerate(lines, 1) if len(lines) <= _WHOLE_FILE or at in near}
+    return {
+        name: [(number, text.rstrip()[:_LONGEST_LINE]) for number, text in sorted(shown.items())]
+        for name, shown in files.items()
+    }

@@ -1,0 +1,89 @@
+// Unpacks the instructions of a window. The layout is that of `Pipeline` in recording.py.
+"use strict";
+
+const STAGE_LETTERS = { execute: "X", commit: "C", complete: "C", dispatch: "Di" };
+
+class Instructions {
+  constructor(pipeline, window, causes) {
+    const { core, rows, code, masks } = pipeline;
+    this.core = core;
+    this.phases = core.phases.map(phase => describedPhase(phase, core, causes));
+    this.stays = groupBy(pipeline.stays.map(([unit, slot, tenant, start, end]) => ({ unit, slot, tenant, start, end })), stay => stay.unit);
+    this.threads = pipeline.threads.map(([unit, tenant, name]) => ({ unit, tenant, name, instructions: [] }));
+    this._rows = rows;
+    this._end = window.end + 1;
+    this.all = [];
+    const codes = code.map(([address, text, file, line]) => ({ address, text, file, line }));
+    for (let at = 0; at < rows.length; at += 7 + 2 * rows[at + 6]) {
+      const instruction = {
+        at, thread: this.threads[rows[at]], code: codes[rows[at + 1]], mask: masks[rows[at + 2]], awaited: codes[rows[at + 3]],
+        isSquashed: rows[at + 4] === 1, start: window.start + rows[at + 5], issue: null, end: 0, order: 0,
+      };
+      const steps = this.stepsOf(instruction);
+      instruction.issue = steps.find(step => step.phase.name === "issue")?.from ?? null;
+      instruction.end = steps.at(-1)?.to ?? instruction.start;
+      instruction.order = core.out_of_order ? instruction.start : instruction.issue ?? this._end;
+      this.all.push(instruction);
+    }
+    this.all.sort((one, other) => one.order - other.order);
+    for (const instruction of this.all) instruction.thread.instructions.push(instruction);
+    this.byUnit = groupBy(this.all, instruction => instruction.thread.unit);
+  }
+
+  /** Each lasts from `from` to just before `to`. One whose end the window did not see is the last. */
+  stepsOf({ at, start }) {
+    const rows = this._rows, steps = [];
+    for (let place = at + 7, from = start; place < at + 7 + 2 * rows[at + 6]; place += 2) {
+      const isUnfinished = rows[place + 1] < 0, to = isUnfinished ? Math.max(this._end, from + 1) : from + rows[place + 1];
+      steps.push({ phase: this.phases[rows[place]], from, to, isUnfinished });
+      if (isUnfinished) break;
+      from = to;
+    }
+    return steps;
+  }
+
+  phaseAt(instruction, cycle) {
+    if (cycle < instruction.start || cycle >= instruction.end) return undefined;
+    return this.stepsOf(instruction).find(step => cycle < step.to).phase;
+  }
+
+  staysAt(unit, cycle) {
+    return (this.stays.get(unit) ?? []).filter(stay => stay.start <= cycle && cycle < stay.end).sort((one, other) => one.slot - other.slot);
+  }
+
+  issuesAt(unit, cycle) {
+    return (this.byUnit.get(unit) ?? []).some(instruction => instruction.issue === cycle);
+  }
+
+  /** The phase of the instruction that a thread is to issue next, or else of the one before. */
+  stateOf(thread, cycle) {
+    const next = firstWhere(thread.instructions, instruction => instruction.order >= cycle);
+    const phases = [next, next - 1].map(place => thread.instructions[place] && this.phaseAt(thread.instructions[place], cycle));
+    return phases[0] ?? phases[1];
+  }
+
+  nameOf(thread) {
+    const { tenant, thread: word } = this.core;
+    return `${tenant} ${thread.tenant}` + (thread.name === "" ? "" : `, ${word} ${thread.name}`);
+  }
+}
+
+function describedPhase(phase, core, causes) {
+  if (phase.cause) return { kind: phase.kind, name: phase.name, meaning: "", tone: "grey", ...causes[phase.cause] };
+  const letter = STAGE_LETTERS[phase.name] ?? phase.name[0].toUpperCase();
+  const names = core.phases.map(each => each.name), isEarly = names.indexOf(phase.name) < names.indexOf("issue");
+  const isWork = ["execute", "banks", "local"].includes(phase.name), isFront = isEarly && phase.kind === "stage";
+  const stage = phase.name === "issue" ? "green" : isWork ? "stage-work" : isFront ? "stage-front" : "stage-back";
+  return { ...phase, letter, tone: { wait: "grey", memory: "stage-memory", stage }[phase.kind] };
+}
+
+const unpacked = new WeakMap();
+
+/** For each kind of core in a run's window. */
+function instructionsOf(run) {
+  if (!unpacked.has(run)) {
+    const causesOf = ({ core }) => run.profiles.find(profile => profile.core === core.name)?.causes ?? {};
+    unpacked.set(run, run.window.pipelines.map(pipeline => new Instructions(pipeline, run.window, causesOf(pipeline))));
+  }
+  return unpacked.get(run);
+}
