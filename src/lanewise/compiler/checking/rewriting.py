@@ -76,13 +76,8 @@ class Rewriter:
         return Value(self._types(str(kind)), instruction.result)
 
     def _rewrite(self, instruction: Instruction) -> None:
-        code, types, shadows, opcode, parts = (
-            self.code,
-            self._types,
-            self._shadows,
-            instruction.opcode,
-            instruction.parts,
-        )
+        code, types, shadows = self.code, self._types, self._shadows
+        opcode, parts = instruction.opcode, instruction.parts
         if instruction in self._assignments and opcode == "load":
             code.make(parts[0], f"freeze {parts[0]} zeroinitializer", instruction.result)
         elif instruction in self._assignments:
@@ -127,13 +122,8 @@ class Rewriter:
             self._compute(instruction)
 
     def _compute(self, instruction: Instruction) -> None:
-        code, types, shadows, opcode, parts = (
-            self.code,
-            self._types,
-            self._shadows,
-            instruction.opcode,
-            instruction.parts,
-        )
+        code, types, shadows = self.code, self._types, self._shadows
+        opcode, parts = instruction.opcode, instruction.parts
         detail = ""
         if opcode in _BINARY | _DIVISIONS or opcode in ("icmp", "fcmp"):
             detail, first = parts[0].split(" ", 1) if opcode.endswith("cmp") else ("", parts[0])
