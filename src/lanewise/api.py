@@ -87,17 +87,24 @@ def time(
     html: str | Path | None = None,
     window: tuple[int, int] | None = None,
     perfetto: str | Path | None = None,
+    device: str = "gpu",
+    compare: bool = True,
 ) -> TimedResult:
     """Simulates one launch cycle by cycle, from cold caches. The buffers end as they do with `run`."""
-    device = _device(machine, settings, Limits(max_instructions, max_cycles, max_seconds), plugins)
-    device.sampling = Sampling(sample, sample_skip, sample_level, sample_num)
-    if viewer := viewer_for(html, window, perfetto, device.machine.gpu.clock_mhz, flag=""):
-        device.recorder = viewer.recorder
-    for warning in (*idle_network_warnings(device.machine), *device.gpu.memory.warnings):
+    simulated = _device(machine, settings, Limits(max_instructions, max_cycles, max_seconds), plugins)
+    simulated.sampling = Sampling(sample, sample_skip, sample_level, sample_num)
+    if viewer := viewer_for(html, window, perfetto, simulated.machine.gpu.clock_mhz, flag=""):
+        simulated.recorder = viewer.recorder
+    for warning in (*idle_network_warnings(simulated.machine), *simulated.gpu.memory.warnings):
         warnings.warn(warning, stacklevel=2)
-    with bound(_checked(kernel).info, arguments) as values:
-        result = device.time(kernel, _ndrange(global_size, local_size), values)
-    for warning in viewer.write(kernel.name, device.machine.name, {identity_of(kernel): (1, result)}) if viewer else ():
+    with closing(simulated), bound(_checked(kernel).info, arguments) as values:
+        ndrange = _ndrange(global_size, local_size)
+        if (name := _device_name(device, simulated)) == "gpu":
+            result = simulated.time(kernel, ndrange, values)
+        else:
+            result = simulated.with_cpu.time(kernel, ndrange, values, name, bool(compare))
+    launches = {identity_of(kernel, name): (1, result)}
+    for warning in viewer.write(kernel.name, simulated.machine.name, launches) if viewer else ():
         warnings.warn(warning, stacklevel=2)
     return _finished(result)
 

@@ -143,6 +143,39 @@ class SharedResult(Result, frozen=True):
     cpu: CpuPart
 
 
+class TimedCpuPart(CpuPart, frozen=True):
+    cycles: int  # the CPU's, from the launch's start until it had finished its last work-group
+    simulated_seconds: float
+    slots: dict[str, int]  # the dispatch slots of its busy hardware threads, by cause
+    caches: dict[str, CacheCounters]  # if it has a hierarchy of its own
+
+
+class Copies(Struct, frozen=True):
+    """Between separate memories, for the CPU's part of a fused launch."""
+
+    bytes: int
+    simulated_seconds: float
+
+
+class Alone(Struct, frozen=True):
+    """The same launch on one side."""
+
+    simulated_seconds: float
+    work_groups: int  # that it finished
+    unfinished: int  # when it was stopped
+
+
+class TimedSharedResult(TimedResult, frozen=True, kw_only=True):
+    """Its time is the whole launch's, in the GPU's cycles. The other fields that it inherits are the GPU's."""
+
+    device: str
+    gpu_work_groups: int
+    gpu_seconds: float  # until the GPU had finished its last work-group
+    cpu: TimedCpuPart
+    copies: Copies
+    alone: dict[str, Alone] = field(default_factory=dict)  # by side, if a fused launch was compared
+
+
 class SimulationError(LanewiseError):
     """A launch had a finding, deadlocked or reached a limit. `result` covers what ran until then."""
 

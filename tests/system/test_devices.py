@@ -50,7 +50,7 @@ def kernels():
     return lanewise.compile(SOURCE)
 
 
-@pytest.fixture(params=[lanewise.run])
+@pytest.fixture(params=[lanewise.run, lanewise.time])
 def simulate(request):
     def simulate(*arguments, **options):
         return request.param(*arguments, **{"machine": "apu", "max_seconds": 60} | options)

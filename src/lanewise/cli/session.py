@@ -79,7 +79,7 @@ class Session:
                 result = self.execute(kernel, ndrange, arguments)
             else:
                 result = self.execute_with_cpu(kernel, ndrange, arguments, device)
-        self.log.add((identity_of(kernel), device), result)
+        self.log.add(identity_of(kernel, device), result)
         if result.stop:
             self.stops.append(result.outcome)
         self.launched(kernel, result)
@@ -198,6 +198,11 @@ class TimedSession(Session):
 
     def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
         return self.device.time(kernel, ndrange, arguments)
+
+    def execute_with_cpu(
+        self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName
+    ) -> Result:
+        return self.device.with_cpu.time(kernel, ndrange, arguments, device, not self.shared.no_compare)
 
     def write_files(self) -> None:
         super().write_files()

@@ -28,6 +28,8 @@ def _count_or_label(text: str) -> int | str:
     metavar="COUNT_OR_REGION",
     help="With --cpu: only emulate so many instructions, or until this region begins.",
 )
+@options.device
+@click.option("--no-compare", is_flag=True, help="Do not time a fused launch again on each side alone.")
 @options.sampling
 @options.plugins
 @options.viewer

@@ -25,10 +25,13 @@ class Owner(Protocol):
     """Launches the kernels in its own way, and is told what else happens."""
 
     device: Device
-    devices: tuple[DeviceName, ...]  # those that a program finds
     timed: bool
     checked: bool
     interruptions: int  # Whatever runs or waits gives up when this changes.
+
+    @property
+    def devices(self) -> tuple[DeviceName, ...]:
+        """Those that a program finds."""
 
     def launch(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result: ...
 

@@ -2,7 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 
-from lanewise.cpu_counters import CPU_CAUSES
+from lanewise.report.cpu_stack import (
+    bound_by,
+    busy_slots,
+    cache_figures,
+    cause_name,
+    cpi,
+    cpi_stack,
+    main_cause,
+    worst_stall,
+)
 from lanewise.report.guests import endings, stop_lines
 from lanewise.report.sampling import NOT_VALID
 from lanewise.report.words import counted, percent, printable, scaled, table
@@ -10,35 +19,16 @@ from lanewise.timing.cpu.result import TimedCpuResult
 
 _FUNCTIONS_SHOWN = 8
 _THREADS_SHOWN = 16
-_VERDICTS = {
-    "base": "running near the core's full width",
-    "execution": "bound by arithmetic that waits for its operands or its unit",
-    "load": "bound by the latency of loads that hit",
-    "load_miss": "memory-bound",
-    "store_miss": "bound by stores that miss",
-    "branch": "bound by mispredicted branches",
-    "fetch": "bound by fetch and decode",
-    "instruction_miss": "bound by instruction misses",
-    "synchronization": "bound by synchronisation",
-    "system_call": "bound by system calls",
-    "other_thread": "bound by the threads that share a core",
-}
-_FULL_WIDTH = 0.7  # of the slots
-
-
-def cause_name(cause: str) -> str:
-    return cause.replace("_", " ").replace("ization", "isation")
 
 
 def verdict(result: TimedCpuResult) -> str:
     """The cause that took the most slots, and the function in which it did."""
-    busy = _busy(result.slots)
-    if not busy or not result.functions:
+    if not busy_slots(result.slots) or not result.functions:
         return "nothing was timed."
-    cause = "base" if result.slots["base"] >= _FULL_WIDTH * busy else _costliest(result.slots)
+    cause = main_cause(result.slots)
     name, function = max(result.functions.items(), key=lambda item: item[1].slots.get(cause, 0))
     return (
-        f"{_VERDICTS[cause]}, for {percent(result.slots[cause], busy)} of the busy cycles. "
+        f"{bound_by(result.slots)}. "
         f"{percent(function.slots[cause], result.slots[cause])} of that is in {printable(name)}."
     )
 
@@ -47,22 +37,13 @@ def cpu_report(result: TimedCpuResult) -> str:
     heading = [f"CPU: {verdict(result)}", *[NOT_VALID] * (not result.values_valid), *endings(result)]
     sections = [heading]
     if result.instructions:
-        sections += [table(list(_figures(result)), "<<"), _stack(result), _functions(result)]
+        sections += [
+            table(list(_figures(result)), "<<"),
+            cpi_stack(result.slots, result.instructions, result.dispatch_width),
+            _functions(result),
+        ]
         sections += [_threads(result), _regions(result), _marks(result)]
     return "\n".join(["\n\n".join("\n".join(section) for section in sections if section), *stop_lines(result)])
-
-
-def _busy(slots: Mapping[str, int]) -> int:
-    return sum(count for cause, count in slots.items() if cause != "idle")
-
-
-def _costliest(slots: Mapping[str, int]) -> str:
-    stalls = [cause for cause, count in slots.items() if count and cause not in ("base", "idle")]
-    return max(stalls, key=slots.__getitem__, default="base")
-
-
-def _cpi(result: TimedCpuResult, slots: int, instructions: int) -> str:
-    return f"{slots / result.dispatch_width / instructions:.3f}" if instructions else ""
 
 
 def _figures(result: TimedCpuResult) -> Iterator[tuple[str, str]]:
@@ -79,29 +60,19 @@ def _figures(result: TimedCpuResult) -> Iterator[tuple[str, str]]:
         f"which were idle for {percent(result.slots['idle'], result.dispatch_slots)} of the cycles",
     )
     yield "Branches", f"{wrong:,} of {branches:,} mispredicted ({percent(wrong, branches)})"
-    for name, cache in result.caches.items():
-        if accesses := cache.hits + cache.misses + cache.writes:
-            missed = cache.misses + cache.write_misses
-            taken = f", and {cache.invalidations:,} lines were taken away" * bool(cache.invalidations)
-            yield f"Cache {name}", f"{missed:,} of {accesses:,} accesses missed ({percent(missed, accesses)}){taken}"
+    yield from cache_figures(result.caches)
     yield "DRAM", f"{scaled(result.dram_read_bytes, 'B')} read, {scaled(result.dram_written_bytes, 'B')} written"
     added = sum(loop.added_instructions for loop in result.marks.values())
     rate = (result.instructions - added) / result.host_seconds
     yield "Simulated in", f"{result.host_seconds:.2f} s, at {rate / 1e6:.2f} M instructions/s"
 
 
-def _stack(result: TimedCpuResult) -> list[str]:
-    busy = _busy(result.slots)
-    rows = [
-        (cause_name(cause), _cpi(result, count, result.instructions), percent(count, busy), CPU_CAUSES[cause])
-        for cause, count in sorted(result.slots.items(), key=lambda item: -item[1])
-        if count and cause != "idle"
-    ]
-    return [f"Where the {_cpi(result, busy, result.instructions)} cycles per instruction went", *table(rows, "<>><")]
-
-
 def _row(result: TimedCpuResult, slots: Mapping[str, int], instructions: int) -> tuple[str, str, str]:
-    return f"{instructions:,}", _cpi(result, _busy(slots), instructions), cause_name(_costliest(slots))
+    return (
+        f"{instructions:,}",
+        cpi(busy_slots(slots), instructions, result.dispatch_width),
+        cause_name(worst_stall(slots)),
+    )
 
 
 _ROW = ("instructions", "CPI", "stalled most by")
@@ -109,7 +80,11 @@ _ROW = ("instructions", "CPI", "stalled most by")
 
 def _functions(result: TimedCpuResult) -> list[str]:
     rows = [
-        (printable(name), percent(_busy(each.slots), _busy(result.slots)), *_row(result, each.slots, each.instructions))
+        (
+            printable(name),
+            percent(busy_slots(each.slots), busy_slots(result.slots)),
+            *_row(result, each.slots, each.instructions),
+        )
         for name, each in list(result.functions.items())[:_FUNCTIONS_SHOWN]
     ]
     return ["Costliest functions", *table([("function", "cycles", *_ROW), *rows], "<>>><")]
@@ -120,7 +95,7 @@ def _threads(result: TimedCpuResult) -> list[str]:
         (
             str(number),
             str(each.core),
-            percent(_busy(each.slots), sum(each.slots.values())),
+            percent(busy_slots(each.slots), sum(each.slots.values())),
             *_row(result, each.slots, each.instructions),
         )
         for number, each in result.hardware_threads.items()
@@ -148,7 +123,7 @@ def _marks(result: TimedCpuResult) -> list[str]:
             f"{loop.entries:,}",
             f"x{1 + loop.added_instructions / max(loop.instructions, 1):,.2f}".rstrip("0").rstrip("."),
             f"{loop.added_cycles:,}",
-            percent(loop.added_cycles * result.dispatch_width, _busy(result.slots)),
+            percent(loop.added_cycles * result.dispatch_width, busy_slots(result.slots)),
         )
         for label, loop in result.marks.items()
     ]

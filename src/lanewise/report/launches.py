@@ -1,27 +1,30 @@
 """What a whole program did: a small row for each launch, and everything else summed by kernel."""
 
 from collections.abc import Hashable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Raw, Struct, json
 from msgspec.structs import replace
 
 from lanewise.counters import (
     Busy,
-    CacheCounters,
-    ChannelCounters,
-    ComputeUnitCounters,
-    LinkCounters,
-    NetworkCounters,
-    NodeCounters,
 )
 from lanewise.machines import Machine
-from lanewise.report.devices import shared_report
+from lanewise.report.devices import shared_report, timed_shared_report
 from lanewise.report.mix import mix_report
 from lanewise.report.sampling import NOT_VALID, plus_or_minus, summed_estimate
 from lanewise.report.timing import timing_report
 from lanewise.report.words import counted, percent, printable, scaled, table
-from lanewise.result import CpuPart, Finding, Line, MarkedLoop, Result, SharedResult, TimedLine, TimedResult
+from lanewise.result import (
+    Finding,
+    Line,
+    Result,
+    SharedResult,
+    TimedLine,
+    TimedResult,
+    TimedSharedResult,
+)
+from lanewise.sums import added
 
 _KERNELS_IN_DETAIL = 3
 _KERNELS_LISTED = 20
@@ -33,32 +36,14 @@ _TIMED_ROW = (
     *(*_ROW, "cycles", "simulated_seconds", "issue_slots", "slots", "dram_read_bytes", "dram_written_bytes"),
     *("estimate", "values_valid"),
 )
-_SUMS: dict[type, tuple[str, ...]] = {
-    Line: ("wavefront_instructions",),
-    TimedLine: (
-        *("wavefront_instructions", "slots", "memory_instructions", "cache_lines", "ideal_cache_lines"),
-        *("local_instructions", "replays", "atomics"),
-    ),
-    Result: ("host_seconds", "wavefront_instructions", "lane_instructions", "mix", "opcodes"),
-    TimedResult: (
-        *("host_seconds", "wavefront_instructions", "lane_instructions", "mix", "opcodes", "cycles"),
-        *("simulated_seconds", "issue_slots", "slots", "caches", "dram_read_bytes", "dram_written_bytes", "flops"),
-        *("compute_units", "modules", "networks", "channels", "marks"),
-    ),
-    CpuPart: CpuPart.__struct_fields__,
-    MarkedLoop: MarkedLoop.__struct_fields__[2:],
-    CacheCounters: CacheCounters.__struct_fields__,
-    ChannelCounters: ChannelCounters.__struct_fields__[1:],
-    NetworkCounters: NetworkCounters.__struct_fields__[1:],
-    LinkCounters: ("packets", "bytes", "busy_cycles", "output_byte_cycles", "input_byte_cycles"),
-    NodeCounters: ("sent_packets", "sent_bytes", "received_packets", "received_bytes", "busy_cycles"),
-    ComputeUnitCounters: ComputeUnitCounters.__struct_fields__,
+_SHARED_ROW = ("device", "gpu_work_groups", "cpu")
+_ROWS = {
+    Result: _ROW,
+    TimedResult: _TIMED_ROW,
+    SharedResult: (*_ROW, *_SHARED_ROW),
+    TimedSharedResult: (*_TIMED_ROW, *_SHARED_ROW, "gpu_seconds", "copies", "alone"),
 }
-_SUMS[SharedResult] = (*_SUMS[Result], "gpu_work_groups", "cpu")
-_ROWS = {Result: _ROW, TimedResult: _TIMED_ROW, SharedResult: (*_ROW, "device", "gpu_work_groups", "cpu")}
 _DIRECTIONS = {"to_device": "to the device", "from_device": "from the device"}
-
-Summed = TypeVar("Summed", bound=Struct)
 
 
 class Transfers(Struct, omit_defaults=True):
@@ -84,7 +69,7 @@ class KernelTotal:
             means["estimate"] = summed_estimate(before, result)
             means["values_valid"] = before.values_valid and result.values_valid
         ending = {} if result.stop is None else {"outcome": result.outcome, "stop": result.stop}
-        self._sum = _added(before, result, **means, **ending, findings=before.findings or result.findings)
+        self._sum = added(before, result, **means, **ending, findings=before.findings or result.findings)
         for line in result.lines:
             known = self._lines.get((line.file, line.line))
             self._lines[line.file, line.line] = _added_lines(known, line) if known else line
@@ -102,12 +87,9 @@ def _cost(part: Line | Result) -> int:
 
 
 def _instructions(part: Line | Result) -> int:
-    return part.wavefront_instructions + (part.cpu.instructions if isinstance(part, SharedResult) else 0)
-
-
-def _added(one: Summed, other: Summed, **rest: Any) -> Summed:
-    names = next(_SUMS[kind] for kind in type(one).__mro__ if kind in _SUMS)
-    return replace(one, **{name: _plus(getattr(one, name), getattr(other, name)) for name in names}, **rest)
+    return part.wavefront_instructions + (
+        part.cpu.instructions if isinstance(part, SharedResult | TimedSharedResult) else 0
+    )
 
 
 def _added_lines(one: Line, other: Line) -> Line:
@@ -115,15 +97,7 @@ def _added_lines(one: Line, other: Line) -> Line:
     if isinstance(one, TimedLine) and isinstance(other, TimedLine):
         footprints = filter(None, (one.worst_footprint, other.worst_footprint))
         rest["worst_footprint"] = max(footprints, key=lambda it: it.cache_lines - it.ideal_cache_lines, default=None)
-    return _added(one, other, **rest)
-
-
-def _plus(one: Any, other: Any) -> Any:
-    if isinstance(one, dict):
-        return one | {key: _plus(one[key], value) if key in one else value for key, value in other.items()}
-    if isinstance(one, list):
-        return list(map(_plus, one, other))
-    return _added(one, other) if isinstance(one, Struct) else one + other
+    return added(one, other, **rest)
 
 
 def _mean(one: float, other: float, weight: int, other_weight: int) -> float:
@@ -198,6 +172,8 @@ def _transfer_lines(log: LaunchLog) -> Iterator[str]:
 def launch_report(result: Result, machine: Machine) -> str:
     if isinstance(result, SharedResult):
         return shared_report(result)
+    if isinstance(result, TimedSharedResult):
+        return timed_shared_report(result, machine)
     return timing_report(result, machine) if isinstance(result, TimedResult) else mix_report(result)
 
 
@@ -209,8 +185,13 @@ def launches_report(log: LaunchLog, machine: Machine) -> str:
     timed = [result for _, result in kernels if isinstance(result, TimedResult)]
     rows = [("kernel", "launches", "share", "instructions", *(("cycles", "time") if timed else ()))]
     for launches, result in kernels[:_KERNELS_LISTED]:
-        name = printable(result.kernel) + (f" ({result.device})" if isinstance(result, SharedResult) else "")
-        row = [name, f"{launches:,}", percent(_cost(result), total), f"{_instructions(result):,}"]
+        where = f" ({result.device})" if isinstance(result, SharedResult | TimedSharedResult) else ""
+        row = [
+            printable(result.kernel) + where,
+            f"{launches:,}",
+            percent(_cost(result), total),
+            f"{_instructions(result):,}",
+        ]
         if isinstance(result, TimedResult):
             row += [f"{result.cycles:,}{plus_or_minus(result)}", scaled(result.simulated_seconds, "s")]
         rows.append(tuple(row))

@@ -1,6 +1,6 @@
 """A simulated GPU that takes launches."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from time import perf_counter
@@ -18,7 +18,7 @@ from lanewise.emulator.memory import AddressSpace
 from lanewise.emulator.running import Halted, Run
 from lanewise.errors import InputError
 from lanewise.findings import CheckResult
-from lanewise.launch import Argument, NDRange
+from lanewise.launch import Argument, DeviceName, NDRange
 from lanewise.limits import Limits
 from lanewise.machines import Machine
 from lanewise.progress import Progress
@@ -34,7 +34,9 @@ from lanewise.system.timed import timed_fields
 
 if TYPE_CHECKING:
     from lanewise.checks.launch import CheckedLaunch
+    from lanewise.guest.linux.kernel import Linux
     from lanewise.plugins import Plugins
+    from lanewise.system.board import Board
     from lanewise.system.cpu.device import CpuDevice
     from lanewise.system.marks import MarkedLaunch
     from lanewise.system.sampled import SampledGpu
@@ -44,11 +46,12 @@ if TYPE_CHECKING:
 AnyResult = TypeVar("AnyResult", bound=Result)
 Timed = tuple[TimedResult, Dispatch, Counters]
 MAX_THREADS = 1024
+_BESIDE_HOST = "the host program runs on the same clock"
 
 
-def identity_of(kernel: Kernel) -> tuple[str, int]:
-    """Kernels of different programs may share a name."""
-    return kernel.name, hash(kernel.program.binary)
+def identity_of(kernel: Kernel, device: DeviceName = "gpu") -> Hashable:
+    """Kernels of different programs may share a name, and each device's launches are summed apart."""
+    return kernel.name, hash(kernel.program.binary), device
 
 
 class Device:
@@ -71,6 +74,7 @@ class Device:
         self.memory = AddressSpace()
         self.plugins: Plugins | None = None
         self.recorder: Recorder | None = None  # set before the first launch
+        self.board: Board | None = None  # if programs run on timed cores beside the GPU
         self._cores = len(cores.available())
         self._driver = Driver(machine, self.memory)
 
@@ -94,6 +98,13 @@ class Device:
         from lanewise.system.cpu.device import CpuDevice
 
         return CpuDevice(self, self._load, self._heading)
+
+    def host_on(self, linux: "Linux") -> "Board":
+        """From now on, timed launches share the clock and the cores with its programs."""
+        from lanewise.system.board import Board
+
+        self.board = Board(self.gpu, linux, has_host=True)
+        return self.board
 
     def close(self) -> None:
         """Gives back what the CPU's emulator holds, without waiting for a collection."""
@@ -153,17 +164,17 @@ class Device:
         return self._end(result)
 
     def _time(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Timed:
-        loaded, gpu = self._load(kernel, ndrange), self.gpu
+        loaded, gpu = self._load(kernel, ndrange), self.board or self.gpu
         started = perf_counter()
         with loaded.launched(ndrange, arguments, self.print_to) as dispatch:
             self._begin(dispatch)
-            if self.sampling.is_automatic:
+            if self.sampling.is_automatic and not self.board:
                 end, workers, counters, estimate, obstacle = self._sampled_gpu.time(
                     dispatch, arguments, self.limits, self.progress, drops=self.sampling.skip, prints=loaded.prints
                 )
             else:
                 end, counters = gpu.run(dispatch, self.limits, self.progress)
-                workers, estimate, obstacle = [end.stepper], None, ""
+                workers, estimate, obstacle = [end.stepper], None, _BESIDE_HOST * self.sampling.is_automatic
             result = TimedResult(
                 **self._heading(dispatch, workers, stops.halt_of(end) if end else None, started),
                 **timed_fields(dispatch, counters),
@@ -184,11 +195,13 @@ class Device:
         started = perf_counter()
         with launch.launched() as dispatch:
             self._begin(dispatch)
-            end, counters = self.gpu.run(dispatch, self.limits, self.progress)
+            end, counters = (self.board or self.gpu).run(dispatch, self.limits, self.progress)
             heading = self._heading(dispatch, [end.stepper], stops.halt_of(end), started)
         if end.status != "finished":
             return TimedResult(**heading, **timed_fields(dispatch, counters), values_valid=False), dispatch, counters
         fields = heading | launch.scaled(dispatch, counters)
+        if self.board:
+            self.board.sleep(max(fields["simulated_seconds"] - counters.seconds, 0))
         fields["host_seconds"] = perf_counter() - started
         return TimedResult(**fields), dispatch, launch.extrapolation or counters
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from lanewise.limits import Limits
 from lanewise.progress import Progress
-from lanewise.timing.clock import NEVER, Halt
+from lanewise.timing.clock import NEVER, Clock, Halt
 from lanewise.timing.groups import GroupQueue, Member
 from lanewise.timing.network.interconnect import Deadlock
 
@@ -15,6 +15,46 @@ PROGRESS_SECONDS = 0.05
 
 Status = Literal["finished", "fault", "instructions", "cycles", "seconds", "interrupted", "deadlock"]
 """How a launch ended. A limit goes by its name in `Limits`."""
+
+
+class Ended(Exception):
+    """Ends a launch between two cycles, with a `Status`."""
+
+
+class Slices:
+    """Runs a clock within the limits of a launch that begins now. It calls `look` after each slice."""
+
+    def __init__(
+        self, clock: Clock, limits: Limits, report: Callable[[], None], look: Callable[[], None] = lambda: None
+    ) -> None:
+        self._clock, self._seconds, self._report, self._look = clock, limits.seconds, report, look
+        self._last_cycle = NEVER if limits.cycles is None else min(clock.now + max(limits.cycles, 1), NEVER)
+        self._began = self._reported = monotonic()
+        self._has_run = False
+
+    def until(self, is_done: Callable[[], bool], cycle: int = NEVER) -> None:
+        """Or until that cycle is over."""
+        clock = self._clock
+        while not is_done() and clock.now < cycle:
+            self._check()
+            self._has_run = True
+            if not clock.is_idle():
+                clock.run(min(cycle, self._last_cycle), EVENTS_PER_SLICE)
+            elif cycle == NEVER:
+                raise Ended("deadlock")
+            else:
+                clock.now = min(cycle, self._last_cycle)
+
+    def _check(self) -> None:
+        self._look()
+        if self._clock.now == self._last_cycle:
+            raise Ended("cycles")
+        now = monotonic()
+        if self._has_run and self._seconds is not None and now - self._began >= self._seconds:
+            raise Ended("seconds")
+        if now - self._reported >= PROGRESS_SECONDS:
+            self._reported = now
+            self._report()
 
 
 def simulate(
@@ -36,6 +76,8 @@ def ending_of(run: Callable[[], Status], wavefronts: Sequence[Member]) -> tuple[
         status = run()
     except Halt as halt:
         return halt.args[0], halt.args[1]
+    except Ended as end:
+        status = end.args[0]
     except Deadlock:
         status = "deadlock"
     except KeyboardInterrupt:
@@ -46,20 +88,10 @@ def ending_of(run: Callable[[], Status], wavefronts: Sequence[Member]) -> tuple[
 
 
 def _run_slices(queue: GroupQueue, limits: Limits, progress: Progress | None, wind_down: Callable[[], None]) -> Status:
-    clock = queue.clock
-    last_cycle = NEVER if limits.cycles is None else min(clock.now + max(limits.cycles, 1), NEVER)
-    began = reported = monotonic()
-    while True:
-        clock.run(last_cycle, EVENTS_PER_SLICE)
-        if clock.is_idle() and queue.finished == queue.groups:
-            wind_down()
-        if clock.is_idle():
-            return "finished" if queue.finished == queue.groups else "deadlock"
-        if clock.now == last_cycle:
-            return "cycles"
-        now = monotonic()
-        if limits.seconds is not None and now - began >= limits.seconds:
-            return "seconds"
-        if progress is not None and now - reported >= PROGRESS_SECONDS:
-            reported = now
-            progress(queue.finished, queue.groups)
+    slices = Slices(queue.clock, limits, lambda: progress(queue.finished, queue.groups) if progress else None)
+    slices.until(queue.clock.is_idle)
+    if queue.finished < queue.groups:
+        return "deadlock"
+    wind_down()
+    slices.until(queue.clock.is_idle)
+    return "finished"

@@ -1,40 +1,55 @@
 """Takes the launches of the fused device, and of the CPU device, which is the same with nothing left to the GPU."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
 
 from lanewise.compiler import Kernel
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.running import Halted
 from lanewise.launch import Argument, DeviceName, NDRange
-from lanewise.result import CpuPart, SharedResult
+from lanewise.recording import Span
+from lanewise.result import CpuPart, SharedResult, Stop, TimedSharedResult
+from lanewise.sampling import Sampling
 from lanewise.system.cpu import stops
 from lanewise.system.cpu.pool import Job
-from lanewise.system.cpu.programs import Programs
+from lanewise.system.cpu.programs import LoadedProgram, Programs
 from lanewise.system.cpu.splits import SPLITS, Dealer, GpuQueue, Split, Static
 from lanewise.system.cpu.untimed import UntimedGpu, UntimedPair
+from lanewise.system.device import Device, identity_of
 from lanewise.system.driver import LoadedKernel
-from lanewise.system.tally import Tally, counts_of
+from lanewise.system.stops import halt_of
+from lanewise.system.tally import VECTOR_KINDS, Tally, counts_of
+from lanewise.system.timed import timed_fields
 from lanewise.timing.policies import blaming, find_policy
 
 if TYPE_CHECKING:
-    from lanewise.system.device import Device
+    from lanewise.system.cpu.alone import Comparison, Snapshot
+    from lanewise.system.cpu.timed import TimedPair
+    from lanewise.timing.recorder.timeline import Timeline
 
 Heading = Callable[[Dispatch, Sequence[Worker], Halted | None, float], dict[str, Any]]
 
 
 class CpuDevice:
-    def __init__(self, device: "Device", load: Callable[[Kernel, NDRange], LoadedKernel], heading: Heading) -> None:
+    def __init__(self, device: Device, load: Callable[[Kernel, NDRange], LoadedKernel], heading: Heading) -> None:
         self._device, self._load, self._heading = device, load, heading
         self._machine = device.machine
         self._programs = Programs(device.memory)
         self._untimed: UntimedPair | None = None
+        self._timed: TimedPair | None = None
+        self._comparison: Comparison | None = None
 
     def close(self) -> None:
         if self._untimed:
             self._untimed.pool.linux.close()
+        if self._timed and not self._timed.board.has_host:
+            self._timed.board.linux.close()
+        if self._comparison:
+            self._comparison.close()
 
     @cached_property
     def _split(self) -> type[Split]:
@@ -63,7 +78,71 @@ class CpuDevice:
             cpu=CpuPart(job.finished, job.instructions),
         )
 
+    def time(
+        self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], name: DeviceName, compares: bool
+    ) -> TimedSharedResult:
+        """If it `compares`, a fused launch is timed again on each side alone."""
+        from lanewise.system.cpu.alone import Snapshot
+
+        device, loaded, program = self._device, self._load(kernel, ndrange), self._programs.load(kernel.program)
+        pair, first_cycle = self._timed_pair(), device.recorder.cycle + 1 if device.recorder else 0
+        with loaded.launched(ndrange, arguments, device.print_to) as dispatch, blaming([self._machine.fused.split]):
+            before, started = Snapshot(dispatch) if compares and name == "fused" else None, perf_counter()
+            deal = partial(self._dealer, name, ndrange=ndrange)
+            ran = pair.run(dispatch, program, deal, device.limits, device.progress)
+            halted = None if ran.stopped_on_cpu else halt_of(ran.end)
+            result = TimedSharedResult(
+                **self._heading(dispatch, [ran.end.stepper], halted, started) | ran.stopped_on_cpu,
+                **timed_fields(dispatch, ran.counters),
+                unsampled="the CPU has a part in it" * (device.sampling != Sampling()),
+                device=name,
+                gpu_work_groups=ran.counters.work_groups,
+                gpu_seconds=ran.gpu_seconds,
+                cpu=ran.cpu,
+                copies=ran.copies,
+            )
+            if recorder := device.recorder:
+                recorder.listings.add(identity_of(kernel, name), dispatch, ran.counters, VECTOR_KINDS)
+                _add_spans(recorder.timeline, result, (first_cycle, recorder.cycle))
+            return self._compared(result, dispatch, program, before) if before and not result.stop else result
+
+    def _timed_pair(self) -> "TimedPair":
+        from lanewise.system.cpu.timed import TimedPair
+
+        gpu, board = self._device.gpu, self._device.board
+        gpu.recover()
+        if self._timed and self._timed.board.clock is not gpu.clock and not board:
+            self._timed.board.linux.close()
+            self._timed = None
+        self._timed = self._timed or (TimedPair(board) if board else TimedPair.beside(gpu))
+        return self._timed
+
+    def _compared(
+        self, result: TimedSharedResult, dispatch: Dispatch, program: LoadedProgram, before: "Snapshot"
+    ) -> TimedSharedResult:
+        from lanewise.system.cpu.alone import Comparison
+
+        self._comparison = comparison = self._comparison or Comparison(self._machine)
+        try:
+            alone = comparison.run(dispatch, program, before, result.cycles, self._device.limits, self._device.progress)
+        except KeyboardInterrupt:
+            comparison.close()
+            message = f"kernel {result.kernel}: interrupted while it was timed on one side alone."
+            return replace(result, outcome="interrupted", stop=Stop(message, None, None, "", ""))
+        return replace(result, alone=alone)
+
     def _dealer(self, name: DeviceName, gpu: GpuQueue, ndrange: NDRange) -> Dealer:
         groups = ndrange.group_count
         split = Static(groups, 1) if name == "cpu" else self._split(groups, self._machine.fused.cpu_share)
         return Dealer(split, gpu, ndrange, self._machine.cpu.hardware_threads)
+
+
+def _add_spans(timeline: "Timeline", result: TimedSharedResult, cycles: tuple[int, int]) -> None:
+    start = timeline.now_ns
+    if result.cpu.work_groups:
+        timeline.add(
+            "kernels on the CPU", Span(result.kernel, start, start + result.cpu.simulated_seconds * 1e9, 1, *cycles)
+        )
+    if result.device == "fused":
+        timeline.add("kernels", Span(result.kernel, start, start + result.gpu_seconds * 1e9, 1, *cycles))
+    timeline.now_ns += result.simulated_seconds * 1e9

@@ -8,7 +8,7 @@ from lanewise.compiler.x86.program import pool_program
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.state import round_up
 from lanewise.errors import InputError
-from lanewise.guest.engine.memory import EXECUTE, PAGE, READ, WRITE
+from lanewise.guest.engine.memory import EXECUTE, PAGE, READ, WRITE, host_address
 from lanewise.guest.engine.stops import Fault
 from lanewise.guest.linux.kernel import Linux
 from lanewise.guest.linux.tasks import Thread
@@ -137,7 +137,8 @@ class Pool:
 
     def _map_program(self, program: LoadedProgram) -> None:
         """It stays for the next launch, and so do its translations."""
-        if (region := self._space.region_at(program.address)) is None or region.data.obj is not program.image:
+        region = self._space.region_at(program.address)
+        if region is None or host_address(region.data) != host_address(program.image.data):
             self._space.unmap(program.address >> 32 << 32, 1 << 32)
             self._space.map(program.address, len(program.image), READ | EXECUTE, program.image.data)
 

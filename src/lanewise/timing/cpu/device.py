@@ -1,5 +1,7 @@
 """The cores of a machine, running the threads of a `Linux`. They sleep and wake on a clock that others may share."""
 
+from collections.abc import Callable
+
 from lanewise.cpu_counters import CpuCounters
 from lanewise.errors import InputError
 from lanewise.guest.linux.kernel import Linux
@@ -43,7 +45,7 @@ class Cpu:
         self.placement = Placement(
             cpu, linux, time, self.spaces, lambda core: build_core(cpu, core, time.clock, time.rate, own, predictor)
         )
-        self._has_ended = False
+        self._first_tick, self._has_ended = self.clock.now, False
 
     def start(self) -> None:
         """Takes the threads over. They run as the clock does."""
@@ -63,26 +65,28 @@ class Cpu:
         """After the programs' end, the clock may have run on for write-backs and alarms."""
         return self.placement.cycle if self._has_ended else self.time.now
 
-    def run(self) -> None:
-        """Runs the clock, for whoever has no loop of their own, until the programs end or meet a limit."""
+    def run(self, is_done: Callable[[], object] = lambda: False) -> None:
+        """Runs the clock, for whoever has no loop of their own, until `is_done`, the programs end or a limit."""
         linux, clock, most = self.linux, self.clock, self.linux.limits.cycles
         cycles, ticks = self.time.outer_rate
-        last_tick = min(clock.now - (-most * ticks // cycles), NEVER) if most else NEVER
+        last_tick = min(self._first_tick - (-most * ticks // cycles), NEVER) if most else NEVER
         with blaming(self.policies):
             while not self.is_over:
+                if is_done():
+                    return
                 try:
                     clock.run(last_tick, EVENTS_PER_SLICE)
                 except Deadlock:
                     self._stop_in_deadlock()
                     return
-                if self.is_over:
-                    break
+                if self.is_over or is_done():
+                    continue
                 if clock.is_idle() and self.placement.seat_of:
                     self._stop_in_deadlock()
                     return
                 if clock.is_idle():
                     linux.declare_deadlock()
-                elif clock.now == last_tick:
+                elif clock.now >= last_tick:
                     linux.end_early("max-cycles", f"stopped at the limit of {most:,} cycles")
                     return
         self._has_ended = True

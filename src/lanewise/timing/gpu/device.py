@@ -74,6 +74,11 @@ class Gpu:
             self.memory = Hierarchy(self._layout, self.clock)
         self._left_unfinished = False
 
+    def recover(self) -> None:
+        """After a launch that did not finish, it starts again with a new clock and cold caches."""
+        if self._left_unfinished:
+            self._reset()
+
     def run(self, dispatch: Dispatch, limits: Limits, progress: Progress | None = None) -> tuple[Outcome, Counters]:
         """Simulates a launch to its end, or until something stops it. The counters cover what was simulated."""
         with self.launching(dispatch, limits) as launch:
@@ -83,8 +88,7 @@ class Gpu:
     @contextmanager
     def launching(self, dispatch: Dispatch, limits: Limits) -> Iterator[Launch]:
         """A launch that is ready for the clock to run. Whoever runs it asks for its `outcome`."""
-        if self._left_unfinished:
-            self._reset()
+        self.recover()
         self.memory.begin_launch()
         with blaming(self._policies), _collector_paused():
             launch = Launch(self.machine, self.clock, self.memory, self._scheduler, dispatch, limits.instructions)

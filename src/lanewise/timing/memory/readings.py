@@ -42,6 +42,7 @@ class Readings:
             for link in network.links:
                 busy[f"{name}: {link.source} -> {link.destination}"] = link.busy_cycles
             busy |= {f"{name}: {node.name}": node.busy_cycles / node.lanes for node in network.nodes if node.lanes}
+        self.cycles_in_use = busy
         self.utilization = {name: min(busy_cycles / max(cycles, 1), 1.0) for name, busy_cycles in busy.items()}
         self.read_bytes = sum(int(channel.reads) * site.shape.line_bytes for site, channel in self._channels)
         self.written_bytes = sum(int(channel.writes) * site.shape.line_bytes for site, channel in self._channels)

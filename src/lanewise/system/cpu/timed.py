@@ -1,0 +1,145 @@
+"""Times a launch on both sides of a board."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from lanewise.counters import CacheCounters, Counters
+from lanewise.cpu_counters import CPU_CAUSES
+from lanewise.emulator.dispatch import Dispatch
+from lanewise.limits import Limits
+from lanewise.progress import Progress
+from lanewise.result import Copies, TimedCpuPart
+from lanewise.system.board import Board
+from lanewise.system.cpu import memory, stops
+from lanewise.system.cpu.pool import Job, Pool, linux_for
+from lanewise.system.cpu.programs import LoadedProgram
+from lanewise.system.cpu.splits import Dealer, GpuQueue
+from lanewise.system.stops import OUTCOMES
+from lanewise.timing.cpu.readings import between
+from lanewise.timing.cpu.usage import Usage, no_usage, usage_of
+from lanewise.timing.gpu.device import Gpu, Outcome
+from lanewise.timing.gpu.launch import Launch
+from lanewise.timing.launch import Ended, Status, ending_of
+from lanewise.timing.memory.readings import Readings
+from lanewise.timing.policies import blaming
+
+_GPU_ADDRESSES = 1 << 32, 1 << 48
+
+
+class Ran(NamedTuple):
+    end: Outcome
+    counters: Counters  # the GPU's, over the whole launch
+    gpu_seconds: float
+    cpu: TimedCpuPart
+    copies: Copies
+    stopped_on_cpu: dict[str, Any]  # the fields of a result that say so
+
+
+class TimedPair:
+    def __init__(self, board: Board) -> None:
+        self.board, self.pool = board, Pool(board.linux)
+        first, end = _GPU_ADDRESSES
+        board.cpu.spaces.share(self.pool.process.image.id, first, end - first, first)
+
+    @classmethod
+    def beside(cls, gpu: Gpu) -> "TimedPair":
+        """With cores that no program uses."""
+        gpu.recover()
+        board = Board(gpu, linux_for(gpu.machine), has_host=False)
+        board.cpu.start()
+        return cls(board)
+
+    def run(
+        self,
+        dispatch: Dispatch,
+        program: LoadedProgram,
+        deal: Callable[[GpuQueue], Dealer],
+        limits: Limits,
+        progress: Progress | None,
+    ) -> Ran:
+        board = self.board
+        with board.launching(dispatch, limits) as launch, blaming(board.cpu.policies):
+            job = Job(dispatch, program, deal(launch.dispatcher), self.pool)
+            with self.pool.working(job):
+                sides = _Sides(board, launch, job, limits, progress)
+                status, wavefront = ending_of(sides.run, launch.wavefronts())
+                cpu, end = sides.cpu_part(), board.outcome(launch, limits, status, wavefront)
+                stopped = {}
+                if status != "finished" and not job.is_on_gpu:
+                    stopped = stops.stopped(job, OUTCOMES[status], limits, end.waiting)
+            return Ran(end, launch.counters(), sides.gpu_seconds, cpu, sides.copies, stopped)
+
+
+class _Sides:
+    """One launch. Where the two have separate memories, the buffers are in the GPU's, and the CPU works on copies."""
+
+    def __init__(self, board: Board, launch: Launch, job: Job, limits: Limits, progress: Progress | None) -> None:
+        self._board, self._job, self._queue = board, job, launch.dispatcher
+        self._start, self._most_instructions = launch.start, limits.instructions
+        self._slices = board.slices(limits, job.reporter(progress))
+        self._first_cycle = self._last_cycle = board.cpu.time.now
+        self._usage_before, self._caches_before = self._usage(), self._caches()
+        self._gpu_ended: float | None = None
+        self.copies = Copies(0, 0.0)
+        job.on_change = self._changed
+
+    @property
+    def gpu_seconds(self) -> float:
+        return self._board.seconds_since(self._start) if self._gpu_ended is None else self._gpu_ended
+
+    def run(self) -> Status:
+        board, job, machine = self._board, self._job, self._board.gpu.machine
+        are_apart = self._queue.groups > 0 and not (machine.host_link.zero_copy or machine.has_cpu_entries)
+        if are_apart:  # The GPU need not wait for this, and may finish first.
+            self._copy([each.array.nbytes for each in memory.buffers_of(job.dispatch)], self._is_done)
+        if not self._is_done():
+            job.pool.wake()
+            self._slices.until(self._is_done)
+        board.wind_down(self._slices)
+        if not job.finished:
+            self.copies = Copies(0, 0.0)
+        elif are_apart:
+            self._copy([each.array.nbytes for each in memory.may_be_written(job.dispatch)], lambda: False)
+        return "finished"
+
+    def cpu_part(self) -> TimedCpuPart:
+        cpu, job = self._board.cpu, self._job
+        slots = dict(zip(CPU_CAUSES, (self._usage() - self._usage_before).tolist(), strict=True))
+        del slots["idle"]
+        cycles = (self._last_cycle if job.is_done else cpu.time.now) - self._first_cycle
+        seconds = cycles / (cpu.machine.cpu.clock_mhz * 1e6)
+        caches = between(self._caches_before, self._caches())
+        return TimedCpuPart(job.finished, job.instructions, cycles, seconds, slots, caches)
+
+    def _is_done(self) -> bool:
+        job, queue = self._job, self._queue
+        if job.fault:
+            raise Ended("fault")
+        if self._most_instructions and job.instructions >= self._most_instructions:
+            raise Ended("instructions")
+        if self._gpu_ended is None and queue.finished == queue.groups:
+            self._gpu_ended = self._board.seconds_since(self._start)
+        return job.is_done
+
+    def _changed(self, has_ended_groups: bool) -> None:
+        board, queue = self._board, self._queue
+        if has_ended_groups:
+            self._last_cycle = max(board.cpu.time.now, board.cpu.placement.cycle)
+        if self._job.is_done or self._job.fault:
+            board.clock.pause()
+        elif queue.started == queue.groups and queue.finished < queue.groups:
+            board.clock.at(0, queue)  # The CPU may have taken the last, and then empty slots have another cause.
+
+    def _copy(self, sizes: list[int], is_needless: Callable[[], bool]) -> None:
+        board = self._board
+        seconds = sum(map(board.gpu.machine.host_link.seconds, sizes))
+        self.copies = Copies(self.copies.bytes + sum(sizes), self.copies.simulated_seconds + seconds)
+        self._slices.until(is_needless, board.clock.now + board.cycles_in(seconds))
+
+    def _usage(self) -> Usage:
+        cpu = self._board.cpu
+        return sum((usage_of(seat.hardware, cpu.time.now) for seat in cpu.placement.seats.values()), no_usage())
+
+    def _caches(self) -> dict[str, CacheCounters]:
+        board = self._board
+        return {} if board.cpu.memory is board.gpu.memory else Readings(board.cpu.memory, 1).caches()
