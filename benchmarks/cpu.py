@@ -3,7 +3,8 @@
     uv run python benchmarks/cpu.py
 
 Bare Unicorn runs the same machine code with no hooks, and the truth is the native run. Each speed is the best of
-several. It needs gcc on x86-64. The exit status is 1 if an output is wrong or a target is missed.
+several, unless one run takes long. It needs gcc on x86-64.
+The exit status is 1 if an output is wrong or a target is missed.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from pathlib import Path
 
 import unicorn
 from elftools.elf.elffile import ELFFile
-from speed import HERE, MEMORY_NOISE_MIB, MIB, Benchmark, measure, row
+from speed import HERE, MEMORY_NOISE_MIB, MIB, REPEAT_SECONDS, Benchmark, measure, row
 from unicorn import x86_const
 
 PROGRAMS = ("sort", "matrix")
@@ -84,8 +85,11 @@ def main():
         for program in (build(name, Path(folder)) for name in PROGRAMS):
             for command in options.commands:
                 rounds, what = ROUNDS[command], f"{command} {program.name}"
-                short = lanewise(command, program, rounds // 10)
-                long = max((lanewise(command, program, rounds) for _ in range(repeats)), key=rate)
+                lanewise(command, program, 0)  # It fills the disk cache, which takes memory of its own.
+                short, runs = lanewise(command, program, rounds // 10), [lanewise(command, program, rounds)]
+                while len(runs) < repeats and runs[0].seconds < REPEAT_SECONDS:
+                    runs.append(lanewise(command, program, rounds))
+                long = max(runs, key=rate)
                 if command == "run":
                     bare = long.instructions / min(bare_seconds(program, rounds) for _ in range(repeats)) / 1e6
                     benchmark.at_least(f"{what}: speed", rate(long), min(40, round(0.7 * bare, 1)), " M/s")

@@ -2,6 +2,8 @@
 
 import io
 import re
+import struct
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,9 +17,12 @@ from lanewise.errors import InputError
 from lanewise.isa.cpus import ARM, cpu_of
 
 MOST_BYTES = 1 << 30
+_LONGEST_NAME = 4096
 
 _MAPPING_SYMBOL = re.compile(r"\$([atd])(\..*)?")
 _PF_X = 1
+_NO_TYPE, _VARIABLE, _FUNCTION, _INDIRECT_FUNCTION = 0, 1, 2, 10
+_USUAL_UNWIND_INDEX = b"\x01\x1b\x03\x3b"  # version 1, with a count and offsets of 32 bits
 
 
 class Symbol(NamedTuple):
@@ -56,7 +61,8 @@ class Executable:
                 for each in elf.iter_segments("PT_LOAD")
             ]
             self.sections = self._sections(elf, content) or self._bare_segments(content)
-        except (ELFError, ValueError, OverflowError, AssertionError) as error:
+            self.function_starts = self._function_starts(elf)  # in order. A stripped file has them too.
+        except (ELFError, struct.error, ValueError, OverflowError, AssertionError) as error:
             raise InputError(f"{path}: the ELF file is damaged ({error}). Build or copy it again.") from None
         if cpu == ARM:  # a stripped file says only how it starts
             for section in self.sections:
@@ -69,23 +75,41 @@ class Executable:
             if each["sh_flags"] & SH_FLAGS.SHF_EXECINSTR and each["sh_type"] != "SHT_NOBITS"
             for at in [each["sh_offset"]]
         }
-        tables = [each for each in elf.iter_sections() if isinstance(each, SymbolTableSection)]
-        for symbol in (symbol for table in tables for symbol in table.iter_symbols()):
-            if symbol["st_info"]["type"] == "STT_OBJECT" and symbol["st_size"]:
-                self.variables.append(Symbol(symbol["st_value"], symbol["st_size"], symbol.name))
-            if (section := sections.get(symbol["st_shndx"])) is None or not symbol.name:
+        for (address, size, name), kind, index in self._symbols(elf, content):
+            if kind == _VARIABLE and size:
+                self.variables.append(Symbol(address, size, name))
+            if (section := sections.get(index)) is None or not name:
                 continue
-            address, kind = symbol["st_value"], symbol["st_info"]["type"]
-            if mapping := _MAPPING_SYMBOL.fullmatch(symbol.name):
+            if mapping := _MAPPING_SYMBOL.fullmatch(name):
                 section.modes[address] = mapping[1]
-            elif kind in ("STT_FUNC", "STT_LOOS", "STT_NOTYPE"):  # LOOS is an indirect function
-                if self.cpu == ARM and kind != "STT_NOTYPE":
+            elif kind in (_FUNCTION, _INDIRECT_FUNCTION, _NO_TYPE):
+                if self.cpu == ARM and kind != _NO_TYPE:
                     section.modes.setdefault(address & ~1, "t" if address % 2 else "a")
                     address &= ~1
-                section.functions.append(Symbol(address, symbol["st_size"], symbol.name))
+                section.functions.append(Symbol(address, size, name))
         for section in sections.values():
             section.functions[:] = _tidy(section)
         return list(sections.values())
+
+    def _symbols(self, elf: ELFFile, content: bytes) -> Iterator[tuple[Symbol, int, int]]:
+        """Each with its type and section. pyelftools takes thirty times as long, which is seconds for a large file."""
+        layout = ("<" if elf.little_endian else ">") + ("IBxHQQ" if self.cpu.word == 8 else "IIIBxH")
+        for table in (each for each in elf.iter_sections() if isinstance(each, SymbolTableSection)):
+            rows, names = (content[each["sh_offset"] :][: each["sh_size"]] for each in (table, table.stringtable))
+            for at, *fields in struct.iter_unpack(layout, rows):
+                info, index, address, size = fields if self.cpu.word == 8 else fields[2:] + fields[:2]
+                name = names[at : at + _LONGEST_NAME].partition(b"\0")[0]
+                yield Symbol(address, size, name.decode(errors="replace")), info & 0xF, index
+
+    def _function_starts(self, elf: ELFFile) -> list[int]:
+        """From the index of the unwinding tables."""
+        for segment in elf.iter_segments("PT_GNU_EH_FRAME"):
+            if (index := segment.data()).startswith(_USUAL_UNWIND_INDEX):
+                rows = struct.iter_unpack(
+                    "<i4x" if elf.little_endian else ">i4x", index[12 : 12 + (len(index) - 12 & -8)]
+                )
+                return sorted(segment["p_vaddr"] + offset for (offset,) in rows)
+        return []
 
     def _bare_segments(self, content: bytes) -> list[Section]:
         return [Section("LOAD", to, content[at : at + size], [], {}) for at, to, size, code in self.segments if code]

@@ -16,6 +16,7 @@ class Place(NamedTuple):
     function: str  # or variable; "" if no symbol covers it
     offset: int  # in the function, or else in the file
     path: str
+    unnamed: str = ""  # where no symbol covers it, the file's name and the address of the function in that
 
     def __str__(self) -> str:
         if self.function:
@@ -28,24 +29,26 @@ def locate(space: AddressSpace, address: int) -> Place:
     if here is None:
         return Place("", 0, "")
     region = here if here.name else space.region_at(here.start - 1) or here  # .bss follows the file's last region
-    segments, symbols = _symbols(region.name)
-    is_code = bool(region.protection & EXECUTE)
+    segments, symbols, starts = _symbols(region.name)
+    is_code, unnamed = bool(region.protection & EXECUTE), ""
     if found := [each for each in segments if each.is_code == is_code and each.offset & -PAGE <= region.offset]:
         linked = address - region.start + region.offset - found[-1].offset + found[-1].address
         if index := bisect_right(symbols, linked, key=lambda symbol: symbol.address):
             start, size, name = symbols[index - 1]
             if linked - start < size:
                 return Place(name, linked - start, region.name)
-    return Place("", here.offset + address - here.start, here.name)
+        if is_code and (index := bisect_right(starts, linked)):
+            unnamed = f"{Path(region.name).name.encode(errors='replace').decode()}+{starts[index - 1]:#x}"
+    return Place("", here.offset + address - here.start, here.name, unnamed)
 
 
 @lru_cache(maxsize=64)
-def _symbols(path: str) -> "tuple[list[Segment], list[Symbol]]":
+def _symbols(path: str) -> "tuple[list[Segment], list[Symbol], list[int]]":
     from lanewise.isa.executable import Executable
 
     try:
         executable = Executable(Path(path))
     except InputError:
-        return [], []
+        return [], [], []
     functions = [function for section in executable.sections for function in section.functions]
-    return sorted(executable.segments), sorted([*functions, *executable.variables])
+    return sorted(executable.segments), sorted([*functions, *executable.variables]), executable.function_starts

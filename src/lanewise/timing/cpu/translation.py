@@ -58,7 +58,7 @@ class Translator:
 
     def function_at(self, address: int) -> Function:
         place = locate(self.space, address)
-        return self._functions.by_place[place.function, place.path]
+        return self._functions.by_place[place.function or place.unnamed, place.path]
 
     def loop_after(self, address: int) -> LoopEdges:
         if address not in self._loops:
