@@ -1,9 +1,13 @@
+import json
+import re
 import subprocess
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from lanewise.cli import commands
 from lanewise.compiler.target import HEADER
 from lanewise.guest.header import serve_header
 from lanewise.guest.linux.kernel import Linux
@@ -14,6 +18,19 @@ from tests import outside
 
 SOURCE = Path(__file__).with_name("header.c")
 STRICT = ["-O2", "-Wall", "-Wextra", "-Wshadow", "-pedantic", "-Werror", "-pthread", f"-I{HEADER.parent}"]
+
+CHAIN = """
+#include "lanewise.h"
+int main(int argc, char **argv) {
+    double x = argc;
+    int count = sampledIterations(SAMPLING_LOW, 8192);
+    beginRegion("all");
+    setSamplingFactor("chain", 8192.0f / count);
+    for (int i = 0; i < count; i++) x = 1 + 1 / x;
+    endRegion("all");
+    return x < 1 || !argv;
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -76,3 +93,25 @@ def test_the_example_gives_the_sums_of_a_native_run(tmp_path):
     native = subprocess.check_output([tmp_path / "pool"], text=True).splitlines()
     lines = simulate(tmp_path / "pool", Sampling())[1]
     assert [line.split(",")[0] for line in lines] == [line.split(",")[0] for line in native]
+
+
+def timed(program, *flags):
+    report = program.with_suffix(".json")
+    arguments = ["time", "--cpu", *flags, "--json", str(report), "--", str(program)]
+    assert CliRunner().invoke(commands, arguments, catch_exceptions=False).exit_code == 0
+    return json.loads(report.read_text())["cpu"]
+
+
+@pytest.mark.parametrize(
+    "flags", ["-O2", *(pytest.param(each, marks=pytest.mark.thorough) for each in ("-O0", "-O2 -m32", "-O2 -s"))]
+)
+def test_timing_finds_the_marked_loop_and_scales_it(tmp_path, flags):
+    (source := tmp_path / "chain.c").write_text(CHAIN)
+    command = [outside.program("gcc"), *STRICT, *flags.split(), source, "-o", tmp_path / "chain"]
+    subprocess.run([*command, "-static", "-Wl,--eh-frame-hdr"], check=True)
+    whole, sampled = (
+        timed(tmp_path / "chain", "--sample-level", each, "--sample-num", "256") for each in ("no", "low")
+    )
+    assert sampled["marks"]["chain"]["passes"] == pytest.approx(256, abs=1)
+    assert sampled["regions"]["all"]["cycles"] == pytest.approx(whole["regions"]["all"]["cycles"], rel=0.03)
+    assert re.fullmatch(r"chain\+0x[0-9a-f]+" if "-s" in flags else "main", next(iter(sampled["functions"])))

@@ -68,8 +68,20 @@ static __inline__ int isSimulated(void) {
     return answer == 2;
 }
 
-static __inline__ int lanewise_call(long what, const char *label, long number, int natively) {
-    return isSimulated() ? (int)lanewise_syscall(LANEWISE_CALL, what, label, number) : natively;
+// Timing looks for a marked loop in the code that follows the system call, so that must be in the loop's own function.
+#define LANEWISE_IN_PLACE static __inline__ __attribute__((always_inline))
+
+LANEWISE_IN_PLACE int lanewise_call(long what, const char *label, long number, int natively) {
+    long result = LANEWISE_CALL;
+    if (!isSimulated()) return natively;
+#if defined(__x86_64__)
+    __asm__ __volatile__("syscall" : "+a"(result) : "D"(what), "S"(label), "d"(number) : "rcx", "r11", "memory");
+#elif defined(__i386__)
+    __asm__ __volatile__("int {$0x80|0x80}" : "+a"(result) : "b"(what), "c"(label), "d"(number) : "memory");
+#else
+    result = lanewise_syscall(result, what, label, number);
+#endif
+    return (int)result;
 }
 
 // Regions
@@ -98,7 +110,7 @@ static __inline__ void lanewise_end_loop(int *is_due) {
 }
 
 // Returns whether an end is due as the block is left. It is from the block's first mark.
-static __inline__ int lanewise_begin_loop(int follows_another, const char *label, float factor) {
+LANEWISE_IN_PLACE int lanewise_begin_loop(int follows_another, const char *label, float factor) {
     int bits;
     if (getSamplingLevel() == SAMPLING_NO) return 0;
     lanewise_end_loop(&follows_another);
@@ -107,7 +119,7 @@ static __inline__ int lanewise_begin_loop(int follows_another, const char *label
     return !follows_another;
 }
 
-// What runs from here to the end of the enclosing block, or to its next mark, stands for `factor` times as much.
+// Each iteration of the next loop stands for `factor` of them. The mark ends with its block, or at that block's next.
 #define setSamplingFactor(label, factor) LANEWISE_MARK(label, factor, __COUNTER__)
 #define LANEWISE_MARK(label, factor, number) LANEWISE_MARK_AS(label, factor, number)
 #define LANEWISE_MARK_AS(label, factor, number)                                                            \
