@@ -10,6 +10,7 @@ from lanewise.cli import options
 
 @click.command(cls=options.Simulation)
 @options.simulation
+@options.cpu
 @options.plugins
 @options.checking
 @click.option("--sarif", type=options.FILE, metavar="FILE", help="Also write the findings as SARIF.")

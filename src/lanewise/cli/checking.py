@@ -82,7 +82,8 @@ class CheckSession(Session):
             return check_report(review, self.log.last)
         subject = counted(len(self.log.rows), "launch", "launches")
         subject += f", of which {len(self.stops):,} did not finish" * bool(self.stops)
-        lines = [totals(review)] if review.findings else []
+        lines = [f"lanewise: {self.cpu.stop}"] if self.cpu and self.cpu.stop else []
+        lines += [totals(review)] if review.findings else []
         if self._excused and any(finding.kind == "api" for finding in review.findings.values()):
             lines.append(f"These failed too, as they may in a correct program: {', '.join(sorted(self._excused))}.")
         return "\n".join([*lines, verdict(review, subject)])

@@ -9,6 +9,8 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from lanewise.cli.exits import FAILED, INTERRUPTED, KILLED
 from lanewise.cli.session import Session
 from lanewise.errors import InputError
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from lanewise.guest.header import Mark
     from lanewise.guest.linux.kernel import Linux
     from lanewise.guest.linux.tasks import Thread
+    from lanewise.opencl.guests.platform import Platform
 
 SEPARATOR = ":::"
 _PASSED_ON = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
@@ -37,10 +40,10 @@ class Driver:
     def mark(self, thread: "Thread", mark: "Mark") -> None:
         """The thread has got to one of the header's marks."""
 
-    def run(self, linux: "Linux") -> CpuResult:
+    def run(self, linux: "Linux", platform: "Platform") -> CpuResult:
         from lanewise.guest.linux.turns import Turns
 
-        Turns(linux).run()
+        platform.run(Turns(linux).run_until)
         return linux.result()
 
     def report(self, result: CpuResult) -> str:
@@ -64,27 +67,32 @@ def run_guests(
     require_extra()
     from lanewise.guest.header import serve_header
     from lanewise.guest.linux.kernel import Linux
+    from lanewise.opencl.guests.platform import Platform
 
     shared, cpu, driver = session.shared, session.device.machine.cpu, driver or Driver()
     programs = programs or programs_of(shared.command)
     words = [Path(word) for program in programs for word in program.arguments]
     shared.check_outputs(session.outputs, [*session.inputs, *words])
     gc.set_threshold(_COLLECTION_THRESHOLD)  # Start-up raised it, but processes that have ended are large garbage.
-    with closing(Linux(cpu.hardware_threads, cpu.clock_mhz, shared.limits, cpu.threads)) as linux:
-        linux.say = session.say
+    linux = Linux(cpu.hardware_threads, cpu.clock_mhz, shared.limits, cpu.threads)
+    with Platform(linux, session, shared.build_options, shared.builtins) as platform, closing(linux):
+        linux.say, session.kill_program = session.say, lambda: linux.outside_signals.append(signal.SIGKILL)
         serve_header(linux, driver.sampling, driver.mark)
         for program in programs:
             linux.spawn(program)
         prepare(linux)
-        with _passing_signals(linux):
-            result = driver.run(linux)
+        with _passing_signals(linux, session):
+            result = driver.run(linux, platform)
+        session.overlap = platform.overlap.seconds() if platform.is_used else None
+    result = replace(result, host_seconds=result.host_seconds - platform.seconds_in_calls)
     session.cpu, session.cpu_report = result, driver.report(result)
     session.finish()
-    return _exit_status(result) or session.exit_status()
+    status = 0 if session.has_ended_program else _exit_status(result)
+    return status or session.exit_status() or FAILED * platform.has_failed
 
 
 @contextmanager
-def _passing_signals(linux: "Linux") -> Iterator[None]:
+def _passing_signals(linux: "Linux", session: Session) -> Iterator[None]:
     """The programs decide whether to end. But a second Ctrl-C in quick succession kills them, and a third, us."""
     presses: list[float] = []
 
@@ -95,6 +103,8 @@ def _passing_signals(linux: "Linux") -> Iterator[None]:
                 raise KeyboardInterrupt
             number = number if len(presses) == 1 else signal.SIGKILL
         linux.outside_signals.append(number)
+        if number not in (signal.SIGUSR1, signal.SIGUSR2):
+            session.interrupt()
 
     before = {each: signal.signal(each, pass_on) for each in _PASSED_ON if signal.getsignal(each) != signal.SIG_IGN}
     try:

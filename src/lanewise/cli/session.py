@@ -16,6 +16,7 @@ from lanewise.launch import DEVICES, Argument, DeviceName, NDRange
 from lanewise.report.document import program_to_json, to_json
 from lanewise.report.launches import LaunchLog, launch_report, launches_report
 from lanewise.report.memory import memory_report
+from lanewise.report.overlap import overlap_report
 from lanewise.report.stop import problems
 from lanewise.report.viewer import viewer_for
 from lanewise.result import Outcome, Result
@@ -47,6 +48,7 @@ class Session:
         self.stops: list[Outcome] = []
         self.cpu: CpuResult | None = None  # once programs have run on the simulated CPU
         self.cpu_report = ""
+        self.overlap: dict[str, float] | None = None  # if they used OpenCL
         self._shown: set[str] = set()
 
     @cached_property
@@ -80,6 +82,15 @@ class Session:
             else:
                 result = self.execute_with_cpu(kernel, ndrange, arguments, device)
         self.log.add(identity_of(kernel, device), result)
+        return self._note(kernel, result)
+
+    def skip(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
+        """Emulates a launch that is fast-forwarded, and reports only its problems."""
+        if device == "gpu":
+            return self._note(kernel, Session.execute(self, kernel, ndrange, arguments))
+        return self._note(kernel, Session.execute_with_cpu(self, kernel, ndrange, arguments, device))
+
+    def _note(self, kernel: Kernel, result: Result) -> Result:
         if result.stop:
             self.stops.append(result.outcome)
         self.launched(kernel, result)
@@ -129,7 +140,8 @@ class Session:
             report = "Until it stopped:\n" * (result.stop is not None) + launch_report(result, self.device.machine)
             return "\n\n".join(filter(None, [report * (result.outcome != "fault"), "\n".join(problems(result))]))
         has_used_opencl = self.log.last or self.log.transfers or not self.cpu
-        parts = [self.cpu_report] * bool(self.cpu_report)
+        parts = [overlap_report(self.overlap)] if self.overlap and has_used_opencl and self.timed else []
+        parts += [self.cpu_report] * bool(self.cpu_report)
         parts += [launches_report(self.log, self.device.machine)] if has_used_opencl else []
         if self.log.findings:
             parts.append(f"lanewise: found bad accesses in {len(self.log.findings):,} of the lines.")
@@ -146,7 +158,7 @@ class Session:
             return
         machine, result, more = self.device.machine, self.log.last, self.json_fields()
         if self.cpu:
-            more = {"cpu": self.cpu, **more}
+            more = {"cpu": self.cpu, **({"overlap": self.overlap} if self.overlap else {}), **more}
         if self.shared.target and result:
             document = to_json(machine, [result], **more)
         else:

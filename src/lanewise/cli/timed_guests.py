@@ -6,6 +6,7 @@ from lanewise.guest.header import Mark
 from lanewise.guest.linux.kernel import Linux
 from lanewise.guest.linux.tasks import Thread
 from lanewise.guest.result import CpuResult
+from lanewise.opencl.guests.platform import Platform
 from lanewise.report.cpu import cpu_report
 from lanewise.system.programs import TimedRun
 from lanewise.timing.cpu.device import Cpu
@@ -20,7 +21,7 @@ class TimedDriver(Driver):
     def mark(self, thread: Thread, mark: Mark) -> None:
         self._timed.mark(thread, mark)
 
-    def run(self, linux: Linux) -> CpuResult:
+    def run(self, linux: Linux, platform: Platform) -> CpuResult:
         cpu = Cpu(self.session.device.machine, linux)
         self._timed = TimedRun(cpu)
         if self._fast_forward:

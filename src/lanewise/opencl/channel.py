@@ -5,6 +5,7 @@ import select
 import socket
 from abc import ABC, abstractmethod
 from struct import pack, unpack
+from typing import Protocol
 
 from lanewise.opencl.protocol import CALL, ENCLOSURE, ENCLOSURES, REQUEST, WORD, Request
 
@@ -81,8 +82,18 @@ class Channel(ABC):
             self.write(address, pack("=i", value))
 
 
+class Connection(Protocol):
+    """As much of a socket as a channel needs."""
+
+    def sendall(self, content: bytes | bytearray | memoryview, /) -> None: ...
+
+    def recv_into(self, into: memoryview, size: int, flags: int, /) -> int: ...
+
+    def fileno(self) -> int: ...
+
+
 class SocketChannel(Channel):
-    def __init__(self, connection: socket.socket) -> None:
+    def __init__(self, connection: Connection) -> None:
         self._socket = connection
         self._held_back = bytearray()
         self._call = memoryview(bytearray(CALL.size + ENCLOSURES * ENCLOSURE.size))

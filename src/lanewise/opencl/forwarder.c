@@ -10,11 +10,14 @@ typedef unsigned long word;
 enum { AF_UNIX = 1, SOCK_STREAM = 1, SOCK_CLOEXEC = 02000000, MSG_NOSIGNAL = 0x4000, EINTR = 4, EFAULT = 14, SIG_BLOCK = 0 };
 enum { F_DUPFD_CLOEXEC = 1030, FIRST_OWN_DESCRIPTOR = 3, PTHREAD_CANCEL_DISABLE = 1 };
 struct sockaddr_un { unsigned short family; char path[108]; };
+struct utsname { char system[65], node[65], release[65], version[65], machine[65], domain[65]; };
 extern void *stdout;
 int *__errno_location(void);
-int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *);
+__attribute__((weak)) int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *); /* glibc */
+__attribute__((weak)) int pthread_atfork(void (*)(void), void (*)(void), void (*)(void));             /* musl */
+int uname(struct utsname *);
 int socket(int, int, int), connect(int, const struct sockaddr_un *, unsigned), close(int), fcntl(int, int, ...);
-long send(int, const void *, word, int), recv(int, void *, word, int);
+long send(int, const void *, word, int), recv(int, void *, word, int), syscall(long, ...);
 int dprintf(int, const char *, ...), snprintf(char *, word, const char *, ...), fflush(void *), pclose(void *);
 word fwrite(const void *, word, word, void *), fread(void *, word, word, void *), strlen(const char *);
 void *popen(const char *, const char *), *pthread_getspecific(unsigned), free(void *), abort(void);
@@ -43,6 +46,7 @@ static char is_our_socket[TRACKED_SOCKETS];
 static word token;  /* names this process to the runtime */
 static int starter; /* the process that started the runtime, if none was given */
 static int lost;
+static int simulated; /* The program is on the simulated CPU, where a system call stands in for the socket. */
 
 static int forward(const struct call *call, word *result);
 
@@ -58,14 +62,18 @@ static int moved(long count) {
 }
 
 static int put(int socket, const void *bytes, word size) {
-  for (long count; size; count = count < 0 ? 0 : count, bytes = (const char *)bytes + count, size -= count)
-    if (!moved(count = send(socket, bytes, size, MSG_NOSIGNAL))) return 0;
+  for (long count; size; count = count < 0 ? 0 : count, bytes = (const char *)bytes + count, size -= count) {
+    count = simulated ? syscall(SYSTEM_CALL, SEND, socket, bytes, size) : send(socket, bytes, size, MSG_NOSIGNAL);
+    if (!moved(count)) return 0;
+  }
   return 1;
 }
 
 static int get(int socket, void *bytes, word size) {
-  for (long count; size; count = count < 0 ? 0 : count, bytes = (char *)bytes + count, size -= count)
-    if (!moved(count = recv(socket, bytes, size, 0))) return 0;
+  for (long count; size; count = count < 0 ? 0 : count, bytes = (char *)bytes + count, size -= count) {
+    count = simulated ? syscall(SYSTEM_CALL, RECEIVE, socket, bytes, size) : recv(socket, bytes, size, 0);
+    if (!moved(count)) return 0;
+  }
   return 1;
 }
 
@@ -78,7 +86,7 @@ static int put_string(int socket, const char *text) {
 
 /* Never in the place of a standard stream that is closed, or the program would print into it. */
 static int new_socket(void) {
-  int first = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), descriptor = first;
+  int first = simulated ? syscall(SYSTEM_CALL, OPEN) : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), descriptor = first;
   if (first >= 0 && first < FIRST_OWN_DESCRIPTOR) {
     descriptor = fcntl(first, F_DUPFD_CLOEXEC, FIRST_OWN_DESCRIPTOR);
     close(first);
@@ -177,7 +185,7 @@ static void find_runtime(void) {
 static int introduce(const struct call *call, word *result) {
   int descriptor = new_socket(), refused;
   if (descriptor < 0) return -1;
-  do refused = connect(descriptor, &runtime, sizeof runtime);
+  do refused = !simulated && connect(descriptor, &runtime, sizeof runtime);
   while (refused && errno == EINTR);
   if (!refused && converse(descriptor, call, result)) return descriptor;
   hang_up(descriptor);
@@ -188,8 +196,8 @@ static int join(void) {
   word unused;
   pthread_mutex_lock(&joining);
   if (!token && !lost) {
-    if (!*runtime.path) find_runtime();
-    lost = !*runtime.path;
+    if (!simulated && !*runtime.path) find_runtime();
+    lost = !simulated && !*runtime.path;
     if (!lost) introduce(&(struct call){NEW_PROCESS, {(word)root_handles, (word)dispatch_table}}, &token);
   }
   pthread_mutex_unlock(&joining);
@@ -237,11 +245,14 @@ static void start_child(void) {
 __attribute__((constructor)) static void load(void) {
   pthread_key_create(&socket_of_thread, end_thread);
   pthread_key_create(&in_call, 0);
-  __register_atfork(0, 0, start_child, 0);
+  __register_atfork ? __register_atfork(0, 0, start_child, 0) : pthread_atfork(0, 0, start_child);
+  struct utsname names;
+  simulated = !uname(&names) && !strcmp(names.version, "#1 Lanewise");
 }
 
 __attribute__((destructor)) static void unload(void) {
   word unused;
+  if (simulated && token && !pthread_getspecific(in_call)) forward(&(struct call){DRAIN}, &unused);
   if (lost || starter != getpid()) return;
   lost = 1; /* Later destructors may still release objects, and need no warning. */
   introduce(&(struct call){EXITING}, &unused);

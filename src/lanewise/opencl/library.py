@@ -98,6 +98,8 @@ def _constants() -> str:
     start = shlex.join([sys.executable, "-P", "-m", "lanewise", "icd", "--serve"])
     constants = {
         **{member.name: member.value for member in (*protocol.Request, *protocol.Notice, Status.OUT_OF_RESOURCES)},
+        **{member.name: member.value for member in protocol.Operation},
+        "SYSTEM_CALL": protocol.SYSTEM_CALL,
         "MAX_ARGUMENTS": protocol.MAX_ARGUMENTS,
         "ENCLOSURES": protocol.ENCLOSURES,
         "ENCLOSURE_BYTES": protocol.ENCLOSURE_BYTES,

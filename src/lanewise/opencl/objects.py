@@ -75,11 +75,16 @@ class Process:
         self.allocated_bytes = 0
         # For the callback thread, each with an object to keep alive. The first stays until it has returned.
         self.callbacks: deque[tuple[Callback, Object | None]] = deque()
-        self.has_callback_thread = False
+        self.has_callback_thread = self.expects_callbacks = False
+        self.commands_under_way = 0  # on a device that runs beside the program
         self.patience = {"posted": 0.1, "waited": 1.0}  # seconds, for `Thread.let_callbacks_run`
         self._root_handles = root_handles
         self._dispatch_table = dispatch_table
         self._free_handles: deque[int] = deque()
+
+    def notify(self) -> None:
+        """Threads that wait look again."""
+        self.changed.notify_all()
 
     def add_root(self, root: Object, channel: Channel) -> None:
         assert len(self.roots) < ROOT_HANDLES
@@ -121,6 +126,8 @@ def _a(noun: str) -> str:
 class Thread:
     """A thread of the program, while it is inside a call."""
 
+    silent_seconds = 5.0  # for which it waits for a user event before Lanewise says so
+
     def __init__(self, process: Process, channel: Channel) -> None:
         self.process = process
         self.channel = channel
@@ -139,9 +146,19 @@ class Thread:
         if subject:
             subject.hold()
         process.callbacks.append((callback, subject))
-        process.changed.notify_all()
-        if not process.has_callback_thread:
-            process.has_callback_thread = self.channel.start_callback_thread()
+        process.notify()
+        self.need_callback_thread()
+
+    def need_callback_thread(self) -> None:
+        if not self.process.has_callback_thread:
+            self.process.has_callback_thread = self.channel.start_callback_thread()
+
+    def hands_over(self, command: Object) -> bool:
+        """Whether a device that runs beside the program has taken it. If not, this thread carries it out."""
+        return False
+
+    def wait_for_costs(self) -> None:
+        """Until the transfers that it has just made are over, if the program's time is the device's."""
 
     def let_callbacks_run(self) -> None:
         """Programs count on callbacks having run when a call returns, though the specification does not promise it.

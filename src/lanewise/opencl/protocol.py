@@ -41,3 +41,14 @@ class Notice(IntEnum):
     CALLBACK_RETURNED = auto()
     SERVE_CALLBACKS = auto()
     EXITING = auto()  # to a runtime that the library started; returns when the report is written
+    DRAIN = auto()  # from the simulated CPU, at exit; returns when the device has nothing left to do
+
+
+SYSTEM_CALL = 0x4C58
+"""On the simulated CPU, this stands in for the calls on a socket. Its first argument is an `Operation`."""
+
+
+class Operation(IntEnum):
+    OPEN = auto()  # returns a descriptor
+    SEND = auto()  # descriptor, address, size
+    RECEIVE = auto()  # likewise

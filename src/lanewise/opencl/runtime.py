@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
+from math import inf
 
 from lanewise.opencl.api import events, launches, transfers  # noqa: F401 - with what they import, all entry points
 from lanewise.opencl.api.contexts import context_of
@@ -30,10 +31,16 @@ class Runtime:
         notice, *arguments = introduction
         with suppress(DisconnectedError):
             if notice == Notice.NEW_PROCESS:
-                self._serve_process(Process(self._simulator, *arguments[:2]), channel)
+                self._serve_process(self.new_process(channel, *arguments[:2]), channel)
             elif notice == Notice.NEW_THREAD and (process := self._processes.get(arguments[0])):
                 channel.finish_call(0)
-                _serve_calls(Thread(process, channel))
+                _serve_calls(self.new_thread(process, channel))
+
+    def new_process(self, channel: Channel, root_handles: int, dispatch_table: int) -> Process:
+        return Process(self._simulator, root_handles, dispatch_table)
+
+    def new_thread(self, process: Process, channel: Channel) -> Thread:
+        return Thread(process, channel)
 
     def _serve_process(self, process: Process, channel: Channel) -> None:
         token = next(self._tokens)
@@ -60,7 +67,8 @@ def _serve_calls(thread: Thread) -> None:
             channel.finish_call(0)
             continue
         with thread.process.lock:
-            result = _answer(thread, call[0], call[1:])
+            result = _drain(thread) if call[0] == Notice.DRAIN else _answer(thread, call[0], call[1:])
+            thread.wait_for_costs()
             thread.let_callbacks_run()
         while thread.due:
             callback, subject = thread.due.pop()
@@ -68,6 +76,10 @@ def _serve_calls(thread: Thread) -> None:
             if subject:
                 subject.end(thread)
         channel.finish_call(result)
+
+
+def _drain(thread: Thread) -> int:
+    return thread.wait(lambda: not thread.process.commands_under_way, inf)
 
 
 def _answer(thread: Thread, number: int, arguments: Sequence[int]) -> int:
@@ -94,15 +106,24 @@ def _call_back(thread: Thread, callback: Callback) -> None:
     _serve_calls(thread)
 
 
+def _is_needed(thread: Thread) -> bool:
+    """The callback thread stays while a command is under way, because the device could not start another."""
+    process = thread.process
+    thread.wait(lambda: process.callbacks or not process.commands_under_way, inf)
+    return thread.wait(lambda: process.callbacks or process.commands_under_way, _IDLE_SECONDS)
+
+
 def _serve_callbacks(thread: Thread) -> None:
     process, thread.serves_callbacks = thread.process, True
     with process.lock:
-        while thread.wait(lambda: process.callbacks, _IDLE_SECONDS):
+        while _is_needed(thread):
+            if not process.callbacks:
+                continue
             callback, held = process.callbacks[0]
             with thread.unlocked():
                 _call_back(thread, callback)
             process.callbacks.popleft()
             if held:
                 held.drop(thread)
-            process.changed.notify_all()
+            process.notify()
         process.has_callback_thread = False

@@ -90,15 +90,13 @@ class Simulator:
         else:
             seconds = self._seconds_within(2 * size, home)
         with self._accounts:
-            self.owner.transferred(direction, size, seconds if self.timed else None)
-            self._record("transfers", f"{size:,} bytes {direction.replace('_', ' the ')}", seconds)
-        return self._advance(seconds)
+            self._count(direction, size, seconds)
+            return self._move(f"{size:,} bytes {direction.replace('_', ' the ')}", seconds)
 
     def move_within(self, size: int, home: DeviceName | None) -> int:
         """A copy or a fill, which reads and writes so many bytes of DRAM in all."""
-        seconds = self._seconds_within(size, home)
-        self._record("transfers", "copy or fill on the device", seconds)
-        return self._advance(seconds)
+        with self._accounts:
+            return self._move("copy or fill on the device", self._seconds_within(size, home))
 
     def _seconds_within(self, size: int, home: DeviceName | None) -> float:
         latency_ns, gigabytes_per_second = self._dram
@@ -107,9 +105,13 @@ class Simulator:
             latency_ns, gigabytes_per_second = dram.latency_ns, dram.gigabytes_per_second
         return latency_ns / 1e9 + size / (gigabytes_per_second * 1e9)
 
-    def _record(self, track: str, name: str, seconds: float) -> None:
+    def _count(self, direction: Direction, size: int, seconds: float) -> None:
+        self.owner.transferred(direction, size, seconds if self.timed else None)
+
+    def _move(self, name: str, seconds: float) -> int:
         if recorder := self._device.recorder:
-            recorder.timeline.follow(track, name, seconds)
+            recorder.timeline.follow("transfers", name, seconds)
+        return self._advance(seconds)
 
     @cached_property
     def _dram(self) -> tuple[float, float]:
@@ -129,8 +131,14 @@ class Simulator:
 
         self._unmap_unwanted()
         self._device.progress, self._device.print_to = progress, channel.print
-        result = owner.launch(kernel, ndrange, arguments, device)
-        return result, self._advance(result.simulated_seconds if isinstance(result, TimedResult) else 0)
+        return self._execute(kernel, ndrange, arguments, device)
+
+    def _execute(
+        self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName
+    ) -> tuple[Result, int]:
+        result = self.owner.launch(kernel, ndrange, arguments, device)
+        with self._accounts:
+            return result, self._advance(result.simulated_seconds if isinstance(result, TimedResult) else 0)
 
     def address_of(self, array: NDArray[np.uint8]) -> int:
         """It stays at that address until it is forgotten, and so stays in the caches."""
@@ -146,8 +154,7 @@ class Simulator:
                 self.busy.release()
 
     def _advance(self, seconds: float) -> int:
-        with self._accounts:
-            self._clock += (nanoseconds := round(seconds * 1e9))
+        self._clock += (nanoseconds := round(seconds * 1e9))
         return nanoseconds
 
     def _unmap_unwanted(self) -> None:

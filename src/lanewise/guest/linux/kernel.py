@@ -18,6 +18,7 @@ from lanewise.guest.linux.files import File
 from lanewise.guest.linux.futexes import Futexes
 from lanewise.guest.linux.image import Image
 from lanewise.guest.linux.pipes import Pipe
+from lanewise.guest.linux.procfs import Found
 from lanewise.guest.linux.signals import Pending
 from lanewise.guest.linux.starting import start_program
 from lanewise.guest.linux.tasks import EXITED, KILLED, Process, Thread
@@ -67,6 +68,9 @@ class Linux:
         self.limits = limits or Limits()
         self.traced = False  # whether batches leave a trace, and end before whatever timing has to put in order
         self.reserved: dict[int, Handler] = {}  # system calls of our own
+        self.reserved_names: dict[int, str] = {}  # of those that are counted apart, and cost what others do
+        self.substitute: Callable[[bytes], Found | None] = lambda path: None  # for one of the host's files
+        self.on_ready: Callable[[Thread], None] | None = None  # when a thread has become ready, or ceased to be
         self.say: Callable[[str], None] = _to_standard_error
         self.on_batch: list[Callable[[Thread], None]] = []
         self.on_call: list[Callable[[Thread, int | None], None]] = []  # as it starts, and with its result or -errno
@@ -236,6 +240,11 @@ class Linux:
             thread.is_ready, thread.ran_at = is_ready, None
             self.ready_threads += 1 if is_ready else -1
             (self._scheduler.ready if is_ready else self._scheduler.unready)(thread)
+            if self.on_ready:
+                self.on_ready(thread)
+
+    def is_service(self, process: Process) -> bool:
+        return process in self._services
 
     def new_id(self) -> int:
         self.last_id += 1

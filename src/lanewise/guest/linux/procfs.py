@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from lanewise.guest.linux.tasks import Process, Thread
 
 MEMORY_BYTES = 16 << 30
-RELEASE = "6.1.0"
+RELEASE, VERSION = "6.1.0", "#1 Lanewise"
 _FEATURES = "fpu tsc cx8 cmov mmx fxsr sse sse2 syscall lm pni ssse3 cx16 sse4_1 sse4_2 popcnt lahf_lm"
 _ALIASES = {b"/dev/fd": b"", b"/dev/stdin": b"/0", b"/dev/stdout": b"/1", b"/dev/stderr": b"/2"}
 
@@ -52,8 +52,11 @@ def find(thread: "Thread", path: bytes) -> Found:
         normal = b"/proc/self/fd" + _ALIASES[normal]
     _, top, *names = normal.split(b"/")
     if top not in (b"proc", b"sys"):
-        return path
-    found: Found = _proc(thread) if top == b"proc" else _sys(thread.linux)
+        return thread.linux.substitute(normal) or path
+    return descend(_proc(thread) if top == b"proc" else _sys(thread.linux), names)
+
+
+def descend(found: Found, names: list[bytes]) -> Found:
     for name in names:
         if isinstance(found, bytes | Link):
             found = (found.target if isinstance(found, Link) else found) + b"/" + name

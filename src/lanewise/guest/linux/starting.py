@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from lanewise.guest.linux.kernel import Linux
 
 STACK_LIMIT, FILE_LIMIT, UNLIMITED = 3, 7, (1 << 64) - 1
+_OTHER_PLATFORMS = ("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH")  # would lead OpenCL to the host's
 _STREAMS = ("standard input", "standard output", "standard error")
 
 
@@ -48,7 +49,7 @@ def start_program(linux: "Linux", program: Program) -> Process:
         raise InputError(f"{name}: cannot be run: it is not on the PATH.{hint}")
     stack = resource.getrlimit(resource.RLIMIT_STACK)[0] % (1 << 64)
     arguments = [os.fsencode(each) for each in program.arguments]
-    variables = [os.fsencode(f"{key}={value}") for key, value in environment.items()]
+    variables = [os.fsencode(f"{key}={value}") for key, value in environment.items() if key not in _OTHER_PLATFORMS]
     try:
         request = loader.Request(os.fsencode(found), bytes(folder / found), arguments, variables, bytes(folder), stack)
         start = loader.load(request, linux.new_image_id(), linux.random.randbytes(16))

@@ -54,7 +54,7 @@ def _start_call(thread: Thread) -> Outcome:
     linux, number = thread.linux, thread.context[thread.abi.number]
     thread.is_at_call, thread.takes_result = False, True
     if handler := linux.reserved.get(number):
-        thread.call_name = "lanewise"
+        thread.call_name = linux.reserved_names.get(number, "lanewise")
     else:
         thread.call_name = thread.abi.calls.get(number) or f"number {number}"
         handler = CALLS.get(thread.call_name)

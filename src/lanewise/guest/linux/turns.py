@@ -1,6 +1,7 @@
 """The scheduler without timing: an instruction takes a cycle, and the processor that is furthest behind goes next."""
 
 import heapq
+from collections.abc import Callable
 from math import ceil
 
 from lanewise.guest.linux.kernel import Linux
@@ -25,7 +26,10 @@ class Turns:
         linux.scheduler = self
 
     def run(self) -> None:
-        while not self._linux.is_over:
+        self.run_until(lambda: False)
+
+    def run_until(self, done: Callable[[], bool]) -> None:
+        while not (self._linux.is_over or done()):
             if not self.step():
                 self._linux.declare_deadlock()
 

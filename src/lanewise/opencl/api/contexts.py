@@ -72,7 +72,8 @@ def checked_properties(properties: Properties, known: Collection[int], invalid: 
     return values
 
 
-def _check(thread: Thread, properties: Properties) -> None:
+def _check(thread: Thread, properties: Properties, notify: Notify) -> None:
+    thread.process.expects_callbacks |= bool(notify.function)
     values = checked_properties(properties, (_PLATFORM, _INTEROP_USER_SYNC), Status.INVALID_PROPERTY)
     if _PLATFORM in values:
         thread.process.find(Platform, values[_PLATFORM])
@@ -81,14 +82,14 @@ def _check(thread: Thread, properties: Properties) -> None:
 
 @entry("clCreateContext")
 def create_context(thread: Thread, properties: Properties, devices: Devices, notify: Notification) -> Context:
-    _check(thread, properties)
+    _check(thread, properties, notify)
     require_value(devices, "no device is given")
     return Context(devices, properties, notify)
 
 
 @entry("clCreateContextFromType")
 def create_context_from_type(thread: Thread, properties: Properties, wanted: int, notify: Notification) -> Context:
-    _check(thread, properties)
+    _check(thread, properties, notify)
     return Context(devices_of_type(thread.process, wanted), properties, notify)
 
 
@@ -108,4 +109,5 @@ def context_info(thread: Thread, context: Context) -> Answers:
 @entry("clSetContextDestructorCallback")
 def set_destructor(thread: Thread, context: Context, function: Address, data: Address) -> None:
     require_value(function, "no function is given")
+    thread.process.expects_callbacks = True
     context.destructors.append((function, data))

@@ -40,6 +40,7 @@ def wait_for_events(thread: Thread, events: Events) -> None:
 def set_event_callback(thread: Thread, event: Event, status: Int, function: Address, data: Address) -> None:
     require_value(function, "no function is given")
     require_value(status in (COMPLETE, RUNNING, SUBMITTED), f"there is no callback for the status {status}")
+    thread.process.expects_callbacks = True
     event.callbacks.append((status, function, data))
     event.advance(thread, event.status)
 

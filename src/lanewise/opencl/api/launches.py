@@ -14,7 +14,7 @@ from lanewise.opencl.api.images import Image
 from lanewise.opencl.api.kernels import Kernel, Value
 from lanewise.opencl.api.memory import USE_HOST_PTR, Layout, Memory
 from lanewise.opencl.api.platform import Device
-from lanewise.opencl.api.queues import Queue, Work, command
+from lanewise.opencl.api.queues import RANGE, TASK, Queue, Work, command
 from lanewise.opencl.channel import Channel
 from lanewise.opencl.entry import Address, Uint
 from lanewise.opencl.objects import Thread
@@ -26,7 +26,7 @@ _USUAL_GROUP_SIZE = 256
 _COMPARED_BYTES = 1 << 18  # at once, which keeps the work in the host's cache
 
 
-@command("clEnqueueNDRangeKernel", 0x11F0)
+@command("clEnqueueNDRangeKernel", RANGE)
 def enqueue_range(
     thread: Thread, queue: Queue, kernel: Kernel, dimensions: Uint, offsets: Address, sizes: Address, parts: Address
 ) -> Work:
@@ -51,7 +51,7 @@ def enqueue_range(
     return _launch(thread, queue, kernel, NDRange(whole, part, offset, dimensions))
 
 
-@command("clEnqueueTask", 0x11F1)
+@command("clEnqueueTask", TASK)
 def enqueue_task(thread: Thread, queue: Queue, kernel: Kernel) -> Work:
     return _launch(thread, queue, kernel, NDRange((1, 1, 1), (1, 1, 1), dimensions=1))
 

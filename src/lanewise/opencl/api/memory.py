@@ -262,4 +262,5 @@ def memory_info(thread: Thread, memory: Memory) -> Answers:
 @entry("clSetMemObjectDestructorCallback")
 def set_destructor(thread: Thread, memory: Memory, function: Address, data: Address) -> None:
     require_value(function, "no function is given")
+    thread.process.expects_callbacks = True
     memory.destructors.append((function, data))

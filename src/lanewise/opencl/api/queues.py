@@ -1,7 +1,8 @@
 """Command queues, and how their commands come to run.
 
 A command runs as soon as nothing holds it back, on the thread that made that so: the one that enqueued it, set a user
-event, or finished the command before it. So a run repeats exactly, and finished commands never pile up.
+event, or finished the command before it. So a run repeats exactly, and finished commands never pile up. For a
+program on the simulated CPU, the device takes the command over instead (guests/engines.py).
 """
 
 from collections import deque
@@ -29,9 +30,8 @@ from lanewise.opencl.objects import Thread
 from lanewise.opencl.status import ApiError, Status, require, require_value
 
 COMPLETE, RUNNING, SUBMITTED, QUEUED = range(4)
-MARKER, USER_COMMAND, BARRIER = 0x11FE, 0x1204, 0x1205
+RANGE, TASK, MARKER, USER_COMMAND, BARRIER = 0x11F0, 0x11F1, 0x11FE, 0x1204, 0x1205
 _PROPERTIES, _ON_DEVICE = 0x1093, 4 | 8
-_SILENT_SECONDS = 5.0
 
 
 class Work(NamedTuple):
@@ -77,7 +77,7 @@ class Event(Resource):
     def finish(self, thread: Thread, status: int) -> list["Event"]:
         """Returns the commands that were waiting only for this."""
         self.advance(thread, status)
-        thread.process.changed.notify_all()
+        thread.process.notify()
         followers, self.followers, ready = self.followers, [], []
         for follower, fails_with_it in followers:
             follower.doomed |= fails_with_it and status < COMPLETE
@@ -137,16 +137,22 @@ def execute(thread: Thread, commands: Iterable[Event]) -> None:
     """Runs the commands, and all those that become ready through them."""
     ready = deque(commands)
     while ready:
-        event = ready.popleft()
-        queue, work, event.work = event.queue, event.work, Work()
-        assert queue
-        status = Status.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST if event.doomed else _perform(thread, event, work)
-        del queue.unfinished[event]
-        if queue.barrier is event:
-            queue.barrier = None
-        ready += event.finish(thread, status)
-        for held in (*work.uses, event):
-            held.drop(thread)
+        if not thread.hands_over(event := ready.popleft()):
+            ready += carry_out(thread, event)
+
+
+def carry_out(thread: Thread, event: Event) -> list[Event]:
+    """Returns the commands that were waiting only for this one."""
+    queue, work, event.work = event.queue, event.work, Work()
+    assert queue
+    status = Status.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST if event.doomed else _perform(thread, event, work)
+    del queue.unfinished[event]
+    if queue.barrier is event:
+        queue.barrier = None
+    ready = event.finish(thread, status)
+    for held in (*work.uses, event):
+        held.drop(thread)
+    return ready
 
 
 def _perform(thread: Thread, event: Event, work: Work) -> Status:
@@ -157,6 +163,7 @@ def _perform(thread: Thread, event: Event, work: Work) -> Status:
         with thread.using_device() if work.action else nullcontext():
             start = simulator.now()
             cost = work.action(thread) if work.action else 0
+            thread.wait_for_costs()
             end = simulator.now()
     except Exception as error:
         event.queue.failure = failure = thread.as_api_error(error)
@@ -176,7 +183,7 @@ def wait_for(thread: Thread, events: Iterable[Event]) -> None:
             require(owner.interruptions == interruptions, Status.OUT_OF_RESOURCES, "the wait was interrupted")
             return event.status <= COMPLETE
 
-        while not thread.wait(done, _SILENT_SECONDS):
+        while not thread.wait(done, thread.silent_seconds):
             if not said and not any(_is_running(each) for each in thread.process.objects.values()):
                 simulator.say("the program is waiting for a user event that clSetUserEventStatus has not set yet.")
                 said = True

@@ -5,7 +5,7 @@ import os
 
 from lanewise.guest.linux.calls.table import Int, call
 from lanewise.guest.linux.files import require
-from lanewise.guest.linux.procfs import MEMORY_BYTES, RELEASE
+from lanewise.guest.linux.procfs import MEMORY_BYTES, RELEASE, VERSION
 from lanewise.guest.linux.starting import UNLIMITED
 from lanewise.guest.linux.tasks import Thread
 
@@ -50,7 +50,8 @@ def getgroups(thread: Thread, room: Int, address: int) -> int:
 
 @call()
 def uname(thread: Thread, address: int) -> None:
-    names = {"system": "Linux", "node": "lanewise", "release": RELEASE, "version": "#1", "machine": thread.abi.machine}
+    names = {"system": "Linux", "node": "lanewise", "release": RELEASE, "version": VERSION}
+    names["machine"] = thread.abi.machine
     thread.store("utsname", address, **{key: name.encode() for key, name in names.items()})
 
 

@@ -1,0 +1,122 @@
+"""The OpenCL platform that is installed on the simulated machine. It costs nothing until a program looks for it."""
+
+import errno
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from typing import TYPE_CHECKING, Protocol
+
+from lanewise.guest.linux import procfs
+from lanewise.guest.linux.calls import Outcome, handler_of
+from lanewise.guest.linux.calls.table import Int
+from lanewise.guest.linux.files import CLOSE_ON_EXEC, fail, require
+from lanewise.guest.linux.kernel import Linux
+from lanewise.guest.linux.tasks import Thread
+from lanewise.opencl.protocol import SYSTEM_CALL, Operation
+from lanewise.opencl.simulator import Owner
+from lanewise.system.overlap import Overlap
+
+if TYPE_CHECKING:
+    from lanewise.compiler import Kernel
+    from lanewise.launch import Argument, DeviceName, NDRange
+    from lanewise.opencl.guests.engines import GuestRuntime
+    from lanewise.result import Result
+
+_VENDORS = [b"", b"etc", b"OpenCL", b"vendors"]
+_LIBRARY_FOLDERS = (b"/lib", b"/usr/lib")  # and those whose names begin so
+_LOADER = b"libOpenCL.so.1"
+_LONGEST_MESSAGE = 1 << 16
+
+Until = Callable[[Callable[[], bool]], None]
+
+
+class GuestOwner(Owner, Protocol):
+    def skip(
+        self, kernel: "Kernel", ndrange: "NDRange", arguments: "Sequence[Argument]", device: "DeviceName"
+    ) -> "Result": ...
+
+
+class Platform(ExitStack):
+    def __init__(self, linux: Linux, owner: GuestOwner, build_options: str = "", builtins: Path | None = None) -> None:
+        super().__init__()
+        self.linux, self.owner, self.build_options, self.builtins = linux, owner, build_options, builtins
+        self.overlap = Overlap(linux)
+        self.is_skipping = False  # while the run is fast-forwarded
+        self.is_used = False
+        self.seconds_in_calls = 0.0  # of the host's, nearly all of them for compiling
+        # Whoever times the cores sets these three.
+        self.pause: Callable[[], None] = lambda: None  # makes the scheduler see that it is done
+        self.now: Callable[[], int] = lambda: linux.now
+        self.share: Callable[[int, int, int, int], None] | None = None  # image, address, size, the GPU's address
+        self._errand: Callable[[], None] | None = None
+        linux.reserved[SYSTEM_CALL], linux.reserved_names[SYSTEM_CALL] = handler_of(self._serve), "opencl"
+        linux.substitute = self._substitute
+
+    @property
+    def has_failed(self) -> bool:
+        return self.is_used and self._runtime.simulator.failed
+
+    def run(self, run_until: Until, done: Callable[[], bool] = lambda: False) -> None:
+        """Has a scheduler run the programs until they are over or it is `done`, and runs their launches in between."""
+        while True:
+            run_until(lambda: self._errand is not None or done())
+            if done() or not self._errand:
+                return
+            errand, self._errand = self._errand, None
+            if not self.linux.is_over:
+                self.catch_up()
+                errand()
+            if self.linux.stop:
+                return
+
+    def ask_for(self, errand: Callable[[], None]) -> None:
+        self._errand = errand
+        self.pause()
+
+    def catch_up(self) -> None:
+        """The clock may have run while every thread slept."""
+        self.linux.advance(self.now())
+
+    @cached_property
+    def _runtime(self) -> "GuestRuntime":
+        from lanewise.opencl.guests.engines import GuestRuntime
+        from lanewise.opencl.guests.fibers import Fibers
+        from lanewise.opencl.guests.simulator import GuestSimulator
+
+        self.is_used = True
+        return GuestRuntime(GuestSimulator(self, Fibers(self.linux)))
+
+    @cached_property
+    def _icd(self) -> Path:
+        from lanewise.opencl import library
+
+        return library.install(Path(self.enter_context(TemporaryDirectory(prefix="lanewise-"))))
+
+    def _substitute(self, path: bytes) -> "procfs.Found | None":
+        """A loader finds only this platform. If there is no loader, the library is one too."""
+        names = path.split(b"/")
+        if names[: len(_VENDORS)] == _VENDORS:
+            return procfs.descend({"lanewise.icd": lambda: bytes(self._icd)}, names[len(_VENDORS) :])
+        if names[-1] == _LOADER and path.startswith(_LIBRARY_FOLDERS) and not os.path.lexists(path):
+            return bytes(self._icd.with_name(os.fsdecode(_LOADER)))
+        return None
+
+    def _serve(self, thread: Thread, operation: Int, descriptor: Int, address: int, size: int) -> Outcome:
+        from lanewise.opencl.guests.channel import Line
+
+        started = perf_counter()
+        try:
+            if operation == Operation.OPEN:
+                return thread.process.descriptors.add(self._runtime.open_line(thread), CLOSE_ON_EXEC)
+            require(operation in (Operation.SEND, Operation.RECEIVE), errno.ENOSYS)
+            if not isinstance(line := thread.process.descriptors[descriptor], Line):
+                fail(errno.ENOTSOCK)
+            if operation == Operation.SEND:
+                return line.send(thread.read(address, min(size, _LONGEST_MESSAGE)))
+            return line.receive(thread, address, size)
+        finally:
+            self.seconds_in_calls += perf_counter() - started
