@@ -43,7 +43,7 @@ class Driver:
     def run(self, linux: "Linux", platform: "Platform") -> CpuResult:
         from lanewise.guest.linux.turns import Turns
 
-        platform.run(Turns(linux).run_until)
+        platform.emulate(Turns(linux))
         return linux.result()
 
     def report(self, result: CpuResult) -> str:

@@ -9,7 +9,6 @@ from lanewise.guest.result import CpuResult
 from lanewise.opencl.guests.platform import Platform
 from lanewise.report.cpu import cpu_report
 from lanewise.system.programs import TimedRun
-from lanewise.timing.cpu.device import Cpu
 from lanewise.timing.cpu.result import TimedCpuResult
 
 
@@ -22,12 +21,11 @@ class TimedDriver(Driver):
         self._timed.mark(thread, mark)
 
     def run(self, linux: Linux, platform: Platform) -> CpuResult:
-        cpu = Cpu(self.session.device.machine, linux)
-        self._timed = TimedRun(cpu)
+        board = self.session.device.host_on(linux)
+        self._timed = TimedRun(board)
         if self._fast_forward:
-            self._timed.fast_forward(self._fast_forward)
-        cpu.start()
-        cpu.run()
+            self._timed.fast_forward(self._fast_forward, platform.fast_forward)
+        platform.time_on(board)
         return self._timed.result()
 
     def report(self, result: CpuResult) -> str:

@@ -43,6 +43,7 @@ static struct mutex joining;
 static unsigned socket_of_thread; /* a key to the descriptor plus one */
 static unsigned in_call;          /* a key, set while the thread is in a call and not in its callback */
 static char is_our_socket[TRACKED_SOCKETS];
+static int socket_bits; /* of all that there have been, so none is higher */
 static word token;  /* names this process to the runtime */
 static int starter; /* the process that started the runtime, if none was given */
 static int lost;
@@ -91,7 +92,10 @@ static int new_socket(void) {
     descriptor = fcntl(first, F_DUPFD_CLOEXEC, FIRST_OWN_DESCRIPTOR);
     close(first);
   }
-  if (descriptor >= 0 && descriptor < TRACKED_SOCKETS) is_our_socket[descriptor] = 1;
+  if (descriptor >= 0 && descriptor < TRACKED_SOCKETS) {
+    is_our_socket[descriptor] = 1;
+    __atomic_fetch_or(&socket_bits, descriptor, __ATOMIC_RELAXED);
+  }
   return descriptor;
 }
 
@@ -235,7 +239,7 @@ static void end_thread(void *socket_plus_one) {
 
 /* A forked child is a new process to the runtime. Its parent's sockets would keep the parent alive there. */
 static void start_child(void) {
-  for (int socket = 0; socket < TRACKED_SOCKETS; socket++)
+  for (int socket = 0; socket <= socket_bits; socket++)
     if (is_our_socket[socket]) hang_up(socket);
   pthread_setspecific(socket_of_thread, 0);
   joining = (struct mutex){0};

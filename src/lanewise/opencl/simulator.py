@@ -125,13 +125,16 @@ class Simulator:
         owner, interruptions = self.owner, self.owner.interruptions
 
         def progress(finished: int, total: int) -> None:
-            if owner.interruptions != interruptions or channel.is_closed():
+            if owner.interruptions != interruptions or self._is_abandoned(channel):
                 raise KeyboardInterrupt
             owner.progress(finished, total)
 
         self._unmap_unwanted()
         self._device.progress, self._device.print_to = progress, channel.print
         return self._execute(kernel, ndrange, arguments, device)
+
+    def _is_abandoned(self, channel: Channel) -> bool:
+        return channel.is_closed()
 
     def _execute(
         self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName

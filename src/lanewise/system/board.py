@@ -84,8 +84,12 @@ class Board:
         def look() -> None:
             if self.linux.is_wanted_outside:  # A program that sleeps does not look for signals itself.
                 self.linux.advance(self.now_ns)
+            if self.has_host:
+                self.cpu.stop_at_limit()
             if self.linux.stop:
                 raise Ended(_STATUSES[self.linux.outcome])
+            if self.has_host and self.cpu.is_over:
+                raise Ended("interrupted")
 
         return Slices(self.clock, limits, report, look)
 
@@ -97,7 +101,7 @@ class Board:
 
     def outcome(self, launch: Launch, limits: Limits, status: Status, wavefront: int) -> Outcome:
         """A launch that has stopped leaves the clock in the middle of a cycle, so no program can go on."""
-        if status != "finished":
+        if status != "finished" and not (self.has_host and self.cpu.is_over):
             reason = "met a fault" if status == "fault" else reason_for(OUTCOMES[status], limits)
             self.linux.end_early(OUTCOMES[status], f"stopped with a kernel that {reason}")
         return self.gpu.outcome(launch, status, wavefront)

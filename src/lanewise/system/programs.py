@@ -1,20 +1,22 @@
 """Times Linux programs on a machine's CPU, after emulating as much as is to be fast-forwarded."""
 
+from collections.abc import Callable
+
 from msgspec.structs import asdict
 
 from lanewise.guest.header import Call, Mark
 from lanewise.guest.linux.tasks import Thread
 from lanewise.guest.linux.turns import Turns
-from lanewise.timing.cpu.device import Cpu
+from lanewise.system.board import Board
 from lanewise.timing.cpu.regions import Regions
 from lanewise.timing.cpu.result import TimedCpuResult
 from lanewise.timing.cpu.scaling import Scaling
-from lanewise.timing.memory.readings import Readings
 
 
 class TimedRun:
-    def __init__(self, cpu: Cpu) -> None:
-        self.cpu = cpu
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self.cpu = cpu = board.cpu
         self._regions = Regions(cpu.placement)
         self._scaling = Scaling(cpu.placement, cpu.spaces)
         self._awaited: str | None = None  # the region that ends the fast-forward
@@ -33,7 +35,7 @@ class TimedRun:
         elif thread in self.cpu.placement.seat_of:
             self._scaling.begin(thread, mark.label, mark.factor)
 
-    def fast_forward(self, until: int | str) -> None:
+    def fast_forward(self, until: int | str, run: Callable[[Turns, Callable[[], bool]], None]) -> None:
         """To a count of instructions, or to the first time that a region begins."""
         linux = self.cpu.linux
         turns = Turns(linux)
@@ -41,9 +43,7 @@ class TimedRun:
             turns.last_instruction = until
         else:
             self._awaited = until
-        while not linux.is_over and (linux.instructions < until if isinstance(until, int) else self._awaited):
-            if not turns.step():
-                linux.declare_deadlock()
+        run(turns, lambda: linux.instructions >= until if isinstance(until, int) else not self._awaited)
         self._fast_forwarded = linux.instructions
         if linux.is_over and not linux.stop:
             goal = f"instruction {until:,}" if isinstance(until, int) else f"a region called {until!r}"
@@ -52,7 +52,6 @@ class TimedRun:
     def result(self) -> TimedCpuResult:
         cpu = self.cpu
         counters, shape = cpu.counters(), cpu.machine.cpu
-        memory = Readings(cpu.memory, counters.cycles * cpu.time.rate.ticks // cpu.time.rate.cycles)
         fields = asdict(cpu.linux.result()) | asdict(counters)
         fields["simulated_seconds"] = counters.cycles / (shape.clock_mhz * 1e6)
         return TimedCpuResult(
@@ -62,11 +61,5 @@ class TimedRun:
             regions={label: each for label, each in self._regions.finish(cpu.cycle).items() if each.cycles},
             marks=self._scaling.loops,
             values_valid=self._values_valid,
-            caches=memory.caches(),
-            modules=memory.modules,
-            networks=memory.networks,
-            channels=memory.channels,
-            utilization=memory.utilization,
-            dram_read_bytes=memory.read_bytes,
-            dram_written_bytes=memory.written_bytes,
+            **self._board.memory_fields(),
         )

@@ -16,6 +16,7 @@ from lanewise.guest.linux.calls.table import Int
 from lanewise.guest.linux.files import CLOSE_ON_EXEC, fail, require
 from lanewise.guest.linux.kernel import Linux
 from lanewise.guest.linux.tasks import Thread
+from lanewise.guest.linux.turns import Turns
 from lanewise.opencl.protocol import SYSTEM_CALL, Operation
 from lanewise.opencl.simulator import Owner
 from lanewise.system.overlap import Overlap
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from lanewise.launch import Argument, DeviceName, NDRange
     from lanewise.opencl.guests.engines import GuestRuntime
     from lanewise.result import Result
+    from lanewise.system.board import Board
 
 _VENDORS = [b"", b"etc", b"OpenCL", b"vendors"]
 _LIBRARY_FOLDERS = (b"/lib", b"/usr/lib")  # and those whose names begin so
@@ -48,10 +50,7 @@ class Platform(ExitStack):
         self.is_skipping = False  # while the run is fast-forwarded
         self.is_used = False
         self.seconds_in_calls = 0.0  # of the host's, nearly all of them for compiling
-        # Whoever times the cores sets these three.
-        self.pause: Callable[[], None] = lambda: None  # makes the scheduler see that it is done
-        self.now: Callable[[], int] = lambda: linux.now
-        self.share: Callable[[int, int, int, int], None] | None = None  # image, address, size, the GPU's address
+        self.board: Board | None = None  # once the cores are timed
         self._errand: Callable[[], None] | None = None
         linux.reserved[SYSTEM_CALL], linux.reserved_names[SYSTEM_CALL] = handler_of(self._serve), "opencl"
         linux.substitute = self._substitute
@@ -60,7 +59,21 @@ class Platform(ExitStack):
     def has_failed(self) -> bool:
         return self.is_used and self._runtime.simulator.failed
 
-    def run(self, run_until: Until, done: Callable[[], bool] = lambda: False) -> None:
+    def emulate(self, turns: Turns) -> None:
+        self._run(turns.run_until)
+
+    def fast_forward(self, turns: Turns, done: Callable[[], bool]) -> None:
+        self.is_skipping = True
+        self._run(turns.run_until, done)
+        self.is_skipping = False
+        self.overlap.restart()
+
+    def time_on(self, board: "Board") -> None:
+        self.board = board
+        board.cpu.start()
+        self._run(board.run_until)
+
+    def _run(self, run_until: Until, done: Callable[[], bool] = lambda: False) -> None:
         """Has a scheduler run the programs until they are over or it is `done`, and runs their launches in between."""
         while True:
             run_until(lambda: self._errand is not None or done())
@@ -75,11 +88,13 @@ class Platform(ExitStack):
 
     def ask_for(self, errand: Callable[[], None]) -> None:
         self._errand = errand
-        self.pause()
+        if self.board:
+            self.board.clock.pause()
 
     def catch_up(self) -> None:
         """The clock may have run while every thread slept."""
-        self.linux.advance(self.now())
+        if self.board:
+            self.linux.advance(self.board.now_ns)
 
     @cached_property
     def _runtime(self) -> "GuestRuntime":

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from lanewise.compiler import Kernel
 from lanewise.launch import Argument, DeviceName, NDRange
+from lanewise.opencl.channel import Channel
 from lanewise.opencl.guests.fibers import Fibers, Waiters
 from lanewise.opencl.simulator import Direction, Simulator
 from lanewise.recording import Span
@@ -38,14 +39,18 @@ class GuestSimulator(Simulator):
 
     def share(self, array: NDArray[np.uint8], image: int, address: int) -> None:
         """The caches take the program's memory at that address for the array's own lines."""
-        if (share := self._platform.share) and id(array) not in self._shared:
+        if (board := self._platform.board) and id(array) not in self._shared:
             self._shared[id(array)] = image, address
-            share(image, address, len(array), self.address_of(array))
+            board.cpu.spaces.share(image, address, len(array), self.address_of(array))
 
     def forget(self, array: NDArray[np.uint8]) -> None:
-        if (share := self._platform.share) and (place := self._shared.pop(id(array), None)):
-            share(*place, 0, 0)
+        if (board := self._platform.board) and (place := self._shared.pop(id(array), None)):
+            board.cpu.spaces.share(*place, 0, 0)
         super().forget(array)
+
+    def _is_abandoned(self, channel: Channel) -> bool:
+        """Only simulated events may end a launch, or runs would not repeat. It stops when all programs have ended."""
+        return False
 
     def _count(self, direction: Direction, size: int, seconds: float) -> None:
         if not self._platform.is_skipping:

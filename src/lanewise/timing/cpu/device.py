@@ -67,9 +67,7 @@ class Cpu:
 
     def run(self, is_done: Callable[[], object] = lambda: False) -> None:
         """Runs the clock, for whoever has no loop of their own, until `is_done`, the programs end or a limit."""
-        linux, clock, most = self.linux, self.clock, self.linux.limits.cycles
-        cycles, ticks = self.time.outer_rate
-        last_tick = min(self._first_tick - (-most * ticks // cycles), NEVER) if most else NEVER
+        linux, clock, last_tick = self.linux, self.clock, self._last_tick
         with blaming(self.policies):
             while not self.is_over:
                 if is_done():
@@ -86,10 +84,19 @@ class Cpu:
                     return
                 if clock.is_idle():
                     linux.declare_deadlock()
-                elif clock.now >= last_tick:
-                    linux.end_early("max-cycles", f"stopped at the limit of {most:,} cycles")
+                elif self.stop_at_limit():
                     return
         self._has_ended = True
+
+    def stop_at_limit(self) -> bool:
+        if is_reached := self.clock.now >= self._last_tick:
+            self.linux.end_early("max-cycles", f"stopped at the limit of {self.linux.limits.cycles:,} cycles")
+        return is_reached
+
+    @property
+    def _last_tick(self) -> int:
+        most, (cycles, ticks) = self.linux.limits.cycles, self.time.outer_rate
+        return min(self._first_tick - (-most * ticks // cycles), NEVER) if most else NEVER
 
     def counters(self) -> CpuCounters:
         """Since its start. `readings.between` gives those of a stretch."""
