@@ -10,6 +10,21 @@ from lanewise.counters import InstructionCounters
 UNFINISHED = -1
 """In place of a cycle or a length that the window ended too soon to see."""
 
+HOST_TRACK = "host code"
+
+
+class Rate(Struct, frozen=True, array_like=True):
+    """So many of a part's own `cycles` last as long as so many `ticks`, which are the cycles of the run's clock."""
+
+    cycles: int = 1
+    ticks: int = 1
+
+    def first_cycle(self, tick: int) -> int:
+        return -(-tick * self.cycles // self.ticks)
+
+    def tick_of(self, cycle: int) -> int:
+        return cycle * self.ticks // self.cycles
+
 
 class Phase(Struct, frozen=True):
     """What an instruction can spend cycles on."""
@@ -30,6 +45,7 @@ class Core(Struct, frozen=True):
     phases: tuple[Phase, ...]  # with one called "issue", which is when an instruction counts as running
     lanes: int = 0  # of an instruction's mask, if it has one
     out_of_order: bool = False  # If so, its instructions are shown in the order of their starts, not of their issue.
+    rate: Rate = Rate()  # Its instructions and stays count its own cycles.
 
 
 class Code(Struct, frozen=True, array_like=True):
@@ -121,6 +137,7 @@ class Network(Struct):
 class Memory(Struct):
     """`accesses` has KIND ADDRESS SENDER RECEIVER SENT ARRIVED ANSWERED HOME for each, with cycles as in `Pipeline`."""
 
+    rate: Rate
     modules: list[Module]
     entrances: list[Entrance]
     networks: dict[str, Network]
@@ -132,10 +149,12 @@ class Memory(Struct):
 
 
 class Window(Struct):
+    """It counts ticks."""
+
     start: int
-    end: int  # its last cycle
+    end: int  # its last
     pipelines: list[Pipeline]
-    memory: Memory | None
+    memories: list[Memory]  # two, if the CPU has a hierarchy of its own
     is_cut: bool  # short of what was asked for, to keep the page small
 
 
@@ -144,7 +163,7 @@ class Span(Struct, array_like=True):
     start_ns: float
     end_ns: float
     count: int = 1  # of those that have been joined into it
-    first_cycle: int | None = None  # as --window counts them
+    first_cycle: int | None = None  # in ticks
     last_cycle: int | None = None
 
 
@@ -160,7 +179,8 @@ class Listing(Struct):
 
 class Recording(Struct):
     clock_mhz: float
-    cycles: int  # that were timed
+    rate: Rate  # of the cycles that the user counts in
+    cycles: int  # that were timed, in those
     tracks: dict[str, list[Span]]  # host code, transfers, kernels
     utilization: Series
     stays: list[tuple[Core, list[Stay]]]  # the first of the whole run

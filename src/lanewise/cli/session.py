@@ -222,5 +222,6 @@ class TimedSession(Session):
             write_atomically(self._memory_report, memory_report(self.log.kernels()).encode())
         if self._viewer:
             name = self.shared.target.name if self.shared.target else Path(self.shared.command[0]).name
-            for warning in self._viewer.write(name, self.device.machine.name, self.log.by_identity()):
+            kernels = self.log.by_identity()
+            for warning in self._viewer.write(name, self.device.machine.name, kernels, self.cpu, self.overlap):
                 self.say(f"lanewise: warning: {warning}")

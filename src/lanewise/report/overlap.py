@@ -7,23 +7,27 @@ from lanewise.report.words import percent, scaled, table
 _NAMES = {"host": "host code", "transfers": "transfers", "kernels": "kernels"}
 
 
-def overlap_report(seconds: Mapping[str, float]) -> str:
+def overlap_sentence(seconds: Mapping[str, float]) -> str:
     total = sum(seconds.values())
     shares = {
         name: percent(sum(time for active, time in seconds.items() if key in active.split("+")), total)
         for key, name in _NAMES.items()
     }
     together = sum(time for active, time in seconds.items() if "+" in active)
-    heading = (
+    return (
         f"Of {scaled(total, 's')}, host code ran for {shares['host code']}, transfers for {shares['transfers']} and "
         f"kernels for {shares['kernels']}. "
         + (f"They overlapped for {percent(together, total)}." if together else "None overlapped another.")
     )
-    rows = [(_spelled(active), scaled(time, "s"), percent(time, total)) for active, time in seconds.items()]
-    return "\n".join([heading, *table(rows, "<>>")])
 
 
-def _spelled(active: str) -> str:
+def overlap_report(seconds: Mapping[str, float]) -> str:
+    total = sum(seconds.values())
+    rows = [(spelled(active), scaled(time, "s"), percent(time, total)) for active, time in seconds.items()]
+    return "\n".join([overlap_sentence(seconds), *table(rows, "<>>")])
+
+
+def spelled(active: str) -> str:
     if active == "idle":
         return "nothing"
     *others, last = (_NAMES[key] for key in active.split("+"))

@@ -34,6 +34,10 @@ class Board:
         self.gpu, self.linux, self.has_host = gpu, linux, has_host
         self.clock = gpu.clock
         self.cpu = Cpu(gpu.machine, linux, gpu.clock, gpu.memory)
+        if gpu.recorder:
+            from lanewise.timing.recorder.cpus import CpuCamera
+
+            CpuCamera(self.cpu, gpu.recorder, has_host)
         self._hertz = gpu.machine.gpu.clock_mhz * 1e6
         self._gpu_parts = list(_only_for_gpu(gpu))
         self._counted: dict[str, Any] = {}  # in a shared hierarchy, until the latest launch began

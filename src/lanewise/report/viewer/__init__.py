@@ -19,8 +19,8 @@ def viewer_for(html: object, window: object, perfetto: object, clock_mhz: float,
 
 def overview(result: TimedResult) -> str:
     """For a notebook."""
+    from lanewise.report.viewer.devices import profiles_of
     from lanewise.report.viewer.html import in_a_frame
-    from lanewise.report.viewer.kernels import profile_of
     from lanewise.report.viewer.model import Page, Run
 
-    return in_a_frame(Page([Run(result.kernel, "", [profile_of(result)])]))
+    return in_a_frame(Page([Run(result.kernel, "", profiles_of(result))]))

@@ -12,7 +12,7 @@ from lanewise.report.sampling import NOT_VALID, plus_or_minus, sampling_figures
 from lanewise.report.sections import Vocabulary, line_total
 from lanewise.report.stop import problems
 from lanewise.report.viewer.advice import advice_for
-from lanewise.report.viewer.model import Advice, Cause, Figure, Part, Profile, Roofline
+from lanewise.report.viewer.model import Advice, Cause, Figure, Part, Profile, Roofline, duration
 from lanewise.report.words import counted, percent, scaled
 from lanewise.result import TimedLine, TimedResult
 
@@ -95,7 +95,7 @@ def _figures(result: TimedResult, is_mini: bool) -> Iterator[Figure]:
     yield Figure(
         "Cycles",
         f"{result.cycles:,}",
-        ("" if is_mini else scaled(seconds, "s").replace("us", "\N{MICRO SIGN}s")) + plus_or_minus(result),
+        ("" if is_mini else duration(seconds)) + plus_or_minus(result),
     )
     yield Figure("Instructions", f"{result.wavefront_instructions:,}", f"{rate:.2f} a cycle")
     if result.lane_utilization is not None:

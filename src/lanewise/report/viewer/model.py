@@ -3,7 +3,12 @@
 from msgspec import Struct, field
 
 from lanewise.counters import Occupancy
-from lanewise.recording import Series, Span, Window
+from lanewise.recording import Rate, Series, Span, Window
+from lanewise.report.words import scaled
+
+
+def duration(seconds: float) -> str:
+    return scaled(seconds, "s").replace("us", "\N{MICRO SIGN}s")
 
 
 class Cause(Struct):
@@ -47,6 +52,22 @@ class Roofline(Struct):
     peak_bytes_per_second: float
 
 
+class Bar(Struct):
+    name: str
+    length: float
+    text: str
+    tone: str = "accent"
+
+
+class Bars(Struct):
+    """A small chart of the overview."""
+
+    title: str
+    bars: list[Bar]
+    reading: str = ""
+    whole: float = 0  # the length of a full bar, unless that is the longest
+
+
 class Profile(Struct, kw_only=True):
     """A kernel's launches, or a program's time on the CPU."""
 
@@ -64,9 +85,11 @@ class Profile(Struct, kw_only=True):
     slot_name: str
     slots: dict[str, int]
     charged: int  # those of the slots that belong to a part
+    slots_in_cpi: int = 0  # as many as make one cycle for each instruction
     causes: dict[str, Cause]
     busy: list[tuple[str, float, float]] = field(default_factory=list)  # on average, and for the busiest copy
     hit_rates: list[tuple[str, float]] = field(default_factory=list)
+    charts: list[Bars] = field(default_factory=list)
     roofline: Roofline | None = None
     occupancy: Occupancy | None = None  # with its limiter in words
     words: dict[str, str] = field(default_factory=dict)  # in place of the page's own
@@ -84,6 +107,8 @@ class Run(Struct):
     utilization: Series | None = None
     window: Window | None = None
     notes: list[str] = field(default_factory=list)
+    rate: Rate = Rate()  # of the cycles that --window counts
+    charts: list[Bars] = field(default_factory=list)
 
 
 class Page(Struct):

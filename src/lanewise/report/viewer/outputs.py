@@ -2,14 +2,15 @@
 
 import operator
 import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 
 from lanewise.errors import InputError
 from lanewise.files import write_atomically
+from lanewise.guest.result import CpuResult
+from lanewise.report.viewer.devices import profiles_of, with_host
 from lanewise.report.viewer.html import to_html
-from lanewise.report.viewer.kernels import profile_of
-from lanewise.report.viewer.model import Page, Profile, Run
+from lanewise.report.viewer.model import Page, Run
 from lanewise.report.viewer.perfetto import to_perfetto
 from lanewise.result import Result, TimedResult
 from lanewise.timing.recorder.recorder import Recorder
@@ -34,7 +35,8 @@ class Outputs:
         name: str,
         machine: str,
         kernels: Mapping[Hashable, tuple[int, Result]],
-        others: Iterable[Profile] = (),
+        cpu: CpuResult | None = None,
+        overlap: Mapping[str, float] | None = None,
     ) -> list[str]:
         """`kernels` has each one's launches and their sum. Returns warnings."""
         recording, warnings = self.recorder.finish(), []
@@ -48,18 +50,19 @@ class Outputs:
                 "So the page has no Pipeline or Memory view."
             )
         elif recording.window and recording.window.is_cut:
-            warnings.append(
-                f"The window ends at cycle {recording.window.end:,}, as more would make the page too large."
-            )
-        profiles, notes = list(others), list(warnings)
+            end = recording.rate.first_cycle(recording.window.end + 1) - 1
+            warnings.append(f"The window ends at cycle {end:,}, as more would make the page too large.")
+        profiles, notes = [], list(warnings)
         for identity, (launches, result) in kernels.items():
             assert isinstance(result, TimedResult)
-            profiles.append(profile_of(result, launches, recording.listing_of(identity)))
+            profiles += profiles_of(result, launches, recording.listing_of(identity))
             if result.estimate and len(notes) == len(warnings):
                 notes.append("The chart over time and the window count only the cycles that were timed.")
         name = "".join(filter(str.isprintable, name))
-        run = Run(name, machine, profiles, recording.tracks, recording.utilization, recording.window, notes)
-        write_atomically(self.html, to_html(Page([run])).encode())
+        run = Run(
+            name, machine, profiles, recording.tracks, recording.utilization, recording.window, notes, recording.rate
+        )
+        write_atomically(self.html, to_html(Page([with_host(run, cpu, overlap)])).encode())
         return warnings
 
 

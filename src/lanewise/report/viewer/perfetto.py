@@ -33,8 +33,9 @@ class _Trace:
                 yield self._slice("timeline", track, span.name, span.start_ns, span.end_ns) | {"args": arguments}
         for core, stays in recording.stays:
             for stay in stays:
-                start = self._nanoseconds(stay.start)
-                end = start + (stay.end - stay.start) * 1000 / recording.clock_mhz
+                ticks = core.rate.ticks / core.rate.cycles
+                start = self._nanoseconds(stay.start * ticks)
+                end = start + (stay.end - stay.start) * ticks * 1000 / recording.clock_mhz
                 unit = f"{core.name}: {core.units[stay.unit]}"
                 yield self._slice(unit, f"slot {stay.slot}", f"{core.tenant} {stay.tenant}", start, end)
         times = [self._nanoseconds(cycle) / 1000 for cycle in recording.utilization.cycles]
@@ -49,7 +50,7 @@ class _Trace:
         for (owner, name), thread in self._tracks.items():
             yield {"ph": "M", "name": "thread_name", "pid": self._groups[owner], "tid": thread, "args": {"name": name}}
 
-    def _nanoseconds(self, cycle: int) -> float:
+    def _nanoseconds(self, cycle: float) -> float:
         """Transfers take time between launches, but no cycles."""
         first, start = self._anchors[bisect_right(self._anchors, cycle, key=lambda anchor: anchor[0]) - 1]
         return start + (cycle - first) * 1000 / self._recording.clock_mhz

@@ -2,20 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import DecodeError, Struct, json
+from msgspec import DecodeError, Meta, Raw, Struct, json
 
 from lanewise.counters import CAUSES, LIMITERS
+from lanewise.cpu_counters import CPU_CAUSES
 from lanewise.errors import InputError
 from lanewise.files import decode_text, read_bytes
 from lanewise.recording import Span
 from lanewise.report.document import SCHEMA
-from lanewise.report.viewer.kernels import profile_of
+from lanewise.report.viewer.devices import profiles_of, with_host
 from lanewise.report.viewer.model import Page, Run
-from lanewise.result import TimedResult
+from lanewise.result import TimedResult, TimedSharedResult
+from lanewise.timing.cpu.result import TimedCpuResult
 
 MAX_FILE_BYTES = 1 << 30
+_ACTIVITIES = r"\A(idle|(host|transfers|kernels)(\+(transfers|kernels)){0,2})\Z"
 _WAY_OUT = "Give a file that `lanewise time --json` or `lanewise minigpu --json` wrote."
 
 
@@ -24,8 +27,9 @@ class _Launch(Struct):
     simulated_seconds: float | None = None
 
 
-class _Kernel(TimedResult, frozen=True):
+class _Kernel(Struct):
     launches: int = 1
+    device: str | None = None
 
 
 class _Heading(Struct):
@@ -34,12 +38,11 @@ class _Heading(Struct):
     launches: list[_Launch]
 
 
-class _OfProgram(Struct):
-    kernels: list[_Kernel] | None = None
-
-
-class _OfFile(Struct):
-    launches: list[_Kernel]
+class _Results(Struct):
+    launches: list[Raw]
+    kernels: list[Raw] | None = None  # of a program, whose launches are only rows
+    cpu: TimedCpuResult | None = None
+    overlap: dict[Annotated[str, Meta(pattern=_ACTIVITIES)], float] | None = None
 
 
 def page_of(paths: Sequence[Path]) -> Page:
@@ -60,19 +63,36 @@ def _read(path: Path, name: str) -> tuple[Run, dict[str, object]]:
             raise InputError(f"{path}: has schema {heading.schema}, which is newer than this Lanewise. Upgrade it.")
         if any(launch.simulated_seconds is None for launch in heading.launches):
             raise InputError(f"{path}: is of a run that was not timed. {_WAY_OUT}")
-        kernels = json.decode(text, type=_OfProgram).kernels
-        kernels = json.decode(text, type=_OfFile).launches if kernels is None else kernels
+        results = json.decode(text, type=_Results)
+        kernels = list(map(_kernel, results.launches if results.kernels is None else results.kernels))
         fields = dict(_flattened("", heading.machine))
     except (DecodeError, RecursionError) as error:
         raise InputError(f"{path}: is not the JSON of a timed run: {error}. {_WAY_OUT}") from None
-    if not all(map(_is_whole, kernels)):
+    if not all(_is_whole(result) for result, _ in kernels) or (results.cpu and not _is_whole_cpu(results.cpu)):
         raise InputError(f"{path}: has counts that are missing or do not add up. {_WAY_OUT}")
     spans, now = [], 0.0
     for launch in heading.launches:
         spans.append(Span(launch.kernel, now, now := now + (launch.simulated_seconds or 0) * 1e9))
-    profiles = [profile_of(kernel, kernel.launches) for kernel in kernels]
+    profiles = [profile for kernel in kernels for profile in profiles_of(*kernel)]
     name = "".join(filter(str.isprintable, name))
-    return Run(name, str(fields.get("name", "Mini")), profiles, {"kernels, end to end": spans}), fields
+    run = Run(name, str(fields.get("name", "Mini")), profiles, {"kernels, end to end": spans})
+    return with_host(run, results.cpu, results.overlap), fields
+
+
+def _kernel(text: Raw) -> tuple[TimedResult, int]:
+    kernel = json.decode(text, type=_Kernel)
+    return json.decode(text, type=TimedSharedResult if kernel.device else TimedResult), kernel.launches
+
+
+def _is_whole_cpu(result: TimedCpuResult) -> bool:
+    threads = [each.slots for each in result.hardware_threads.values()]
+    return (
+        all(slots.keys() == CPU_CAUSES.keys() for slots in [result.slots, *threads])
+        and all(
+            each.slots.keys() <= CPU_CAUSES.keys() for each in (*result.functions.values(), *result.regions.values())
+        )
+        and all(each.command for each in result.programs)
+    )
 
 
 def _is_whole(result: TimedResult) -> bool:
@@ -83,6 +103,7 @@ def _is_whole(result: TimedResult) -> bool:
         and sum(result.slots.values()) == result.issue_slots
         and result.occupancy.limiter in LIMITERS
         and bool(result.busy)
+        and (not isinstance(result, TimedSharedResult) or result.cpu.slots.keys() == CPU_CAUSES.keys())
         and (has_run or not result.wavefront_instructions)
         and all(line.slots.keys() <= CAUSES.keys() for line in result.lines)
         and all(line.local_instructions or not line.replays for line in result.lines)

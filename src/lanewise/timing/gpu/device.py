@@ -89,6 +89,8 @@ class Gpu:
     def launching(self, dispatch: Dispatch, limits: Limits) -> Iterator[Launch]:
         """A launch that is ready for the clock to run. Whoever runs it asks for its `outcome`."""
         self.recover()
+        if self.recorder:
+            self.recorder.settle_memories()
         self.memory.begin_launch()
         with blaming(self._policies), _collector_paused():
             launch = Launch(self.machine, self.clock, self.memory, self._scheduler, dispatch, limits.instructions)

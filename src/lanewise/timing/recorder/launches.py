@@ -25,6 +25,7 @@ _PHASES = (  # in the order of their numbers in issues.py
     Phase("memory", "memory"),
     *map(Phase, ("write", "complete")),
 )
+_MINI_PHASES = tuple(Phase("shared") if phase.name == "local" else phase for phase in _PHASES)
 _UNITS = {
     "simd": steps.SIMD,
     "scalar_unit": steps.SCALAR_UNIT,
@@ -130,7 +131,7 @@ class GpuCamera(LaunchCamera):
 
 class MiniCamera(LaunchCamera):
     def __init__(self, sm: Sm, warps: int, dispatch: Dispatch, queue: GroupQueue, slots: Sequence[GroupSlot]) -> None:
-        super().__init__(Core("Mini", ("SM",), "CTA", "warp", _PHASES, dispatch.lanes), dispatch, queue, slots)
+        super().__init__(Core("Mini", ("SM",), "CTA", "warp", _MINI_PHASES, dispatch.lanes), dispatch, queue, slots)
         self._sm = sm
         self._warps = warps
         self._watcher = sm.on_issue

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from lanewise.machines.layout import Site
 from lanewise.machines.modules import Cache as CacheShape
-from lanewise.recording import Contents, Entrance, Memory, Module, Network
+from lanewise.recording import Contents, Entrance, Memory, Module, Network, Rate
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.memory.cache import Cache
 from lanewise.timing.memory.dram import Channel
@@ -18,14 +18,19 @@ from lanewise.timing.recorder.film import Film
 from lanewise.timing.recorder.lines import STATES, LineLog
 from lanewise.timing.recorder.series import Counts, Gauges
 
-MOST_LINES = 150_000  # of all caches together. Beyond that, the largest show only their first sets.
-_MOST_LOADS = 200_000  # readings of links, ports and channels
+MOST_LINES = 100_000  # of a hierarchy's caches together. Beyond that, the largest show only their first sets.
+_MOST_LOADS = 100_000  # readings of links, ports and channels
 
 
 class MemoryCamera:
-    def __init__(self, memory: Hierarchy, clock: Clock) -> None:
+    """It is told of ticks, and writes down the cycles of the hierarchy's own clock."""
+
+    def __init__(self, memory: Hierarchy, clock: Clock, rate: Rate, is_geared: bool) -> None:
+        """If it `is_geared`, its clock is not the run's, and it is the CPU's alone."""
         self.hierarchy = memory
         self._clock = clock
+        self._rate = rate
+        self._is_geared = is_geared
         self._numbers = {site: number for number, site in enumerate(memory.layout.sites)}
         self._channels = [channel for channels in memory.channels.values() for channel in channels]
         self._levels: dict[str, list[Cache]] = defaultdict(list)
@@ -37,12 +42,14 @@ class MemoryCamera:
         self._outlets: dict[Terminal, Port | None] = {}  # that taps stand in for
         self._lines: LineLog | None = None
         self._load: Gauges | None = None
-        self._origin = self._cycle = 0
+        self._origin = self._cycle = self._words = 0
 
     def counts(self, now: int) -> Counts:
         parts: dict[str, Sequence[Cache | Channel]] = {**self._levels, "dram": self._channels}
+        chart, scale = "CPU memory" if self._is_geared else "memory", self._rate.ticks / self._rate.cycles
         return {
-            ("memory", name): sum([part.busy_cycles() for part in each]) / len(each) for name, each in parts.items()
+            (chart, name): scale * sum([part.busy_cycles() for part in each]) / len(each)
+            for name, each in parts.items()
         }
 
     def follow_accesses(self, is_wanted: bool) -> None:
@@ -66,28 +73,37 @@ class MemoryCamera:
                 network.connect(terminal._node, arrival if is_wanted else usual)
         self._traffic = traffic if is_wanted else None
 
-    def expect(self, cycle: int) -> None:
-        """The window opens in this cycle of the clock. Accesses that are over by then are forgotten."""
+    def expect(self, tick: int) -> None:
+        """The window opens then. Accesses that are over by then are forgotten."""
         if self._traffic:
-            self._traffic.keeps_from = cycle
+            self._traffic.keeps_from = min(self._rate.first_cycle(tick), NEVER)
 
     def open(self, film: Film) -> None:
         self.follow_accesses(True)
         self.expect(film.origin)
-        self._origin = self._cycle = film.origin
+        self._origin = self._cycle = self._rate.first_cycle(film.origin)
         self._lines = LineLog(_shares(list(self.hierarchy.caches.values())))
         readings = min(max(_MOST_LOADS // len(self._loads(0)), 2), 32)
         self._load = Gauges(start=0, interval=64, most=readings)
+        self._words = 0
         self.restart_load()
+        if self._is_geared:
+            self._clock.onlooker, self._clock.look_at = self._before, 0
 
     def look(self, now: int) -> int:
         """Returns the room that the window takes so far."""
+        if not self._is_geared:
+            self._before(now)
+        return self._words
+
+    def _before(self, now: int) -> int:
         assert self._lines and self._load and self._traffic
         if now - self._origin >= self._load.due:
             self._load.read(now, now - self._origin)
         words = self._lines.note_changes(self._cycle - self._origin)
         self._cycle = now
-        return words + WORDS * len(self._traffic.finished)
+        self._words = words + WORDS * len(self._traffic.finished)
+        return now + 1
 
     def settle_load(self) -> None:
         if self._load:
@@ -101,6 +117,9 @@ class MemoryCamera:
         memory, lines, traffic, load = self.hierarchy, self._lines, self._traffic, self._load
         if not (lines and traffic and load):
             return
+        if self._is_geared:
+            self._clock.onlooker = None
+        now = self._rate.first_cycle(now)
         lines.note_changes(self._cycle - self._origin)
         lines.close()
         self.settle_load()
@@ -110,7 +129,8 @@ class MemoryCamera:
             (rows, frames), tags, share = changes[cache], cache.tags, site.share
             contents = Contents(tags.sets, tags.ways, frames // tags.ways, share.banks, share.interleave_bytes, rows)
             modules[self._numbers[site]].contents = contents
-        film.memory = Memory(
+        recorded = Memory(
+            self._rate,
             modules,
             self._entrances(),
             self._networks(),
@@ -120,6 +140,7 @@ class MemoryCamera:
             traffic.rows(self._owners(), self._origin, now),
             load.series(now - self._origin),
         )
+        film.memories.append(recorded)
         traffic.finished, traffic.keeps_from = [], NEVER
         self._lines = self._load = None
 

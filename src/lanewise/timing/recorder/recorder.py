@@ -1,8 +1,8 @@
 """Follows the clock through a run, and decides when the window is open."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
-from lanewise.recording import Core, Recording, Stay
+from lanewise.recording import Core, Rate, Recording, Span, Stay
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.memory.hierarchy import Hierarchy
 from lanewise.timing.recorder.film import Camera, Film
@@ -31,12 +31,14 @@ class Recorder:
     def __init__(self, clock_mhz: float, window: tuple[int, int] | None = None, has_window: bool = True) -> None:
         self.timeline = Timeline()
         self.listings = Listings()
+        self.last_words: list[Callable[[], None]] = []  # called before it lets go of the clock
         self._clock_mhz = clock_mhz
         self._asked = window if has_window else (NEVER, NEVER)
         self._opens_at, self._closes_after = window or (NEVER, NEVER)
         self._clock = Clock()
         self._offset = 0  # the cycles of earlier clocks
-        self._memory: MemoryCamera | None = None
+        self._rate = Rate()
+        self._memories: dict[Hierarchy, MemoryCamera] = {}
         self._cameras: list[Camera] = []
         self._gauges = Gauges(start=1, interval=16, most=128)
         self._stays: dict[str, tuple[Core, list[Stay]]] = {}
@@ -58,14 +60,29 @@ class Recorder:
             self._let_go()
             self._offset, self._clock = self.cycle - int(clock.now), clock
             clock.onlooker = self._look
-        if memory and not (self._memory and self._memory.hierarchy is memory):
-            self._close(self.cycle)
-            self._forget_memory()
-            self._memory = MemoryCamera(memory, clock)
-        if self._memory:
-            self._gauges.add(self._memory.counts, clock.now + 1)
-            self._memory.restart_load()
+        if memory:
+            self.watch_memory(memory, clock, Rate())
         clock.look_at = 0
+
+    def watch_memory(self, memory: Hierarchy, clock: Clock, rate: Rate) -> None:
+        if memory not in self._memories:
+            self._memories[memory] = MemoryCamera(memory, clock, rate, is_geared=clock is not self._clock)
+            if self._film:
+                self._memories[memory].open(self._film)
+        self._gauges.add(self._memories[memory].counts, self._clock.now + 1)
+        self._memories[memory].restart_load()
+
+    def settle_memories(self) -> None:
+        """Is called before a hierarchy's counters are reset."""
+        for memory in self._memories.values():
+            self._gauges.settle(memory.counts, self._clock.now + 1)
+            memory.settle_load()
+
+    def count_in(self, rate: Rate, mhz: float) -> None:
+        """Before the run: the user counts these cycles, and so does the window that was asked for."""
+        self._rate, self._clock_mhz = rate, mhz * rate.ticks / rate.cycles
+        if self._asked and self._opens_at != NEVER:
+            self._opens_at, self._closes_after = (min(rate.tick_of(cycle), NEVER - 1) for cycle in self._asked)
 
     def add(self, camera: Camera) -> None:
         self._cameras.append(camera)
@@ -77,9 +94,7 @@ class Recorder:
         now = self._clock.now + 1
         self._cameras.remove(camera)
         self._gauges.remove(camera.counts, now)
-        if self._memory:
-            self._gauges.settle(self._memory.counts, now)
-            self._memory.settle_load()
+        self.settle_memories()
         if self._film:
             camera.close(now)
 
@@ -98,15 +113,23 @@ class Recorder:
                 self._kept, self._kept_cycles = self._candidate, cycles
             self._scene, self._candidate, self._opens_at = None, None, NEVER
 
-    def add_stay(self, core: Core, unit: int, slot: int, tenant: str, start: int, end: int) -> None:
-        """Once it is over, or the run is. Its cycles are the clock's."""
-        stay = Stay(unit, slot, tenant, start + self._offset, end + self._offset)
+    def add_stay(self, core: Core, unit: int, slot: int, tenant: str, start: int, end: int, track: str = "") -> None:
+        """Once it is over, or the run is. It goes on the timeline if it has a `track` there."""
+        offset = core.rate.first_cycle(self._offset)
+        stay = Stay(unit, slot, tenant, start + offset, end + offset)
         _, stays = self._stays.setdefault(core.name, (core, []))
-        if len(stays) < MOST_STAYS:
+        if track:
+            self.add_span(track, tenant, start, end)
+        elif len(stays) < MOST_STAYS:
             stays.append(stay)
         for film in (self._film, self._candidate, self._kept):
-            if film and film.overlaps(stay.start, stay.end):
-                film.stays.setdefault(core.name, []).append(stay)
+            if film:
+                film.add_stay(core, stay)
+
+    def add_span(self, track: str, name: str, start: int, end: int) -> None:
+        """In the cycles that the user counts, on a clock that has run from the start."""
+        nanoseconds = 1000 / self._clock_mhz * self._rate.ticks / self._rate.cycles
+        self.timeline.add(track, Span(name, start * nanoseconds, end * nanoseconds))
 
     def finish(self) -> Recording:
         self._let_go()
@@ -114,7 +137,8 @@ class Recorder:
             self.end_scene(self._scene[0])
         return Recording(
             self._clock_mhz,
-            self.cycle,
+            self._rate,
+            self._rate.first_cycle(self.cycle),
             self.timeline.tracks,
             self._gauges.series(self.cycle + 1),
             list(self._stays.values()),
@@ -124,35 +148,36 @@ class Recorder:
 
     def _let_go(self) -> None:
         self._close(self.cycle)
+        while self.last_words:
+            self.last_words.pop()()
         for camera in list(self._cameras):
             self.remove(camera)
-        self._forget_memory()
+        for memory in self._memories.values():
+            self._gauges.remove(memory.counts, self._clock.now + 1)
+            memory.follow_accesses(False)
+        self._memories.clear()
         self._clock.onlooker = None
-
-    def _forget_memory(self) -> None:
-        if self._memory:
-            self._gauges.remove(self._memory.counts, self._clock.now + 1)
-            self._memory.follow_accesses(False)
-        self._memory = None
 
     def _look(self, now: int) -> int:
         """Is called before every cycle while the window is open, and else as seldom as it can be."""
-        cycle, memory = now + self._offset, self._memory
+        cycle, memories = now + self._offset, self._memories.values()
         if cycle >= self._gauges.due:
             self._gauges.read(now, cycle)
         if self._film is None and cycle >= self._opens_at:
             self._open(max(self._opens_at, self._offset + 1))
         if film := self._film:
-            words = film.words() + (memory.look(now) if memory else 0)
+            film.room = film.words() if self._asked else film.effort()
+            for memory in memories:
+                film.room += memory.look(now)
             if cycle > self._closes_after:
                 self._close(self._closes_after, is_full=True)
-            elif words > (MOST_WORDS if self._asked else USUAL_WORDS) and cycle > film.start:
+            elif film.room > (MOST_WORDS if self._asked else USUAL_WORDS) and cycle > film.start:
                 film.is_cut = self._asked is not None
                 self._close(cycle - 1, is_full=True)
             else:
-                return now + 1 if memory else min(now + 16, self._closes_after + 1 - self._offset)
+                return now + 1 if memories else min(now + 16, self._closes_after + 1 - self._offset)
         is_near = cycle >= self._opens_at - _LEAD_IN
-        if memory:
+        for memory in memories:
             memory.follow_accesses(is_near)
             memory.expect(self._opens_at - self._offset)
         return min(self._gauges.due, self._opens_at - _LEAD_IN * (not is_near)) - self._offset
@@ -161,9 +186,9 @@ class Recorder:
         self._film = film = Film(start, start - self._offset)
         self._opens_at = NEVER
         if self._asked is None:
-            self._closes_after = start + USUAL_CYCLES - 1
-        if self._memory:
-            self._memory.open(film)
+            self._closes_after = start + self._rate.tick_of(USUAL_CYCLES) - 1
+        for memory in self._memories.values():
+            memory.open(film)
         for camera in self._cameras:
             camera.open(film)
 
@@ -174,11 +199,12 @@ class Recorder:
         now = film.end + 1 - self._offset
         for camera in self._cameras:
             camera.close(now)
-        if self._memory:
-            self._memory.close(film, now)
+        for memory in self._memories.values():
+            memory.close(film, now)
         if self._scene is None:
             self._kept = film
             return
-        if is_full or self._candidate is None:
+        # A later one is more typical, unless the program slept through it.
+        if self._candidate is None or (is_full and film.room > self._candidate.room / 4):
             self._candidate = film
         self._opens_at = self._scene[1] + _LATER * (end + 1 - self._scene[1])

@@ -86,6 +86,6 @@ class CacheView {
     cell.dataset.tip = tip;
     cell.className = !line ? "" : `line${pending.length ? " awaited" : ""}${line.isNew ? " new" : ""}`;
     cell.style.cssText = line ? toned(lineState(line.state)[0]) : "";
-    fill(cell, line && [html("b", line.state), " ", tag.toString(16), line.sharers && html("small", ` ·${line.sharers.split(", ").length}`)]);
+    fill(cell, line && [html("b", line.state), " ", tag.toString(16), line.sharers && html("small", `·${line.sharers.split(", ").length}`)]);
   }
 }

@@ -92,7 +92,8 @@ function compareOf({ page }) {
         [...profile.problems, ...profile.notes].map(note => html("pre.note", note)));
     });
     fill(element, html("h1", headlineOf(pair)), html("div.columns.runs", runs),
-      html("div.columns", html("div.rows", stallChanges(pair), lineChanges(pair)), html("div.rows", machineChanges(page.changes), figureChanges(pair))));
+      html("div.columns", stallChanges(pair), html("div.rows", machineChanges(page.changes), figureChanges(pair))),
+      pair.some(profile => profile.parts.length) && lineChanges(pair));
   }
   draw();
   return { element };

@@ -1,7 +1,7 @@
 // Instructions against cycles. Only the rows in sight are drawn.
 "use strict";
 
-const ROW = 22, AXIS = 24, NAMES = 70;
+const ROW = 22, AXIS = 24;
 const ZOOMS = [0.05, 0.1, 0.25, 0.5, 1, 2, 4, 7, 11, 14, 18, 24];  // pixels for a cycle
 
 /** Lane 0 is on the left. */
@@ -11,9 +11,9 @@ function lanesOf(instruction, count) {
 }
 
 class Diagram {
-  /** `choose` is given an instruction and a cycle. */
-  constructor(choose) {
-    this.choose = choose;
+  /** `choose` is given an instruction and a cycle, and `explain` the phases that are in sight. */
+  constructor(choose, explain) {
+    Object.assign(this, { choose, explain });
     this.rows = [];
     this.zoom = this.left = this.top = 0;
     this.element = fitted("div.diagram", width => this._draw(width));
@@ -56,11 +56,15 @@ class Diagram {
   _draw(width) {
     const { kind, cycle } = this, height = Math.max(this.element.clientHeight, 200), count = Math.floor((height - AXIS) / ROW);
     if (!this.rows.length) return html("p.empty", "This unit runs nothing in the window.");
-    const lanes = kind.core.lanes, text = clamp(width * 0.25, 130, 260), edge = NAMES + text + (lanes ? 78 : 6);
+    const lanes = kind.core.lanes, text = Math.min(Math.max(width * 0.27, 130), 7 * Math.max(kind.longestText, 10) + 14);
+    const names = kind.core.out_of_order ? 104 : 70, edge = names + text + (lanes ? 78 : 6);
     this._frame(width - edge, count);
     const x = at => clamp(edge + (at - this.left) * this.zoom, edge, width), right = this.left + (width - edge) / this.zoom;
+    const phases = new Set();
     const rows = this.rows.slice(this.top, this.top + count).map((instruction, place) => {
       const { thread, code, isSquashed } = instruction;
+      const steps = kind.stepsOf(instruction).filter(step => x(step.to) > x(step.from));
+      for (const step of steps) phases.add(step.phase);
       const onclick = event => {
         const at = event.clientX - this.element.getBoundingClientRect().left - edge;
         this.choose(instruction, at < 0 ? instruction.order : Math.floor(this.left + at / this.zoom));
@@ -68,18 +72,19 @@ class Diagram {
       const attributes = { transform: `translate(0 ${AXIS + place * ROW})`, "data-issue": instruction.issue, "data-address": code.address, onclick };
       return svg(`g.instruction${instruction === this.chosen ? ".chosen" : ""}${isSquashed ? ".squashed" : ""}`, attributes,
         svg("rect.band", { width, height: ROW }),
-        svg("text.who", { x: 6, y: 15, "data-tip": capital(kind.nameOf(thread)) }, shortened(thread.tenant + (thread.name && `·${thread.name}`), 9)),
-        svg("text.code", { x: NAMES, y: 15, "data-tip": `${code.text}\n${placeOf(code.file, code.line)}` }, shortened(code.text, Math.floor(text / 7))),
+        svg("text.who", { x: 6, y: 15, "data-tip": capital(kind.nameOf(thread)) }, shortened(thread.tenant + (thread.name && `·${thread.name}`), Math.floor(names / 6.5))),
+        svg("text.code", { x: names, y: 15, "data-tip": `${code.text}\n${placeOf(code.file, code.line)}` }, shortened(code.text, Math.floor(text / 7))),
         lanes > 0 && instruction.issue != null && this._lanes(instruction, edge - 74),
-        kind.stepsOf(instruction).filter(step => x(step.to) > x(step.from)).map(step => this._step(instruction, step, x(step.from), x(step.to))));
+        steps.map(step => this._step(instruction, step, x(step.from), x(step.to))));
     });
+    this.explain(phases);
     const marks = ticks(this.left, right - 20 / this.zoom, (width - edge) / 70, 1);
     return svg("svg", { width, height: height - 4 },
       marks.map(at => [
         svg("path.grid", { d: `M${x(at)} ${AXIS - 4}V${height}` }),
         Math.abs(x(at) - x(cycle)) > 48 && svg("text.middle", { x: x(at + 0.5), y: 14 }, grouped(at)),
       ]),
-      svg("text", { x: 6, y: 14 }, kind.core.thread), svg("text", { x: NAMES, y: 14 }, "instruction"),
+      svg("text", { x: 6, y: 14 }, kind.core.thread), svg("text", { x: names, y: 14 }, "instruction"),
       lanes > 0 && svg("text", { x: edge - 74, y: 14 }, "lanes"),
       rows,
       svg("rect.cursor", { x: x(cycle), y: AXIS - 4, width: Math.max(this.zoom, 1.5), height }),

@@ -1,7 +1,7 @@
 // Draws the memory hierarchy, its load, and the accesses in flight.
 "use strict";
 
-const MOST_DOTS = 1500, MOST_WIRES = 4000;
+const DOT_PITCH = 9, MOST_WIRES = 4000;
 
 const pathOf = ([start, ...rest]) => `M${start}C${rest.join(" ")}`;
 
@@ -27,8 +27,9 @@ class Hierarchy {
         svg("g.switch", { "data-tip": `${each.name}, of the network ${name} (${network.topology})` },
           svg("rect", { x: each.x - each.width / 2, y: each.y - 10, width: each.width, height: 20, rx: 10 }),
           each.isBar && svg("text.middle", { x: each.x, y: each.y + 4 }, name === network.topology ? name : `${name} · ${network.topology}`)))),
-      layout.levels.flat().map(group => [group.map((box, place) => this._box(box, place)), this._caption(group)]),
-      (this._dots = svg("g.dots")));
+      layout.levels.flat().map(group => group.map((box, place) => this._box(box, place))),
+      (this._dots = svg("g.dots")),
+      layout.levels.flat().map(group => this._caption(group)));
     this._update();
     return this._picture;
   }
@@ -106,16 +107,21 @@ class Hierarchy {
     const chosen = layout.boxes[this.chosen];
     markChosen(this._picture, [chosen.element]);
     fill(this._feeds, layout.units.filter(unit => unit.entrance.modules.indexOf(this.chosen) > 0).map(unit => svg("path.feed", { d: pathOf(curveBetween(unit, chosen)) })));
-    fill(this._dots, flying.filter(access => access.stage !== "arrived").slice(0, MOST_DOTS).map(access => this._dot(access)));
+    const moving = flying.filter(access => access.stage !== "arrived").map(access => {
+      const ends = access.stage === "sent" ? [access.sender, access.receiver] : [access.receiver, access.sender];
+      return { access, point: pointOn(layout.route(...ends), access.progress) };
+    });
+    const crowds = groupBy(moving, ({ access, point }) => `${access.stage} ${point.map(at => Math.round(at / DOT_PITCH))}`);
+    fill(this._dots, [...crowds.values()].map(crowd => this._dot(crowd[0], crowd.length)));
   }
 
   /** Requests are round and answers square, so that they differ without their colours. */
-  _dot(access) {
-    const { sender, receiver, stage, progress } = access, { modules } = this.traffic.memory;
-    const [x, y] = pointOn(stage === "sent" ? this._layout.route(sender, receiver) : this._layout.route(receiver, sender), progress);
-    const tip = `${stage === "sent" ? "" : "The answer to a "}${access.kind} of ${hex(access.address)}\n${modules[sender].name} → ${modules[receiver].name}`;
+  _dot({ access, point: [x, y] }, count) {
+    const { sender, receiver, stage } = access, { modules } = this.traffic.memory;
+    const tip = `${stage === "sent" ? "" : "The answer to a "}${access.kind} of ${hex(access.address)}\n${modules[sender].name} → ${modules[receiver].name}` +
+      (count > 1 ? `\nand ${grouped(count - 1)} more here` : "");
     return stage === "sent"
-      ? svg("circle.request", { cx: x, cy: y, r: 3.5, "data-tip": tip })
+      ? svg("circle.request", { cx: x, cy: y, r: 3.25, "data-tip": tip })
       : svg("rect.answer", { x: x - 3, y: y - 3, width: 6, height: 6, "data-tip": tip });
   }
 }

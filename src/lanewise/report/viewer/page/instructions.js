@@ -1,23 +1,25 @@
 // Unpacks the instructions of a window. The layout is that of `Pipeline` in recording.py.
 "use strict";
 
-const STAGE_LETTERS = { execute: "X", commit: "C", complete: "C", dispatch: "Di" };
+const STAGE_LETTERS = { execute: "X", commit: "C", complete: "C", dispatch: "P" };
 
 class Instructions {
   constructor(pipeline, window, causes) {
     const { core, rows, code, masks } = pipeline;
     this.core = core;
+    this.clock = clockOf(window, core.rate, core.name);
     this.phases = core.phases.map(phase => describedPhase(phase, core, causes));
     this.stays = groupBy(pipeline.stays.map(([unit, slot, tenant, start, end]) => ({ unit, slot, tenant, start, end })), stay => stay.unit);
     this.threads = pipeline.threads.map(([unit, tenant, name]) => ({ unit, tenant, name, instructions: [] }));
     this._rows = rows;
-    this._end = window.end + 1;
+    this._end = this.clock.end + 1;
     this.all = [];
+    this.longestText = largest(code.map(([, text]) => text.length));
     const codes = code.map(([address, text, file, line]) => ({ address, text, file, line }));
     for (let at = 0; at < rows.length; at += 7 + 2 * rows[at + 6]) {
       const instruction = {
         at, thread: this.threads[rows[at]], code: codes[rows[at + 1]], mask: masks[rows[at + 2]], awaited: codes[rows[at + 3]],
-        isSquashed: rows[at + 4] === 1, start: window.start + rows[at + 5], issue: null, end: 0, order: 0,
+        isSquashed: rows[at + 4] === 1, start: this.clock.start + rows[at + 5], issue: null, end: 0, order: 0,
       };
       const steps = this.stepsOf(instruction);
       instruction.issue = steps.find(step => step.phase.name === "issue")?.from ?? null;
@@ -55,8 +57,12 @@ class Instructions {
     return (this.byUnit.get(unit) ?? []).some(instruction => instruction.issue === cycle);
   }
 
-  /** The phase of the instruction that a thread is to issue next, or else of the one before. */
+  /** The phase of the instruction that a thread is to issue next, or else of the one before. Out of order, of its oldest. */
   stateOf(thread, cycle) {
+    if (this.core.out_of_order) {
+      const oldest = thread.instructions.find(instruction => instruction.end > cycle && !instruction.isSquashed);
+      return oldest && this.phaseAt(oldest, cycle);
+    }
     const next = firstWhere(thread.instructions, instruction => instruction.order >= cycle);
     const phases = [next, next - 1].map(place => thread.instructions[place] && this.phaseAt(thread.instructions[place], cycle));
     return phases[0] ?? phases[1];
@@ -64,15 +70,15 @@ class Instructions {
 
   nameOf(thread) {
     const { tenant, thread: word } = this.core;
-    return `${tenant} ${thread.tenant}` + (thread.name === "" ? "" : `, ${word} ${thread.name}`);
+    return thread.name === "" ? thread.tenant : `${tenant} ${thread.tenant}, ${word} ${thread.name}`;
   }
 }
 
 function describedPhase(phase, core, causes) {
-  if (phase.cause) return { kind: phase.kind, name: phase.name, meaning: "", tone: "grey", ...causes[phase.cause] };
+  if (phase.cause) return { ...phase, tone: "grey", ...causes[phase.cause] };
   const letter = STAGE_LETTERS[phase.name] ?? phase.name[0].toUpperCase();
   const names = core.phases.map(each => each.name), isEarly = names.indexOf(phase.name) < names.indexOf("issue");
-  const isWork = ["execute", "banks", "local"].includes(phase.name), isFront = isEarly && phase.kind === "stage";
+  const isWork = ["execute", "banks", "local", "shared"].includes(phase.name), isFront = isEarly && phase.kind === "stage";
   const stage = phase.name === "issue" ? "green" : isWork ? "stage-work" : isFront ? "stage-front" : "stage-back";
   return { ...phase, letter, tone: { wait: "grey", memory: "stage-memory", stage }[phase.kind] };
 }

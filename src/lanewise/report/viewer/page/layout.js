@@ -1,7 +1,7 @@
 // Finds a place for each unit, module and switch of any hierarchy, and the links between them.
 "use strict";
 
-const BOX_HEIGHT = 30, LEAST_BOX = 21, MOST_BOX = 150, GROUP_GAP = 22, LEVEL_GAP = 62, SWITCH_GAP = 46;
+const BOX_HEIGHT = 30, LEAST_BOX = 21, MOST_BOX = 220, GROUP_GAP = 22, LEVEL_GAP = 62, SWITCH_GAP = 46;
 
 /** Rows of groups of boxes: the units, and then the modules by their distance from main memory. */
 function levelsOf({ modules, entrances }) {
@@ -118,7 +118,7 @@ class Layout {
 
 /** A cubic curve's four points. The two directions of a link run side by side. */
 function curveBetween(from, to) {
-  const along = (bar, other) => (bar.isBar ? clamp(other.x, bar.x - bar.width / 2 + 6, bar.x + bar.width / 2 - 6) : bar.x);
+  const along = (bar, other) => (bar.isBar && bar.width > other.width ? clamp(other.x, bar.x - bar.width / 2 + 6, bar.x + bar.width / 2 - 6) : bar.x);
   if (from.y === to.y) {
     const way = Math.sign(to.x - from.x), [start, end] = [from.x + (way * from.width) / 2, to.x - (way * to.width) / 2];
     const y = from.y + 2.5 * way, bow = y + way * Math.max(Math.abs(end - start) - 260, 0) * 0.035;

@@ -9,7 +9,7 @@ const VIEWS = [
   { name: "Overview", make: overviewOf, isOffered: () => true, subject: app => app.profile },
   { name: "Source", make: sourceOf, isOffered: app => app.profile?.parts.length > 0, subject: app => app.profile },
   { name: "Pipeline", make: pipelineOf, isOffered: hasPipeline, subject: app => app.run },
-  { name: "Memory", make: memoryOf, isOffered: app => hasPipeline(app) && app.run.window.memory, subject: app => app.run },
+  { name: "Memory", make: memoryOf, isOffered: app => hasPipeline(app) && app.run.window.memories.length > 0, subject: app => app.run },
 ];
 
 class App {
@@ -20,6 +20,8 @@ class App {
     this.profile = this.run.profiles[0];
     this._made = new Map();
     this._tabs = roving(document.getElementById("tabs"), tab => this.show(tab.dataset.item), () => 1);
+    // After a click the arrow keys belong to the view, and not to the tabs.
+    this._tabs.addEventListener("click", event => event.detail && document.getElementById("view").focus({ preventScroll: true }));
     this._drawHeader();
   }
 
@@ -37,6 +39,7 @@ class App {
     markChosen(this._tabs, [...this._tabs.children].filter(tab => tab.dataset.item === view.name));
     document.body.dataset.view = view.name;
     this._current.shown?.(place);
+    if (document.activeElement === document.body && this._made.size > 1) document.getElementById("view").focus({ preventScroll: true });
     fitAll();
     showTip("");
     scrollTo(0, 0);
@@ -58,8 +61,8 @@ class App {
     document.querySelector('#lines [aria-selected="true"]')?.focus({ preventScroll: true });
   }
 
-  showCycle(cycle) {
-    this.cycleBar().go(cycle);
+  showTick(tick) {
+    this.cycleBar().tick = tick;
     this.show("Pipeline");
   }
 

@@ -5,9 +5,10 @@ const MOST_ACCESSES_LISTED = 60;
 const ACCESS_STAGES = { sent: "on its way", arrived: "being served", answered: "answer on its way" };
 
 /** By "CORE UNIT", how many instructions have an access in the hierarchy. */
-function instructionsInMemory(run, cycle) {
+function instructionsInMemory(run, tick) {
   const counts = new Map();
   for (const kind of instructionsOf(run)) {
+    const cycle = Math.floor(tick * kind.clock.speed + 1e-4);
     for (const [unit, instructions] of kind.byUnit) {
       const key = `${kind.core.name} ${unit}`;
       counts.set(key, instructions.filter(each => kind.phaseAt(each, cycle)?.kind === "memory").length);
@@ -16,9 +17,32 @@ function instructionsInMemory(run, cycle) {
   return counts;
 }
 
+/** A CPU and a GPU with memories of their own take turns in it. */
 function memoryOf(app) {
-  const bar = app.cycleBar(), traffic = new Traffic(app.run.window), { modules, entrances } = traffic.memory;
-  const hierarchy = new Hierarchy(traffic, cycle => instructionsInMemory(app.run, cycle), choose);
+  const { window } = app.run, bar = app.cycleBar(), element = html("div.memory");
+  const traffics = window.memories.map(memory => new Traffic(window, memory));
+  let place = Math.max(traffics.findIndex(traffic => traffic.cores.includes(app.profile.core)), 0), view;
+
+  function shown() {
+    const choice = traffics.length > 1 && picker("Whose hierarchy", traffics.map(each => `of the ${each.cores.join(" and ")}`), place, chosen => {
+      [place, view] = [chosen, null];
+      shown();
+      fitAll();
+      element.querySelector("#hierarchy select").focus();
+    });
+    view ??= memoryView(app, traffics[place], choice);
+    fill(element, bar.element, view.parts);
+    bar.drive(traffics[place].clock, view.draw);
+  }
+  return { element, shown, keys: event => bar.keys(event) };
+}
+
+function memoryView(app, traffic, choice) {
+  const bar = app.cycleBar(), { modules, entrances } = traffic.memory;
+  const hierarchy = new Hierarchy(traffic, cycle => instructionsInMemory(app.run, cycle / traffic.clock.speed), number => {
+    choose(number);
+    draw(bar.cycle);
+  });
   const count = html("span"), listed = html("span"), list = html("div.accesses", { tabindex: 0 }), below = html("div.below");
   const accesses = card("accesses", "Accesses", listed, list);
   let chosen, cache;
@@ -27,7 +51,7 @@ function memoryOf(app) {
     chosen = number;
     cache = modules[number].contents && new CacheView(traffic, number);
     fill(below, cache?.element ?? card("cache", modules[number].name, modules[number].description, html("p.empty", "Main memory has every line, and no sets.")), accesses);
-    draw(bar.cycle);
+    below.classList.toggle("wide", modules[number].contents?.ways > 8);
   }
 
   function draw(cycle) {
@@ -45,13 +69,6 @@ function memoryOf(app) {
 
   const legend = html("span.legend", count, html("span.keyed", html("i.swatch.request"), "request"), html("span.keyed", html("i.swatch.answer"), "answer"),
     html("span.keyed", html("b.count", "7"), " under way"), html("span.keyed", "idle", html("i.swatch.ramp"), "busy"));
-  const element = html("div.memory", card("hierarchy", "Hierarchy", legend, hierarchy.element), below);
   choose((entrances.find(entrance => entrance.core === app.profile.core) ?? entrances[0]).modules[0]);
-
-  function shown() {
-    element.prepend(bar.element);
-    bar.onChange = draw;
-    draw(bar.cycle);
-  }
-  return { element, shown, keys: event => bar.keys(event) };
+  return { parts: [card("hierarchy", ["Hierarchy ", choice], legend, hierarchy.element), below], draw };
 }

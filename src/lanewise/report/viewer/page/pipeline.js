@@ -21,7 +21,7 @@ function instructionDetail(app, kind, instruction) {
 function pipelineOf(app) {
   const kinds = instructionsOf(app.run), bar = app.cycleBar();
   const title = html("span"), threadPicker = html("span"), present = html("div.residents"), detail = html("div.chosen-instruction", { "aria-live": "polite" });
-  const units = unitList(kinds, chooseUnit), diagram = new Diagram(chooseInstruction);
+  const units = unitList(kinds, chooseUnit), diagram = new Diagram(chooseInstruction, explain);
   let kind, unit, followed, chosen;
 
   function chooseUnit(newKind, newUnit, thread = null) {
@@ -32,7 +32,7 @@ function pipelineOf(app) {
     if (hadFocus) threadPicker.firstChild.focus();
     title.textContent = kind.core.units[unit];
     diagram.setRows(kind, thread ? thread.instructions : kind.byUnit.get(unit) ?? []);
-    draw(bar.cycle);
+    bar.drive(kind.clock, moved);
   }
 
   function chooseInstruction(instruction, cycle) {
@@ -58,12 +58,18 @@ function pipelineOf(app) {
   function draw(cycle) {
     units.show(cycle, kind, unit);
     fill(present, residents(kind, unit, cycle, followed, thread => chooseUnit(kind, unit, thread === followed ? null : thread)));
-    const phases = new Map(kind.phases.filter(phase => phase.kind !== "wait").map(phase => [phase.name, phase]));
-    fill(detail, chosen ? instructionDetail(app, kind, chosen) : [
-      html("p.quiet", "Click an instruction, or press ↑ and ↓, to see where its cycles went."),
-      html("p.legend", [...phases.values()].map(phase => swatch(phase.tone, html("b", phase.letter), " ", phase.name)), html("span.keyed", html("i.swatch.waiting"), "a wait, with its cause")),
-    ]);
+    if (chosen) fill(detail, instructionDetail(app, kind, chosen));
     diagram.show(cycle, chosen);
+  }
+
+  function explain(phases) {
+    if (chosen) return;
+    const [waits, stages] = [true, false].map(isWait => kind.phases.filter(phase => phases.has(phase) && (phase.kind === "wait") === isWait));
+    fill(detail,
+      html("p.legend", html("span.what", "Stages"), stages.map(phase => swatch(phase.tone, html("b", phase.letter), " ", phase.name)),
+        html("span.invitation", "Click an instruction, or press ↑ or ↓")),
+      html("p.legend", html("span.what", "Waits"), waits.map(phase =>
+        html("span.keyed", { "data-tip": phase.meaning }, html("i.swatch.waiting", { style: toned(phase.tone) }), phase.name))));
   }
 
   const zoomIn = () => diagram.zoomBy(1), zoomOut = () => diagram.zoomBy(-1);
@@ -72,15 +78,14 @@ function pipelineOf(app) {
     button("−", "Zoom out", zoomOut), button("+", "Zoom in", zoomIn));
   dressed(diagram.element, "", [{ tabindex: 0, role: "group", "aria-label": "Instructions against cycles. Up and down choose one." }]);
   const tenants = [...new Set(kinds.map(each => `${each.core.tenant}s`))].join(" and ");
-  const element = html("div.pipeline", card("units", "Units", tenants, units.box), card("instructions", title, controls, present, diagram.element, detail));
+  const element = html(units.box.children.length > 1 ? "div.pipeline" : "div.pipeline.single", card("units", "Units", tenants, units.box), card("instructions", title, controls, present, diagram.element, detail));
   const first = kinds.find(each => each.core.name === app.profile.core && each.all.length) ?? kinds.find(each => each.all.length) ?? kinds[0];
-  const nearest = first.all[Math.min(firstWhere(first.all, each => each.order >= bar.cycle), first.all.length - 1)];
+  const nearest = first.all[Math.min(firstWhere(first.all, each => each.order >= bar.tick * first.clock.speed - 1e-4), first.all.length - 1)];
   chooseUnit(first, nearest?.thread.unit ?? 0);
 
   function shown() {
     element.prepend(bar.element);
-    bar.onChange = moved;
-    moved(bar.cycle);
+    bar.drive(kind.clock, moved);
     reveal(units.box, units.box.querySelector('[aria-selected="true"]'));
   }
 

@@ -1,21 +1,13 @@
 // A program's host code, transfers and launches against simulated time.
 "use strict";
 
-const TRACK_TONES = [["kernels", "green"], ["transfers", "orange"], ["", "sky"]];
+const TRACK_TONES = [["kernels", "green"], ["transfers", "orange"], ["host", "blue"], ["", "sky"]];
 
-/** For how long at least `least` of the tracks are busy at once. */
-function timeCovered(tracks, least) {
-  const edges = tracks.flat().flatMap(([, start, end]) => [[start, 1], [end, -1]]).sort((one, other) => one[0] - other[0]);
-  let busy = 0, since = 0, covered = 0;
-  for (const [time, step] of edges) {
-    if (busy >= least) covered += time - since;
-    [busy, since] = [busy + step, time];
-  }
-  return covered;
-}
+const trackOrder = name => ["host", "transfers", "kernels", ""].findIndex(start => name.startsWith(start));
 
 function timelineCard(run, app) {
-  const tracks = Object.entries(run.tracks).filter(([, spans]) => spans.length);
+  const tracks = Object.entries(run.tracks).filter(([, spans]) => spans.length)
+    .sort(([one], [other]) => trackOrder(one) - trackOrder(other) || one.localeCompare(other, "en", { numeric: true }));
   const end = largest(tracks.map(([, spans]) => largest(spans.map(span => span[2])))) || 1;
   const isNominal = run.profiles[0]?.core === "Mini";
   const duration = (ns, digits) => (isNominal ? counted(Math.round(ns), "cycle") : scaled(ns / 1e9, "s", digits));
@@ -28,16 +20,18 @@ function timelineCard(run, app) {
     chart.redraw();
   }
 
-  function drawn([name, start, stop, count, firstCycle, lastCycle], tone, x, y) {
+  function drawn([name, start, stop, count, firstCycle, lastCycle], track, x, y) {
+    const [, tone] = TRACK_TONES.find(([prefix]) => track.startsWith(prefix));
     const left = x(Math.max(start, from)), width = Math.max(x(Math.min(stop, from + length)) - left - 1, 1);
-    const profile = run.profiles.find(each => each.name === name);
+    const namesakes = run.profiles.filter(each => each.name === name || each.name.startsWith(`${name} (`));
+    const profile = namesakes.find(each => (each.core === "CPU") === track.endsWith("CPU"));
     const tip = [
       name + (count > 1 ? ` (${grouped(count)} together)` : ""),
       `${duration(stop - start)}, from ${duration(start, 6)}`,
-      firstCycle != null && `cycles ${grouped(firstCycle)} to ${grouped(lastCycle)}`,
+      firstCycle != null && `cycles ${grouped((firstCycle * run.rate[0]) / run.rate[1])} to ${grouped((lastCycle * run.rate[0]) / run.rate[1])}`,
     ].filter(Boolean).join("\n");
     const onclick = profile && (() => app.showProfile(run, profile));
-    return svg(profile === app.profile ? "g.span.chosen" : "g.span", { style: toned(tone), "data-tip": tip, onclick },
+    return svg(profile && profile === app.profile ? "g.span.chosen" : "g.span", { style: toned(tone), "data-tip": tip, onclick },
       svg("rect", { x: left, y, width, height: 24, rx: Math.min(3, width / 3) }),
       width > 36 && svg("text", { x: left + 7, y: y + 16 }, shortened(name, Math.floor((width - 12) / 6.6))));
   }
@@ -50,12 +44,11 @@ function timelineCard(run, app) {
         svg("text.middle", { x: x(time), y: floor + 12 }, duration(time, 9)),
       ]),
       tracks.map(([name, spans], row) => {
-        const [, tone] = TRACK_TONES.find(([start]) => name.startsWith(start));
         const seen = spans.filter(span => span[2] >= from && span[1] <= from + length);
         return svg("g.track", { "data-track": name },
           svg("text.label", { y: 30 * row + 17 }, shortened(name, 24)),
-          seen.map(span => drawn(span, tone, x, 30 * row + 1)),
-          spans.every(span => span[3] === 1) && svg("text.end", { x: width, y: 30 * row + 17 }, percent(timeCovered([spans], 1), end)));
+          seen.map(span => drawn(span, name, x, 30 * row + 1)),
+          spans.every(span => span[3] === 1) && svg("text.end", { x: width, y: 30 * row + 17 }, percent(sum(spans.map(([, start, stop]) => stop - start)), end)));
       }));
   });
   const zoomIn = () => move(2, 0.5), zoomOut = () => move(0.5, 0.5);

@@ -2,7 +2,10 @@
 "use strict";
 
 class Traffic {
-  constructor({ start, memory }) {
+  constructor(window, memory) {
+    this.cores = [...new Set(memory.entrances.map(entrance => entrance.core))];
+    this.clock = clockOf(window, memory.rate, this.cores.includes("GPU") ? "GPU" : "CPU");
+    const { start } = this.clock;
     this.memory = memory;
     this._start = start;
     this._accesses = [];

@@ -13,10 +13,11 @@ function unitList(kinds, choose) {
 
   function show(cycle, kind, unit) {
     units.forEach((each, place) => {
-      const tenants = each.kind.staysAt(each.unit, cycle).map(stay => stay.tenant);
+      const own = Math.floor((cycle / kind.clock.speed) * each.kind.clock.speed + 1e-4);
+      const tenants = each.kind.staysAt(each.unit, own).map(stay => stay.tenant);
       if (tenants.join(" ") !== each.shown) fill(each.tenants, tenants.length ? tenants.map(name => html("i", name)) : html("span.quiet", "idle"));
       each.shown = tenants.join(" ");
-      rows[place].classList.toggle("issuing", each.kind.issuesAt(each.unit, cycle));
+      rows[place].classList.toggle("issuing", each.kind.issuesAt(each.unit, own));
     });
     markChosen(box, rows.filter((_, place) => units[place].kind === kind && units[place].unit === unit));
   }
@@ -27,11 +28,11 @@ function unitList(kinds, choose) {
 function residents(kind, unit, cycle, followed, follow) {
   const threads = groupBy(kind.threads.filter(thread => thread.unit === unit), thread => thread.tenant);
   return kind.staysAt(unit, cycle).map(({ tenant }) => {
-    const chips = (threads.get(tenant) ?? []).toSorted((one, other) => one.name - other.name).map(thread => {
+    const chips = (threads.get(tenant) ?? []).sort((one, other) => one.name - other.name).map(thread => {
       const phase = kind.stateOf(thread, cycle), tip = `${capital(kind.nameOf(thread))}: ${phase?.name ?? "not running"}`;
       const style = toned(phase?.tone ?? "trough");
       return html("button.chip", { style, tabindex: -1, "data-tip": tip, "aria-label": tip, "aria-pressed": thread === followed, onclick: () => follow(thread) });
     });
-    return html("span.resident", html("span", tenant), chips);
+    return html("span.resident", html("span", kind.core.units.length > 1 || kind.core.out_of_order ? tenant : `${kind.core.tenant} ${tenant}`), chips);
   });
 }
