@@ -18,6 +18,7 @@ SUITES: dict[str, Callable[[Trial], Iterator[Verdict]]] = {
     "pyopencl": pyopencl.judge,
     "xgemm": partial(clients.clblast, "xgemm"),
     "piglit": piglit.judge,
+    "piglit-cpu": piglit.judge_on_cpu,
     "check-piglit": checked.piglit_programs,
     "check-clblast": checked.clblast,
     "check-samples": checked.samples,

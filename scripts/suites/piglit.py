@@ -15,16 +15,19 @@ from scripts.suites.trial import (
     counted,
     explained,
     installed,
+    lanewise,
     none_of,
 )
 
 PASS_RATE = 0.97
 _SLICE_ONE_IN = 4
+_CPU_SLICE_ONE_IN = 32
+ON_CPU = lanewise("run", "--device", "cpu")
 
 
 def judge(trial: Trial) -> Iterator[Verdict]:
     results = run(trial, "lanewise", LANEWISE, [test for test in tests(trial) if not trial.sliced or _in_slice(test)])
-    passed, skipped, failed = (_having(results, result) for result in ("pass", "skip", "fail"))
+    passed, skipped = _having(results, "pass"), _having(results, "skip")
 
     summary = f"{len(results)} tests: {counted(results.values())}"
     if trial.sliced:
@@ -33,10 +36,23 @@ def judge(trial: Trial) -> Iterator[Verdict]:
         rate = len(passed) / max(len(results) - len(skipped), 1)
         yield Verdict(rate >= PASS_RATE, f"{summary}; {rate:.1%} of those that ran pass, and {PASS_RATE:.0%} must")
         yield _compare_skips(trial, results)
+    yield from _against_manual(trial, results)
+
+
+def judge_on_cpu(trial: Trial) -> Iterator[Verdict]:
+    """The whole of this is the GPU's slice, since every kernel is built twice."""
+    chosen = filter(_in_cpu_slice if trial.sliced else _in_slice, tests(trial))
+    results = run(trial, "lanewise", ON_CPU, list(chosen))
+    yield Verdict("pass" in results.values(), f"{len(results)} tests: {counted(results.values())}")
+    yield from _against_manual(trial, results, " on the CPU")
+
+
+def _against_manual(trial: Trial, results: dict[str, str], where: str = "") -> Iterator[Verdict]:
+    passed, skipped, failed = (_having(results, result) for result in ("pass", "skip", "fail"))
     yield none_of(results.keys() - passed - skipped - failed, "crashes and hangs")
     yield trial.judge_findings()
     for heading, found in (("failing test", failed), ("skipped test", skipped)):
-        names = explained(heading)
+        names = explained(heading) | explained(heading + where)
         listed = {test for test in results if test.rpartition("@")[2] in names}
         yield none_of(found - listed, f"{heading}s that the manual does not explain")
         if stale := listed - found:
@@ -50,6 +66,11 @@ def tests(trial: Trial) -> list[str]:
 def _in_slice(test: str) -> bool:
     """The API's tests are quick. The others are chosen by name, so that a new one does not change the rest."""
     return not test.startswith("program@execute") or zlib.crc32(test.encode()) % _SLICE_ONE_IN == 0
+
+
+def _in_cpu_slice(test: str) -> bool:
+    is_chosen = test.startswith("program@execute") and zlib.crc32(test.encode()) % _CPU_SLICE_ONE_IN == 0
+    return is_chosen or test.startswith(("api@clenqueue", "api@clgetdevice", "custom@"))
 
 
 def _compare_skips(trial: Trial, ours: dict[str, str]) -> Verdict:
