@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from lanewise.compiler import Program
 from lanewise.compiler.x86.program import CpuProgram, for_cpu
 from lanewise.emulator.memory import PAGE, AddressSpace
-from lanewise.emulator.state import allocate, round_up
+from lanewise.emulator.state import round_up
+from lanewise.guest.engine.memory import zeros
 
 _LOADED_PROGRAMS = 64
 
@@ -20,7 +21,8 @@ class LoadedProgram(NamedTuple):
 
 
 def image_of(build: CpuProgram) -> NDArray[np.uint8]:
-    image = allocate(round_up(len(build.code.image), PAGE))
+    """It starts a page of the host's too, or Unicorn would not find the translations that it is told to drop."""
+    image = np.frombuffer(zeros(round_up(len(build.code.image), PAGE)), np.uint8)
     image.data[: len(build.code.image)] = build.code.image
     return image
 
