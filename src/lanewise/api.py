@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 from lanewise.compiler import Kernel, Program, compile_source, load_program
 from lanewise.errors import InputError
 from lanewise.findings import CheckFinding, CheckResult
-from lanewise.launch import DEVICES, DeviceName, NDRange
+from lanewise.launch import DeviceName, NDRange, device_named
 from lanewise.limits import Limits
 from lanewise.machines import load_machine
 from lanewise.machines.idle import idle_network_warnings
@@ -172,6 +172,7 @@ def sweep(
     sample_skip: bool = False,
     sample_level: str = "no",
     sample_num: int = 1,
+    device: str | None = None,
 ) -> "Sweep":
     """Times a launch or a .sim file at every point of a grid. Arrays are not changed. See docs/sweeps.md."""
     from lanewise.sweeps import jobs, planning, space, study, targets
@@ -190,7 +191,16 @@ def sweep(
     else:
         raise InputError(f"{target}: a .sim file has its own sizes and arguments. Leave them out.")
     _check_machine(machine, settings)
-    options = jobs.Options(max_instructions, max_cycles, max_seconds, sample, sample_skip, sample_level, sample_num)
+    options = jobs.Options(
+        max_instructions,
+        max_cycles,
+        max_seconds,
+        sample,
+        sample_skip,
+        sample_level,
+        sample_num,
+        None if device is None else device_named(device),
+    )
     base = planning.Base(machine, settings or {}, build_options, options)
     grid = space.Space(vary.items(), together)
     sweeping = study.Study(swept, base, grid, grid.points(random, seed), plot)
@@ -206,9 +216,7 @@ def _device(machine: str | Path, settings: Mapping[str, object] | None, limits: 
 
 
 def _device_name(given: object, simulated: Device) -> DeviceName:
-    name = next((name for name in DEVICES if isinstance(given, str) and name == given.lower()), None)
-    if name is None:
-        raise InputError(f"The device must be one of {', '.join(DEVICES)}, not {given!r}.")
+    name = device_named(given)
     if name != "gpu" and simulated.plugins:
         raise InputError(f'Plugins see only the GPU. Drop them, or device="{name}".')
     return name

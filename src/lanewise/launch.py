@@ -7,10 +7,19 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from lanewise.errors import InputError
+
 Size = tuple[int, int, int]
 
 DeviceName = Literal["gpu", "cpu", "fused"]
 DEVICES: tuple[DeviceName, ...] = ("gpu", "cpu", "fused")
+
+
+def device_named(given: object) -> DeviceName:
+    name = next((name for name in DEVICES if isinstance(given, str) and name == given.lower()), None)
+    if name is None:
+        raise InputError(f"The device must be one of {', '.join(DEVICES)}, not {given!r}.")
+    return name
 
 
 class LocalMemory(Struct, frozen=True):

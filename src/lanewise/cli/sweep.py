@@ -30,6 +30,7 @@ from lanewise.errors import InputError, LanewiseError
 @option("--plot", default="simulated_seconds", metavar="COLUMN", help="What to plot (simulated_seconds).")
 @option("--watch", type=options.FILE, multiple=True, metavar="FILE", help="A further input of the program.")
 @options.simulation
+@options.device
 @options.sampling
 def sweep(
     vary: tuple[str, ...],

@@ -6,18 +6,21 @@ from msgspec import convert
 
 from lanewise.counters import CAUSES
 from lanewise.report.bottleneck import bottleneck
+from lanewise.report.devices import verdict
 from lanewise.report.stop import problems
-from lanewise.result import TimedResult
+from lanewise.result import TimedResult, TimedSharedResult
 
 _SUMS = ("cycles", "simulated_seconds", "wavefront_instructions", "flops", "dram_read_bytes", "dram_written_bytes")
 NUMBERS = (*_SUMS, "lane_utilization", "occupancy", *(f"slots.{cause}" for cause in CAUSES), "host_seconds")
 NUMBERS += ("cycles_low", "cycles_high")
+SPLIT = ("gpu_work_groups", "cpu_work_groups")  # where the CPU has a part
 HIT_RATE = "hit_rate."  # followed by the name of a cache
 
 
 def results_in(report: dict[str, Any]) -> list[TimedResult]:
     """One for each kernel, the costliest first."""
-    return convert(report.get("kernels", report["launches"]), list[TimedResult], str_keys=True)
+    kernels = report.get("kernels", report["launches"])
+    return [convert(each, TimedSharedResult if "device" in each else TimedResult, str_keys=True) for each in kernels]
 
 
 def failure_of(results: list[TimedResult]) -> tuple[str, str] | None:
@@ -40,7 +43,11 @@ def figures_of(results: list[TimedResult]) -> dict[str, Any]:
     figures["cycles_low"] = sum(each.estimate.cycles_low if each.estimate else each.cycles for each in results)
     figures["cycles_high"] = sum(each.estimate.cycles_high if each.estimate else each.cycles for each in results)
     figures["values_valid"] = all(each.values_valid for each in results)
-    figures["bottleneck"] = bottleneck(results[0])
+    if shared := [each for each in results if isinstance(each, TimedSharedResult)]:
+        figures["gpu_work_groups"] = sum(each.gpu_work_groups for each in shared)
+        figures["cpu_work_groups"] = sum(each.cpu.work_groups for each in shared)
+    first = results[0]
+    figures["bottleneck"] = verdict(first) if isinstance(first, TimedSharedResult) else bottleneck(first)
     return figures
 
 

@@ -16,7 +16,7 @@ from msgspec.structs import asdict, astuple, force_setattr, replace
 from lanewise.cache import key
 from lanewise.compiler import Kernel
 from lanewise.files import read_bytes
-from lanewise.launch import Size
+from lanewise.launch import DeviceName, Size
 from lanewise.limits import Limits
 from lanewise.machines import Machine
 from lanewise.machines.printing import to_toml
@@ -40,9 +40,10 @@ class Options(Struct, frozen=True):
     sample_skip: bool = False
     sample_level: str = "no"
     sample_num: int = 1
+    device: DeviceName | None = None
 
     def __post_init__(self) -> None:
-        checked = (*astuple(self.limits), *astuple(self.sampling))
+        checked = (*astuple(self.limits), *astuple(self.sampling), self.device)
         for name, value in zip(self.__struct_fields__, checked, strict=True):
             force_setattr(self, name, value)
 

@@ -5,7 +5,7 @@ import io
 from typing import Any
 
 from lanewise.report.words import counted, printable, scaled, table
-from lanewise.sweeps.figures import HIT_RATE, NUMBERS
+from lanewise.sweeps.figures import HIT_RATE, NUMBERS, SPLIT
 from lanewise.sweeps.folder import file_of
 from lanewise.sweeps.jobs import OK, PENDING, Record
 from lanewise.sweeps.space import label
@@ -18,8 +18,9 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  
 
 def rows_of(records: list[Record], saved: bool = True) -> list[Row]:
     """All have the same columns."""
-    hit_rates = dict.fromkeys(name for record in records for name in record.figures if name.startswith(HIT_RATE))
-    figures = [*NUMBERS, "values_valid", *hit_rates, "bottleneck"]
+    found = dict.fromkeys(name for record in records for name in record.figures)
+    hit_rates, split = [name for name in found if name.startswith(HIT_RATE)], [name for name in SPLIT if name in found]
+    figures = [*NUMBERS, "values_valid", *hit_rates, *split, "bottleneck"]
     return [
         {**record.point, "status": record.status, "reason": _one_line(record.reason)}
         | {name: record.figures.get(name) for name in figures}

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +44,9 @@ class _OneLaunch:
         ndrange = replace(self.ndrange, local_size=job.local_size or self.ndrange.local_size)
         check_ndrange(job.kernel.info, ndrange, machine)
         device = Device(machine, job.options.limits, sampling=job.options.sampling)
-        result = device.time(job.kernel, ndrange, self.arguments(job.kernel, machine))
+        launch, name = (job.kernel, ndrange, self.arguments(job.kernel, machine)), job.options.device or "gpu"
+        with closing(device):
+            result = device.time(*launch) if name == "gpu" else device.with_cpu.time(*launch, name, compares=False)
         return Record(status=OK, report=Raw(to_json(machine, [result])))
 
 
@@ -125,7 +128,17 @@ class Command:
         report = machine_file.with_name("report.json")
         report.unlink(missing_ok=True)
         flags = [f"--machine={machine_file}", f"--json={report}", f"--build-options={job.build_options}"]
-        command = [sys.executable, "-P", "-m", "lanewise", "time", *flags, *self._flags, *job.options.flags]
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "lanewise",
+            "time",
+            "--no-compare",
+            *flags,
+            *self._flags,
+            *job.options.flags,
+        ]
         files = {path: digest_of(path) for path in (*self._sources, *self._named)}
         before = {path: _modified(path) for path in self._named if path not in self._sources}
         status = subprocess.run([*command, "--", *self._words], stdin=subprocess.DEVNULL).returncode
