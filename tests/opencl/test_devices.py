@@ -1,0 +1,97 @@
+"""A program finds the CPU and the fused device beside the GPU, and its buffers follow it from one to the other."""
+
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from pyopencl import device_info, device_type, map_flags, profiling_info
+
+from lanewise.cli.options import Shared
+from lanewise.cli.program import simulator_for
+from lanewise.cli.session import TimedSession
+from lanewise.opencl import library
+from lanewise.opencl.server import Server
+from tests.opencl.host import PROFILING, ClError, Host
+
+LINK_NS = 10_000 + 12_000 / 12  # for 3,000 words
+
+
+@pytest.fixture
+def timed(monkeypatch):
+    @contextmanager
+    def timed(**options):
+        server = Server(simulator_for(session := TimedSession(Shared(**options))))
+        library.install(server.folder)
+        monkeypatch.setenv(library.SOCKET_VARIABLE, str(server.path))
+        try:
+            yield Host(server.folder / library.LOADER), session
+        finally:
+            server.stop()
+
+    return timed
+
+
+def devices(cl, kind=device_type.ALL):
+    found = np.zeros(3, np.uint64)
+    return found[: cl.result("GetDeviceIDs", cl.platform, kind, 3, found, ...)].tolist()
+
+
+def queues(cl):
+    """In one context."""
+    cl.context, cl._program = cl.CreateContext(None, 3, devices(cl), None, None), None
+    made = [cl.CreateCommandQueue(cl.context, device, PROFILING) for device in devices(cl)]
+    cl.queue = made[0]
+    return made
+
+
+def nanoseconds(cl, event):
+    return cl.number("EventProfiling", event, profiling_info.END) - cl.number(
+        "EventProfiling", event, profiling_info.START
+    )
+
+
+def test_three_devices_are_listed_by_their_types(cl):
+    kinds = device_type.GPU, device_type.CPU, device_type.ACCELERATOR
+    assert [cl.number("Device", each, device_info.TYPE) for each in devices(cl)] == list(kinds)
+    assert [devices(cl, kind) for kind in kinds] == [[each] for each in devices(cl)]
+    assert [cl.number("Device", each, device_info.MAX_COMPUTE_UNITS) for each in devices(cl)] == [32, 4, 36]
+
+
+def test_a_chosen_device_stands_in_for_the_gpu(timed):
+    with timed(device="cpu") as (cl, session):
+        assert devices(cl) == devices(cl, device_type.CPU) == [cl.device]
+        cl.launch(cl.kernel("twice", data := cl.buffer([1, 2, 3])), [3])
+        assert cl.read(data, 3) == [2, 4, 6] and session.log.last.cpu.work_groups == 1
+
+
+@pytest.mark.parametrize(("machine", "moves"), [("discrete", 2), ("apu", 0)])
+def test_a_buffer_crosses_the_link_when_it_changes_sides(timed, machine, moves):
+    with timed(machine=machine, no_compare=True) as (cl, session):
+        gpu, cpu, fused = queues(cl)
+        kernel = cl.kernel("twice", data := cl.buffer(range(3000)))
+        before = sum(each.count for each in session.log.transfers.values())
+        for queue in (gpu, cpu, cpu, gpu, fused):
+            cl.launch(kernel, [3000], [100], queue=queue)
+        assert sum(each.count for each in session.log.transfers.values()) - before == moves
+        assert cl.read(data, 3000) == [32 * n for n in range(3000)]
+        assert "5 launches of 3 kernels" in (report := session.summary()) and "twice (cpu)" in report
+
+
+@pytest.mark.parametrize(("machine", "cost"), [("discrete", LINK_NS), ("apu", 0)])
+def test_a_mapping_is_free_only_where_memory_is_shared(timed, machine, cost):
+    with timed(machine=machine) as (cl, _):
+        event = np.zeros(1, np.uint64)
+        cl.EnqueueMapBuffer(cl.queue, cl.buffer(range(3000)), True, map_flags.READ, 0, 12_000, 0, None, event)
+        assert nanoseconds(cl, int(event[0])) == cost
+
+
+def test_every_device_goes_on_after_a_launch_that_was_stopped(timed):
+    with timed(machine="apu", max_cycles=20_000) as (cl, _):
+        all_queues, data = queues(cl), cl.buffer([1])
+        for stopped in all_queues:
+            cl.launch(cl.kernel("endless", cl.buffer([0])), [1], queue=stopped)
+            with pytest.raises(ClError):
+                cl.Finish(stopped)
+            for queue in all_queues:
+                cl.launch(cl.kernel("twice", data), [1], queue=queue)
+        assert cl.read(data, 1) == [2**9]
