@@ -101,10 +101,7 @@ def main():
                 speeds = f"{rate(long):.1f}", f"{bare:.1f}" if bare else ""
                 row(what, f"{long.instructions / 1e6:.0f}", *speeds, *(f"{peak:.0f}" for peak in peaks))
 
-    print("\nTargets. Every output was right.")
-    for what, target, measured, met in benchmark.verdicts:
-        print(f"{what:<46}{target:>18}{measured:>14}  {'met' if met else 'MISSED'}")
-    return 0 if all(met for *_, met in benchmark.verdicts) else 1
+    return benchmark.conclude()
 
 
 if __name__ == "__main__":

@@ -71,10 +71,7 @@ def main():
 
     benchmark.at_least("Mini, at its slowest warp size", min(means), TARGET, " M/s")
     benchmark.at_least("that against the SI timing model", min(means) / geometric_mean(theirs), 1)
-    print("\nTargets. Every output was right.")
-    for what, target, measured, met in benchmark.verdicts:
-        print(f"{what:<46}{target:>18}{measured:>14}  {'met' if met else 'MISSED'}")
-    return 0 if all(met for *_, met in benchmark.verdicts) else 1
+    return benchmark.conclude()
 
 
 if __name__ == "__main__":

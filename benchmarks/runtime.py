@@ -91,10 +91,7 @@ def main():
     benchmark.at_least("clEnqueueReadBuffer", TRANSFER_BYTES / figures["read"] / 1e6, 500, " MB/s")
     beyond_rows = max(0, figures["growth"] - options.launches * row_bytes) / MIB
     benchmark.at_most("growth beyond the report's rows", beyond_rows, MEMORY_NOISE_MIB, " MiB")
-    print()
-    for what, target, measured, met in benchmark.verdicts:
-        print(f"{what:<36}{target:>20}{measured:>16}  {'met' if met else 'MISSED'}")
-    return 0 if all(met for *_, met in benchmark.verdicts) else 1
+    return benchmark.conclude()
 
 
 if __name__ == "__main__":

@@ -37,6 +37,7 @@ class Measurement:
     peak_bytes: int
     stdout: str
     stderr: str
+    cpu_seconds: float = 0.0
     host_seconds: float = 0.0
     instructions: int = 0
 
@@ -51,7 +52,7 @@ def measure(command, directory, environment=None, status=0):
         stdout.seek(0)
         stderr.seek(0)
         peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        measurement = Measurement(seconds, peak_bytes, stdout.read(), stderr.read())
+        measurement = Measurement(seconds, peak_bytes, stdout.read(), stderr.read(), usage.ru_utime + usage.ru_stime)
     if process.returncode != status:
         sys.exit(f"{' '.join(map(str, command))} failed with status {process.returncode}:\n{measurement.stderr}")
     return measurement
@@ -120,6 +121,13 @@ class Benchmark:
 
     def at_most(self, what, measured, target, unit="x"):
         self.verdicts.append((what, f"at most {target}{unit}", f"{measured:.2f}{unit}", measured <= target))
+
+    def conclude(self, heading="Targets"):
+        """Returns the exit status."""
+        print(f"\n{heading}. Every output was right.")
+        for what, target, measured, met in self.verdicts:
+            print(f"{what:<46}{target:>20}{measured:>16}  {'met' if met else 'MISSED'}")
+        return 0 if all(met for *_, met in self.verdicts) else 1
 
     def against_oclgrind(self, command, field):
         row("kernel", "Oclgrind s", "Lanewise s", "M instr/s", "speed-up")
@@ -210,10 +218,7 @@ def main(kind=Benchmark, sections=SECTIONS, description=__doc__, parents=()):
         print(f"\n{section.__doc__}")
         section()
 
-    print(f"\nTargets, on {len(options.kernels)} of {len(KERNELS)} kernels. Every output was right.")
-    for what, target, measured, met in benchmark.verdicts:
-        print(f"{what:<46}{target:>18}{measured:>14}  {'met' if met else 'MISSED'}")
-    return 0 if all(met for *_, met in benchmark.verdicts) else 1
+    return benchmark.conclude(f"Targets, on {len(options.kernels)} of {len(KERNELS)} kernels")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,10 @@ PAGE_BYTES = 4096
 
 
 def random_machine(random):
+    return machine_from_table(random_table(random), "random")
+
+
+def random_table(random, with_cpu=False):
     """Up to three levels. The first has two kinds of cache, and a core may enter further down."""
     choose = random.choice
     protocols = choose([["moesi"], ["nmoesi"], ["nmoesi"], ["moesi", "nmoesi"]])
@@ -68,8 +72,11 @@ def random_machine(random):
         entries["gpu"]["count"] = units
         entries["low"] = {"first": units, "data": choose([*lower_levels, *(["main"] * ("main" in memories)), "vector"])}
         units += 1
+    if with_cpu:
+        caches["host"] = cache("host", line_sizes[0], 1, below, is_first_level=True) | {"protocol": "moesi"}
+        entries["cpu"] = {"device": "cpu", "data": "host", "instructions": "host"}
     tables = {"entries": entries, "caches": caches, "memories": memories, "networks": networks}
-    return machine_from_table({"gpu.compute_units": units, "memory.header_bytes": 8, **tables}, "random")
+    return {"gpu.compute_units": units, "memory.header_bytes": 8, **tables}
 
 
 def _network(random):

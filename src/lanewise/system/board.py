@@ -133,9 +133,9 @@ class Board:
         clock, began = self.clock, self.clock.now
         if not self.has_host:
             slices.until(clock.is_idle)
-        # A host has timers that are far off, and may keep the clock busy for ever.
+        # A host has timers, and may keep the clock busy for ever.
         while clock.next_cycle() == clock.now + 1:
-            if self.cpu.placement.seat_of and not any(part.waiting_for() for part in self._gpu_parts):
+            if not any(part.waiting_for() for part in self._gpu_parts):
                 return
             slices.until(clock.is_idle, clock.now + max(_LEAST_STEP, (clock.now - began) // 8))
 

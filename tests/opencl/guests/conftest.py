@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from lanewise.compiler.target import HEADER
 from tests import outside
 
 
@@ -13,7 +14,9 @@ def host(tmp_path_factory):
     outside.file("/usr/include/CL/cl.h")
     program = tmp_path_factory.mktemp("opencl") / "host"
     source = Path(__file__).with_name("host.c")
-    subprocess.run([outside.program("gcc"), "-O1", "-w", source, "-o", program, "-lOpenCL"], check=True)
+    subprocess.run(
+        [outside.program("gcc"), "-O1", "-w", f"-I{HEADER.parent}", source, "-o", program, "-lOpenCL"], check=True
+    )
     return program
 
 

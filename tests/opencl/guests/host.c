@@ -14,6 +14,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include <lanewise.h>
+
 #define OK(call) \
   if ((status = (call))) printf("line %d: %d\n", __LINE__, status), exit(3)
 
@@ -209,6 +211,27 @@ static void times(void) {
   printf("\"write\": [%ld, %ld]}\n", stamp(written, CL_PROFILING_COMMAND_START), stamp(written, CL_PROFILING_COMMAND_END));
 }
 
+/* The same launch four times: to warm up, while the host sleeps, while it polls, and just before a timer rings. */
+static void repeats(void) {
+  cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR);
+  for (int round = 0; round < 4; round++) {
+    cl_event kernel = launch(queue, "twice", memory, ITEMS, 0);
+    while (round == 2 && state(kernel) != CL_COMPLETE) {}
+    if (round == 3) usleep(2);
+    OK(clFinish(queue));
+  }
+}
+
+/* The GPU reads what the host has just written, in place if the machine can. */
+static void hands(void) {
+  cl_mem memory = buffer(CL_MEM_ALLOC_HOST_PTR);
+  int *mapped = clEnqueueMapBuffer(queue, memory, CL_TRUE, CL_MAP_WRITE, 0, BYTES, 0, 0, 0, 0);
+  memset(mapped, 1, BYTES);
+  OK(clEnqueueUnmapMemObject(queue, memory, mapped, 0, 0, 0));
+  usleep(20);
+  launch(queue, "twice", memory, ITEMS, 0), clFinish(queue);
+}
+
 static void waits(void) { launch(queue, "slow", buffer(CL_MEM_COPY_HOST_PTR), 1, 0), clFinish(queue); }
 
 static void leaves(void) { launch(queue, "speak", buffer(CL_MEM_COPY_HOST_PTR), 1, 0); }
@@ -232,11 +255,12 @@ static void misasks(void) { clGetDeviceInfo(device, CL_DEVICE_NAME, 99, (void *)
 int main(int argc, char **argv) {
   sem_init(&called, 0, 0);
   set_up();
+  beginRegion("parts");
 #define RUN(name) \
   if (!strcmp(argv[i], #name)) name()
   for (int i = 1; i < argc; i++) {
     RUN(copies); RUN(maps); RUN(callbacks); RUN(threads); RUN(prints); RUN(forks); RUN(signals); RUN(times);
     RUN(waits); RUN(leaves); RUN(abandons); RUN(hangs); RUN(outlives); RUN(deadlocks); RUN(strays); RUN(races);
-    RUN(mispoints); RUN(misasks);
+    RUN(mispoints); RUN(misasks); RUN(repeats); RUN(hands);
   }
 }

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from lanewise.compiler.target import HEADER
 from lanewise.opencl import library
 from tests import outside
 from tests.opencl.guests.expected import EVERYTHING, output_of
@@ -29,6 +30,7 @@ def test_the_hosts_own_platforms_stay_out_of_sight(command, monkeypatch):
 def test_a_musl_program_that_is_linked_to_our_own_library_needs_no_loader(command, tmp_path):
     library.install(tmp_path)
     (tmp_path / "CL").symlink_to(outside.file("/usr/include/CL"))
+    (tmp_path / HEADER.name).symlink_to(HEADER)
     source, flags = Path(__file__).with_name("host.c"), [f"-I{tmp_path}", f"-L{tmp_path}", f"-Wl,-rpath,{tmp_path}"]
     subprocess.run([outside.program("musl-gcc"), "-w", source, "-o", tmp_path / "host", *flags, "-lOpenCL"], check=True)
     assert command("run", "--cpu", "--", tmp_path / "host", "callbacks", "forks").out == output_of("callbacks forks")
