@@ -11,7 +11,7 @@ from lanewise.timing.cpu.building import BuiltCore
 from lanewise.timing.cpu.core import Core
 from lanewise.timing.cpu.steps import SYNCHRONIZATION, SYSTEM_CALL
 from lanewise.timing.cpu.thread import HardwareThread
-from lanewise.timing.cpu.timebase import Timebase
+from lanewise.timing.cpu.timebase import LAST_CYCLE, Timebase
 from lanewise.timing.cpu.translation import Spaces
 
 QUANTUM = 2000  # instructions that a thread's values may be ahead of its time
@@ -80,7 +80,7 @@ class Placement:
         self._free.remove(seat.number)
         self.seat_of[thread] = seat
         seat.thread, thread.cpu = thread, seat.number
-        seat.turn_ends, seat.must_pause = now + self._cpu.context_quantum, False
+        seat.turn_ends, seat.must_pause = LAST_CYCLE, False  # Its turn counts from its first step, which is sure.
         hardware = seat.hardware
         hardware.is_busy = hardware.must_drain = True
         hardware.drain_cause = SYSTEM_CALL
@@ -120,6 +120,7 @@ class Placement:
         assert thread is not None
         self.cycle = max(self.cycle, now)
         must_leave = self._must_leave(seat, thread, now)
+        seat.turn_ends = min(seat.turn_ends, now + self._cpu.context_quantum)
         if not hardware.must_drain and (must_leave or thread.is_trapped):
             hardware.must_drain, hardware.drain_cause = True, SYSTEM_CALL
         elif must_leave:
