@@ -92,6 +92,8 @@ class _Functional(Session):
         if CPU in self._plan.timed:
             from lanewise.cli.timed_guests import TimedDriver
 
+            if not self.timed:
+                self.warn_of_networks()
             driver = TimedDriver(self, self._plan.translation.cpu.number("FastForward"))
         return run_guests(self, self._plan.programs, driver, self._prepare)
 
@@ -100,7 +102,6 @@ class _Functional(Session):
 
         instructions, cycles = self._cpu_limits
         linux.limits = Limits(instructions, cycles, self._budget.seconds_left)
-        linux.say = lambda text: self.say(commented(text.removeprefix("lanewise: ")).rstrip())
         for flag, log in LOGS.items():
             if path := self._paths.get(flag):
                 log(linux, self._logs.enter_context(_opened(path)).write)
@@ -133,6 +134,18 @@ class _Functional(Session):
     def progress(self, finished: int, total: int) -> None:
         self._groups_done = finished
         super().progress(finished, total)
+
+    def say(self, text: str) -> None:
+        """As a comment, so that standard error stays an INI file."""
+        super().say(commented(text.removeprefix("lanewise: ")).rstrip())
+
+    def warn_of_networks(self) -> None:
+        """The translation has warned of those that are idle."""
+        warn(self.device.gpu.memory.warnings)
+
+    def finish(self) -> None:
+        self.write_files()
+        super().say(self.summary())
 
     def _stop(self, end: str) -> None:
         self._end = self._end or end
@@ -195,9 +208,7 @@ class _Functional(Session):
 
 
 class _Detailed(_Functional, TimedSession):
-    def warn_of_networks(self) -> None:
-        """As INI comments. The translation has warned of those that are idle."""
-        warn(self.device.gpu.memory.warnings)
+    """Of the GPU."""
 
 
 def _opened(path: Path) -> TextIO:

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ import pytest
 from tests import outside
 from tests.compat.m2s.test_command import EXAMPLE, ini, lanewise, report
 from tests.guest.linux.toolchains import built
+from tests.opencl.guests.conftest import host  # noqa: F401
+from tests.opencl.guests.expected import output_of
 
 FUSED = EXAMPLE / "fused"
 FILES = [word for kind in ("x86", "mem") for word in (f"--{kind}-config", str(FUSED / f"{kind}-config"))]
@@ -97,6 +100,12 @@ def test_a_unit_takes_the_latency_of_the_file(program):
     assert slower["Cycles"] - slow["Cycles"] == pytest.approx(10 * PASSES, rel=0.02)
 
 
+def test_the_shortest_quantum_still_lets_each_context_run(program):
+    Path("ctx").write_text(f"[Context 0]\nExe = {program}")
+    x86 = with_config("[General]\nContextQuantum = 1", "--x86-max-cycles", "500000", "--ctx-config", "ctx", program)
+    assert x86["CommittedInstructions"] == 2 * INSTRUCTIONS
+
+
 def test_fast_forward(program):
     x86 = with_config("[General]\nFastForward = 503", program)
     assert [x86[f"{kind}Instructions"] for kind in ("FastForward", "Committed", "")] == [503, 504, INSTRUCTIONS]
@@ -150,6 +159,26 @@ def test_what_needs_timing_draws_a_warning(program):
 def test_questions(program):
     assert "imul eax, eax" in lanewise("m2s", "--x86-disasm", program).stdout
     assert ini(lanewise("m2s", "--x86-help").stdout)["Queues"]["RobSize"] == 64
+
+
+@pytest.mark.parametrize(
+    ("cpu", "gpu"),
+    [
+        ("detailed", "detailed"),
+        pytest.param("detailed", "functional", marks=pytest.mark.thorough),
+        pytest.param("functional", "detailed", marks=pytest.mark.thorough),
+    ],
+)
+def test_an_opencl_host_and_its_kernels_share_a_cache(host, cpu, gpu):  # noqa: F811
+    flags = ["--x86-sim", cpu, "--si-sim", gpu, *FILES, "--mem-report", "mem"]
+    command = [sys.executable, "-m", "lanewise", "m2s", *flags, host, "copies"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=200)
+    sections, memory = ini(done.stderr), report("mem")
+    assert (done.stdout, sections["SouthernIslands"]["NDRangeCount"]) == (output_of("copies"), 1)
+    for kind, section, cache in ((cpu, "x86", "L1-core-0"), (gpu, "SouthernIslands", "L1-unit-0")):
+        assert ("Cycles" in sections[section]) == (memory[cache]["Misses"] > 0) == (kind == "detailed")
+    above = sum(memory[name]["Misses"] for name in memory if name.startswith("L1"))
+    assert 0 < memory["L2"]["Reads"] <= above
 
 
 @pytest.mark.thorough
