@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lanewise.compat.m2s.ini import IniFile, Section, to_ini
+from lanewise.machines.fields import FIELDS
+from lanewise.machines.rules import Number
 
 Value = int | bool | str
 
@@ -157,7 +159,9 @@ def _value(section: Section, key: str, rule: Key) -> Value:
         return section.flag(key, rule.default)
     if isinstance(rule.default, str):
         return section.choice(key, rule.choices, rule.default)
-    return section.integer(key, rule.default, least=0, most=2**62)
+    bounds = FIELDS[f"cpu.{rule.field}"].rule if rule.field else None
+    least, most = (bounds.least, bounds.most) if isinstance(bounds, Number) else (0, 2**62)
+    return section.integer(key, rule.default, int(least), int(most))
 
 
 def default_cpu_config() -> str:
