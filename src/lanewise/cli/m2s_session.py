@@ -196,7 +196,7 @@ class _Functional(Session):
             from lanewise.compat.m2s.cpu_reports import cpu_summary
 
             devices = {**cpu_summary(self.cpu, machine.cpu.clock_mhz), **devices}
-            texts += [self.cpu.stop] if self.cpu.stop and not self._end else []
+            texts += [self.cpu.stop] if self.cpu.stop and not self._end and end != "MaxTime" else []
             if CPU in self._plan.timed:  # As in Multi2Sim, the cycles are those of the fastest clock.
                 mhz = max(mhz or 0, machine.cpu.clock_mhz)
                 cycles = round(self.cpu.cycles * mhz / machine.cpu.clock_mhz)
