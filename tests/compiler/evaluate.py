@@ -17,7 +17,7 @@ TYPES = INTEGERS | FLOATS
 NAMES = {dtype: name for name, dtype in TYPES.items()}
 
 
-def evaluate(expressions, options="", **operands):
+def evaluate(expressions, options="", device="gpu", **operands):
     """`expressions` maps each expression to the type that holds it. All go into one kernel, because builds are slow."""
     count = len(next(iter(operands.values())))
     padded = -(-count // 64) * 64
@@ -29,7 +29,8 @@ def evaluate(expressions, options="", **operands):
     lines += [f"out_{kind}[{row} * size + i] = ({text});" for row, (text, kind) in enumerate(expressions.items())]
     body = "\n".join(["uint i = get_global_id(0), size = get_global_size(0);", *lines])
     kernel = compile_source(f"kernel void k({', '.join(parameters)})\n{{\n{body}\n}}", options=options)["k"]
-    lanewise.run(kernel, (padded,), (64,), *(np.resize(a, padded) for a in operands.values()), *outputs.values())
+    inputs = (np.resize(array, padded) for array in operands.values())
+    lanewise.run(kernel, (padded,), (64,), *inputs, *outputs.values(), device=device)
     return {text: outputs[kind][row, :count] for row, (text, kind) in enumerate(expressions.items())}
 
 

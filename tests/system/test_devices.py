@@ -117,6 +117,7 @@ def test_a_limit_stops_an_endless_kernel_at_its_line(launch, kernels, limit):
     with pytest.raises(lanewise.SimulationError, match="reached the limit") as error:
         launch(kernels["endless"], 2, 1, np.zeros(1, np.int32), **limit)
     assert "while (!*flag)" in error.value.result.stop.source
+    assert error.value.result.cpu.instructions < 10 * limit.get("max_instructions", 1e12)
 
 
 @pytest.mark.parametrize(("share", "on_cpu"), [(0, 0), (0.25, 10), (1, 40)])

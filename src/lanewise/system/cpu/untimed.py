@@ -55,6 +55,7 @@ class UntimedPair:
     def _take_turns(self, job: Job, gpu: Worker, limits: Limits, report: Callable[[], None]) -> Outcome:
         linux, state, started = self.pool.linux, gpu.state, perf_counter()
         state["limit"] = most = limits.instructions or 2**62
+        self._turns.last_instruction = last = linux.instructions + most
         status, gpu_turn, turn_ends = PAUSED, 1, linux.now  # The GPU's first turn only starts a work-group.
         while not job.is_done:
             if max(job.instructions, int(state["executed"])) >= most:
@@ -67,7 +68,7 @@ class UntimedPair:
                 if (status := gpu.run_groups()) == FAULTED:
                     return "fault"
             gpu_turn, turn_ends = self._gpu_turn, turn_ends + _TURN_NS
-            while linux.now < turn_ends and self._turns.step():
+            while linux.now < turn_ends and linux.instructions < last and self._turns.step():
                 if job.fault:
                     return "fault"
         return "finished"
