@@ -125,7 +125,8 @@ def _threads(result: TimedCpuResult) -> Bars:
     for number, each in used[:_MOST_BARS]:
         share = busy_slots(each.slots) / sum(each.slots.values())
         bars.append(Bar(f"{number}, on core {each.core}", share, percent(share)))
-    reading = f"{len(used):,} of {result.cpus:,} had work. There were {result.context_switches:,} context switches."
+    switches = counted(result.context_switches, "context switch", "context switches")
+    reading = f"{len(used):,} of {result.cpus:,} had work, with {switches}."
     return Bars("How busy each hardware thread is", bars, reading, whole=1)
 
 

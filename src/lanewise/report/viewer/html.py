@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from lanewise.recording import joined
 from lanewise.report.viewer.model import Page, Part, Profile, Run
 
+MOST_BYTES = 19_000_000
 MOST_PROFILES = 50
 MOST_PARTS = 12_000  # lines, and instructions, of all profiles together
 MOST_SOURCE_LINES = 8_000
@@ -21,11 +22,9 @@ _INCLUDED = re.compile(r'<link rel="stylesheet" href="(\w+\.css)">|<script src="
 
 def to_html(page: Page) -> str:
     folder = files(__package__) / "page"
-    page = replace(page, runs=[_bounded(run) for run in page.runs])
     values = {
         "title": html.escape(" against ".join(run.name for run in page.runs)),
-        # Without a <, nothing in it can end the element that holds it.
-        "data": json.encode(page).replace(b"<", rb"\u003c").decode(),
+        "data": _data(page).decode(),
     }
 
     def included(found: re.Match[str]) -> str:
@@ -45,17 +44,28 @@ def in_a_frame(page: Page) -> str:
     return f'<iframe title="Lanewise" sandbox="allow-scripts" style="{style}" srcdoc="{document}"></iframe>'
 
 
-def _bounded(run: Run) -> Run:
+def _data(page: Page) -> bytes:
+    """The recorder bounds the window. Only text that is very long or full of escapes needs a second try."""
+    for share in (1, 4, 16, 64):
+        # Without a <, nothing in it can end the element that holds it.
+        data = json.encode(replace(page, runs=[_bounded(run, share) for run in page.runs])).replace(b"<", rb"\u003c")
+        if len(data) < MOST_BYTES:
+            break
+    return data
+
+
+def _bounded(run: Run, share: int) -> Run:
     """The costliest profiles come first, and take what room they need."""
-    profiles, parts, lines = [], MOST_PARTS, MOST_SOURCE_LINES
-    for profile in run.profiles[:MOST_PROFILES]:
+    profiles, parts, lines = [], MOST_PARTS // share, MOST_SOURCE_LINES // share
+    # A host program comes last, and the chart over time needs it.
+    for profile in run.profiles[: MOST_PROFILES - 1] + run.profiles[MOST_PROFILES - 1 :][-1:]:
         profiles.append(profile := _within(profile, max(parts // 2, _LEAST_PARTS), lines))
         parts -= len(profile.parts) + len(profile.code)
         lines -= sum(map(len, profile.sources.values()))
     notes = list(run.notes)
     if len(run.profiles) > MOST_PROFILES:
-        notes.append(f"This page has the {MOST_PROFILES} costliest of {len(run.profiles):,} kernels.")
-    most = max(MOST_SPANS // max(len(run.tracks), 1), 1)
+        notes.append(f"This page has only {MOST_PROFILES} of the {len(run.profiles):,} kernels, the costliest first.")
+    most = max(MOST_SPANS // share // max(len(run.tracks), 1), 1)
     tracks = {name: joined(spans, most) for name, spans in run.tracks.items()}
     return replace(run, profiles=profiles, tracks=tracks, notes=notes)
 
@@ -63,7 +73,7 @@ def _bounded(run: Run) -> Run:
 def _within(profile: Profile, parts: int, lines: int) -> Profile:
     kept = replace(profile, parts=profile.parts[:parts], code=_costliest(profile.code, parts))
     if sum(map(len, profile.sources.values())) > lines:
-        wanted = {(part.file, part.line) for part in kept.parts}
+        wanted = {(part.file, part.line) for part in kept.parts}  # so they are as bounded as those
         kept.sources = {name: [it for it in rows if (name, it[0]) in wanted] for name, rows in profile.sources.items()}
     if len(profile.parts) > parts or len(profile.code) > parts:
         kept.notes = [

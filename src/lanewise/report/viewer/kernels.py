@@ -38,7 +38,7 @@ def profile_of(result: TimedResult, launches: int = 1, listing: Listing | None =
     say = Vocabulary(causes, _MINI_WORDS if is_mini else {}).say
     resources = _MINI_RESOURCES if is_mini else _RESOURCES
     whole, group = (
-        " \N{MULTIPLICATION SIGN} ".join(map(str, size[: 1 + max(_last_used(result.global_size), 0)]))
+        " \N{MULTIPLICATION SIGN} ".join(f"{extent:,}" for extent in size[: 1 + _last_used(result.global_size)])
         for size in (result.global_size, result.local_size)
     )
     moved = result.dram_read_bytes + result.dram_written_bytes

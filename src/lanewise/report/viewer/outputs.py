@@ -70,7 +70,7 @@ def _window_of(value: object, flag: str) -> tuple[int, int]:
     """Either end may be left out."""
     try:
         if isinstance(value, str) and (found := _WINDOW.fullmatch(value)):
-            first, last = (text and int(re.sub("[,_]", "", text)) for text in found.groups())
+            first, last = (int(re.sub("[,_]", "", text)) if text else None for text in found.groups())
         else:
             first, last = value  # type: ignore[misc]
         first, last = operator.index(first or 0), _LAST_CYCLE if last is None else operator.index(last)

@@ -68,15 +68,19 @@ def _read(path: Path, name: str) -> tuple[Run, dict[str, object]]:
         fields = dict(_flattened("", heading.machine))
     except (DecodeError, RecursionError) as error:
         raise InputError(f"{path}: is not the JSON of a timed run: {error}. {_WAY_OUT}") from None
+    damaged = InputError(f"{path}: has counts that are missing or do not add up. {_WAY_OUT}")
     if not all(_is_whole(result) for result, _ in kernels) or (results.cpu and not _is_whole_cpu(results.cpu)):
-        raise InputError(f"{path}: has counts that are missing or do not add up. {_WAY_OUT}")
+        raise damaged
     spans, now = [], 0.0
     for launch in heading.launches:
         spans.append(Span(launch.kernel, now, now := now + (launch.simulated_seconds or 0) * 1e9))
-    profiles = [profile for kernel in kernels for profile in profiles_of(*kernel)]
     name = "".join(filter(str.isprintable, name))
-    run = Run(name, str(fields.get("name", "Mini")), profiles, {"kernels, end to end": spans})
-    return with_host(run, results.cpu, results.overlap), fields
+    try:
+        profiles = [profile for kernel in kernels for profile in profiles_of(*kernel)]
+        run = Run(name, str(fields.get("name", "Mini")), profiles, {"kernels, end to end": spans})
+        return with_host(run, results.cpu, results.overlap), fields
+    except ArithmeticError:
+        raise damaged from None
 
 
 def _kernel(text: Raw) -> tuple[TimedResult, int]:
@@ -86,11 +90,10 @@ def _kernel(text: Raw) -> tuple[TimedResult, int]:
 
 def _is_whole_cpu(result: TimedCpuResult) -> bool:
     threads = [each.slots for each in result.hardware_threads.values()]
+    parts = [each.slots for each in result.functions.values()] + [each.slots for each in result.regions.values()]
     return (
         all(slots.keys() == CPU_CAUSES.keys() for slots in [result.slots, *threads])
-        and all(
-            each.slots.keys() <= CPU_CAUSES.keys() for each in (*result.functions.values(), *result.regions.values())
-        )
+        and all(slots.keys() <= CPU_CAUSES.keys() for slots in parts)
         and all(each.command for each in result.programs)
     )
 

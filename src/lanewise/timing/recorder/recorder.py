@@ -13,7 +13,7 @@ from lanewise.timing.recorder.timeline import Timeline
 
 # In the numbers that a window's instructions, accesses and changes of lines take, at up to 7 bytes each in the page.
 USUAL_WORDS = 400_000
-MOST_WORDS = 1_400_000
+MOST_WORDS = 1_300_000
 USUAL_CYCLES = 50_000
 MOST_STAYS = 50_000
 

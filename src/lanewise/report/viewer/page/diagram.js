@@ -42,15 +42,18 @@ class Diagram {
     const row = this.chosen ? rows.indexOf(this.chosen) : Math.min(firstWhere(rows, each => each.order >= cycle), rows.length - 1);
     const isLost = isNew || row < this.top || row >= this.top + count;
     if (isLost) this.top = clamp(row - Math.floor(count * 0.4), 0, Math.max(rows.length - count, 0));
+    const seen = rows.slice(this.top, this.top + count), middle = seen[Math.floor(seen.length * 0.4)];
+    const [before, after] = this.kind.core.out_of_order ? [middle.order - middle.start + 4, middle.end - middle.order + 4] : [8, 12];
     if (isNew) {
       // The longest few gaps may run out of sight, or one miss would squeeze every stage to nothing.
-      const seen = rows.slice(this.top, this.top + count);
       const gaps = seen.slice(1).map((each, place) => each.order - seen[place].order).sort((one, other) => one - other);
-      const spread = sum(gaps.slice(0, Math.ceil(gaps.length * 0.85))) + 20;
+      const spread = sum(gaps.slice(0, Math.ceil(gaps.length * 0.85))) + before + after;
       this.zoom = ZOOMS.findLast(zoom => zoom * spread <= room) ?? ZOOMS[0];
     }
     const span = room / this.zoom;
-    if (isLost || cycle < this.left || cycle + 1 > this.left + span) this.left = Math.max(Math.floor(cycle - span * 0.4), 0);
+    if (isLost || cycle < this.left || cycle + 1 > this.left + span) {
+      this.left = Math.max(Math.floor(cycle - span * clamp(before / (before + after), 0.25, 0.75)), 0);
+    }
   }
 
   _draw(width) {

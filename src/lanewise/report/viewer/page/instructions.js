@@ -24,12 +24,21 @@ class Instructions {
       const steps = this.stepsOf(instruction);
       instruction.issue = steps.find(step => step.phase.name === "issue")?.from ?? null;
       instruction.end = steps.at(-1)?.to ?? instruction.start;
-      instruction.order = core.out_of_order ? instruction.start : instruction.issue ?? this._end;
+      instruction.order = instruction.issue ?? (core.out_of_order ? instruction.start : this._end);
       this.all.push(instruction);
     }
+    if (core.out_of_order) this._keepProgramOrder();
     this.all.sort((one, other) => one.order - other.order);
     for (const instruction of this.all) instruction.thread.instructions.push(instruction);
     this.byUnit = groupBy(this.all, instruction => instruction.thread.unit);
+  }
+
+  /** An instruction's `order` is the cycle that its row stands for. Here that is when it and all before it have issued. */
+  _keepProgramOrder() {
+    const latest = [];
+    for (const each of this.all.sort((one, other) => one.start - other.start || one.isSquashed - other.isSquashed)) {
+      each.order = latest[each.thread.unit] = Math.max(latest[each.thread.unit] ?? 0, each.order);
+    }
   }
 
   /** Each lasts from `from` to just before `to`. One whose end the window did not see is the last. */

@@ -11,7 +11,7 @@ function levelsOf({ modules, entrances }) {
   const boxes = modules.map((module, number) => ({ module, number, group: module.table, height: heights[number] }));
   const units = entrances.map(entrance => ({ entrance, group: entrance.core }));
   const firstUse = new Map();
-  for (const number of [...entrances.map(it => it.modules[0]), ...entrances.flatMap(it => it.modules), ...modules.flatMap(it => it.below)]) {
+  for (const number of [...entrances.flatMap(it => it.modules), ...modules.flatMap(it => it.below)]) {
     if (!firstUse.has(modules[number].table)) firstUse.set(modules[number].table, firstUse.size);
   }
   const levels = [...groupBy(boxes, box => box.height)].sort(([one], [other]) => other - one).map(([, level]) =>
@@ -66,6 +66,7 @@ class Layout {
     }
     this.height = y - LEVEL_GAP - BOX_HEIGHT / 2 + 6;
     this._alignUnits();
+    for (const placed of this.networks.values()) this._fitBar(placed);
   }
 
   /** Each stands over its data cache, where it has one to itself. */
@@ -73,6 +74,15 @@ class Layout {
     const firsts = this.units.map(unit => this.boxes[unit.entrance.modules[0]]);
     if (new Set(firsts).size < firsts.length || firsts.some(box => box.y !== firsts[0].y)) return;
     this.units.forEach((unit, place) => Object.assign(unit, { x: firsts[place].x, width: firsts[place].width }));
+  }
+
+  /** A crossbar or a bus that has its row to itself spans just what is joined to it. */
+  _fitBar({ switches, boxes }) {
+    const [bar] = switches.values();
+    if (!bar?.isBar || bar.width < this.width - 8) return;
+    const left = boxes.reduce((least, box) => Math.min(least, box.x - box.width / 2), Infinity);
+    const right = largest(boxes.map(box => box.x + box.width / 2));
+    Object.assign(bar, { x: (left + right) / 2, width: right - left + 1 });
   }
 
   /** Returns the height that it takes. */
@@ -89,7 +99,7 @@ class Layout {
       const place = { x: left + ((across + 0.5) * width) / row.length, y: y - 14 + down * SWITCH_GAP };
       switches.set(each.name, { ...each, ...place, isBar, width: isBar ? width - 8 : 20, reach: 10 });
     }));
-    this.networks.set(name, { network, switches, pointOf: node => switches.get(node) ?? ends.get(node)?.[0].box });
+    this.networks.set(name, { network, switches, boxes: [...uppers, ...lowers], pointOf: node => switches.get(node) ?? ends.get(node)?.[0].box });
     return rows.length * SWITCH_GAP + 14;
   }
 

@@ -14,17 +14,17 @@ function overviewOf(app) {
   if (!profile) return { element: html("div.overview", html("h1", "The program launched no kernel."), notes, timeline) };
   const about = [html("b", profile.name), profile.shape, run.machine].filter(Boolean).map(text => html("span", text));
   const isProgram = tracks > 1;  // Its timeline then says what the rest is a part of.
-  const charts = [...profile.charts, ...run.charts].map(barsCard);
+  const charts = profile.charts.map(barsCard);
   const element = html("div.overview",
     html("div.hero", html("p.about", about), verdictOf(profile, "h1")),
     profile.problems.map(problem => html("pre.note.problem", problem)),
     notes,
     html("dl.figures", profile.figures.map(it => html("div", html("dt", it.name), html("dd", html("b", it.value), html("small", it.note))))),
     isProgram && timeline,
+    html("div.columns.narrow", run.charts.map(barsCard), profile.roofline && charts),
     html("div.columns", stallsCard(profile), html("div.rows", adviceCard(profile, app), costliestCard(profile, app))),
     html("div.columns.narrow", profile.roofline && rooflineCard(profile), profile.occupancy && occupancyCard(profile), busyCard(profile),
       !profile.roofline && charts),
-    profile.roofline && charts.length > 0 && html("div.columns.narrow", charts),
     run.utilization && utilizationCard(run, app),
     !isProgram && timeline,
     run.profiles.length > 1 && profilesCard(run, app));

@@ -68,7 +68,7 @@ function pipelineOf(app) {
     fill(detail,
       html("p.legend", html("span.what", "Stages"), stages.map(phase => swatch(phase.tone, html("b", phase.letter), " ", phase.name)),
         html("span.invitation", "Click an instruction, or press ↑ or ↓")),
-      html("p.legend", html("span.what", "Waits"), waits.map(phase =>
+      waits.length > 0 && html("p.legend", html("span.what", "Waits"), waits.map(phase =>
         html("span.keyed", { "data-tip": phase.meaning }, html("i.swatch.waiting", { style: toned(phase.tone) }), phase.name))));
   }
 

@@ -1,7 +1,8 @@
 // A program's host code, transfers and launches against simulated time.
 "use strict";
 
-const TRACK_TONES = [["kernels", "green"], ["transfers", "orange"], ["host", "blue"], ["", "sky"]];
+const TRACK_TONES = { kernels: "green", transfers: "orange", host: "blue" };
+const THREAD_TONES = ["sky", "pink", "sand", "violet", "teal", "red", "olive", "brown"];  // by the number that ends its name
 
 const trackOrder = name => ["host", "transfers", "kernels", ""].findIndex(start => name.startsWith(start));
 
@@ -21,7 +22,7 @@ function timelineCard(run, app) {
   }
 
   function drawn([name, start, stop, count, firstCycle, lastCycle], track, x, y) {
-    const [, tone] = TRACK_TONES.find(([prefix]) => track.startsWith(prefix));
+    const tone = TRACK_TONES[track.split(/\W/)[0]] ?? THREAD_TONES[Number(name.split(" ").pop()) % THREAD_TONES.length] ?? "grey";
     const left = x(Math.max(start, from)), width = Math.max(x(Math.min(stop, from + length)) - left - 1, 1);
     const namesakes = run.profiles.filter(each => each.name === name || each.name.startsWith(`${name} (`));
     const profile = namesakes.find(each => (each.core === "CPU") === track.endsWith("CPU"));
