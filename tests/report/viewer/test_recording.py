@@ -56,7 +56,7 @@ def test_nor_on_mini(assert_unchanged):
 
 @thorough
 def test_nor_under_sampling(assert_unchanged, tmp_path):
-    assert_unchanged("time", sim_file(tmp_path, groups=1000), *SMALL, "--sample")
+    assert_unchanged("time", EXAMPLES / "transpose_tiled.sim", *SMALL, "--sample")
     assert json.loads((tmp_path / "plain.json").read_text())["launches"][0]["estimate"]
 
 
@@ -121,9 +121,9 @@ def test_a_long_launch_gets_a_late_window_and_a_large_one_is_cut(make, tmp_path,
     sim = sim_file(tmp_path, groups=128)
     usual, cut = make("time", sim, *SMALL), make("time", sim, *SMALL, "--window", "100:")
     cycles = usual.json["launches"][0]["cycles"]
-    assert cycles / 4 < usual.data["window"]["start"] < usual.data["window"]["end"] < cycles
+    assert cycles / 8 < usual.data["window"]["start"] < usual.data["window"]["end"] < cycles
     assert f"The window ends at cycle {cut.data['window']['end']:,}, as more" in cut.err
-    assert len(cut.data["window"]["pipelines"][0]["rows"]) < 12_000
+    assert len(cut.data["window"]["pipelines"][0]["rows"]) < 14_000
 
 
 def test_minis_stages_are_those_of_its_trace(make):

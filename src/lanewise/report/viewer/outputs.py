@@ -28,7 +28,7 @@ class Outputs:
             raise InputError(f"{flag}window says which cycles the page shows. Add {flag}html, or leave it out.")
         self.html, self.perfetto = (Path(it) if isinstance(it, str | Path) else None for it in (html, perfetto))
         self._window = None if window is None else _window_of(window, flag)
-        self.recorder = Recorder(clock_mhz, self._window, has_window=html is not None)
+        self.recorder = Recorder(clock_mhz, self._window, has_window=html is not None, has_stays=perfetto is not None)
 
     def write(
         self,

@@ -106,7 +106,7 @@ def _is_whole(result: TimedResult) -> bool:
         and sum(result.slots.values()) == result.issue_slots
         and result.occupancy.limiter in LIMITERS
         and bool(result.busy)
-        and (not isinstance(result, TimedSharedResult) or result.cpu.slots.keys() == CPU_CAUSES.keys())
+        and (not isinstance(result, TimedSharedResult) or result.cpu.slots.keys() | {"idle"} == CPU_CAUSES.keys())
         and (has_run or not result.wavefront_instructions)
         and all(line.slots.keys() <= CAUSES.keys() for line in result.lines)
         and all(line.local_instructions or not line.replays for line in result.lines)

@@ -9,7 +9,7 @@ from mypy_extensions import i64
 from lanewise.emulator.trace import BATCH_WORDS
 from lanewise.machines.schema import Unit
 from lanewise.recording import Code, Thread
-from lanewise.timing.clock import NEVER, Resource
+from lanewise.timing.clock import NEVER
 from lanewise.timing.gpu import steps
 from lanewise.timing.gpu.waitcount import ENTRIES, WaitCount
 from lanewise.timing.gpu.wavefront import PENDING, Wavefront
@@ -34,30 +34,6 @@ LOCAL_MEMORY: Final = TURN + 8
 MEMORY: Final = TURN + 9
 WRITE: Final = TURN + 10
 COMPLETE: Final = TURN + 11
-
-
-def slots_before(now: i64, ledger: Ledger, pools: list[Pool]) -> list[int]:
-    """By cause. The turns of sleeping pools are counted but not charged, which would move the remainders of shares."""
-    slots = vec[i64]([0] * TURN)
-    for account in [*ledger.accounts, ledger.nobody]:
-        for cause in range(i64(TURN)):
-            slots[cause] += account.slots[cause]
-    for pool in pools:
-        turns = max(now - pool._uncharged_turn + pool._period - 1, 0) // pool._period
-        gate, resident = pool._shut_gate, i64(len(pool.wavefronts))
-        if gate is not None or resident == 0:
-            slots[ledger.vacancy if gate is None else gate.cause] += turns
-        else:
-            for place in range(resident):
-                slots[pool.wavefronts[place].cause] += (turns + place) // resident
-    return [int(count) for count in slots]
-
-
-def mean_busy_cycles(resources: list[Resource]) -> float:
-    total: i64 = 0
-    for resource in resources:
-        total += resource.busy_cycles
-    return int(total) / (len(resources) * int(resources[0].copies))
 
 
 class IssueLog:

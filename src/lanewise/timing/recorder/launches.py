@@ -12,10 +12,11 @@ from lanewise.timing.groups import GroupQueue, GroupSlot
 from lanewise.timing.mini import steps as mini_steps
 from lanewise.timing.mini.warp import Sm, Warp
 from lanewise.timing.recorder.film import Film
-from lanewise.timing.recorder.issues import IssueLog, WarpLog, WavefrontLog, mean_busy_cycles, slots_before
+from lanewise.timing.recorder.issues import IssueLog, WarpLog, WavefrontLog
 from lanewise.timing.recorder.listings import code_at
 from lanewise.timing.recorder.recorder import Recorder
 from lanewise.timing.recorder.series import Counts
+from lanewise.timing.recorder.totals import mean_busy_cycles, slots_before, wavefront_cycles
 
 _PHASES = (  # in the order of their numbers in issues.py
     *(Phase(cause, "wait", cause=cause) for cause in CAUSES),
@@ -75,7 +76,8 @@ class LaunchCamera:
 
         def end_stay(slot: int, end: int) -> None:
             group, start = since.pop(slot)
-            recorder.add_stay(self.core, slot % units, slot // units, self._name(group), start, end)
+            if recorder.wants_stay(start):
+                recorder.add_stay(self.core, slot % units, slot // units, self._name(group), start, end)
 
         def moved(slot: GroupSlot) -> None:
             if slot.number in since:
@@ -114,7 +116,7 @@ class GpuCamera(LaunchCamera):
     def busy_cycles(self) -> dict[str, float]:
         busy = {name: mean_busy_cycles(each) for name, each in self._resources.items()}
         capacity = len(self.queue._pools) * self._gpu.wavefronts_per_pool
-        return {"occupancy": sum([pool.wavefront_cycles() for pool in self.queue._pools]) / capacity, **busy}
+        return {"occupancy": wavefront_cycles(self.queue._pools) / capacity, **busy}
 
     def open(self, film: Film) -> None:
         gpu = self._gpu

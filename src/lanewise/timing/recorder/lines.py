@@ -1,5 +1,6 @@
 """Writes down each change to the lines of a hierarchy's caches."""
 
+from collections.abc import Callable
 from typing import Final, final
 
 from librt.vecs import vec
@@ -68,24 +69,51 @@ class CacheLog:
 
 @final
 class LineLog:
-    def __init__(self, caches: list[tuple[Cache, int]]) -> None:
+    def __init__(self, caches: list[tuple[Cache, int]], origin: i64) -> None:
+        self._origin = origin
+        self._cycle: i64 = 0  # the latest that has begun, counted from the origin
         self.sharers: dict[str, int] = {"": 0}
         self.logs = [CacheLog(cache, sets, self.sharers) for cache, sets in caches]
         self._words: i64 = 0
         for log in self.logs:
             log.cache.tags.touched = log.touched
 
-    def note_changes(self, cycle: i64) -> i64:
-        """Those since the last call were made in this cycle. Returns the room that all changes take."""
+    def before(self, now: int) -> int:
+        """An onlooker for every cycle. What has changed since the last call did so in the cycle of that call."""
         for log in self.logs:
             if log.touched:
                 self._words -= len(log.changes)
                 for frame in log.touched:
-                    log.compare(frame, cycle)
+                    log.compare(frame, self._cycle)
                 self._words += len(log.changes)
                 log.touched.clear()
-        return self._words + 16 * len(self.sharers)
+        self._cycle = i64(now) - self._origin
+        return now + 1
+
+    def words(self) -> int:
+        """The room that all changes take."""
+        return int(self._words) + 16 * len(self.sharers)
 
     def close(self) -> None:
+        self.before(0)
         for log in self.logs:
             log.cache.tags.touched = None
+
+
+@final
+class Relay:
+    """An onlooker that tells a hierarchy's lines of every cycle, and a slower onlooker only of those it asks for."""
+
+    def __init__(self, onward: Callable[[int], int]) -> None:
+        self.lines: list[LineLog] = []
+        self.due: i64 = 0
+        self._onward = onward
+
+    def look(self, now: int) -> int:
+        if now >= self.due:
+            self.due = self._onward(now)
+        if not self.lines:
+            return self.due
+        for lines in self.lines:
+            lines.before(now)
+        return now + 1

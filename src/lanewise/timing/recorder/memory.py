@@ -1,22 +1,21 @@
 """Records a memory hierarchy: its shape, its lines, its messages and its load."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 
 from lanewise.machines.layout import Site
 from lanewise.machines.modules import Cache as CacheShape
 from lanewise.recording import Contents, Entrance, Memory, Module, Network, Rate
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.memory.cache import Cache
-from lanewise.timing.memory.dram import Channel
 from lanewise.timing.memory.hierarchy import Hierarchy
 from lanewise.timing.memory.readings import levels_of
 from lanewise.timing.memory.terminals import Terminal
 from lanewise.timing.ports import Port
 from lanewise.timing.recorder.accesses import KINDS, WORDS, Arrival, Departure, Traffic
 from lanewise.timing.recorder.film import Film
-from lanewise.timing.recorder.lines import STATES, LineLog
+from lanewise.timing.recorder.lines import STATES, LineLog, Relay
 from lanewise.timing.recorder.series import Counts, Gauges
+from lanewise.timing.recorder.totals import mean_cache_cycles, mean_channel_cycles
 
 MOST_LINES = 100_000  # of a hierarchy's caches together. Beyond that, the largest show only their first sets.
 _MOST_LOADS = 100_000  # readings of links, ports and channels
@@ -42,15 +41,13 @@ class MemoryCamera:
         self._outlets: dict[Terminal, Port | None] = {}  # that taps stand in for
         self._lines: LineLog | None = None
         self._load: Gauges | None = None
-        self._origin = self._cycle = self._words = 0
+        self._origin = 0
 
     def counts(self, now: int) -> Counts:
-        parts: dict[str, Sequence[Cache | Channel]] = {**self._levels, "dram": self._channels}
+        busy = {name: mean_cache_cycles(caches) for name, caches in self._levels.items()}
+        busy["dram"] = mean_channel_cycles(self._channels)
         chart, scale = "CPU memory" if self._is_geared else "memory", self._rate.ticks / self._rate.cycles
-        return {
-            (chart, name): scale * sum([part.busy_cycles() for part in each]) / len(each)
-            for name, each in parts.items()
-        }
+        return {(chart, name): scale * cycles for name, cycles in busy.items()}
 
     def follow_accesses(self, is_wanted: bool) -> None:
         """Puts a tap on each terminal and at each exit of a network, or takes them off again."""
@@ -78,32 +75,26 @@ class MemoryCamera:
         if self._traffic:
             self._traffic.keeps_from = min(self._rate.first_cycle(tick), NEVER)
 
-    def open(self, film: Film) -> None:
+    def open(self, film: Film, relay: Relay) -> None:
         self.follow_accesses(True)
         self.expect(film.origin)
-        self._origin = self._cycle = self._rate.first_cycle(film.origin)
-        self._lines = LineLog(_shares(list(self.hierarchy.caches.values())))
-        readings = min(max(_MOST_LOADS // len(self._loads(0)), 2), 32)
-        self._load = Gauges(start=0, interval=64, most=readings)
-        self._words = 0
+        self._origin = self._rate.first_cycle(film.origin)
+        self._lines = LineLog(_shares(list(self.hierarchy.caches.values())), self._origin)
+        readings = min(max(_MOST_LOADS // len(self._loads(0)), 2), 16)
+        self._load = Gauges(start=0, interval=128, most=readings)
         self.restart_load()
         if self._is_geared:
-            self._clock.onlooker, self._clock.look_at = self._before, 0
+            self._clock.onlooker, self._clock.look_at = self._lines.before, 0
+        else:
+            relay.lines.append(self._lines)
 
     def look(self, now: int) -> int:
         """Returns the room that the window takes so far."""
-        if not self._is_geared:
-            self._before(now)
-        return self._words
-
-    def _before(self, now: int) -> int:
         assert self._lines and self._load and self._traffic
-        if now - self._origin >= self._load.due:
-            self._load.read(now, now - self._origin)
-        words = self._lines.note_changes(self._cycle - self._origin)
-        self._cycle = now
-        self._words = words + WORDS * len(self._traffic.finished)
-        return now + 1
+        cycle = self._rate.first_cycle(now) - self._origin
+        if cycle >= self._load.due:
+            self._load.read(now, cycle)
+        return self._lines.words() + WORDS * len(self._traffic.finished)
 
     def settle_load(self) -> None:
         if self._load:
@@ -120,7 +111,6 @@ class MemoryCamera:
         if self._is_geared:
             self._clock.onlooker = None
         now = self._rate.first_cycle(now)
-        lines.note_changes(self._cycle - self._origin)
         lines.close()
         self.settle_load()
         changes = {log.cache: (log.changes, len(log._addresses)) for log in lines.logs}

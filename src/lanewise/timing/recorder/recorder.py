@@ -6,20 +6,25 @@ from lanewise.recording import Core, Rate, Recording, Span, Stay
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.memory.hierarchy import Hierarchy
 from lanewise.timing.recorder.film import Camera, Film
+from lanewise.timing.recorder.lines import Relay
 from lanewise.timing.recorder.listings import Listings
 from lanewise.timing.recorder.memory import MemoryCamera
 from lanewise.timing.recorder.series import Gauges
 from lanewise.timing.recorder.timeline import Timeline
 
 # In the numbers that a window's instructions, accesses and changes of lines take, at up to 7 bytes each in the page.
-USUAL_WORDS = 400_000
+USUAL_WORDS = 300_000
 MOST_WORDS = 1_300_000
 USUAL_CYCLES = 50_000
 MOST_STAYS = 50_000
 
-_LEAD_IN = 10_000  # cycles before the window, from which accesses are followed so that it opens with those in flight
-_LATER = 3  # times as far into a scene as a default window ended, another is tried
+# Cycles before the window, from which accesses are followed so that it opens with those in flight.
+_LEAD_IN = 10_000
+_USUAL_LEAD_IN = 4_000
+_STEP = 32  # cycles between looks at the room that an open window takes
+_LATER = 3, 6  # times as far into a scene as its first default window ended, or a later one, another is tried
 _MOST_SCENES = 64
+_LEAST_INTERVAL = 64  # between readings of a machine with caches, which has many parts and no very short runs
 
 
 class Recorder:
@@ -28,19 +33,25 @@ class Recorder:
     By default, the window is in the longest scene. It is the whole of that if it fits, and else a late part.
     """
 
-    def __init__(self, clock_mhz: float, window: tuple[int, int] | None = None, has_window: bool = True) -> None:
+    def __init__(
+        self, clock_mhz: float, window: tuple[int, int] | None = None, has_window: bool = True, has_stays: bool = True
+    ) -> None:
+        """It `has_stays` if it keeps those outside the window too."""
         self.timeline = Timeline()
         self.listings = Listings()
         self.last_words: list[Callable[[], None]] = []  # called before it lets go of the clock
         self._clock_mhz = clock_mhz
         self._asked = window if has_window else (NEVER, NEVER)
         self._opens_at, self._closes_after = window or (NEVER, NEVER)
+        self._lead_in = _LEAD_IN if window else _USUAL_LEAD_IN
+        self._has_stays = has_stays
+        self._relay = Relay(self._look)
         self._clock = Clock()
         self._offset = 0  # the cycles of earlier clocks
         self._rate = Rate()
         self._memories: dict[Hierarchy, MemoryCamera] = {}
         self._cameras: list[Camera] = []
-        self._gauges = Gauges(start=1, interval=16, most=128)
+        self._gauges = Gauges(start=1, interval=4, most=128)
         self._stays: dict[str, tuple[Core, list[Stay]]] = {}
         self._scenes: set[Hashable] = set()
         self._scene: tuple[Hashable, int] | None = None  # and its first cycle
@@ -59,16 +70,17 @@ class Recorder:
         if clock is not self._clock:
             self._let_go()
             self._offset, self._clock = self.cycle - int(clock.now), clock
-            clock.onlooker = self._look
+            clock.onlooker = self._relay.look
         if memory:
             self.watch_memory(memory, clock, Rate())
-        clock.look_at = 0
+        self._look_soon()
 
     def watch_memory(self, memory: Hierarchy, clock: Clock, rate: Rate) -> None:
+        self._gauges.read_at_most_every(_LEAST_INTERVAL)
         if memory not in self._memories:
             self._memories[memory] = MemoryCamera(memory, clock, rate, is_geared=clock is not self._clock)
             if self._film:
-                self._memories[memory].open(self._film)
+                self._memories[memory].open(self._film, self._relay)
         self._gauges.add(self._memories[memory].counts, self._clock.now + 1)
         self._memories[memory].restart_load()
 
@@ -104,7 +116,8 @@ class Recorder:
             self._close(self.cycle)
             self._scenes.add(name)
             self._scene, self._candidate = (name, self.cycle + 1), None
-            self._opens_at, self._clock.look_at = self.cycle + 1, 0
+            self._opens_at = self.cycle + 1
+            self._look_soon()
 
     def end_scene(self, name: Hashable) -> None:
         if self._scene and self._scene[0] == name:
@@ -113,6 +126,12 @@ class Recorder:
                 self._kept, self._kept_cycles = self._candidate, cycles
             self._scene, self._candidate, self._opens_at = None, None, NEVER
 
+    def wants_stay(self, start: int) -> bool:
+        """Whether one that ends now could be kept. Most cannot, and naming them would take time."""
+        if self._has_stays or self._film:
+            return True
+        return any(film and start + self._offset <= (film.end or 0) for film in (self._candidate, self._kept))
+
     def add_stay(self, core: Core, unit: int, slot: int, tenant: str, start: int, end: int, track: str = "") -> None:
         """Once it is over, or the run is. It goes on the timeline if it has a `track` there."""
         offset = core.rate.first_cycle(self._offset)
@@ -120,7 +139,7 @@ class Recorder:
         _, stays = self._stays.setdefault(core.name, (core, []))
         if track:
             self.add_span(track, tenant, start, end)
-        elif len(stays) < MOST_STAYS:
+        elif self._has_stays and len(stays) < MOST_STAYS:
             stays.append(stay)
         for film in (self._film, self._candidate, self._kept):
             if film:
@@ -158,8 +177,11 @@ class Recorder:
         self._memories.clear()
         self._clock.onlooker = None
 
+    def _look_soon(self) -> None:
+        self._clock.look_at = self._relay.due = 0
+
     def _look(self, now: int) -> int:
-        """Is called before every cycle while the window is open, and else as seldom as it can be."""
+        """Returns the cycle before which it is next called, which is as seldom as can be."""
         cycle, memories = now + self._offset, self._memories.values()
         if cycle >= self._gauges.due:
             self._gauges.read(now, cycle)
@@ -175,12 +197,12 @@ class Recorder:
                 film.is_cut = self._asked is not None
                 self._close(cycle - 1, is_full=True)
             else:
-                return now + 1 if memories else min(now + 16, self._closes_after + 1 - self._offset)
-        is_near = cycle >= self._opens_at - _LEAD_IN
+                return min(now + _STEP, self._gauges.due - self._offset, self._closes_after + 1 - self._offset)
+        is_near = cycle >= self._opens_at - self._lead_in
         for memory in memories:
             memory.follow_accesses(is_near)
             memory.expect(self._opens_at - self._offset)
-        return min(self._gauges.due, self._opens_at - _LEAD_IN * (not is_near)) - self._offset
+        return min(self._gauges.due, self._opens_at - self._lead_in * (not is_near)) - self._offset
 
     def _open(self, start: int) -> None:
         self._film = film = Film(start, start - self._offset)
@@ -188,7 +210,7 @@ class Recorder:
         if self._asked is None:
             self._closes_after = start + self._rate.tick_of(USUAL_CYCLES) - 1
         for memory in self._memories.values():
-            memory.open(film)
+            memory.open(film, self._relay)
         for camera in self._cameras:
             camera.open(film)
 
@@ -196,6 +218,7 @@ class Recorder:
         if (film := self._film) is None:
             return
         self._film, film.end = None, max(end, film.start)
+        self._relay.lines.clear()
         now = film.end + 1 - self._offset
         for camera in self._cameras:
             camera.close(now)
@@ -207,4 +230,4 @@ class Recorder:
         # A later one is more typical, unless the program slept through it.
         if self._candidate is None or (is_full and film.room > self._candidate.room / 4):
             self._candidate = film
-        self._opens_at = self._scene[1] + _LATER * (end + 1 - self._scene[1])
+        self._opens_at = self._scene[1] + _LATER[film.start > self._scene[1]] * (end + 1 - self._scene[1])

@@ -21,6 +21,10 @@ class Gauges:
         self._totals: dict[tuple[str, str], float] = {}
         self._readings: list[tuple[int, Counts]] = [(start, {})]
 
+    def read_at_most_every(self, interval: int) -> None:
+        self.due += max(interval - self._interval, 0)
+        self._interval = max(self._interval, interval)
+
     def add(self, reader: Reader, now: int) -> None:
         """Or starts it afresh, once its counts have been reset."""
         self._latest[reader] = reader(now)
