@@ -143,10 +143,17 @@ class SharedResult(Result, frozen=True):
     cpu: CpuPart
 
 
+class CpuLine(Struct, frozen=True):
+    source: str
+    instructions: int
+    slots: dict[str, int]
+
+
 class TimedCpuPart(CpuPart, frozen=True):
     cycles: int  # the CPU's, from the launch's start until it had finished its last work-group
     simulated_seconds: float
-    slots: dict[str, int]  # the dispatch slots of its busy hardware threads, by cause
+    slots: dict[str, int]  # the dispatch slots of its threads, by cause
+    lines: dict[str, CpuLine]  # by FILE:LINE
     caches: dict[str, CacheCounters]  # if it has a hierarchy of its own
 
 

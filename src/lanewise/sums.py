@@ -16,6 +16,7 @@ from lanewise.counters import (
 from lanewise.result import (
     Alone,
     Copies,
+    CpuLine,
     CpuPart,
     Line,
     MarkedLoop,
@@ -40,6 +41,7 @@ _SUMS: dict[type, tuple[str, ...]] = {
         *("compute_units", "modules", "networks", "channels", "marks"),
     ),
     **{kind: kind.__struct_fields__ for kind in (CpuPart, TimedCpuPart, Copies, Alone)},
+    CpuLine: ("instructions", "slots"),
     MarkedLoop: MarkedLoop.__struct_fields__[2:],
     CacheCounters: CacheCounters.__struct_fields__,
     ChannelCounters: ChannelCounters.__struct_fields__[1:],

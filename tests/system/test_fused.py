@@ -47,6 +47,9 @@ def test_a_dependent_chain_takes_its_latencies_and_cores_share_the_work_groups(c
         short, long = (chain(4, 1, n, {"cpu.cores": cores}, device="cpu") for n in (steps, 2 * steps))
         assert long.cpu.cycles - short.cpu.cycles == pytest.approx(4 / cores * steps * (add + multiply), rel=0.05)
     assert long.simulated_seconds == pytest.approx(long.cpu.cycles / 3e9, rel=0.1)
+    costliest = next(iter(long.cpu.lines.values()))
+    assert "x *= x + 1" in costliest.source and sum(costliest.slots.values()) > 0.8 * sum(long.cpu.slots.values())
+    assert sum(line.instructions for line in long.cpu.lines.values()) == long.cpu.instructions
 
 
 def test_the_better_suited_side_takes_more(chain):

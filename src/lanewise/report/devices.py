@@ -3,13 +3,22 @@
 from collections.abc import Iterator
 
 from lanewise.machines import Machine
-from lanewise.report.cpu_stack import bound_by, cache_figures, cpi_stack
+from lanewise.report.cpu_stack import (
+    bound_by,
+    busy_slots,
+    cache_figures,
+    cause_name,
+    cpi_stack,
+    main_cause,
+    worst_stall,
+)
 from lanewise.report.mix import mix_report
 from lanewise.report.sampling import sampling_figures
 from lanewise.report.timing import timing_report
 from lanewise.report.words import counted, percent, printable, scaled, table
-from lanewise.result import Alone, SharedResult, TimedSharedResult
+from lanewise.result import Alone, SharedResult, TimedCpuPart, TimedSharedResult
 
+_LINES_SHOWN = 6
 _ALIKE = 0.02  # a smaller gain or loss is none
 
 
@@ -26,7 +35,7 @@ def shared_report(result: SharedResult) -> str:
 
 def verdict(result: TimedSharedResult) -> str:
     if result.device == "cpu":
-        return f"on the CPU, {bound_by(result.cpu.slots)}."
+        return f"on the CPU, {_cpu_verdict(result.cpu)}"
     if not result.alone:
         return _share(result)
     side, best = min(result.alone.items(), key=lambda item: (item[1].unfinished > 0, item[1].simulated_seconds))
@@ -43,7 +52,7 @@ def timed_shared_report(result: TimedSharedResult, machine: Machine) -> str:
     stack = cpi_stack(cpu.slots, cpu.instructions, machine.cpu.pipeline.dispatch_width) if cpu.instructions else []
     figures = table(list(_figures(result, machine)), "<<")
     if result.device == "cpu":
-        sections = [[heading], figures, stack]
+        sections = [[heading], figures, stack, _lines(cpu)]
     else:
         ends = "ended after", scaled(result.gpu_seconds, "s"), scaled(cpu.simulated_seconds, "s")
         sections = [
@@ -51,11 +60,40 @@ def timed_shared_report(result: TimedSharedResult, machine: Machine) -> str:
             figures,
             table([(*row, end) for row, end in zip(_sides(result), ends, strict=True)], "<>>>>"),
         ]
-        sections.append([f"The CPU's part: {bound_by(cpu.slots)}.", *stack] if cpu.work_groups else [])
+        sections += [[f"The CPU's part: {_cpu_verdict(cpu)}"], stack, _lines(cpu)] if cpu.work_groups else []
         sections.append(
             [f"The GPU's part of {timing_report(result, machine)}"] if result.wavefront_instructions else []
         )
     return "\n\n".join("\n".join(section) for section in sections if section)
+
+
+def _cpu_verdict(cpu: TimedCpuPart) -> str:
+    cause = main_cause(cpu.slots)
+    worst = max(cpu.lines, key=lambda name: cpu.lines[name].slots.get(cause, 0), default="")
+    share = percent(cpu.lines[worst].slots.get(cause, 0), cpu.slots[cause]) if worst else ""
+    return f"{bound_by(cpu.slots)}." + f" {share} of that is in {_place(worst)}." * bool(worst)
+
+
+def _lines(cpu: TimedCpuPart) -> list[str]:
+    costliest = sorted(cpu.lines.items(), key=lambda item: -busy_slots(item[1].slots))[:_LINES_SHOWN]
+    rows = [
+        (
+            _place(name),
+            percent(busy_slots(line.slots), busy_slots(cpu.slots)),
+            cause_name(worst_stall(line.slots)),
+            printable(line.source),
+        )
+        for name, line in costliest
+    ]
+    return (
+        ["Costliest lines on the CPU", *table([("line", "cycles", "stalled most by", "source"), *rows], "<><<")]
+        if rows
+        else []
+    )
+
+
+def _place(name: str) -> str:
+    return printable(name.rpartition("/")[2])
 
 
 def _share(result: SharedResult | TimedSharedResult) -> str:

@@ -37,6 +37,7 @@ _TIMED_ROW = (
     *("estimate", "values_valid"),
 )
 _SHARED_ROW = ("device", "gpu_work_groups", "cpu")
+_CPU_ROW = ("work_groups", "instructions", "cycles", "simulated_seconds", "slots")
 _ROWS = {
     Result: _ROW,
     TimedResult: _TIMED_ROW,
@@ -136,7 +137,10 @@ class LaunchLog:
         """Launches are summed if they have the same identity. Kernels of different programs may share a name."""
         self.last = result
         fields = next(_ROWS[kind] for kind in type(result).__mro__ if kind in _ROWS)
-        row = json.encode({name: getattr(result, name) for name in fields})
+        values = {name: getattr(result, name) for name in fields}
+        if isinstance(result, TimedSharedResult):
+            values["cpu"] = {name: getattr(result.cpu, name) for name in _CPU_ROW}
+        row = json.encode(values)
         self.rows.append(Raw(memoryview(row).tobytes()))  # The encoder's own bytes keep its spare room.
         if identity in self._kernels:
             self._kernels[identity].add(result)

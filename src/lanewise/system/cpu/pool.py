@@ -8,11 +8,12 @@ from lanewise.compiler.x86.program import pool_program
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.state import round_up
 from lanewise.errors import InputError
-from lanewise.guest.engine.memory import EXECUTE, PAGE, READ, WRITE, host_address
+from lanewise.guest.engine.memory import EXECUTE, PAGE, READ, WRITE
 from lanewise.guest.engine.stops import Fault
 from lanewise.guest.linux.kernel import Linux
 from lanewise.guest.linux.tasks import Thread
 from lanewise.guest.linux.waiting import Blocking, Wait, WaitQueue
+from lanewise.isa.codeobject import SourceLine
 from lanewise.machines import Machine
 from lanewise.progress import Progress
 from lanewise.system.cpu import memory
@@ -89,6 +90,7 @@ class Pool:
         linux.reserved[NEXT_GROUPS] = self._next_groups
         self._space = self.process.image.space
         self._room = min(_MOST_ROOM, (_THREADS_END - _THREADS_START) // linux.cpus // (4 * PAGE) * 4 * PAGE)
+        self._programs: dict[int, LoadedProgram] = {}  # by window
         self._sleepers = WaitQueue()
         self._offered: Job | None = None
         self._job: Job | None = None  # the same, once they have been woken
@@ -107,7 +109,8 @@ class Pool:
         space.write(_RECORD, record, need=0)
         with memory.in_whole_pages(dispatch) as pages:
             for address, data in pages.items():
-                space.unmap(address >> 32 << 32, 1 << 32)  # An unloaded program may have had this window.
+                if self._programs.pop(address >> 32, None):  # It has been unloaded, and its window given away.
+                    space.unmap(address >> 32 << 32, 1 << 32)
                 if len(data):
                     space.map(address, len(data), READ | WRITE * memory.is_writable(dispatch, address), data.data)
             self._add_threads()
@@ -125,6 +128,10 @@ class Pool:
         self._job = self._offered
         self._sleepers.wake_all()
 
+    def line_at(self, address: int) -> SourceLine | None:
+        program = self._programs.get(address >> 32)
+        return program and program.build.code.line_at(address - program.address)
+
     def _check_room(self, job: Job) -> None:
         kernel, build = job.dispatch.kernel, job.program.build
         items = job.dispatch.ndrange.group_size if kernel.name in build.in_turns else 1
@@ -137,8 +144,8 @@ class Pool:
 
     def _map_program(self, program: LoadedProgram) -> None:
         """It stays for the next launch, and so do its translations."""
-        region = self._space.region_at(program.address)
-        if region is None or host_address(region.data) != host_address(program.image.data):
+        if self._programs.get(program.address >> 32) is not program:
+            self._programs[program.address >> 32] = program
             self._space.unmap(program.address >> 32 << 32, 1 << 32)
             self._space.map(program.address, len(program.image), READ | EXECUTE, program.image.data)
 

@@ -49,7 +49,6 @@ def _access(job: Job, fault: Fault) -> tuple[str, str]:
 
 def _place(job: Job, worker: Worker, pc: int) -> tuple[str | None, int | None, str, str]:
     block = worker.thread.image.processor.code.at(pc)
-    offset = pc - job.program.address
-    line = job.program.build.code.line_at(offset) if 0 <= offset < len(job.program.image) else None
+    offset, line = pc - job.program.address, job.pool.line_at(pc)
     text = f"{offset if line else pc:#x}: {block.instructions[0].text if block else 'unknown'}"
     return (line.file, line.line, job.dispatch.executable.code.text_of(line), text) if line else (None, None, "", text)

@@ -6,23 +6,25 @@ from typing import Any, NamedTuple
 from lanewise.counters import CacheCounters, Counters
 from lanewise.cpu_counters import CPU_CAUSES
 from lanewise.emulator.dispatch import Dispatch
+from lanewise.isa.codeobject import SourceLine
 from lanewise.limits import Limits
 from lanewise.progress import Progress
-from lanewise.result import Copies, TimedCpuPart
+from lanewise.result import Copies, CpuLine, TimedCpuPart
 from lanewise.system.board import Board
 from lanewise.system.cpu import memory, stops
+from lanewise.system.cpu.lines import Lines
 from lanewise.system.cpu.pool import Job, Pool, linux_for
 from lanewise.system.cpu.programs import LoadedProgram
 from lanewise.system.cpu.splits import Dealer, GpuQueue
 from lanewise.system.stops import OUTCOMES
 from lanewise.timing.cpu.readings import between
-from lanewise.timing.cpu.usage import Usage, no_usage, usage_of
 from lanewise.timing.gpu.device import Gpu, Outcome
 from lanewise.timing.gpu.launch import Launch
 from lanewise.timing.launch import Ended, Status, ending_of
 from lanewise.timing.memory.readings import Readings
 from lanewise.timing.policies import blaming
 
+NO_LINE = "(no line)"
 _GPU_ADDRESSES = 1 << 32, 1 << 48
 
 
@@ -40,6 +42,7 @@ class TimedPair:
         self.board, self.pool = board, Pool(board.linux)
         first, end = _GPU_ADDRESSES
         board.cpu.spaces.share(self.pool.process.image.id, first, end - first, first)
+        self._lines = Lines(board.cpu, self.pool)
 
     @classmethod
     def beside(cls, gpu: Gpu) -> "TimedPair":
@@ -61,9 +64,10 @@ class TimedPair:
         with board.launching(dispatch, limits) as launch, blaming(board.cpu.policies):
             job = Job(dispatch, program, deal(launch.dispatcher), self.pool)
             with self.pool.working(job):
+                self._lines.take()
                 sides = _Sides(board, launch, job, limits, progress)
                 status, wavefront = ending_of(sides.run, launch.wavefronts())
-                cpu, end = sides.cpu_part(), board.outcome(launch, limits, status, wavefront)
+                cpu, end = sides.cpu_part(self._lines.take()), board.outcome(launch, limits, status, wavefront)
                 stopped = {}
                 if status != "finished" and not job.is_on_gpu:
                     stopped = stops.stopped(job, OUTCOMES[status], limits, end.waiting)
@@ -78,7 +82,7 @@ class _Sides:
         self._start, self._most_instructions = launch.start, limits.instructions
         self._slices = board.slices(limits, job.reporter(progress))
         self._first_cycle = self._last_cycle = board.cpu.time.now
-        self._usage_before, self._caches_before = self._usage(), self._caches()
+        self._caches_before = self._caches()
         self._gpu_ended: float | None = None
         self.copies = Copies(0, 0.0)
         job.on_change = self._changed
@@ -102,14 +106,21 @@ class _Sides:
             self._copy([each.array.nbytes for each in memory.may_be_written(job.dispatch)], lambda: False)
         return "finished"
 
-    def cpu_part(self) -> TimedCpuPart:
-        cpu, job = self._board.cpu, self._job
-        slots = dict(zip(CPU_CAUSES, (self._usage() - self._usage_before).tolist(), strict=True))
-        del slots["idle"]
+    def cpu_part(self, charged: dict[SourceLine | None, CpuLine]) -> TimedCpuPart:
+        cpu, job, code = self._board.cpu, self._job, self._job.dispatch.executable.code
+        slots = {cause: sum(each.slots[cause] for each in charged.values()) for cause in CPU_CAUSES if cause != "idle"}
+        lines = {
+            str(line or NO_LINE): CpuLine(
+                code.text_of(line) if line else "",
+                each.instructions,
+                {cause: n for cause, n in each.slots.items() if n},
+            )
+            for line, each in charged.items()
+        }
         cycles = (self._last_cycle if job.is_done else cpu.time.now) - self._first_cycle
         seconds = cycles / (cpu.machine.cpu.clock_mhz * 1e6)
         caches = between(self._caches_before, self._caches())
-        return TimedCpuPart(job.finished, job.instructions, cycles, seconds, slots, caches)
+        return TimedCpuPart(job.finished, job.instructions, cycles, seconds, slots, lines, caches)
 
     def _is_done(self) -> bool:
         job, queue = self._job, self._queue
@@ -135,10 +146,6 @@ class _Sides:
         seconds = sum(map(board.gpu.machine.host_link.seconds, sizes))
         self.copies = Copies(self.copies.bytes + sum(sizes), self.copies.simulated_seconds + seconds)
         self._slices.until(is_needless, board.clock.now + board.cycles_in(seconds))
-
-    def _usage(self) -> Usage:
-        cpu = self._board.cpu
-        return sum((usage_of(seat.hardware, cpu.time.now) for seat in cpu.placement.seats.values()), no_usage())
 
     def _caches(self) -> dict[str, CacheCounters]:
         board = self._board

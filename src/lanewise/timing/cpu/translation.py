@@ -1,7 +1,7 @@
 """Turns the blocks of a process's code into steps, and says where its addresses are in the memory system."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import pairwise
 from pathlib import PurePath
@@ -44,6 +44,7 @@ class Translator:
             raise InputError(f"Only x86 programs can be timed, and this is {image.abi.cpu.name}. Use `lanewise run`.")
         self.code, self.space = image.processor.code, image.space
         self.program = Program((1 + image.id % _SPACES) * _SPACE_STRIDE, self._translate, self._find)
+        self.account_of: Callable[[int], Function] | None = None  # for each instruction, in the place of its function
         self._functions = functions
         self._generation = self.code.generation
         self._firsts: dict[int, list[Step]] = defaultdict(list)  # of each instruction, in the blocks that have it
@@ -91,6 +92,7 @@ class Translator:
     def _steps(self, block: Block) -> Iterator[Step]:
         function = self.function_at(block.address)
         for instruction in block.instructions:
+            function = self.account_of(instruction.address) if self.account_of else function
             steps = [_step(function, instruction, uop) for uop in instruction.uops]
             first, last = steps[0], steps[-1]
             first.bytes, first.is_fence = instruction.size, instruction.order in (Order.FENCE, Order.LOCKED)
