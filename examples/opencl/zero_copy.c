@@ -1,7 +1,7 @@
-/* Fills a buffer through a mapping, runs a kernel over it some times, and maps it again to read it.
+/* Fills a buffer through a mapping, runs a kernel over it, and maps it again to read it.
  *
  *     cc -O2 zero_copy.c -o zero_copy -lOpenCL
- *     ./zero_copy [LAUNCHES]
+ *     ./zero_copy
  *
  * A mapping costs nothing where the GPU shares the CPU's memory, and a transfer where it has its own. */
 
@@ -24,8 +24,8 @@ static double microseconds(cl_event event) {
   return (end - start) / 1000.0;
 }
 
-int main(int argc, char **argv) {
-  int launches = argc > 1 ? atoi(argv[1]) : 1, wrong = 0;
+int main(void) {
+  int wrong = 0;
   cl_platform_id platform;
   cl_device_id device;
   cl_event event = NULL;
@@ -41,19 +41,17 @@ int main(int argc, char **argv) {
 
   cl_map_flags fresh = CL_MAP_WRITE_INVALIDATE_REGION;
   cl_uint *data = clEnqueueMapBuffer(queue, buffer, CL_TRUE, fresh, 0, BYTES, 0, NULL, &event, NULL);
-  double mapping = microseconds(event), computing = 0;
+  double mapping = microseconds(event);
   for (int i = 0; i < ITEMS; i++) data[i] = i;
   clEnqueueUnmapMemObject(queue, buffer, data, 0, NULL, &event);
   mapping += microseconds(event);
 
-  for (int i = 0; i < launches; i++) {
-    clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){ITEMS}, NULL, 0, NULL, &event);
-    computing += microseconds(event);
-  }
+  clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){ITEMS}, NULL, 0, NULL, &event);
+  double computing = microseconds(event);
 
   data = clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_READ, 0, BYTES, 0, NULL, &event, NULL);
   mapping += microseconds(event);
-  for (int i = 0; i < ITEMS; i++) wrong += data[i] != i + 3u * launches;
-  printf("%d wrong; mappings %.1f us, kernels %.1f us, in all %.1f us\n", wrong, mapping, computing, mapping + computing);
+  for (int i = 0; i < ITEMS; i++) wrong += data[i] != i + 3u;
+  printf("%d wrong; mappings %.1f us, kernel %.1f us, in all %.1f us\n", wrong, mapping, computing, mapping + computing);
   return wrong != 0;
 }
