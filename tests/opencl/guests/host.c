@@ -225,7 +225,7 @@ static void repeats(void) {
 /* The GPU reads what the host has just written, in place if the machine can. */
 static void hands(void) {
   cl_mem memory = buffer(CL_MEM_ALLOC_HOST_PTR);
-  int *mapped = clEnqueueMapBuffer(queue, memory, CL_TRUE, CL_MAP_WRITE, 0, BYTES, 0, 0, 0, 0);
+  int *mapped = clEnqueueMapBuffer(queue, memory, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, BYTES, 0, 0, 0, 0);
   memset(mapped, 1, BYTES);
   OK(clEnqueueUnmapMemObject(queue, memory, mapped, 0, 0, 0));
   usleep(20);

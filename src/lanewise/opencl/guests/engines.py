@@ -36,12 +36,18 @@ class GuestThread(Thread):
 
     def hands_over(self, command: Object) -> bool:
         assert isinstance(command, Event)
+        self._share(command)  # A mapping that discards the contents has no action, and is written to at once.
         if command.doomed or not command.work.action:
             return False
         runtime = self.process.runtime
         command.advance(self, SUBMITTED)
         (runtime.kernels if command.command in (RANGE, TASK) else runtime.transfers).take(self.process, command)
         return True
+
+    def _share(self, command: Event) -> None:
+        for root in (each.root for each in command.work.uses if isinstance(each, Memory) and not each.ended):
+            if root.host_start and (root.home == "cpu" or self.simulator.machine.host_link.zero_copy):
+                self.simulator.share(root.storage, self.process.channel.image.id, root.host_start)
 
     def need_callback_thread(self) -> None:
         """Starting one takes the program's time, so it is left to the end of a call, when no state is half changed."""
@@ -100,18 +106,12 @@ class Engine:
         while self._commands:
             process, command = self._commands[0]
             if not process.channel.is_closed():
-                self._share(process, command)
                 thread = _EngineThread(process, self._has_device)
                 with process.lock, suppress(DisconnectedError):
                     execute(thread, carry_out(thread, command))
             self._commands.popleft()
             process.commands_under_way -= 1
             process.notify()
-
-    def _share(self, process: GuestProcess, command: Event) -> None:
-        for root in (each.root for each in command.work.uses if isinstance(each, Memory)):
-            if root.host_start and (root.home == "cpu" or self._simulator.machine.host_link.zero_copy):
-                self._simulator.share(root.storage, process.channel.image.id, root.host_start)
 
 
 class GuestRuntime(Runtime):
