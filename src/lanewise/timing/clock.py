@@ -55,7 +55,7 @@ class Clock:
 
     def __init__(self) -> None:
         self.now: i64 = 0
-        self._wheel = vec[Event | None]([None] * WHEEL_CYCLES)
+        self._wheel: Final = vec[Event | None]([None] * WHEEL_CYCLES)
         self._near: i64 = 0
         self._far: list[tuple[int, int, Event]] = []
         self._far_serial = 0

@@ -38,7 +38,7 @@ class CachePort:
         self.line_bytes = cache.line_bytes
         self.unanswered: i64 = 0
         self._core = core
-        self._cache = cache
+        self._cache: Final = cache
         self._answers = Queue()
         self._spares = Queue()
 
@@ -86,16 +86,16 @@ class Stores:
     """The right path's stores, from dispatch until the cache has them. They miss together, but leave in order."""
 
     def __init__(self, port: CachePort, entries: Pool, width: i64) -> None:
-        self.port = port
+        self.port: Final = port
         self.dispatched: i64 = 1  # each of these is the number of the first store that has not got so far
         self.committed: i64 = 1
         self.written: i64 = 1
         self._sent: i64 = 1
-        self._entries = entries
+        self._entries: Final = entries
         self._width = width
         self._mask: i64 = (1 << ceiling_log2(entries.size)) - 1
-        self._ring = vec[Store]([Store() for _ in range(self._mask + 1)])
-        self._latest = vec[i64]([0] * _WORD_BUCKETS)  # by the hash of an 8-byte word, which spares most loads a search
+        self._ring: Final = vec[Store]([Store() for _ in range(self._mask + 1)])
+        self._latest: Final = vec[i64]([0] * _WORD_BUCKETS)  # by the hash of an 8-byte word, which spares most loads a search
 
     def at(self, number: i64) -> Store:
         return self._ring[number & self._mask]

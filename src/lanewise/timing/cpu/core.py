@@ -33,11 +33,11 @@ class Core(Domain):
         pipeline = cpu.pipeline
         self._threads = vec[HardwareThread]()
         self._pools = vec[Pool]()
-        self._kinds = vec[i64](kinds)
-        self._widths = vec[i64](
+        self._kinds: Final = vec[i64](kinds)
+        self._widths: Final = vec[i64](
             [pipeline.commit_width, pipeline.issue_width, pipeline.dispatch_width, pipeline.decode_width, NEVER]
         )
-        self._turns = vec[i64]([0] * len(kinds))
+        self._turns: Final = vec[i64]([0] * len(kinds))
         self._quantum: i64 = cpu.thread_quantum
         self._switch_penalty: i64 = cpu.thread_switch_penalty
         self._switches_at: i64 = 0

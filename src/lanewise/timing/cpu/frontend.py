@@ -25,10 +25,10 @@ def _nowhere(address: int) -> Step:
 @final
 class Frontend:
     def __init__(self, cpu: Cpu, window: Window, guesser: Guesser, port: CachePort, latency: i64) -> None:
-        self.window = window
-        self.guesser = guesser
-        self.port = port
-        self.trace_cache = TraceCache(cpu.trace_cache) if cpu.trace_cache.present else None
+        self.window: Final = window
+        self.guesser: Final = guesser
+        self.port: Final = port
+        self.trace_cache: Final = TraceCache(cpu.trace_cache) if cpu.trace_cache.present else None
         self.step: Step | None = None  # the next to fetch
         self.resumes_at: i64 = 0
         self.delay: i64 = FETCH  # the cause of the latest
@@ -78,59 +78,37 @@ class Frontend:
                 self._awaited, self.resumes_at = UNKNOWN, now
 
     def fetch(self, now: i64) -> i64:
-        """Takes instructions from one line, up to a taken branch. Returns how many micro-operations they have."""
-        step, window = self.step, self.window
+        """Returns how many micro-operations it fetched."""
+        step, cache, first = self.step, self.trace_cache, self.window.fetched
         if now < self.resumes_at or step is None:
             return 0
-        first = window.fetched
-        cache = self.trace_cache
-        if cache is not None and not cache.is_filling and step.bytes:
-            if not cache.has_room():
-                return 0
-            trace = cache.find(step.address, window.wrong_from == NEVER)
-            if trace != UNKNOWN:
+        if cache is None or cache.is_filling or step.bytes == 0:
+            self._fetch_line(step, now)
+        elif cache.has_room():
+            trace = cache.find(step.address, self.window.wrong_from == NEVER)
+            if trace == UNKNOWN:
+                self._fetch_line(step, now)
+            else:
                 self._fetch_trace(cache, step, trace, now)
-                return window.fetched - first
-        line_mask = -self.port.line_bytes
-        line = (step.following - 1) & line_mask
-        if step.bytes > self._free_bytes or (line != self._line and not self._has_read(line)):
-            return 0
-        budget = self._fetch_bytes
-        self._has_jumped = False
-        while window.fetched - window.committed < window.mask:
-            budget -= step.bytes
-            self._free_bytes -= step.bytes
-            is_filling = cache is not None and cache.is_filling and window.wrong_from == NEVER
-            following = self._take(step, step.bytes, now)
-            if cache is not None and is_filling:
-                cache.fill(step, self._has_jumped)
-                budget = budget if cache.is_filling else i64(0)
-            step = following
-            if step is None or self._has_jumped:
-                break
-            if step.bytes and (step.bytes > min(budget, self._free_bytes) or (step.following - 1) & line_mask != line):
-                break
-        self.step = step
-        return window.fetched - first
+        return self.window.fetched - first
 
     def decode(self, now: i64, budget: i64) -> i64:
         """Returns how many instructions it decoded. Those of a trace are decoded already."""
-        window = self.window
-        position, end = window.decoded, min(window.fetched, window.dispatched + self._queue_uops)
+        position, end = self.window.decoded, min(self.window.fetched, self.window.dispatched + self._queue_uops)
+        uops, mask, arrived = self.window.uops, self.window.mask, now - self._latency
         decoded: i64 = 0
         while position < end:
-            uop = window.at(position)
-            if uop.bytes == FROM_TRACE_CACHE:
-                assert self.trace_cache is not None
-                self.trace_cache.room += 1
-            elif uop.bytes:
-                if decoded == budget or uop.fetched_at + self._latency > now:
+            uop = uops[position & mask]
+            if uop.bytes > 0:
+                if decoded == budget or uop.fetched_at > arrived:
                     break
                 decoded += 1
                 self._free_bytes += uop.bytes
+            elif self.trace_cache is not None and uop.bytes == FROM_TRACE_CACHE:
+                self.trace_cache.room += 1
             uop.decoded_at = now
             position += 1
-        window.decoded = position
+        self.window.decoded = position
         return decoded
 
     def recover(self, now: i64) -> None:
@@ -148,6 +126,29 @@ class Frontend:
         if self._awaited != UNKNOWN:
             self._awaited = self._line = UNKNOWN
         self.hold(now + 1 + self._recover_penalty, BRANCH)
+
+    def _fetch_line(self, first: Step, now: i64) -> None:
+        """Takes instructions that end in one line, up to a taken branch."""
+        line = (first.following - 1) & -self.port.line_bytes
+        if first.bytes > self._free_bytes or (line != self._line and not self._has_read(line)):
+            return
+        cache = self.trace_cache
+        room = budget = min(self._fetch_bytes, self._free_bytes)
+        line_end, window_end = line + self.port.line_bytes, self.window.committed + self.window.mask
+        self._has_jumped = False
+        step: Step | None = first
+        while step is not None and self.window.fetched < window_end:
+            room -= step.bytes
+            is_filling = cache is not None and cache.is_filling and self.window.wrong_from == NEVER
+            following = self._take(step, step.bytes, now)
+            if cache is not None and is_filling:
+                cache.fill(step, self._has_jumped)
+                line_end = line_end if cache.is_filling else i64(0)
+            step = following
+            if step is None or self._has_jumped or (step.bytes and (step.bytes > room or step.following > line_end)):
+                break
+        self.step = step
+        self._free_bytes -= budget - room
 
     def _has_read(self, line: i64) -> bool:
         self._line = line
@@ -180,23 +181,22 @@ class Frontend:
 
     def _take(self, step: Step, size: i64, now: i64) -> Step | None:
         """Puts a step in the fetch queue, and returns the next."""
-        window = self.window
-        uop = window.at(window.fetched)
-        window.fetched += 1
+        uop = self.window.uops[self.window.fetched & self.window.mask]
+        self.window.fetched += 1
         uop.step, uop.bytes, uop.fetched_at = step, size, now
+        is_right = self.window.wrong_from == NEVER
         if step.size:
-            uop.address = NO_ACCESS
-            if window.wrong_from == NEVER:
-                address = self._trace[self._cursor]
-                self._cursor += 1
-                if address != NO_ACCESS:
-                    uop.address = self._program.place_of(address)
-        following = step.next
-        if following is not None:
-            return following
-        if window.wrong_from == NEVER:
+            uop.address = self._next_place() if is_right else i64(NO_ACCESS)
+        if step.next is not None:
+            return step.next
+        if is_right:
             return self._leave_block(step, now)
         return self._program.at(step.following if step.flow == NEXT else self._guess(step, now))
+
+    def _next_place(self) -> i64:
+        address = self._trace[self._cursor]
+        self._cursor += 1
+        return address if address == NO_ACCESS else self._program.place_of(address)
 
     def _leave_block(self, last: Step, now: i64) -> Step | None:
         number = self._trace[self._cursor]

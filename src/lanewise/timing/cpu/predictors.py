@@ -45,14 +45,15 @@ class Counters:
     """Two-bit saturating counters, which start as a weak yes. An index wraps around."""
 
     def __init__(self, count: int) -> None:
-        self._counts = vec[i64]([2] * count)
+        self._counts: Final = vec[i64]([2] * count)
         self._mask: i64 = count - 1
 
     def says(self, index: i64) -> bool:
         return self._counts[index & self._mask] >= 2
 
     def learn(self, index: i64, outcome: bool) -> None:
-        self._counts[index & self._mask] = min(max(self._counts[index & self._mask] + 2 * i64(outcome) - 1, 0), 3)
+        index &= self._mask
+        self._counts[index] = min(max(self._counts[index] + 2 * i64(outcome) - 1, 0), 3)
 
 
 @final
@@ -61,7 +62,7 @@ class Bimodal(Predictor):
 
     def __init__(self, shape: Branches) -> None:
         super().__init__(shape)
-        self._counters = Counters(shape.bimodal_counters)
+        self._counters: Final = Counters(shape.bimodal_counters)
 
     def predict(self, address: i64) -> bool:
         return self._counters.says(address)
@@ -76,9 +77,9 @@ class TwoLevel(Predictor):
 
     def __init__(self, shape: Branches) -> None:
         super().__init__(shape)
-        self._histories = vec[i64]([0] * shape.histories)
+        self._histories: Final = vec[i64]([0] * shape.histories)
         self._bits: i64 = shape.history_bits
-        self._counters = Counters(shape.pattern_tables << shape.history_bits)
+        self._counters: Final = Counters(shape.pattern_tables << shape.history_bits)
 
     def predict(self, address: i64) -> bool:
         return self._counters.says(address << self._bits | self._histories[address & (len(self._histories) - 1)])
@@ -95,9 +96,9 @@ class Combined(Predictor):
 
     def __init__(self, shape: Branches) -> None:
         super().__init__(shape)
-        self._bimodal = Bimodal(shape)
-        self._two_level = TwoLevel(shape)
-        self._prefers_two_level = Counters(shape.choice_counters)
+        self._bimodal: Final = Bimodal(shape)
+        self._two_level: Final = TwoLevel(shape)
+        self._prefers_two_level: Final = Counters(shape.choice_counters)
 
     def predict(self, address: i64) -> bool:
         if self._prefers_two_level.says(address):

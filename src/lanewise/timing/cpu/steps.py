@@ -40,13 +40,15 @@ OTHER_THREAD: Final = 10
 IDLE: Final = 11
 CAUSES: Final = 12
 
+_RECENT_BLOCKS: Final = 8192
+
 
 @final
 class Function:
     """What one function is charged with, on any core."""
 
     def __init__(self) -> None:
-        self.slots = vec[i64]([0] * CAUSES)
+        self.slots: Final = vec[i64]([0] * CAUSES)
         self.instructions: i64 = 0
         self.mispredictions: i64 = 0
         self.load_misses: i64 = 0
@@ -57,7 +59,7 @@ class Step:
     """One micro-operation of a block."""
 
     def __init__(self, function: Function, address: i64, following: i64, kind: i64) -> None:
-        self.function = function
+        self.function: Final = function
         self.address = address  # of its instruction
         self.following = following  # and of the next in memory
         self.kind = kind
@@ -91,7 +93,7 @@ class Program:
 
     def __init__(self, base: i64, translate: Callable[[int], Step], find: Callable[[int], Step | None]) -> None:
         self.blocks: list[Step | None] = []  # by the numbers in a trace
-        self.by_address: dict[int, Step | None] = {}
+        self._recent = vec[Step | None]([None] * _RECENT_BLOCKS)  # by the low bits of their addresses
         self._translate = translate
         self._find = find
         self._base = base
@@ -103,8 +105,14 @@ class Program:
 
     def at(self, address: i64) -> Step | None:
         """For a wrong path, which may lead where there is no code."""
-        step = self.by_address.get(address)
-        return self._find(address) if step is None else step
+        bucket = address & (_RECENT_BLOCKS - 1)
+        step = self._recent[bucket]
+        if step is None or step.address != address:
+            self._recent[bucket] = step = self._find(address)
+        return step
+
+    def forget_addresses(self) -> None:
+        self._recent = vec[Step | None]([None] * _RECENT_BLOCKS)
 
     def share(self, ranges: list[int]) -> None:
         """For each range, in rising order: its start, its end, and how far away it is in the memory system."""

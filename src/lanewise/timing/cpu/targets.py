@@ -22,8 +22,8 @@ class Table:
         self.writes: i64 = 0
         self._mask = sets - 1
         self._ways = ways
-        self._keys = vec[i64]([UNKNOWN] * (sets * ways))
-        self._values = vec[i64]([UNKNOWN] * (sets * ways))
+        self._keys: Final = vec[i64]([UNKNOWN] * (sets * ways))
+        self._values: Final = vec[i64]([UNKNOWN] * (sets * ways))
 
     def get(self, address: i64) -> i64:
         self.reads += 1
@@ -63,10 +63,10 @@ class Guesser:
     def __init__(self, shape: Branches, predictor: Predictor) -> None:
         self.is_perfect = isinstance(predictor, Perfect)
         self.is_late = False  # whether the last guess had to wait for decode to work out the target
-        self.targets = Table(shape.btb_sets, shape.btb_ways)
+        self.targets: Final = Table(shape.btb_sets, shape.btb_ways)
         self.returns_top: i64 = 0
-        self._returns = vec[i64]([0] * shape.return_stack)  # a ring, so that a deep call overwrites the oldest
-        self._predictor = predictor
+        self._returns: Final = vec[i64]([0] * shape.return_stack)  # a ring, so that a deep call overwrites the oldest
+        self._predictor: Final = predictor
         self._known_target: i64 = UNKNOWN
 
     def guess(self, branch: Step) -> i64:

@@ -34,10 +34,10 @@ def _ignore(*arguments: int) -> None:
 @final
 class HardwareThread:
     def __init__(self, cpu: Cpu, frontend: Frontend, issuer: Issuer, stores: Stores, pools: list[Pool]) -> None:
-        self.window = frontend.window
-        self.frontend = frontend
-        self.issuer = issuer
-        self.stores = stores
+        self.window: Final = frontend.window
+        self.frontend: Final = frontend
+        self.issuer: Final = issuer
+        self.stores: Final = stores
         self.is_busy = False
         self.must_drain = False  # before the next batch
         self.drain_cause: i64 = steps.SYSTEM_CALL
@@ -48,11 +48,11 @@ class HardwareThread:
         self.records_from: i64 = NEVER
 
         self.accounted: i64 = 0  # the first cycle whose slots are not charged yet
-        self.slots = vec[i64]([0] * steps.CAUSES)
-        self.stalls = vec[i64]([0] * (NO_THREAD + 1))
-        self.committed = vec[i64]([0] * KINDS)
-        self.squashed = vec[i64]([0] * KINDS)  # of those that were dispatched
-        self.squashed_issued = vec[i64]([0] * KINDS)
+        self.slots: Final = vec[i64]([0] * steps.CAUSES)
+        self.stalls: Final = vec[i64]([0] * (NO_THREAD + 1))
+        self.committed: Final = vec[i64]([0] * KINDS)
+        self.squashed: Final = vec[i64]([0] * KINDS)  # of those that were dispatched
+        self.squashed_issued: Final = vec[i64]([0] * KINDS)
         self.instructions: i64 = 0
         self.mispredictions: i64 = 0
         self.wrong_uops: i64 = 0  # that were fetched
@@ -62,8 +62,12 @@ class HardwareThread:
         self._nobody = self._culprit = self.window.at(0).step.function
         self.width: i64 = cpu.pipeline.dispatch_width
         self._recovers_at_commit = cpu.pipeline.recover_at == "commit"
-        self._reorder_buffer, self._instruction_queue, self._load_store_queue = pools[0], pools[1], pools[2]
-        self._integers, self._x87s, self._xmms = pools[3], pools[4], pools[5]
+        self._reorder_buffer: Final = pools[0]
+        self._instruction_queue: Final = pools[1]
+        self._load_store_queue: Final = pools[2]
+        self._integers: Final = pools[3]
+        self._x87s: Final = pools[4]
+        self._xmms: Final = pools[5]
         self._writers = vec[i64]([0] * (NEVER_READ + 1))  # the rename table: a position for each register
         self._right_writers = self._writers
         self._locked: i64 = 0  # the position of the latest locked instruction's end
@@ -103,18 +107,17 @@ class HardwareThread:
         return cycle
 
     def commit(self, now: i64, budget: i64) -> i64:
-        window = self.window
-        first = position = window.committed
-        end = min(min(window.dispatched, window.wrong_from), first + budget)
-        while position < end and window.done(position) < now and self.accounted <= now:
-            uop = window.at(position)
-            step = uop.step
+        first = position = self.window.committed
+        end = min(min(self.window.dispatched, self.window.wrong_from), first + budget)
+        uops, mask, committed = self.window.uops, self.window.mask, self.committed
+        while position < end and self.window.done_at[position & mask] < now and self.accounted <= now:
+            step = uops[position & mask].step
             self._release(step)
-            if step.kind == STORE and uop.address != NO_ACCESS:
+            if step.kind == STORE and uops[position & mask].address != NO_ACCESS:
                 self.stores.committed += 1
-            elif step.size:
-                self._load_store_queue.free += 1
-            self.committed[step.kind] += 1
+            else:
+                self._load_store_queue.free += i64(step.size > 0)
+            committed[step.kind] += 1
             self.instructions += step.instructions
             step.function.instructions += step.instructions
             if now >= self.records_from:
@@ -122,12 +125,11 @@ class HardwareThread:
             if step.is_watched:
                 self.on_watched(step.address, now)
             position += 1
-        window.committed = position
+        self.window.committed = position
         return position - first
 
     def write_back(self, now: i64) -> i64:
         """Takes the caches' answers, squashes a wrong path, and asks for the next batch. Says if anything moved."""
-        window = self.window
         moved: i64 = 0
         if self.stores.written < self.stores.committed:
             moved = self.stores.write(now)
@@ -135,9 +137,10 @@ class HardwareThread:
             self.issuer.take_answers(now)
         if self.frontend.port.unanswered:
             self.frontend.take_answers(now)
-        if window.wrong_from <= window.dispatched:
-            is_resolved = window.done(window.wrong_from - 1) <= now
-            if window.committed == window.wrong_from if self._recovers_at_commit else is_resolved:
+        wrong_from = self.window.wrong_from
+        if wrong_from <= self.window.dispatched:
+            is_resolved = self.window.done(wrong_from - 1) <= now
+            if self.window.committed == wrong_from if self._recovers_at_commit else is_resolved:
                 self._squash(now)
                 moved = 1
         elif self.frontend.is_spent() and self._wants_batch(now):
@@ -149,25 +152,28 @@ class HardwareThread:
         if now < self.accounted:  # A marked loop's iterations that did not run have these cycles.
             return 0
         self.settle(now)
-        window = self.window
-        first = position = window.dispatched
+        first = position = self.window.dispatched
+        uops, mask, wrong_from = self.window.uops, self.window.mask, self.window.wrong_from
         stall: i64 = NO_UOPS
-        while position < window.decoded:
-            uop = window.at(position)
+        while position < self.window.decoded:
+            uop = uops[position & mask]
             step = uop.step
             obstacle = self._obstacle(step, position)
             if obstacle != _NOTHING or position - first == budget:
                 stall = NO_TURN if obstacle == _NOTHING else obstacle
                 break
-            if position < window.wrong_from:
-                self.add_slots(step.function, steps.BASE, 1)
-            else:
-                if position == window.wrong_from:
-                    self._right_writers = self._writers[:]
-                self.add_slots(window.at(window.wrong_from - 1).step.function, steps.BRANCH, 1)
-            self._rename(uop, step, position, now)
+            if position < wrong_from:
+                step.function.slots[steps.BASE] += 1
+            elif position == wrong_from:
+                self._right_writers = self._writers[:]
+            self._rename(uop, step, position)
+            self._enqueue(uop, step, position, now)
             position += 1
-            window.dispatched = position
+            self.window.dispatched = position
+        wrong = max(position - max(first, wrong_from), 0)
+        self.slots[steps.BASE] += position - first - wrong
+        if wrong:
+            self.add_slots(uops[(wrong_from - 1) & mask].step.function, steps.BRANCH, wrong)
         self.accounted = now + 1
         if position - first < self.width:
             self._blame(stall)
@@ -194,29 +200,26 @@ class HardwareThread:
             return REGISTERS
         return _NOTHING
 
-    def _rename(self, uop: Uop, step: Step, position: i64, now: i64) -> None:
-        self._reorder_buffer.free -= 1
+    def _rename(self, uop: Uop, step: Step, position: i64) -> None:
         self._integers.free -= step.integers
         self._xmms.free -= step.xmms
         self._x87s.free -= step.x87s
-        uop.producer_a = self._writers[step.source_a]
-        uop.producer_b = self._writers[step.source_b]
-        uop.producer_c = self._writers[step.source_c]
-        uop.producer_d = self._writers[step.source_d]
-        self._writers[step.result_a] = position
-        self._writers[step.result_b] = position
-        self._writers[step.result_c] = position
+        writers = self._writers
+        uop.producer_a, uop.producer_b = writers[step.source_a], writers[step.source_b]
+        uop.producer_c, uop.producer_d = writers[step.source_c], writers[step.source_d]
+        writers[step.result_a] = writers[step.result_b] = writers[step.result_c] = position
         if step.x87_pops:
             self._turn_x87_stack(step.x87_pops)
+
+    def _enqueue(self, uop: Uop, step: Step, position: i64, now: i64) -> None:
+        self._reorder_buffer.free -= 1
         if step.is_locked and step.instructions and position < self.window.wrong_from:
             self._locked = position
         uop.first_waiter = 0
-        uop.dispatched_at = now
+        uop.dispatched_at = uop.issued_at = now
+        self.window.done_at[position & self.window.mask] = now if step.kind == NOP else NEVER + position
         if step.kind == NOP:
-            uop.issued_at = now
-            self.window.done_at[position & self.window.mask] = now
             return
-        self.window.done_at[position & self.window.mask] = NEVER + position
         if step.size == 0:
             self._instruction_queue.free -= 1
         else:
@@ -250,16 +253,17 @@ class HardwareThread:
 
     def _squash(self, now: i64) -> None:
         window = self.window
+        uops, mask, squashed, issued = window.uops, window.mask, self.squashed, self.squashed_issued
         for position in range(window.wrong_from, window.dispatched):
-            step = window.at(position).step
-            has_issued = i64(window.done(position) < NEVER)
+            step = uops[position & mask].step
+            has_issued = i64(window.done_at[position & mask] < NEVER)
             self._release(step)
             if step.size:
                 self._load_store_queue.free += 1
             else:
                 self._instruction_queue.free += 1 - has_issued
-            self.squashed[step.kind] += 1
-            self.squashed_issued[step.kind] += has_issued
+            squashed[step.kind] += 1
+            issued[step.kind] += has_issued
         if now >= self.records_from:
             for position in range(window.wrong_from, window.fetched):
                 self.on_retired(position, now)
@@ -304,7 +308,7 @@ class HardwareThread:
             self.cause = self.drain_cause
         else:
             self.cause = steps.OTHER_THREAD if self.is_drained() else i64(steps.EXECUTION)
-        self._culprit = window.at(position).step.function
+        self._culprit = window.uops[position & window.mask].step.function
 
     def _charge(self, slots: i64) -> None:
         self.stalls[self._stall] += slots

@@ -54,7 +54,7 @@ class Translator:
     def refresh(self) -> None:
         if self._generation != self.code.generation:
             self._generation = self.code.generation
-            self.program.by_address.clear()
+            self.program.forget_addresses()
             self._loops.clear()
 
     def function_at(self, address: int) -> Function:
@@ -75,10 +75,8 @@ class Translator:
                 step.is_watched = self._watchers[address] > 0
 
     def _find(self, address: int) -> Step | None:
-        if block := self.code.at(address) if address >= 0 else None:
-            self.program.by_address[address] = step = self.program.block(block.number)
-            return step
-        return None
+        block = self.code.at(address) if address >= 0 else None
+        return self.program.block(block.number) if block else None
 
     def _translate(self, number: int) -> Step:
         steps = list(self._steps(self.code.blocks[number]))

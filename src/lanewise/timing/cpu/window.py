@@ -1,6 +1,6 @@
 """The micro-operations in flight, and the resources that they hold."""
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -39,13 +39,14 @@ class Window:
     """One ring is a thread's fetch queue, micro-operation queue and reorder buffer, so a stage only moves a bound.
 
     Positions count up for ever. The last one to have committed stays in the ring, and stands for all before it.
+    The stages' loops index the ring themselves, as calls of `at` would take a tenth of the time.
     """
 
     def __init__(self, capacity: int, nothing: Step) -> None:
         self.mask: i64 = (1 << ceiling_log2(capacity + 2)) - 1
-        self.uops = vec[Uop]([Uop(nothing) for _ in range(self.mask + 1)])
+        self.uops: Final = vec[Uop]([Uop(nothing) for _ in range(self.mask + 1)])
         # Until it is known, NEVER plus the position: the greatest of several then names one that must be waited for.
-        self.done_at = vec[i64]([0] * (self.mask + 1))
+        self.done_at: Final = vec[i64]([0] * (self.mask + 1))
         self.committed: i64 = 1  # each of these is the first position that has not passed the stage
         self.dispatched: i64 = 1
         self.decoded: i64 = 1
@@ -78,14 +79,14 @@ class Unit:
         self.denied: i64 = 0
         self.waited: i64 = 0  # cycles from ready to issued, over all that it took
         self._interval = interval
-        self._free_at = vec[i64]([0] * count)
+        self._free_at: Final = vec[i64]([0] * count)
         self._turn: i64 = 0
 
     def take(self, now: i64) -> bool:
-        turn = self._turn
-        if self._free_at[turn] > now:
+        turn, free_at = self._turn, self._free_at
+        if free_at[turn] > now:
             self.denied += 1
             return False
-        self._free_at[turn] = now + self._interval
-        self._turn = turn + 1 if turn + 1 < len(self._free_at) else i64(0)
+        free_at[turn] = now + self._interval
+        self._turn = turn + 1 if turn + 1 < len(free_at) else i64(0)
         return True
