@@ -219,7 +219,10 @@ class TimedSession(Session):
     def write_files(self) -> None:
         super().write_files()
         if self._memory_report is not None:
-            write_atomically(self._memory_report, memory_report(self.log.kernels()).encode())
+            from lanewise.timing.cpu.result import TimedCpuResult
+
+            cpu = self.cpu if isinstance(self.cpu, TimedCpuResult) else None
+            write_atomically(self._memory_report, memory_report(self.log.kernels(), cpu).encode())
         if self._viewer:
             name = self.shared.target.name if self.shared.target else Path(self.shared.command[0]).name
             kernels = self.log.by_identity()

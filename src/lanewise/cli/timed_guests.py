@@ -26,6 +26,8 @@ class TimedDriver(Driver):
         if self._fast_forward:
             self._timed.fast_forward(self._fast_forward, platform.fast_forward)
         platform.time_on(board)
+        if self.sampling.is_automatic and not platform.is_used:
+            linux.warn("--sample and --sample-skip are for kernels. A program has --fast-forward and --sample-level.")
         return self._timed.result()
 
     def report(self, result: CpuResult) -> str:

@@ -1,6 +1,7 @@
 """Each field has its own bounds. These bound the products, which decide how much host memory a simulation takes."""
 
 from lanewise.errors import InputError
+from lanewise.machines.cpu import Cpu
 from lanewise.machines.layout import Layout
 from lanewise.machines.modules import Cache, MainMemory
 
@@ -9,9 +10,12 @@ MAX_IN_FLIGHT = 32_768
 MAX_CACHE_LINES = 1 << 22
 MAX_MSHRS = 1 << 20
 MAX_CHANNELS = 4096
+MAX_PATTERN_COUNTERS = 1 << 24
+MAX_CORES_BYTES = 1 << 31
 
 
 def check_totals(layout: Layout) -> None:
+    _check_cores(layout.machine.cpu)
     gpu = layout.machine.gpu
     pools = gpu.compute_units * gpu.wavefront_pools
     caches = [site.shape for site in layout.sites if isinstance(site.shape, Cache)]
@@ -33,3 +37,20 @@ def check_totals(layout: Layout) -> None:
     ):
         if total > most:
             raise InputError(f"its memories have {total} {what} in all, and the limit is {most}.")
+
+
+def _check_cores(cpu: Cpu) -> None:
+    branches, queues = cpu.branches, cpu.queues
+    if (patterns := branches.pattern_tables << branches.history_bits) > MAX_PATTERN_COUNTERS:
+        raise InputError(
+            f"its two-level predictor has {patterns} counters, and the limit is {MAX_PATTERN_COUNTERS}. "
+            "Lower cpu.branches.history_bits or cpu.branches.pattern_tables."
+        )
+    counters = patterns + branches.bimodal_counters + branches.choice_counters
+    tagged = branches.histories + branches.btb_sets * branches.btb_ways + cpu.trace_cache.sets * cpu.trace_cache.ways
+    in_flight = queues.uops + 2 * queues.fetch_bytes + cpu.threads * (queues.reorder_buffer + queues.load_store_queue)
+    if (size := cpu.hardware_threads * (counters + 16 * tagged + 100 * in_flight)) > MAX_CORES_BYTES:
+        raise InputError(
+            f"its hardware threads would take about {size >> 20} MiB, and the limit is {MAX_CORES_BYTES >> 20}. "
+            "Lower cpu.cores, cpu.threads, or the sizes in cpu.branches or cpu.queues."
+        )

@@ -1,5 +1,6 @@
 """A timed run of programs on the CPU, as text."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from lanewise.report.cpu_stack import (
@@ -18,6 +19,7 @@ from lanewise.report.words import counted, percent, printable, scaled, table
 from lanewise.timing.cpu.result import TimedCpuResult
 
 _FUNCTIONS_SHOWN = 8
+_CAUSES_SHOWN = 4
 _THREADS_SHOWN = 16
 
 
@@ -49,20 +51,21 @@ def cpu_report(result: TimedCpuResult) -> str:
 def _figures(result: TimedCpuResult) -> Iterator[tuple[str, str]]:
     threads = result.hardware_threads.values()
     branches, wrong = sum(each.branches for each in threads), sum(each.mispredictions for each in threads)
-    yield "Time", f"{result.cycles:,} cycles, or {scaled(result.simulated_seconds, 's')}"
-    ipc = result.instructions / result.cycles
-    yield "Instructions", f"{result.instructions:,}, or {ipc:.2f} a cycle, in {result.uops:,} micro-operations"
+    seconds = result.simulated_seconds
+    yield "Time", f"{result.cycles:,} cycles, or {scaled(seconds, 's') if seconds < 1000 else f'{seconds:,.0f} s'}"
+    added = sum(loop.added_instructions for loop in result.marks.values())
+    makeup = f"with the {added:,} that marked loops stand for" if added else f"in {result.uops:,} micro-operations"
+    yield "Instructions", f"{result.instructions:,}, or {result.instructions / result.cycles:.3g} a cycle, {makeup}"
     if result.fast_forwarded:
         yield "Fast-forwarded", counted(result.fast_forwarded, "instruction")
     yield (
         "Threads",
         f"{result.threads:,} on {counted(result.cpus, 'hardware thread')}, "
-        f"which were idle for {percent(result.slots['idle'], result.dispatch_slots)} of the cycles",
+        f"idle for {percent(result.slots['idle'], result.dispatch_slots)} of the cycles",
     )
     yield "Branches", f"{wrong:,} of {branches:,} mispredicted ({percent(wrong, branches)})"
     yield from cache_figures(result.caches)
     yield "DRAM", f"{scaled(result.dram_read_bytes, 'B')} read, {scaled(result.dram_written_bytes, 'B')} written"
-    added = sum(loop.added_instructions for loop in result.marks.values())
     rate = (result.instructions - added) / result.host_seconds
     yield "Simulated in", f"{result.host_seconds:.2f} s, at {rate / 1e6:.2f} M instructions/s"
 
@@ -79,15 +82,15 @@ _ROW = ("instructions", "CPI", "stalled most by")
 
 
 def _functions(result: TimedCpuResult) -> list[str]:
-    rows = [
-        (
-            printable(name),
-            percent(busy_slots(each.slots), busy_slots(result.slots)),
-            *_row(result, each.slots, each.instructions),
-        )
-        for name, each in list(result.functions.items())[:_FUNCTIONS_SHOWN]
-    ]
-    return ["Costliest functions", *table([("function", "cycles", *_ROW), *rows], "<>>><")]
+    shown = list(result.functions.items())[:_FUNCTIONS_SHOWN]
+    totals = sum((Counter(each.slots) for _, each in shown), Counter[str]())
+    causes = [cause for cause, _ in totals.most_common(_CAUSES_SHOWN)]
+    rows = [("function", "cycles", "instructions", "CPI", *map(cause_name, causes), "rest")]
+    for name, each in shown:
+        busy, parts = busy_slots(each.slots), [each.slots.get(cause, 0) for cause in causes]
+        stack = [cpi(slots, each.instructions, result.dispatch_width) for slots in (busy, *parts, busy - sum(parts))]
+        rows.append((printable(name), percent(busy, busy_slots(result.slots)), f"{each.instructions:,}", *stack))
+    return ["Costliest functions, and what makes up their CPI", *table(rows, "<" + ">" * (len(rows[0]) - 1))]
 
 
 def _threads(result: TimedCpuResult) -> list[str]:

@@ -1,11 +1,15 @@
 """The memory system as text: its caches, links and DRAM channels."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from lanewise.counters import CacheCounters
 from lanewise.report.networks import link_lines
 from lanewise.report.words import counted, percent, printable, table
 from lanewise.result import Result, TimedResult
+
+if TYPE_CHECKING:
+    from lanewise.timing.cpu.result import TimedCpuResult
 
 _ALWAYS = ("hits", "misses", "writes", "write_misses", "evictions", "write_backs", "retries")
 _COHERENCE = ("coherence_messages", "coherence_bytes", "upgrades", "invalidations", "downgrades", "peer_transfers")
@@ -20,18 +24,21 @@ def memory_summary(result: TimedResult) -> str:
     return _joined([*_cache_tables(result.caches), *(lines for lines, network in busiest[:3] if network.messages)])
 
 
-def memory_report(kernels: Sequence[tuple[int, Result]]) -> str:
-    """Every cache, link and channel, for each kernel with its number of launches."""
+def memory_report(kernels: Sequence[tuple[int, Result]], cpu: "TimedCpuResult | None" = None) -> str:
+    """Every cache, link and channel: for the programs on the CPU, and for each kernel with its number of launches."""
     sections: list[list[str]] = []
+    if cpu:
+        sections += [[f"The CPU: {cpu.cycles:,} cycles."], *_parts(cpu, cpu.memory_cycles)]
     for launches, result in kernels:
         assert isinstance(result, TimedResult)
-        sections += [
-            [f"{result.kernel}: {result.cycles:,} cycles in {counted(launches, 'launch', 'launches')}."],
-            *_cache_tables(result.modules),
-            *(link_lines(name, network, result.cycles, None) for name, network in result.networks.items()),
-            _channel_table(result),
-        ]
+        heading = f"{result.kernel}: {result.cycles:,} cycles in {counted(launches, 'launch', 'launches')}."
+        sections += [[heading], *_parts(result, result.cycles)]
     return (_joined(sections) or "No kernel was launched.") + "\n"
+
+
+def _parts(result: "TimedResult | TimedCpuResult", cycles: int) -> list[list[str]]:
+    links = (link_lines(name, network, cycles, None) for name, network in result.networks.items())
+    return [*_cache_tables(result.modules), *links, _channel_table(result)]
 
 
 def _joined(sections: list[list[str]]) -> str:
@@ -55,7 +62,7 @@ def _cache_tables(caches: Mapping[str, CacheCounters]) -> list[list[str]]:
     ]
 
 
-def _channel_table(result: TimedResult) -> list[str]:
+def _channel_table(result: "TimedResult | TimedCpuResult") -> list[str]:
     has_rows = any(getattr(channel, field) for channel in result.channels.values() for field in _ROWS)
     fields = ("reads", "writes", *_ROWS * has_rows)
     rows = [

@@ -60,7 +60,8 @@ class Clock:
         self._far: list[tuple[int, int, Event]] = []
         self._far_serial = 0
         self._first_far: i64 = NEVER
-        self._is_paused = False
+        self._last_cycle: i64 = 0  # these two are what is left of a call of `run`
+        self._events: i64 = 0
         # The onlooker is called before the first cycle from `look_at` on, and says when to be called next.
         self.look_at: i64 = NEVER
         self.onlooker: Callable[[int], int] | None = None
@@ -88,8 +89,8 @@ class Clock:
 
     def run(self, last_cycle: i64, events: i64) -> None:
         """Runs whole cycles until nothing is left, `last_cycle` is over, or about so many events have fired."""
-        self._is_paused = False
-        while events > 0 and self.now < last_cycle and not self.is_idle() and not self._is_paused:
+        self._last_cycle, self._events = last_cycle, events
+        while self._events > 0 and self.now < last_cycle and not self.is_idle():
             if self._near == 0:
                 self.now = min(self._first_far, last_cycle) - 1
             now = self.now + 1
@@ -105,13 +106,23 @@ class Clock:
                 event.same_cycle = None
                 event.is_scheduled = False
                 self._near -= 1
-                events -= 1
+                self._events -= 1
                 event.fire(now)
                 event = following
 
     def pause(self) -> None:
         """Makes `run` return after this cycle."""
-        self._is_paused = True
+        self._events = 0
+
+    def free_until(self) -> i64:
+        """The event that is firing is alone up to this cycle, and may `skip_to` it instead of scheduling itself."""
+        if self._near or self._events <= 0:
+            return self.now
+        return max(min(self._last_cycle, min(self._first_far, self.look_at) - 1), self.now)
+
+    def skip_to(self, cycle: i64) -> None:
+        self.now = cycle
+        self._events -= 1
 
     def _keep_far(self, cycle: i64, event: Event) -> None:
         self._far_serial += 1

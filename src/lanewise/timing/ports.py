@@ -102,5 +102,9 @@ class EntryPoint(Port):
         """Carries out an access to a line if it hits, for a core that counts a hit's time and ports itself."""
         return kind == READ and self.holds(address)
 
+    def has_lost(self, address: i64) -> bool:
+        """Whether a line has lately been taken away from it, and has not come back."""
+        return False
+
     def invalidate(self, now: i64) -> None:
         """Gives up the lines that may be stale."""

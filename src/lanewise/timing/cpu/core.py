@@ -22,6 +22,7 @@ SHARED: Final = 0
 TIME_SLICE: Final = 1
 SWITCH_ON_EVENT: Final = 2
 
+_FRONT_CYCLES: Final = 2  # from fetch to dispatch
 _SAMPLE_CYCLES: Final = 61  # between looks at the queues: a prime, so as not to fall in step with a loop
 
 
@@ -99,6 +100,8 @@ class Core(Domain):
             if not thread.is_busy:
                 continue
             decoded = thread.window.decoded
+            if stage >= DECODE and budget < self._widths[stage] and (stage == DECODE or budget == 0):
+                thread.passed_over_until = now + _FRONT_CYCLES
             used = self._run_stage(stage, thread, now, budget)
             moved += used + thread.window.decoded - decoded
             if used and not is_taken:
@@ -123,7 +126,7 @@ class Core(Domain):
         count: i64 = len(self._threads)
         running = self._threads[self._turns[FETCH]]
         for thread in self._threads:
-            thread.is_switched_out = thread is not running
+            thread.passed_over_until = thread.passed_over_until if thread is running else now + _FRONT_CYCLES
         if now >= self._switches_at or not _can_fetch(running):
             for offset in range(1, count):
                 number = (self._turns[FETCH] + offset) % count

@@ -8,6 +8,7 @@ from lanewise.guest.linux.kernel import Linux
 from lanewise.machines import Machine
 from lanewise.machines.cpu_memory import host_of
 from lanewise.machines.layout import Layout
+from lanewise.machines.modules import Cache
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.cpu.building import Rate, build_core
 from lanewise.timing.cpu.placement import Placement
@@ -82,7 +83,9 @@ class Cpu:
                 if clock.is_idle() and self.placement.seat_of:
                     self._stop_in_deadlock()
                     return
-                if clock.is_idle():
+                if clock.is_idle() and linux.alarms.next is not None:
+                    linux.end_early("max-cycles", "stopped, as every thread would sleep beyond cycle 2^50")
+                elif clock.is_idle():
                     linux.declare_deadlock()
                 elif self.stop_at_limit():
                     return
@@ -119,3 +122,9 @@ def _check_entries(machine: Machine, layout: Layout) -> None:
                 f"machine {machine.name}: core {core} of {machine.cpu.cores} has no way into memory. "
                 'Raise `count` in an entry with device = "cpu", or lower cpu.cores.'
             )
+        for site in layout.entrances["cpu", core].data:
+            if isinstance(site.shape, Cache) and site.shape.protocol != "moesi":
+                raise InputError(
+                    f"machine {machine.name}: core {core} enters at the {site.shape.protocol} cache {site.name}, "
+                    f'which would not keep its stores coherent. Give caches.{site.table} protocol = "moesi".'
+                )

@@ -1,12 +1,15 @@
 """Parts that count cycles at another rate than the clock that wakes them."""
 
 from collections.abc import Callable
-from typing import final
+from typing import Final, final
 
 from mypy_extensions import i64
 
 from lanewise.timing.bits import divide_up
 from lanewise.timing.clock import NEVER, Clock, Component
+
+_GEAR_EVENTS: Final = 64  # that count as one of the clock that turns them
+_GEAR_TICKS: Final = 1 << 20
 
 
 class Domain(Component):
@@ -28,9 +31,13 @@ class Domain(Component):
         return tick if self._cycles == self._ticks else divide_up(tick * self._cycles, self._ticks)
 
     @final
+    def tick_of(self, cycle: i64) -> i64:
+        return cycle if self._cycles == self._ticks else cycle * self._ticks // self._cycles
+
+    @final
     def wake(self, cycle: i64) -> None:
         self._due = min(self._due, cycle)
-        tick = max(cycle if self._cycles == self._ticks else cycle * self._ticks // self._cycles, self.clock.now + 1)
+        tick = max(self.tick_of(cycle), self.clock.now + 1)
         if tick < self._wakes_at:
             self._wakes_at = tick
             self.clock.at(tick, self)
@@ -38,12 +45,16 @@ class Domain(Component):
     def fire(self, now: i64) -> None:
         if now != self._wakes_at:
             return
-        cycle, end = max(self._due, self.first_cycle(now)), self.first_cycle(now + 1)
+        cycle = max(self._due, self.first_cycle(now))
         self._due = self._wakes_at = NEVER
-        while cycle < end:
+        while cycle != NEVER:
+            tick = self.tick_of(cycle)
+            if tick > self.clock.now:
+                if tick > self.clock.free_until():
+                    self.wake(cycle)
+                    return
+                self.clock.skip_to(tick)
             cycle = self.run(cycle)
-        if cycle != NEVER:
-            self.wake(cycle)
 
 
 @final
@@ -52,11 +63,24 @@ class Gear(Domain):
 
     def __init__(self, clock: Clock, cycles: i64, ticks: i64, driven: Clock) -> None:
         super().__init__("the CPU's clock", clock, cycles, ticks)
+        self.is_turning = False
         self._driven = driven
 
     def run(self, cycle: i64) -> i64:
-        self._driven.run(cycle, NEVER)
+        """While the first clock has nothing else to do, the second runs ahead of it."""
+        last_tick = min(self.clock.free_until(), self.clock.now + _GEAR_TICKS)
+        self.is_turning = True
+        self._driven.run(self.first_cycle(last_tick + 1) - 1, _GEAR_EVENTS)
+        self.is_turning = False
+        self.catch_up()
         return max(self._driven.next_cycle(), cycle + 1)
+
+    def catch_up(self) -> None:
+        """Must go before anything that may read the first clock, pause it or give it work."""
+        self._driven.pause()
+        tick = self.tick_of(self._driven.now)
+        if tick > self.clock.now:
+            self.clock.skip_to(tick)
 
 
 @final

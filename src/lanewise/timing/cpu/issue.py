@@ -132,7 +132,8 @@ class Issuer:
             if self._takes_hints:
                 self._prefetch(load.address & -self.port.line_bytes)
             return 1
-        if load.store >= self._stores.written:
+        # Real cores squash a load whose line another core takes. To wait for the line costs about as much.
+        if load.store >= self._stores.written and not self.port.has_lost(load.address):
             self.forwarded += 1
             return self._forward_latency
         kind: i64 = ATOMIC if load.step.is_locked else READ

@@ -118,6 +118,7 @@ class Placement:
         """The last batch has been fetched, and has committed too if it had to."""
         linux, thread, hardware = self._linux, seat.thread, seat.hardware
         assert thread is not None
+        self._time.catch_up()
         self.cycle = max(self.cycle, now)
         must_leave = self._must_leave(seat, thread, now)
         seat.turn_ends = min(seat.turn_ends, now + self._cpu.context_quantum)

@@ -3,7 +3,7 @@
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64, mypyc_attr, u8
 
 from lanewise.machines.cpu import Branches
 
@@ -45,15 +45,16 @@ class Counters:
     """Two-bit saturating counters, which start as a weak yes. An index wraps around."""
 
     def __init__(self, count: int) -> None:
-        self._counts: Final = vec[i64]([2] * count)
+        self._counts: Final = vec[u8]([2] * count)
         self._mask: i64 = count - 1
 
     def says(self, index: i64) -> bool:
-        return self._counts[index & self._mask] >= 2
+        index &= self._mask
+        return self._counts[index] >= 2
 
     def learn(self, index: i64, outcome: bool) -> None:
         index &= self._mask
-        self._counts[index] = min(max(self._counts[index] + 2 * i64(outcome) - 1, 0), 3)
+        self._counts[index] = u8(min(max(i64(self._counts[index]) + 2 * i64(outcome) - 1, 0), 3))
 
 
 @final

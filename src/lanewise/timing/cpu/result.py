@@ -20,6 +20,7 @@ class TimedCpuResult(CpuResult, frozen=True):
     regions: dict[str, Region]
     marks: dict[str, CpuLoop]
     values_valid: bool  # False if a marked loop skipped work
+    memory_cycles: int  # of the clock that its hierarchy counts in, which is the GPU's if they share it
     caches: dict[str, CacheCounters]
     modules: dict[str, CacheCounters]
     networks: dict[str, NetworkCounters]

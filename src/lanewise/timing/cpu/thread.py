@@ -41,7 +41,7 @@ class HardwareThread:
         self.is_busy = False
         self.must_drain = False  # before the next batch
         self.drain_cause: i64 = steps.SYSTEM_CALL
-        self.is_switched_out = False  # by coarse-grain multithreading
+        self.passed_over_until: i64 = 0  # up to this cycle, it lacks what another thread's fetch or decode cost it
         self.on_spent: Callable[[int], None] = _ignore  # given the cycle, once the batch has been fetched
         self.on_watched: Callable[[int, int], None] = _ignore  # given an address and the cycle of its commit
         self.on_retired: Callable[[int, int], None] = _ignore  # given a position and the cycle of its commit or squash
@@ -289,7 +289,7 @@ class HardwareThread:
             elif window.dispatched == frontend.delayed:
                 self.cause = frontend.delay
             else:
-                self.cause = steps.OTHER_THREAD if self.is_switched_out else i64(steps.FETCH)
+                self.cause = steps.OTHER_THREAD if self.accounted - 1 <= self.passed_over_until else i64(steps.FETCH)
             if self.cause == steps.INSTRUCTION_MISS or position == 0:
                 missing = window.at(window.dispatched).step if window.dispatched < window.fetched else frontend.step
                 if missing is not None:

@@ -36,12 +36,22 @@ class Timebase:
 
     def wake(self, part: Domain, cycle: int) -> None:
         part.wake(cycle)
-        if self._gear:
+        if self._gear and not self._gear.is_turning:
             self._gear.wake(cycle)
+
+    def catch_up(self) -> None:
+        """For an event of the cores' clock, before it lets Linux act: a system call may reach the GPU."""
+        if self._gear:
+            self._gear.catch_up()
 
     def alarm_clock(self, ring: Callable[[int], None]) -> Callable[[int], None]:
         """Returns a function that sets it. Both take nanoseconds."""
-        timer = Timer(self.clock, self.rate.cycles, self.rate.ticks, lambda cycle: ring(self.nanoseconds(cycle)))
+
+        def ring_in(cycle: int) -> None:
+            self.catch_up()
+            ring(self.nanoseconds(cycle))
+
+        timer = Timer(self.clock, self.rate.cycles, self.rate.ticks, ring_in)
 
         def set_to(nanoseconds: int) -> None:
             cycle = self.first_cycle - (self.first_ns - nanoseconds) * self._khz // 1_000_000

@@ -81,12 +81,23 @@ class Unit:
         self._interval = interval
         self._free_at: Final = vec[i64]([0] * count)
         self._turn: i64 = 0
+        self._count = count
+        self._taken_at: i64 = 0
 
     def take(self, now: i64) -> bool:
-        turn, free_at = self._turn, self._free_at
-        if free_at[turn] > now:
+        if self._interval > 1:
+            return self._take_slow(now)
+        turn = self._turn if now == self._taken_at else i64(0)
+        if turn == self._count:
             self.denied += 1
             return False
-        free_at[turn] = now + self._interval
-        self._turn = turn + 1 if turn + 1 < len(free_at) else i64(0)
+        self._taken_at, self._turn = now, turn + 1
+        return True
+
+    def _take_slow(self, now: i64) -> bool:
+        if self._free_at[self._turn] > now:
+            self.denied += 1
+            return False
+        self._free_at[self._turn] = now + self._interval
+        self._turn = (self._turn + 1) % self._count
         return True

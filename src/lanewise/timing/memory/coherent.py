@@ -2,6 +2,7 @@
 
 from typing import Final, final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from lanewise.machines import modules
@@ -16,6 +17,7 @@ from lanewise.timing.memory.terminals import CORE, widened
 from lanewise.timing.ports import ATOMIC, COHERENT_READ, READ, WHOLE_LINE, WRITE, Message
 
 LINES_DESCRIBED: Final = 3
+_LOST_LINES: Final = 64
 
 
 @final
@@ -29,6 +31,7 @@ class CoherentCache(Directory):
         self.keeps_data = True
         self._loose: i64 = rules.LOOSE_LOAD if shape.protocol == "nmoesi" else 0  # the bit that makes an event loose
         self._may_be_stale = False
+        self._lost: Final = vec[i64]([ABSENT] * _LOST_LINES)  # by the low bits of their numbers
 
     def holds(self, address: i64) -> bool:
         line = self.lines.find(address & -self.line_bytes)
@@ -57,6 +60,11 @@ class CoherentCache(Directory):
         if self.prefetcher is not None:
             self.run_ahead(address, kind != WRITE, True, self.clock.now)
         return True
+
+    def has_lost(self, address: i64) -> bool:
+        return self._lost[self.tags.line_of(address) & (_LOST_LINES - 1)] == address and (
+            self.tags.find(self.tags.set_of(address), address) == ABSENT
+        )
 
     def invalidate(self, now: i64) -> None:
         """Writes back and drops the lines in N. The others are never stale."""
@@ -308,8 +316,11 @@ class CoherentCache(Directory):
             self.tell(self.lower, self.lower.board.terminals[probe.peer], grant, line, now)
             probe.peer = CORE
         if rule.next != line.state:
-            self.invalidations += 1 if rule.held == INVALID else 0
-            self.downgrades += 0 if rule.held == INVALID else 1
+            if rule.held == INVALID:
+                self.invalidations += 1
+                self._lost[self.tags.line_of(line.address) & (_LOST_LINES - 1)] = line.address
+            else:
+                self.downgrades += 1
         self._apply(line, rule, now)
         line.probe = None
         self.recycle(probe)
