@@ -22,7 +22,7 @@ from lanewise.system.device import Device
 from tests import outside
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-SMALL = {"gpu.compute_units": 2, "memory.dram.standard": "fixed"}  # A refresh in so short a sample is multiplied.
+SMALL = {"gpu.compute_units": 2, "memory.dram.standard": "fixed"}  # With refreshes, short samples are repeated.
 SOURCE = """\
 #include <lanewise.h>
 float chain(float x, int n)
@@ -112,9 +112,56 @@ def test_a_wavefront_stays_in_a_loop_for_as_long_as_its_longest_lane(program):
 
 
 def test_a_launch_lasts_as_long_as_its_longest_wavefront(program):
-    full, sampled = (timed(program["ragged"], 1, items=512, level=level) for level in ("no", "med"))
+    full, sampled, too_short = (
+        timed(program["ragged"], 1, items=items, level=level, num=num)
+        for items, level, num in ((1024, "no", 1), (1024, "med", 32), (1024, "med", 4))
+    )
+    assert sampled.cycles == pytest.approx(full.cycles, rel=0.05)
+    for estimate in (sampled.estimate, too_short.estimate):
+        assert estimate.cycles_low <= full.cycles <= estimate.cycles_high
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("num", [16, 24, 32, 48, 64])
+def test_a_refresh_in_a_short_sample_is_not_multiplied(program, num):
+    full, sampled = (
+        lanewise.time(program["flat"], 512, 64, np.zeros(512, np.float32), 4096, machine="hd7770", **sampling)
+        for sampling in ({}, {"sample_level": "med", "sample_num": num})
+    )
+    assert sampled.cycles == pytest.approx(full.cycles, rel=0.05)
     assert sampled.estimate.cycles_low <= full.cycles <= sampled.estimate.cycles_high
-    assert sampled.cycles == pytest.approx(full.cycles, rel=0.1)
+
+
+LOOPS = [
+    ("int i = -5; i < n; i++", range(-5, 43)),
+    ("int i = 1; i <= n; i += 2", range(1, 44, 2)),
+    ("int i = n; i >= 0; i--", range(43, -1, -1)),
+    ("uint i = 3 * n; i > 0; i -= 3", range(129, 0, -3)),
+    ("long i = -2000000000L * n; i < 0; i += 2000000000", range(-43 * 2 * 10**9, 0, 2 * 10**9)),
+    ("int i = -2000000000; i < 40000000 * n; i += 100000000", range(-2 * 10**9, 172 * 10**7, 10**8)),
+    ("uint i = 0; i != n; i++", range(43)),
+    ("int i = n; i < 7; i++", range(0)),
+]
+
+
+@pytest.mark.parametrize(
+    ("header", "values"), [LOOPS[0], *(pytest.param(*each, marks=pytest.mark.thorough) for each in LOOPS[1:])]
+)
+def test_any_form_of_loop_keeps_its_values_and_is_scaled(header, values):
+    source = f"""#include <lanewise.h>
+    kernel void k(global long *sum, int n) {{
+        setSamplingFactor("i", 10);
+        _Pragma("nounroll") for ({header}) atomic_inc((global int *)sum + 2), sum[0] += i;
+    }}"""
+    data = np.zeros(2, np.int64)
+    result = lanewise.time(lanewise.compile(source)["k"], 1, 1, data, 43, settings=SMALL, sample_level="low")
+    assert list(data) == [sum(values), len(values)]
+    assert result.opcodes.get("buffer_atomic_add", 0) == 10 * len(values)
+
+
+def test_a_sampled_loop_has_the_instructions_of_the_usual_one(program):
+    full, sampled = (timed(program["flat"], 4096, level=level, num=128) for level in ("no", "med"))
+    assert sampled.wavefront_instructions == pytest.approx(full.wavefront_instructions, abs=40)
 
 
 def test_hints_reach_the_kernel_and_the_buffers_show_one_run(program):
@@ -172,7 +219,7 @@ def test_a_sample_that_hides_behind_the_dispatcher_is_still_scaled(program):
 
 
 def test_launches_on_warm_caches_are_scaled_and_summed(program):
-    device = Device(load_machine("hd7770"), Limits(), sampling=Sampling(level="med", num=16))
+    device = Device(load_machine("hd7770", SMALL), Limits(), sampling=Sampling(level="med", num=16))
     arguments = [np.zeros(64, np.float32), np.int32(256).tobytes()]
     cold, warm = (device.time(program["flat"], NDRange((64, 1, 1), (64, 1, 1)), arguments) for _ in range(2))
     assert warm.cycles < cold.cycles

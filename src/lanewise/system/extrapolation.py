@@ -50,20 +50,6 @@ def _demands(run: Counters) -> list[float]:
     return [share * run.cycles for share in shares]
 
 
-def with_idle_cycles(counters: Counters, cycles: int) -> Counters:
-    """The same work, in a launch that lasts so much longer."""
-    slots, kept = cycles * (counters.issue_slots // counters.cycles), counters.cycles / (counters.cycles + cycles)
-    return replace(
-        counters,
-        cycles=counters.cycles + cycles,
-        issue_slots=counters.issue_slots + slots,
-        slots=counters.slots | {"no_wavefront": counters.slots["no_wavefront"] + slots},
-        occupancy=replace(counters.occupancy, achieved=counters.occupancy.achieved * kept),
-        busy={name: Busy(busy.mean * kept, busy.busiest * kept) for name, busy in counters.busy.items()},
-        utilization={name: share * kept for name, share in counters.utilization.items()},
-    )
-
-
 def _consistent(counters: Counters, slots_per_cycle: int) -> Counters:
     """A count that falls as a loop grows has stopped at 0, which leaves the totals a little out."""
     issue_slots, occupancy = counters.cycles * slots_per_cycle, counters.occupancy

@@ -21,26 +21,32 @@ from lanewise.emulator.running import Halted, Run
 from lanewise.errors import InputError
 from lanewise.launch import Argument, NDRange
 from lanewise.limits import Limits
+from lanewise.machines import Machine
+from lanewise.machines.dram import STANDARDS, Standard
+from lanewise.machines.layout import Layout
 from lanewise.result import Estimate, MarkedLoop
 from lanewise.sampling import LEVELS
 from lanewise.system import stops
 from lanewise.system.driver import LoadedKernel
-from lanewise.system.extrapolation import extrapolated, with_idle_cycles
+from lanewise.system.extrapolation import extrapolated
 from lanewise.system.timed import timed_fields
 from lanewise.system.twins import Twins, twins_of
 from lanewise.timing.gpu import Gpu
+from lanewise.timing.policies import find_policy
 
 if TYPE_CHECKING:
     from lanewise.system.device import Device
 
 MAX_FACTOR = 1e9  # of a nest of loops, so that counts keep to 64 bits
-_NO_LIMIT = 2**32 - 1
 _LEAST_ERROR = 0.05  # of the added cycles, for what no sample shows, such as caches that fill up later
 _BEND_WEIGHT = 2
 _MOST_GROWTH = 16  # in instructions, from the sample to a further run
+_UNEVEN = 1.02  # the greatest factor over the mean
+_REFRESHES = 8  # that the difference between two runs should span, over all rounds
+_MOST_ROUNDS = 16
 
-Cuts = dict[int, int]
-"""By the number of a mark, the iterations after which its loop ends."""
+Cuts = dict[int, plan.Cut]
+"""By the number of a mark."""
 
 
 class _HaltedError(Exception):
@@ -50,6 +56,25 @@ class _HaltedError(Exception):
 def has_marks(kernel: Kernel) -> bool:
     sampled = kernel.program.for_sampling("timing")
     return bool(sampled and sampled.marks and kernel.name in sampled.marks.kernels)
+
+
+def _cut(tally: NDArray[np.float64], share: float) -> plan.Cut:
+    """Leaves a loop a share of its iterations.
+
+    If its factors differ, work-items get them in proportion to those that they skipped. That makes a scale model of
+    the skipped work, with its imbalance and its tail.
+    """
+    most, factor = tally[plan.MOST_ITERATIONS], tally[plan.MOST_FACTOR]
+    if factor > _UNEVEN * tally[plan.FACTORS] / tally[plan.ITERATIONS] and most >= 4:
+        return plan.Cut(1, (most * share - 1) / (factor - 1))
+    return plan.Cut() if share == 1 else plan.Cut(int(tally[plan.ITERATIONS] // tally[plan.ENTRIES] * share))
+
+
+def _refresh_period(machine: Machine) -> int:
+    """In cycles, or 0 if nothing is refreshed."""
+    names = {memory.dram.standard for memory in Layout(machine).machine.memories.values()} - {"fixed"}
+    nanoseconds = max((find_policy(name, STANDARDS, Standard).t_refi for name in names), default=0)
+    return round(nanoseconds * machine.gpu.clock_mhz / 1000)
 
 
 class MarkedLaunch:
@@ -72,6 +97,7 @@ class MarkedLaunch:
         self._usual = load(kernel).executable
         self._is_cold = device.gpu.clock.now == 0
         self._limits = device.limits
+        self._purpose: plan.Purpose = "timing"
         self._packed = 0
         self.extrapolation: Counters | None = None  # once `scaled` has made one
         self._buffers: list[NDArray[np.generic]] = []
@@ -102,64 +128,69 @@ class MarkedLaunch:
             self._restore(final, packed)
 
     def _scaled(self, dispatch: Dispatch, sample: Counters, tallies: NDArray[np.float64]) -> dict[str, Any]:
-        sampled = np.flatnonzero(tallies[:, plan.FACTORS] > tallies[:, plan.ITERATIONS])
-        rows = tallies[sampled]
-        ran, wanted = rows[:, plan.ITERATIONS], rows[:, plan.WEIGHTS]
-        lengths = dict(zip(sampled.tolist(), (ran // rows[:, plan.ENTRIES]).astype(int).tolist(), strict=True))
-
-        def cut_short(cuts: Cuts) -> tuple[Counters, NDArray[np.float64]]:
-            """And the iterations that this saved."""
-            return self._time(cuts), ran - self._count(cuts)[sampled, plan.ITERATIONS]
-
+        sampled = np.flatnonzero(tallies[:, plan.FACTORS] > tallies[:, plan.ITERATIONS]).tolist()
+        ran, wanted = tallies[sampled, plan.ITERATIONS], tallies[sampled, plan.WEIGHTS]
+        timed_instructions = sample.wavefront_instructions
         # A loop that is cut short may leave another waiting for it for ever.
-        most = min(self._limits.instructions or inf, _MOST_GROWTH * sample.wavefront_instructions)
+        most = min(self._limits.instructions or inf, _MOST_GROWTH * timed_instructions)
         self._limits = replace(self._limits, instructions=int(most))
-        whole = sample if self._is_cold else self._time({})
-        halves, saved = zip(*(cut_short({mark: length // 2}) for mark, length in lengths.items()), strict=True)
-        inverse = np.linalg.pinv(np.array(saved))
-        intervals = inverse @ [whole.cycles - half.cycles for half in halves]
-        times = ((wanted - ran) @ inverse).tolist()  # how often each run's difference from the whole is to be added
-        counters, hidden = extrapolated([sample, whole, *halves], [1, sum(times), *(-each for each in times)])
+
+        def cuts(share: float, marks: list[int]) -> Cuts:
+            return {mark: _cut(tallies[mark], share if mark in marks else 1) for mark in sampled}
+
+        trials = [cuts(1, []), *(cuts(1 / 2, [mark]) for mark in sampled)]
+        if any(cut.slope for cut in trials[0].values()):  # Counters can be mixed only if they are of one build.
+            self._purpose = "shaping"
+            dispatch, sample = self._time({})
+        has_third_point = min(tallies[sampled, plan.MOST_ITERATIONS]) >= 4  # to show whether the line bends
+        trials += [cuts(1 / 4, sampled)] if has_third_point else []
+        runs = self._rounds(trials, sample if self._is_cold and self._purpose == "timing" else None)
+        # Only now, as the timed runs have shown that each ends.
+        iterations = np.array([self._count(each)[sampled, plan.ITERATIONS] for each in trials])
+
+        cycles = np.array([[run.cycles for run in each] for each in runs])
+        saved, gained = iterations[0] - iterations[1:], cycles[:, :1] - cycles[:, 1:]
+        inverse, loops = np.linalg.pinv(saved[: len(sampled)]), len(sampled)
+        intervals = inverse @ gained.mean(axis=0)[:loops]
+        times = (wanted - ran) @ inverse  # how often each run's difference from the whole is to be added
+        weights = (np.array([times.sum(), *-times]) / len(runs)).tolist() * len(runs)
+        counters, hidden = extrapolated([sample, *(run for each in runs for run in each[: 1 + loops])], [1, *weights])
 
         error, twins = 1.0, self._twins(dispatch)
-        if min(lengths.values()) >= 4:  # Then there is a third point, to show whether the line bends.
-            quarter, fewer = cut_short({mark: length // 4 for mark, length in lengths.items()})
-            expected = float(intervals @ fewer)
-            bend = abs(whole.cycles - quarter.cycles - expected) / max(expected, 1)
+        if has_third_point:
+            expected = float(intervals @ saved[-1])
+            bend = abs(float(gained[:, -1].mean()) - expected) / max(expected, 1)
             error = _LEAST_ERROR + _BEND_WEIGHT * bend + hidden + twins.difference(counters)
         margin = error * max(counters.cycles - sample.cycles, sample.cycles) + twins.growth * sample.cycles
-
-        beyond_average = np.maximum(ran * rows[:, plan.MOST_WEIGHTS] / rows[:, plan.MOST_ITERATIONS] - wanted, 0)
-        tail, longest_tail = self._tail(max(float(intervals @ beyond_average), 0), dispatch, counters)
-        low, high = counters.cycles - margin, counters.cycles + margin + longest_tail * (1 + error)
-        self.extrapolation = counters = with_idle_cycles(counters, round(tail))
-
+        margin += 2 * float((gained[:, :loops] @ times).std()) / len(runs)  # Evenly spread, they converge that fast.
+        low, high = max(int(counters.cycles - margin), sample.cycles), ceil(counters.cycles + margin)
+        if self._purpose == "shaping" and (error >= 1 or min(intervals) <= 0):  # It was too short to show its tail.
+            high = max(high, ceil(sample.cycles * tallies[sampled, plan.MOST_FACTOR].prod()))
+        self.extrapolation = counters
         return timed_fields(dispatch, counters) | {
-            "estimate": Estimate(max(int(low), sample.cycles), ceil(high), sample.wavefront_instructions, error),
+            "estimate": Estimate(low, high, timed_instructions, error),
             "values_valid": False,
-            "marks": self._loops(tallies, dict(zip(lengths, (intervals * (wanted - ran)).tolist(), strict=True))),
+            "marks": self._loops(tallies, dict(zip(sampled, (intervals * (wanted - ran)).tolist(), strict=True))),
         }
 
-    def _tail(self, cycles: float, dispatch: Dispatch, counters: Counters) -> tuple[float, float]:
-        """For how long the wavefront with the greatest factor outlasts the average one: probably, and at most.
+    def _rounds(self, trials: list[Cuts], first: Counters | None) -> list[list[Counters]]:
+        """Times each trial. A refresh of DRAM weighs too much or too little in short ones, so those are repeated from
+        starts that are spread evenly between two refreshes."""
+        runs = [first or self._time(trials[0])[1], *(self._time(cuts)[1] for cuts in trials[1:])]
+        period = _refresh_period(self._device.machine)
+        shortest = max(min(runs[0].cycles - run.cycles for run in runs[1:]), 1)
+        count = min(ceil(_REFRESHES * period / shortest), _MOST_ROUNDS)
+        return [runs, *([self._time(cuts, period * nth // count)[1] for cuts in trials] for nth in range(1, count))]
 
-        `cycles` is what it would add if all had its factor. Once alone it speeds up, as far as the others held it up.
-        """
-        gpu, occupancy = self._device.machine.gpu, counters.occupancy
-        rounds = self._ndrange.group_count * dispatch.wavefronts_per_group / (occupancy.limit * gpu.compute_units)
-        longest = cycles / max(rounds, 1)
-        load = max(busy.busiest for busy in counters.busy.values())
-        sharers = max(occupancy.achieved / gpu.wavefront_pools, 1)
-        return longest * (1 - load * (1 - 1 / sharers)), longest
-
-    def _time(self, cuts: Cuts) -> Counters:
+    def _time(self, cuts: Cuts, start: int = 0) -> tuple[Dispatch, Counters]:
         """From cold caches, since the runs must start alike."""
-        device = self._device
-        with self._again(self._loaded("timing", cuts)) as dispatch:
+        gpu = Gpu(self._device.machine)
+        gpu.clock.now = start
+        with self._again(self._loaded(self._purpose, cuts)) as dispatch:
             dispatch.fetch_shifts = self._twins(dispatch).fetch_shifts
-            end, counters = Gpu(device.machine).run(dispatch, self._limits, device.progress)
+            end, counters = gpu.run(dispatch, self._limits, self._device.progress)
             self._give_up_if(stops.halt_of(end))
-        return counters
+        return dispatch, counters
 
     def _twins(self, dispatch: Dispatch) -> Twins:
         return twins_of(dispatch.executable, self._usual)
@@ -180,7 +211,7 @@ class MarkedLaunch:
             device.memory.unmap(address)
         self._check(fields)
         tallies: NDArray[np.float64] = fields.sum(axis=0)
-        most = [plan.MOST_ITERATIONS, plan.MOST_WEIGHTS]
+        most = [plan.MOST_ITERATIONS, plan.MOST_FACTOR]
         tallies[:, most] = fields[..., most].max(axis=0)
         return tallies
 
@@ -212,10 +243,10 @@ class MarkedLaunch:
     def _loaded(self, purpose: plan.Purpose, cuts: Cuts, tallies: int = 0) -> LoadedKernel:
         (kernel, marks), sampling = self._build(purpose), self._device.sampling
         loaded = self._load(kernel)
-        words = loaded.image[marks.settings_offset :][: 4 * (plan.LIMITS + len(self._marks))].view(np.uint32)
+        words = loaded.image[marks.settings_offset :][: 4 * (plan.CUTS + 2 * len(self._marks))].view(np.uint32)
         words[plan.TALLIES + 1], words[plan.TALLIES] = divmod(tallies, 2**32)
         words[plan.LEVEL], words[plan.NUM] = LEVELS.index(sampling.level), sampling.num
-        words[plan.LIMITS :] = [cuts.get(number, _NO_LIMIT) for number in range(len(self._marks))]
+        words[plan.CUTS :].view("u4, f4")[:] = [cuts.get(number, plan.Cut()) for number in range(len(self._marks))]
         return loaded
 
     def _restore(self, contents: list[NDArray[np.generic]], packed: int) -> None:

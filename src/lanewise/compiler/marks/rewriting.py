@@ -6,6 +6,7 @@ from collections import defaultdict
 from lanewise.compiler.checking.source import Source
 from lanewise.compiler.ir import NAME, unquote
 from lanewise.compiler.marks import plan, tallies
+from lanewise.compiler.marks.bounds import counted
 from lanewise.compiler.marks.finding import FUNCTION, MARK, TEST, Function, MarkedLoop, literals_of
 from lanewise.compiler.marks.plan import PREFIX, Mark, Marks, Purpose
 from lanewise.errors import BuildError
@@ -35,14 +36,16 @@ def with_marks(module: str, purpose: Purpose) -> tuple[str, Marks]:
         function = Function(found[0])
         loops = dict(enumerate(function.marked_loops(literals, source), len(marks)))
         marks.extend(each.mark for each in loops.values())
-        rewriter = _Counting(function.lines, loops, users) if purpose == "counting" else _Cutting(function.lines, loops)
-        return rewriter.text()
+        if purpose == "counting":
+            return _Counting(function.lines, loops, users).text()
+        return (_Cutting if purpose == "timing" else _Shaping)(function.lines, loops).text()
 
     module = FUNCTION.sub(rewritten, module)
     if len(marks) > MAX_MARKS:
         raise BuildError(f"{marks[MAX_MARKS]} is one more than the {MAX_MARKS} that a program can have. Use fewer.")
     module = _HINT.sub(lambda hint: tallies.load_setting(plan.LEVEL if hint[1] == "level" else plan.NUM), module)
-    module += tallies.settings(len(marks)) + (tallies.functions(module, len(marks)) if purpose == "counting" else "")
+    module += tallies.settings(len(marks)) + (tallies.shaping() if purpose != "timing" else "")
+    module += tallies.functions(module, len(marks)) if purpose == "counting" else ""
     return module, Marks(marks, sorted(map(unquote, users)))
 
 
@@ -62,7 +65,7 @@ def _users(module: str) -> set[str]:
 
 
 class _Cutting:
-    """Makes each marked loop end at its limit too. In a counted loop LLVM makes one test of the two."""
+    """Makes each marked loop end at its limit too."""
 
     def __init__(self, lines: list[str], loops: dict[int, MarkedLoop]) -> None:
         self._lines = list(lines)
@@ -87,6 +90,9 @@ class _Cutting:
         """Clang enters a loop from the block above it."""
         return self._before[next(at for at in range(marked.loop.header - 1, 0, -1) if self._lines[at])]
 
+    def _limit(self, number: int, marked: MarkedLoop, own: str) -> list[str]:
+        return [f"{own}.limit = add i32 {own}.least, 0"]
+
     def _rewrite(self, number: int, marked: MarkedLoop, own: str) -> None:
         branch = TEST.match(self._lines[marked.test])
         assert branch
@@ -95,27 +101,54 @@ class _Cutting:
         self._lines[marked.call] = ""
         self._allocate(f"{own}.count", "i32")
         self._entering(marked).extend(
-            (f"store i32 0, {_PRIVATE} {own}.count", f"{own}.limit = {tallies.load_setting(plan.LIMITS + number)}")
+            (
+                f"store i32 0, {_PRIVATE} {own}.count",
+                f"{own}.least = {tallies.load_setting(plan.CUTS + 2 * number)}",
+                *self._limit(number, marked, own),
+            )
         )
         self._before[marked.test] += (
             f"{own}.done = load i32, {_PRIVATE} {own}.count",
             f"{own}.next = add nuw i32 {own}.done, 1",
             f"store i32 {own}.next, {_PRIVATE} {own}.count",
-            f"{own}.below = icmp ult i32 {own}.{'next' if marked.test == marked.loop.latch else 'done'}, {own}.limit",
-            f"{own}.wanted = xor i1 {condition}, {int(not marked.stays_if)}",
-            f"{own}.stays = and i1 {own}.wanted, {own}.below",
         )
+        if loop := counted(self._lines, marked, condition):
+            self._entering(marked).extend(loop.on_entry(own))
+            self._before[marked.test] += loop.test(own, condition)
+        else:
+            so_far = f"{own}.next" if marked.test == marked.loop.latch else f"{own}.done"
+            self._before[marked.test] += (
+                f"{own}.below = icmp ult i32 {so_far}, {own}.limit",
+                f"{own}.wanted = xor i1 {condition}, {int(not marked.stays_if)}",
+                f"{own}.stays = and i1 {own}.wanted, {own}.below",
+            )
         self._lines[marked.test] = f"  br i1 {own}.stays, label %{inside}, label %{outside}{rest}"
 
 
-class _Counting(_Cutting):
+class _Shaping(_Cutting):
+    """The limit grows with each work-item's factor. That would change the code of a loop whose lanes leave together."""
+
+    def _limit(self, number: int, marked: MarkedLoop, own: str) -> list[str]:
+        unmarked = f"store float 1.0, {_PRIVATE} {own}.given"  # The mark may be under an `if`.
+        self._allocate(f"{own}.given", "float")
+        self._start.append(unmarked)
+        self._lines[marked.call] = f"  store float {marked.factor}, {_PRIVATE} {own}.given"
+        return [
+            f"{own}.rough = load float, {_PRIVATE} {own}.given",
+            unmarked,
+            f"{own}.slope = {tallies.load_setting(plan.CUTS + 2 * number + 1, 'float')}",
+            f"{own}.limit = call i32 @{PREFIX}shaped(i32 {own}.least, float {own}.slope, float {own}.rough)",
+        ]
+
+
+class _Counting(_Shaping):
     """Also tallies each iteration, with its weight: the product of the factors of the marked loops that it is in."""
 
     def __init__(self, lines: list[str], loops: dict[int, MarkedLoop], users: set[str]) -> None:
         super().__init__(lines, loops)
         self._start.append(f"%lanewise.row = call {tallies.GLOBAL} @{PREFIX}row()")
         if "amdgpu_kernel" in lines[0]:
-            self._start.append(f"call void @{PREFIX}begin({tallies.GLOBAL} %lanewise.row)")
+            self._start.append(f"store float 1.0, {tallies.GLOBAL} %lanewise.row")
         self._start.append(f"%lanewise.weight = load float, {tallies.GLOBAL} %lanewise.row")
         for at, line in enumerate(lines):
             if (callee := _CALLEE.search(line)) and callee[1] in users:
@@ -127,15 +160,9 @@ class _Counting(_Cutting):
 
     def _rewrite(self, number: int, marked: MarkedLoop, own: str) -> None:
         super()._rewrite(number, marked, own)
-        unmarked = f"store float 1.0, {_PRIVATE} {own}.given"  # The mark may be under an `if`.
-        self._allocate(f"{own}.given", "float")
-        self._start.append(unmarked)
-        self._lines[marked.call] = f"  store float {marked.factor}, {_PRIVATE} {own}.given"
         self._entering(marked).extend(
             (
-                f"{own}.rough = load float, {_PRIVATE} {own}.given",
                 f"{own}.factor = call float @{PREFIX}rounded(float {own}.rough)",
-                unmarked,
                 f"{own}.weight = fmul float {own}.factor, {self._weight_at(marked.call)}",
             )
         )

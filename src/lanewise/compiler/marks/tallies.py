@@ -8,11 +8,12 @@ from lanewise.compiler.marks.plan import PREFIX, SETTINGS_SYMBOL
 GLOBAL = "ptr addrspace(1)"
 _LOCAL_ID = "@_Z19get_local_linear_idv"
 _ONE, _INFINITY = 0x3F800000, 0x7F800000  # A float's bits are compared, because fast math assumes that it is finite.
+_GOLDEN = 0x61C88647  # 2^32 over the square of the golden ratio, whose multiples spread evenly
 _SLACK = 4  # units in the last place: OpenCL's division need not make n / n exactly 1
 
 
 def settings(marks: int) -> str:
-    constant = f"externally_initialized constant [{plan.LIMITS + marks} x i32] zeroinitializer, align 64"
+    constant = f"externally_initialized constant [{plan.CUTS + 2 * marks} x i32] zeroinitializer, align 64"
     return f"\n@{SETTINGS_SYMBOL} = protected addrspace(4) {constant}"
 
 
@@ -29,18 +30,31 @@ def _add(field: int, amount: str) -> str:
   store double %new{field}, {GLOBAL} %at{field}"""
 
 
-def _keep_most(field: int, of: int) -> str:
+def _keep_most(field: int, amount: str) -> str:
     return f"""\
   %at{field} = getelementptr double, {GLOBAL} %fields, i32 {field}
   %old{field} = load double, {GLOBAL} %at{field}
-  %new{field} = call double @llvm.maxnum.f64(double %old{field}, double %new{of})
+  %amount{field} = {amount} to double
+  %new{field} = call double @llvm.maxnum.f64(double %old{field}, double %amount{field})
   store double %new{field}, {GLOBAL} %at{field}"""
 
 
-def _clear(mark: int, field: int) -> str:
-    return f"""\
-  %at{mark}.{field} = getelementptr double, {GLOBAL} %row, i32 {1 + mark * plan.TALLY_FIELDS + field}
-  store double 0.0, {GLOBAL} %at{mark}.{field}
+def shaping() -> str:
+    """Each work-group rounds in its own way, so that small fractions of an iteration come out right on average."""
+    return f"""
+define internal i32 @{PREFIX}shaped(i32 %limit, float %slope, float %factor) alwaysinline {{
+  %group = call i32 @llvm.amdgcn.workgroup.id.x()
+  %hash = mul i32 %group, {_GOLDEN}
+  %high = lshr i32 %hash, 16
+  %whole = uitofp i32 %high to float
+  %dither = fmul float %whole, {2**-16:.16f}
+  %skipped = fsub float %factor, 1.0
+  %exact = call float @llvm.fmuladd.f32(float %slope, float %skipped, float %dither)
+  %loose = fptoui float %exact to i32
+  %more = freeze i32 %loose
+  %shaped = add i32 %limit, %more
+  ret i32 %shaped
+}}
 """
 
 
@@ -54,11 +68,6 @@ define internal {GLOBAL} @{PREFIX}row() alwaysinline {{
   %item = call i64 {_LOCAL_ID}()
   %row = getelementptr [{1 + marks * plan.TALLY_FIELDS} x double], {GLOBAL} %rows, i64 %item
   ret {GLOBAL} %row
-}}
-define internal void @{PREFIX}begin({GLOBAL} %row) alwaysinline {{
-  store float 1.0, {GLOBAL} %row
-{"".join(_clear(mark, field) for mark in range(marks) for field in (plan.OWN_ITERATIONS, plan.OWN_WEIGHTS))}\
-  ret void
 }}
 define internal float @{PREFIX}rounded(float %factor) alwaysinline {{
   %bits = bitcast float %factor to i32
@@ -100,10 +109,9 @@ count:
 judge:
   br i1 %runs, label %own, label %end
 own:
-{_add(plan.OWN_ITERATIONS, "uitofp i1 true")}
-{_add(plan.OWN_WEIGHTS, "fpext float %weight")}
-{_keep_most(plan.MOST_ITERATIONS, of=plan.OWN_ITERATIONS)}
-{_keep_most(plan.MOST_WEIGHTS, of=plan.OWN_WEIGHTS)}
+  %iterations = add i32 %done, 1
+{_keep_most(plan.MOST_ITERATIONS, "uitofp i32 %iterations")}
+{_keep_most(plan.MOST_FACTOR, "fpext float %factor")}
   %given = bitcast float %factor to i32
   %excess = sub i32 %given, {_ONE}
   %bad = icmp uge i32 %excess, {_INFINITY - _ONE}
