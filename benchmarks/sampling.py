@@ -1,7 +1,7 @@
 """Measures --sample and --sample-skip against full simulation, on the launches in large.py.
 
-    uv run python benchmarks/sampling.py
-    uv run python benchmarks/sampling.py --launches nbody spmv --sections accuracy
+    uv run python benchmarks/sampling.py --sections speed
+    uv run python benchmarks/sampling.py --sections accuracy --launches nbody spmv --machine hd7770 --scale 0.5
 
 A full simulation takes up to a few minutes, so its cycles and output are cached until the model or the launch changes.
 The exit status is 1 if an output is wrong or a target is missed.
@@ -12,8 +12,8 @@ import json
 import re
 import shutil
 import sys
-from functools import cache
-from hashlib import blake2b
+import zlib
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, mean
 from time import perf_counter
@@ -24,75 +24,103 @@ from speed import Benchmark, main, measure, row
 
 import lanewise
 from lanewise import cache as disk
+from lanewise.result import Estimate
 
 PACKAGE = Path(lanewise.__file__).parent
-MODES = {"--sample": {"sample": True}, "--sample-skip": {"sample_skip": True}}
 
 
 def digest(arguments):
-    state = blake2b(digest_size=16)
-    for argument in arguments:
-        state.update(argument.data if isinstance(argument, np.ndarray) else repr(argument).encode())
-    return state.hexdigest()
+    return [zlib.crc32(argument.data) for argument in arguments if isinstance(argument, np.ndarray)]
 
 
-def launch(command, name, **options):
-    """The result, and a digest of what it left in the buffers."""
-    arguments = large.LAUNCHES[name]()
-    return command(large.kernel_of(name), *arguments, **options), digest(arguments)
+def model():
+    """The source that decides a full simulation's cycles."""
+    folders = ("timing", "timing/gpu", "timing/memory", "timing/network", "machines", "isa/si", "isa/si/instructions")
+    return [path.read_bytes() for folder in folders for path in sorted((PACKAGE / folder).glob("*.py"))]
 
 
-@cache
-def reference(name):
-    """The cycles and output of a full simulation."""
-    files = [path for part in ("timing", "machines", "isa") for path in sorted((PACKAGE / part).rglob("*.py"))]
-    model = [path.read_bytes() for path in files if path.parent.name != "sampling"]
-    key = disk.key("full simulation", *model, large.kernel_of(name).code.image, digest(large.LAUNCHES[name]()))
+def reference(kernel, make_arguments, **machine):
+    """The cycles, instructions and output of a full simulation."""
+    arguments = make_arguments()
+    launch = [each for each in arguments if isinstance(each, int | tuple)], digest(arguments), machine
+    key = disk.key("full simulation", *model(), kernel.code.image, repr(launch))
     if not (known := disk.load(key)):
-        result, output = launch(lanewise.time, name)
-        disk.store(key, known := json.dumps([result.cycles, output]).encode())
+        result = lanewise.time(kernel, *arguments, **machine)
+        disk.store(key, known := json.dumps([result.cycles, result.wavefront_instructions, digest(arguments)]).encode())
     return json.loads(known)
 
 
-class Sampling(Benchmark):
+def machine_parser():
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--machine", default="hd7970")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--scale", type=float, help="the work, in multiples of the smallest launch's")
+    return parser
+
+
+class Errors(Benchmark):
+    def machine(self):
+        return {"machine": self.options.machine, "settings": dict(each.split("=", 1) for each in self.options.set)}
+
+    def compare(self, mode, launches):
+        """Each launch is a name, a kernel, a function that gives its arguments, and how to sample it."""
+        row(mode, "M instructions", "off by", "cycles off by", "interval", "timed")
+        errors, covered = [], []
+        for name, kernel, make_arguments, sampling in launches:
+            cycles, instructions, expected = reference(kernel, make_arguments, **self.machine())
+            result = lanewise.time(kernel, *(arguments := make_arguments()), **sampling, **self.machine())
+            if result.values_valid and digest(arguments) != expected:
+                sys.exit(f"{name}: {mode} left other values than a full simulation.")
+            estimate = result.estimate or Estimate(result.cycles, result.cycles, result.wavefront_instructions)
+            errors.append(100 * (result.cycles / cycles - 1))
+            covered.append(estimate.cycles_low <= cycles <= estimate.cycles_high)
+            row(
+                *(name[:15], f"{instructions / 1e6:.1f}", f"{result.wavefront_instructions / instructions - 1:+.2%}"),
+                f"{errors[-1]:+.2f}%",
+                f"{'' if covered[-1] else 'MISSED '}{estimate.cycles_high / result.cycles - 1:.2%}",
+                f"{estimate.timed_instructions / instructions:.1%}",
+            )
+        self.at_most(f"{mode}: mean error", mean(map(abs, errors)), 1, "%")
+        self.at_most(f"{mode}: worst error", max(map(abs, errors)), 5, "%")
+        self.at_least(f"{mode}: intervals that hold the truth", 100 * mean(covered), 90, "%")
+
+
+class Sampling(Errors):
+    def launches(self, **sampling):
+        for name in self.options.launches:
+            yield name, large.kernel_of(name), partial(large.LAUNCHES[name], self.options.scale or 1), sampling
+
     def accuracy(self):
-        """Cycles against full simulation"""
-        for mode, options in MODES.items():
-            row(mode, "full", "sampled", "error", "interval", "timed")
-            errors, covered = [], []
-            for name in self.options.launches:
-                (cycles, expected), (result, output) = reference(name), launch(lanewise.time, name, **options)
-                if result.values_valid and output != expected:
-                    sys.exit(f"{name}: {mode} left other values than a full simulation.")
-                estimate, error = result.estimate, result.cycles / cycles - 1
-                errors.append(100 * abs(error))
-                covered.append(estimate.cycles_low <= cycles <= estimate.cycles_high)
-                width = estimate.cycles_high / result.cycles - 1
-                share = estimate.timed_instructions / result.wavefront_instructions
-                row(name[:15], f"{cycles:,}", f"{result.cycles:,}", f"{error:+.2%}", f"{width:.2%}", f"{share:.1%}")
-            self.at_most(f"{mode}: mean error", mean(errors), 1, "%")
-            self.at_most(f"{mode}: worst error", max(errors), 5, "%")
-            self.at_least(f"{mode}: intervals that hold the truth", 100 * mean(covered), 90, "%")
+        """Cycles under --sample, against full simulation"""
+        self.compare("--sample", self.launches(sample=True))
+
+    def skipping(self):
+        """Cycles under --sample-skip, against full simulation"""
+        self.compare("--sample-skip", self.launches(sample_skip=True))
 
     def speed(self):
-        """--sample against `run` on one thread, host_seconds"""
+        """--sample against `run` on one thread, host_seconds of one run each, at full size unless --scale is given"""
         row("launch", "M instructions", "run s", "--sample s", "ratio")
         ratios = []
         for name in self.options.launches:
-            runs = [launch(lanewise.run, name, threads=1) for _ in range(self.repeats)]
-            samples = [launch(lanewise.time, name, sample=True) for _ in range(self.repeats)]
-            if len({output for _, output in runs + samples}) > 1:
+            kernel, results, outputs = large.kernel_of(name), [], []
+            for command in (partial(lanewise.run, threads=1), partial(lanewise.time, sample=True)):
+                arguments = large.LAUNCHES[name](self.options.scale or large.FULL_SIZE[name])
+                results.append(command(kernel, *arguments, **self.machine()))
+                outputs.append(digest(arguments))
+                del arguments  # They can take 3 GB.
+            if outputs[0] != outputs[1]:
                 sys.exit(f"{name}: --sample left other values than `run`.")
-            run, sample = (min(result.host_seconds for result, _ in each) for each in (runs, samples))
+            run, sample = (result.host_seconds for result in results)
             ratios.append(sample / run)
-            millions = runs[0][0].wavefront_instructions / 1e6
+            millions = results[0].wavefront_instructions / 1e6
             row(name[:15], f"{millions:.1f}", f"{run:.2f}", f"{sample:.2f}", f"{ratios[-1]:.2f}x")
         self.at_most("--sample against `run`", geometric_mean(ratios), 1.5)
 
     def product(self):
         """A 4096 x 4096 matrix product under --sample-skip"""
         began = perf_counter()
-        result = lanewise.time(large.kernel_of("sgemm"), *large.sgemm(4096), sample_skip=True)
+        result = lanewise.time(large.kernel_of("sgemm"), *large.sgemm((4096 / 896) ** 3), sample_skip=True)
         seconds = perf_counter() - began
         row("seconds", "instructions", "cycles", "interval")
         width = result.estimate.cycles_high / result.cycles - 1
@@ -116,6 +144,6 @@ class Sampling(Benchmark):
 
 
 if __name__ == "__main__":
-    launches = argparse.ArgumentParser(add_help=False)
+    launches = machine_parser()
     launches.add_argument("--launches", nargs="+", choices=list(large.LAUNCHES), default=list(large.LAUNCHES))
-    sys.exit(main(Sampling, ["accuracy", "speed", "product", "clpeak"], __doc__, [launches]))
+    sys.exit(main(Sampling, ["accuracy", "skipping", "speed", "product", "clpeak"], __doc__, [launches]))

@@ -17,7 +17,7 @@ from lanewise.isa.disassembler import decode_function
 from lanewise.isa.effects import MAX_OPERANDS, Space
 from lanewise.isa.instruction import Instruction
 
-_LOOPS = loops.run_groups, loops.start_group, loops.advance, loops.fast_forward, calls.entry
+_LOOPS = loops.run_groups, loops.start_group, loops.advance, loops.fast_forward, loops.pass_groups, calls.entry
 
 
 class Executable:

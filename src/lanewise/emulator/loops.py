@@ -1,7 +1,18 @@
 """Native code around the handlers: starting a work-group, running a batch, and working through a launch."""
 
 from lanewise.emulator.builder import Builder, Record, Variable
-from lanewise.emulator.state import FIRST_FAULT, LAUNCH, ORDERED, SHAPE, SKIPPABLE, STEP, WORKER, Registers, Status
+from lanewise.emulator.state import (
+    ERRAND,
+    FIRST_FAULT,
+    LAUNCH,
+    ORDERED,
+    SHAPE,
+    SKIPPABLE,
+    STEP,
+    WORKER,
+    Registers,
+    Status,
+)
 from lanewise.emulator.trace import BATCH_WORDS
 from lanewise.emulator.wavefront import Wavefront
 from lanewise.isa.values import U32, U64, Bool, minimum, select
@@ -144,6 +155,24 @@ def fast_forward(name: str, registers: Registers, width: int) -> str:
                 ended.set(ended.get() + U64(wavefront["status"] == Status.ENDED))
         used.set(used.get() + select(ended.get() == 0, done.get() * count // live.get(), longest.get() * count))
     return code.finish(minimum(used.get(), span))
+
+
+def pass_groups(name: str, registers: Registers, width: int) -> str:
+    """(worker, an ERRAND, how many) -> how many it started, or what `fast_forward` returned for a fault.
+
+    It runs them one after another, and stops after one that has not ended within the span.
+    """
+    code = Loop(name, 3, registers, width)
+    worker, address, count = code.arguments
+    errand = Record(code, ERRAND, address)
+    with code.count(count) as number:
+        place = code.now(errand["groups"] + number * 8)
+        code.now(code.call_address(errand["start_group"], worker, errand["first_wavefront"], code.load(U64, place)))
+        used = code.now(code.call_address(errand["fast_forward"], worker, errand["first_wavefront"], errand["span"]))
+        code.store(place, used)
+        with code.when(used >= errand["span"]):
+            code.leave(select(used == errand["span"], number + 1, used))
+    return code.finish(count)
 
 
 def run_groups(name: str, registers: Registers, width: int) -> str:

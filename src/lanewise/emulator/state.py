@@ -86,6 +86,15 @@ WAVEFRONT = _record(
 )
 """The head of a wavefront. Its registers follow: see `Registers`."""
 
+ERRAND = _record(
+    "start_group",  # This and the next are the addresses of those functions.
+    "fast_forward",
+    "first_wavefront",
+    "span",  # for each work-group, at the most
+    "groups",  # the address of their numbers, which are replaced by the spans that they used
+)
+"""Work-groups to run in one slot."""
+
 SHAPE = _record("wavefronts", "registers")
 """How a work-group starts. There are eight: bit d of the index is set for the last group in dimension d."""
 

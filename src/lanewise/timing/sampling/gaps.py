@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from heapq import heapify, heappop, heappush
-from itertools import pairwise
 from random import Random
 
 import numpy as np
 
+from lanewise.emulator.state import ERRAND, address_of, allocate_records
 from lanewise.timing.clock import Halt
-from lanewise.timing.sampling.residents import Reals, Residents
+from lanewise.timing.sampling.residents import Integers, Reals, Residents
 from lanewise.timing.sampling.windows import Window
 
 _PIECE = 1 << 20  # instructions that native code runs between two looks at the limits
@@ -36,6 +36,10 @@ class Emulation:
         self._drops = drops
         self._watch = watch
         self._forward = residents.stepper.bind("fast_forward")
+        self._pass = residents.stepper.bind("pass_groups")
+        self._errand = allocate_records(ERRAND)
+        for function in ("start_group", "fast_forward"):
+            self._errand[function] = residents.stepper.dispatch.executable.loops[function]
         self._random = Random(0)
         self._stride = 1
         self._variation = 0.0  # between neighbouring work-groups, squared and relative
@@ -66,14 +70,15 @@ class Emulation:
         last, usual_span = first + rounds * residents.slots, usual * residents.per_group
         while queue.started < last:
             stride = self._next_stride(usual, last - queue.started)
-            count = max(_PROBES_AT_ONCE, int(min(_PIECE / 8 / usual, 4096))) * stride
+            count = min(max(_PIECE / 8 / usual, residents.group_count / stride / 256), _PIECE / usual, 1 << 14)
+            count = max(_PROBES_AT_ONCE, int(count)) * stride
             count = min(count, (last - queue.started) // stride * stride)
             longest = int(usual_span * max(_LONG, residents.unstarted() / residents.slots / 16))
             before, mix_before = self.instructions(), residents.mix()
             spans = self._run_groups(slot, count, stride, longest)
             if self.debts:
                 break
-            usual_span = sum(spans) / len(spans)
+            usual_span = float(spans.mean())
             self._watch()
             has_drifted = not usual / 1.5 < (self.instructions() - before) / count < usual * 1.5
             if has_drifted or is_other_mix(residents.mix() - mix_before, mix):
@@ -87,38 +92,35 @@ class Emulation:
             self._stride = max(1, min(4 * self._stride, int(self.residents.group_count / probes)))
         return min(self._stride, left)
 
-    def _run_groups(self, slot: int, count: int, stride: int, longest: int) -> list[int]:
-        """Returns the spans of those that ran."""
-        queue, stepper = self.residents.queue, self.residents.stepper
-        first, spans = queue.started, []
-        groups: range | list[int] = range(first, first + count, stride)
+    def _run_groups(self, slot: int, count: int, stride: int, longest: int) -> Integers:
+        """Returns the spans of those that ran. They are fewer if one reaches the `longest`."""
+        queue, before = self.residents.queue, self._counts()
+        spans = np.arange(queue.started, queue.started + count, stride)  # Their numbers, until they have run.
         if stride > 1:  # At a fixed stride they might all be in one column.
-            groups = [group + self._random.randrange(stride) for group in groups]
-        before = self._counts()
-        start, first_wavefront = stepper.bind("start_group"), slot * self.residents.per_group
-        forward, place = (self._forward, first_wavefront) if longest <= _PIECE else (self.forward, slot)
-        for group in groups:
-            start(first_wavefront, group)
-            spans.append(span := forward(place, longest))
-            if not 0 <= span < longest:
-                break
-        if span < 0:
-            raise Halt("fault", ~span)
-        count = len(spans) * stride
-        queue.started += count
-        queue.finished += count
-        if span == longest:
-            self.debts[slot] = longest
+            spans += self._random.choices(range(stride), k=len(spans))
+        errand, piece, ran = self._errand[0], min(longest, _PIECE), 0
+        errand["first_wavefront"], errand["span"] = slot * self.residents.per_group, piece
+        while ran < len(spans) and not self.debts:
+            errand["groups"] = address_of(spans[ran:])
+            if (more := self._pass(address_of(self._errand), len(spans) - ran)) < 0:
+                raise Halt("fault", ~more)
+            ran += more
+            if spans[ran - 1] == piece < longest:
+                self._watch()
+                spans[ran - 1] += self.forward(slot, longest - piece)
+            if spans[ran - 1] == longest:
+                self.debts[slot] = longest
+        queue.started += ran * stride
+        queue.finished += ran * stride
         if self._drops:
-            self._note_dropped(spans, stride, self._counts() - before)
-        return spans
+            self._note_dropped(spans[:ran], stride, self._counts() - before)
+        return spans[:ran]
 
-    def _note_dropped(self, spans: list[int], stride: int, counts: Reals) -> None:
+    def _note_dropped(self, spans: Integers, stride: int, counts: Reals) -> None:
         """Differences between neighbours leave a steady trend out of the variance, as the probes follow that."""
         self.dropped += counts * (stride - 1)
         if len(spans) > 1:
-            mean = sum(spans) / len(spans)
-            variation = sum((one - other) ** 2 for one, other in pairwise(spans)) / 2 / (len(spans) - 1) / mean**2
+            variation = float(np.mean((np.diff(spans) / spans.mean()) ** 2)) / 2
             self._variation = max(variation, 0.75 * self._variation)
         self.count_variance += self._variation * float(counts[0].sum()) ** 2 / len(spans) * stride * (stride - 1)
 

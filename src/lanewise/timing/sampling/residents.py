@@ -1,5 +1,7 @@
 """The work-groups that are on the GPU, which the timing model hands to the emulator and takes back."""
 
+from statistics import fmean
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,7 @@ from lanewise.emulator.state import STEP, Status, address_of
 from lanewise.isa.instruction import Timing
 from lanewise.timing.clock import NEVER
 from lanewise.timing.gpu.launch import Launch
+from lanewise.timing.gpu.steps import LOCAL_MEMORY_UNIT, SIMD
 from lanewise.timing.gpu.units import Units
 from lanewise.timing.gpu.wavefront import PENDING, Wavefront
 from lanewise.timing.launch import EVENTS_PER_SLICE
@@ -15,6 +18,7 @@ from lanewise.timing.ledger import NO_WAVEFRONT
 Integers = NDArray[np.int64]
 Reals = NDArray[np.float64]
 
+_UNITS = SIMD, LOCAL_MEMORY_UNIT
 _BATCH_INSTRUCTIONS = 8  # Short, so that the emulator's state is nearly that of the timing model.
 
 
@@ -77,6 +81,29 @@ class Residents:
     def mix(self) -> Reals:
         """The instructions that the emulator has run, by how they are timed."""
         return np.bincount(self._classes, self.stepper.steps["executed"], len(Timing) + 1).astype(np.float64)
+
+    def executed(self) -> Reals:
+        """How often the emulator has run each instruction."""
+        return self.stepper.steps["executed"].astype(np.float64)
+
+    def issues(self) -> Reals:
+        """How often each has been timed."""
+        return np.array([int(account.issued) for account in self.launch.ledger.accounts], np.float64)
+
+    def loads(self) -> Reals:
+        """For how many cycles the SIMDs, and the local memories, have been at work on average."""
+        pools = [units for slot in self.queue.slots[: self.compute_units] for units in slot.compute_unit.pools]
+        copies = ([units.resources[unit] for units in pools] for unit in _UNITS)
+        return np.array([fmean(int(it.busy_cycles) / int(it.copies) for it in each) for each in copies])
+
+    def demands(self) -> Reals:
+        """A row for each of those: about how long each instruction occupies it."""
+        demands = np.zeros((len(_UNITS), len(self._classes)))
+        for step in self.launch.kernel.steps:
+            if step.unit in _UNITS:
+                replays = int(step.account.replays) / max(int(step.account.issued), 1)
+                demands[_UNITS.index(step.unit), step.index] = int(step.busy) * max(int(step.accesses), 1) + replays
+        return demands
 
     def suspend(self) -> None:
         """Takes every wavefront off the GPU, and waits for memory to answer."""

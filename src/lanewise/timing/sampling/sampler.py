@@ -1,6 +1,6 @@
 """Decides where the windows go."""
 
-from math import ceil, floor, sqrt
+from math import ceil, floor, inf, sqrt
 from time import monotonic
 
 import numpy as np
@@ -22,11 +22,12 @@ from lanewise.timing.sampling.totals import extrapolated, mix_distance
 from lanewise.timing.sampling.windows import Timer, Window
 
 _WARMING = 3  # slices
-_FIRST_WARMING = 8  # A launch starts with cold caches, and with its wavefronts in step.
-_UNSTEADY = 0.05  # After a window with a greater error, timing goes on.
+_FIRST_WARMING = 4  # A launch starts with cold caches, and with its wavefronts in step.
+_MOST_SETTLING = 10  # windows
+_UNSTEADY = 0.02  # After a window with a greater error, timing goes on.
 _MOST_UNSTEADY = 4  # windows in a row for which it does
-_TIMED_SHARE = 0.012  # of the instructions, where that is more than the fewest windows take
-_MOST_EVENTS = 1_500_000  # that this share may come to if the other work is dropped. A window has a quarter.
+_EVENTS_PER_INSTRUCTION = 0.002  # which take about a twentieth as long as emulating it
+_MOST_EVENTS = 600_000  # that this may come to if the other work is dropped
 _MOST_GAPS = 16  # in a launch that holds no surprise
 _GAP_ERROR = 0.005  # a gap's share of the launch, times the latest surprise
 _SMALL = 250_000  # instructions that are timed before any wavefront is moved on
@@ -47,11 +48,6 @@ def sample(
     return outcome, counters, estimate
 
 
-def _affordable(window: Window) -> float:
-    """In instructions like the window's."""
-    return _MOST_EVENTS * window.span.instructions / window.events
-
-
 class Sampler:
     def __init__(self, gpu: Gpu, launch: Launch, limits: Limits, progress: Progress | None, drops: bool) -> None:
         self._gpu = gpu
@@ -63,6 +59,7 @@ class Sampler:
         self._timer = Timer(self._residents, self._watch)
         self._emulation = Emulation(self._residents, drops, self._watch)
         self._timeline = Timeline()
+        self._cache_lines = sum(int(cache.tags.frames) for cache in gpu.memory.caches.values())
         self._gap: Gap | None = None  # that no window has followed yet
         self._has_gaps = False
         self._unsteady = 0
@@ -74,30 +71,64 @@ class Sampler:
     def run(self) -> Status:
         clock, queue, timer = self._gpu.clock, self._launch.dispatcher, self._timer
         timer.warm_up(_FIRST_WARMING)
+        if self._residents.unstarted():
+            timer.turn_over()
         if not clock.is_idle():
             self._warm = self._launch.counters()
-        window = timer.measure(0)
+        window = self._settled()
         while window and not clock.is_idle():
-            before = self._work()
-            if not (gap := self._leave_out(window)):
-                window = timer.measure(0)
-                continue
-            start, slices = timer.reading(), timer.warm_up(_WARMING)
-            if not self._residents.unstarted():
-                slices += timer.warm_further(self._dram_reads)
-            warming = timer.reading().since(start)
-            wanted = min(_TIMED_SHARE * (self._work() - before), _affordable(window) / 4)
-            window = timer.measure(wanted - warming.instructions)
-            self._timeline.close(gap, window)
-            self._gap = None
-            if window and gap.is_leap:
-                self._timeline.redo(warming, slices, window)
+            work, executed = self._work(), self._residents.executed()
+            if gap := self._leave_out(window):
+                gap.counts = self._residents.executed() - executed
+            window = self._after(gap, self._work() - work) if gap else timer.measure(0)
         timer.finish()
         if queue.finished != queue.groups:
             return "deadlock"
         self._gpu.memory.end_launch()
         timer.finish()
         return "finished"
+
+    def _settled(self) -> Window | None:
+        """Queues fill and wavefronts fall out of step only while they are timed, which can take many rounds."""
+        timer, window, trend = self._timer, self._timer.measure(0), 0.0
+        for _ in range(_MOST_SETTLING):
+            if not (window and window.is_full and timer.may_see_short_groups()):
+                break
+            before, window = window, timer.measure(0)
+            if window and timer.sees_short_groups():
+                change = window.cycles_per_instruction - before.cycles_per_instruction
+                if window.agrees_with(before) or change * trend < 0:
+                    break
+                trend = change
+        return window
+
+    def _after(self, gap: Gap, instructions: float) -> Window | None:
+        """The window that closes a gap of so many."""
+        timer, before = self._timer, gap.before
+        start, slices = timer.reading(), timer.warm_up(_WARMING if gap.is_leap else 0)
+        if not gap.is_leap:
+            timer.turn_over()
+        if not self._residents.unstarted():
+            slices += timer.refill(self._dram_reads, self._cache_lines)
+        least = self._budget(instructions) / before.events * before.span.instructions / 2
+        least = max(least, 0 if gap.is_leap else 1.4 * before.period)
+        warming, window, is_false = timer.reading().since(start), timer.measure(least), gap.is_leap
+        for _ in range(_MOST_UNSTEADY):
+            if not (window and window.is_full and window.error > max(_UNSTEADY, 2 * before.error)):
+                break
+            # The seam can upset the rate for many rounds.
+            so_far = timer.reading().since(start)
+            if later := timer.measure(least):
+                warming, window, is_false = so_far, later, later.is_full
+        self._timeline.close(gap, window)
+        self._gap = None
+        if window and is_false:
+            self._timeline.redo(warming, slices, window)
+        return window
+
+    def _budget(self, instructions: float) -> float:
+        """The events that may be spent on them, beyond those of the fewest windows."""
+        return min(_EVENTS_PER_INSTRUCTION * instructions, _MOST_EVENTS if self._drops else inf)
 
     def results(self) -> tuple[Counters, Estimate | None]:
         timed, timeline, emulation = self._launch.counters(), self._timeline, self._emulation
@@ -108,7 +139,8 @@ class Sampler:
         steps = self._launch.stepper.steps
         counts = np.rint(emulation.dropped + np.array([steps["executed"], steps["lanes"]])).astype(np.int64)
         total = extrapolated(self._warm, timed, counts, self._launch.stepper.dispatch.instructions, timeline)
-        error = timeline.error(sqrt(emulation.count_variance) / max(emulation.instructions(), 1))
+        empty_cycles = total.slots["no_wavefront"] / self._residents.compute_units
+        error = timeline.error(sqrt(emulation.count_variance) / max(emulation.instructions(), 1), empty_cycles)
         return total, Estimate(
             cycles_low=max(floor(total.cycles - error), 0),
             cycles_high=ceil(total.cycles + error),
@@ -128,8 +160,8 @@ class Sampler:
         self._unsteady = self._unsteady + 1 if window.is_full and window.error > _UNSTEADY else 0
         if 0 < self._unsteady <= _MOST_UNSTEADY:
             return None
-        are_short = window.span.groups >= residents.slots / 2
-        if are_short and window.is_full:
+        are_short = self._timer.sees_short_groups()
+        if are_short and window.is_full and window.span.groups:
             self._usual = window.span.instructions / window.span.groups
             if not self._has_straggler():
                 return self._pass_over(window)
@@ -151,8 +183,7 @@ class Sampler:
         if not self._usual or not window.is_full:  # Nothing says yet how long the launch is.
             return max(work * min(3, 20 * _GAP_ERROR / surprise), 8 * cost)
         whole = self._work() + self._usual * self._residents.unstarted()
-        budget = min(_TIMED_SHARE * whole, _affordable(window)) if self._drops else _TIMED_SHARE * whole
-        gaps = max(2, min(budget // cost, _MOST_GAPS / 4 if self._drops else _MOST_GAPS))
+        gaps = max(2, min(self._budget(whole) // (1.5 * window.events), _MOST_GAPS))
         return max(whole * min(1 / gaps, _GAP_ERROR / surprise), 3 * cost)
 
     def _pass_over(self, window: Window) -> Gap | None:
@@ -160,7 +191,7 @@ class Sampler:
         spared = 1.25 * window.span.groups / residents.slots + 1  # for the last window
         left = residents.unstarted() / residents.slots - spared
         rounds = int(min(self._length(window, self._work()) / self._usual / residents.slots + 1, left))
-        if rounds < _FEW_ROUNDS:
+        if rounds < max(_FEW_ROUNDS, spared):
             return None
         while not queue.vacant and not queue.clock.is_idle():
             queue.clock.run(NEVER, 1)
@@ -188,12 +219,14 @@ class Sampler:
         mark = self._work(), residents.unstarted()
         while True:
             before, mix, was_full = self._work(), residents.mix(), residents.unstarted() > 0
+            running = int(residents.running().sum())
             cycles = leap.step(self._step_cycles(window, elapsed))
             elapsed += cycles
             if was_full:
                 gap.instructions += self._work() - before
             else:
                 gap.tail_cycles += cycles
+                gap.tail_exposure += cycles * (running + int(residents.running().sum())) / 2
             self._watch()
             if (started := mark[1] - residents.unstarted()) >= residents.slots and residents.unstarted():
                 self._usual = (self._work() - mark[0]) / started
@@ -219,7 +252,7 @@ class Sampler:
     def _step_cycles(self, window: Window, elapsed: float) -> float:
         """Steps grow as a leap goes on, but stay well below the life of a work-group."""
         residents = self._residents
-        cycles = max(window.span.cycles / 2, elapsed / 8)
+        cycles = max(window.span.cycles, elapsed / 4)
         if not self._usual or not window.is_full:
             return cycles
         life = self._usual * residents.slots * window.cycles_per_instruction
@@ -228,7 +261,7 @@ class Sampler:
     def _plan_passing(self, leap: Leap, window: Window, instructions: float) -> None:
         """Long work-groups are worth passing over only to drop them. Those that are resident are replaced after it."""
         residents, usual = self._residents, self._usual
-        if not self._drops or not usual or self._has_straggler():
+        if not usual or self._has_straggler():
             return
         rounds = int(min(instructions / usual, residents.unstarted() - 2 * residents.slots) / residents.slots)
         if rounds > 0:

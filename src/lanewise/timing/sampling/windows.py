@@ -1,7 +1,7 @@
 """A window: a stretch that is timed, first to warm the caches and queues, and then to measure."""
 
+from collections import deque
 from collections.abc import Callable
-from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +11,21 @@ from lanewise.timing.ledger import DISPATCH, NO_WAVEFRONT
 from lanewise.timing.sampling.residents import Integers, Reals, Residents
 
 _SLICES = 6  # that are measured, at the least
-_MOST_SLICES = 24  # unless more are asked for
+_ROUNDS = 2  # that are measured at the least, if work-groups are short
+_PATIENCE = 4  # times either of those, for which a window waits for a steady rate
+_SHORT = 300  # instructions in a wavefront of a short work-group, at the most
+_RECENT_SLICES = 20
 _SLICE_INSTRUCTIONS = 16  # for each running wavefront. A slice also ends when half of the slots have turned over.
 _SHORTEST_SLICE = 3000  # instructions
 _LONGEST_WARMING = 300_000  # instructions
 _FEW_MISSES = 30
 _EVENTS_PER_POINT = 500
 _ALIKE = 0.1  # Rates that differ by less than this share are taken to be one.
-_STEADY = 0.01  # a relative error that is good enough
+_STEADY = 0.006  # a relative error that is good enough
+_AGREEMENT = 0.004
+_SATURATED = 0.9
+_GRID = 128
+_LAGS = np.arange(_GRID // 4, 3 * _GRID // 4 + 1)
 
 
 class Slice(NamedTuple):
@@ -38,6 +45,8 @@ class Reading(NamedTuple):
     idle_slots: int  # in which a pool had no wavefront
     wavefront_cycles: int
     mix: Reals
+    issues: Reals
+    loads: Reals
 
     def since(self, earlier: "Reading") -> "Reading":
         return Reading(*(now - then for now, then in zip(self, earlier, strict=True)))  # type: ignore[operator]
@@ -49,14 +58,28 @@ class Window:
         self.slices = slices
         self.events = len(points) * _EVENTS_PER_POINT  # which is what it cost the host
         self.is_full = residents.unstarted() > 0  # Work-groups waited throughout.
+        self.has_turned_over = span.groups >= residents.slots
         self.wavefronts = int(residents.running().sum())  # at its end
-        self.cycles_per_instruction, self.error = _slope(points)
+        self.cycles_per_instruction, self.error, self.period = _slope(points)
+        self._demands: Reals = residents.demands()[span.loads.argmax()]  # on the busier unit
         ranks, exposure, instructions = map(np.concatenate, zip(*slices, strict=True))
         exposure, instructions = (np.bincount(ranks, each).astype(np.float64) for each in (exposure, instructions))
         (seen,) = exposure.nonzero()
         every = np.arange(residents.slots * residents.per_group + 1)
         self.rates: Reals = np.interp(every, seen, _pooled(instructions[seen], exposure[seen]))
         """Instructions a cycle for one wavefront, by its work-group's rank."""
+
+    def pace(self, counts: Reals) -> float:
+        """Cycles for each of these instructions. If a unit was never idle, they depend on how many need it."""
+        span = self.span
+        if not self.is_full or span.loads.max() < _SATURATED * span.cycles or not self._demands @ span.issues:
+            return self.cycles_per_instruction
+        pace = span.cycles * float(self._demands @ counts / (self._demands @ span.issues) / max(counts.sum(), 1))
+        return max(pace, _SATURATED * self.cycles_per_instruction)  # Below that, something else may be the limit.
+
+    def agrees_with(self, other: "Window") -> bool:
+        difference = abs(self.cycles_per_instruction / other.cycles_per_instruction - 1)
+        return difference <= max(_AGREEMENT, min(self.error, other.error))
 
     def expected(self, slices: list[Slice]) -> float:
         """The instructions that those slices would have issued at this window's rates."""
@@ -79,6 +102,12 @@ class Timer:
         self._clock = residents.queue.clock
         self._watch = watch
         self._points: list[tuple[int, int]] = []  # of instructions and cycles
+        self._recent = deque[tuple[int, int]](maxlen=_RECENT_SLICES)  # each slice's instructions and finished groups
+
+    def sees_short_groups(self) -> bool:
+        """Whether a window can afford to cover their whole lives."""
+        instructions, groups = map(sum, zip(*self._recent, strict=True))
+        return bool(instructions <= _SHORT * self._residents.per_group * groups)
 
     def reading(self) -> Reading:
         residents, launch, now = self._residents, self._residents.launch, self._clock.now
@@ -86,21 +115,32 @@ class Timer:
             pool.charge_idle_turns(now + 1)
         idle = launch.ledger.nobody.slots[DISPATCH] + launch.ledger.nobody.slots[NO_WAVEFRONT]
         wavefront_cycles = sum(pool.wavefront_cycles() for pool in launch.pools)
-        return Reading(now, residents.issued(), residents.queue.finished, idle, wavefront_cycles, residents.mix())
+        totals = now, residents.issued(), residents.queue.finished, idle, wavefront_cycles
+        return Reading(*totals, residents.mix(), residents.issues(), residents.loads())
 
     def warm_up(self, slices: int) -> list[Slice]:
         return [self._slice() for _ in range(slices) if not self._clock.is_idle()]
 
-    def warm_further(self, misses: Callable[[], int]) -> list[Slice]:
-        """A few wavefronts take long to fill the caches, so this goes on in ever longer stages while misses fall."""
-        residents, slices, began, before = self._residents, list[Slice](), self._residents.issued(), inf
-        while residents.issued() - began < _LONGEST_WARMING and not self._clock.is_idle():
-            missed, issued = misses(), residents.issued()
-            slices += self.warm_up(max(len(slices), 3))
-            rate = (misses() - missed) / max(residents.issued() - issued, 1)
-            if misses() - missed < _FEW_MISSES or rate > 0.97 * before:
+    def may_see_short_groups(self) -> bool:
+        """They all start together, so none may have ended yet."""
+        residents = self._residents
+        return self.sees_short_groups() or residents.issued() < _SHORT * residents.slots * residents.per_group
+
+    def turn_over(self) -> None:
+        """Goes on until a round of short work-groups has finished."""
+        queue = self._residents.queue
+        enough = queue.finished + self._residents.slots
+        while queue.finished < enough and self.may_see_short_groups() and not self._clock.is_idle():
+            self._slice()
+
+    def refill(self, misses: Callable[[], int], lines: int) -> list[Slice]:
+        """A few wavefronts take long to warm the caches. This goes on until misses are rare, or have filled them."""
+        residents, slices = self._residents, list[Slice]()
+        most_issued, most_misses = residents.issued() + _LONGEST_WARMING, misses() + lines
+        while residents.issued() < most_issued and (missed := misses()) < most_misses:
+            slices += self.warm_up(3)
+            if misses() - missed < _FEW_MISSES:
                 break
-            before = rate
         return slices
 
     def measure(self, instructions: float) -> Window | None:
@@ -110,12 +150,16 @@ class Timer:
         while not self._clock.is_idle():
             waiting = self._residents.unstarted()
             slices.append(self._slice())
-            if len(slices) < _SLICES:
+            length = len(slices) / _SLICES
+            if self._residents.unstarted() and self.sees_short_groups():
+                rounds = (self._residents.queue.finished - start.groups) / self._residents.slots
+                length = min(rounds / _ROUNDS, len(slices) / 4)
+            if length < 1:
                 continue
             if 0 < self._residents.unstarted() < 0.6 * waiting:
                 break  # Another slice might reach into the launch's tail.
-            is_steady = len(slices) >= _MOST_SLICES or _slope(self._points)[1] <= _STEADY
-            if is_steady and self._residents.issued() - start.instructions >= instructions:
+            is_long = self._residents.issued() - start.instructions >= instructions
+            if is_long and (length >= _PATIENCE or _slope(self._points)[1] <= _STEADY):
                 break
         if self._residents.issued() == start.instructions or not any(each.exposure.any() for each in slices):
             return None
@@ -129,8 +173,11 @@ class Timer:
         residents, clock, queue = self._residents, self._clock, self._residents.queue
         ranks, running, traced, began = residents.ranks(), residents.running(), residents.traced(), clock.now
         wavefronts = residents.slots * residents.per_group if residents.unstarted() else int(running.sum())
-        issued = residents.issued()
-        least, enough, turned_over = issued + _SHORTEST_SLICE, issued + _SLICE_INSTRUCTIONS * wavefronts, queue.finished
+        length = _SLICE_INSTRUCTIONS * wavefronts
+        if not residents.unstarted():  # Few wavefronts are cheap to follow for long enough to see their rare misses.
+            length = max(length, min(3 * length, 4 * _SHORTEST_SLICE))
+        first = issued = residents.issued()
+        least, enough, turned_over = first + _SHORTEST_SLICE, first + length, queue.finished
         while not clock.is_idle() and (
             issued < least or (issued < enough and 2 * (queue.finished - turned_over) < residents.slots)
         ):
@@ -139,6 +186,7 @@ class Timer:
             self._points.append((issued, clock.now))
             if len(self._points) % 16 == 0:
                 self._watch()
+        self._recent.append((issued - first, queue.finished - turned_over))
         return Slice(ranks, (running + residents.running()) / 2 * (clock.now - began), residents.traced() - traced)
 
 
@@ -152,13 +200,18 @@ def _pooled(instructions: Reals, exposure: Reals) -> Reals:
     return rates
 
 
-def _slope(points: list[tuple[int, int]]) -> tuple[float, float]:
-    """Cycles for each instruction, by least squares, and the relative error that the wavering about it suggests."""
+def _slope(points: list[tuple[int, int]]) -> tuple[float, float, float]:
+    """Cycles for each instruction, their relative error, and the instructions after which progress repeats.
+
+    Wavefronts that are in step, and refreshes of DRAM, make progress come in waves. So this looks for the length of
+    stretch whose cycles depend least on where in the window it starts, which is a whole number of those waves.
+    """
     instructions, cycles = np.array(points, np.float64).T
-    duration = cycles[-1] - cycles[0]
-    overall = duration / max(instructions[-1] - instructions[0], 1)
-    instructions, cycles = instructions - instructions.mean(), cycles - cycles.mean()
-    if (covariance := float(instructions @ cycles)) <= 0:
-        return overall, 1.0
-    slope = float(cycles @ cycles) / covariance
-    return slope, 1.5 * float((cycles - slope * instructions).std()) / duration
+    grid, step = np.linspace(instructions[0], instructions[-1], _GRID + 1, retstep=True)
+    curve = np.interp(grid, instructions, cycles)
+    slopes = np.append(curve, np.full(_GRID, np.nan))[_LAGS[:, None] + np.arange(_GRID + 1)] - curve
+    slopes /= _LAGS[:, None] * (step or 1)
+    means = np.maximum(np.nanmean(slopes, axis=1), 1e-9)
+    errors = np.nanstd(slopes, axis=1) / means / 2 * np.sqrt(_GRID / (_GRID - _LAGS))
+    best = errors.argmin()
+    return float(means[best]), float(errors[best]), float(_LAGS[best] * step)
