@@ -142,8 +142,10 @@ class Cache(EntryPoint):
             self._unused.remove(address)
             self.useful_prefetches += 1 if was_there else 0
         if is_read and self.prefetcher is not None:
+            # Not a product: one of long integers looks for Ctrl-C, and compiled code aborts if it finds it.
+            lines = int(ADDRESS_SPACE // self.line_bytes)
             for line in self.prefetcher.predict(self.tags.line_of(address), was_there):
-                if 0 <= line * int(self.line_bytes) < ADDRESS_SPACE:
+                if 0 <= line < lines:
                     self._consider(self.tags.address_of(line), now)
 
     def _consider(self, address: i64, now: i64) -> None:
