@@ -32,7 +32,7 @@ class Phase(Struct, frozen=True):
     name: str
     kind: Literal["stage", "memory", "wait"] = "stage"  # In `memory`, the hierarchy has its access.
     meaning: str = ""
-    cause: str = ""  # a key of the result's stall breakdown, whose name, meaning and colour it then takes
+    cause: str = ""  # a key of the result's stall breakdown, whose colour it takes, and its words if it has no meaning
 
 
 class Core(Struct, frozen=True):

@@ -59,7 +59,7 @@ def rows_of(window, core):
         thread, code, mask, _, is_squashed, cycle, count = words[at : at + 7]
         entered, end = {}, at + 7 + 2 * count
         for place in range(at + 7, end, 2):
-            entered[phases[words[place]]["name"]] = origin + cycle
+            entered.setdefault(phases[words[place]]["name"], origin + cycle)
             cycle += words[place + 1]
         at = end
         yield Row(

@@ -128,10 +128,9 @@ def test_view_names_its_page_and_reads_a_file_that_windows_saved(command, make, 
 
 
 @pytest.fixture
-def traced(make, sim):
-    return make("time", sim, *SMALL, "--perfetto", sim.with_name("a.trace")).json["launches"][0], sim.with_name(
-        "a.trace"
-    )
+def traced(command, sim):
+    command("time", sim, *SMALL, "--perfetto", sim.with_name("a.trace"), "--json", sim.with_name("a.json"))
+    return json.loads(sim.with_name("a.json").read_text())["launches"][0], sim.with_name("a.trace")
 
 
 def test_the_perfetto_file_has_the_launch_and_each_work_group_on_tracks_without_overlaps(traced):

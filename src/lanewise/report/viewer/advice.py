@@ -98,7 +98,7 @@ def _of_launch(result: TimedResult) -> Weighed:
     )
     if busy.get("local_memory", 0) >= 0.6 and replays < accesses / 2:
         finding = f"The banks of local memory are busy {percent(busy['local_memory'])} of the time, with few conflicts."
-        change = "Use each value that is read more than once: let a work-item compute several results in registers."
+        change = "Reuse what is read: let each work-item compute several results in registers."
         yield busy["local_memory"], at_most_of("local_instructions", finding, change)
     if busy.get("dram", 0) >= 0.6 and not any(scattered(result, line) for line in result.lines[:8]):
         finding = f"DRAM is busy {percent(busy['dram'])} of the time, and the accesses are coalesced."

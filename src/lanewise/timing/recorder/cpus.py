@@ -23,7 +23,7 @@ _PHASES = (
     *map(Phase, ("issue", "execute")),
     Phase("memory", "memory"),
     Phase("writeback"),
-    Phase("older ones", "wait", "done, and waiting for older micro-operations to commit"),
+    Phase("older work", "wait", "done, and waiting for older micro-operations to commit"),
     Phase("commit"),
 )
 _FETCH, _DECODE, _DISPATCH, _OPERANDS, _ISSUE, _EXECUTE, _MEMORY, _WRITEBACK, _OLDER, _COMMIT = range(len(_PHASES))

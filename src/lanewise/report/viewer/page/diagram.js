@@ -43,7 +43,7 @@ class Diagram {
     const isLost = isNew || row < this.top || row >= this.top + count;
     if (isLost) this.top = clamp(row - Math.floor(count * 0.4), 0, Math.max(rows.length - count, 0));
     const seen = rows.slice(this.top, this.top + count), middle = seen[Math.floor(seen.length * 0.4)];
-    const [before, after] = this.kind.core.out_of_order ? [middle.order - middle.start + 4, middle.end - middle.order + 4] : [8, 12];
+    const [before, after] = this.kind.core.out_of_order ? [middle.order - middle.start, middle.end - middle.order].map(cycles => Math.min(cycles, 16) + 3) : [8, 12];
     if (isNew) {
       // The longest few gaps may run out of sight, or one miss would squeeze every stage to nothing.
       const gaps = seen.slice(1).map((each, place) => each.order - seen[place].order).sort((one, other) => one - other);

@@ -51,7 +51,10 @@ class Hierarchy {
   _networkLinks() {
     return [...this._layout.networks].flatMap(([name, { network, pointOf }]) => network.links.flatMap(([source, destination], place) => {
       const [from, to] = [pointOf(source), pointOf(destination)];
+      // On a mesh the links to the end nodes cross everything, so only those of the chosen module stand out.
+      const end = from?.isBar || to?.isBar ? null : [from, to].find(point => point?.module);
       return from && to ? {
+        end,
         name: `${source} → ${destination}:`,
         load: interval => this.traffic.load(`network ${name}`, place, interval),
         element: svg("path.link", { d: pathOf(curveBetween(from, to)) }),
@@ -84,7 +87,8 @@ class Hierarchy {
   _update() {
     const { traffic, cycle, flying, _layout: layout } = this, interval = traffic.intervalAt(cycle), waiting = this.waitingAt(cycle);
     const during = `in cycles ${grouped(interval.from)} to ${grouped(interval.to)}`;
-    for (const { name, load, element } of this._links) {
+    for (const { name, load, element, end } of this._links) {
+      element.classList.toggle("faint", Boolean(end) && end.number !== this.chosen);
       element.style.cssText = `${heat(load(interval))}; stroke-width: ${1.25 + 2.5 * load(interval)}`;
       element.dataset.tip = `${name} busy ${percent(load(interval))} ${during}`;
     }

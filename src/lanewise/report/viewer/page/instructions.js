@@ -46,7 +46,8 @@ class Instructions {
     const rows = this._rows, steps = [];
     for (let place = at + 7, from = start; place < at + 7 + 2 * rows[at + 6]; place += 2) {
       const isUnfinished = rows[place + 1] < 0, to = isUnfinished ? Math.max(this._end, from + 1) : from + rows[place + 1];
-      steps.push({ phase: this.phases[rows[place]], from, to, isUnfinished });
+      const phase = this.phases[rows[place]];
+      steps.push({ phase, from: steps.at(-1)?.phase === phase ? steps.pop().from : from, to, isUnfinished });
       if (isUnfinished) break;
       from = to;
     }
@@ -84,7 +85,7 @@ class Instructions {
 }
 
 function describedPhase(phase, core, causes) {
-  if (phase.cause) return { ...phase, tone: "grey", ...causes[phase.cause] };
+  if (phase.cause) return { ...phase, tone: "grey", ...causes[phase.cause], ...(phase.meaning && phase) };
   const letter = STAGE_LETTERS[phase.name] ?? phase.name[0].toUpperCase();
   const names = core.phases.map(each => each.name), isEarly = names.indexOf(phase.name) < names.indexOf("issue");
   const isWork = ["execute", "banks", "local", "shared"].includes(phase.name), isFront = isEarly && phase.kind === "stage";

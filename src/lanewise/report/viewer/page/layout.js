@@ -55,12 +55,15 @@ class Layout {
   constructor(memory, room) {
     const { boxes, units, levels } = levelsOf(memory);
     Object.assign(this, { memory, boxes, units, levels, networks: new Map(), _routes: new Map() });
-    this.width = Math.max(room, largest(levels.map(groups => sum(groups.map(group => group.length * LEAST_BOX + GROUP_GAP)))));
+    // A row that is too long scrolls, and the others stay in sight.
+    const widthOf = groups => Math.max(room, sum(groups.map(group => group.length * LEAST_BOX + GROUP_GAP)));
+    this.width = largest(levels.map(widthOf));
+    this._room = room;
     let y = 18 + BOX_HEIGHT / 2;
     for (const groups of levels) {
       const names = new Set(groups.flat().map(box => box.module?.network).filter(name => name && memory.networks[name] && !this.networks.has(name)));
-      y += largest([...names].map((name, place) => this._placeNetwork(name, y, (place * this.width) / names.size, this.width / names.size)));
-      spread(groups, this.width);
+      y += largest([...names].map((name, place) => this._placeNetwork(name, y, (place * room) / names.size, room / names.size)));
+      spread(groups, widthOf(groups));
       for (const box of groups.flat()) box.y = y;
       y += BOX_HEIGHT + LEVEL_GAP - 14 * (groups === levels[0]);
     }
@@ -79,7 +82,7 @@ class Layout {
   /** A crossbar or a bus that has its row to itself spans just what is joined to it. */
   _fitBar({ switches, boxes }) {
     const [bar] = switches.values();
-    if (!bar?.isBar || bar.width < this.width - 8) return;
+    if (!bar?.isBar || bar.width < this._room - 8) return;
     const left = boxes.reduce((least, box) => Math.min(least, box.x - box.width / 2), Infinity);
     const right = largest(boxes.map(box => box.x + box.width / 2));
     Object.assign(bar, { x: (left + right) / 2, width: right - left + 1 });

@@ -30,11 +30,11 @@ function costList(profile, name, parts, label, text, choose) {
   const measures = MEASURES.filter(measure => profile.parts.some(part => part[measure.key] != null));
   const hasFiles = name === "lines" && Object.keys(profile.sources).length > 1;
   const rows = parts.map((part, place) => {
-    const cost = total(part.slots), isUsed = cost > 0 || part.issued > 0, style = cost ? `--heat: ${4 + (96 * cost) / most}%` : null;
+    const cost = total(part.slots), isUsed = cost > 0 || part.issued > 0, style = cost ? `--share: ${cost / most}` : null;
     return html(isUsed ? "div.row" : "div.row.unused", { role: "option", "data-item": place, tabindex: place ? -1 : 0, style },
       html("span.place", label(part)),
       text(part),
-      isUsed && [measures.map(it => measured(it, part)), html("span.share.number", percent(cost, profile.charged)), stack(profile, part.slots, most)]);
+      isUsed && [measures.map(it => measured(it, part)), html("span.share.number", percent(cost, profile.charged)), stack(profile, part.slots)]);
   });
   const heading = html("div.row.head", { "aria-hidden": true }, html("span"), html("span"),
     measures.map(it => html("span.number", { "data-tip": it.meaning }, it.name)), html("span.number", "time"), html("span", "causes"));
