@@ -7,6 +7,7 @@ The exit status is 1 if an output is wrong, a cycle count changes, or a target i
 """
 
 import json
+import resource
 import shutil
 import sys
 import tempfile
@@ -26,6 +27,10 @@ LANEWISE = [sys.executable, "-m", "lanewise"]
 SHOW = """tab => { tab.click(); return new Promise(done => requestAnimationFrame(() => setTimeout(done))); }"""
 
 
+def children_seconds():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 class Benchmark(speed.Benchmark):
     def __init__(self, kernels, repeats):
         super().__init__(kernels, repeats)
@@ -33,7 +38,9 @@ class Benchmark(speed.Benchmark):
         self.folder = Path(self._scratch.name)
 
     def simulate(self, verb, *words):
+        before = children_seconds()
         run = measure([*LANEWISE, verb, "--json", "result.json", *words], self.folder)
+        run.seconds = children_seconds() - before
         document = json.loads((self.folder / "result.json").read_text())
         result = document.get("cpu") or document["launches"][0]
         run.host_seconds, run.cycles = result["host_seconds"], result["cycles"]
@@ -42,7 +49,7 @@ class Benchmark(speed.Benchmark):
         return run
 
     def recording(self):
-        """With --html against without: the whole command, and host_seconds"""
+        """With --html against without: the whole command's CPU time, and host_seconds"""
         runs = {kernel: ("time", WORKLOADS / f"{kernel}.sim") for kernel in self.kernels}
         runs["Mini"] = ("minigpu", "--prog", MINI, "--grid", "4096", "--block", "256", "--memory-words", "4194304")
         runs["CPU sort"] = ("time", "--cpu", "--", cpu.build("sort", self.folder), "1")
@@ -87,26 +94,32 @@ class Benchmark(speed.Benchmark):
             "widest, CPU": ("time", *widest, "--cpu", "--", cpu.build("sort", self.folder), "1"),
         }
         views, page, sizes, times = ("Overview", "Source", "Pipeline", "Memory"), self.folder / "page.html", [], []
-        row("run", "MB", *views)
+        row("run", "MB", *views, "most CPU s")
         with sync_playwright() as playwright:
             chromium = shutil.which("chromium") or sys.exit("chromium is missing: apt-get install chromium")
             browser = playwright.chromium.launch(executable_path=chromium)
             for name, (verb, *words) in runs.items():
                 self.simulate(verb, "--html", page, *words)
-                seconds = [min(opened(browser, page, view) for _ in range(self.repeats)) for view in views]
+                best = [min(opened(browser, page, view) for _ in range(self.repeats)) for view in views]
+                seconds, drawing = zip(*best, strict=True)
                 sizes.append(page.stat().st_size / 1e6)
                 times += seconds
-                row(name, f"{sizes[-1]:.1f}", *(f"{each:.2f}" for each in seconds))
+                row(name, f"{sizes[-1]:.1f}", *(f"{each:.2f}" for each in (*seconds, max(drawing))))
         self.at_most("the largest page", max(sizes), 20, " MB")
         self.at_most("the slowest view to open", max(times), 2, " s")
 
 
 def opened(browser, page, view):
+    """The seconds, and the CPU time of the tab's process."""
     with browser.new_page(viewport={"width": 1440, "height": 900}) as tab:
+        tools = tab.context.new_cdp_session(tab)
+        tools.send("Performance.enable")
         started = time.perf_counter()
         tab.goto(page.as_uri())
         tab.eval_on_selector(f'[data-item="{view}"]', SHOW)
-        return time.perf_counter() - started
+        seconds = time.perf_counter() - started
+        metrics = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
+        return seconds, metrics["ProcessTime"]
 
 
 if __name__ == "__main__":

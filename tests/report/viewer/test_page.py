@@ -333,6 +333,9 @@ def test_the_other_devices(command, make, browse, tmp_path, device):
             assert texts(tab, ".figures b") == [
                 f"{launch['cpu'][key]:,}" for key in ("cycles", "instructions", "work_groups")
             ]
+            place, line = max(launch["cpu"]["lines"].items(), key=lambda item: sum(item[1]["slots"].values()))
+            assert texts(show(tab, "Source"), f"#lines {CHOSEN} .place") == [place.partition(":")[2]]
+            assert texts(tab, "#detail .facts b")[1] == f"{line['instructions']:,}"
         else:
             assert ["CPU", "", f"{groups} ({percent(groups, 16)})"] in cells(tab, ".bars tr")
 

@@ -1,15 +1,20 @@
 """The cores' time as the page shows it, for programs and for the CPU's part of a launch."""
 
 from collections.abc import Iterator, Mapping
+from itertools import starmap
+
+from msgspec.structs import replace
 
 from lanewise.counters import CacheCounters
 from lanewise.cpu_counters import CPU_CAUSES
+from lanewise.recording import Listing
 from lanewise.report.cpu import verdict
 from lanewise.report.cpu_stack import bound_by, busy_slots, cause_name, cpi, worst_stall
 from lanewise.report.sampling import NOT_VALID
+from lanewise.report.viewer.kernels import sources_of
 from lanewise.report.viewer.model import Advice, Bar, Bars, Cause, Figure, Part, Profile, duration
 from lanewise.report.words import counted, percent, printable, scaled
-from lanewise.result import TimedSharedResult
+from lanewise.result import CpuLine, TimedSharedResult
 from lanewise.timing.cpu.result import TimedCpuResult
 
 _TONES = {
@@ -59,8 +64,9 @@ def program_profile(result: TimedCpuResult) -> Profile:
     )
 
 
-def cpu_part_profile(result: TimedSharedResult, shape: str) -> Profile:
+def cpu_part_profile(result: TimedSharedResult, shape: str, listing: Listing | None) -> Profile:
     cpu, caches = result.cpu, result.cpu.caches or result.caches
+    lines = sorted(starmap(_line, cpu.lines.items()), key=lambda line: -sum(line.slots.values()))
     return Profile(
         name=f"{result.kernel} (cpu)" if result.device == "cpu" else f"{result.kernel} (fused, the CPU's part)",
         core="CPU",
@@ -76,12 +82,19 @@ def cpu_part_profile(result: TimedSharedResult, shape: str) -> Profile:
         ],
         slot_name="dispatch slots",
         slots=_busy(cpu.slots),
-        charged=0,
+        charged=busy_slots(cpu.slots),
         causes=_CAUSES,
         hit_rates=_hit_rates(caches),
         charts=[chart] if (chart := _caches(caches)).bars else [],
-        parts=[],
+        parts=lines,
+        sources=sources_of(lines, listing),
     )
+
+
+def _line(place: str, line: CpuLine) -> Part:
+    file, _, number = place.rpartition(":")
+    part = Part(line.source[:_LONGEST_NAME], line.slots, line.instructions)
+    return replace(part, file=file, line=int(number)) if number.isdecimal() else part
 
 
 def _busy(slots: Mapping[str, int]) -> dict[str, int]:

@@ -21,7 +21,7 @@ def profiles_of(result: TimedResult, launches: int = 1, listing: Listing | None 
         return [profile]
     from lanewise.report.viewer.cpus import cpu_part_profile
 
-    on_cpu = cpu_part_profile(result, profile.shape)
+    on_cpu = cpu_part_profile(result, profile.shape, listing)
     if result.device == "cpu":
         return [replace(on_cpu, problems=profile.problems, notes=profile.notes)]
     headline, _, rest = verdict(result).partition("; ")

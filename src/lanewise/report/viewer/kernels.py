@@ -41,6 +41,7 @@ def profile_of(result: TimedResult, launches: int = 1, listing: Listing | None =
         " \N{MULTIPLICATION SIGN} ".join(f"{extent:,}" for extent in size[: 1 + _last_used(result.global_size)])
         for size in (result.global_size, result.local_size)
     )
+    lines = [_line(line) for line in result.lines]
     moved = result.dram_read_bytes + result.dram_written_bytes
     reads = {name: (cache.hits, cache.hits + cache.misses) for name, cache in result.caches.items()}
     return Profile(
@@ -70,9 +71,9 @@ def profile_of(result: TimedResult, launches: int = 1, listing: Listing | None =
         ),
         occupancy=replace(result.occupancy, limiter=_limiter(result, is_mini)),
         words=resources | ({"wavefronts": "warps", "a compute unit": "the SM"} if is_mini else {}),
-        parts=[_line(line) for line in result.lines],
+        parts=lines,
         code=list(_code(listing)) if listing else [],
-        sources=_sources(result, listing),
+        sources=sources_of(lines, listing),
     )
 
 
@@ -143,12 +144,12 @@ def _code(listing: Listing) -> Iterator[Part]:
         yield part
 
 
-def _sources(result: TimedResult, listing: Listing | None) -> dict[str, list[tuple[int, str]]]:
+def sources_of(parts: list[Part], listing: Listing | None) -> dict[str, list[tuple[int, str]]]:
     """Without a listing, only the lines that ran are known."""
     files: dict[str, dict[int, str]] = {}
-    for line in result.lines:
-        if line.file is not None and line.line is not None:
-            files.setdefault(line.file, {})[line.line] = line.source
+    for part in parts:
+        if part.file is not None and part.line is not None:
+            files.setdefault(part.file, {})[part.line] = part.text
     for name, shown in files.items():
         if listing and name in listing.sources:
             lines = listing.sources[name].rstrip().split("\n")

@@ -14,7 +14,7 @@ from lanewise.recording import Span
 from lanewise.report.document import SCHEMA
 from lanewise.report.viewer.devices import profiles_of, with_host
 from lanewise.report.viewer.model import Page, Run
-from lanewise.result import TimedResult, TimedSharedResult
+from lanewise.result import TimedCpuPart, TimedResult, TimedSharedResult
 from lanewise.timing.cpu.result import TimedCpuResult
 
 MAX_FILE_BYTES = 1 << 30
@@ -88,6 +88,11 @@ def _kernel(text: Raw) -> tuple[TimedResult, int]:
     return json.decode(text, type=TimedSharedResult if kernel.device else TimedResult), kernel.launches
 
 
+def _is_whole_part(cpu: TimedCpuPart) -> bool:
+    causes = CPU_CAUSES.keys()
+    return cpu.slots.keys() | {"idle"} == causes and all(line.slots.keys() <= causes for line in cpu.lines.values())
+
+
 def _is_whole_cpu(result: TimedCpuResult) -> bool:
     threads = [each.slots for each in result.hardware_threads.values()]
     parts = [each.slots for each in result.functions.values()] + [each.slots for each in result.regions.values()]
@@ -106,7 +111,7 @@ def _is_whole(result: TimedResult) -> bool:
         and sum(result.slots.values()) == result.issue_slots
         and result.occupancy.limiter in LIMITERS
         and bool(result.busy)
-        and (not isinstance(result, TimedSharedResult) or result.cpu.slots.keys() | {"idle"} == CPU_CAUSES.keys())
+        and (not isinstance(result, TimedSharedResult) or _is_whole_part(result.cpu))
         and (has_run or not result.wavefront_instructions)
         and all(line.slots.keys() <= CAUSES.keys() for line in result.lines)
         and all(line.local_instructions or not line.replays for line in result.lines)
