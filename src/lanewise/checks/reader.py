@@ -1,7 +1,7 @@
 """Runs one work-group's wavefronts in turn, and hands each mark in their trace to its check."""
 
 from collections.abc import Callable
-from typing import Final, final
+from typing import Final, cast, final
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -27,7 +27,7 @@ class Reader:
     def __init__(
         self,
         advance: Callable[[int, int], int],
-        trace: vec[i64],
+        trace: object,  # a vec[i64]. As an argument of that type, mypyc 2.5 would never free it.
         instructions: list[tuple[int, int, bool]],
         sites: list[Site],
         notes: Log,
@@ -43,7 +43,7 @@ class Reader:
         self.running: i64 = 0  # wavefronts that have not ended
         self.executed: i64 = 0
         self._waiting: i64 = 0
-        self._trace = trace
+        self._trace = cast("vec[i64]", trace)
         self._first_site = vec[i64]([first for first, _, _ in instructions])
         self._traced = vec[i64]([traced for _, traced, _ in instructions])
         self._ends = vec[i64]([int(ends) for _, _, ends in instructions])

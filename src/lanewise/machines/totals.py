@@ -48,7 +48,7 @@ def _check_cores(cpu: Cpu) -> None:
         )
     counters = patterns + branches.bimodal_counters + branches.choice_counters
     tagged = branches.histories + branches.btb_sets * branches.btb_ways + cpu.trace_cache.sets * cpu.trace_cache.ways
-    in_flight = queues.uops + 2 * queues.fetch_bytes + cpu.threads * (queues.reorder_buffer + queues.load_store_queue)
+    in_flight = queues.uops + queues.fetch_bytes + cpu.threads * (queues.reorder_buffer + queues.load_store_queue)
     if (size := cpu.hardware_threads * (counters + 16 * tagged + 100 * in_flight)) > MAX_CORES_BYTES:
         raise InputError(
             f"its hardware threads would take about {size >> 20} MiB, and the limit is {MAX_CORES_BYTES >> 20}. "

@@ -1,11 +1,16 @@
 """Threads that share a core, or a machine."""
 
+import gc
+import os
 import random
 import subprocess
+import tracemalloc
+from pathlib import Path
 
 import pytest
 from pytest import approx
 
+from lanewise.guest.engine.trace import BATCH_WORDS
 from lanewise.machines.cpu import PREDICTORS
 from lanewise.timing.clock import Clock
 from tests.guest.linux.toolchains import built
@@ -84,6 +89,14 @@ def test_a_core_whose_thread_sleeps_is_never_woken():
     assert counters.cycles == approx(3600 * 3e9)
     assert counters.slots["idle"] == approx(counters.dispatch_slots)
     assert not [cycle for cycle in cycles if 100_000 < cycle < 3600 * 3e9]
+
+
+def test_a_thread_that_has_ended_leaves_no_trace_in_memory():
+    cpu_after([[built("mishaps"), "many", 20]], prepare=lambda _: tracemalloc.start(), output=Path(os.devnull))
+    gc.collect()
+    kept = [each for each in tracemalloc.take_snapshot().traces if each.size // 1024 == 8 * BATCH_WORDS // 1024]
+    tracemalloc.stop()
+    assert len(kept) < 5
 
 
 MIXED = """

@@ -53,7 +53,8 @@ def build_core(
     by_kind = [*units.values(), units["int_add"], units["int_add"], units["load"]]  # branch, nop and prefetch
     pools, threads = _pools(cpu), []
     for own in pools:
-        queued = cpu.queues.uops + 2 * cpu.queues.fetch_bytes + cpu.trace_cache.present * cpu.trace_cache.queue_uops
+        # Few instructions have more micro-operations than bytes, and a longer ring would outgrow the host's cache.
+        queued = cpu.queues.uops + cpu.queues.fetch_bytes + cpu.trace_cache.present * cpu.trace_cache.queue_uops
         window = Window(own["reorder_buffer"].size + queued, Step(Function(), 0, 0, 0))
         guesser = Guesser(cpu.branches, predictor(cpu.branches))
         fetch_latency = _hit_cycles(entrance.instructions, rate)

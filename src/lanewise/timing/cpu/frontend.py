@@ -1,6 +1,6 @@
 """Fetch and decode. Fetch follows the trace until it guesses a branch wrong, and then the code that it guessed."""
 
-from typing import Final, final
+from typing import Final, cast, final
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -50,11 +50,12 @@ class Frontend:
         self._queue_uops: i64 = cpu.queues.uops
         self._recover_penalty: i64 = cpu.pipeline.recover_penalty
 
-    def begin(self, program: Program, trace: vec[i64]) -> None:
+    def begin(self, program: Program, trace: object) -> None:
+        """`trace` is a vec[i64]. As an argument of that type, mypyc 2.5 would never free it."""
         if program is not self._program:
             self._program, self._line = program, UNKNOWN
-        self._trace, self._cursor = trace, 1
-        self.step = None if trace[0] == END else program.block(trace[0])
+        self._trace, self._cursor = cast("vec[i64]", trace), 1
+        self.step = None if self._trace[0] == END else program.block(self._trace[0])
 
     def hold(self, until: i64, cause: i64) -> None:
         self.resumes_at, self.delay, self.delayed = until, cause, self.window.fetched

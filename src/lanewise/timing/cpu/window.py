@@ -3,7 +3,7 @@
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from lanewise.timing.bits import ceiling_log2
 from lanewise.timing.clock import NEVER
@@ -11,6 +11,7 @@ from lanewise.timing.cpu.steps import Step
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Uop:
     """One execution of a step. Other micro-operations are named by their positions, and 0 is none."""
 

@@ -1,7 +1,7 @@
 """A wavefront follows its trace: it issues an instruction, then works out when the next one can go."""
 
 from collections.abc import Callable
-from typing import Final, final
+from typing import Final, cast, final
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -30,7 +30,7 @@ class Kernel:
     def __init__(
         self,
         code: list[Step],
-        trace: vec[i64],
+        trace: object,  # a vec[i64]. As an argument of that type, mypyc 2.5 would never free it.
         advance: Callable[[int, int], int],
         banks: Banks,
         *,
@@ -40,7 +40,7 @@ class Kernel:
         most_instructions: i64,
     ) -> None:
         self.steps = vec[Step](code)
-        self.trace = trace
+        self.trace = cast("vec[i64]", trace)
         self.advance = advance
         self.banks = banks
         self.entry = code[entry]

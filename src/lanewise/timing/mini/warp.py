@@ -1,7 +1,7 @@
 """A warp follows its trace through the pipeline: it issues an instruction, then works out when the next one can go."""
 
 from collections.abc import Callable
-from typing import Final, final
+from typing import Final, cast, final
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -34,7 +34,7 @@ class Sm:
         core: MiniCore,
         code: list[Step],
         pool: Pool,
-        trace: vec[i64],
+        trace: object,  # a vec[i64]. As an argument of that type, mypyc 2.5 would never free it.
         advance: Callable[[int, int], int],
         *,
         nobody: Account,
@@ -44,7 +44,7 @@ class Sm:
         self.steps = vec[Step](code)
         self.pop: i64 = len(code)  # the emulator's operation that pops a stack, which takes no issue slot
         self.pool = pool
-        self.trace = trace
+        self.trace = cast("vec[i64]", trace)
         self.advance = advance
         self.threads = threads  # in a CTA
         self.warp_size: i64 = core.warp_size
