@@ -78,6 +78,7 @@ def test_an_unknown_call_fails_with_one_warning_that_names_it(run):
     ("case", "words"),
     [
         ("null", ["write to unmapped address 0x0 at 0x", "store_through+", "mov dword ptr [rax], 1"]),
+        ("wild", ["jump to unmapped address 0x1230", "return address is", "(main+"]),
         ("avx", ["AVX", "main+", "vaddps"]),
         ("overflow", ["descend+", "stack has overflowed"]),
     ],
@@ -86,6 +87,11 @@ def test_a_fault_is_reported_with_its_address_symbol_and_instruction(run, case, 
     done = run(case)
     assert done.status == 1
     assert [word for word in words if word not in done.err] == []
+
+
+def test_processors_are_dealt_out_to_cores_in_turn_as_timing_has_them(command):
+    files = [f"/sys/devices/system/cpu/cpu4/topology/{name}" for name in ("core_id", "thread_siblings_list")]
+    assert command("run", "--cpu", "--num-cpus", 3, "--set", "cpu.threads=2", "--", "cat", *files).out == "1\n1,4\n"
 
 
 def test_a_childs_fault_is_reported_and_left_to_its_parent(run):

@@ -45,7 +45,7 @@ def start_program(linux: "Linux", program: Program) -> Process:
         raise InputError(f"{folder}: is not a folder, so {name} cannot start there.")
     found = name if "/" in name else shutil.which(name, path=environment.get("PATH", os.environ.get("PATH")))
     if not found:
-        hint = f" Write ./{name} for the one here." if name and (folder / name).exists() else ""
+        hint = f" Write ./{name} for the one here." if os.path.isfile(folder / name) else ""
         raise InputError(f"{name}: cannot be run: it is not on the PATH.{hint}")
     stack = resource.getrlimit(resource.RLIMIT_STACK)[0] % (1 << 64)
     arguments = [os.fsencode(each) for each in program.arguments]

@@ -2,9 +2,11 @@
 
 import errno
 from collections.abc import Generator
+from contextlib import suppress
 from signal import SIGSEGV
 
-from lanewise.guest.engine.memory import BadAddress
+from lanewise.guest.engine import symbols
+from lanewise.guest.engine.memory import EXECUTE, BadAddress
 from lanewise.guest.engine.stops import Fault
 from lanewise.guest.linux import frames
 from lanewise.guest.linux.calls import CALLS, Outcome
@@ -12,6 +14,7 @@ from lanewise.guest.linux.signals import DEFAULT, IGNORE, RESTARTS, Pending
 from lanewise.guest.linux.tasks import KILLED, Thread
 from lanewise.guest.linux.waiting import RESTART
 
+_LINKS = {"arm": "lr", "mips": "ra"}
 _BELOW_STACK_POINTER = 256  # how far down an instruction may store
 
 
@@ -89,7 +92,8 @@ def _raise_fault(thread: Thread, fault: Fault) -> None:
 
 
 def _die_of(thread: Thread, fault: Fault) -> None:
-    thread.linux.report_fault(thread, thread.image.processor.describe(fault) + _overflow_note(thread, fault))
+    notes = _overflow_note(thread, fault) + _caller_note(thread, fault)
+    thread.linux.report_fault(thread, thread.image.processor.describe(fault) + notes)
     thread.process.end(KILLED, fault.signal)
 
 
@@ -98,6 +102,18 @@ def _overflow_note(thread: Thread, fault: Fault) -> str:
     region = thread.image.space.region_at(below)
     has_overflowed = fault.signal == SIGSEGV and fault.address >= below and not (region and region.protection)
     return "\n    Its stack has overflowed." * has_overflowed
+
+
+def _caller_note(thread: Thread, fault: Fault) -> str:
+    """Where a wild call has landed there is no symbol, but its return address is still in place."""
+    if fault.access != EXECUTE:
+        return ""
+    context, space, family = thread.context, thread.image.space, thread.abi.cpu.family
+    with suppress(BadAddress):
+        address = thread.load_value("word", context.sp) if family == "x86" else context[_LINKS[family]]
+        if space.fetch(address, 1):
+            return f"\n    Its return address is {address:#x} ({symbols.locate(space, address)})."
+    return ""
 
 
 def _deliver_signals(thread: Thread) -> None:

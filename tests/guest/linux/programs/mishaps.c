@@ -61,6 +61,7 @@ int main(int count, char **words) {
   CASE("copy") for (int byte; (byte = getchar()) != EOF;) putchar(byte);
   CASE("where") printf("%s %s", getcwd(0, 0), getenv("GIFT")), fputs("aside", stderr);
   CASE("null") store_through(0);
+  CASE("wild") ((void (*volatile)(void))0x1230)();
   CASE("overflow") return descend(0);
   CASE("avx") __asm__ volatile("vaddps %xmm0, %xmm1, %xmm2");
   CASE("abort") abort();

@@ -4,6 +4,7 @@ import errno
 from itertools import count
 from signal import SIGALRM, SIGPROF, SIGVTALRM
 
+from lanewise.guest.linux import procfs
 from lanewise.guest.linux.calls.table import Int, call, in_variant
 from lanewise.guest.linux.files import fail, require
 from lanewise.guest.linux.signals import FROM_TIMER, Pending
@@ -12,8 +13,7 @@ from lanewise.guest.linux.timers import Timer
 from lanewise.guest.linux.waiting import Blocking, sleep
 
 SECOND = 10**9
-EPOCH = 1_735_689_600 * SECOND  # Every run begins as 2025 does,
-_UPTIME = 1000 * SECOND  # on a machine that has been up for a while, as programs take a time of zero for none.
+EPOCH, _UPTIME = procfs.START_SECONDS * SECOND, procfs.UPTIME_SECONDS * SECOND
 REAL_TIME, MONOTONIC, _PROCESS_TIME, _THREAD_TIME = range(4)
 _REAL_CLOCKS, _CLOCKS = (REAL_TIME, 5, 8, 11), 12
 _ABSOLUTE, _TICK, _MICROSECOND = 1, SECOND // 100, 1000

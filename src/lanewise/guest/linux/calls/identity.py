@@ -5,7 +5,7 @@ import os
 
 from lanewise.guest.linux.calls.table import Int, call
 from lanewise.guest.linux.files import require
-from lanewise.guest.linux.procfs import MEMORY_BYTES, RELEASE, VERSION
+from lanewise.guest.linux.procfs import MEMORY_BYTES, RELEASE, UPTIME_SECONDS, VERSION
 from lanewise.guest.linux.starting import UNLIMITED
 from lanewise.guest.linux.tasks import Thread
 
@@ -59,7 +59,13 @@ def uname(thread: Thread, address: int) -> None:
 def sysinfo(thread: Thread, address: int) -> None:
     linux, units = thread.linux, MEMORY_BYTES // _UNIT
     thread.store(
-        "sysinfo", address, uptime=linux.now // 10**9, total=units, free=units, processes=len(linux.threads), unit=_UNIT
+        "sysinfo",
+        address,
+        uptime=UPTIME_SECONDS + linux.now // 10**9,
+        total=units,
+        free=units,
+        processes=len(linux.threads),
+        unit=_UNIT,
     )
 
 
