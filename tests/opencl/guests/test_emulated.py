@@ -27,12 +27,15 @@ def test_the_hosts_own_platforms_stay_out_of_sight(command, monkeypatch):
     assert "Lanewise" in done.out
 
 
-def test_a_musl_program_that_is_linked_to_our_own_library_needs_no_loader(command, tmp_path):
+@pytest.mark.parametrize("is_installed", [False, pytest.param(True, marks=pytest.mark.thorough)])
+def test_a_musl_program_needs_no_loader(command, tmp_path, is_installed):
+    """musl does not look where glibc's libOpenCL is. It may find the library that `lanewise icd` installs."""
     library.install(tmp_path)
     (tmp_path / "CL").symlink_to(outside.file("/usr/include/CL"))
     (tmp_path / HEADER.name).symlink_to(HEADER)
-    source, flags = Path(__file__).with_name("host.c"), [f"-I{tmp_path}", f"-L{tmp_path}", f"-Wl,-rpath,{tmp_path}"]
-    subprocess.run([outside.program("musl-gcc"), "-w", source, "-o", tmp_path / "host", *flags, "-lOpenCL"], check=True)
+    source, flags = Path(__file__).with_name("host.c"), [f"-I{tmp_path}", f"-L{tmp_path}", "-l:libOpenCL.so.1"]
+    flags += [f"-Wl,-rpath,{tmp_path}"] * is_installed
+    subprocess.run([outside.program("musl-gcc"), "-w", source, "-o", tmp_path / "host", *flags], check=True)
     assert command("run", "--cpu", "--", tmp_path / "host", "callbacks", "forks").out == output_of("callbacks forks")
 
 
