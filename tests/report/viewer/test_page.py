@@ -259,6 +259,7 @@ def test_a_result_shows_its_overview_in_a_notebook(browse, tmp_path):
     assert stalls(frames[0])["issued"] == f"{results[0].slots['issued']:,}"
 
 
+@thorough
 def test_threads_on_the_cpu(command, make, browse, threads):
     made = make("time", "--cpu", "--window", ":", "--", threads)
     cpu, tab = made.json["cpu"], browse(made.path)
@@ -304,7 +305,7 @@ def test_a_programs_launches_and_transfers(make, browse, tmp_path):
 
 @thorough
 def test_a_simulated_host_beside_its_kernels(make, browse, host):
-    made = make("time", "--cpu", "--machine", "discrete", "--window", "600000:603000", "--", host, "overlapped")
+    made = make("time", "--cpu", "--machine", "discrete", "--", host, "overlapped")
     tab = browse(made.path)
     assert texts(tab, "#timeline .label") == ["host code", "transfers", "kernels", "core 0"]
     assert texts(tab, ".card:has-text('What ran at once') .reading")[0] in made.err

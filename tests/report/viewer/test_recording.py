@@ -9,6 +9,7 @@ import pytest
 
 from lanewise import mini
 from lanewise.timing.recorder import recorder
+from lanewise.timing.recorder.series import Gauges
 from tests.report.viewer.pages import (
     COHERENT,
     EXAMPLES,
@@ -97,6 +98,16 @@ def test_the_chart_over_time_adds_up_to_the_stall_breakdown(make, sim):
     for cause, slots in launch["slots"].items():
         area = np.dot(series["charts"]["GPU"][cause], np.diff(series["cycles"])) / launch["cycles"]
         assert area == pytest.approx(slots / launch["issue_slots"], abs=0.01)
+
+
+def test_a_wait_that_changes_its_cause_is_corrected_where_it_was():
+    totals = {0: (0, 0, 0), 10: (2, 0, 8), 20: (4, 0, 16), 30: (1, 5, 24)}
+    keys = [("GPU", cause) for cause in ("fetch", "memory", "idle")]
+    gauges = Gauges(start=0, interval=10, most=8)
+    gauges.add(lambda now: dict(zip(keys, totals[now], strict=True)), 0)
+    for now in 10, 20, 30:
+        gauges.read(now, now)
+    assert gauges.series(30).charts["GPU"] == {"fetch": [0.1, 0, 0], "memory": [0.1, 0.2, 0.2], "idle": [0.8] * 3}
 
 
 def test_a_window_is_a_cut_of_the_whole(make, sim):

@@ -56,6 +56,28 @@ class Gauges:
         steps = list(pairwise(readings))
         charts: dict[str, dict[str, list[float]]] = {}
         for key in self._totals:
-            shares = [(new.get(key, 0) - old.get(key, 0)) / (stop - start) for (start, old), (stop, new) in steps]
-            charts.setdefault(key[0], {})[key[1]] = [round(min(max(share, 0), 1) * 1000) / 1000 for share in shares]
+            charts.setdefault(key[0], {})[key[1]] = [new.get(key, 0) - old.get(key, 0) for (_, old), (_, new) in steps]
+        lengths = [stop - start for (start, _), (stop, _) in steps]
+        for chart in charts.values():
+            _correct_earlier(list(chart.values()))
+            for gains in chart.values():
+                gains[:] = [
+                    round(min(max(gain / n, 0), 1) * 1000) / 1000 for gain, n in zip(gains, lengths, strict=True)
+                ]
         return Series([cycle for cycle, _ in readings], charts)
+
+
+def _correct_earlier(causes: list[list[float]]) -> None:
+    """A wait for two things is charged in full to the one that ends last, so a cause can lose what it was read to have.
+
+    The loss, and the other's gain, then move back to the intervals of the wait.
+    """
+    for loser in causes:
+        for last in [place for place, gain in enumerate(loser) if place and gain < 0]:
+            rises = [cause[last] - cause[last - 1] for cause in causes]
+            winner = causes[rises.index(max(rises))]
+            for place in range(last, 0, -1):
+                if (loss := loser[place]) >= 0:
+                    break
+                loser[place], loser[place - 1] = 0, loser[place - 1] + loss
+                winner[place], winner[place - 1] = winner[place] + loss, winner[place - 1] - loss

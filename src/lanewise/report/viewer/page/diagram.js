@@ -45,9 +45,9 @@ class Diagram {
     const seen = rows.slice(this.top, this.top + count), middle = seen[Math.floor(seen.length * 0.4)];
     const [before, after] = this.kind.core.out_of_order ? [middle.order - middle.start, middle.end - middle.order].map(cycles => Math.min(cycles, 16) + 3) : [8, 12];
     if (isNew) {
-      // The longest few gaps may run out of sight, or one miss would squeeze every stage to nothing.
-      const gaps = seen.slice(1).map((each, place) => each.order - seen[place].order).sort((one, other) => one - other);
-      const spread = sum(gaps.slice(0, Math.ceil(gaps.length * 0.85))) + before + after;
+      // Long gaps may run out of sight, or one miss would squeeze every stage to nothing.
+      const gaps = seen.slice(1).map((each, place) => each.order - seen[place].order);
+      const spread = sum(gaps.map(gap => (gap > 40 ? 0 : gap))) + before + after;
       this.zoom = ZOOMS.findLast(zoom => zoom * spread <= room) ?? ZOOMS[0];
     }
     const span = room / this.zoom;
@@ -70,7 +70,7 @@ class Diagram {
       for (const step of steps) phases.add(step.phase);
       const onclick = event => {
         const at = event.clientX - this.element.getBoundingClientRect().left - edge;
-        this.choose(instruction, at < 0 ? instruction.order : Math.floor(this.left + at / this.zoom));
+        this.choose(instruction, at < 0 || !steps.length ? instruction.order : Math.floor(this.left + at / this.zoom));
       };
       const attributes = { transform: `translate(0 ${AXIS + place * ROW})`, "data-issue": instruction.issue, "data-address": code.address, onclick };
       return svg(`g.instruction${instruction === this.chosen ? ".chosen" : ""}${isSquashed ? ".squashed" : ""}`, attributes,
@@ -78,6 +78,7 @@ class Diagram {
         svg("text.who", { x: 6, y: 15, "data-tip": capital(kind.nameOf(thread)) }, shortened(thread.tenant + (thread.name && `·${thread.name}`), Math.floor(names / 6.5))),
         svg("text.code", { x: names, y: 15, "data-tip": `${code.text}\n${placeOf(code.file, code.line)}` }, shortened(code.text, Math.floor(text / 7))),
         lanes > 0 && instruction.issue != null && this._lanes(instruction, edge - 74),
+        !steps.length && this._pointer(instruction, edge, width),
         steps.map(step => this._step(instruction, step, x(step.from), x(step.to))));
     });
     this.explain(phases);
@@ -92,6 +93,12 @@ class Diagram {
       rows,
       svg("rect.cursor", { x: x(cycle), y: AXIS - 4, width: Math.max(this.zoom, 1.5), height }),
       svg("text.middle.accent", { x: Math.min(x(cycle + 0.5), width - 24), y: 14 }, grouped(cycle)));
+  }
+
+  /** Says where an instruction is that is out of sight. Clicking its row goes there. */
+  _pointer({ order }, left, right) {
+    const isEarlier = order < this.cycle, text = isEarlier ? `← ${grouped(order)}` : `${grouped(order)} →`;
+    return svg(isEarlier ? "text.elsewhere" : "text.elsewhere.end", { x: isEarlier ? left + 4 : right - 4, y: 15 }, text);
   }
 
   _lanes(instruction, left) {

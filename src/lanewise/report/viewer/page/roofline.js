@@ -15,7 +15,7 @@ function rooflineCard(profile) {
 
   const chart = fitted("div.chart", width => {
     const height = 200, x = value => 46 + ((Math.log10(value) - left) / (right - left)) * (width - 50);
-    const y = value => (height - 34) * (1 - (Math.log10(value) - low) / (high - low));
+    const y = value => 6 + (height - 40) * (1 - (Math.log10(value) - low) / (high - low));
     const powers = (from, to) => ticks(from, to, 6, 1).map(power => 10 ** power);
     const outline = `M46 ${y(bandwidth * 10 ** left)}L${x(ridge)} ${y(peak)}H${width - 4}`;
     const slope = (Math.atan2(y(peak) - y(peak / 10), x(ridge) - x(ridge / 10)) * 180) / Math.PI;
