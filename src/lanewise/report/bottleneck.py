@@ -13,8 +13,8 @@ _WASTEFUL = 1.5  # times the ideal number of cache lines, or of passes over the 
 
 _FEW_LANES = 0.25
 
-_MEMORY = ("vector_memory", "vector_memory_busy")
-_LOCAL = ("local_memory", "local_memory_busy")
+MEMORY_CAUSES = ("vector_memory", "vector_memory_busy")
+LOCAL_CAUSES = ("local_memory", "local_memory_busy")
 _MEMORY_PARTS = {
     "dram": "DRAM",
     "l2": "the L2 cache",
@@ -54,20 +54,20 @@ def _verdict(result: TimedResult, pipelined: bool) -> str:
     busy = f"busy {percent(load[resource])} of the time"
     if resource == "dispatcher":
         return f"bound by dispatch. Wavefronts are so short that the dispatcher, which starts them, is {busy}."
-    if resource == "l2" and (line := _costliest(result, _MEMORY)).atomics:
+    if resource == "l2" and (line := _costliest(result, MEMORY_CAUSES)).atomics:
         return f"bound by atomics. Those of {_name(result, line)} queue for a few addresses, whose L2 bank is {busy}."
     if resource == "crowding":
-        line = _costliest(result, _MEMORY)
+        line = _costliest(result, MEMORY_CAUSES)
         general = f"accesses crowd into a few DRAM channels at a time, and {_name(result, line)} waits most for them"
         return f"memory-bound. {_capital(scattered(result, line) or general)}."
     if resource not in ("local_memory", "scalar_unit", "simd"):
-        line = _costliest(result, _MEMORY)
+        line = _costliest(result, MEMORY_CAUSES)
         part = _MEMORY_PARTS.get(resource) or f"the {'cache' if resource in result.caches else 'network'} {resource}"
         part = f"one part of {part}" if result.busy[resource].mean < load[resource] / 2 else part
         general = f"{part} is {busy}, and {_name(result, line)} waits most for it"
         return f"memory-bound. {_capital(scattered(result, line) or general)}."
     if resource == "local_memory":
-        line = _costliest(result, _LOCAL)
+        line = _costliest(result, LOCAL_CAUSES)
         general = f"the banks are {busy}, most of all for {_name(result, line)}"
         return f"local-memory-bound. {_capital(conflicts(result, line) or general)}."
     line = _costliest(result, ("issued", "simd_busy", "scalar_busy"))
@@ -81,8 +81,8 @@ def _verdict(result: TimedResult, pipelined: bool) -> str:
 def _waiting(result: TimedResult, pipelined: bool) -> str:
     """Nothing is saturated, so the wavefronts are too few to hide some latency."""
     kinds: dict[str, tuple[Collection[str], Callable[[TimedResult, TimedLine], str | None] | None]] = {
-        "memory latency": ((*_MEMORY, "scalar_memory"), scattered),
-        "local memory latency": (_LOCAL, conflicts),
+        "memory latency": ((*MEMORY_CAUSES, "scalar_memory"), scattered),
+        "local memory latency": (LOCAL_CAUSES, conflicts),
         "barriers": (("barrier",), None),
         "taken branches": (("branch",), None),
         "instruction fetch": (("fetch",), None),

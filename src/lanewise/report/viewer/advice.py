@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-from lanewise.report.bottleneck import conflicts, scattered
+from lanewise.report.bottleneck import LOCAL_CAUSES, MEMORY_CAUSES, conflicts, scattered
 from lanewise.report.viewer.model import Advice
 from lanewise.report.words import percent
 from lanewise.result import TimedLine, TimedResult
 
 _WORTH_IT = 0.08  # of the slots that had a wavefront
 _MOST = 4
-_MEMORY = ("vector_memory", "vector_memory_busy")
-_LOCAL = ("local_memory", "local_memory_busy")
 _MORE_ROOM = {
     "vector_registers": "Keep fewer values alive at once: unroll less, or give each work-item less to do.",
     "scalar_registers": "Keep fewer uniform values alive at once: unroll less, or pass fewer arguments.",
@@ -50,16 +48,16 @@ def _of_line(result: TimedResult, line: TimedLine) -> Weighed:
         # Its waste makes every other access wait too.
         wasted = (line.cache_lines - line.ideal_cache_lines) / sum(each.cache_lines for each in result.lines)
         change = "Let neighbouring work-items touch neighbouring addresses, or rearrange the data in local memory."
-        yield wasted * _share(result, result.slots, *_MEMORY), advice(finding, change)
+        yield wasted * _share(result, result.slots, *MEMORY_CAUSES), advice(finding, change)
     if finding := conflicts(result, line):
         wasted = line.replays / sum(each.replays + 2 * each.local_instructions for each in result.lines)
         change = "Pad each row of the local array by one word, so that a column spreads over the banks."
         if line.atomics * 2 > line.local_instructions:
             change = "Keep several copies of the counters, and add them up at the end."
-        yield wasted * max(_share(result, result.slots, *_LOCAL), load("local_memory")), advice(finding, change)
+        yield wasted * max(_share(result, result.slots, *LOCAL_CAUSES), load("local_memory")), advice(finding, change)
     if line.atomics and line.atomics * 2 > line.memory_instructions > 0:
         change = "Combine a work-group's updates in local memory first, and make one global atomic of them."
-        yield _share(result, line.slots, *_MEMORY), advice("this line waits for its global atomics", change)
+        yield _share(result, line.slots, *MEMORY_CAUSES), advice("this line waits for its global atomics", change)
     if (lanes := line.lane_utilization) is not None and lanes < 0.75:
         change = "Give neighbouring work-items the same branches and trip counts, so that a wavefront stays together."
         finding = f"only {percent(lanes)} of the lanes are active in this line"
@@ -75,7 +73,7 @@ def _of_line(result: TimedResult, line: TimedLine) -> Weighed:
 def _of_launch(result: TimedResult) -> Weighed:
     occupancy, busy = result.occupancy, {name: each.busiest for name, each in result.busy.items()}
     is_saturated = max(busy.values()) >= 0.6
-    waiting = _share(result, result.slots, *_MEMORY, *_LOCAL, "scalar_memory", "barrier")
+    waiting = _share(result, result.slots, *MEMORY_CAUSES, *LOCAL_CAUSES, "scalar_memory", "barrier")
 
     def at_most_of(field: str, finding: str, change: str) -> Advice:
         line = max(result.lines, key=lambda line: getattr(line, field))
@@ -92,7 +90,7 @@ def _of_launch(result: TimedResult) -> Weighed:
     if result.private_bytes:
         finding = f"Each work-item keeps {result.private_bytes:,} bytes of private variables in memory."
         change = "Index private arrays only with constants, so that they can stay in registers."
-        yield _share(result, result.slots, *_MEMORY) / 2, Advice(finding, change)
+        yield _share(result, result.slots, *MEMORY_CAUSES) / 2, Advice(finding, change)
     replays, accesses = (
         sum(getattr(line, name) for line in result.lines) for name in ("replays", "local_instructions")
     )

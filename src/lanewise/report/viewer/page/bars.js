@@ -6,7 +6,9 @@ const total = slots => sum(Object.values(slots ?? {}));
 
 /** The causes that have any slots, the costliest first. */
 function ranked(slots) {
-  return Object.entries(slots ?? {}).filter(([, count]) => count > 0).sort((one, other) => other[1] - one[1]);
+  return Object.entries(slots ?? {})
+    .filter(([, count]) => count > 0)
+    .sort((one, other) => other[1] - one[1]);
 }
 
 function swatch(tone, ...label) {
@@ -19,11 +21,18 @@ function meter(share, tone = "accent") {
 
 /** The causes keep one order in every bar, so that their place tells them apart as well as their colour. */
 function stack(profile, slots, whole = total(slots), isLabelled = false) {
-  const pieces = Object.entries(profile.causes).filter(([key]) => slots?.[key] > 0).map(([key, cause]) => {
-    const share = slots[key] / whole, style = `${toned(cause.tone)}; width: ${100 * share}%`;
-    const tip = `${cause.name}: ${percent(slots[key], total(slots))}\n${cause.meaning}`;
-    return html("i", { style, "data-tip": tip }, isLabelled && share > 0.02 + cause.name.length / 75 && html("b", cause.name));
-  });
+  const pieces = Object.entries(profile.causes)
+    .filter(([key]) => slots?.[key] > 0)
+    .map(([key, cause]) => {
+      const share = slots[key] / whole,
+        style = `${toned(cause.tone)}; width: ${100 * share}%`;
+      const tip = `${cause.name}: ${percent(slots[key], total(slots))}\n${cause.meaning}`;
+      return html(
+        "i",
+        { style, "data-tip": tip },
+        isLabelled && share > 0.02 + cause.name.length / 75 && html("b", cause.name),
+      );
+    });
   return html(isLabelled ? "span.stack.large" : "span.stack", pieces);
 }
 

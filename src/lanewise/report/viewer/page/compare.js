@@ -10,15 +10,19 @@ const inCycles = (profile, slots) => ((slots ?? 0) * profile.cycles) / (total(pr
 
 function change(before, after) {
   const step = Math.round(after) - Math.round(before);
-  return step ? html(step < 0 ? "b.better" : "b.worse", `${step < 0 ? "▼ −" : "▲ +"}${grouped(Math.abs(step))}`) : html("span.quiet", "same");
+  return step
+    ? html(step < 0 ? "b.better" : "b.worse", `${step < 0 ? "▼ −" : "▲ +"}${grouped(Math.abs(step))}`)
+    : html("span.quiet", "same");
 }
 
 function headlineOf([one, other]) {
-  const [before, after] = one.seconds != null && other.seconds != null ? [one.seconds, other.seconds] : [one.cycles, other.cycles];
+  const [before, after] =
+    one.seconds != null && other.seconds != null ? [one.seconds, other.seconds] : [one.cycles, other.cycles];
   if (!before || !after) return "One of the two ran nothing.";
   if (before === after) return "A and B take the same time.";
   const ratio = Math.max(before / after, after / before);
-  if (ratio < 1.1) return `B takes ${brief(100 * Math.abs(after / before - 1), 2)}% ${after < before ? "less" : "more"} time than A.`;
+  if (ratio < 1.1)
+    return `B takes ${brief(100 * Math.abs(after / before - 1), 2)}% ${after < before ? "less" : "more"} time than A.`;
   return after < before ? `B is ${brief(ratio)} times as fast as A.` : `B takes ${brief(ratio)} times as long as A.`;
 }
 
@@ -27,29 +31,56 @@ function stallChanges(pair) {
     .map(([key, cause]) => ({ ...cause, cycles: pair.map(profile => inCycles(profile, profile.slots[key])) }))
     .filter(cause => largest(cause.cycles) >= 0.5)
     .sort((one, other) => Math.abs(other.cycles[1] - other.cycles[0]) - Math.abs(one.cycles[1] - one.cycles[0]));
-  const most = largest(causes.flatMap(cause => cause.cycles)), longest = largest(pair.map(profile => profile.cycles));
+  const most = largest(causes.flatMap(cause => cause.cycles)),
+    longest = largest(pair.map(profile => profile.cycles));
   const rows = causes.map(({ name, meaning, tone, cycles }) => [
     html("span", { "data-tip": meaning }, swatch(tone, name)),
-    html("div.paired", cycles.map(each => meter(each / most, tone))), ...cycles.map(grouped), change(...cycles),
+    html(
+      "div.paired",
+      cycles.map(each => meter(each / most, tone)),
+    ),
+    ...cycles.map(grouped),
+    change(...cycles),
   ]);
-  return card("stall-changes", "What changed in the stalls", "in cycles",
-    pair.map((profile, place) => html("div.whole", side(place), stack(profile, profile.slots, (total(profile.slots) * longest) / (profile.cycles || 1), true))),
-    table(["cause", "", ">A", ">B", ">change"], rows));
+  return card(
+    "stall-changes",
+    "What changed in the stalls",
+    "in cycles",
+    pair.map((profile, place) =>
+      html(
+        "div.whole",
+        side(place),
+        stack(profile, profile.slots, (total(profile.slots) * longest) / (profile.cycles || 1), true),
+      ),
+    ),
+    table(["cause", "", ">A", ">B", ">change"], rows),
+  );
 }
 
 function machineChanges(changes) {
   const text = value => (value == null ? "none" : typeof value === "string" ? value : JSON.stringify(value));
   const rows = changes.map(([key, before, after]) => [html("code", key), text(before), html("b", text(after))]);
-  return card("machine-changes", "What changed in the machine", "",
-    rows.length ? html("div.scrolling", { tabindex: 0 }, table(["field", ">A", ">B"], rows)) : html("p.quiet", "Nothing: both ran on the same machine."));
+  return card(
+    "machine-changes",
+    "What changed in the machine",
+    "",
+    rows.length
+      ? html("div.scrolling", { tabindex: 0 }, table(["field", ">A", ">B"], rows))
+      : html("p.quiet", "Nothing: both ran on the same machine."),
+  );
 }
 
 function figureChanges(pair) {
-  const tables = pair.map(profile => new Map([
-    ...profile.figures.map(figure => [figure.name, figure.value]),
-    ...(profile.occupancy ? [["Occupancy", `${profile.occupancy.achieved.toFixed(1)} of ${profile.occupancy.capacity}`]] : []),
-    ...profile.hit_rates.map(([name, rate]) => [`Hits in ${name}`, percent(rate)]),
-  ]));
+  const tables = pair.map(
+    profile =>
+      new Map([
+        ...profile.figures.map(figure => [figure.name, figure.value]),
+        ...(profile.occupancy
+          ? [["Occupancy", `${profile.occupancy.achieved.toFixed(1)} of ${profile.occupancy.capacity}`]]
+          : []),
+        ...profile.hit_rates.map(([name, rate]) => [`Hits in ${name}`, percent(rate)]),
+      ]),
+  );
   const rows = [...new Set(tables.flatMap(each => [...each.keys()]))].map(name => {
     const [before, after] = tables.map(each => each.get(name) ?? "none");
     return [name, before, before === after ? html("span.quiet", after) : html("b", after)];
@@ -62,15 +93,30 @@ function lineChanges(pair) {
   const textOf = part => (part.line == null ? placeOf(part.file) : part.text.trim());
   const groups = pair.map(profile => groupBy(profile.parts, textOf));
   const lines = [...new Set(groups.flatMap(each => [...each.keys()]))].map(text => ({
-    text, cycles: groups.map((each, place) => each.has(text) ? inCycles(pair[place], sum(each.get(text).map(part => total(part.slots)))) : null),
+    text,
+    cycles: groups.map((each, place) =>
+      each.has(text) ? inCycles(pair[place], sum(each.get(text).map(part => total(part.slots)))) : null,
+    ),
   }));
-  const rows = lines.sort((one, other) => Math.abs(other.cycles[1] - other.cycles[0]) - Math.abs(one.cycles[1] - one.cycles[0])).slice(0, 10)
-    .map(({ text, cycles }) => [highlighted(text), ...cycles.map(each => (each == null ? html("span.quiet", "absent") : grouped(each))), change(...cycles)]);
-  return card("line-changes", `What changed by ${pair[0].part_name}`, "in cycles", table(["", ">A", ">B", ">change"], rows));
+  const rows = lines
+    .sort((one, other) => Math.abs(other.cycles[1] - other.cycles[0]) - Math.abs(one.cycles[1] - one.cycles[0]))
+    .slice(0, 10)
+    .map(({ text, cycles }) => [
+      highlighted(text),
+      ...cycles.map(each => (each == null ? html("span.quiet", "absent") : grouped(each))),
+      change(...cycles),
+    ]);
+  return card(
+    "line-changes",
+    `What changed by ${pair[0].part_name}`,
+    "in cycles",
+    table(["", ">A", ">B", ">change"], rows),
+  );
 }
 
 function compareOf({ page }) {
-  const element = html("div.compare"), [first, second] = page.runs;
+  const element = html("div.compare"),
+    [first, second] = page.runs;
   if (!first.profiles.length || !second.profiles.length) {
     return { element: fill(element, html("h1", "One of the two launched no kernel."), machineChanges(page.changes)) };
   }
@@ -86,14 +132,27 @@ function compareOf({ page }) {
 
   function draw() {
     const runs = page.runs.map((run, place) => {
-      const profile = pair[place], names = run.profiles.map(each => each.name);
-      const name = names.length > 1 ? picker("Kernel", names, run.profiles.indexOf(profile), at => choose(place, run.profiles[at])) : profile.name;
-      return card(`run-${SIDES[place]}`, [side(place), run.name], [name, html("span", run.machine)], verdictOf(profile, "h3"),
-        [...profile.problems, ...profile.notes].map(note => html("pre.note", note)));
+      const profile = pair[place],
+        names = run.profiles.map(each => each.name);
+      const name =
+        names.length > 1
+          ? picker("Kernel", names, run.profiles.indexOf(profile), at => choose(place, run.profiles[at]))
+          : profile.name;
+      return card(
+        `run-${SIDES[place]}`,
+        [side(place), run.name],
+        [name, html("span", run.machine)],
+        verdictOf(profile, "h3"),
+        [...profile.problems, ...profile.notes].map(note => html("pre.note", note)),
+      );
     });
-    fill(element, html("h1", headlineOf(pair)), html("div.columns.runs", runs),
+    fill(
+      element,
+      html("h1", headlineOf(pair)),
+      html("div.columns.runs", runs),
       html("div.columns", stallChanges(pair), html("div.rows", machineChanges(page.changes), figureChanges(pair))),
-      pair.some(profile => profile.parts.length) && lineChanges(pair));
+      pair.some(profile => profile.parts.length) && lineChanges(pair),
+    );
   }
   draw();
   return { element };

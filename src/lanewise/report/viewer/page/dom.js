@@ -38,8 +38,16 @@ function card(name, title, aside, ...contents) {
 /** A heading that starts with ">" is that of a column of numbers. */
 function table(headings, rows) {
   const kind = (tag, column) => tag + (headings[column].startsWith(">") ? ".number" : "");
-  const head = html("tr", headings.map((text, column) => html(kind("th", column), text.replace(/^>/, ""))));
-  const body = rows.map(cells => html("tr", cells.map((cell, column) => html(kind("td", column), [cell]))));
+  const head = html(
+    "tr",
+    headings.map((text, column) => html(kind("th", column), text.replace(/^>/, ""))),
+  );
+  const body = rows.map(cells =>
+    html(
+      "tr",
+      cells.map((cell, column) => html(kind("td", column), [cell])),
+    ),
+  );
   return html("table", html("thead", head), html("tbody", body));
 }
 
@@ -55,7 +63,8 @@ function picker(label, names, chosen, choose) {
 /** A box whose content is drawn for its size, and again when that may have changed or `redraw` is called. */
 function fitted(kind, draw) {
   const box = html(kind);
-  let width = 0, windowHeight = 0;
+  let width = 0,
+    windowHeight = 0;
   box.redraw = () => width && fill(box, draw(width));
   box.fit = () => {
     if (!box.clientWidth || (box.clientWidth === width && innerHeight === windowHeight)) return;
@@ -72,6 +81,8 @@ function fitAll() {
 
 /** Scrolls only the box, and only if the element is out of sight. */
 function reveal(box, element) {
-  const outer = box.getBoundingClientRect(), inner = element.getBoundingClientRect();
-  if (inner.top < outer.top + 32 || inner.bottom > outer.bottom) box.scrollTop += inner.top - outer.top - outer.height / 3;
+  const outer = box.getBoundingClientRect(),
+    inner = element.getBoundingClientRect();
+  if (inner.top < outer.top + 32 || inner.bottom > outer.bottom)
+    box.scrollTop += inner.top - outer.top - outer.height / 3;
 }

@@ -2,7 +2,16 @@
 "use strict";
 
 const NUMBERS = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
-const PREFIXES = [["T", 1e12], ["G", 1e9], ["M", 1e6], ["k", 1e3], ["", 1], ["m", 1e-3], ["µ", 1e-6], ["n", 1e-9]];
+const PREFIXES = [
+  ["T", 1e12],
+  ["G", 1e9],
+  ["M", 1e6],
+  ["k", 1e3],
+  ["", 1],
+  ["m", 1e-3],
+  ["µ", 1e-6],
+  ["n", 1e-9],
+];
 
 const grouped = number => NUMBERS.format(number);
 const counted = (count, one, many = one + "s") => `${grouped(count)} ${count === 1 ? one : many}`;
@@ -33,7 +42,8 @@ function placeOf(file, line) {
 
 /** At most about `count` round numbers in a range. */
 function ticks(from, to, count, leastStep = 0) {
-  const rough = (to - from) / Math.max(count, 1) || 1, power = 10 ** Math.floor(Math.log10(rough));
+  const rough = (to - from) / Math.max(count, 1) || 1,
+    power = 10 ** Math.floor(Math.log10(rough));
   const step = Math.max(power * [1, 2, 5, 10].find(factor => factor * power >= rough * 0.999), leastStep);
   const first = Math.ceil(from / step);
   return range(Math.floor(to / step) - first + 1).map(place => (first + place) * step);
@@ -41,7 +51,8 @@ function ticks(from, to, count, leastStep = 0) {
 
 /** The place of the first item that passes the test. All that follow it must pass too. */
 function firstWhere(items, test) {
-  let low = 0, high = items.length;
+  let low = 0,
+    high = items.length;
   while (low < high) {
     const middle = (low + high) >> 1;
     if (test(items[middle])) high = middle;

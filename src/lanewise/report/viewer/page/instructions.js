@@ -9,7 +9,10 @@ class Instructions {
     this.core = core;
     this.clock = clockOf(window, core.rate, core.name);
     this.phases = core.phases.map(phase => describedPhase(phase, core, causes));
-    this.stays = groupBy(pipeline.stays.map(([unit, slot, tenant, start, end]) => ({ unit, slot, tenant, start, end })), stay => stay.unit);
+    this.stays = groupBy(
+      pipeline.stays.map(([unit, slot, tenant, start, end]) => ({ unit, slot, tenant, start, end })),
+      stay => stay.unit,
+    );
     this.threads = pipeline.threads.map(([unit, tenant, name]) => ({ unit, tenant, name, instructions: [] }));
     this._rows = rows;
     this._end = this.clock.end + 1;
@@ -18,8 +21,16 @@ class Instructions {
     const codes = code.map(([address, text, file, line]) => ({ address, text, file, line }));
     for (let at = 0; at < rows.length; at += 7 + 2 * rows[at + 6]) {
       const instruction = {
-        at, thread: this.threads[rows[at]], code: codes[rows[at + 1]], mask: masks[rows[at + 2]], awaited: codes[rows[at + 3]],
-        isSquashed: rows[at + 4] === 1, start: this.clock.start + rows[at + 5], issue: null, end: 0, order: 0,
+        at,
+        thread: this.threads[rows[at]],
+        code: codes[rows[at + 1]],
+        mask: masks[rows[at + 2]],
+        awaited: codes[rows[at + 3]],
+        isSquashed: rows[at + 4] === 1,
+        start: this.clock.start + rows[at + 5],
+        issue: null,
+        end: 0,
+        order: 0,
       };
       const steps = this.stepsOf(instruction);
       instruction.issue = steps.find(step => step.phase.name === "issue")?.from ?? null;
@@ -43,9 +54,11 @@ class Instructions {
 
   /** Each lasts from `from` to just before `to`. One whose end the window did not see is the last. */
   stepsOf({ at, start }) {
-    const rows = this._rows, steps = [];
+    const rows = this._rows,
+      steps = [];
     for (let place = at + 7, from = start; place < at + 7 + 2 * rows[at + 6]; place += 2) {
-      const isUnfinished = rows[place + 1] < 0, to = isUnfinished ? Math.max(this._end, from + 1) : from + rows[place + 1];
+      const isUnfinished = rows[place + 1] < 0,
+        to = isUnfinished ? Math.max(this._end, from + 1) : from + rows[place + 1];
       const phase = this.phases[rows[place]];
       steps.push({ phase, from: steps.at(-1)?.phase === phase ? steps.pop().from : from, to, isUnfinished });
       if (isUnfinished) break;
@@ -60,7 +73,9 @@ class Instructions {
   }
 
   staysAt(unit, cycle) {
-    return (this.stays.get(unit) ?? []).filter(stay => stay.start <= cycle && cycle < stay.end).sort((one, other) => one.slot - other.slot);
+    return (this.stays.get(unit) ?? [])
+      .filter(stay => stay.start <= cycle && cycle < stay.end)
+      .sort((one, other) => one.slot - other.slot);
   }
 
   issuesAt(unit, cycle) {
@@ -74,7 +89,9 @@ class Instructions {
       return oldest && this.phaseAt(oldest, cycle);
     }
     const next = firstWhere(thread.instructions, instruction => instruction.order >= cycle);
-    const phases = [next, next - 1].map(place => thread.instructions[place] && this.phaseAt(thread.instructions[place], cycle));
+    const phases = [next, next - 1].map(
+      place => thread.instructions[place] && this.phaseAt(thread.instructions[place], cycle),
+    );
     return phases[0] ?? phases[1];
   }
 
@@ -87,8 +104,10 @@ class Instructions {
 function describedPhase(phase, core, causes) {
   if (phase.cause) return { ...phase, tone: "grey", ...causes[phase.cause], ...(phase.meaning && phase) };
   const letter = STAGE_LETTERS[phase.name] ?? phase.name[0].toUpperCase();
-  const names = core.phases.map(each => each.name), isEarly = names.indexOf(phase.name) < names.indexOf("issue");
-  const isWork = ["execute", "banks", "local", "shared"].includes(phase.name), isFront = isEarly && phase.kind === "stage";
+  const names = core.phases.map(each => each.name),
+    isEarly = names.indexOf(phase.name) < names.indexOf("issue");
+  const isWork = ["execute", "banks", "local", "shared"].includes(phase.name),
+    isFront = isEarly && phase.kind === "stage";
   const stage = phase.name === "issue" ? "green" : isWork ? "stage-work" : isFront ? "stage-front" : "stage-back";
   return { ...phase, letter, tone: { wait: "grey", memory: "stage-memory", stage }[phase.kind] };
 }
@@ -99,7 +118,10 @@ const unpacked = new WeakMap();
 function instructionsOf(run) {
   if (!unpacked.has(run)) {
     const causesOf = ({ core }) => run.profiles.find(profile => profile.core === core.name)?.causes ?? {};
-    unpacked.set(run, run.window.pipelines.map(pipeline => new Instructions(pipeline, run.window, causesOf(pipeline))));
+    unpacked.set(
+      run,
+      run.window.pipelines.map(pipeline => new Instructions(pipeline, run.window, causesOf(pipeline))),
+    );
   }
   return unpacked.get(run);
 }

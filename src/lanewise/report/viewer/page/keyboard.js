@@ -15,9 +15,13 @@ function roving(box, choose, columns = null) {
     if (item) go(item);
   });
   box.addEventListener("keydown", event => {
-    const items = [...box.querySelectorAll(ITEM)], place = items.indexOf(event.target), down = columns?.() ?? 1;
+    const items = [...box.querySelectorAll(ITEM)],
+      place = items.indexOf(event.target),
+      down = columns?.() ?? 1;
     const steps = { ArrowUp: -down, ArrowDown: down, PageUp: -10 * down, PageDown: 10 * down, Enter: 0, " ": 0 };
-    const step = { ...steps, Home: -Infinity, End: Infinity, ...(columns && { ArrowLeft: -1, ArrowRight: 1 }) }[event.key];
+    const step = { ...steps, Home: -Infinity, End: Infinity, ...(columns && { ArrowLeft: -1, ArrowRight: 1 }) }[
+      event.key
+    ];
     if (place < 0 || step === undefined || hasModifier(event)) return;
     event.preventDefault();
     const item = items[clamp(place + step, 0, items.length - 1)];

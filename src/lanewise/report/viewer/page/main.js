@@ -9,7 +9,12 @@ const VIEWS = [
   { name: "Overview", make: overviewOf, isOffered: () => true, subject: app => app.profile },
   { name: "Source", make: sourceOf, isOffered: app => app.profile?.parts.length > 0, subject: app => app.profile },
   { name: "Pipeline", make: pipelineOf, isOffered: hasPipeline, subject: app => app.run },
-  { name: "Memory", make: memoryOf, isOffered: app => hasPipeline(app) && app.run.window.memories.length > 0, subject: app => app.run },
+  {
+    name: "Memory",
+    make: memoryOf,
+    isOffered: app => hasPipeline(app) && app.run.window.memories.length > 0,
+    subject: app => app.run,
+  },
 ];
 
 class App {
@@ -19,9 +24,16 @@ class App {
     this.run = page.runs[0];
     this.profile = this.run.profiles[0];
     this._made = new Map();
-    this._tabs = roving(document.getElementById("tabs"), tab => this.show(tab.dataset.item), () => 1);
+    this._tabs = roving(
+      document.getElementById("tabs"),
+      tab => this.show(tab.dataset.item),
+      () => 1,
+    );
     // After a click the arrow keys belong to the view, and not to the tabs.
-    this._tabs.addEventListener("click", event => event.detail && document.getElementById("view").focus({ preventScroll: true }));
+    this._tabs.addEventListener(
+      "click",
+      event => event.detail && document.getElementById("view").focus({ preventScroll: true }),
+    );
     this._drawHeader();
   }
 
@@ -30,16 +42,22 @@ class App {
   }
 
   show(name, place) {
-    const view = this._offered.find(each => each.name === name) ?? this._offered[0], subject = view.subject(this);
-    if (!this._made.has(view) || this._made.get(view).subject !== subject) this._made.set(view, { subject, ...view.make(this) });
+    const view = this._offered.find(each => each.name === name) ?? this._offered[0],
+      subject = view.subject(this);
+    if (!this._made.has(view) || this._made.get(view).subject !== subject)
+      this._made.set(view, { subject, ...view.make(this) });
     this._bar?.pause();
     this.name = view.name;
     this._current = this._made.get(view);
     fill(document.getElementById("view"), this._current.element).setAttribute("aria-label", view.name);
-    markChosen(this._tabs, [...this._tabs.children].filter(tab => tab.dataset.item === view.name));
+    markChosen(
+      this._tabs,
+      [...this._tabs.children].filter(tab => tab.dataset.item === view.name),
+    );
     document.body.dataset.view = view.name;
     this._current.shown?.(place);
-    if (document.activeElement === document.body && this._made.size > 1) document.getElementById("view").focus({ preventScroll: true });
+    if (document.activeElement === document.body && this._made.size > 1)
+      document.getElementById("view").focus({ preventScroll: true });
     fitAll();
     showTip("");
     scrollTo(0, 0);
@@ -67,20 +85,43 @@ class App {
   }
 
   keys(event) {
-    if (event.target.matches("select, input[type=number], dialog *") || (event.target.matches("input") && event.key.startsWith("Arrow"))) return;
+    if (
+      event.target.matches("select, input[type=number], dialog *") ||
+      (event.target.matches("input") && event.key.startsWith("Arrow"))
+    )
+      return;
     const views = Object.fromEntries(this._offered.map((view, place) => [place + 1, () => this.show(view.name)]));
     act(event, { ...views, t: switchTheme, "?": showKeys });
     this._current.keys?.(event);
   }
 
   _drawHeader() {
-    const { page, subjects } = this, box = document.getElementById("subject"), hadFocus = box.contains(document.activeElement);
+    const { page, subjects } = this,
+      box = document.getElementById("subject"),
+      hadFocus = box.contains(document.activeElement);
     this._offered = VIEWS.filter(view => view.isOffered(this));
-    fill(this._tabs, this._offered.map(view => html("button", { role: "tab", "data-item": view.name, "aria-selected": false, tabindex: -1 }, view.name)));
-    const names = subjects.map(({ run, profile }) => (page.runs.length > 1 ? `${SIDES[page.runs.indexOf(run)]} · ${run.name}: ` : "") + profile.name);
+    fill(
+      this._tabs,
+      this._offered.map(view =>
+        html("button", { role: "tab", "data-item": view.name, "aria-selected": false, tabindex: -1 }, view.name),
+      ),
+    );
+    const names = subjects.map(
+      ({ run, profile }) =>
+        (page.runs.length > 1 ? `${SIDES[page.runs.indexOf(run)]} · ${run.name}: ` : "") + profile.name,
+    );
     const choose = place => this.showProfile(subjects[place].run, subjects[place].profile);
-    fill(box, page.runs.length === 1 && html("span.quiet", this.run.name),
-      subjects.length > 1 && picker("Kernel", names, subjects.findIndex(each => each.profile === this.profile), choose));
+    fill(
+      box,
+      page.runs.length === 1 && html("span.quiet", this.run.name),
+      subjects.length > 1 &&
+        picker(
+          "Kernel",
+          names,
+          subjects.findIndex(each => each.profile === this.profile),
+          choose,
+        ),
+    );
     if (hadFocus) box.lastChild.focus();
   }
 }

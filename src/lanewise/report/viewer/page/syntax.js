@@ -1,11 +1,14 @@
 // Colours one line of OpenCL C or of machine code.
 "use strict";
 
-const KEYWORDS = "(?:__)?(?:kernel|global|local|constant|private)|const|restrict|volatile|if|else|for|while|do|return|" +
+const KEYWORDS =
+  "(?:__)?(?:kernel|global|local|constant|private)|const|restrict|volatile|if|else|for|while|do|return|" +
   "break|continue|switch|case|default|struct|typedef|static|inline|void|bool|size_t|unsigned|" +
   "(?:u?(?:char|short|int|long)|float|double|half)\\d*";
 const TOKENS = new RegExp(
-  `(?<comment>//.*|/\\*.*?(?:\\*/|$)|#\\s.*)|(?<keyword>#\\w+|\\b(?:${KEYWORDS})\\b)|(?<literal>"[^"]*"|\\b\\d[\\w.]*)`, "g");
+  `(?<comment>//.*|/\\*.*?(?:\\*/|$)|#\\s.*)|(?<keyword>#\\w+|\\b(?:${KEYWORDS})\\b)|(?<literal>"[^"]*"|\\b\\d[\\w.]*)`,
+  "g",
+);
 
 function highlighted(text) {
   const pieces = [];

@@ -9,12 +9,20 @@ class Traffic {
     this.memory = memory;
     this._start = start;
     this._accesses = [];
-    const rows = memory.accesses, cycle = at => (rows[at] == null ? Infinity : start + rows[at]);
+    const rows = memory.accesses,
+      cycle = at => (rows[at] == null ? Infinity : start + rows[at]);
     for (let at = 0; at < rows.length; at += 8) {
       const [kind, isAnswered] = memory.kinds[rows[at]];
       this._accesses.push({
-        kind, isAnswered, address: rows[at + 1], sender: rows[at + 2], receiver: rows[at + 3],
-        sent: cycle(at + 4), arrived: cycle(at + 5), answered: cycle(at + 6), home: cycle(at + 7),
+        kind,
+        isAnswered,
+        address: rows[at + 1],
+        sender: rows[at + 2],
+        receiver: rows[at + 3],
+        sent: cycle(at + 4),
+        arrived: cycle(at + 5),
+        answered: cycle(at + 6),
+        home: cycle(at + 7),
       });
     }
     this._accesses.sort((one, other) => one.sent - other.sent);
@@ -22,11 +30,13 @@ class Traffic {
 
   /** The oldest first. `stage` is "sent", "arrived" or "answered", and `progress` is the share of its way that is done. */
   inFlight(cycle) {
-    return this._accesses.filter(access => access.sent <= cycle && cycle < access.home).map(access => {
-      const stage = cycle < access.arrived ? "sent" : cycle < access.answered ? "arrived" : "answered";
-      const [from, to] = stage === "sent" ? [access.sent, access.arrived] : [access.answered, access.home];
-      return { ...access, stage, progress: Number.isFinite(to) ? (cycle + 0.5 - from) / (to - from) : 0.5 };
-    });
+    return this._accesses
+      .filter(access => access.sent <= cycle && cycle < access.home)
+      .map(access => {
+        const stage = cycle < access.arrived ? "sent" : cycle < access.answered ? "arrived" : "answered";
+        const [from, to] = stage === "sent" ? [access.sent, access.arrived] : [access.answered, access.home];
+        return { ...access, stage, progress: Number.isFinite(to) ? (cycle + 0.5 - from) / (to - from) : 0.5 };
+      });
   }
 
   /** A cache's lines by frame, with holes where it has none. */
@@ -34,7 +44,12 @@ class Traffic {
     const lines = [];
     for (let at = 0; at < changes.length && this._start + changes[at] <= cycle; at += 5) {
       const [when, frame, address, state, sharers] = changes.slice(at, at + 5);
-      const line = { address, state: this.memory.states[state], sharers: this.memory.sharers[sharers], isNew: this._start + when === cycle };
+      const line = {
+        address,
+        state: this.memory.states[state],
+        sharers: this.memory.sharers[sharers],
+        isNew: this._start + when === cycle,
+      };
       lines[frame] = address < 0 ? undefined : line;
     }
     return lines;
@@ -42,7 +57,8 @@ class Traffic {
 
   /** The interval of the readings of load that holds the cycle. */
   intervalAt(cycle) {
-    const { cycles } = this.memory.load, place = clamp(firstWhere(cycles, each => this._start + each > cycle) - 1, 0, cycles.length - 2);
+    const { cycles } = this.memory.load,
+      place = clamp(firstWhere(cycles, each => this._start + each > cycle) - 1, 0, cycles.length - 2);
     return { place, from: this._start + cycles[place], to: this._start + cycles[place + 1] - 1 };
   }
 
