@@ -238,6 +238,8 @@ static void leaves(void) { launch(queue, "speak", buffer(CL_MEM_COPY_HOST_PTR), 
 
 static void abandons(void) { launch(queue, "forever", buffer(CL_MEM_COPY_HOST_PTR), 1, 0), usleep(20), _exit(7); }
 
+static void quits(void) { launch(queue, "slow", buffer(0), 1, 0), usleep(5), _exit(7); }
+
 static void hangs(void) { puts("launching"), fflush(0), launch(queue, "forever", buffer(0), 1, 0), clFinish(queue); }
 
 static void outlives(void) { callbacks(), pthread_exit(0); }
@@ -261,6 +263,6 @@ int main(int argc, char **argv) {
   for (int i = 1; i < argc; i++) {
     RUN(copies); RUN(maps); RUN(callbacks); RUN(threads); RUN(prints); RUN(forks); RUN(signals); RUN(times);
     RUN(waits); RUN(leaves); RUN(abandons); RUN(hangs); RUN(outlives); RUN(deadlocks); RUN(strays); RUN(races);
-    RUN(mispoints); RUN(misasks); RUN(repeats); RUN(hands);
+    RUN(mispoints); RUN(misasks); RUN(repeats); RUN(hands); RUN(quits);
   }
 }

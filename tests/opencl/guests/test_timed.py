@@ -69,6 +69,12 @@ def test_runs_repeat(on_cpu):
     assert without_host_seconds(first.json) == without_host_seconds(second.json)
 
 
+@pytest.mark.thorough
+def test_a_program_that_dies_during_its_launch_leaves_the_device_to_another(on_cpu, host):
+    done = on_cpu(f"{TIME} --set gpu.clock_mhz=100", f"quits ::: {host} copies threads")
+    assert (done.status, done.out) == (7, output_of("copies threads"))
+
+
 def test_launches_that_are_fast_forwarded_are_emulated_and_not_counted(on_cpu):
     end = on_cpu("run", "copies").json["cpu"]["instructions"]
     done = on_cpu(f"time --fast-forward {end + 2000}", "copies threads")
@@ -91,12 +97,13 @@ def test_a_run_that_cannot_go_on_says_why(on_cpu, options, part, status, outcome
     assert text in done.err
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "options",
     [
         "--machine apu --device fused --no-compare",
-        pytest.param("--machine discrete --device cpu --num-cpus 1", marks=pytest.mark.thorough),
-        pytest.param("--machine discrete --device fused --set cpu.threads=2", marks=pytest.mark.thorough),
+        "--machine discrete --device cpu --num-cpus 1",
+        "--machine discrete --device fused --set cpu.threads=2",
     ],
 )
 def test_the_hosts_threads_share_the_cores_with_a_device(on_cpu, options):
