@@ -1,4 +1,4 @@
-"""Lanewise: a GPU simulator for OpenCL. The names in `__all__` are its whole public Python API."""
+"""Lanewise: a CPU-GPU simulator for OpenCL. The names in `__all__` are its whole public Python API."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

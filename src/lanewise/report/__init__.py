@@ -1,1 +1,1 @@
-"""A result as text or as JSON."""
+"""A result as text, JSON or a web page."""

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from lanewise.guest.engine.stops import Fault
 
 DEFAULT, IGNORE = 0, 1
-NO_ZOMBIES, WITH_INFO, HAS_RESTORER = 2, 4, 0x0400_0000
+NO_ZOMBIES, HAS_RESTORER = 2, 0x0400_0000
 ON_STACK, RESTARTS, NO_DEFER, ONCE = 0x0800_0000, 0x1000_0000, 0x4000_0000, 0x8000_0000
 FIRST_QUEUED = 32  # Below it, a signal that is pending already is not sent again.
 UNBLOCKABLE = 1 << SIGKILL | 1 << SIGSTOP
 STOPPING = frozenset((SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU))
 _HARMLESS = frozenset((SIGCHLD, SIGCONT, SIGURG, SIGWINCH)) | STOPPING
 
-FROM_USER, FROM_QUEUE, FROM_TIMER, FROM_THREAD, FROM_KERNEL = 0, -1, -2, -6, 0x80
+FROM_USER, FROM_TIMER, FROM_THREAD, FROM_KERNEL = 0, -2, -6, 0x80
 
 
 class Action(NamedTuple):
