@@ -290,11 +290,6 @@ class HardwareThread:
                 self.cause = frontend.delay
             else:
                 self.cause = steps.OTHER_THREAD if self.accounted - 1 <= self.passed_over_until else i64(steps.FETCH)
-            if self.cause == steps.INSTRUCTION_MISS or position == 0:
-                missing = window.at(window.dispatched).step if window.dispatched < window.fetched else frontend.step
-                if missing is not None:
-                    self._culprit = missing.function
-                    return
         elif self.waits_for_miss():
             self.cause, position = steps.LOAD_MISS, window.committed
         elif self.stores.port.unanswered and (stall in (LOAD_STORE_QUEUE, FENCE) or is_draining):
@@ -309,6 +304,10 @@ class HardwareThread:
         else:
             self.cause = steps.OTHER_THREAD if self.is_drained() else i64(steps.EXECUTION)
         self._culprit = window.uops[position & window.mask].step.function
+        if self.cause == steps.INSTRUCTION_MISS or position == 0:
+            coming = window.at(window.dispatched).step if window.dispatched < window.fetched else frontend.step
+            if coming is not None:
+                self._culprit = coming.function
 
     def _charge(self, slots: i64) -> None:
         self.stalls[self._stall] += slots
