@@ -8,6 +8,12 @@ from pathlib import Path
 from mypyc.build import mypycify
 from setuptools import setup
 
+MORE_INLINING = (
+    "--param=max-inline-insns-auto=200",
+    "--param=inline-unit-growth=100",
+    "--param=large-function-growth=400",
+)
+
 
 def hot_modules(package: str) -> list[str]:
     """Those that declare native integers. The others build a machine or report on it, and are where Ctrl-C arrives."""
@@ -28,6 +34,10 @@ extensions = [
         debug_level="0",
     )
 ]
+# Error paths make mypyc's small functions look too large for gcc to inline. Doing so takes a sixth off timing the CPU.
+for extension in extensions:
+    if extension.name.startswith("lanewise.timing."):
+        extension.extra_compile_args = [*extension.extra_compile_args, *MORE_INLINING]
 # Installers byte-compile everything but an editable checkout, which would start slowly wherever Python may not do so.
 compile_dir("src", quiet=1)
 setup(ext_modules=extensions, options={"build_ext": {"parallel": 2}})
