@@ -1,4 +1,7 @@
-"""What the viewer shows beyond a run's results, for any kind of core. Only the page and the Perfetto file store it."""
+"""What the viewer shows beyond a run's results, for any kind of core. Only the page and the Perfetto file store it.
+
+A cycle or a length is -1 where the window ended too soon to see it.
+"""
 
 from collections.abc import Callable
 from typing import Literal
@@ -6,9 +9,6 @@ from typing import Literal
 from msgspec import Struct, field
 
 from lanewise.counters import InstructionCounters
-
-UNFINISHED = -1
-"""In place of a cycle or a length that the window ended too soon to see."""
 
 HOST_TRACK = "host code"
 

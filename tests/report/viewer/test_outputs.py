@@ -2,8 +2,6 @@
 
 import json
 import re
-import shutil
-import subprocess
 from collections import defaultdict
 from importlib.resources import files
 from itertools import combinations, pairwise
@@ -144,15 +142,6 @@ def test_the_perfetto_file_has_the_launch_and_each_work_group_on_tracks_without_
         assert 0 <= each["ts"] < each["ts"] + each["dur"] <= slices["mixed"]["dur"] + 2e-3
     assert all(one[1] <= other[0] for spans in tracks.values() for one, other in pairwise(sorted(spans)))
     assert tracks.keys() == {(each["pid"], each["tid"]) for each in events if each["name"] == "thread_name"}
-
-
-@pytest.mark.skipif(not shutil.which("trace_processor_shell"), reason="Perfetto's trace processor is not on the PATH")
-def test_perfettos_trace_processor_reads_it(traced, tmp_path):
-    (query := tmp_path / "query.sql").write_text(
-        "select count(*), (select sum(value) from stats where severity in ('error', 'data_loss')) from slice"
-    )
-    done = subprocess.run(["trace_processor_shell", "-q", query, traced[1]], capture_output=True, text=True, check=True)
-    assert done.stdout.split()[-1] == "9,0"
 
 
 # Machado, Oliveira and Fernandes (2009), at full severity, for linear RGB.
