@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from lanewise.machines import load_machine
 from lanewise.report.launches import LaunchLog, launches_report
 from lanewise.sampling import Sampling
 from lanewise.system.device import Device
+from lanewise.timing.sampling.repeats import Repeats, Timed
 from lanewise.timing.sampling.totals import apportioned
 
 SMALL = {"gpu.compute_units": 2}
@@ -240,6 +242,13 @@ def test_a_repeated_launch_is_skipped_and_the_program_is_told():
     assert "The values are not valid" in launches_report(log, skipping.device.machine).partition("\n\n")[0]
 
 
+@pytest.mark.parametrize(("cache_bytes", "is_reused"), [(1000, True), (100_000, False)])
+def test_one_launch_is_enough_if_it_reads_far_more_than_the_caches_hold(cache_bytes, is_reused):
+    repeats, streaming = Repeats(cache_bytes), SimpleNamespace(cycles=5000, dram_read_bytes=1_000_000)
+    repeats.add("shape", "values", Timed(streaming, None))
+    assert bool(repeats.reuse("shape", "values")) == is_reused
+
+
 def test_the_command_gives_the_interval_and_warns_of_the_values(tmp_path):
     (tmp_path / "k.cl").write_text("kernel void k(global int *data) { data[get_global_id(0)] += 1; }")
     (tmp_path / "k.sim").write_text("k.cl\nk\n1048576 1 1\n64 1 1\n<size=4194304 fill=0>\n")
@@ -248,6 +257,14 @@ def test_the_command_gives_the_interval_and_warns_of_the_values(tmp_path):
     (launch,) = json.loads((tmp_path / "k.json").read_text())["launches"]
     assert done.returncode == 0 and not launch["values_valid"] and "The values are not valid" in done.stderr
     assert "{cycles_low:,} to {cycles_high:,} cycles".format(**launch["estimate"]) in done.stderr
+
+
+@pytest.mark.thorough
+def test_a_program_that_skips_work_finds_only_the_gpu():
+    program = "import pyopencl; print([it.type for it in pyopencl.get_platforms()[0].get_devices()])"
+    command = [sys.executable, "-m", "lanewise", "time", "--sample-skip", "--", sys.executable, "-c", program]
+    (kind,) = json.loads(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
+    assert kind & 4  # CL_DEVICE_TYPE_GPU
 
 
 @pytest.mark.parametrize("options", [{"sample": "yes"}, {"level": "some"}, {"num": 0}, {"num": 1.5}])

@@ -55,7 +55,8 @@ class Session:
     def devices(self) -> tuple[DeviceName, ...]:
         """Those that a program finds. A .sim file runs on the first."""
         chosen, gpu_only = self.shared.device, self.gpu_only or self.checked or self.shared.plugins
-        if chosen == "gpu" or (not chosen and (gpu_only or self.shared.target)):
+        # Only the GPU can skip work, and a program that tries every device would never finish on the others.
+        if chosen == "gpu" or (not chosen and (gpu_only or self.shared.target or self.device.sampling.skip)):
             return ("gpu",)
         from lanewise.isa.cpus import has_extra, require_extra
 

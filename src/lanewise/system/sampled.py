@@ -32,7 +32,7 @@ class Sampled(NamedTuple):
 class SampledGpu:
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
-        self._repeats = Repeats()
+        self._repeats = Repeats(sum(int(it.tags.frames * it.line_bytes) for it in gpu.memory.caches.values()))
 
     def time(
         self,

@@ -14,6 +14,7 @@ _SAME_ARGUMENTS = 2  # launches that must agree
 _OTHER_ARGUMENTS = 8
 _FIRST_REUSES = 32  # after which one is timed again. Then their number doubles.
 _REMEMBERED = 256
+_FILLS = 100  # times that a launch fills the caches, if their first contents are to matter no more than _AGREEMENT
 
 
 class Timed(NamedTuple):
@@ -41,13 +42,14 @@ class _History:
         self.cycles.append(timed.counters.cycles)
         self.reuses_allowed = max(2 * self.reuses, _FIRST_REUSES)
 
-    def reuse(self) -> Timed | None:
+    def reuse(self, cache_bytes: int) -> Timed | None:
         if self.latest is None or self.reuses >= self.reuses_allowed:
             return None
         counters, estimate = self.latest
         cycles, spread = counters.cycles, max(self.cycles) - min(self.cycles)
-        # One that was worth sampling is so long that the caches' first contents hardly matter.
-        needed = 1 if estimate and self.cycles.maxlen == _SAME_ARGUMENTS else self.cycles.maxlen
+        # In a long one, such as any that was worth sampling, the caches' first contents hardly matter.
+        is_long = estimate or counters.dram_read_bytes > _FILLS * cache_bytes
+        needed = 1 if is_long and self.cycles.maxlen == _SAME_ARGUMENTS else self.cycles.maxlen
         if len(self.cycles) < (needed or 0) or spread > _AGREEMENT * cycles:
             return None
         self.reuses += 1
@@ -59,7 +61,8 @@ class _History:
 class Repeats:
     """A launch is known by its shape, which is the kernel and all sizes, and by the values that it is passed."""
 
-    def __init__(self) -> None:
+    def __init__(self, cache_bytes: int) -> None:
+        self._cache_bytes = cache_bytes
         self._histories: dict[Hashable, _History] = {}  # the most recently used last
 
     def add(self, shape: Hashable, values: Hashable, timed: Timed) -> None:
@@ -69,7 +72,7 @@ class Repeats:
     def reuse(self, shape: Hashable, values: Hashable) -> Timed | None:
         """What such a launch takes, if earlier ones have settled on that."""
         same, alike = self._of(shape, values)
-        return same.reuse() or (None if same.reuses else alike.reuse())
+        return same.reuse(self._cache_bytes) or (None if same.reuses else alike.reuse(self._cache_bytes))
 
     def _of(self, shape: Hashable, values: Hashable) -> list[_History]:
         found = []

@@ -55,6 +55,9 @@ class Residents:
         counts: Integers = (self._statuses.reshape(self.slots, -1) != Status.ENDED).sum(1)
         return counts
 
+    def wavefront_cycles(self) -> int:
+        return sum(int(pool.wavefront_cycles()) for pool in self.launch.pools)
+
     def groups(self) -> Integers:
         return self.stepper.wavefronts["group"][:: self.per_group].astype(np.int64)
 

@@ -97,6 +97,7 @@ class Sampler:
             before, window = window, timer.measure(0)
             if window and timer.sees_short_groups():
                 change = window.cycles_per_instruction - before.cycles_per_instruction
+                self._timeline.surprise = abs(change) / before.cycles_per_instruction
                 if window.agrees_with(before) or change * trend < 0:
                     break
                 trend = change
@@ -183,7 +184,7 @@ class Sampler:
         if not self._usual or not window.is_full:  # Nothing says yet how long the launch is.
             return max(work * min(3, 20 * _GAP_ERROR / surprise), 8 * cost)
         whole = self._work() + self._usual * self._residents.unstarted()
-        gaps = max(2, min(self._budget(whole) // (1.5 * window.events), _MOST_GAPS))
+        gaps = min(1 + self._budget(whole) // (1.5 * window.events), _MOST_GAPS)
         return max(whole * min(1 / gaps, _GAP_ERROR / surprise), 3 * cost)
 
     def _pass_over(self, window: Window) -> Gap | None:

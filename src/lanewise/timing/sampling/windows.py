@@ -114,8 +114,7 @@ class Timer:
         for pool in launch.pools:
             pool.charge_idle_turns(now + 1)
         idle = launch.ledger.nobody.slots[DISPATCH] + launch.ledger.nobody.slots[NO_WAVEFRONT]
-        wavefront_cycles = sum(pool.wavefront_cycles() for pool in launch.pools)
-        totals = now, residents.issued(), residents.queue.finished, idle, wavefront_cycles
+        totals = now, residents.issued(), residents.queue.finished, idle, residents.wavefront_cycles()
         return Reading(*totals, residents.mix(), residents.issues(), residents.loads())
 
     def warm_up(self, slices: int) -> list[Slice]:
@@ -173,8 +172,9 @@ class Timer:
         residents, clock, queue = self._residents, self._clock, self._residents.queue
         ranks, running, traced, began = residents.ranks(), residents.running(), residents.traced(), clock.now
         wavefronts = residents.slots * residents.per_group if residents.unstarted() else int(running.sum())
-        length = _SLICE_INSTRUCTIONS * wavefronts
-        if not residents.unstarted():  # Few wavefronts are cheap to follow for long enough to see their rare misses.
+        length, is_tail = _SLICE_INSTRUCTIONS * wavefronts, not residents.unstarted()
+        wavefront_cycles = residents.wavefront_cycles()
+        if is_tail:  # Few wavefronts are cheap to follow for long enough to see their rare misses.
             length = max(length, min(3 * length, 4 * _SHORTEST_SLICE))
         first = issued = residents.issued()
         least, enough, turned_over = first + _SHORTEST_SLICE, first + length, queue.finished
@@ -187,7 +187,12 @@ class Timer:
             if len(self._points) % 16 == 0:
                 self._watch()
         self._recent.append((issued - first, queue.finished - turned_over))
-        return Slice(ranks, (running + residents.running()) / 2 * (clock.now - began), residents.traced() - traced)
+        cycles, ended = clock.now - began, running - residents.running()
+        stay = cycles / 2  # of those that ended
+        if is_tail and ended.any():  # A slice can outlast them by far.
+            others = int((running - ended).sum()) * cycles
+            stay = min(max((residents.wavefront_cycles() - wavefront_cycles - others) / ended.sum(), 1), cycles)
+        return Slice(ranks, (running - ended) * float(cycles) + ended * stay, residents.traced() - traced)
 
 
 def _pooled(instructions: Reals, exposure: Reals) -> Reals:
