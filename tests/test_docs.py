@@ -1,12 +1,17 @@
 import re
 from pathlib import Path
 
+import click
 import pytest
+from click.testing import CliRunner
 
+from lanewise.cli import commands
+from lanewise.machines.fields import FIELDS
 from scripts import list_instructions
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MANUAL = "".join(page.read_text() for page in PAGES)
 
 
 def test_the_instruction_page_matches_the_table():
@@ -24,3 +29,20 @@ def test_the_python_manual_runs():
     names = {}
     exec(example, names)
     assert names["result"].cycles > 0
+
+
+@pytest.mark.parametrize("name", commands.list_commands(None))
+def test_every_flag_is_documented(name):
+    options = [each for each in commands.get_command(None, name).params if isinstance(each, click.Option)]
+    flags = [flag for option in options if not option.hidden for flag in option.opts]
+    assert [flag for flag in flags if not re.search(rf"{flag}(?![\w-])", MANUAL)] == []
+
+
+def test_every_field_of_a_machine_is_documented():
+    assert [key for key in FIELDS if not re.search(rf"[`.]{key.rpartition('.')[2]}`", MANUAL)] == []
+
+
+def test_the_list_of_commands_cuts_no_summary_short():
+    listed = CliRunner().invoke(commands, ["--help"], terminal_width=78).output.partition("Commands:\n")[2]
+    assert len(listed.splitlines()) == len(commands.list_commands(None))
+    assert "..." not in listed

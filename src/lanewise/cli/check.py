@@ -24,7 +24,10 @@ def check(
     strict_api: bool,
     **values: Any,
 ) -> None:
-    """Look for bad accesses, races, uninitialised values and more in a kernel or an OpenCL program."""
+    """Find bad accesses, races and uninitialised values.
+
+    It checks a kernel, or an OpenCL program's kernels and calls. Barriers and arithmetic are checked too.
+    """
     from lanewise.cli.checking import CheckSession
     from lanewise.cli.job import simulate
     from lanewise.report.review import Review

@@ -14,7 +14,10 @@ from lanewise.cli import options
 def debug(
     uniform_writes: bool, signed_overflow: bool, skip: tuple[str, ...], suppressions: tuple[Path, ...], **values: Any
 ) -> None:
-    """Step through a kernel, or those of an OpenCL program, with every check on. Commands come from standard input."""
+    """Step through kernels, with every check on.
+
+    Commands come from standard input.
+    """
     from lanewise.cli.debugging import DebugSession
     from lanewise.cli.job import simulate
     from lanewise.report.review import Review

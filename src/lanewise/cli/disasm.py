@@ -16,7 +16,7 @@ from lanewise.isa.cpus import cpu_of_file, require_extra
 @options.build_options
 @options.builtins
 def disasm(file: Path, source: bool, kernel: str | None, build_options: str, builtins: Path | None) -> None:
-    """Print a program's machine code.
+    """Print the machine code of kernels or of a CPU program.
 
     FILE is a code object, or anything that `cc` builds, whose text assembles back to the same bytes. It may also be
     an ELF file for x86-64, i386, ARM or MIPS.

@@ -89,8 +89,9 @@ def _file(flag: str, meaning: str) -> Callable[[options.Command], options.Comman
 @_ignored_flags
 @click.pass_context
 def m2s(ctx: click.Context, /, command: tuple[str, ...], **values: Any) -> None:
-    """Run a kernel, a program or a network with Multi2Sim's flags and files, and write its reports.
+    """Simulate with Multi2Sim's flags, files and reports.
 
+    The target is a .sim file, a program or a network.
     Multi2Sim's other flags are accepted, and draw a warning that they have no effect.
     """
     flags = Flags({"set": values.pop("settings"), **values})

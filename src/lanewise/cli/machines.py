@@ -24,7 +24,10 @@ from lanewise.machines.presets import DEFAULT
 def machines(
     names: tuple[str, ...], settings: tuple[str, ...], tables: bool, from_m2s: bool, **configs: Path | None
 ) -> None:
-    """List the preset machines, or print one as TOML with the source of each value."""
+    """List the preset machines, or print one as TOML.
+
+    Each field comes with its meaning, and the source of its value.
+    """
     if not from_m2s and (len(names) > 1 or any(configs.values())):
         raise click.UsageError("Give one machine, or add --from-m2s for Multi2Sim's files.")
     if names or settings or tables or from_m2s:

@@ -66,7 +66,10 @@ def _field_options(command: options.Command) -> options.Command:
 @click.option("--max-seconds", type=float, metavar="S", help="Stop after simulating for this long.")
 @click.pass_context
 def minigpu(ctx: click.Context, /, prog: Path, data: Path | None, json: Path | None, **values: Any) -> None:
-    """Run a program on Mini, a GPU small enough to learn in an afternoon."""
+    """Run a program on Mini, the teaching GPU.
+
+    It is small enough to learn in an afternoon.
+    """
     startup.import_numpy()
     grid, core = configured({name: values[name] for name in FIELDS if values[name] is not None}, _flag)
     program = _load_program(prog)

@@ -37,7 +37,10 @@ def network(
     settings: tuple[str, ...],
     json: Path | None,
 ) -> None:
-    """Simulate a network by itself under synthetic traffic, and give its latency against load."""
+    """Give a network's latency against its load.
+
+    The network is simulated by itself, under synthetic traffic.
+    """
     import msgspec
 
     from lanewise.files import write_atomically

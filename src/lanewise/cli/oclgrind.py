@@ -32,5 +32,5 @@ def stand_in(command: str, words: list[str]) -> NoReturn:
 
 @click.command(cls=Verbatim)
 def oclgrind(words: list[str]) -> None:
-    """Check an OpenCL program, with Oclgrind's options and output."""
+    """Check a program, with Oclgrind's options and output."""
     stand_in(WRAPPER, words)

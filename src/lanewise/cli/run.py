@@ -14,7 +14,10 @@ from lanewise.cli import options
 @options.plugins
 @click.option("--trace-isa", is_flag=True, help="List each instruction on standard error.")
 def run(trace_isa: bool, **values: Any) -> None:
-    """Emulate a kernel, an OpenCL program or, with --cpu, any Linux program, and count its instructions."""
+    """Emulate a kernel or a program, and count instructions.
+
+    A program runs natively and launches its kernels here. With --cpu, any Linux program runs on the simulated CPU.
+    """
     from lanewise.cli.job import simulate
     from lanewise.cli.session import ListedSession, Session
 

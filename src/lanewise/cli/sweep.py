@@ -44,7 +44,10 @@ def sweep(
     watch: tuple[Path, ...],
     **values: Any,
 ) -> None:
-    """Time a kernel or an OpenCL program on many machines, or with many build options or local sizes."""
+    """Time a kernel or an OpenCL program on many machines.
+
+    Build options and local sizes can be varied too.
+    """
     from msgspec import json
 
     from lanewise.files import write_atomically

@@ -37,7 +37,10 @@ def _count_or_label(text: str) -> int | str:
     "--memory-report", type=options.FILE, metavar="FILE", help="Also write each cache's, link's and channel's counts."
 )
 def time(memory_report: Path | None, fast_forward: int | str | None, **values: Any) -> None:
-    """Simulate a kernel, an OpenCL program or, with --cpu, any x86 program cycle by cycle, and say where time went."""
+    """Simulate cycle by cycle, and say where the time went.
+
+    A program runs natively and launches its kernels here. With --cpu, any x86 Linux program is timed on the CPU.
+    """
     from lanewise.cli.job import simulate
     from lanewise.cli.session import TimedSession
     from lanewise.isa.cpus import require_extra

@@ -14,7 +14,10 @@ from lanewise.files import write_atomically
 @click.argument("second", type=options.FILE, required=False, metavar="[B.json]")
 @click.option("--html", type=options.FILE, metavar="FILE", help="Write the page here, and do not open it.")
 def view(first: Path, second: Path | None, html: Path | None) -> None:
-    """Show the JSON of a timed run as a page, or set two runs side by side."""
+    """Show a saved run as a page, or two side by side.
+
+    Each file is the JSON of `time` or `minigpu`.
+    """
     from lanewise.report.viewer.html import to_html
     from lanewise.report.viewer.saved import page_of
 
