@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from lanewise.compat.m2s.contexts import read_contexts
 from lanewise.compat.m2s.cpu import KEYS, default_cpu_config, read_cpu
+from lanewise.compat.m2s.hierarchy import GPU
 from lanewise.compat.m2s.ini import IniFile
 from lanewise.compat.m2s.machine import translate, translate_files
 from lanewise.errors import InputError
@@ -39,6 +40,18 @@ def test_the_example_and_its_toml(tmp_path):
     assert [machine.caches[name].protocol for name in ("l1-core-1", "l1-unit-1", "l2")] == ["moesi", "nmoesi", "nmoesi"]
     (tmp_path / "m.toml").write_text(to_toml(machine))
     assert load_machine(tmp_path / "m.toml") == machine
+
+
+def test_buffers_cross_a_link_only_between_separate_memories():
+    memories = "".join(f"[Module {name}]\nType = MainMemory\nBlockSize = 64\nLatency = 9\n" for name in "ab")
+    apart = (
+        memories
+        + entry("c", Arch="x86", Core=0, Thread=0, Module="a")
+        + entry("g", Arch=GPU, ComputeUnit=0, Module="b")
+    )
+    assert translated().machine.host_link.zero_copy
+    assert not translated(si=None, x86=None, mem=apart).machine.host_link.zero_copy
+    assert not translated(mem=None).machine.host_link.zero_copy
 
 
 def test_the_defaults_are_multi2sims():

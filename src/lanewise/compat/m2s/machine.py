@@ -6,6 +6,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from lanewise.compat.m2s.cpu import KEYS as CPU_KEYS
 from lanewise.compat.m2s.cpu import CpuConfig, read_cpu
 from lanewise.compat.m2s.default_hierarchy import default_cpu_hierarchy, default_gpu_hierarchy
@@ -16,6 +18,7 @@ from lanewise.compat.m2s.modules import HEADER_BYTES
 from lanewise.compat.m2s.networks import read_frequency, read_networks
 from lanewise.errors import InputError
 from lanewise.machines import Machine
+from lanewise.machines.layout import Layout
 from lanewise.machines.loading import machine_from_table
 from lanewise.machines.rules import GIB
 
@@ -96,7 +99,18 @@ def translate(
     except InputError as error:
         slips = [warning for warning in warnings if UNKNOWN in warning]  # which may be the cause
         raise InputError("\n".join([str(error), *slips])) from None
+    if all(entries.values()) and _is_fused(Layout(machine)):
+        machine = replace(machine, host_link=replace(machine.host_link, zero_copy=True))
     return Translation(machine, warnings, gpu.in_force, tables, cpu, set(filter(entries.get, entries)))
+
+
+def _is_fused(layout: Layout) -> bool:
+    """Whether the cores and the compute units reach the same memory, so that no link lies between them."""
+    cpu, gpu = (
+        layout.under(site for (device, _), way in layout.entrances.items() if device == side for site in way.data)
+        for side in ("cpu", "gpu")
+    )
+    return not cpu.isdisjoint(gpu)
 
 
 def translate_files(paths: Sequence[Path], by_kind: dict[str, Path]) -> Translation:
