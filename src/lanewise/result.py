@@ -181,6 +181,7 @@ class TimedSharedResult(TimedResult, frozen=True, kw_only=True):
     cpu: TimedCpuPart
     copies: Copies
     alone: dict[str, Alone] = field(default_factory=dict)  # by side, if a fused launch was compared
+    warmed_by_host: bool = False  # whether a host shared its buffers' cache lines, which no side `alone` had
 
 
 class SimulationError(LanewiseError):

@@ -20,6 +20,7 @@ from lanewise.result import Alone, SharedResult, TimedCpuPart, TimedSharedResult
 
 _LINES_SHOWN = 6
 _ALIKE = 0.02  # a smaller gain or loss is none
+_UNEVEN = " The sides alone had none of the host's data in their caches: for a fair figure, time it with --device gpu."
 
 
 def shared_report(result: SharedResult) -> str:
@@ -42,9 +43,8 @@ def verdict(result: TimedSharedResult) -> str:
     ratio = best.simulated_seconds / result.simulated_seconds
     word = "gains" if ratio > 1 + _ALIKE else "loses" if ratio < 1 - _ALIKE else "gains nothing"
     rival = "either side" if best.unfinished else f"the {side.upper()}"
-    return (
-        f"fusing {word}, at {'over ' * bool(best.unfinished)}{ratio:.2f}x the speed of {rival} alone; {_share(result)}"
-    )
+    speed = f"{'over ' * bool(best.unfinished)}{ratio:.2f}x"
+    return f"fusing {word}, at {speed} the speed of {rival} alone; {_share(result)}{_UNEVEN * result.warmed_by_host}"
 
 
 def timed_shared_report(result: TimedSharedResult, machine: Machine) -> str:

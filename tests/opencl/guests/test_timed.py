@@ -63,6 +63,14 @@ def test_the_gpu_of_an_apu_takes_a_mapped_buffer_from_the_hosts_caches(on_cpu):
     assert in_place["cpu"]["caches"]["cpu_l1d"]["invalidations"] >= LINES
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize(("machine", "is_uneven"), [("apu", True), ("discrete", False)])
+def test_a_gain_from_fusing_says_if_only_the_fused_launch_had_the_hosts_lines(on_cpu, machine, is_uneven):
+    done = on_cpu(f"{TIME} --machine {machine} --device fused", "hands")
+    assert "the speed of" in done.err
+    assert ("none of the host's data" in done.err) == done.json["kernels"][0]["warmed_by_host"] == is_uneven
+
+
 def test_runs_repeat(on_cpu):
     first, second = (on_cpu(f"{TIME} --machine apu", "callbacks threads") for _ in range(2))
     assert (first.status, first.out) == (0, output_of("callbacks threads"))

@@ -100,6 +100,7 @@ class CpuDevice:
                 gpu_seconds=ran.gpu_seconds,
                 cpu=ran.cpu,
                 copies=ran.copies,
+                warmed_by_host=pair.board.has_host and self._machine.host_link.zero_copy,
             )
             if recorder := device.recorder:
                 recorder.listings.add(identity_of(kernel, name), dispatch, ran.counters, VECTOR_KINDS)
