@@ -10,7 +10,7 @@ from lanewise.machines.fields import FIELDS
 from scripts import list_instructions
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 MANUAL = "".join(page.read_text() for page in PAGES)
 
 
@@ -22,6 +22,13 @@ def test_the_instruction_page_matches_the_table():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([\w./-]+\.\w+)[)#]", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_to_headings_find_them(page):
+    for target, anchor in re.findall(r"\]\(([\w./-]*)#([\w-]+)\)", page.read_text()):
+        headings = re.findall(r"^#+ (.*)", (page.parent / target if target else page).read_text(), re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], target
 
 
 def test_the_python_manual_runs():
