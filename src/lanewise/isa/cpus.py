@@ -50,4 +50,4 @@ def has_extra() -> bool:
 def require_extra() -> None:
     """To be called before Unicorn or Capstone is imported."""
     if not has_extra():
-        raise InputError("CPU programs need Unicorn and Capstone. Install them with: pip install 'lanewise[cpu]'")
+        raise InputError("CPU programs need Unicorn and Capstone. In Lanewise's checkout, run: pip install '.[cpu]'")
