@@ -166,6 +166,15 @@ def test_two_runs_side_by_side(command, make, browse, sim):
     assert texts(tab, ".figures b")[0] == f"{launches[1]['cycles']:,}"
 
 
+def test_runs_at_different_clocks_are_compared_by_their_times(command, make, browse, sim):
+    runs = [make("time", sim, *SMALL, *more) for more in ((), ("--set", "gpu.clock_mhz=300"))]
+    command("view", *(made.path.with_suffix(".json") for made in runs), "--html", sim.with_name("both.html"))
+    rows = cells(browse(sim.with_name("both.html"), "Compare"), "#stall-changes tbody tr")
+    before, after = (sum(int(row[column].replace(",", "")) for row in rows) for column in (2, 3))
+    seconds = [made.json["launches"][0]["simulated_seconds"] for made in runs]
+    assert after / before == pytest.approx(seconds[1] / seconds[0], rel=0.01)
+
+
 def test_mini(make, browse):
     made = make(*MINI)
     (launch,), tab = made.json["launches"], browse(made.path)

@@ -93,7 +93,7 @@ class _Sides:
 
     def run(self) -> Status:
         board, job, machine = self._board, self._job, self._board.gpu.machine
-        are_apart = self._queue.groups > 0 and not (machine.host_link.zero_copy or machine.has_cpu_entries)
+        are_apart = self._queue.groups > 0 and not machine.host_link.zero_copy
         if are_apart:  # The GPU need not wait for this, and may finish first.
             self._copy([each.array.nbytes for each in memory.buffers_of(job.dispatch)], self._is_done)
         if not self._is_done():

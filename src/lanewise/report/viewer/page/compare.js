@@ -5,8 +5,14 @@ const SIDES = ["A", "B"];
 
 const side = place => html("span.side", SIDES[place]);
 
+/** How long a run took in A's cycles, so that machines with different clocks can be compared. */
+const lengthOf = ([first], profile) =>
+  first.seconds && profile.seconds ? (first.cycles * profile.seconds) / first.seconds : profile.cycles;
+
+const unitOf = pair => (Math.round(lengthOf(pair, pair[1])) === pair[1].cycles ? "in cycles" : "in cycles of A's clock");
+
 /** Slots as the cycles that they amount to, so that machines with different numbers of units can be compared. */
-const inCycles = (profile, slots) => ((slots ?? 0) * profile.cycles) / (total(profile.slots) || 1);
+const inCycles = (pair, profile, slots) => ((slots ?? 0) * lengthOf(pair, profile)) / (total(profile.slots) || 1);
 
 function change(before, after) {
   const step = Math.round(after) - Math.round(before);
@@ -28,11 +34,11 @@ function headlineOf([one, other]) {
 
 function stallChanges(pair) {
   const causes = Object.entries({ ...pair[1].causes, ...pair[0].causes })
-    .map(([key, cause]) => ({ ...cause, cycles: pair.map(profile => inCycles(profile, profile.slots[key])) }))
+    .map(([key, cause]) => ({ ...cause, cycles: pair.map(profile => inCycles(pair, profile, profile.slots[key])) }))
     .filter(cause => largest(cause.cycles) >= 0.5)
     .sort((one, other) => Math.abs(other.cycles[1] - other.cycles[0]) - Math.abs(one.cycles[1] - one.cycles[0]));
   const most = largest(causes.flatMap(cause => cause.cycles)),
-    longest = largest(pair.map(profile => profile.cycles));
+    longest = largest(pair.map(profile => lengthOf(pair, profile)));
   const rows = causes.map(({ name, meaning, tone, cycles }) => [
     html("span", { "data-tip": meaning }, swatch(tone, name)),
     html(
@@ -45,12 +51,12 @@ function stallChanges(pair) {
   return card(
     "stall-changes",
     "What changed in the stalls",
-    "in cycles",
+    unitOf(pair),
     pair.map((profile, place) =>
       html(
         "div.whole",
         side(place),
-        stack(profile, profile.slots, (total(profile.slots) * longest) / (profile.cycles || 1), true),
+        stack(profile, profile.slots, (total(profile.slots) * longest) / (lengthOf(pair, profile) || 1), true),
       ),
     ),
     table(["cause", "", ">A", ">B", ">change"], rows),
@@ -95,7 +101,7 @@ function lineChanges(pair) {
   const lines = [...new Set(groups.flatMap(each => [...each.keys()]))].map(text => ({
     text,
     cycles: groups.map((each, place) =>
-      each.has(text) ? inCycles(pair[place], sum(each.get(text).map(part => total(part.slots)))) : null,
+      each.has(text) ? inCycles(pair, pair[place], sum(each.get(text).map(part => total(part.slots)))) : null,
     ),
   }));
   const rows = lines
@@ -109,7 +115,7 @@ function lineChanges(pair) {
   return card(
     "line-changes",
     `What changed by ${pair[0].part_name}`,
-    "in cycles",
+    unitOf(pair),
     table(["", ">A", ">B", ">change"], rows),
   );
 }
