@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from collections import namedtuple
 
@@ -9,6 +10,8 @@ from lanewise import cli
 
 # Many tests start Lanewise, which takes several times as long without its bytecode.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# A shell's background job ignores Ctrl-C and hands that on, so the tests that press it would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")

@@ -22,7 +22,6 @@ def started(*words):
         [sys.executable, "-m", "lanewise", "run", "--cpu", "--", built("mishaps"), *words],
         **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 

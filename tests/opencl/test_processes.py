@@ -159,7 +159,7 @@ def test_an_endless_kernel_stops_at_a_limit():
 )
 def test_a_signal_during_a_launch_still_leaves_the_report(folder, mode, victim, number):
     command = [*LANEWISE, mode, "--json", "result.json", "--", *python(ENDLESS)]
-    wrapper = start(command, start_new_session=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    wrapper = start(command, start_new_session=True)
     program = int(wrapper.stdout.readline())
     os.kill(program if victim == "program" else wrapper.pid, number)
     done = finish(wrapper)

@@ -74,7 +74,6 @@ def test_ctrl_c_stops_a_kernel_that_never_ends(host, mode):
         [sys.executable, "-m", "lanewise", mode, "--cpu", "--", host, "hangs"],
         **dict.fromkeys(("stdout", "stderr"), subprocess.PIPE),
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             assert process.stdout.readline() == "launching\n"
