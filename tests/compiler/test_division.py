@@ -26,7 +26,7 @@ def operands(kind, bits):
     return a, b
 
 
-@pytest.mark.parametrize("options", ["", "-cl-opt-disable"])
+@pytest.mark.parametrize("options", ["", pytest.param("-cl-opt-disable", marks=pytest.mark.thorough)])
 def test_quotients_and_remainders_are_exact_at_every_known_width(options):
     source = ""
     for kind, bits in CASES:

@@ -47,8 +47,9 @@ def test_a_host_that_waits_sleeps(on_cpu):
 
 
 def test_a_kernel_with_its_own_memory_takes_as_long_as_for_a_native_host(on_cpu, command, host, tmp_path):
-    simulated = on_cpu(TIME, "repeats").json
-    command("time", "--json", tmp_path / "native.json", "--", host, "repeats")
+    steady = "--set=memory.dram.standard=fixed"  # With a DRAM's own clock, it matters when a launch starts.
+    simulated = on_cpu(f"{TIME} {steady}", "repeats").json
+    command("time", steady, "--json", tmp_path / "native.json", "--", host, "repeats")
     native = json.loads((tmp_path / "native.json").read_text())
     assert without_host_seconds(simulated["launches"]) == without_host_seconds(native["launches"])
 
