@@ -170,3 +170,16 @@ class NetworkCounters(Struct, frozen=True):
     latency_cycles: int  # from sending to the last byte's arrival, summed over them
     nodes: list[NodeCounters]
     links: list[LinkCounters]
+
+
+class Rate(Struct, frozen=True, array_like=True):
+    """So many of a part's own `cycles` last as long as so many `ticks`, which are the cycles of the run's clock."""
+
+    cycles: int = 1
+    ticks: int = 1
+
+    def first_cycle(self, tick: int) -> int:
+        return -(-tick * self.cycles // self.ticks)
+
+    def tick_of(self, cycle: int) -> int:
+        return cycle * self.ticks // self.cycles

@@ -8,22 +8,9 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from lanewise.counters import InstructionCounters
+from lanewise.counters import InstructionCounters, Rate
 
 HOST_TRACK = "host code"
-
-
-class Rate(Struct, frozen=True, array_like=True):
-    """So many of a part's own `cycles` last as long as so many `ticks`, which are the cycles of the run's clock."""
-
-    cycles: int = 1
-    ticks: int = 1
-
-    def first_cycle(self, tick: int) -> int:
-        return -(-tick * self.cycles // self.ticks)
-
-    def tick_of(self, cycle: int) -> int:
-        return cycle * self.ticks // self.cycles
 
 
 class Phase(Struct, frozen=True):

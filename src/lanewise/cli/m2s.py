@@ -124,8 +124,8 @@ def _answer_question(ctx: click.Context, flags: Flags) -> bool:
     from lanewise.compat.m2s.gpu import default_config
     from lanewise.files import write_atomically
 
-    helps = {"--si-help": default_config(), "--x86-help": default_cpu_config(), **HELP}
-    texts = [text for flag, text in helps.items() if flags.take(flag)]
+    defaults = {"--si-help": default_config, "--x86-help": default_cpu_config}
+    texts = [HELP.get(flag) or defaults[flag]() for flag in _HELP_FLAGS if flags.take(flag)]
     sys.stdout.write("\n".join(texts))
     if config := flags.take("--si-dump-default-config"):
         write_atomically(config, default_config().encode())

@@ -15,7 +15,7 @@ from lanewise.report.cpu_stack import (
 )
 from lanewise.report.guests import endings, stop_lines
 from lanewise.report.sampling import NOT_VALID
-from lanewise.report.words import counted, percent, printable, scaled, table
+from lanewise.report.words import counted, paragraphs, percent, printable, scaled, table
 from lanewise.timing.cpu.result import TimedCpuResult
 
 _FUNCTIONS_SHOWN = 8
@@ -45,7 +45,7 @@ def cpu_report(result: TimedCpuResult) -> str:
             _functions(result),
         ]
         sections += [_threads(result), _regions(result), _marks(result)]
-    return "\n".join(["\n\n".join("\n".join(section) for section in sections if section), *stop_lines(result)])
+    return "\n".join([paragraphs(sections), *stop_lines(result)])
 
 
 def _figures(result: TimedCpuResult) -> Iterator[tuple[str, str]]:

@@ -15,7 +15,7 @@ from lanewise.report.cpu_stack import (
 from lanewise.report.mix import mix_report
 from lanewise.report.sampling import sampling_figures
 from lanewise.report.timing import timing_report
-from lanewise.report.words import counted, percent, printable, scaled, table
+from lanewise.report.words import counted, paragraphs, percent, printable, scaled, table
 from lanewise.result import Alone, SharedResult, TimedCpuPart, TimedSharedResult
 
 _LINES_SHOWN = 6
@@ -64,7 +64,7 @@ def timed_shared_report(result: TimedSharedResult, machine: Machine) -> str:
         sections.append(
             [f"The GPU's part of {timing_report(result, machine)}"] if result.wavefront_instructions else []
         )
-    return "\n\n".join("\n".join(section) for section in sections if section)
+    return paragraphs(sections)
 
 
 def _cpu_verdict(cpu: TimedCpuPart) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from lanewise.counters import CacheCounters
 from lanewise.report.networks import link_lines
-from lanewise.report.words import counted, percent, printable, table
+from lanewise.report.words import counted, paragraphs, percent, printable, table
 from lanewise.result import Result, TimedResult
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def memory_summary(result: TimedResult) -> str:
     """Each level of caches, and the busiest links."""
     networks = [link_lines(name, network, result.cycles) for name, network in result.networks.items()]
     busiest = sorted(zip(networks, result.networks.values(), strict=True), key=lambda pair: -pair[1].messages)
-    return _joined([*_cache_tables(result.caches), *(lines for lines, network in busiest[:3] if network.messages)])
+    return paragraphs([*_cache_tables(result.caches), *(lines for lines, network in busiest[:3] if network.messages)])
 
 
 def memory_report(kernels: Sequence[tuple[int, Result]], cpu: "TimedCpuResult | None" = None) -> str:
@@ -33,16 +33,12 @@ def memory_report(kernels: Sequence[tuple[int, Result]], cpu: "TimedCpuResult | 
         assert isinstance(result, TimedResult)
         heading = f"{result.kernel}: {result.cycles:,} cycles in {counted(launches, 'launch', 'launches')}."
         sections += [[heading], *_parts(result, result.cycles)]
-    return (_joined(sections) or "No kernel was launched.") + "\n"
+    return (paragraphs(sections) or "No kernel was launched.") + "\n"
 
 
 def _parts(result: "TimedResult | TimedCpuResult", cycles: int) -> list[list[str]]:
     links = (link_lines(name, network, cycles, None) for name, network in result.networks.items())
     return [*_cache_tables(result.modules), *links, _channel_table(result)]
-
-
-def _joined(sections: list[list[str]]) -> str:
-    return "\n\n".join("\n".join(section) for section in sections if section)
 
 
 def _cache_tables(caches: Mapping[str, CacheCounters]) -> list[list[str]]:

@@ -40,3 +40,8 @@ def table(rows: Sequence[Sequence[str]], alignment: str) -> list[str]:
         [f"{cell:{side}{width}}" for cell, side, width in zip(row, alignment, widths, strict=True)] for row in rows
     )
     return [("  " + "  ".join(row)).rstrip() for row in cells]
+
+
+def paragraphs(sections: Sequence[Sequence[str]]) -> str:
+    """Leaves out those that have no lines."""
+    return "\n\n".join("\n".join(section) for section in sections if section)

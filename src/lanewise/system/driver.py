@@ -70,10 +70,6 @@ class LoadedKernel:
         for address in (self._code_address, self._addresses.arguments, self._addresses.packet):
             self._memory.unmap(address)
 
-    def drain_printf(self, print_to: Printer) -> None:
-        if self._printf:
-            self._printf.drain(self._kernel.name, print_to)
-
     @contextmanager
     def launched(self, ndrange: NDRange, arguments: Sequence[Argument], print_to: Printer) -> Iterator[Dispatch]:
         kernel, addresses = self._kernel, self._addresses
@@ -85,7 +81,7 @@ class LoadedKernel:
             hidden = _hidden_arguments(ndrange) | {"hidden_dynamic_lds_size": values.local_bytes - kernel.local_bytes}
             if self._printf:
                 hidden["hidden_printf_buffer"] = self._printf.address
-                until_finished.callback(self.drain_printf, print_to)
+                until_finished.callback(self._printf.drain, kernel.name, print_to)
             for parameter in kernel.hidden_parameters:
                 _put(self._segment, parameter.offset, parameter.size, hidden.get(parameter.kind, 0))
             sizes = (*ndrange.local_size, *ndrange.global_size, addresses.private_bytes, values.local_bytes)

@@ -61,6 +61,6 @@ class TimedRun:
             regions={label: each for label, each in self._regions.finish(cpu.cycle).items() if each.cycles},
             marks=self._scaling.loops,
             values_valid=self._values_valid,
-            memory_cycles=counters.cycles * cpu.time.rate.ticks // cpu.time.rate.cycles,
+            memory_cycles=cpu.time.rate.tick_of(counters.cycles),
             **self._board.memory_fields(),
         )

@@ -24,6 +24,10 @@ class Place(NamedTuple):
         return self.path and f"{self.path}+{self.offset:#x}"
 
 
+def file_name(path: str) -> str:
+    return Path(path).name.encode(errors="replace").decode() or "anonymous memory"
+
+
 def locate(space: AddressSpace, address: int) -> Place:
     here = space.region_at(address)
     if here is None:
@@ -38,7 +42,7 @@ def locate(space: AddressSpace, address: int) -> Place:
             if linked - start < size:
                 return Place(name, linked - start, region.name)
         if is_code and (index := bisect_right(starts, linked)):
-            unnamed = f"{Path(region.name).name.encode(errors='replace').decode()}+{starts[index - 1]:#x}"
+            unnamed = f"{file_name(region.name)}+{starts[index - 1]:#x}"
     return Place("", here.offset + address - here.start, here.name, unnamed)
 
 

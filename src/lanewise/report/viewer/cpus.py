@@ -11,7 +11,7 @@ from lanewise.recording import Listing
 from lanewise.report.cpu import verdict
 from lanewise.report.cpu_stack import bound_by, busy_slots, cause_name, cpi, worst_stall
 from lanewise.report.sampling import NOT_VALID
-from lanewise.report.viewer.kernels import sources_of
+from lanewise.report.viewer.kernels import hit_rates, sources_of
 from lanewise.report.viewer.model import Advice, Bar, Bars, Cause, Figure, Part, Profile, duration
 from lanewise.report.words import counted, percent, printable, scaled
 from lanewise.result import CpuLine, TimedSharedResult
@@ -55,7 +55,7 @@ def program_profile(result: TimedCpuResult) -> Profile:
         charged=busy_slots(result.slots),
         slots_in_cpi=result.dispatch_width * result.instructions,
         causes=_CAUSES,
-        hit_rates=_hit_rates(result.caches),
+        hit_rates=hit_rates(result.caches),
         charts=[chart for chart in (_threads(result), _caches(result.caches), _regions(result)) if chart.bars],
         part_name="function",
         parts=[
@@ -84,7 +84,7 @@ def cpu_part_profile(result: TimedSharedResult, shape: str, listing: Listing | N
         slots=_busy(cpu.slots),
         charged=busy_slots(cpu.slots),
         causes=_CAUSES,
-        hit_rates=_hit_rates(caches),
+        hit_rates=hit_rates(caches),
         charts=[chart] if (chart := _caches(caches)).bars else [],
         parts=lines,
         sources=sources_of(lines, listing),
@@ -124,12 +124,8 @@ def _figures(result: TimedCpuResult) -> Iterator[Figure]:
     yield Figure("DRAM traffic", scaled(moved, "B"), f"{scaled(result.dram_written_bytes, 'B')} of it written")
 
 
-def _hit_rates(caches: Mapping[str, CacheCounters]) -> list[tuple[str, float]]:
-    return [(name, it.hits / (it.hits + it.misses)) for name, it in caches.items() if it.hits + it.misses]
-
-
 def _caches(caches: Mapping[str, CacheCounters]) -> Bars:
-    return Bars("Reads that hit", [Bar(name, rate, percent(rate)) for name, rate in _hit_rates(caches)], whole=1)
+    return Bars("Reads that hit", [Bar(name, rate, percent(rate)) for name, rate in hit_rates(caches)], whole=1)
 
 
 def _threads(result: TimedCpuResult) -> Bars:

@@ -1,10 +1,10 @@
 """A kernel's result as the page shows it, for the GPU and for Mini."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from lanewise.counters import CAUSES, LIMITERS
+from lanewise.counters import CAUSES, LIMITERS, CacheCounters
 from lanewise.recording import Listing
 from lanewise.report import mini
 from lanewise.report.bottleneck import bottleneck
@@ -43,7 +43,6 @@ def profile_of(result: TimedResult, launches: int = 1, listing: Listing | None =
     )
     lines = [_line(line) for line in result.lines]
     moved = result.dram_read_bytes + result.dram_written_bytes
-    reads = {name: (cache.hits, cache.hits + cache.misses) for name, cache in result.caches.items()}
     return Profile(
         name=result.kernel,
         core="Mini" if is_mini else "GPU",
@@ -61,7 +60,7 @@ def profile_of(result: TimedResult, launches: int = 1, listing: Listing | None =
         charged=sum(sum(line.slots.values()) for line in result.lines),
         causes={key: Cause(*causes[key], tone) for key, tone in _TONES.items() if key in causes},
         busy=[(resources.get(name, name), busy.mean, busy.busiest) for name, busy in result.busy.items()],
-        hit_rates=[(resources.get(name, name), hits / total) for name, (hits, total) in reads.items() if total],
+        hit_rates=[(resources.get(name, name), rate) for name, rate in hit_rates(result.caches)],
         roofline=Roofline(
             result.lane_instructions if is_mini else result.flops,
             moved,
@@ -75,6 +74,10 @@ def profile_of(result: TimedResult, launches: int = 1, listing: Listing | None =
         code=list(_code(listing)) if listing else [],
         sources=sources_of(lines, listing),
     )
+
+
+def hit_rates(caches: Mapping[str, CacheCounters]) -> list[tuple[str, float]]:
+    return [(name, it.hits / (it.hits + it.misses)) for name, it in caches.items() if it.hits + it.misses]
 
 
 def _last_used(size: tuple[int, int, int]) -> int:

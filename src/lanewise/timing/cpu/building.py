@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
+from lanewise.counters import Rate
 from lanewise.cpu_counters import QUEUES
 from lanewise.machines.cpu import Cpu
 from lanewise.machines.layout import Entrance, Site
@@ -28,13 +29,6 @@ _USUAL_KINDS = {  # of fetch, and of the other stages
     "coarse_grain": ("switch_on_event", "time_slice"),
 }
 _ARCHITECTURAL = {"integer_registers": 16, "x87_registers": 8, "xmm_registers": 16}
-
-
-class Rate(NamedTuple):
-    """So many of the CPU's cycles last as long as so many of a clock's."""
-
-    cycles: int
-    ticks: int
 
 
 class BuiltCore(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from lanewise.counters import Rate
 from lanewise.cpu_counters import CpuCounters
 from lanewise.errors import InputError
 from lanewise.guest.linux.kernel import Linux
@@ -10,7 +11,7 @@ from lanewise.machines.cpu_memory import host_of
 from lanewise.machines.layout import Layout
 from lanewise.machines.modules import Cache
 from lanewise.timing.clock import NEVER, Clock
-from lanewise.timing.cpu.building import Rate, build_core
+from lanewise.timing.cpu.building import build_core
 from lanewise.timing.cpu.placement import Placement
 from lanewise.timing.cpu.predictors import PREDICTORS, Predictor
 from lanewise.timing.cpu.readings import read_counters
@@ -98,8 +99,8 @@ class Cpu:
 
     @property
     def _last_tick(self) -> int:
-        most, (cycles, ticks) = self.linux.limits.cycles, self.time.outer_rate
-        return min(self._first_tick - (-most * ticks // cycles), NEVER) if most else NEVER
+        most, rate = self.linux.limits.cycles, self.time.outer_rate
+        return min(self._first_tick - (-most * rate.ticks // rate.cycles), NEVER) if most else NEVER
 
     def counters(self) -> CpuCounters:
         """Since its start. `readings.between` gives those of a stretch."""

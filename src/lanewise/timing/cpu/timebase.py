@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from fractions import Fraction
 
+from lanewise.counters import Rate
 from lanewise.timing.clock import Clock
-from lanewise.timing.cpu.building import Rate
 from lanewise.timing.cpu.domain import Domain, Gear, Timer
 
 LAST_CYCLE = 1 << 50  # four days at 3 GHz, which leaves room in 64 bits to convert and to count slots
@@ -29,7 +29,7 @@ class Timebase:
 
     @property
     def now(self) -> int:
-        return max(_first_cycle(self.outer.now, self.outer_rate), _first_cycle(self.clock.now, self.rate))
+        return max(self.outer_rate.first_cycle(self.outer.now), self.rate.first_cycle(self.clock.now))
 
     def nanoseconds(self, cycle: int) -> int:
         return self.first_ns + (cycle - self.first_cycle) * 1_000_000 // self._khz
@@ -59,7 +59,3 @@ class Timebase:
                 self.wake(timer, max(cycle, self.now + 1))
 
         return set_to
-
-
-def _first_cycle(tick: int, rate: Rate) -> int:
-    return -(-tick * rate.cycles // rate.ticks)

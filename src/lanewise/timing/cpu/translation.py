@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import pairwise
-from pathlib import PurePath
 from weakref import WeakKeyDictionary
 
 from lanewise.errors import InputError
-from lanewise.guest.engine.symbols import locate
+from lanewise.guest.engine.symbols import file_name, locate
 from lanewise.guest.linux.image import Image
 from lanewise.isa.x86 import uops
 from lanewise.isa.x86.uops import Block, Instruction, Order, Uop
@@ -30,7 +29,7 @@ class Functions:
         """Each one's name, which no other has, and its file."""
         taken: set[str] = set()
         for (symbol, path), function in self.by_place.items():
-            file = PurePath(path).name.encode(errors="replace").decode() or "anonymous memory"
+            file = file_name(path)
             name = symbol or f"no symbol ({file})"
             if name in taken:
                 name = f"{name} ({len(taken)}, {file})"

@@ -1,12 +1,12 @@
 """Records the cores of a CPU: which thread runs where, and each micro-operation's way through a pipeline."""
 
 from functools import partial
-from pathlib import PurePath
 
+from lanewise.counters import Rate
 from lanewise.cpu_counters import CPU_CAUSES
-from lanewise.guest.engine.symbols import locate
+from lanewise.guest.engine.symbols import file_name, locate
 from lanewise.guest.linux.tasks import Thread as Guest
-from lanewise.recording import HOST_TRACK, Code, Core, Phase, Rate, Thread
+from lanewise.recording import HOST_TRACK, Code, Core, Phase, Thread
 from lanewise.timing.clock import NEVER
 from lanewise.timing.cpu.device import Cpu
 from lanewise.timing.cpu.passages import NOT_REACHED, Passage, follow, unfollow
@@ -37,7 +37,7 @@ class CpuCamera:
     def __init__(self, cpu: Cpu, recorder: Recorder, has_host: bool) -> None:
         """If it `has_host`, the run is its programs': the user counts its cycles, and its clock never skips time."""
         self._cpu, self._shape, self._recorder, self._has_host = cpu, cpu.machine.cpu, recorder, has_host
-        rate, units = Rate(*cpu.time.outer_rate), tuple(f"core {number}" for number in range(self._shape.cores))
+        rate, units = cpu.time.outer_rate, tuple(f"core {number}" for number in range(self._shape.cores))
         self.core = Core("CPU", units, "thread", "thread", _PHASES, out_of_order=True, rate=rate)
         self._since: dict[Seat, tuple[Guest, int]] = {}
         self._host_seats: set[Seat] = set()
@@ -152,5 +152,4 @@ def _code_at(guest: Guest, address: int, kind: str) -> Code:
     text = block.instructions[0].text if block else "(code that has changed)"
     if block and len(block.instructions[0].uops) > 1:
         text = f"{text} · {kind.replace('_', ' ')}"
-    file = PurePath(place.path).name.encode(errors="replace").decode() or "anonymous memory"
-    return Code(address, text, place.function or place.unnamed or f"no symbol ({file})")
+    return Code(address, text, place.function or place.unnamed or f"no symbol ({file_name(place.path)})")

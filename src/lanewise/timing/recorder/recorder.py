@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Hashable
 
-from lanewise.recording import Core, Rate, Recording, Span, Stay
+from lanewise.counters import Rate
+from lanewise.recording import Core, Recording, Span, Stay
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.memory.hierarchy import Hierarchy
 from lanewise.timing.recorder.film import Camera, Film
