@@ -46,7 +46,7 @@ def build(given: str | Unit, settings: Settings) -> Made:
         job = _source_job(given, "input.cl", settings)
     else:
         content = ir.with_sources(given.content.decode(), given.sources).encode() if given.sources else given.content
-        options = given.options if settings.options in given.options else f"{given.options} {settings.options}"
+        options = given.options if settings.options in ("", given.options) else f"{given.options} {settings.options}"
         job = Job(given.language, content, "binary", options, builtins=read_library(settings.builtins))
     program = Program(job)
     kept = replace(job, language="LLVM IR", content=program.module) if job.language == "OpenCL C" else job
