@@ -10,7 +10,7 @@ from lanewise.errors import InputError
 from lanewise.machines import PRESETS, load_machine
 from lanewise.machines.fields import FIELDS, values_of
 from lanewise.machines.printing import to_toml
-from lanewise.machines.schema import Number
+from lanewise.machines.rules import Number
 
 NUMBERS = {key: field.rule for key, field in FIELDS.items() if isinstance(field.rule, Number)}
 
@@ -108,12 +108,21 @@ def test_a_policy_file_is_found_beside_the_machine_file(load_text, tmp_path):
         ("memory.interleave_bytes=32", "would split a line"),
         ("gpu.compute_units=1024", "40960 wavefronts in all"),
         ("memory.vector_l1.size_bytes=268435456", "cache lines in all"),
+        ("cpu.branches.history_bits=19", "33554432 counters"),
     ],
 )
 def test_a_bad_setting_is_explained(setting, message):
     with pytest.raises(InputError) as error:
         load_machine("hd7970", [setting])
     assert message in str(error.value)
+
+
+@pytest.mark.parametrize("level", ["l1i", "l1d", "l2"])
+def test_the_cores_own_caches_count_towards_the_limit_on_host_memory(level):
+    largest = {f"cpu.memory.{level}.size_bytes": 256 << 20}
+    assert load_machine("hd7970", largest).cpu.cores == 4
+    with pytest.raises(InputError, match=r"would take about \d+ MiB.*cpu\.memory"):
+        load_machine("hd7970", largest | {"cpu.cores": 256})
 
 
 @pytest.mark.parametrize("key", NUMBERS)

@@ -28,7 +28,7 @@ def to_toml(machine: Machine) -> str:
         for key in keys:
             preset_value, source = PRESETS[closest].values[key]
             if values[key] != preset_value:
-                source = f"changed from {preset_value}"
+                source = f"changed from {str(preset_value).lower()}"
             assignment = f"{key.rpartition('.')[2]} = {_literal(values[key])}"
             lines.append(f"{assignment:<30} # {FIELDS[key].rule.meaning} [{source}]")
     return "\n".join([*lines, *_tables(machine)]) + "\n"

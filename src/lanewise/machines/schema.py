@@ -57,7 +57,7 @@ class VectorMemory(Unit, frozen=True):
 
 class Gpu(Struct, frozen=True):
     compute_units: Annotated[int, Number("compute units", 1, 1024)]
-    clock_mhz: Annotated[float, Number("the clock of everything but DRAM", 1, 10_000)]
+    clock_mhz: Annotated[float, Number("the clock of the GPU, its caches and its networks", 1, 10_000)]
     max_group_size: Annotated[int, Number("work-items in the largest work-group", 1, 1024)]
     max_local_bytes: Annotated[int, Number("local memory that one work-group may use", 0, 64 * KIB)]
     wavefront_pools: Annotated[int, Number("pools in a compute unit, which take turns to issue", 1, 16)]

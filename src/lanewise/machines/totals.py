@@ -1,7 +1,7 @@
 """Each field has its own bounds. These bound the products, which decide how much host memory a simulation takes."""
 
 from lanewise.errors import InputError
-from lanewise.machines.cpu import Cpu
+from lanewise.machines.cpu import Cpu, CpuLevel
 from lanewise.machines.layout import Layout
 from lanewise.machines.modules import Cache, MainMemory
 
@@ -15,7 +15,7 @@ MAX_CORES_BYTES = 1 << 31
 
 
 def check_totals(layout: Layout) -> None:
-    _check_cores(layout.machine.cpu)
+    _check_cores(layout.machine.cpu, has_own_caches=not layout.machine.has_cpu_entries)
     gpu = layout.machine.gpu
     pools = gpu.compute_units * gpu.wavefront_pools
     caches = [site.shape for site in layout.sites if isinstance(site.shape, Cache)]
@@ -39,7 +39,7 @@ def check_totals(layout: Layout) -> None:
             raise InputError(f"its memories have {total} {what} in all, and the limit is {most}.")
 
 
-def _check_cores(cpu: Cpu) -> None:
+def _check_cores(cpu: Cpu, has_own_caches: bool) -> None:
     branches, queues = cpu.branches, cpu.queues
     if (patterns := branches.pattern_tables << branches.history_bits) > MAX_PATTERN_COUNTERS:
         raise InputError(
@@ -49,8 +49,20 @@ def _check_cores(cpu: Cpu) -> None:
     counters = patterns + branches.bimodal_counters + branches.choice_counters
     tagged = branches.histories + branches.btb_sets * branches.btb_ways + cpu.trace_cache.sets * cpu.trace_cache.ways
     in_flight = queues.uops + queues.fetch_bytes + cpu.threads * (queues.reorder_buffer + queues.load_store_queue)
-    if (size := cpu.hardware_threads * (counters + 16 * tagged + 100 * in_flight)) > MAX_CORES_BYTES:
+    size = cpu.hardware_threads * (counters + 16 * tagged + 100 * in_flight)
+    if has_own_caches:
+        size += _cache_bytes(cpu)
+    if size > MAX_CORES_BYTES:
         raise InputError(
-            f"its hardware threads would take about {size >> 20} MiB, and the limit is {MAX_CORES_BYTES >> 20}. "
-            "Lower cpu.cores, cpu.threads, or the sizes in cpu.branches or cpu.queues."
+            f"its cores would take about {size >> 20} MiB, and the limit is {MAX_CORES_BYTES >> 20}. "
+            "Lower cpu.cores, cpu.threads, or the sizes in cpu.branches, cpu.queues or cpu.memory."
         )
+
+
+def _cache_bytes(cpu: Cpu) -> int:
+    memory = cpu.memory
+
+    def of(level: CpuLevel) -> int:
+        return 24 * (level.size_bytes // memory.line_bytes) + 64 * level.mshrs
+
+    return cpu.cores * (of(memory.l1i) + of(memory.l1d) + of(memory.l2)) + of(memory.l3)
