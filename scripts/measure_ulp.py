@@ -3,14 +3,14 @@
 import sys
 
 from tests.compiler import accuracy
-from tests.compiler.evaluate import FLOATS, ulp_errors
+from tests.compiler.evaluate import FLOATS, operands_of, ulp_errors
 
 
 def largest_errors(kind: str, count: int) -> dict[str, float]:
     operands = accuracy.sample(kind, count)
     largest = {}
     for text, found in accuracy.results(kind, operands).items():
-        function, used = accuracy.FUNCTIONS[text], accuracy.operands_of(text, operands)
+        function, used = accuracy.FUNCTIONS[text], operands_of(text, operands)
         errors = ulp_errors(found, accuracy.exact_values(function, *used))
         largest[text] = errors.max()
         if largest[text] > function.bound:

@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
@@ -55,6 +56,13 @@ def store(key: str, data: bytes) -> None:
             if tally.tell() > headroom:
                 tally.truncate(0)
                 _sweep(folder, cap - headroom)
+
+
+def kept(key: str, make: Callable[[], bytes]) -> bytes:
+    """What is stored under the key, which is made first if need be."""
+    if (data := load(key)) is None:
+        store(key, data := make())
+    return data
 
 
 def _sweep(folder: Path, blocks: int) -> None:

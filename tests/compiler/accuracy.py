@@ -4,7 +4,6 @@ The bounds are those of section 7.4 of the OpenCL 1.2 specification, and the spe
 """
 
 import math
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -122,10 +121,6 @@ def sample(kind, count):
 
 def results(kind, operands, options=""):
     return evaluate(dict.fromkeys(FUNCTIONS, kind), options, **operands)
-
-
-def operands_of(expression, operands):
-    return [array for name, array in operands.items() if re.search(rf"\b{name}\b", expression)]
 
 
 @mp.workprec(80)

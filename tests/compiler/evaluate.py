@@ -1,6 +1,7 @@
 """Evaluates OpenCL C expressions on the emulator, over arrays of operands."""
 
 import itertools
+import re
 
 import numpy as np
 
@@ -32,6 +33,10 @@ def evaluate(expressions, options="", device="gpu", **operands):
     inputs = (np.resize(array, padded) for array in operands.values())
     lanewise.run(kernel, (padded,), (64,), *inputs, *outputs.values(), device=device)
     return {text: outputs[kind][row, :count] for row, (text, kind) in enumerate(expressions.items())}
+
+
+def operands_of(expression, operands):
+    return [array for name, array in operands.items() if re.search(rf"\b{name}\b", expression)]
 
 
 def combinations(*columns):

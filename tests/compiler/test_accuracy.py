@@ -9,8 +9,8 @@ import pytest
 import lanewise
 from lanewise.compiler import compile_source
 from tests.compiler import accuracy
-from tests.compiler.accuracy import FUNCTIONS, exact_values, operands_of
-from tests.compiler.evaluate import FLOATS, assert_within, evaluate
+from tests.compiler.accuracy import FUNCTIONS, exact_values
+from tests.compiler.evaluate import FLOATS, assert_within, evaluate, operands_of
 
 
 @cache

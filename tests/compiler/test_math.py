@@ -4,13 +4,20 @@ The bounds are those of section 7.4 of the OpenCL 1.2 specification, and the spe
 """
 
 import math
-import re
 from functools import cache
 
 import numpy as np
 import pytest
 
-from tests.compiler.evaluate import FLOATS, assert_within, combinations, edge_values, evaluate, random_floats
+from tests.compiler.evaluate import (
+    FLOATS,
+    assert_within,
+    combinations,
+    edge_values,
+    evaluate,
+    operands_of,
+    random_floats,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 SAMPLES = 4000
@@ -111,7 +118,7 @@ def results(kind):
 
 def exact_value(kind, expression):
     wide = np.float64 if kind == "float" else np.longdouble
-    used = [array for name, array in operands(kind).items() if re.search(rf"\b{name}\b", expression)]
+    used = operands_of(expression, operands(kind))
     return FUNCTIONS[kind][expression][1](*(a.astype(wide) if a.dtype.kind == "f" else a for a in used)), used
 
 

@@ -14,12 +14,7 @@ from lanewise.progress import preparing
 def builtin_library(target: Target, pattern: str = "*") -> bytes:
     """What the library's files that match the pattern define."""
     key = cache.key("builtin library", target.name, pattern, fingerprint.of_library())
-    library = cache.load(key)
-    if library is None:
-        preparing("the OpenCL builtin library")
-        library = _build(target, templates(target, pattern))
-        cache.store(key, library)
-    return library
+    return cache.kept(key, lambda: _build(target, templates(target, pattern)))
 
 
 def templates(target: Target, pattern: str) -> dict[str, str]:
@@ -29,6 +24,7 @@ def templates(target: Target, pattern: str) -> dict[str, str]:
 
 def _build(target: Target, files: dict[str, str]) -> bytes:
     """Without line information, so that an inlined builtin takes the line of its call."""
+    preparing("the OpenCL builtin library")
     with workshop("the builtin library") as shop:
         unoptimised = shop.clang(
             *target.machine_flags,

@@ -22,8 +22,8 @@ def of_library() -> str:
 
 @once
 def of_compiler() -> str:
-    reader = [_COMPILER.parent / "isa" / name for name in ("codeobject.py", "elf.py")]
-    return _of_files(of_library(), [*reader, *_COMPILER.glob("*.py"), *_COMPILER.glob("*/*.py"), HEADER])
+    borrowed = [_COMPILER.parent / name for name in ("dominators.py", "isa/codeobject.py", "isa/elf.py")]
+    return _of_files(of_library(), [*borrowed, *_COMPILER.glob("*.py"), *_COMPILER.glob("*/*.py"), HEADER])
 
 
 def _of_files(seed: str, paths: Iterable[Path]) -> str:

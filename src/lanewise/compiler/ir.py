@@ -5,11 +5,14 @@ from itertools import count
 
 from msgspec import json
 
-from lanewise.compiler.target import MAX_GROUP_SIZE
+from lanewise.compiler.target import DEFAULT_GROUP_SIZE, MAX_GROUP_SIZE
 from lanewise.isa.codeobject import BASE_TYPES_SECTION, SOURCES_SECTION
 
-DEFAULT_GROUP_SIZES = '"amdgpu-flat-work-group-size"="1,256"'
 NAME = r'(?:[-\w$.]+|"[^"]*")'
+DEFINITION = re.compile(
+    rf"^(?P<header>(?P<start>define [^@\n]*)@(?P<name>{NAME})(?P<signature>\(.*))\{{\n(?P<body>(?:.*\n)*?)\}}$",
+    re.MULTILINE,
+)
 _KERNEL = re.compile(rf"^define [^@\n]*amdgpu_kernel [^@\n]*@({NAME})\(.*!kernel_arg_base_type (!\d+)", re.MULTILINE)
 _HELPER = re.compile(
     r"^define (?![^@\n]*amdgpu_kernel )(?:(?:internal|private|weak|weak_odr|linkonce|linkonce_odr"
@@ -70,9 +73,22 @@ def internalize(ir: str) -> str:
     return _HELPER.sub("define internal ", ir)
 
 
+def allow_inlining(ir: str) -> str:
+    return re.sub(r"^attributes .*", lambda line: re.sub(r" (optnone|noinline)\b", "", line[0]), ir, flags=re.MULTILINE)
+
+
+def first_free_node(ir: str) -> int:
+    """A number above that of every metadata node."""
+    return 1 + max(map(int, re.findall(r"^!(\d+) = ", ir, re.MULTILINE)), default=0)
+
+
+def group_sizes(least: int = 1, most: int = DEFAULT_GROUP_SIZE) -> str:
+    return f'"amdgpu-flat-work-group-size"="{least},{most}"'
+
+
 def widen_groups(ir: str) -> str:
     """Lifts clang's default bound on the work-group size. Kernels that state another bound keep theirs."""
-    return ir.replace(DEFAULT_GROUP_SIZES, DEFAULT_GROUP_SIZES.replace("256", str(MAX_GROUP_SIZE)))
+    return ir.replace(group_sizes(), group_sizes(most=MAX_GROUP_SIZE))
 
 
 def has_folded_group_size(ir: str) -> bool:

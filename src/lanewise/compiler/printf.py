@@ -6,7 +6,7 @@ Recording their addresses serves every call.
 
 import re
 
-from lanewise.compiler.ir import NAME, split
+from lanewise.compiler.ir import NAME, first_free_node, split
 from lanewise.isa.codeobject import PRINTF_RECORDS
 
 _CALL = re.compile(r"^(  (?:%\S+ = )?(?:tail )?call [^@\n]*?i32) \([^@\n]*\.\.\.\) @printf\((.*)\)", re.MULTILINE)
@@ -26,7 +26,7 @@ def lower(ir: str) -> str:
         return f"{call[1]} {recorders.setdefault(types, f'@__printf.{len(recorders)}')}({call[2]})"
 
     ir = _CALL.sub(redirect, ir)
-    node = 1 + max(map(int, re.findall(r"^!(\d+) = ", ir, re.MULTILINE)), default=0)
+    node = first_free_node(ir)
     return "\n".join(
         [
             ir,

@@ -12,11 +12,9 @@ from lanewise.compiler import fingerprint, includes
 from lanewise.compiler.checking.plan import Plan, UncheckableError, Variant
 from lanewise.compiler.job import Job, from_file, from_text
 from lanewise.compiler.marks.plan import PREFIX, Marks, Purpose
-from lanewise.compiler.target import MAX_GROUP_SIZE
+from lanewise.compiler.target import DEFAULT_GROUP_SIZE, MAX_GROUP_SIZE
 from lanewise.errors import BuildError, InputError
 from lanewise.isa.codeobject import CodeObject
-
-DEFAULT_GROUP_SIZE = 256  # clang's bound
 
 
 class UnknownKernelError(InputError, KeyError):

@@ -2,7 +2,7 @@
 
 import re
 
-from lanewise.compiler.ir import DEFAULT_GROUP_SIZES, NAME
+from lanewise.compiler.ir import DEFINITION, NAME, group_sizes
 from lanewise.errors import BuildError
 
 _DEVICE_ATTRIBUTES = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
@@ -15,7 +15,6 @@ _TOKEN = re.compile(
 _POINTERS = {"ptr": "ptr addrspace(5)", "ptr addrspace(2)": "ptr addrspace(4)"}
 _WORDS = {"addrspace(2)": "addrspace(4)", "spir_kernel ": "amdgpu_kernel ", "spir_func ": ""}
 _NARROW_POINTERS = ("ptr addrspace(3)", "ptr addrspace(5)")
-_FUNCTION = re.compile(rf"^(define [^@\n]*)@({NAME})(\(.*) \{{\n((?s:.*?))^\}}$", re.MULTILINE)
 _BY_VALUE = re.compile(
     rf"ptr addrspace\(5\)(?: [a-z_]+(?:\([^)]*\))?)*? byval\((%{NAME})\)[^%]*?align (\d+)[^%]*%({NAME})"
 )
@@ -30,7 +29,7 @@ def to_amdgcn(ir: str, name: str, pointer_bits: int) -> str:
     _check_pointers_in_memory(ir, name, pointer_bits)
     ir = _translate_tokens(ir)
     ir = re.sub(r"^(  %\S+ = alloca .*, align \d+)", r"\1, addrspace(5)", ir, flags=re.MULTILINE)
-    ir = _FUNCTION.sub(_translate_function, ir)
+    ir = DEFINITION.sub(_translate_function, ir)
     return _widen_sizes(ir) if pointer_bits == 32 else ir
 
 
@@ -73,7 +72,7 @@ def _remangle(symbol: str) -> str:
 
 
 def _translate_function(function: re.Match[str]) -> str:
-    start, name, signature, body = function.groups()
+    start, name, signature, body = function.group("start", "name", "signature", "body")
     if "amdgpu_kernel" not in start:
         return f"{start}@{name}{_with_attributes(signature, '')} {{\n{body}}}"
 
@@ -91,17 +90,17 @@ def _translate_function(function: re.Match[str]) -> str:
             f"  call void @llvm.memcpy(ptr addrspace(5) align {align} {copy},"
             f" ptr addrspace(4) align {align} %{variable}, i64 {size}, i1 false)\n{body[entry:]}"
         )
-    return f"{start}@{name}{_with_attributes(signature, _group_sizes(signature, function.string))} {{\n{body}}}"
+    return f"{start}@{name}{_with_attributes(signature, _size_bound(signature, function.string))} {{\n{body}}}"
 
 
-def _group_sizes(signature: str, ir: str) -> str:
+def _size_bound(signature: str, ir: str) -> str:
     """The bound that clang would have given the kernel."""
     required = re.search(r"!reqd_work_group_size (!\d+)", signature)
     sizes = required and re.search(rf"^{required[1]} = !\{{i32 (\d+), i32 (\d+), i32 (\d+)", ir, re.MULTILINE)
     if not sizes:
-        return DEFAULT_GROUP_SIZES
+        return group_sizes()
     size = int(sizes[1]) * int(sizes[2]) * int(sizes[3])
-    return DEFAULT_GROUP_SIZES.replace("1,256", f"{size},{size}")
+    return group_sizes(size, size)
 
 
 def _with_attributes(signature: str, more: str) -> str:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 LIBRARY = Path(__file__).parent / "library"
 HEADER = Path(__file__).parent / "include" / "lanewise.h"
+DEFAULT_GROUP_SIZE = 256  # clang's bound
 MAX_GROUP_SIZE = 1024
 
 

@@ -58,9 +58,7 @@ def _library() -> bytes:
         "versions": _versions(),
     }
     key = cache.key(Path(__file__).read_bytes(), platform.machine(), *files.values())
-    if (library := cache.load(key)) is None:
-        cache.store(key, library := _build(files))
-    return library
+    return cache.kept(key, lambda: _build(files))
 
 
 def _build(files: dict[str, str]) -> bytes:

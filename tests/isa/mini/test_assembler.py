@@ -1,14 +1,12 @@
 """Text to words and back."""
 
 from contextlib import suppress
-from random import Random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from lanewise import BuildError, InputError, mini
-from lanewise.isa.mini.dominators import immediate_post_dominators
 from lanewise.isa.mini.hexfile import hex_program, hex_words
 from lanewise.isa.mini.table import OPCODES
 from tests.isa.mini.interpreter import is_valid
@@ -58,26 +56,6 @@ def test_encodings(source, expected):
 )
 def test_a_branch_reconverges_at_its_immediate_post_dominator(source, joins):
     assert {pc: word & 0xFFF for pc, word in enumerate(words(source)) if word >> 28 in (8, 9)} == joins
-
-
-@pytest.mark.parametrize("seed", range(50))
-def test_post_dominators_agree_with_their_definition(seed):
-    random, end = Random(seed), 10
-    successors = [random.sample(range(end + 1), random.randint(1, 2)) for _ in range(end)]
-
-    def escapes(start, without=None):
-        reached = {start}
-        for _ in range(end):
-            reached |= {each for node in reached - {end} for each in successors[node]} - {without}
-        return end in reached
-
-    every = {
-        node: {other for other in range(end + 1) if other != node and not escapes(node, other)}
-        for node in filter(escapes, range(end + 1))
-    }
-    found = immediate_post_dominators(successors)
-    assert found.keys() == every.keys()
-    assert all(every[node] == {found[node], *every[found[node]]} for node in every if node != end)
 
 
 NEARLY_INSTRUCTIONS = st.builds(

@@ -23,5 +23,9 @@ def signed_field(value, offset, length):
     return bits - ((bits << 1 >> length) << length)
 
 
+def with_carry(exact):
+    return exact, exact != exact % 2**32
+
+
 def packed(values, bits):
     return sum(value % 2**bits << bits * part for part, value in enumerate(values))

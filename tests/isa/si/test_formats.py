@@ -6,9 +6,9 @@ import pytest
 from tests.isa.si.harness import LANE, LANES, RESOURCE, State, assert_same, each, execute, unsigned
 from tests.isa.si.operands import decoded, samples, signed
 
-# A name gives the widths of the components, from the highest bits to the lowest.
 pytestmark = pytest.mark.thorough  # Each of these instructions takes seconds to compile.
 
+# A name gives the widths of the components, from the highest bits to the lowest.
 DATA_FORMATS = [
     "invalid", "8", "16", "8_8", "32", "16_16", "10_11_11", "11_11_10", "10_10_10_2", "2_10_10_10", "8_8_8_8", "32_32",
     "16_16_16_16", "32_32_32", "32_32_32_32",

@@ -5,7 +5,16 @@ import operator
 import numpy as np
 
 from tests.isa.si.harness import State, assert_same, each, execute
-from tests.isa.si.integers import field, leading_signs, leading_zeros, lowest_one, ones, reversed_bits, signed_field
+from tests.isa.si.integers import (
+    field,
+    leading_signs,
+    leading_zeros,
+    lowest_one,
+    ones,
+    reversed_bits,
+    signed_field,
+    with_carry,
+)
 from tests.isa.si.operands import signed
 from tests.isa.si.specification import table
 
@@ -27,10 +36,6 @@ LOGIC = {
     "nor": lambda a, b: ~(a | b),
     "xnor": lambda a, b: ~(a ^ b),
 }
-
-
-def with_carry(exact):
-    return exact, exact != exact % 2**32
 
 
 def with_overflow(exact):

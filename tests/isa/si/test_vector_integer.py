@@ -12,13 +12,10 @@ from tests.isa.si.integers import (
     packed,
     reversed_bits,
     signed_field,
+    with_carry,
 )
 from tests.isa.si.operands import signed
 from tests.isa.si.specification import in_both_encodings, table
-
-
-def with_carry(exact):
-    return exact, exact != exact % 2**32
 
 
 def median(*three):

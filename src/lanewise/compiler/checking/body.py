@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from lanewise.compiler.checking.types import Type, Types, Value
 from lanewise.compiler.ir import NAME, split
+from lanewise.dominators import reverse_postorder
 
 LOCAL_NAME = re.compile(rf"%{NAME}")
 _INSTRUCTION = re.compile(rf"(?:(%{NAME}) = )?(?:tail |notail |musttail )?([#\w]+) ?(.*?)((?:, ![\w.]+ !\d+)*)")
@@ -52,8 +53,8 @@ class Instruction:
 Blocks = dict[str, list[Instruction]]
 
 
-def successors(block: list[Instruction]) -> list[str]:
-    return re.findall(rf"label (%{NAME})", block[-1].text)
+def successors(blocks: Blocks) -> dict[str, list[str]]:
+    return {label: re.findall(rf"label (%{NAME})", block[-1].text) for label, block in blocks.items() if block}
 
 
 def read_blocks(body: str, entry: str) -> Blocks:
@@ -67,7 +68,7 @@ def read_blocks(body: str, entry: str) -> Blocks:
             blocks[current] = []
         elif line:
             blocks[current].append(_instruction(line.strip()))
-    return {label: blocks[label] for label in _reverse_postorder(blocks, entry)}
+    return {label: blocks[label] for label in reverse_postorder(entry, successors(blocks))}
 
 
 def _instruction(line: str) -> Instruction:
@@ -80,14 +81,3 @@ def _instruction(line: str) -> Instruction:
     return Instruction(
         result, opcode, text, location[1] if location else "", precision[0] if precision else "", "nsw " in given, parts
     )
-
-
-def _reverse_postorder(blocks: Blocks, entry: str) -> list[str]:
-    order, seen, path = [], {entry}, [(entry, successors(blocks[entry]))]
-    while path:
-        if not (rest := path[-1][1]):
-            order.append(path.pop()[0])
-        elif (following := rest.pop()) not in seen:
-            seen.add(following)
-            path.append((following, successors(blocks[following])))
-    return order[::-1]

@@ -9,34 +9,25 @@ from collections import defaultdict
 from lanewise.compiler.checking.body import LOCAL_NAME, Blocks, Instruction, successors
 from lanewise.compiler.checking.source import Source
 from lanewise.compiler.checking.types import Types
+from lanewise.dominators import immediate_dominators
 
 _ROUNDS = 3  # Each sees through one more level of pointers to variables.
 
 
 class Dominance:
-    """By Cooper, Harvey and Kennedy's method, which needs the blocks in reverse postorder."""
-
     def __init__(self, blocks: Blocks) -> None:
-        numbers = {label: number for number, label in enumerate(blocks)}
-        edges = [(numbers[label], numbers[to]) for label, block in blocks.items() for to in successors(block)]
-        parents, before = {0: 0}, dict[int, int]()
-        while parents != before:
-            before = dict(parents)
-            for source, target in edges:
-                other = parents.get(target, source)
-                while source != other:
-                    source, other = parents[max(source, other)], min(source, other)
-                parents[target] = source
+        entry = next(iter(blocks))
+        _, *tree = immediate_dominators(entry, successors(blocks)).items()
         # A block and those that it dominates get consecutive numbers.
-        sizes, starts, free = [1] * len(blocks), [0] * len(blocks), [1] * len(blocks)
-        for number in reversed(range(1, len(blocks))):
-            sizes[parents[number]] += sizes[number]
-        for number in range(1, len(blocks)):
-            starts[number] = starts[parents[number]] + free[parents[number]]
-            free[parents[number]] += sizes[number]
+        sizes, starts, free = dict.fromkeys(blocks, 1), {entry: 0}, dict.fromkeys(blocks, 1)
+        for label, parent in reversed(tree):
+            sizes[parent] += sizes[label]
+        for label, parent in tree:
+            starts[label] = starts[parent] + free[parent]
+            free[parent] += sizes[label]
         self._places = {
-            instruction: (starts[number], position, starts[number] + sizes[number])
-            for number, block in enumerate(blocks.values())
+            instruction: (starts[label], position, starts[label] + sizes[label])
+            for label, block in blocks.items()
             for position, instruction in enumerate(block)
         }
 

@@ -8,11 +8,10 @@ from lanewise.compiler.checking.builtins import OUTSIDE_IMAGE, STORES_RESULT
 from lanewise.compiler.checking.calls import COLLECTIVE
 from lanewise.compiler.checking.plan import UncheckableError
 from lanewise.compiler.checking.source import BORROWED
-from lanewise.compiler.ir import NAME, split, unquote
+from lanewise.compiler.ir import DEFINITION, NAME, split, unquote
 
 MAX_INSTRUCTIONS = 300_000
 
-DEFINITION = re.compile(rf"^(define [^@\n]*@({NAME})\(.*)\{{\n((?:.*\n)*?)\}}$", re.MULTILINE)
 DECLARATION = re.compile(rf"^declare [^@\n]*@({NAME})\(.*$", re.MULTILINE)
 REFERENCE = re.compile(rf'[@%]{NAME}|c"[^"]*"')  # or a string, in which nothing is one
 
@@ -34,21 +33,21 @@ _FIRST_ELEMENT = re.compile(r"( = getelementptr inbounds \[.*, (i\d+) 0, \2) 0(?
 def hide_builtins(module: str, kernel: str) -> str:
     """Keeps those that stay calls out of the first link, and drops the functions that the kernel never calls."""
     hidden = {found[1] for found in DECLARATION.finditer(module) if _stays_a_call(found[1], found[0])}
-    bodies = {f"@{found[2]}": found[3] for found in DEFINITION.finditer(module)}
+    bodies = {f"@{found['name']}": found["body"] for found in DEFINITION.finditer(module)}
     needed = reachable([name for name in bodies if unquote(name[1:]) == kernel], bodies)
     _check_inlined_size({name: bodies[name] for name in bodies if name in needed})
-    module = ir.internalize(DEFINITION.sub(lambda found: found[0] * (f"@{found[2]}" in needed), module))
+    module = ir.internalize(DEFINITION.sub(lambda found: found[0] * (f"@{found['name']}" in needed), module))
     return re.sub(rf"@({NAME})\(", lambda call: f"{_HIDDEN}{call[1]}(" if call[1] in hidden else call[0], module)
 
 
 def inline_the_rest(linked: str, unlinked: str) -> str:
-    own = {found[2] for found in DEFINITION.finditer(unlinked)}
+    own = {found["name"] for found in DEFINITION.finditer(unlinked)}
 
     def inlined(found: re.Match[str]) -> str:
-        header, name, body = found.groups()
+        header, name, body = found.group("header", "name", "body")
         if name in own or not _EXPORTED.match(name) or not _stays_a_call(name, header):
             return f"{_with_attribute(header, 'alwaysinline')}{{\n{_with_borrowing_marked(body)}}}"
-        result = re.sub(r"^define( (internal|linkonce\w*|weak\w*|available_externally))?", "", header.partition("@")[0])
+        result = re.sub(r"^define( (internal|linkonce\w*|weak\w*|available_externally))?", "", found["start"])
         return f"declare{result}@{name}({parameters_of(header)})"
 
     def with_unseen_divisor(division: re.Match[str]) -> str:
@@ -56,7 +55,7 @@ def inline_the_rest(linked: str, unlinked: str) -> str:
         name = f"%lanewise.divisor{division.start()}"
         return f"  {name} = or {kind} {divisor}, ptrtoint (ptr {_ZERO} to {kind})\n  {start}, {name}"
 
-    module = re.sub(r"^attributes .*$", lambda line: re.sub(r" (optnone|noinline)\b", "", line[0]), linked, flags=re.M)
+    module = ir.allow_inlining(linked)
     module = _FIRST_ELEMENT.sub(rf"\1 ptrtoint (ptr {_ZERO} to \2)", _DIVISION.sub(with_unseen_divisor, module))
     return f"{DEFINITION.sub(inlined, module)}\n{_ZERO} = external global i8\n"
 

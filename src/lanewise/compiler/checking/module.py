@@ -1,20 +1,19 @@
 """Turns a module whose kernel has had its calls inlined into one whose kernel carries its checks."""
 
 import re
-from collections.abc import Callable
 
 from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.accesses import SIZES
 from lanewise.compiler.checking.body import read_blocks
 from lanewise.compiler.checking.builtins import STORES_RESULT, private_overload
 from lanewise.compiler.checking.forwarding import forward_variables
-from lanewise.compiler.checking.inlining import DECLARATION, DEFINITION, REFERENCE, parameters_of, reachable, revealed
+from lanewise.compiler.checking.inlining import DECLARATION, REFERENCE, parameters_of, reachable, revealed
 from lanewise.compiler.checking.plan import CONSTANT, LOCAL, Plan, UncheckableError, Variable, Variant
 from lanewise.compiler.checking.rewriting import Rewriter
 from lanewise.compiler.checking.source import Source
 from lanewise.compiler.checking.types import Types
 from lanewise.compiler.checking.variables import give_windows, pointer_to
-from lanewise.compiler.ir import NAME, split, unquote
+from lanewise.compiler.ir import DEFINITION, NAME, split, unquote
 
 _GLOBAL = re.compile(rf"^(@{NAME}) = [\w ]*addrspace\(([34])\) (?:global|constant) (.*)$", re.MULTILINE)
 _ASSUMPTIONS = re.compile(r' (?:optnone|noinline|nosync|willreturn|memory\([^)]*\)|"amdgpu-no-[\w-]+")(?= )')
@@ -23,11 +22,11 @@ _NEEDED = {"_Z19get_local_linear_idv": "", "_Z14get_local_sizej": "i32"}
 
 def instrument(module: str, variant: Variant) -> tuple[str, Plan]:
     module = revealed(module)
-    kernel = next(found for found in DEFINITION.finditer(module) if unquote(found[2]) == variant.kernel)
-    header, body = kernel[1], kernel[3]
+    kernel = next(found for found in DEFINITION.finditer(module) if unquote(found["name"]) == variant.kernel)
+    header, body = kernel.group("header", "body")
     for found in DEFINITION.finditer(module):
-        if f"@{found[2]}(" in body:
-            raise UncheckableError(f"{unquote(found[2])} cannot be inlined")
+        if f"@{found['name']}(" in body:
+            raise UncheckableError(f"{unquote(found['name'])} cannot be inlined")
     types, source = Types(module), Source(module)
     parameters = [types.value(part) for part in split(parameters_of(header))]
     variables = _globals(module, body, types, source) | {
@@ -89,17 +88,13 @@ def _outside_functions(module: str, header: str, pointers: dict[str, str]) -> st
 
     rest = _GLOBAL.sub(keep_symbol, re.sub(r"^@llvm\.(compiler\.)?used = .*", "", rest, flags=re.MULTILINE))
     for group in re.findall(r" (#\d+) ", header):
-        rest = _edit_line(rest, f"attributes {group} = ", lambda line: _ASSUMPTIONS.sub("", line))
+        rest = re.sub(f"^attributes {group} = .*", lambda line: _ASSUMPTIONS.sub("", line[0]), rest, flags=re.MULTILINE)
     declarations = {found[1]: found[0] for found in DECLARATION.finditer(rest)}
     stores = filter(STORES_RESULT.match, declarations)
     declarations |= {private_overload(name): private_overload(declarations[name]) for name in stores}
     declarations |= {name: f"declare i64 @{name}({parameter})" for name, parameter in _NEEDED.items()}
     used = f'@llvm.used = appending global [{len(kept)} x ptr] [{", ".join(kept)}], section "llvm.metadata"'
     return "\n".join([DECLARATION.sub("", rest), *declarations.values(), used * bool(kept)])
-
-
-def _edit_line(text: str, start: str, edit: Callable[[str], str]) -> str:
-    return re.sub(f"^{start}.*$", lambda line: edit(line[0]), text, flags=re.MULTILINE)
 
 
 def _sizes(privates: list[Variable], shift: int) -> str:

@@ -8,14 +8,13 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import count
 
-from lanewise.compiler.ir import NAME, split, unquote
+from lanewise.compiler.ir import DEFINITION, first_free_node, split, unquote
 from lanewise.compiler.x86.program import ARGUMENTS_OFFSET
 from lanewise.isa.codeobject import KernelCode, Parameter
 
 ENTRY_PREFIX = "kernel."  # A kernel may well be called memcpy.
 
 _WORK_ITEM_BYTES = 184
-_KERNEL = re.compile(rf"^define [^@\n]*@({NAME})(\(.*)\{{\n((?:.*\n)*?)\}}$", re.M)
 _NUMBERED = re.compile(r" %v\d+")
 _WORK_ITEM = re.compile(r"(?:tail )?call [^@\n]*@__work_item\(\)(?: #\d+)?(, !dbg !\d+|).*")
 _BARRIER = re.compile(r"(?:tail )?call void @__take_turns\(\)(?: #\d+)?(, !dbg !\d+|).*")
@@ -39,10 +38,11 @@ def with_entries(module: str, kernels: Mapping[str, KernelCode]) -> tuple[str, l
     """Also returns the names of the kernels that have barriers."""
     in_turns = []
     subprograms = dict(re.findall(r"^(!\d+) = (distinct !DISubprogram\(.*)$", module, re.M))
-    nodes = count(1 + max(map(int, re.findall(r"^!(\d+) = ", module, re.M)), default=0))
+    nodes = count(first_free_node(module))
 
     def rewritten(kernel: re.Match[str]) -> str:
-        symbol, (signature, *attachments), body = kernel[1].strip('"'), split(kernel[2], " "), kernel[3]
+        symbol, body = kernel["name"].strip('"'), kernel["body"]
+        signature, *attachments = split(kernel["signature"], " ")
         info, has_barriers = kernels[unquote(symbol)], bool(_BARRIER.search(body))
         scope = attachments[attachments.index("!dbg") + 1] if "!dbg" in attachments else ""
         start = [
@@ -67,7 +67,7 @@ def with_entries(module: str, kernels: Mapping[str, KernelCode]) -> tuple[str, l
         ]
         return "\n".join([*function, _entry(symbol, info, has_barriers, subprograms.get(scope), f"!{next(nodes)}")])
 
-    return _KERNEL.sub(rewritten, module) + _DECLARATIONS, in_turns
+    return DEFINITION.sub(rewritten, module) + _DECLARATIONS, in_turns
 
 
 def _argument(declaration: str, parameter: Parameter) -> Iterator[str]:

@@ -60,7 +60,7 @@ def _inlined(shop: Workshop, job: Job) -> str:
     """A module whose only functions are its kernels, with their variables in registers."""
     # `restrict` says nothing of what other work-items write across a barrier, and here they share a thread.
     module = re.sub(r"^define .*", lambda line: line[0].replace(" noalias", ""), portable_module(shop, job), flags=re.M)
-    module = re.sub(r"^attributes .*", lambda line: re.sub(r" (optnone|noinline)\b", "", line[0]), module, flags=re.M)
+    module = ir.allow_inlining(module)
     library = shop.file("library", builtin_library(LIBRARY_TARGET), shown_as="the builtin library")
     module = shop.clang(
         *TAHITI.machine_flags,
@@ -79,15 +79,14 @@ def _inlined(shop: Workshop, job: Job) -> str:
 
 @once
 def _compiled(name: str, product: str) -> bytes:
-    key = cache.key("x86", fingerprint.of_compiler(), name)
-    if (made := cache.load(key)) is None:
+    def build() -> bytes:
         with workshop(name) as shop:
-            made = shop.clang(
+            return shop.clang(
                 *_MACHINE,
                 *("-x", "c", "-O2", "-ffreestanding", "-fno-builtin", "-ffp-contract=off", "-Werror", product),
                 *(["-disable-llvm-passes"] if product == "-emit-llvm-bc" else []),
                 str(LIBRARY / "x86" / name),
                 failure="does not compile.",
             )
-        cache.store(key, made)
-    return made
+
+    return cache.kept(cache.key("x86", fingerprint.of_compiler(), name), build)

@@ -45,8 +45,4 @@ def pool_program() -> CpuProgram:
 
 def _cached(build: Callable[[], CpuProgram], *inputs: str | bytes) -> CpuProgram:
     key = cache.key("x86", fingerprint.of_compiler(), *inputs)
-    if entry := cache.load(key):
-        return msgpack.decode(entry, type=CpuProgram)
-    made = build()
-    cache.store(key, msgpack.encode(made))
-    return made
+    return msgpack.decode(cache.kept(key, lambda: msgpack.encode(build())), type=CpuProgram)

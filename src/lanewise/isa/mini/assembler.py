@@ -4,8 +4,8 @@ import re
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from lanewise.dominators import immediate_dominators
 from lanewise.errors import BuildError
-from lanewise.isa.mini.dominators import immediate_post_dominators
 from lanewise.isa.mini.encoding import (
     JOIN,
     MAX_INSTRUCTIONS,
@@ -55,7 +55,7 @@ def assemble(source: str, name: str = "kernel.s") -> Program:
             words.append(_encode(statement, labels, len(statements)))
     except _Mistake as mistake:
         raise BuildError(f"{name}:{line}: {mistake}") from None
-    meeting = immediate_post_dominators([_successors(words, pc) for pc in range(len(words))])
+    meeting = _post_dominators(words)
     for pc, (_, opcode, operands) in enumerate(statements):
         if opcode and len(operands) < len(opcode.fields) and meeting.get(pc, NEVER) < len(words):
             words[pc] += meeting[pc] - NEVER
@@ -149,6 +149,15 @@ def _operand(field: Field, text: str, labels: dict[str, int], length: int) -> in
     if labels[text] == length:
         raise _Mistake(f"no instruction follows the label {_quoted(text)}. Put an exit there.")
     return labels[text]
+
+
+def _post_dominators(words: list[int]) -> dict[int, int]:
+    """The dominators of the reversed graph. It starts just past the last instruction, where every exit leads."""
+    predecessors: dict[int, list[int]] = {pc: [] for pc in range(len(words) + 1)}
+    for pc in range(len(words)):
+        for following in _successors(words, pc):
+            predecessors[following].append(pc)
+    return immediate_dominators(len(words), predecessors)
 
 
 def _successors(words: list[int], pc: int) -> list[int]:
