@@ -12,7 +12,6 @@ from textwrap import dedent
 
 import pytest
 
-from lanewise.cli import main
 from lanewise.cli.options import Shared
 from lanewise.cli.program import simulator_for
 from lanewise.cli.session import Session
@@ -238,10 +237,16 @@ def test_a_program_that_never_finds_the_platform_is_told_why_that_may_be():
     assert "keeps OCL_ICD_VENDORS" in finish(wrapped(["true"])).stderr
 
 
+def test_signals_have_their_handlers_back_once_the_program_has_ended(command):
+    before = list(map(signal.getsignal, signal.Signals))
+    assert command("run", "--", "true").status == 0
+    assert list(map(signal.getsignal, signal.Signals)) == before
+
+
 def test_a_registered_library_serves_a_program_without_a_standard_error():
     library.install(Path.cwd())
-    command = python("print(cl.read(data, 2))")
-    done = finish(start(command, env=os.environ | {"LD_LIBRARY_PATH": str(Path.cwd())}, preexec_fn=lambda: os.close(2)))
+    command = ["sh", "-c", 'exec "$@" 2>&-', "sh", *python("print(cl.read(data, 2))")]
+    done = finish(start(command, env=os.environ | {"LD_LIBRARY_PATH": str(Path.cwd())}))
     assert done.stdout == "[0, 1]\n"
 
 
@@ -310,8 +315,7 @@ def test_a_registered_library_can_check():
         (["--json", "nowhere/result.json", "--", "true"], "its folder does not exist"),
     ],
 )
-def test_an_unusable_command_line_is_explained(arguments, complaint, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["lanewise", "run", *arguments])
-    with pytest.raises(SystemExit, match="2"):
-        main()
-    assert complaint in capsys.readouterr().err
+def test_an_unusable_command_line_is_explained(command, arguments, complaint):
+    done = command("run", *arguments)
+    assert done.status == 2
+    assert complaint in done.err

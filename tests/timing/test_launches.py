@@ -162,7 +162,7 @@ def test_ctrl_c_returns_the_counts_so_far():
         assert (finished, groups) == (0, 2)
         signal.raise_signal(signal.SIGINT)
 
-    outcome, counters, _ = stopped(ENDLESS, Limits(), progress, groups=2)
+    outcome, counters, _ = stopped(ENDLESS, Limits(seconds=60), progress, groups=2)
     assert outcome.status == "interrupted"
     assert counters.wavefront_instructions > 100
 

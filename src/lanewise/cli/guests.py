@@ -2,8 +2,8 @@
 
 import gc
 import signal
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 from time import monotonic
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from lanewise.cli.exits import FAILED, INTERRUPTED, KILLED
 from lanewise.cli.session import Session
+from lanewise.cli.signals import ENDING, catching_signals
 from lanewise.errors import InputError
 from lanewise.guest.program import Program
 from lanewise.guest.result import CpuResult
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from lanewise.opencl.guests.platform import Platform
 
 SEPARATOR = ":::"
-_PASSED_ON = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 _IMPATIENT_SECONDS = 2.0
 _COLLECTION_THRESHOLD = 10_000
 
@@ -81,7 +81,7 @@ def run_guests(
         for program in programs:
             linux.spawn(program)
         prepare(linux)
-        with _passing_signals(linux, session):
+        with catching_signals(_passing_on(linux, session)):
             result = driver.run(linux, platform)
         session.overlap = platform.overlap.seconds() if platform.is_used else None
     result = replace(result, host_seconds=result.host_seconds - platform.seconds_in_calls)
@@ -91,27 +91,21 @@ def run_guests(
     return status or session.exit_status() or FAILED * platform.has_failed
 
 
-@contextmanager
-def _passing_signals(linux: "Linux", session: Session) -> Iterator[None]:
+def _passing_on(linux: "Linux", session: Session) -> Callable[[int, object], None]:
     """The programs decide whether to end. But a second Ctrl-C in quick succession kills them, and a third, us."""
     presses: list[float] = []
 
     def pass_on(number: int, _: object) -> None:
+        if number in ENDING:
+            session.interrupt()
         if number == signal.SIGINT:
             presses[:] = [*(each for each in presses if monotonic() - each < _IMPATIENT_SECONDS), monotonic()]
             if len(presses) > 2:
                 raise KeyboardInterrupt
             number = number if len(presses) == 1 else signal.SIGKILL
         linux.outside_signals.append(number)
-        if number not in (signal.SIGUSR1, signal.SIGUSR2):
-            session.interrupt()
 
-    before = {each: signal.signal(each, pass_on) for each in _PASSED_ON if signal.getsignal(each) != signal.SIG_IGN}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+    return pass_on
 
 
 def _exit_status(result: CpuResult) -> int:

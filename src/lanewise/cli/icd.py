@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from lanewise.cli.options import FILE, Shared
+from lanewise.cli.signals import ENDING
 from lanewise.errors import InputError
 
 _STARTING_SECONDS = 30
@@ -34,6 +35,7 @@ A program then starts a simulator of its own, which reports when the program exi
 
     LANEWISE_MODE      run (the default), check or time
     LANEWISE_MACHINE   a preset or a machine file (hd7970)
+    LANEWISE_DEVICE    gpu, cpu or fused, to offer only that device
     LANEWISE_JSON      a file to write the result to"""
 
 
@@ -63,18 +65,22 @@ def _serve() -> None:
     from lanewise.cli.checking import CheckSession
     from lanewise.cli.program import simulator_for
     from lanewise.cli.session import Session, TimedSession
-    from lanewise.launch import DEVICES
+    from lanewise.launch import device_named
     from lanewise.opencl.server import Server
     from lanewise.report.review import Review
 
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # The program's pipes must close when the program closes them.
-    mode, machine, json = (os.environ.get(f"LANEWISE_{name}", "").strip() for name in ("MODE", "MACHINE", "JSON"))
+    mode, machine, named, json = (
+        os.environ.get(f"LANEWISE_{name}", "").strip() for name in ("MODE", "MACHINE", "DEVICE", "JSON")
+    )
     if mode.lower() not in ("", "run", "check", "time"):
         raise InputError(f"LANEWISE_MODE is {mode!r}. Set it to run, check or time.")
-    given = os.environ.get("LANEWISE_DEVICE", "").strip()
-    device = next((name for name in DEVICES if name == given.lower()), None)
-    if given and (not device or (device != "gpu" and mode.lower() == "check")):
-        raise InputError(f"LANEWISE_DEVICE is {given!r}. Set it to gpu or, except under check, to cpu or fused.")
+    try:
+        device = device_named(named) if named else None
+    except InputError as error:
+        raise InputError(f"LANEWISE_DEVICE: {error}") from None
+    if device not in (None, "gpu") and mode.lower() == "check":
+        raise InputError(f"LANEWISE_DEVICE is {named!r}, but check offers only the GPU. Unset it.")
     shared = Shared(machine=machine or Shared().machine, json=Path(json) if json else None, device=device)
     shared.check_outputs([shared.json], [])
     try:
@@ -86,7 +92,7 @@ def _serve() -> None:
         raise InputError(f"LANEWISE_MACHINE: {error}") from None
     server = Server(simulator_for(session))
     try:
-        for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP):
+        for number in ENDING:
             signal.signal(number, lambda *_: session.interrupt())
         os.write(sys.stdout.fileno(), bytes(server.path))
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())

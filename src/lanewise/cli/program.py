@@ -6,11 +6,13 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 from lanewise.cli.exits import FAILED, KILLED
 from lanewise.cli.session import Session
+from lanewise.cli.signals import ENDING, catching_signals
 from lanewise.compiler.job import read_library
 from lanewise.compiler.options import parse_options
 from lanewise.errors import InputError
@@ -34,13 +36,18 @@ def run_program(session: Session, simulator: Simulator | None = None) -> int:
     shared = session.shared
     shared.check_outputs(session.outputs, [*session.inputs, *map(Path, shared.command)])
     simulator = simulator or simulator_for(session)
-    server = Server(simulator)
-    try:
-        library.install(server.folder)
-        status = _wait_for(shared.command, library.environment(os.environ, server.folder, server.path), session)
-    finally:
-        server.stop()
-    session.finish()
+    with ExitStack() as until_reported:
+        server = Server(simulator)
+        try:
+            library.install(server.folder)
+            program = _start(shared.command, library.environment(os.environ, server.folder, server.path))
+            session.kill_program = program.kill
+            until_reported.enter_context(catching_signals(partial(_pass_on, program, session)))
+            program.wait()
+            status = 0 if session.has_ended_program else program.returncode
+        finally:
+            server.stop()
+        session.finish()
     if not server.visited.is_set():
         print(
             "lanewise: it never asked for this platform. If it does use OpenCL, see that it keeps OCL_ICD_VENDORS, "
@@ -56,29 +63,21 @@ def run_program(session: Session, simulator: Simulator | None = None) -> int:
     return status or session.exit_status() or FAILED * simulator.failed
 
 
-def _wait_for(command: Sequence[str], environment: dict[str, str], session: Session) -> int:
-    """Signals go to the program, which decides whether to end. The report is written either way."""
+def _start(command: Sequence[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
     try:
         # Descriptors that this process was given, such as make's job server, are meant for the program.
-        program = subprocess.Popen(command, env=environment, close_fds=False)
+        return subprocess.Popen(command, env=environment, close_fds=False)
     except OSError as error:
         hint = f" Write ./{command[0]} for the one here." if "/" not in command[0] and Path(command[0]).exists() else ""
         raise InputError(f"{command[0]}: cannot be run: {error.strerror}.{hint}") from None
 
-    session.kill_program = program.kill
 
-    def pass_on(number: int, _: object) -> None:
-        if number not in (signal.SIGINT, signal.SIGQUIT) or not _in_foreground():
-            program.send_signal(number)
-        if number in ending:
-            session.interrupt()
-
-    ending = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
-    for number in (*ending, signal.SIGUSR1, signal.SIGUSR2):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, pass_on)
-    status = program.wait()
-    return 0 if session.has_ended_program else status
+def _pass_on(program: subprocess.Popen[bytes], session: Session, number: int, _: object) -> None:
+    """The program decides whether to end. The report is written either way."""
+    if number not in (signal.SIGINT, signal.SIGQUIT) or not _in_foreground():
+        program.send_signal(number)
+    if number in ENDING:
+        session.interrupt()
 
 
 def _in_foreground() -> bool:
