@@ -83,6 +83,15 @@ def test_a_killed_sweep_frees_its_workers_and_a_lost_scheduler_ends_it(study, cl
     assert [row["status"] for row in study.rows()] == ["ok", "pending"]
 
 
+def test_workers_that_die_of_the_input_itself_end_the_sweep(study, monkeypatch, tmp_path):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    cluster = Cluster(study, tmp_path / "elsewhere")
+    cluster.add_worker("--preload=import os, distributed; distributed.Worker.execute = lambda *_, **__: os._exit(1)")
+    sweep = study.start_sweep("--vary=gpu.compute_units=1", f"--scheduler={cluster.address}")
+    assert "as they take the sweep's input" in sweep.communicate(timeout=60)[1]
+    assert [row["status"] for row in study.rows()] == ["pending"]
+
+
 @pytest.mark.parametrize(
     ("preload", "cause"),
     [

@@ -67,6 +67,8 @@ class Cluster:
             for future in queue:
                 index = waiting.pop(future)
                 if (text := _result_of(future)) is None:
+                    if shared.status == "error":  # Every point would fail with it again.
+                        raise LanewiseError("Workers keep dying as they take the sweep's input. Give them more memory.")
                     submit(index)
                 else:
                     finished(index, json.decode(text, type=Record))

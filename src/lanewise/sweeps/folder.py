@@ -13,10 +13,9 @@ from msgspec import Struct, json
 from lanewise.cache import key
 from lanewise.errors import InputError
 from lanewise.files import read_bytes, write_atomically
-from lanewise.sweeps.jobs import Record
+from lanewise.sweeps.jobs import FORMAT, Record
 from lanewise.sweeps.space import Point
 
-FORMAT = 1
 MAX_FILE_BYTES = 1 << 30
 INDEX, POINTS, TABLE, PLOT, EARLIER = "sweep.json", "points", "results.csv", "plot.svg", "earlier"
 

@@ -23,6 +23,7 @@ from lanewise.machines.printing import to_toml
 from lanewise.sampling import Sampling
 from lanewise.sweeps.space import Point
 
+FORMAT = 1  # of a sweep's folder and its points
 MAX_POLICY_BYTES = 16 << 20
 OK, INVALID, ERROR, PENDING = "ok", "invalid", "error", "pending"
 """A point's status is one of these, "finding", or the outcome of a launch that ended early."""
@@ -139,7 +140,7 @@ class Job(Struct, frozen=True):
 class Record(Struct, kw_only=True):
     """A point's file."""
 
-    format: int = 1
+    format: int = FORMAT
     point: Point = {}
     status: str
     reason: str = ""

@@ -97,10 +97,10 @@ class Study:
                 continue
             inputs, newest = each.inputs | self._limit(), None
             for record in self._folder.records_of(point) if self._folder else ():
-                changed = [name for name, was in record.inputs.items() if inputs.get(name) != was]
-                changed += [path for path, was in record.files.items() if digest(path) != was]
                 if record.status in (ERROR, INVALID):  # The cause may lie outside what we watch.
                     continue
+                changed = [name for name, was in record.inputs.items() if inputs.get(name) != was]
+                changed += [path for path, was in record.files.items() if digest(path) != was]
                 if not changed:
                     self._records[place] = record
                     break
