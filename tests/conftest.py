@@ -27,10 +27,12 @@ def command(capfd, monkeypatch):
     def command(*arguments):
         monkeypatch.setattr(sys, "argv", ["lanewise", *map(str, arguments)])
         capfd.readouterr()
+        handlers, status = list(map(signal.getsignal, signal.Signals)), 0
         try:
             cli.main()
         except SystemExit as end:
-            return Done(end.code or 0, *capfd.readouterr())
-        return Done(0, *capfd.readouterr())
+            status = end.code or 0
+        assert list(map(signal.getsignal, signal.Signals)) == handlers, "later tests would not hear their signals"
+        return Done(status, *capfd.readouterr())
 
     return command

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 import pytest
 
@@ -17,12 +18,17 @@ def run(command):
     return lambda *words, options=(): command("run", "--cpu", *options, "--", built("mishaps"), *words)
 
 
+@contextmanager
 def started(*words):
-    return subprocess.Popen(
+    with subprocess.Popen(
         [sys.executable, "-m", "lanewise", "run", "--cpu", "--", built("mishaps"), *words],
         **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
         text=True,
-    )
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()  # or a test that fails would wait for a program that never ends
 
 
 def test_arguments_and_output_pass_through_and_the_report_goes_to_standard_error(run):

@@ -124,8 +124,12 @@ def test_queues_on_two_threads_take_turns_and_keep_each_others_results_in_host_m
 def test_a_cancelled_thread_finishes_its_call_first(cl, gate):
     libc, thread, returned = ctypes.CDLL(None), ctypes.c_ulong(), ctypes.c_long(1)
     cl.enqueue("MarkerWithWaitList", after=[gate])
+    before = set(threading.enumerate())
     libc.pthread_create(ctypes.byref(thread), None, cl.library.clFinish, ctypes.c_void_p(cl.queue))
-    time.sleep(0.2)  # for it to enter the call
+    for _ in range(6000):  # The runtime starts a thread for it once it is in the call.
+        if set(threading.enumerate()) - before:
+            break
+        time.sleep(0.01)
     libc.pthread_cancel(thread)
     cl.SetUserEventStatus(gate, state.COMPLETE)
     libc.pthread_join(thread, ctypes.byref(returned))

@@ -71,9 +71,13 @@ def sim(which, n=0, items=1, group=None, a="range=1:1:4", b="fill=0"):
     return f"k.cl faulty {items} 1 1 {group or items} 1 1\n" + "".join(f"<{header}>\n" for header in headers)
 
 
-def real(name, *words):
-    done = subprocess.run([outside.program(name), *words], capture_output=True, text=True)
+def finished(*command):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     return (128 - done.returncode if done.returncode < 0 else done.returncode), done.stdout, done.stderr
+
+
+def real(name, *words):
+    return finished(outside.program(name), *words)
 
 
 def first_lines(text):
@@ -177,13 +181,13 @@ def test_a_program_sees_oclgrinds_device_and_errors_and_keeps_its_status():
     options = "--check-api --compute-units 5 --max-wgsize 32 --constant-mem-size 64 --global-mem-size 4096"
     words = [*options.split(), sys.executable, "-c", PROGRAM]
     status, out, err = real(WRAPPER, *words)
-    ours = subprocess.run([sys.executable, "-m", "lanewise", WRAPPER, *words], capture_output=True, text=True)
+    our_status, our_out, our_err = finished(sys.executable, "-m", "lanewise", WRAPPER, *words)
 
     def calls(text):
         return [line for line in text.split("\n") if line.startswith(("\tFunction:", "\tError:"))]
 
-    assert (ours.returncode, ours.stdout) == (status, out) and status == 3
-    assert (first_lines(ours.stderr), calls(ours.stderr)) == (first_lines(err), calls(err))
+    assert (our_status, our_out) == (status, out) and status == 3
+    assert (first_lines(our_err), calls(our_err)) == (first_lines(err), calls(err))
     assert len(calls(err)) == 4 and "Invalid write to mapped buffer" in err
 
 
@@ -204,9 +208,7 @@ print(cl.clGetMemObjectInfo(buffer, 1, c.c_size_t(0), None, None))
 def test_a_contexts_callback_hears_of_a_failed_call_before_that_returns():
     listener = LISTENER.replace('"libOpenCL.so.1"', "None")  # Only so does LD_PRELOAD take effect.
     _, out, _ = real(WRAPPER, sys.executable, "-c", listener)
-    ours = subprocess.check_output(
-        [sys.executable, "-m", "lanewise", WRAPPER, sys.executable, "-c", LISTENER], text=True
-    )
+    _, ours, _ = finished(sys.executable, "-m", "lanewise", WRAPPER, sys.executable, "-c", LISTENER)
     assert ours == out and out.count("runtime error detected") == 2
 
 

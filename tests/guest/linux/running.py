@@ -34,7 +34,7 @@ def simulated(folder, *command, cpus=4, stdin="/dev/null"):
 def native(folder, *command, stdin="/dev/null"):
     with (folder / stdin).open("rb") as source:
         return subprocess.run(
-            command, cwd=folder, env=ENVIRONMENT, stdin=source, stdout=subprocess.PIPE, check=True
+            command, cwd=folder, env=ENVIRONMENT, stdin=source, stdout=subprocess.PIPE, check=True, timeout=120
         ).stdout
 
 

@@ -24,6 +24,11 @@ static void handle(int signal, void *handler, int flags) {
 
 static void ring_in(int microseconds) { setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, microseconds}}, 0); }
 
+/* For a call that must be interrupted: on a busy host, a single ring could come before the call has begun. */
+static void ring_every(int microseconds) {
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, microseconds}, {0, microseconds}}, 0);
+}
+
 static void signals(void) {
   sigset_t set, none, pending;
   char byte;
@@ -45,7 +50,7 @@ static void signals(void) {
   handle(SIGSEGV, mend, SA_SIGINFO), page[9] = 3, SHOW(page[9]), signal(SIGSEGV, SIG_DFL);
 
   pipe(relief);
-  handle(SIGALRM, count, 0), ring_in(20000), FAILS(read(relief[0], &byte, 1), EINTR);
+  handle(SIGALRM, count, 0), ring_every(20000), FAILS(read(relief[0], &byte, 1), EINTR), ring_in(0);
   handle(SIGALRM, relieve, SA_RESTART), ring_in(20000), SHOW(read(relief[0], &byte, 1));
 
   double sum = 0;
@@ -73,8 +78,8 @@ static void clocks(void) {
   SHOW(usleep(30000)), SHOW(microseconds(CLOCK_MONOTONIC) - before >= 30000);
   SHOW(microseconds(CLOCK_PROCESS_CPUTIME_ID) - busy < 20000);
   SHOW(gettimeofday(&day, 0)), SHOW(llabs(day.tv_sec - time(0)) < 2), SHOW(day.tv_sec > 1700000000);
-  handle(SIGALRM, count, SA_RESTART), ring_in(20000);
-  FAILS(nanosleep(&(struct timespec){100}, &left), EINTR), SHOW(left.tv_sec > 90);
+  handle(SIGALRM, count, SA_RESTART), ring_every(20000);
+  FAILS(nanosleep(&(struct timespec){100}, &left), EINTR), ring_in(0), SHOW(left.tv_sec > 90);
   SHOW(alarm(50)), SHOW(alarm(0));
   timer_t timer;
   SHOW(timer_create(CLOCK_MONOTONIC, 0, &timer));
