@@ -1,4 +1,4 @@
-"""OpenCL's C API through ctypes, for tests and for the programs that they start. The constants are pyopencl's."""
+"""OpenCL's C API through ctypes, for tests and for the programs that they start."""
 
 import ctypes
 from ctypes import CFUNCTYPE, byref, c_char_p, c_int, c_uint64, c_void_p
@@ -8,6 +8,8 @@ import numpy as np
 GPU = 4
 READ_WRITE, COPY_HOST_PTR = 1, 32
 PROFILING = 2
+REGION = 0x1220
+R_INT = np.array([0x10B0, 0x10D9], np.uint32)  # CL_R and CL_SIGNED_INT32
 
 EventCallback = CFUNCTYPE(None, c_void_p, c_int, c_void_p)
 ObjectCallback = CFUNCTYPE(None, c_void_p, c_void_p)
@@ -98,6 +100,14 @@ class Host:
         array = np.zeros(count, dtype)
         self.enqueue("ReadBuffer", buffer, True, 0, array.nbytes, array, queue=queue)
         return array.tolist()
+
+    def mapped(self, buffer, how, first, count):
+        address = self.EnqueueMapBuffer(self.queue, buffer, True, how, 4 * first, 4 * count, 0, None, None)
+        return np.ctypeslib.as_array((ctypes.c_int32 * count).from_address(address))
+
+    def nanoseconds(self, event):
+        start, end = (self.number("EventProfiling", event, question) for question in (0x1282, 0x1283))
+        return end - start
 
     def source(self, text):
         return self.CreateProgramWithSource(self.context, 1, [text], None)

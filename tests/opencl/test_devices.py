@@ -4,31 +4,20 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from pyopencl import device_info, device_type, map_flags, profiling_info
+from pyopencl import device_info, device_type, map_flags
 
 from lanewise.cli.options import Shared
-from lanewise.cli.program import simulator_for
 from lanewise.cli.session import TimedSession
-from lanewise.opencl import library
-from lanewise.opencl.server import Server
-from tests.opencl.host import PROFILING, ClError, Host
+from tests.opencl.host import PROFILING, ClError
+from tests.opencl.serving import host_of, serving
 
 LINK_NS = 10_000 + 12_000 / 12  # for 3,000 words
 
 
-@pytest.fixture
-def timed(monkeypatch):
-    @contextmanager
-    def timed(**options):
-        server = Server(simulator_for(session := TimedSession(Shared(**options))))
-        library.install(server.folder)
-        monkeypatch.setenv(library.SOCKET_VARIABLE, str(server.path))
-        try:
-            yield Host(server.folder / library.LOADER), session
-        finally:
-            server.stop()
-
-    return timed
+@contextmanager
+def timed(**options):
+    with serving(session := TimedSession(Shared(**options))) as server:
+        yield host_of(server), session
 
 
 def devices(cl, kind=device_type.ALL):
@@ -44,12 +33,6 @@ def queues(cl):
     return made
 
 
-def nanoseconds(cl, event):
-    return cl.number("EventProfiling", event, profiling_info.END) - cl.number(
-        "EventProfiling", event, profiling_info.START
-    )
-
-
 def test_three_devices_are_listed_by_their_types(cl):
     kinds = device_type.GPU, device_type.CPU, device_type.ACCELERATOR
     assert [cl.number("Device", each, device_info.TYPE) for each in devices(cl)] == list(kinds)
@@ -57,7 +40,7 @@ def test_three_devices_are_listed_by_their_types(cl):
     assert [cl.number("Device", each, device_info.MAX_COMPUTE_UNITS) for each in devices(cl)] == [32, 4, 36]
 
 
-def test_a_chosen_device_stands_in_for_the_gpu(timed):
+def test_a_chosen_device_stands_in_for_the_gpu():
     with timed(device="cpu") as (cl, session):
         assert devices(cl) == devices(cl, device_type.CPU) == [cl.device]
         cl.launch(cl.kernel("twice", data := cl.buffer([1, 2, 3])), [3])
@@ -65,7 +48,7 @@ def test_a_chosen_device_stands_in_for_the_gpu(timed):
 
 
 @pytest.mark.parametrize(("machine", "moves"), [("discrete", 2), ("apu", 0)])
-def test_a_buffer_crosses_the_link_when_it_changes_sides(timed, machine, moves):
+def test_a_buffer_crosses_the_link_when_it_changes_sides(machine, moves):
     with timed(machine=machine, no_compare=True) as (cl, session):
         gpu, cpu, fused = queues(cl)
         kernel = cl.kernel("twice", data := cl.buffer(range(3000)))
@@ -78,14 +61,14 @@ def test_a_buffer_crosses_the_link_when_it_changes_sides(timed, machine, moves):
 
 
 @pytest.mark.parametrize(("machine", "cost"), [("discrete", LINK_NS), ("apu", 0)])
-def test_a_mapping_is_free_only_where_memory_is_shared(timed, machine, cost):
+def test_a_mapping_is_free_only_where_memory_is_shared(machine, cost):
     with timed(machine=machine) as (cl, _):
         event = np.zeros(1, np.uint64)
         cl.EnqueueMapBuffer(cl.queue, cl.buffer(range(3000)), True, map_flags.READ, 0, 12_000, 0, None, event)
-        assert nanoseconds(cl, int(event[0])) == cost
+        assert cl.nanoseconds(int(event[0])) == cost
 
 
-def test_every_device_goes_on_after_a_launch_that_was_stopped(timed):
+def test_every_device_goes_on_after_a_launch_that_was_stopped():
     with timed(machine="apu", max_cycles=20_000) as (cl, _):
         all_queues, data = queues(cl), cl.buffer([1])
         for stopped in all_queues:

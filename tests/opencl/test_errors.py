@@ -8,11 +8,10 @@ from pyopencl import channel_order, channel_type, device_info, device_type, mem_
 from pyopencl import mem_flags as flags
 
 from lanewise.opencl.status import Status
-from tests.opencl.host import ClError
+from tests.opencl.host import REGION, ClError
 
 DATA = np.zeros(1024, np.uint8)
 RGBA8 = np.array([channel_order.RGBA, channel_type.UNSIGNED_INT8], np.uint32)
-REGION = 0x1220
 ZERO, ONE = [0, 0, 0], [1, 1, 1]
 
 

@@ -5,19 +5,11 @@ import mmap
 
 import numpy as np
 import pytest
-from pyopencl import addressing_mode, channel_order, channel_type, filter_mode, image_info, map_flags, mem_info
+from pyopencl import addressing_mode, filter_mode, image_info, map_flags, mem_info
 from pyopencl import mem_flags as flags
 from pyopencl import mem_object_type as kinds
 
-from tests.opencl.host import ObjectCallback
-
-REGION = 0x1220
-R_INT = np.array([channel_order.R, channel_type.SIGNED_INT32], np.uint32)
-
-
-def mapped(cl, buffer, how, first, count):
-    address = cl.EnqueueMapBuffer(cl.queue, buffer, True, how, 4 * first, 4 * count, 0, None, None)
-    return np.ctypeslib.as_array((ctypes.c_int32 * count).from_address(address))
+from tests.opencl.host import R_INT, REGION, ObjectCallback
 
 
 def test_a_large_buffer_comes_back_as_it_went(cl):
@@ -68,7 +60,7 @@ def test_a_fill_takes_its_pattern_when_it_is_enqueued(cl):
 
 @pytest.mark.parametrize(("how", "after"), [(map_flags.READ, [0, 1, 2, 3]), (map_flags.WRITE, [0, 1, 7, 3])])
 def test_a_mapping_is_written_back_only_if_it_is_for_writing(cl, how, after):
-    view = mapped(cl, buffer := cl.buffer(range(4)), how, 1, 2)
+    view = cl.mapped(buffer := cl.buffer(range(4)), how, 1, 2)
     assert view.tolist() == [1, 2]
     assert cl.number("MemObject", buffer, mem_info.MAP_COUNT) == 1
     view[1] = 7
@@ -85,7 +77,7 @@ def test_use_host_ptr_keeps_the_programs_memory_in_step(cl):
     cl.enqueue("CopyBuffer", buffer, buffer, 128, 0, 4)
     cl.Finish(cl.queue)
     assert array[[0, 1, 32, 33, 34]].tolist() == [200, 1, 200, 66, 34]
-    assert mapped(cl, buffer, map_flags.READ, 3, 1).ctypes.data == array[3:].ctypes.data
+    assert cl.mapped(buffer, map_flags.READ, 3, 1).ctypes.data == array[3:].ctypes.data
 
 
 def test_use_host_ptr_may_point_to_read_only_memory_that_no_kernel_changes(cl):

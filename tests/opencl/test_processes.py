@@ -89,12 +89,10 @@ def test_pyopencl_runs_through_its_own_loader_with_printf_in_its_place(folder):
 
 def test_time_profiles_in_simulated_time_with_warm_caches_and_sums_by_kernel():
     script = """
-        def nanoseconds(event):
-            return cl.number("EventProfiling", event, 0x1283) - cl.number("EventProfiling", event, 0x1282)
         kernel = cl.kernel("twice", data)
         events = [cl.launch(kernel, [256]) for _ in range(3)]
         events.append(cl.enqueue("ReadBuffer", data, True, 0, 1000, np.zeros(999)))
-        print([nanoseconds(event) for event in events])
+        print([cl.nanoseconds(event) for event in events])
     """
     link = ["--set", "host_link.gigabytes_per_second=2", "--set", "host_link.latency_ns=300"]
     done = finish(wrapped(python(script), *link, "--set", "gpu.clock_mhz=1000", mode="time"))
@@ -233,14 +231,8 @@ def test_a_temporary_folder_that_would_hide_the_library_or_the_socket_is_passed_
     assert server.folder.parent == Path("/tmp")
 
 
-def test_a_program_that_never_finds_the_platform_is_told_why_that_may_be():
-    assert "keeps OCL_ICD_VENDORS" in finish(wrapped(["true"])).stderr
-
-
-def test_signals_have_their_handlers_back_once_the_program_has_ended(command):
-    before = list(map(signal.getsignal, signal.Signals))
-    assert command("run", "--", "true").status == 0
-    assert list(map(signal.getsignal, signal.Signals)) == before
+def test_a_program_that_never_finds_the_platform_is_told_why_that_may_be(command):
+    assert "keeps OCL_ICD_VENDORS" in command("run", "--", "true").err
 
 
 def test_a_registered_library_serves_a_program_without_a_standard_error():

@@ -1,25 +1,20 @@
 """What the runtime tells the checks about each buffer, and which failing calls it holds against the program."""
 
-import ctypes
 from contextlib import suppress
 
 import numpy as np
 import pytest
-from pyopencl import channel_order, channel_type, device_info, device_type, map_flags, mem_migration_flags
+from pyopencl import device_info, device_type, map_flags, mem_migration_flags
 from pyopencl import mem_flags as flags
 
 from lanewise.checks.options import Checks
 from lanewise.cli.checking import CheckSession
 from lanewise.cli.options import Shared
-from lanewise.cli.program import simulator_for
-from lanewise.opencl import library
-from lanewise.opencl.server import Server
 from lanewise.report.findings import finding_text
 from lanewise.report.review import Review
-from tests.opencl.host import ClError, Host
+from tests.opencl.host import R_INT, REGION, ClError
+from tests.opencl.serving import host_of, serving
 
-REGION = 0x1220
-R_INT = np.array([channel_order.R, channel_type.SIGNED_INT32], np.uint32)
 KERNELS = """
 kernel void look(global int *data) {}
 kernel void view(read_only image2d_t image) {}
@@ -40,15 +35,10 @@ def session():
 
 @pytest.fixture(scope="module")
 def cl(session):
-    server = Server(simulator := simulator_for(session))
-    library.install(server.folder)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv(library.SOCKET_VARIABLE, str(server.path))
-        host = Host(server.folder / library.LOADER)
-    host._program = host.build(KERNELS)
-    yield host
-    server.stop()
-    assert not simulator.failed
+    with serving(session) as server:
+        host = host_of(server)
+        host._program = host.build(KERNELS)
+        yield host
 
 
 @pytest.fixture
@@ -76,11 +66,6 @@ def empty(cl, count, how=0):
     return cl.CreateBuffer(cl.context, how, 4 * count, None)
 
 
-def mapped(cl, buffer, how, first, count):
-    address = cl.EnqueueMapBuffer(cl.queue, buffer, True, how, 4 * first, 4 * count, 0, None, None)
-    return np.ctypeslib.as_array((ctypes.c_int32 * count).from_address(address))
-
-
 def test_only_a_host_pointer_gives_a_new_buffer_its_content(cl, written):
     host = np.zeros(2, np.int32)
     assert written(empty(cl, 2)) == written(empty(cl, 2, flags.ALLOC_HOST_PTR)) == []
@@ -103,7 +88,7 @@ def test_a_copy_carries_what_was_never_written_even_into_the_programs_memory(cl,
     cl.enqueue("CopyBuffer", cl.buffer([7]), source, 0, 4, 4)
     cl.enqueue("CopyBuffer", source, target, 0, 8, 12)
     assert (written(source), written(target)) == ([1], [0, 1, 3, 5])
-    cl.enqueue("UnmapMemObject", target, mapped(cl, target, map_flags.WRITE, 2, 1))
+    cl.enqueue("UnmapMemObject", target, cl.mapped(target, map_flags.WRITE, 2, 1))
     assert written(target) == [0, 1, 2, 3, 5] and host.tolist() == [0, 0, 0, 7, 0, 0]
 
 
@@ -129,7 +114,7 @@ def test_a_sub_buffer_shares_its_parents_state_and_has_its_own_flags(cl, seen, w
 def test_what_a_mapping_writes(cl, written, how, expected):
     buffer = empty(cl, 8)
     cl.enqueue("WriteBuffer", buffer, True, 28, 4, np.zeros(1, np.int32))
-    window = mapped(cl, buffer, how, 2, 6)
+    window = cl.mapped(buffer, how, 2, 6)
     window[:2] = 0
     cl.enqueue("UnmapMemObject", buffer, window)
     assert written(buffer) == expected and cl.read(buffer, 8) == [0] * 8
@@ -138,7 +123,7 @@ def test_what_a_mapping_writes(cl, written, how, expected):
 def test_a_mapping_lasts_from_command_to_command_and_shows_in_sub_buffers(cl, seen):
     parent = cl.buffer(range(64))
     part = cl.CreateSubBuffer(parent, 0, REGION, [128, 16])
-    reading, writing = mapped(cl, parent, map_flags.READ, 30, 3), mapped(cl, part, map_flags.WRITE, 3, 1)
+    reading, writing = cl.mapped(parent, map_flags.READ, 30, 3), cl.mapped(part, map_flags.WRITE, 3, 1)
     assert seen(parent).mapped == ((120, 132, False), (140, 144, True))
     cl.enqueue("UnmapMemObject", part, writing)
     gate, other = cl.CreateUserEvent(cl.context), cl.CreateCommandQueue(cl.context, cl.device, 0)

@@ -3,7 +3,6 @@
 import os
 import select
 import socket
-from abc import ABC, abstractmethod
 from struct import pack, unpack
 from typing import Protocol
 
@@ -16,72 +15,6 @@ class DisconnectedError(Exception):
     """The thread or its whole process has ended."""
 
 
-class Channel(ABC):
-    """A transport. Requests that have no answer may be held back until one has."""
-
-    @abstractmethod
-    def next_call(self) -> tuple[int, ...]:
-        """Its number, then its arguments."""
-
-    @abstractmethod
-    def finish_call(self, value: int) -> None: ...
-
-    @abstractmethod
-    def read_rows(self, address: int, into: memoryview, rows: int = 1, pitch: int = 0) -> None: ...
-
-    @abstractmethod
-    def write(self, address: int, content: bytes | memoryview, rows: int = 1, pitch: int = 0) -> None: ...
-
-    @abstractmethod
-    def confirm(self) -> None:
-        """Returns when all that was written has arrived, so that other threads may be told of it."""
-
-    @abstractmethod
-    def read_string(self, address: int) -> bytes: ...
-
-    @abstractmethod
-    def working_folder(self) -> str: ...
-
-    @abstractmethod
-    def allocate(self, size: int) -> int:
-        """Page-aligned memory in the program, or 0."""
-
-    @abstractmethod
-    def free(self, address: int) -> None: ...
-
-    @abstractmethod
-    def print(self, text: bytes) -> None:
-        """To the program's standard output, where it is when this returns."""
-
-    @abstractmethod
-    def start_callback(self, function: int, *arguments: int) -> None:
-        """The calls that the function makes follow, and then `Notice.CALLBACK_RETURNED`."""
-
-    @abstractmethod
-    def start_callback_thread(self) -> bool:
-        """A new thread, which calls `Notice.SERVE_CALLBACKS`."""
-
-    @abstractmethod
-    def is_closed(self) -> bool: ...
-
-    def read(self, address: int, size: int) -> bytes:
-        content = bytearray(size)
-        self.read_rows(address, memoryview(content))
-        return bytes(content)
-
-    def read_words(self, address: int, count: int) -> tuple[int, ...]:
-        return unpack(f"={count}Q", self.read(address, count * WORD.size))
-
-    def write_words(self, address: int, *words: int) -> None:
-        """Like `write_int`, this does nothing at a null pointer, which is how a program declines a result."""
-        if address:
-            self.write(address, pack(f"={len(words)}Q", *words))
-
-    def write_int(self, address: int, value: int) -> None:
-        if address:
-            self.write(address, pack("=i", value))
-
-
 class Connection(Protocol):
     """As much of a socket as a channel needs."""
 
@@ -92,13 +25,16 @@ class Connection(Protocol):
     def fileno(self) -> int: ...
 
 
-class SocketChannel(Channel):
+class Channel:
+    """Requests that have no answer may be held back until one has."""
+
     def __init__(self, connection: Connection) -> None:
         self._socket = connection
         self._held_back = bytearray()
         self._call = memoryview(bytearray(CALL.size + ENCLOSURES * ENCLOSURE.size))
 
     def next_call(self) -> tuple[int, ...]:
+        """Its number, then its arguments."""
         self._receive(self._call)
         return CALL.unpack_from(self._call)
 
@@ -110,7 +46,11 @@ class SocketChannel(Channel):
         for start, length, content in ENCLOSURE.iter_unpack(self._call[CALL.size :]):
             if start == address and length == size:
                 return bytes(content[:size])
-        return super().read(address, size)
+        self.read_rows(address, whole := memoryview(bytearray(size)))
+        return bytes(whole)
+
+    def read_words(self, address: int, count: int) -> tuple[int, ...]:
+        return unpack(f"={count}Q", self.read(address, count * WORD.size))
 
     def read_rows(self, address: int, into: memoryview, rows: int = 1, pitch: int = 0) -> None:
         self._request(Request.READ, address, len(into) // rows, rows, pitch)
@@ -120,7 +60,17 @@ class SocketChannel(Channel):
         self._request(Request.WRITE, address, len(content) // rows, rows, pitch)
         self._append(content)
 
+    def write_words(self, address: int, *words: int) -> None:
+        """Like `write_int`, this does nothing at a null pointer, which is how a program declines a result."""
+        if address:
+            self.write(address, pack(f"={len(words)}Q", *words))
+
+    def write_int(self, address: int, value: int) -> None:
+        if address:
+            self.write(address, pack("=i", value))
+
     def confirm(self) -> None:
+        """Returns when all that was written has arrived, so that other threads may be told of it."""
         self._request(Request.CONFIRM)
         self._receive_word()
 
@@ -133,6 +83,7 @@ class SocketChannel(Channel):
         return os.fsdecode(self._receive_string())
 
     def allocate(self, size: int) -> int:
+        """Page-aligned memory in the program, or 0."""
         self._request(Request.ALLOCATE, size)
         return self._receive_word()
 
@@ -140,15 +91,18 @@ class SocketChannel(Channel):
         self._request(Request.FREE, address)
 
     def print(self, text: bytes) -> None:
+        """To the program's standard output, where it is when this returns."""
         self._request(Request.PRINT, len(text))
         self._append(text)
         self.confirm()
 
     def start_callback(self, function: int, *arguments: int) -> None:
+        """The calls that the function makes follow, and then `Notice.CALLBACK_RETURNED`."""
         self._request(Request.CALL_BACK, function)
         self._append(pack("=4Q", *(argument % (1 << 64) for argument in (*arguments, 0, 0, 0)[:4])))
 
     def start_callback_thread(self) -> bool:
+        """A new thread, which calls `Notice.SERVE_CALLBACKS`."""
         self._request(Request.START_CALLBACK_THREAD)
         return not self._receive_word()
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 
-from lanewise.opencl.channel import DisconnectedError, SocketChannel
+from lanewise.opencl.channel import Channel, DisconnectedError
 from lanewise.opencl.protocol import Notice
 from lanewise.opencl.runtime import Runtime
 from lanewise.opencl.simulator import Simulator
@@ -62,7 +62,7 @@ class Server:
                 self._connections[connection].start()
 
     def _serve(self, connection: socket.socket) -> None:
-        channel = SocketChannel(connection)
+        channel = Channel(connection)
         with suppress(DisconnectedError), connection:
             try:
                 introduction = channel.next_call()

@@ -65,11 +65,11 @@ _ANSWERS = (Status.DEVICE_NOT_FOUND, Status.IMAGE_FORMAT_NOT_SUPPORTED, Status.K
 class ApiError(Exception):
     """A call fails. The program is given the status."""
 
-    def __init__(self, status: Status, reason: str, created: int = 0, excused: bool = False) -> None:
+    def __init__(self, status: Status, reason: str, excused: bool = False) -> None:
         super().__init__(f"CL_{status.name}: {reason}.")
         self.status = status
         self.reason = reason
-        self.created = created  # what the call returns even so: a failed link still makes a program, for its log
+        self.created = 0  # what the call returns even so: a failed link still makes a program, for its log
         self.excused = excused or status in _ANSWERS  # whether the call itself is no mistake of the program's
 
 

@@ -60,7 +60,7 @@ class Shape:
         self.has_slices = self.layered or self.dimensions == 3
         self.extent = self.in_bytes((*self.size, 1, 1)[:3])
         pitches = described.row_pitch, described.slice_pitch * self.has_slices
-        self.layout = self.pitched(0, *pitches, self.extent, Status.INVALID_IMAGE_DESCRIPTOR)
+        self.layout = Layout.pitched(0, *pitches, self.extent, Status.INVALID_IMAGE_DESCRIPTOR)
         whole = self.layout.row_pitch % element_size == 0 and self.layout.slice_pitch % self.layout.row_pitch == 0
         require(whole, Status.INVALID_IMAGE_DESCRIPTOR, "a pitch is no multiple of a pixel, or of a row")
 
@@ -68,12 +68,6 @@ class Shape:
         """An origin or a region, as bytes, rows and slices."""
         x, y, z = pixels
         return (x * self.element_size, z, y) if self.type_name == "image1d_array_t" else (x * self.element_size, y, z)
-
-    def pitched(self, start: int, row_pitch: int, slice_pitch: int, extent: Size, invalid: Status) -> Layout:
-        row_pitch = row_pitch or extent[0]
-        slice_pitch = slice_pitch or row_pitch * extent[1]
-        require(row_pitch >= extent[0] and slice_pitch >= row_pitch * extent[1], invalid, "a pitch is too small")
-        return Layout(start, row_pitch, slice_pitch)
 
 
 class Image(Memory):
@@ -93,9 +87,7 @@ class Image(Memory):
         size = (*self.shape.size, 1, 1)[:3]
         inside = all(count and start + count <= limit for start, count, limit in zip(origin, region, size, strict=True))
         require_value(inside, f"the region {region} at {origin} is empty, or not within the image of {size}")
-        (x, y, z), (_, row_pitch, slice_pitch) = self.shape.in_bytes(origin), self.shape.layout
-        start = x + y * row_pitch + z * slice_pitch
-        return Block(self, Layout(start, row_pitch, slice_pitch), self.shape.in_bytes(region))
+        return Block(self, self.shape.layout.at(self.shape.in_bytes(origin)), self.shape.in_bytes(region))
 
     def as_argument(self, pixels: launch.Pointer | launch.Buffer) -> launch.Image:
         return launch.Image(pixels, *self.format_key, self.shape.size, *self.shape.layout[1:])

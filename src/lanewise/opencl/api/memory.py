@@ -32,6 +32,18 @@ class Layout(NamedTuple):
     row_pitch: int = 0
     slice_pitch: int = 0
 
+    @classmethod
+    def pitched(cls, start: int, row_pitch: int, slice_pitch: int, extent: Size, invalid: Status) -> "Layout":
+        """A pitch of 0 leaves no gaps."""
+        row_pitch = row_pitch or extent[0]
+        slice_pitch = slice_pitch or row_pitch * extent[1]
+        require(row_pitch >= extent[0] and slice_pitch >= row_pitch * extent[1], invalid, "a pitch is too small")
+        return cls(start, row_pitch, slice_pitch)
+
+    def at(self, origin: Size) -> "Layout":
+        x, y, z = origin
+        return self._replace(start=self.start + x + y * self.row_pitch + z * self.slice_pitch)
+
     def end(self, extent: Size) -> int:
         width, rows, slices = extent
         return self.start + (slices - 1) * self.slice_pitch + (rows - 1) * self.row_pitch + width

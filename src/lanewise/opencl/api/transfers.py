@@ -15,7 +15,7 @@ from lanewise.opencl.objects import Thread
 from lanewise.opencl.status import Status, require, require_value
 
 _MAP_READ, _MAP_WRITE, _MAP_INVALIDATE = 1, 2, 4
-_MIGRATION_FLAGS, _TO_HOST, _CONTENT_UNDEFINED = 3, 1, 2
+_TO_HOST, _CONTENT_UNDEFINED = 1, 2
 _PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 
 
@@ -29,12 +29,10 @@ class Pitches(NamedTuple):
     slice: int
 
     def at(self, origin: Size, region: Size, base: int = 0) -> Layout:
-        row_pitch = self.row or region[0]
-        slice_pitch = self.slice or row_pitch * region[1]
         require_value(all(region), "the region is empty")
-        require_value(row_pitch >= region[0] and slice_pitch >= row_pitch * region[1], "a pitch is too small")
-        require_value(slice_pitch % row_pitch == 0, "the slice pitch is no multiple of the row pitch")
-        return Layout(base + origin[0] + origin[1] * row_pitch + origin[2] * slice_pitch, row_pitch, slice_pitch)
+        layout = Layout.pitched(base, *self, region, Status.INVALID_VALUE)
+        require_value(layout.slice_pitch % layout.row_pitch == 0, "the slice pitch is no multiple of the row pitch")
+        return layout.at(origin)
 
 
 def _host_pointer(_: Thread, address: Address) -> Address:
@@ -98,7 +96,7 @@ def _add_transfers(verb: str, transfer: Transfer, buffer_kind: int, rectangle_ki
     ) -> Work:
         block, shape = image.pixels(origin, region), image.shape
         require_value(shape.has_slices or not host.slice, "a slice pitch is given for an image without slices")
-        return transfer(block, shape.pitched(data, *host, block.extent, Status.INVALID_VALUE), blocking)
+        return transfer(block, Layout.pitched(data, *host, block.extent, Status.INVALID_VALUE), blocking)
 
 
 _add_transfers("Read", _read, 0x11F3, 0x1201, 0x11F6)
@@ -271,7 +269,7 @@ def unmap(_: Thread, queue: Queue, memory: Memory, address: Address) -> Work:
 @command("clEnqueueMigrateMemObjects", 0x1206)
 def migrate(thread: Thread, queue: Queue, objects: Annotated[list[Memory], list_of(Memory)], flags: int) -> Work:
     require_value(objects, "no memory object is given")
-    require_value(not flags & ~_MIGRATION_FLAGS, f"the migration flags {flags:#x} are unknown")
+    require_value(not flags & ~(_TO_HOST | _CONTENT_UNDEFINED), f"the migration flags {flags:#x} are unknown")
 
     def action(thread: Thread) -> int:
         for memory in objects if flags & _CONTENT_UNDEFINED else ():

@@ -11,7 +11,7 @@ from lanewise.guest.linux.files import READ_WRITE, File, require
 from lanewise.guest.linux.image import whole_pages
 from lanewise.guest.linux.tasks import KILLED, Thread
 from lanewise.guest.linux.waiting import Blocking, wait_until
-from lanewise.opencl.channel import DisconnectedError, SocketChannel
+from lanewise.opencl.channel import Channel, DisconnectedError
 from lanewise.opencl.guests.fibers import Fibers
 from lanewise.opencl.protocol import Notice, Request
 from lanewise.opencl.table import ENTRY_POINTS
@@ -71,7 +71,7 @@ class Line(File):
         raise NotImplementedError("the host knows nothing of it")
 
 
-class GuestChannel(SocketChannel):
+class GuestChannel(Channel):
     def __init__(self, line: Line, thread: Thread) -> None:
         super().__init__(line)
         self.image = thread.image
