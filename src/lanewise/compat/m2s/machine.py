@@ -27,7 +27,7 @@ _MOST_MHZ = 10_000
 _FIRST_WORDS = {
     "si": {name.lower() for name in KEYS} | {"lds", "sispatialreport"},
     "mem": {"cachegeometry", "module", "entry", "network"},
-    "x86": {"pipeline", "queues", "tracecache", "branchpredictor", "functionalunits"},
+    "x86": {name.lower() for name in CPU_KEYS} - {"general"},
 }
 
 _ONLY_FOR_X86 = {key.lower() for key in CPU_KEYS["General"]} - {"frequency"}

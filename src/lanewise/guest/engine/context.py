@@ -20,7 +20,7 @@ GDT = 0xFFFF_E000
 """The page of an i386 process that has its segment descriptors."""
 
 _DATA_SEGMENT = 3
-_THREAD_SEGMENTS = (12, 13, 14)
+THREAD_SEGMENTS = (12, 13, 14)
 _THREAD_POINTERS = {"x86": "fs_base", "arm": "c13_c0_3", "mips": "cp0_userlocal"}
 _AT_START = {
     "x86": {"eflags": 0x202, "fpcw": 0x37F, "fptag": 0xFFFF, "mxcsr": 0x1F80},
@@ -96,7 +96,7 @@ class Context:
                 self[name] = selector
 
     def write_segments(self) -> None:
-        for entry in _THREAD_SEGMENTS:
+        for entry in THREAD_SEGMENTS:
             descriptor = _descriptor(self.segments[entry], 3) if entry in self.segments else bytes(8)
             self.processor.space.write(GDT + 8 * entry, descriptor, need=0)
 

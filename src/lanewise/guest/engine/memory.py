@@ -98,11 +98,6 @@ class AddressSpace:
             _release(region)
         self._replace(first, last, [])
 
-    def discard(self, start: int, size: int) -> None:
-        """Private memory that `map` made reads as zeros again."""
-        for region, low, high in self._cover(start, size, 0):
-            _release(region.part(low, high))
-
     def protect(self, start: int, size: int, protection: int) -> None:
         """Raises BadAddress, and changes nothing, if the range has a hole."""
         parts = [region.part(low, high) for region, low, high in self._cover(start, size, 0)]

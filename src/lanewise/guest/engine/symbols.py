@@ -18,9 +18,13 @@ class Place(NamedTuple):
     path: str
     unnamed: str = ""  # where no symbol covers it, the file's name and the address of the function in that
 
+    @property
+    def symbol(self) -> str:
+        return f"{self.function}+{self.offset:#x}" if self.function and self.offset else self.function
+
     def __str__(self) -> str:
         if self.function:
-            return f"{self.function}{f'+{self.offset:#x}' if self.offset else ''} in {self.path}"
+            return f"{self.symbol} in {self.path}"
         return self.path and f"{self.path}+{self.offset:#x}"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from lanewise.guest.engine import symbols
-from lanewise.guest.engine.memory import PAGE, AddressSpace, BadAddress
+from lanewise.guest.engine.memory import BadAddress
 from lanewise.guest.linux.files import File
 from lanewise.guest.linux.pipes import PipeEnd
 from lanewise.guest.linux.tasks import Process, Thread
@@ -30,7 +30,7 @@ def describe_futex(thread: Thread, address: int) -> str:
     others = thread.process.threads
     if joined := next((other for other in others if other.cleared_at_exit == address), None):
         return f"thread {joined.id} to end"
-    variable = _variable_at(thread.image.space, address)
+    variable = symbols.locate(thread.image.space, address).symbol
     name = f"{address:#x} ({variable})" if variable else f"{address:#x}"
     with suppress(BadAddress):
         value, owner = thread.load_value("int", address), thread.load_value("int", address + _OWNER_OFFSET)
@@ -39,25 +39,6 @@ def describe_futex(thread: Thread, address: int) -> str:
             is_alive = any(other.id == owner for other in others)
             return f"the mutex at {name}, which {holder if is_alive else f'thread {owner} held when it ended'}"
     return f"a wake-up at {name}"
-
-
-def _variable_at(space: AddressSpace, address: int) -> str:
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
-    from elftools.elf.sections import SymbolTableSection
-
-    # A library's zeroed variables follow its last page, in memory that has no name.
-    path = next((each.name for each in reversed(space.regions) if each.start <= address and each.name[:1] == "/"), "")
-    with suppress(OSError, ELFError, ValueError), open(path, "rb") as file:
-        elf = ELFFile(file)
-        linked_at = min(each["p_vaddr"] for each in elf.iter_segments("PT_LOAD")) // PAGE * PAGE
-        address += linked_at - next(each.start for each in space.regions if each.name == path)
-        for table in elf.iter_sections():
-            for symbol in table.iter_symbols() if isinstance(table, SymbolTableSection) else ():
-                offset = address - symbol["st_value"]
-                if symbol["st_info"]["type"] == "STT_OBJECT" and 0 <= offset < symbol["st_size"]:
-                    return f"{symbol.name}+{offset}" if offset else str(symbol.name)
-    return ""
 
 
 def describe_file(processes: Iterable[Process], file: File) -> str:

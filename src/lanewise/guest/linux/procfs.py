@@ -18,7 +18,7 @@ MEMORY_BYTES = 16 << 30
 RELEASE, VERSION = "6.1.0", "#1 Lanewise"
 START_SECONDS = 1_735_689_600  # Every run begins as 2025 does,
 UPTIME_SECONDS = 1000  # on a machine that has been up for a while, as programs take a time of zero for none.
-_TICK_NS = 10**7
+TICK_NS = 10**7
 _FEATURES = "fpu tsc cx8 cmov mmx fxsr sse sse2 syscall lm pni ssse3 cx16 sse4_1 sse4_2 popcnt lahf_lm"
 _ALIASES = {b"/dev/fd": b"", b"/dev/stdin": b"/0", b"/dev/stdout": b"/1", b"/dev/stderr": b"/2"}
 
@@ -143,8 +143,8 @@ def _statistics(process: "Process") -> str:
     size, state = _mapped_bytes(process), "R" if any(thread.is_ready for thread in process.threads) else "S"
     fields = {  # by their numbers in proc_pid_stat(5)
         **{1: process.id, 2: f"({process.name[:15]})", 3: state, 4: process.parent.id if process.parent else 1},
-        **{5: process.group, 6: process.session, 14: process.busy_ns // _TICK_NS, 16: process.children_ns // _TICK_NS},
-        **{18: 20, 20: len(process.threads), 22: UPTIME_SECONDS * 10**9 // _TICK_NS, 23: size, 24: size // PAGE},
+        **{5: process.group, 6: process.session, 14: process.busy_ns // TICK_NS, 16: process.children_ns // TICK_NS},
+        **{18: 20, 20: len(process.threads), 22: UPTIME_SECONDS * 10**9 // TICK_NS, 23: size, 24: size // PAGE},
     }
     return " ".join(str(fields.get(number, 0)) for number in range(1, 53)) + "\n"
 

@@ -14,7 +14,6 @@ from lanewise.guest.linux.signals import DEFAULT, IGNORE, RESTARTS, Pending
 from lanewise.guest.linux.tasks import KILLED, Thread
 from lanewise.guest.linux.waiting import RESTART
 
-_LINKS = {"arm": "lr", "mips": "ra"}
 _BELOW_STACK_POINTER = 256  # how far down an instruction may store
 
 
@@ -108,9 +107,9 @@ def _caller_note(thread: Thread, fault: Fault) -> str:
     """Where a wild call has landed there is no symbol, but its return address is still in place."""
     if fault.access != EXECUTE:
         return ""
-    context, space, family = thread.context, thread.image.space, thread.abi.cpu.family
+    context, space, link = thread.context, thread.image.space, thread.abi.link
     with suppress(BadAddress):
-        address = thread.load_value("word", context.sp) if family == "x86" else context[_LINKS[family]]
+        address = context[link] if link else thread.load_value("word", context.sp)
         if space.fetch(address, 1):
             return f"\n    Its return address is {address:#x} ({symbols.locate(space, address)})."
     return ""

@@ -8,6 +8,7 @@ from lanewise.guest.linux.abis.layout import Layout
 from lanewise.isa.cpus import Cpu
 
 SIGNALS = 64
+TIMES = "atime:l atime_ns:l mtime:l mtime_ns:l ctime:l ctime_ns:l"  # in each `stat`
 
 STRUCTURES = {
     "word": "value:L",

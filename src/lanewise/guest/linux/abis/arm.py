@@ -3,7 +3,7 @@
 from struct import pack
 
 from lanewise.guest.linux.abis import numbers
-from lanewise.guest.linux.abis.abi import Abi, Numbering
+from lanewise.guest.linux.abis.abi import TIMES, Abi, Numbering
 from lanewise.isa import cpus
 
 _SAVED = (*(f"r{number}" for number in range(13)), "sp", "lr")
@@ -27,10 +27,8 @@ ARM = Abi(
     machine="armv7l",
     calls=numbers.numbered(numbers.ARM + numbers.TIME64 + numbers.RECENT) | {0xF0002: "cacheflush", 0xF0005: "set_tls"},
     structures={
-        "stat": """dev:L ino:L mode:H nlink:H uid:H gid:H rdev:L size:L blksize:L blocks:L
-            atime:l atime_ns:l mtime:l mtime_ns:l ctime:l ctime_ns:l 8x""",
-        "stat64": """dev:Q 8x mode:I nlink:I uid:I gid:I rdev:Q 8x size:q blksize:I 4x blocks:Q
-            atime:l atime_ns:l mtime:l mtime_ns:l ctime:l ctime_ns:l ino:Q""",
+        "stat": f"dev:L ino:L mode:H nlink:H uid:H gid:H rdev:L size:L blksize:L blocks:L {TIMES} 8x",
+        "stat64": f"dev:Q 8x mode:I nlink:I uid:I gid:I rdev:Q 8x size:q blksize:I 4x blocks:Q {TIMES} ino:Q",
         "signal_frame": f"info:128s context:0s 8x stack:12s 12x {':L '.join(_SAVED)}:L pc:L 8x mask:8s 632x",
     },
     number="r7",

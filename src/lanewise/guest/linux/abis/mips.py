@@ -5,7 +5,7 @@ from signal import Signals
 from struct import pack
 
 from lanewise.guest.linux.abis import numbers
-from lanewise.guest.linux.abis.abi import Abi, Numbering
+from lanewise.guest.linux.abis.abi import TIMES, Abi, Numbering
 from lanewise.isa import cpus
 
 _FIRST_CALL = 4000
@@ -22,15 +22,14 @@ def _mips(cpu: cpus.Cpu, order: str) -> Abi:
     def wide(name: str) -> str:
         return f"{name}:I 4x" if order == "<" else f"4x {name}:I"
 
-    times = "atime:l atime_ns:l mtime:l mtime_ns:l ctime:l ctime_ns:l"
     calls = numbers.numbered(numbers.MIPS + numbers.TIME64 + numbers.RECENT)
     return Abi(
         cpu=cpu,
         machine="mips",
         calls={_FIRST_CALL + number: name for number, name in calls.items()},
         structures={
-            "stat": f"dev:I 12x ino:I mode:I nlink:I uid:I gid:I rdev:I 8x size:l 4x {times} blksize:l blocks:l 56x",
-            "stat64": f"dev:I 12x ino:Q mode:I nlink:I uid:I gid:I rdev:I 12x size:q {times} blksize:I 4x blocks:q",
+            "stat": f"dev:I 12x ino:I mode:I nlink:I uid:I gid:I rdev:I 8x size:l 4x {TIMES} blksize:l blocks:l 56x",
+            "stat64": f"dev:I 12x ino:Q mode:I nlink:I uid:I gid:I rdev:I 12x size:q {TIMES} blksize:I 4x blocks:q",
             "statfs": "type:L bsize:L frsize:L blocks:L bfree:L files:L ffree:L bavail:L 8x namemax:L flag:L 20x",
             "statfs64": """type:I bsize:I frsize:I 4x blocks:Q bfree:Q files:Q ffree:Q bavail:Q 8x namemax:I flag:I
                 24x""",

@@ -1,36 +1,18 @@
 """Linux on x86-64 and i386."""
 
 from lanewise.guest.linux.abis import numbers
-from lanewise.guest.linux.abis.abi import Abi
+from lanewise.guest.linux.abis.abi import TIMES, Abi
 from lanewise.isa import cpus
 
-_SAVED_64 = (
-    "r8",
-    "r9",
-    "r10",
-    "r11",
-    "r12",
-    "r13",
-    "r14",
-    "r15",
-    "rdi",
-    "rsi",
-    "rbp",
-    "rbx",
-    "rdx",
-    "rax",
-    "rcx",
-    "rsp",
-)
+_SAVED_64 = (*(f"r{number}" for number in range(8, 16)), "rdi", "rsi", "rbp", "rbx", "rdx", "rax", "rcx", "rsp")
 _SAVED_32 = ("edi", "esi", "ebp", "esp", "ebx", "edx", "ecx", "eax")
-_TIMES = "atime:l atime_ns:l mtime:l mtime_ns:l ctime:l ctime_ns:l"
 
 X86_64 = Abi(
     cpu=cpus.X86_64,
     machine="x86_64",
     calls=numbers.numbered(numbers.X86_64 + numbers.RECENT),
     structures={
-        "stat": f"dev:L ino:L nlink:L mode:I uid:I gid:I 4x rdev:L size:l blksize:l blocks:l {_TIMES} 24x",
+        "stat": f"dev:L ino:L nlink:L mode:I uid:I gid:I 4x rdev:L size:l blksize:l blocks:l {TIMES} 24x",
         "sysinfo": "uptime:l :3L total:L free:L :4L processes:H 6x :2L unit:I 4x",
         "epoll_event": "events:I data:Q",
         "flock": "kind:h whence:h 4x start:q size:q pid:i 4x",
@@ -57,8 +39,8 @@ I386 = Abi(
     machine="i686",
     calls=numbers.numbered(numbers.I386 + numbers.TIME64 + numbers.RECENT),
     structures={
-        "stat": f"dev:L ino:L mode:H nlink:H uid:H gid:H rdev:L size:L blksize:L blocks:L {_TIMES} 8x",
-        "stat64": f"dev:Q 8x mode:I nlink:I uid:I gid:I rdev:Q 4x size:q blksize:I blocks:Q {_TIMES} ino:Q",
+        "stat": f"dev:L ino:L mode:H nlink:H uid:H gid:H rdev:L size:L blksize:L blocks:L {TIMES} 8x",
+        "stat64": f"dev:Q 8x mode:I nlink:I uid:I gid:I rdev:Q 4x size:q blksize:I blocks:Q {TIMES} ino:Q",
         "epoll_event": "events:I data:Q",
         "flock64": "kind:h whence:h start:q size:q pid:i",
         "user_desc": "entry:i base:I",

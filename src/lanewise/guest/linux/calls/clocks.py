@@ -4,19 +4,20 @@ import errno
 from itertools import count
 from signal import SIGALRM, SIGPROF, SIGVTALRM
 
-from lanewise.guest.linux import procfs
+from lanewise.guest.linux.abis.abi import SIGNALS
 from lanewise.guest.linux.calls.table import Int, call, in_variant
 from lanewise.guest.linux.files import fail, require
+from lanewise.guest.linux.procfs import START_SECONDS, TICK_NS, UPTIME_SECONDS
 from lanewise.guest.linux.signals import FROM_TIMER, Pending
 from lanewise.guest.linux.tasks import Thread
 from lanewise.guest.linux.timers import Timer
 from lanewise.guest.linux.waiting import Blocking, sleep
 
 SECOND = 10**9
-EPOCH, _UPTIME = procfs.START_SECONDS * SECOND, procfs.UPTIME_SECONDS * SECOND
+EPOCH, _UPTIME = START_SECONDS * SECOND, UPTIME_SECONDS * SECOND
 REAL_TIME, MONOTONIC, _PROCESS_TIME, _THREAD_TIME = range(4)
 _REAL_CLOCKS, _CLOCKS = (REAL_TIME, 5, 8, 11), 12
-_ABSOLUTE, _TICK, _MICROSECOND = 1, SECOND // 100, 1000
+_ABSOLUTE, _MICROSECOND = 1, 1000
 _INTERVAL_SIGNALS = (SIGALRM, SIGVTALRM, SIGPROF)
 INTERVAL_TIMERS = (-1, -2, -3)  # their keys among a process's timers
 _NO_SIGNAL, _TO_THREAD = 1, 4
@@ -90,8 +91,10 @@ def time(thread: Thread, address: int) -> int:
 @call()
 def times(thread: Thread, address: int) -> int:
     if address:
-        thread.store("tms", address, own=thread.process.busy_ns // _TICK, children=thread.process.children_ns // _TICK)
-    return (_UPTIME + thread.linux.now) // _TICK
+        thread.store(
+            "tms", address, own=thread.process.busy_ns // TICK_NS, children=thread.process.children_ns // TICK_NS
+        )
+    return (_UPTIME + thread.linux.now) // TICK_NS
 
 
 def store_usage(thread: Thread, address: int, time: int) -> None:
@@ -162,7 +165,7 @@ def timer_create(thread: Thread, clock: Int, address: int, result: int) -> None:
         if target and event["notify"] != _NO_SIGNAL:
             target.send(Pending(thread.abi.signals.ours(event["signal"]), FROM_TIMER, number, event["value"]))
 
-    require(event["notify"] == _NO_SIGNAL or 0 < event["signal"] <= 64)
+    require(event["notify"] == _NO_SIGNAL or 0 < event["signal"] <= SIGNALS)
     thread.store("int", result, value=number)
     process.timers[number] = Timer(thread.linux, expire, _read_clock(thread, clock) - thread.linux.now)
 

@@ -2,6 +2,7 @@
 
 import errno
 
+from lanewise.guest.engine.context import THREAD_SEGMENTS
 from lanewise.guest.linux.abis import I386
 from lanewise.guest.linux.calls.futex import release_futexes
 from lanewise.guest.linux.calls.table import Int, call
@@ -9,7 +10,6 @@ from lanewise.guest.linux.files import fail, require
 from lanewise.guest.linux.tasks import EXITED, Thread
 
 _SET_GS, _SET_FS, _GET_FS, _GET_GS = range(0x1001, 0x1005)
-_SEGMENTS = range(12, 15)
 _SET_NAME, _GET_NAME, _NAME_BYTES = 15, 16, 16
 
 
@@ -20,11 +20,11 @@ def set_storage(thread: Thread, address: int) -> None:
         return
     segment = thread.load("user_desc", address)
     if segment["entry"] == -1:
-        segment["entry"] = next((each for each in _SEGMENTS if each not in thread.context.segments), None) or fail(
-            errno.ESRCH
-        )
+        free = [each for each in THREAD_SEGMENTS if each not in thread.context.segments]
+        require(free, errno.ESRCH)
+        segment["entry"] = free[0]
         thread.store("int", address, value=segment["entry"])
-    require(segment["entry"] in _SEGMENTS)
+    require(segment["entry"] in THREAD_SEGMENTS)
     thread.context.set_segment(segment["entry"], segment["base"])
 
 
