@@ -174,6 +174,16 @@ class TestCaching:
             program = compile_source(NAMED_BY_HEADER, options="-I middle -I./last/", folder=Path("beside"))
             assert program.kernel_names == [name]
 
+    @pytest.mark.parametrize("in_header", [False, True])
+    def test_an_embedded_file_is_read_each_time(self, tmp_path, in_header):
+        table = f'constant char table[] = {{\n# embed "{tmp_path}/table.bin"\n}};\n'
+        (tmp_path / "table.h").write_text(table)
+        start = '#include "table.h"\n' if in_header else table
+        for content in (b"\1first", b"\2second"):
+            (tmp_path / "table.bin").write_bytes(content)
+            source = start + "kernel void k(global int *a) { *a = table[*a]; }"
+            assert content in compile_source(source, folder=tmp_path).code.image
+
     def test_a_header_that_was_asked_for_and_now_exists_is_noticed(self, tmp_path):
         source = f'#if __has_include("extra.h")\n{EMPTY}#endif'
         assert compile_source(source, folder=tmp_path).kernel_names == []

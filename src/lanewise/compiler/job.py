@@ -1,6 +1,7 @@
 """What is to be built."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -31,9 +32,10 @@ class Job(Struct, frozen=True):
     working_folder: str | None = None  # what -I folders are relative to, if not this process's
     sampled_for: Purpose | None = None  # otherwise sampling is off
 
-    @property
-    def cacheable(self) -> bool:
-        """The assembler does not say which files it read."""
+    def is_cacheable(self, sources: Iterable[str]) -> bool:
+        """The assembler does not say which files it read, nor clang which it embedded."""
+        if self.language == "OpenCL C":
+            return not any(re.search(r"#\s*embed\b|__has_embed", text) for text in sources)
         return self.language != "assembly" or not re.search(rb"(?i)\.(include|incbin)\b", self.content)
 
 

@@ -184,6 +184,6 @@ def _cached_build(job: Job) -> _Build:
     started = time_ns()
     binary, log, watched, module, plan, marks = translate(job, "code object")
     build = _Build(binary, read_code_object(binary, job.name), log, watched, module, plan, marks)
-    if job.cacheable and not includes.touched_since(watched, started):
+    if job.is_cacheable(build.code.sources.values()) and not includes.touched_since(watched, started):
         cache.store(key, msgpack.encode(build))
     return build
