@@ -55,6 +55,12 @@ def test_cycles_to_issue_an_access_without_waiting_for_it(instruction, expected)
     assert cost(f"{instruction}; s_sleep 7") == expected + 7 * 64
 
 
+@pytest.mark.parametrize(("words_per_cycle", "expected"), [(1, 16), (2, 8), (16, 4)])
+def test_a_scalar_load_holds_its_wavefront_while_it_asks_for_its_words(words_per_cycle, expected):
+    settings = {"gpu.scalar_unit.words_per_cycle": words_per_cycle}
+    assert cost("s_load_dwordx16 s[8:23], s[4:5], 0; s_sleep 7", settings=settings) == expected + 7 * 64
+
+
 def test_small_chips_are_slower_at_fma_and_doubles():
     assert cost("v_fma_f32 v2, v2, v2, v2", machine="hd7770") == 16
     assert cost("v_mul_f64 v[2:3], v[2:3], v[2:3]", machine="hd7770") == 16 * 4
