@@ -61,11 +61,8 @@ def run(
     """Emulates one launch. NumPy arrays are its buffers, and are changed in place."""
     simulated = _device(machine, settings, Limits(max_instructions, None, max_seconds), plugins)
     with closing(simulated), bound(_checked(kernel).info, arguments) as values:
-        ndrange = _ndrange(global_size, local_size)
-        if (name := _device_name(device, simulated)) == "gpu":
-            result = simulated.run(kernel, ndrange, values, threads)
-        else:
-            result = simulated.with_cpu.run(kernel, ndrange, values, name)
+        ndrange, name = _ndrange(global_size, local_size), _device_name(device, simulated)
+        result = simulated.run(kernel, ndrange, values, threads, on=name)
     return _finished(result)
 
 
@@ -98,11 +95,8 @@ def time(
     for warning in (*idle_network_warnings(simulated.machine), *simulated.gpu.memory.warnings):
         warnings.warn(warning, stacklevel=2)
     with closing(simulated), bound(_checked(kernel).info, arguments) as values:
-        ndrange = _ndrange(global_size, local_size)
-        if (name := _device_name(device, simulated)) == "gpu":
-            result = simulated.time(kernel, ndrange, values)
-        else:
-            result = simulated.with_cpu.time(kernel, ndrange, values, name, bool(compare))
+        ndrange, name = _ndrange(global_size, local_size), _device_name(device, simulated)
+        result = simulated.time(kernel, ndrange, values, name, bool(compare))
     launches = {identity_of(kernel, name): (1, result)}
     for warning in viewer.write(kernel.name, simulated.machine.name, launches) if viewer else ():
         warnings.warn(warning, stacklevel=2)

@@ -1,5 +1,7 @@
 """What timing measured on the CPU. These fields are also those of the JSON output, so they are only ever added to."""
 
+from collections.abc import Collection
+
 from msgspec import Struct
 
 CPU_CAUSES = {
@@ -69,6 +71,11 @@ class ThreadCounters(Struct, frozen=True):
     btb: TableCounters
     trace_cache: TableCounters | None
     trace_cache_uops: int
+
+
+def branches_of(threads: Collection[ThreadCounters]) -> tuple[int, int]:
+    """All their branches, and the mispredicted ones."""
+    return sum(each.branches for each in threads), sum(each.mispredictions for each in threads)
 
 
 class UnitCounters(Struct, frozen=True):

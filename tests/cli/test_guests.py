@@ -74,6 +74,13 @@ def test_unusable_input(command, words, message):
     assert message in done.err
 
 
+@pytest.mark.parametrize("library", ["unicorn", "capstone", "greenlet"])
+def test_a_missing_library_is_met_with_the_way_to_install_it(command, monkeypatch, library):
+    monkeypatch.setitem(sys.modules, library, None)
+    done = command("run", "--cpu", "--", "true")
+    assert done.status == 2 and "pip install '.[cpu]'" in done.err
+
+
 def test_an_unknown_call_fails_with_one_warning_that_names_it(run):
     done = run("unknown")
     assert (done.status, done.out, done.err.count("warning: the system call swapoff")) == (0, "111", 1)

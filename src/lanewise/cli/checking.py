@@ -13,7 +13,7 @@ from lanewise.cli.session import Session
 from lanewise.compiler import Kernel
 from lanewise.files import write_atomically
 from lanewise.findings import CheckFinding, CheckResult
-from lanewise.launch import Argument, NDRange
+from lanewise.launch import Argument, DeviceName, NDRange
 from lanewise.report.findings import FINDINGS_SHOWN, check_report, finding_text, totals, verdict
 from lanewise.report.review import Review
 from lanewise.report.stop import stop_text
@@ -43,7 +43,7 @@ class CheckSession(Session):
     def check(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> CheckResult:
         return self.device.check(kernel, ndrange, arguments, self.checks)
 
-    def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
+    def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
         result = self.check(kernel, ndrange, arguments)
         with self._reviewing:
             return self.review.add_launch(result)

@@ -111,16 +111,16 @@ class _Functional(Session):
         while not self._is_over.wait(self._budget.seconds_left) and not self.has_ended_program:
             self._stop("MaxTime")
 
-    def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
+    def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
         if path := self._paths.get("--si-debug-isa"):
             self._listing = self._listing or self._logs.enter_context(_opened(path))
             return self.device.run(kernel, ndrange, arguments, list_to=self._listing.write)
-        return super().execute(kernel, ndrange, arguments)
+        return super().execute(kernel, ndrange, arguments, device)
 
     def launch(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
         if self._end:  # The program had queued it before it was ended.
             self.device.limits = Limits(instructions=1)
-            return super().execute(kernel, ndrange, arguments)
+            return super().execute(kernel, ndrange, arguments, device)
         self.device.limits, self._groups_done = self._budget.for_next_launch(self._totals), 0
         result = super().launch(kernel, ndrange, arguments, device)
         if isinstance(result, TimedResult):

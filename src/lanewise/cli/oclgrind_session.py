@@ -18,7 +18,7 @@ from lanewise.compat.oclgrind.options import FAILED, KERNEL, Settings
 from lanewise.compiler import Kernel
 from lanewise.errors import InputError
 from lanewise.findings import CheckFinding, CheckResult
-from lanewise.launch import Argument, NDRange
+from lanewise.launch import Argument, DeviceName, NDRange
 from lanewise.result import Result
 
 
@@ -69,7 +69,7 @@ class OclgrindSession(Session):
                 self.say(f"Oclgrind: Unable to open log file '{log}'")
         return sys.stderr
 
-    def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
+    def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
         is_on = self._settings.is_on
         checks = Checks(
             races=is_on("data-races"),

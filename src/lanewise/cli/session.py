@@ -67,29 +67,19 @@ class Session:
         require_extra()
         return (chosen,)
 
-    def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
-        return self.device.run(kernel, ndrange, arguments, self.shared.threads)
-
-    def execute_with_cpu(
-        self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName
-    ) -> Result:
-        return self.device.with_cpu.run(kernel, ndrange, arguments, device)
+    def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
+        return self.device.run(kernel, ndrange, arguments, self.shared.threads, on=device)
 
     def launch(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
         self.bar = ProgressBar(kernel.name)
         with self.bar:
-            if device == "gpu":
-                result = self.execute(kernel, ndrange, arguments)
-            else:
-                result = self.execute_with_cpu(kernel, ndrange, arguments, device)
+            result = self.execute(kernel, ndrange, arguments, device)
         self.log.add(identity_of(kernel, device), result)
         return self._note(kernel, result)
 
     def skip(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
         """Emulates a launch that is fast-forwarded, and reports only its problems."""
-        if device == "gpu":
-            return self._note(kernel, Session.execute(self, kernel, ndrange, arguments))
-        return self._note(kernel, Session.execute_with_cpu(self, kernel, ndrange, arguments, device))
+        return self._note(kernel, Session.execute(self, kernel, ndrange, arguments, device))
 
     def _note(self, kernel: Kernel, result: Result) -> Result:
         if result.stop:
@@ -183,7 +173,7 @@ class Session:
 class ListedSession(Session):
     gpu_only = True
 
-    def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
+    def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
         return self.device.run(kernel, ndrange, arguments, self.shared.threads, sys.stderr.write)
 
 
@@ -209,13 +199,8 @@ class TimedSession(Session):
         for warning in (*idle_network_warnings(self.device.machine), *self.device.gpu.memory.warnings):
             self.say(f"lanewise: warning: {warning}")
 
-    def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> Result:
-        return self.device.time(kernel, ndrange, arguments)
-
-    def execute_with_cpu(
-        self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName
-    ) -> Result:
-        return self.device.with_cpu.time(kernel, ndrange, arguments, device, not self.shared.no_compare)
+    def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
+        return self.device.time(kernel, ndrange, arguments, device, not self.shared.no_compare)
 
     def write_files(self) -> None:
         super().write_files()

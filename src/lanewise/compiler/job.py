@@ -12,6 +12,7 @@ from lanewise.compiler.includes import MAX_SOURCE_BYTES
 from lanewise.compiler.marks.plan import Purpose
 from lanewise.errors import InputError
 from lanewise.files import decode_text, read_bytes
+from lanewise.text import only_printable
 
 MAX_PROGRAM_BYTES = 256 << 20
 BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # bare, and in a wrapper
@@ -50,12 +51,14 @@ def from_text(
     content = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace")
     if len(content) > MAX_SOURCE_BYTES:
         raise InputError(f"{name}: is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB for {language}.")
-    return Job(language, content, _printable(name), options, str(folder) if folder else None, read_library(builtins))
+    return Job(
+        language, content, only_printable(name, "?"), options, str(folder) if folder else None, read_library(builtins)
+    )
 
 
 def from_file(path: Path, options: str, builtins: Path | None) -> Job:
     """Binary formats are known by their first bytes, and text formats by the file's suffix."""
-    content, name = read_bytes(path, MAX_PROGRAM_BYTES), _printable(str(path))
+    content, name = read_bytes(path, MAX_PROGRAM_BYTES), only_printable(str(path), "?")
     if content.startswith(b"\x7fELF"):
         return Job("code object", content, name)
     if content.startswith(BITCODE_MAGIC):
@@ -66,10 +69,6 @@ def from_file(path: Path, options: str, builtins: Path | None) -> Job:
     if "\0" in text:
         raise InputError(f"{name}: is not UTF-8 text, LLVM bitcode or a code object. Save source files as UTF-8.")
     return from_text(_LANGUAGES.get(path.suffix.lower(), "OpenCL C"), text, name, options, path.parent, builtins)
-
-
-def _printable(name: str) -> str:
-    return "".join(character if character.isprintable() else "?" for character in name)
 
 
 def read_library(path: Path | None) -> bytes | None:

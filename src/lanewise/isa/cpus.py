@@ -44,10 +44,12 @@ def cpu_of_file(path: Path) -> Cpu | None:
 
 
 def has_extra() -> bool:
-    return bool(find_spec("unicorn") and find_spec("capstone"))
+    return all(map(find_spec, ("unicorn", "capstone", "greenlet")))
 
 
 def require_extra() -> None:
-    """To be called before Unicorn or Capstone is imported."""
+    """To be called before a library of the extra `cpu` is imported."""
     if not has_extra():
-        raise InputError("CPU programs need Unicorn and Capstone. In Lanewise's checkout, run: pip install '.[cpu]'")
+        raise InputError(
+            "The CPU needs Unicorn, Capstone and greenlet. In Lanewise's checkout, run: pip install '.[cpu]'"
+        )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from lanewise.cpu_counters import branches_of
 from lanewise.report.cpu_stack import (
     bound_by,
     busy_slots,
@@ -50,7 +51,7 @@ def cpu_report(result: TimedCpuResult) -> str:
 
 def _figures(result: TimedCpuResult) -> Iterator[tuple[str, str]]:
     threads = result.hardware_threads.values()
-    branches, wrong = sum(each.branches for each in threads), sum(each.mispredictions for each in threads)
+    branches, wrong = branches_of(threads)
     seconds = result.simulated_seconds
     yield "Time", f"{result.cycles:,} cycles, or {scaled(seconds, 's') if seconds < 1000 else f'{seconds:,.0f} s'}"
     added = sum(loop.added_instructions for loop in result.marks.values())

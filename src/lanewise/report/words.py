@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from lanewise.result import Line
+from lanewise.text import only_printable
 
 _SOURCE_WIDTH = 100
 
 
 def printable(source: str) -> str:
     """The user's text, on one line, with nothing in it that a terminal would act on."""
-    text = "".join(each if each.isprintable() else " " for each in source[: _SOURCE_WIDTH + 1])
+    text = only_printable(source[: _SOURCE_WIDTH + 1], " ")
     return text if len(text) <= _SOURCE_WIDTH else text[: _SOURCE_WIDTH - 3] + "..."
 
 

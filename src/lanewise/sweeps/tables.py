@@ -9,6 +9,7 @@ from lanewise.sweeps.figures import HIT_RATE, NUMBERS, SPLIT
 from lanewise.sweeps.folder import file_of
 from lanewise.sweeps.jobs import OK, PENDING, Record
 from lanewise.sweeps.space import label
+from lanewise.text import only_printable
 
 Row = dict[str, Any]
 
@@ -76,7 +77,7 @@ def to_text(name: str, keys: list[str], rows: list[Row]) -> str:
 
 def _figures(row: Row, good: list[Row]) -> list[str]:
     if row["status"] != OK:
-        reason = "".join(each if each.isprintable() else " " for each in row["reason"][:300])
+        reason = only_printable(row["reason"][:300], " ")
         return ["-", "-", "-", ": ".join(filter(None, [row["status"], reason]))]
     seconds, least = row["simulated_seconds"], good[0]["simulated_seconds"]
     slowdown = f"{seconds / least:.2f}x" if least else "-"

@@ -44,9 +44,8 @@ class _OneLaunch:
         ndrange = replace(self.ndrange, local_size=job.local_size or self.ndrange.local_size)
         check_ndrange(job.kernel.info, ndrange, machine)
         device = Device(machine, job.options.limits, sampling=job.options.sampling)
-        launch, name = (job.kernel, ndrange, self.arguments(job.kernel, machine)), job.options.device or "gpu"
         with closing(device):
-            result = device.time(*launch) if name == "gpu" else device.with_cpu.time(*launch, name, compares=False)
+            result = device.time(job.kernel, ndrange, self.arguments(job.kernel, machine), job.options.device or "gpu")
         return Record(status=OK, report=Raw(to_json(machine, [result])))
 
 

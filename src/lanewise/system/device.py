@@ -1,4 +1,4 @@
-"""A simulated GPU that takes launches."""
+"""A simulated machine that takes launches: on its GPU, or with its CPU."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -91,7 +91,7 @@ class Device:
         return SampledGpu(self.gpu)
 
     @cached_property
-    def with_cpu(self) -> "CpuDevice":
+    def _with_cpu(self) -> "CpuDevice":
         from lanewise.isa.cpus import require_extra
 
         require_extra()
@@ -108,8 +108,8 @@ class Device:
 
     def close(self) -> None:
         """Gives back what the CPU's emulator holds, without waiting for a collection."""
-        if "with_cpu" in vars(self):
-            self.with_cpu.close()
+        if "_with_cpu" in vars(self):
+            self._with_cpu.close()
 
     def load_plugins(self, plugins: Sequence[object]) -> None:
         """Each is the path of a Python file, a class, or an object. They see every launch from now on."""
@@ -125,8 +125,11 @@ class Device:
         arguments: Sequence[Argument],
         threads: int | None = None,
         list_to: Callable[[str], object] | None = None,
+        on: DeviceName = "gpu",
     ) -> Result:
-        """`list_to` is given the text of each instruction executed."""
+        """`list_to` is given the text of each instruction executed. It and `threads` are for the GPU alone."""
+        if on != "gpu":
+            return self._with_cpu.run(kernel, ndrange, arguments, on)
         loaded = self._load(kernel, ndrange)
         if threads is None:
             # The order of atomics, and the point at which a count runs out, repeat only on one thread.
@@ -154,7 +157,17 @@ class Device:
             tally = Tally(dispatch, counts_of(run.workers))
         return self._end(Result(**heading, **tally.totals(), lines=tally.lines()))
 
-    def time(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> TimedResult:
+    def time(
+        self,
+        kernel: Kernel,
+        ndrange: NDRange,
+        arguments: Sequence[Argument],
+        on: DeviceName = "gpu",
+        compares: bool = False,
+    ) -> TimedResult:
+        """If it `compares`, a fused launch is timed again on each side alone."""
+        if on != "gpu":
+            return self._with_cpu.time(kernel, ndrange, arguments, on, compares)
         before = self.recorder.cycle if self.recorder else 0
         marked = self._marked(kernel, ndrange, arguments) if self.sampling.level != "no" else None
         result, dispatch, counters = self._time_marked(marked) if marked else self._time(kernel, ndrange, arguments)

@@ -24,6 +24,7 @@ from lanewise.progress import Progress
 from lanewise.result import TimedResult
 from lanewise.system.mini_stops import ending
 from lanewise.system.timed import timed_fields
+from lanewise.text import only_printable
 from lanewise.timing.mini.launch import Issue, Launch
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class Watchers(NamedTuple):
 
 @lru_cache(maxsize=64)
 def _executable(program: Program, warp_size: int) -> Executable:
-    name = "".join(filter(str.isprintable, PurePath(program.name).stem))
+    name = only_printable(PurePath(program.name).stem)
     code = code_object(program, name)
     return Executable(Mini(warp_size), code, code.kernels[name])
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from lanewise.compat.m2s.cpu import UNITS, CpuConfig, old_unit_name
 from lanewise.compat.m2s.gpu_reports import simulated_time
 from lanewise.compat.m2s.ini import Sections, ratio
-from lanewise.cpu_counters import ThreadCounters, UnitCounters
+from lanewise.cpu_counters import ThreadCounters, UnitCounters, branches_of
 from lanewise.guest.result import CpuResult
 from lanewise.machines.cpu import Cpu
 from lanewise.timing.cpu.result import TimedCpuResult
@@ -171,7 +171,7 @@ def _total(threads: Sequence[ThreadCounters], stage: str) -> int:
 
 
 def _branches(threads: Sequence[ThreadCounters]) -> Values:
-    branches, wrong = sum(each.branches for each in threads), sum(each.mispredictions for each in threads)
+    branches, wrong = branches_of(threads)
     return {
         "Commit.Branches": branches,
         "Commit.Squashed": _total(threads, "dispatched") - _total(threads, "committed"),

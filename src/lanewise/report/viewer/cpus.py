@@ -6,7 +6,7 @@ from itertools import starmap
 from msgspec.structs import replace
 
 from lanewise.counters import CacheCounters
-from lanewise.cpu_counters import CPU_CAUSES
+from lanewise.cpu_counters import CPU_CAUSES, branches_of
 from lanewise.recording import Listing
 from lanewise.report.cpu import verdict
 from lanewise.report.cpu_stack import bound_by, busy_slots, cause_name, cpi, worst_stall
@@ -111,7 +111,7 @@ def _advice(result: TimedCpuResult) -> Iterator[Advice]:
 
 def _figures(result: TimedCpuResult) -> Iterator[Figure]:
     threads, instructions = result.hardware_threads.values(), result.instructions
-    branches, wrong = sum(each.branches for each in threads), sum(each.mispredictions for each in threads)
+    branches, wrong = branches_of(threads)
     yield Figure("Cycles", f"{result.cycles:,}", duration(result.simulated_seconds))
     yield Figure("Instructions", f"{instructions:,}", f"{instructions / max(result.cycles, 1):.2f} a cycle")
     if instructions:

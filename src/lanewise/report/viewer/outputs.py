@@ -13,6 +13,7 @@ from lanewise.report.viewer.html import to_html
 from lanewise.report.viewer.model import Page, Run
 from lanewise.report.viewer.perfetto import to_perfetto
 from lanewise.result import Result, TimedResult
+from lanewise.text import only_printable
 from lanewise.timing.recorder.recorder import Recorder
 
 _LAST_CYCLE = 10**18
@@ -58,7 +59,7 @@ class Outputs:
             profiles += profiles_of(result, launches, recording.listing_of(identity))
             if result.estimate and len(notes) == len(warnings):
                 notes.append("The chart over time and the window count only the cycles that were timed.")
-        name = "".join(filter(str.isprintable, name))
+        name = only_printable(name)
         run = Run(
             name, machine, profiles, recording.tracks, recording.utilization, recording.window, notes, recording.rate
         )

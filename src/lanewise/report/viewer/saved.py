@@ -15,6 +15,7 @@ from lanewise.report.document import SCHEMA
 from lanewise.report.viewer.devices import profiles_of, with_host
 from lanewise.report.viewer.model import Page, Run
 from lanewise.result import TimedCpuPart, TimedResult, TimedSharedResult
+from lanewise.text import only_printable
 from lanewise.timing.cpu.result import TimedCpuResult
 
 MAX_FILE_BYTES = 1 << 30
@@ -74,7 +75,7 @@ def _read(path: Path, name: str) -> tuple[Run, dict[str, object]]:
     spans, now = [], 0.0
     for launch in heading.launches:
         spans.append(Span(launch.kernel, now, now := now + (launch.simulated_seconds or 0) * 1e9))
-    name = "".join(filter(str.isprintable, name))
+    name = only_printable(name)
     try:
         profiles = [profile for kernel in kernels for profile in profiles_of(*kernel)]
         run = Run(name, str(fields.get("name", "Mini")), profiles, {"kernels, end to end": spans})

@@ -81,7 +81,6 @@ class CpuDevice:
     def time(
         self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], name: DeviceName, compares: bool
     ) -> TimedSharedResult:
-        """If it `compares`, a fused launch is timed again on each side alone."""
         from lanewise.system.cpu.alone import Snapshot
 
         device, loaded, program = self._device, self._load(kernel, ndrange), self._programs.load(kernel.program)

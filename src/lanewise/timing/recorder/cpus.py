@@ -7,6 +7,7 @@ from lanewise.cpu_counters import CPU_CAUSES
 from lanewise.guest.engine.symbols import file_name, locate
 from lanewise.guest.linux.tasks import Thread as Guest
 from lanewise.recording import HOST_TRACK, Code, Core, Phase, Thread
+from lanewise.text import only_printable
 from lanewise.timing.clock import NEVER
 from lanewise.timing.cpu.device import Cpu
 from lanewise.timing.cpu.passages import NOT_REACHED, Passage, follow, unfollow
@@ -30,7 +31,7 @@ _FETCH, _DECODE, _DISPATCH, _OPERANDS, _ISSUE, _EXECUTE, _MEMORY, _WRITEBACK, _O
 
 
 def _name(guest: Guest) -> str:
-    return f"{''.join(filter(str.isprintable, guest.name))} {guest.id}"
+    return f"{only_printable(guest.name)} {guest.id}"
 
 
 class CpuCamera:

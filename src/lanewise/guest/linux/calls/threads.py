@@ -8,6 +8,7 @@ from lanewise.guest.linux.calls.futex import release_futexes
 from lanewise.guest.linux.calls.table import Int, call
 from lanewise.guest.linux.files import fail, require
 from lanewise.guest.linux.tasks import EXITED, Thread
+from lanewise.text import only_printable
 
 _SET_GS, _SET_FS, _GET_FS, _GET_GS = range(0x1001, 0x1005)
 _SET_NAME, _GET_NAME, _NAME_BYTES = 15, 16, 16
@@ -62,7 +63,7 @@ def exit_thread(thread: Thread, status: Int) -> None:
 def prctl(thread: Thread, operation: Int, address: int) -> None:
     if operation == _SET_NAME:
         name = thread.image.space.read_string(address, _NAME_BYTES - 1).decode(errors="replace")
-        thread.name = "".join(filter(str.isprintable, name))
+        thread.name = only_printable(name)
     else:
         require(operation == _GET_NAME)
         thread.write(address, thread.name.encode(errors="replace")[: _NAME_BYTES - 1].ljust(_NAME_BYTES, b"\0"))

@@ -1,0 +1,6 @@
+"""The user's text, made safe to show."""
+
+
+def only_printable(text: str, instead: str = "") -> str:
+    """On one line, with nothing that a terminal would act on or that UTF-8 cannot hold."""
+    return "".join(character if character.isprintable() else instead for character in text)
