@@ -7,14 +7,13 @@ Whole processes are timed, with a warm cache. The exit status is 1 if an output 
 """
 
 import json
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
 import speed
-from speed import MIB, SCALED, WORKLOADS, measure, row
+from speed import LANEWISE, MIB, SCALED, WORKLOADS, check_output, measure, oclgrind, row
 
 FAULTY = """
 kernel void faulty(global int *data, global int *out) {
@@ -30,18 +29,15 @@ FAULTY_KINDS = {"data-race", "out-of-bounds", "uninitialized", "arithmetic"}
 class Benchmark(speed.Benchmark):
     def process(self):
         """`check`, the whole process"""
-        program = shutil.which("oclgrind-kernel") or sys.exit("oclgrind-kernel is missing: apt-get install oclgrind")
         row("kernel", "Oclgrind s", "Lanewise s", "speed-up", "Oclgrind MiB", "Lanewise MiB")
         ratios = []
         for kernel in self.kernels:
             sim = WORKLOADS / f"{kernel}.sim"
-            command = [program, "--num-threads", "1", "--data-races", sim]
-            theirs = measure([*command[:-1], "--uninitialized", sim], WORKLOADS)
+            theirs = oclgrind(sim, "--data-races", "--uninitialized")
             if "OCLGRIND FATAL ERROR" in theirs.stderr:
                 print(f"Oclgrind gives up on {kernel} with --uninitialized, so it is timed without that check.")
-                theirs = measure(command, WORKLOADS)
-            if theirs.stdout != sim.with_suffix(".expected").read_text():
-                sys.exit(f"Oclgrind's own output for {kernel} is wrong: {theirs.stderr[:200]!r}")
+                theirs = oclgrind(sim, "--data-races")
+            check_output("Oclgrind", sim, theirs.stdout)
             ours = self.best("check", kernel)
             ratios.append(theirs.seconds / ours.seconds)
             sizes = (f"{each.peak_bytes / MIB:.0f}" for each in (theirs, ours))
@@ -75,7 +71,7 @@ class Benchmark(speed.Benchmark):
             Path(folder, "faulty.sim").write_text(f"faulty.cl faulty {items} 1 1 256 1 1\n{buffers}")
             runs = []
             for _ in range(self.repeats):
-                command = [sys.executable, "-m", "lanewise", "check", "faulty.sim", "--json", "result.json"]
+                command = [*LANEWISE, "check", "faulty.sim", "--json", "result.json"]
                 runs.append(measure(command, folder, status=1))
                 result = json.loads(Path(folder, "result.json").read_text())
                 if {finding["kind"] for finding in result["findings"]} != FAULTY_KINDS:

@@ -8,14 +8,12 @@ nothing, so that the two parts do not pay for it twice. It needs gcc and OpenCL'
 The exit status is 1 if an output is wrong or the target is missed.
 """
 
-import argparse
 import json
-import os
 import sys
 import tempfile
 from pathlib import Path
 
-from speed import HERE, WORKLOADS, Benchmark, measure, row
+from speed import HERE, LANEWISE, WORKLOADS, Benchmark, measure, parser_for, row
 
 TARGET = 1.3
 LAUNCHES = 10  # about as long, in simulated time, as one round of the sort
@@ -24,10 +22,8 @@ PROBED = sum((i * (SIDE + 1) % 7) * (i * (SIDE + 1) % 5) for i in range(0, SIDE,
 
 
 def timed(program, machine, options, *counts):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     arguments = ["time", "--machine", machine, "--json", "result.json", *options, "--", program, *map(str, counts)]
-    command = [sys.executable, "-m", "lanewise", *arguments, WORKLOADS / "sgemm.cl"]
-    return measure(command, program.parent, environment)
+    return measure([*LANEWISE, *arguments, WORKLOADS / "sgemm.cl"], program.parent)
 
 
 def compare(program, machine, cores, repeats):
@@ -47,12 +43,12 @@ def compare(program, machine, cores, repeats):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--machines", nargs="+", default=["discrete", "apu"])
     parser.add_argument("--cores", nargs="+", type=int, default=[1, 4], help="that the host keeps busy (default: 1 4)")
     parser.add_argument("--repeats", type=int, default=2, help="runs to take the best of (default: 2)")
     options = parser.parse_args()
-    benchmark = Benchmark([], 1)
+    benchmark = Benchmark()
 
     row("machine", "busy cores", "overlap", "host s", "GPU s", "together s")
     with tempfile.TemporaryDirectory() as folder:

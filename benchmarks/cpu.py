@@ -7,9 +7,7 @@ several, unless one run takes long. It needs gcc on x86-64.
 The exit status is 1 if an output is wrong or a target is missed.
 """
 
-import argparse
 import json
-import os
 import sys
 import tempfile
 import time
@@ -17,7 +15,7 @@ from pathlib import Path
 
 import unicorn
 from elftools.elf.elffile import ELFFile
-from speed import HERE, MEMORY_NOISE_MIB, MIB, REPEAT_SECONDS, Benchmark, measure, row
+from speed import HERE, LANEWISE, MEMORY_NOISE_MIB, MIB, REPEAT_SECONDS, Benchmark, measure, parser_for, row
 from unicorn import x86_const
 
 PROGRAMS = ("sort", "matrix")
@@ -59,10 +57,9 @@ def bare_seconds(program, rounds):
 
 
 def lanewise(command, program, rounds):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     report = program.with_suffix(".json")
     arguments = [command, "--cpu", "--json", report, "--", program, str(rounds)]
-    measurement = measure([sys.executable, "-m", "lanewise", *arguments], program.parent, environment)
+    measurement = measure([*LANEWISE, *arguments], program.parent)
     check(f"lanewise {command}", program, rounds, measurement.stdout)
     cpu = json.loads(report.read_text())["cpu"]
     measurement.instructions, measurement.host_seconds = cpu["instructions"], cpu["host_seconds"]
@@ -74,11 +71,11 @@ def rate(measurement):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--commands", nargs="+", choices=ROUNDS, default=list(ROUNDS))
     parser.add_argument("--repeats", type=int, default=2, help="runs to take the best of (default: 2)")
     options = parser.parse_args()
-    repeats, benchmark = max(1, options.repeats), Benchmark([], 1)
+    repeats, benchmark = max(1, options.repeats), Benchmark()
 
     row("", "M instructions", "M/s", "bare, M/s", "MiB, a tenth", "MiB")
     with tempfile.TemporaryDirectory() as folder:

@@ -14,9 +14,8 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import speed
-from speed import HERE, REPEAT_SECONDS, WORKLOADS, lanewise, measure, row
+from speed import LANEWISE, NMOESI, REPEAT_SECONDS, WORKLOADS, lanewise, measure, row
 
-NMOESI = HERE.parent / "examples/machines/hd7970-nmoesi.toml"
 MESH = ["--set", "gpu.compute_units=128", "--set", "networks.mesh.topology=mesh"]
 
 
@@ -41,7 +40,7 @@ class Benchmark(speed.Benchmark):
             machine = NMOESI
             if folder := self.options.multi2sim:
                 machine = Path(directory, "multi2sim.toml")
-                command = [sys.executable, "-m", "lanewise", "machines", "--from-m2s", folder.absolute()]
+                command = [*LANEWISE, "machines", "--from-m2s", folder.absolute()]
                 machine.write_text(measure(command, directory).stdout, encoding="utf-8")
             self.at_most("NMOESI against hd7970: time", self.against_preset("NMOESI", ["--machine", machine]), 2)
 

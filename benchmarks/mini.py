@@ -5,7 +5,6 @@
 Each figure is the best of several `host_seconds`. The exit status is 1 if an output is wrong or a target is missed.
 """
 
-import argparse
 import sys
 from pathlib import Path
 from statistics import geometric_mean
@@ -13,7 +12,7 @@ from statistics import geometric_mean
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 import numpy as np
-from speed import KERNELS, Benchmark, row
+from speed import KERNELS, Benchmark, parser_for, row
 
 from examples.mini.corpus import CORPUS
 from lanewise import mini
@@ -45,7 +44,7 @@ def rate(example, warp_size, repeats):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--si-kernels", nargs="+", choices=KERNELS, default=KERNELS)
     parser.add_argument("--repeats", type=int, default=3, help="runs to take the best of (default: 3)")
     options = parser.parse_args()

@@ -14,7 +14,7 @@ import tempfile
 import timeit
 from pathlib import Path
 
-from speed import HERE, MEMORY_NOISE_MIB, MIB, Benchmark, measure, row
+from speed import HERE, LANEWISE, MEMORY_NOISE_MIB, MIB, Benchmark, measure, parser_for, row
 
 BATCHES = 10
 TRANSFER_BYTES = 256 * MIB
@@ -66,7 +66,7 @@ def host(launches):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--launches", type=int, default=100_000, help="to measure memory over (default: 100000)")
     parser.add_argument("--host", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -76,14 +76,12 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "result.json")
         program = [sys.executable, Path(__file__).resolve(), "--host", "--launches", str(options.launches)]
-        figures = json.loads(
-            measure([sys.executable, "-m", "lanewise", "run", "--json", report, "--", *program], HERE).stdout
-        )
+        figures = json.loads(measure([*LANEWISE, "run", "--json", report, "--", *program], HERE).stdout)
         row_bytes = len(json.dumps(json.loads(report.read_text())["launches"][-1])) + ROW_OVERHEAD_BYTES
 
     row("launches", "growth MiB", "bytes a launch")
     row(options.launches, f"{figures['growth'] / MIB:.1f}", f"{figures['growth'] / max(1, options.launches):.0f}")
-    benchmark = Benchmark([], BATCHES)
+    benchmark = Benchmark()
     benchmark.at_most("clGetCommandQueueInfo", figures["query"] * 1e6, 100, " us")
     benchmark.at_most("clSetKernelArg", figures["argument"] * 1e6, 100, " us")
     benchmark.at_most("a tiny launch, with clFinish", figures["launch"] * 1e3, 1, " ms")

@@ -24,11 +24,15 @@ from statistics import geometric_mean, median
 
 HERE = Path(__file__).resolve().parent
 WORKLOADS, SCALED = HERE / "workloads", HERE / "scaled"
+NMOESI = HERE.parent / "examples/machines/hd7970-nmoesi.toml"
+LANEWISE = [sys.executable, "-m", "lanewise"]
 KERNELS = sorted(path.stem for path in WORKLOADS.glob("*.sim"))
 SECTIONS = ["first-run", "run", "process", "time", "threads", "scaling"]
 MIB = 1 << 20
 MEMORY_NOISE_MIB = 16  # Growth below this is put down to the allocator and huge pages.
 REPEAT_SECONDS = 20  # A measurement is not repeated once it has taken this long.
+
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Without its bytecode, Lanewise takes several times as long to start.
 
 
 @dataclass
@@ -63,23 +67,24 @@ def check_output(who, sim, output):
         sys.exit(f"{who} printed something other than {sim.with_suffix('.expected')}:\n{output}")
 
 
+def oclgrind(sim, *options):
+    program = shutil.which("oclgrind-kernel") or sys.exit("oclgrind-kernel is missing: apt-get install oclgrind")
+    return measure([program, "--num-threads", "1", *options, sim], sim.parent)
+
+
 @cache
 def oclgrind_seconds(kernel):
-    program = shutil.which("oclgrind-kernel") or sys.exit("oclgrind-kernel is missing: apt-get install oclgrind")
-    sim = WORKLOADS / f"{kernel}.sim"
-    measurement = measure([program, "--num-threads", "1", sim], WORKLOADS)
+    measurement = oclgrind(sim := WORKLOADS / f"{kernel}.sim")
     check_output("Oclgrind", sim, measurement.stdout)
     return measurement.seconds
 
 
 def lanewise(command, sim, threads=1, cache_directory=None, options=()):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    if cache_directory:
-        environment["LANEWISE_CACHE_DIR"] = cache_directory
+    environment = os.environ | {"LANEWISE_CACHE_DIR": cache_directory} if cache_directory else None
     with tempfile.TemporaryDirectory() as directory:
         report = Path(directory, "result.json")
         options = [*options, "--json", report, *(["--threads", str(threads)] if command == "run" else [])]
-        measurement = measure([sys.executable, "-m", "lanewise", command, sim, *options], directory, environment)
+        measurement = measure([*LANEWISE, command, sim, *options], directory, environment)
         (launch,) = json.loads(report.read_text())["launches"]
     check_output(f"lanewise {command}", sim, measurement.stdout)
     measurement.host_seconds, measurement.instructions = launch["host_seconds"], launch["wavefront_instructions"]
@@ -97,7 +102,7 @@ def row(*cells):
 class Benchmark:
     """Each section prints its table and records its targets."""
 
-    def __init__(self, kernels, repeats):
+    def __init__(self, kernels=(), repeats=1):
         self.kernels = kernels
         self.repeats = repeats
         self.verdicts = []
@@ -202,10 +207,14 @@ class Benchmark:
             self.at_most(f"`{command}`, 10x groups: memory beyond buffers", max(peaks), 300, " MiB")
 
 
-def main(kind=Benchmark, sections=SECTIONS, description=__doc__, parents=()):
-    parser = argparse.ArgumentParser(
+def parser_for(description, parents=()):
+    return argparse.ArgumentParser(
         description=description, parents=parents, formatter_class=argparse.RawDescriptionHelpFormatter
     )
+
+
+def main(kind=Benchmark, sections=SECTIONS, description=__doc__, parents=()):
+    parser = parser_for(description, parents)
     parser.add_argument("--kernels", nargs="+", choices=KERNELS, default=KERNELS)
     parser.add_argument("--sections", nargs="+", choices=sections, default=sections)
     parser.add_argument("--repeats", type=int, default=5, help="runs of Lanewise to take the best of (default: 5)")
@@ -218,7 +227,8 @@ def main(kind=Benchmark, sections=SECTIONS, description=__doc__, parents=()):
         print(f"\n{section.__doc__}")
         section()
 
-    return benchmark.conclude(f"Targets, on {len(options.kernels)} of {len(KERNELS)} kernels")
+    noun = "launches" if "launches" in options else "kernels"
+    return benchmark.conclude(f"Targets, on {len(getattr(options, noun))} of {len(parser.get_default(noun))} {noun}")
 
 
 if __name__ == "__main__":

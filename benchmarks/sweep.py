@@ -6,7 +6,6 @@ It needs two idle cores. Times are of the whole command, with warm caches, and e
 The exit status is 1 if the results differ or the target is missed.
 """
 
-import argparse
 import csv
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from distributed import Client
-from speed import WORKLOADS, measure, row
+from speed import LANEWISE, WORKLOADS, Benchmark, measure, parser_for, row
 
 TARGET = 1.8
 PRIVATE = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
@@ -26,7 +25,7 @@ def sweep(points, options):
     """Its seconds, and each point's cycles."""
     with tempfile.TemporaryDirectory() as out:
         vary = f"--vary=gpu.clock_mhz=901..{900 + points}"
-        command = [sys.executable, "-m", "lanewise", "sweep", "sgemm.sim", vary, "--out", out, *options]
+        command = [*LANEWISE, "sweep", "sgemm.sim", vary, "--out", out, *options]
         seconds = measure(command, WORKLOADS).seconds
         with Path(out, "results.csv").open(newline="") as file:
             return seconds, tuple(int(point["cycles"]) for point in csv.DictReader(file))
@@ -63,14 +62,14 @@ def scheduler(workers):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--points", type=int, default=100, help="machines to time sgemm on (default: 100)")
     parser.add_argument("--repeats", type=int, default=1, help="runs to take the best of (default: 1)")
     options = parser.parse_args()
 
     sweep(1, [])
-    row("on", "1 worker s", "2 workers s", "points/s", "speed-up", f"at least {TARGET}x")
-    results, ratios = set(), []
+    row("on", "1 worker s", "2 workers s", "points/s")
+    results, benchmark = set(), Benchmark()
     for cluster in (local, scheduler):
         best = []
         for workers in (1, 2):
@@ -79,12 +78,11 @@ def main():
             best.append(min(seconds for seconds, _ in runs))
             results.update(cycles for _, cycles in runs)
         one, two = best
-        ratios.append(one / two)
-        verdict = "met" if one / two >= TARGET else "MISSED"
-        row(cluster.__name__, f"{one:.1f}", f"{two:.1f}", f"{options.points / two:.2f}", f"{one / two:.2f}x", verdict)
+        row(cluster.__name__, f"{one:.1f}", f"{two:.1f}", f"{options.points / two:.2f}")
+        benchmark.at_least(f"{cluster.__name__}: two workers against one", one / two, TARGET)
     if len(results) > 1:
         sys.exit("The runs gave different cycles.")
-    return 0 if min(ratios) >= TARGET else 1
+    return benchmark.conclude()
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ The exit status is 1 if an output is wrong, a cycle count changes, or a target i
 """
 
 import json
-import resource
 import shutil
 import sys
 import tempfile
@@ -18,17 +17,11 @@ from statistics import geometric_mean
 import cpu
 import speed
 from playwright.sync_api import sync_playwright
-from speed import HERE, REPEAT_SECONDS, SCALED, WORKLOADS, check_output, measure, row
+from speed import HERE, LANEWISE, NMOESI, REPEAT_SECONDS, SCALED, WORKLOADS, check_output, measure, row
 
-NMOESI = HERE.parent / "examples/machines/hd7970-nmoesi.toml"
 MINI = HERE.parent / "examples/mini/stream.s"
-LANEWISE = [sys.executable, "-m", "lanewise"]
 # Clicks a tab, and answers once the browser has drawn the view.
 SHOW = """tab => { tab.click(); return new Promise(done => requestAnimationFrame(() => setTimeout(done))); }"""
-
-
-def children_seconds():
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 class Benchmark(speed.Benchmark):
@@ -38,9 +31,7 @@ class Benchmark(speed.Benchmark):
         self.folder = Path(self._scratch.name)
 
     def simulate(self, verb, *words):
-        before = children_seconds()
         run = measure([*LANEWISE, verb, "--json", "result.json", *words], self.folder)
-        run.seconds = children_seconds() - before
         document = json.loads((self.folder / "result.json").read_text())
         result = document.get("cpu") or document["launches"][0]
         run.host_seconds, run.cycles = result["host_seconds"], result["cycles"]
@@ -62,7 +53,7 @@ class Benchmark(speed.Benchmark):
             if any(off.cycles != on.cycles for off, on in pairs):
                 sys.exit(f"Recording changed the cycles of {name}.")
             sides = list(zip(*pairs, strict=True))
-            off, on = (min(run.seconds for run in side) for side in sides)
+            off, on = (min(run.cpu_seconds for run in side) for side in sides)
             bare, filmed = (min(run.host_seconds for run in side) for side in sides)
             ratios.append((on / off, filmed / bare))
             row(name, f"{off:.2f}", f"{on:.2f}", f"{on / off:.2f}x", f"{filmed / bare:.2f}x")
