@@ -1,8 +1,6 @@
 """Programs under `lanewise check`. Each finding must be one that the manual shows to be a real bug."""
 
-import json
 import sys
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -21,7 +19,7 @@ def samples(trial: Trial) -> Iterator[Verdict]:
     noisy, wrong = [], []
     for sim in files:
         finished = trial.run(sim.stem, sys.executable, "-m", "lanewise", "check", "--json", REPORT, sim)
-        if finished.status or json.loads((trial.folder / REPORT).read_text())["unchecked"]:
+        if finished.status or trial.report()["unchecked"]:
             noisy.append(sim.name)
         if (expected := sim.with_suffix(".expected")).exists() and expected.read_text() != finished.output:
             wrong.append(sim.name)
@@ -31,7 +29,7 @@ def samples(trial: Trial) -> Iterator[Verdict]:
 
 def piglit_programs(trial: Trial) -> Iterator[Verdict]:
     tests = [test for test in piglit.tests(trial) if test.startswith("program@")]
-    tests = [test for test in tests if not trial.sliced or zlib.crc32(test.encode()) % _SLICE_ONE_IN == 0]
+    tests = [test for test in tests if not trial.sliced or piglit.is_one_in(_SLICE_ONE_IN, test)]
     results = piglit.run(trial, "lanewise", CHECK, tests)
     yield Verdict("pass" in results.values(), f"{len(results)} tests: {counted(results.values())}")
     known = explained("failing test") | explained("skipped test") | explained("failing test under check")
@@ -46,7 +44,7 @@ def clblast(trial: Trial) -> Iterator[Verdict]:
 
 
 def _judge_report(trial: Trial) -> Iterator[Verdict]:
-    report = json.loads((trial.folder / REPORT).read_text())
+    report = trial.report()
     others = [finding["message"] for finding in report["findings"] if not _is_explained(finding)]
     yield none_of(others, f"of {len(report['findings'])} findings, those that the manual does not explain")
     yield none_of(report["unchecked"], "kernels without all checks")

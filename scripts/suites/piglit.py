@@ -63,13 +63,18 @@ def tests(trial: Trial) -> list[str]:
     return trial.run("list", installed("piglit", "piglit"), "print-cmd", "cl", "--format", "{name}").output.splitlines()
 
 
+def is_one_in(count: int, test: str) -> bool:
+    """By name, so that a new test does not change the choice of the rest."""
+    return zlib.crc32(test.encode()) % count == 0
+
+
 def _in_slice(test: str) -> bool:
-    """The API's tests are quick. The others are chosen by name, so that a new one does not change the rest."""
-    return not test.startswith("program@execute") or zlib.crc32(test.encode()) % _SLICE_ONE_IN == 0
+    """The API's tests are quick."""
+    return not test.startswith("program@execute") or is_one_in(_SLICE_ONE_IN, test)
 
 
 def _in_cpu_slice(test: str) -> bool:
-    is_chosen = test.startswith("program@execute") and zlib.crc32(test.encode()) % _CPU_SLICE_ONE_IN == 0
+    is_chosen = test.startswith("program@execute") and is_one_in(_CPU_SLICE_ONE_IN, test)
     return is_chosen or test.startswith(("api@clenqueue", "api@clgetdevice", "custom@"))
 
 

@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 PAGE = Path(__file__).parents[2] / "docs/conformance.md"
 POCL_ICD = Path("/etc/OpenCL/vendors/pocl.icd")
@@ -58,9 +58,13 @@ class Trial(NamedTuple):
             raise CannotJudge(f"crashed:\n{finished.errors[finished.errors.index('Traceback') :][:3000]}")
         return finished
 
+    def report(self) -> Any:
+        """The JSON of the latest run on Lanewise."""
+        return json.loads((self.folder / REPORT).read_text())
+
     def judge_findings(self) -> Verdict:
         """A test can pass although its kernel goes out of bounds. The manual must then show that it really does."""
-        known, findings = explained("faulty kernel"), json.loads((self.folder / REPORT).read_text())["findings"]
+        known, findings = explained("faulty kernel"), self.report()["findings"]
         messages = [finding["message"] for finding in findings]
         others = [message for message in messages if message.partition(":")[0].removeprefix("kernel ") not in known]
         return none_of(others, f"of {len(findings)} findings, those that the manual does not explain")
