@@ -9,7 +9,8 @@ const side = place => html("span.side", SIDES[place]);
 const lengthOf = ([first], profile) =>
   first.seconds && profile.seconds ? (first.cycles * profile.seconds) / first.seconds : profile.cycles;
 
-const unitOf = pair => (Math.round(lengthOf(pair, pair[1])) === pair[1].cycles ? "in cycles" : "in cycles of A's clock");
+const unitOf = pair =>
+  Math.round(lengthOf(pair, pair[1])) === pair[1].cycles ? "in cycles" : "in cycles of A's clock";
 
 /** Slots as the cycles that they amount to, so that machines with different numbers of units can be compared. */
 const inCycles = (pair, profile, slots) => ((slots ?? 0) * lengthOf(pair, profile)) / (total(profile.slots) || 1);

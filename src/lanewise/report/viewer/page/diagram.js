@@ -184,9 +184,11 @@ class Diagram {
   }
 }
 
+/** Another instruction is to blame for any wait but those for the scheduler and for a unit. */
+const isHeldUp = phase => phase.kind === "wait" && !["turn", "queue"].includes(phase.name);
+
 function stepText({ awaited }, { phase, from, to, isUnfinished }) {
   const length = (isUnfinished ? "at least " : "") + counted(to - from, "cycle");
-  const culprit =
-    phase.kind === "wait" && phase.name !== "turn" && phase.name !== "queue" && awaited && `Held up by ${awaited.text}`;
+  const culprit = isHeldUp(phase) && awaited && `Held up by ${awaited.text}`;
   return [`${phase.name}: ${length}, from ${grouped(from)}`, phase.meaning, culprit].filter(Boolean).join("\n");
 }

@@ -62,13 +62,11 @@ class Hierarchy {
         .flatMap(box => box.module.below.map(below => [box, boxes[below]]))
         .filter(([, lower]) => !networks.has(lower.module.network)),
     ];
-    return pairs
-      .slice(0, MOST_WIRES)
-      .map(([upper, lower]) => ({
-        name: `To ${lower.module.name}, which is`,
-        load: interval => this.traffic.loadOf(lower.module, interval),
-        element: svg("path.link", { d: pathOf(curveBetween(upper, lower)), transform: "translate(2.5 0)" }),
-      }));
+    return pairs.slice(0, MOST_WIRES).map(([upper, lower]) => ({
+      name: `To ${lower.module.name}, which is`,
+      load: interval => this.traffic.loadOf(lower.module, interval),
+      element: svg("path.link", { d: pathOf(curveBetween(upper, lower)), transform: "translate(2.5 0)" }),
+    }));
   }
 
   _networkLinks() {
@@ -155,7 +153,11 @@ class Hierarchy {
           { style: heat(busy), "data-tip": `The channel ${channel.name}: busy ${percent(busy)} ${during}` },
         ]);
       }
-      element.dataset.tip = `${module.name}: ${module.description}\nBusy ${percent(load)} ${during}\n${grouped(inside)} being served, and ${grouped(out)} of its own in flight`;
+      element.dataset.tip = [
+        `${module.name}: ${module.description}`,
+        `Busy ${percent(load)} ${during}`,
+        `${grouped(inside)} being served, and ${grouped(out)} of its own in flight`,
+      ].join("\n");
     }
     for (const { entrance, element, count } of layout.units) {
       const instructions = waiting.get(`${entrance.core} ${entrance.unit}`) ?? 0;
@@ -191,7 +193,8 @@ class Hierarchy {
     const { sender, receiver, stage } = access,
       { modules } = this.traffic.memory;
     const tip =
-      `${stage === "sent" ? "" : "The answer to a "}${access.kind} of ${hex(access.address)}\n${modules[sender].name} → ${modules[receiver].name}` +
+      `${stage === "sent" ? "" : "The answer to a "}${access.kind} of ${hex(access.address)}\n` +
+      `${modules[sender].name} → ${modules[receiver].name}` +
       (count > 1 ? `\nand ${grouped(count - 1)} more here` : "");
     return stage === "sent"
       ? svg("circle.request", { cx: x, cy: y, r: 3.25, "data-tip": tip })

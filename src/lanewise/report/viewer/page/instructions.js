@@ -44,7 +44,7 @@ class Instructions {
     this.byUnit = groupBy(this.all, instruction => instruction.thread.unit);
   }
 
-  /** An instruction's `order` is the cycle that its row stands for. Here that is when it and all before it have issued. */
+  /** An instruction's `order` is the cycle that its row stands for: here, when it and all before it have issued. */
   _keepProgramOrder() {
     const latest = [];
     for (const each of this.all.sort((one, other) => one.start - other.start || one.isSquashed - other.isSquashed)) {
@@ -82,7 +82,7 @@ class Instructions {
     return (this.byUnit.get(unit) ?? []).some(instruction => instruction.issue === cycle);
   }
 
-  /** The phase of the instruction that a thread is to issue next, or else of the one before. Out of order, of its oldest. */
+  /** The phase of a thread's next instruction to issue, or else of the one before. Out of order, of its oldest. */
   stateOf(thread, cycle) {
     if (this.core.out_of_order) {
       const oldest = thread.instructions.find(instruction => instruction.end > cycle && !instruction.isSquashed);

@@ -18,9 +18,7 @@ function instructionDetail(app, kind, instruction) {
         ),
       ),
     );
-  const hasWaited = kind
-    .stepsOf(instruction)
-    .some(step => step.phase.kind === "wait" && !["turn", "queue"].includes(step.phase.name));
+  const hasWaited = kind.stepsOf(instruction).some(step => isHeldUp(step.phase));
   const facts = [
     kind.nameOf(thread),
     lanes && `${sum(lanes)} of ${lanes.length} lanes`,

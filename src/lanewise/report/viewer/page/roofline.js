@@ -14,7 +14,8 @@ function rooflineCard(profile) {
   const [left, right] = [Math.min(...exponents), Math.max(...exponents)];
   const low = Math.log10(Math.min(bandwidth * 10 ** left, hasPoint ? rate / 3 : Infinity)),
     high = Math.log10(peak * 3);
-  const used = bytes / (time || 1);
+  const used = bytes / (time || 1),
+    start = Math.max(10 ** left, 10 ** low / used); // where the line of that bandwidth enters the chart
   const roof = Math.min(peak, bandwidth * intensity),
     side = intensity < ridge ? "memory" : "arithmetic";
 
@@ -56,7 +57,7 @@ function rooflineCard(profile) {
       !hasPoint &&
         used * ridge > 10 ** low &&
         svg("path.gap", {
-          d: `M${x(Math.max(10 ** left, 10 ** low / used))} ${y(Math.max(used * 10 ** left, 10 ** low))}L${x(ridge)} ${y(used * ridge)}`,
+          d: `M${x(start)} ${y(used * start)}L${x(ridge)} ${y(used * ridge)}`,
         }),
       hasPoint && [
         svg("path.gap", { d: `M${x(intensity)} ${y(rate)}V${y(roof)}` }),

@@ -2,7 +2,8 @@
 "use strict";
 
 const TRACK_TONES = { kernels: "green", transfers: "orange", host: "blue" };
-const THREAD_TONES = ["sky", "pink", "sand", "violet", "teal", "red", "olive", "brown"]; // by the number that ends its name
+// By the number that ends a thread's name.
+const THREAD_TONES = ["sky", "pink", "sand", "violet", "teal", "red", "olive", "brown"];
 
 const trackOrder = name => ["host", "transfers", "kernels", ""].findIndex(start => name.startsWith(start));
 
@@ -34,7 +35,7 @@ function timelineCard(run, app) {
       name + (count > 1 ? ` (${grouped(count)} together)` : ""),
       `${duration(stop - start)}, from ${duration(start, 6)}`,
       firstCycle != null &&
-        `cycles ${grouped((firstCycle * run.rate[0]) / run.rate[1])} to ${grouped((lastCycle * run.rate[0]) / run.rate[1])}`,
+        `cycles ${[firstCycle, lastCycle].map(tick => grouped((tick * run.rate[0]) / run.rate[1])).join(" to ")}`,
     ]
       .filter(Boolean)
       .join("\n");

@@ -28,8 +28,10 @@ function utilizationCard(run, app) {
 
   const chart = fitted("div.chart", width => {
     const x = cycle => LABELS_WIDTH + ((cycle - first) / (last - first)) * (width - LABELS_WIDTH - 44);
-    const area = (shares, floor, height) =>
-      `M${x(first)} ${floor}${shares.map((share, at) => `V${floor - share * height}H${x(cycles[at + 1])}`).join("")}V${floor}Z`;
+    function area(shares, floor, height) {
+      const steps = shares.map((share, at) => `V${floor - share * height}H${x(cycles[at + 1])}`);
+      return `M${x(first)} ${floor}${steps.join("")}V${floor}Z`;
+    }
     const drawn = [];
     let y = 18;
     for (const { core, layers } of stacks) {
