@@ -4,6 +4,7 @@ import os
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from lanewise.errors import InputError
 
@@ -28,6 +29,22 @@ def decode_text(content: bytes, name: str | Path) -> str:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"{name}:{line}: is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def parse_toml(text: str, path: Path, most_dots: int, way_out: str) -> dict[str, Any]:
+    """tomllib takes quadratic time over the parts of a dotted key, so a line may have only so many dots."""
+    import tomllib
+
+    for number, line in enumerate(text.split("\n"), 1):
+        may_end_a_string = '"""' in line or "'''" in line  # Keys can follow that, even on a line that starts with #.
+        if line.count(".") > most_dots and (may_end_a_string or not line.lstrip().startswith("#")):
+            raise InputError(f"{path}:{number}: has more than {most_dots} dots. Give each field its own line.")
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise InputError(f"{path}: is not TOML: {error}. {way_out}") from None
+    except RecursionError:
+        raise InputError(f"{path}: is nested too deeply. {way_out}") from None
 
 
 def is_stream(path: Path) -> bool:

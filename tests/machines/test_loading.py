@@ -145,6 +145,7 @@ def test_every_number_is_bounded(key):
         ("name = 3", "name must be"),
         ("a = " + "[" * 5000, "nested too deeply"),
         ("a." * 5000 + "a = 1", "dots"),
+        ("b = { c = '''\n#''', " + "a." * 5000 + "a = 1 }", "dots"),
         (b"\xff\xfe", "not UTF-8"),
     ],
     ids=lambda value: repr(value)[:30],

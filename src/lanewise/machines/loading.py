@@ -9,7 +9,7 @@ from typing import cast
 from msgspec.structs import replace
 
 from lanewise.errors import InputError
-from lanewise.files import decode_text, read_bytes
+from lanewise.files import decode_text, parse_toml, read_bytes
 from lanewise.machines.cpu import MAX_CORES
 from lanewise.machines.cpu_memory import bad_levels
 from lanewise.machines.fields import FIELDS, NAME, NAME_RULE, TABLES, assembled, checked, field_of, values_of
@@ -23,7 +23,7 @@ from lanewise.machines.usual import replaced_by
 
 FORMAT = 1
 MAX_FILE_BYTES = MIB
-MAX_LINE_DOTS = 64  # tomllib takes quadratic time over the parts of a dotted key
+MAX_LINE_DOTS = 64
 MAX_TABLES = 4096
 
 _DRAM_KEYS = [key for key in FIELDS if key.startswith("memory.dram.")]  # the preset's, for a memory's defaults
@@ -191,19 +191,13 @@ def _draft_of(entries: dict[str, object], path: Path) -> _Draft:
 
 
 def parse_entries(text: str, path: Path) -> dict[str, object]:
-    import tomllib
-
+    table = parse_toml(text, path, MAX_LINE_DOTS, "`lanewise machines hd7970` prints an example.")
     entries: dict[str, object] = {}
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.lstrip().startswith("#") and line.count(".") > MAX_LINE_DOTS:
-            raise InputError(f"{path}:{number}: has more than {MAX_LINE_DOTS} dots. Give each field its own line.")
     try:
-        for key, value in _flattened(tomllib.loads(text)):
+        for key, value in _flattened(table):
             if key in entries:
                 raise InputError(f"{path}: {key[:100]!r} is given twice. Remove one.")
             entries[key] = value
-    except ValueError as error:
-        raise InputError(f"{path}: is not TOML: {error}. `lanewise machines hd7970` prints an example.") from None
     except RecursionError:
         raise InputError(f"{path}: is nested too deeply for a machine file.") from None
     return entries

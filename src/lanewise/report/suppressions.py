@@ -2,18 +2,18 @@
 
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
 
 from lanewise.errors import InputError
-from lanewise.files import decode_text, read_bytes
+from lanewise.files import decode_text, parse_toml, read_bytes
 from lanewise.findings import KIND_OF_CAUSE, CheckFinding, Frame
 
 FORMAT = 1
 MAX_FILE_BYTES = 1 << 20
-_MAX_LINE_DOTS = 256  # tomllib takes quadratic time over the parts of a dotted key
+_MAX_LINE_DOTS = 256
 _KINDS = list(dict.fromkeys(KIND_OF_CAUSE.values()))
 _EXAMPLE = 'Write `format = 1`, and then for each entry `[[suppress]]` and keys such as `kind = "data-race"`.'
 
@@ -61,7 +61,7 @@ def kind_named(word: str, place: str) -> str:
 
 def read_suppressions(path: Path) -> dict[str, Suppression]:
     """By a name that lets the user find each."""
-    document = _parse(decode_text(read_bytes(path, MAX_FILE_BYTES), path), path)
+    document = parse_toml(decode_text(read_bytes(path, MAX_FILE_BYTES), path), path, _MAX_LINE_DOTS, _EXAMPLE)
     if "format" not in document:
         raise InputError(f"{path}: does not begin with its format. {_EXAMPLE}")
     if document.pop("format") not in (FORMAT, str(FORMAT)):
@@ -80,17 +80,3 @@ def _entry(table: object, place: str) -> Suppression:
         keys = ", ".join(Suppression.__struct_fields__)
         raise InputError(f"{place}: {str(error).replace('$.', '')[:200]}. The keys are {keys}.") from None
     return msgspec.structs.replace(entry, kind=kind_named(entry.kind, place))
-
-
-def _parse(text: str, path: Path) -> dict[str, Any]:
-    import tomllib
-
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.count(".") > _MAX_LINE_DOTS:
-            raise InputError(f"{path}:{number}: has more than {_MAX_LINE_DOTS} dots. Shorten the line.")
-    try:
-        return tomllib.loads(text)
-    except ValueError as error:
-        raise InputError(f"{path}: is not TOML: {error}. {_EXAMPLE}") from None
-    except RecursionError:
-        raise InputError(f"{path}: is nested too deeply for a suppression file.") from None
