@@ -57,7 +57,7 @@ def test_a_buffer_crosses_the_link_when_it_changes_sides(machine, moves):
             cl.launch(kernel, [3000], [100], queue=queue)
         assert sum(each.count for each in session.log.transfers.values()) - before == moves
         assert cl.read(data, 3000) == [32 * n for n in range(3000)]
-        assert "5 launches of 3 kernels" in (report := session.summary()) and "twice (cpu)" in report
+        assert "5 launches of 1 kernel" in (report := session.summary()) and "twice (cpu)" in report
 
 
 @pytest.mark.parametrize(("machine", "cost"), [("discrete", LINK_NS), ("apu", 0)])

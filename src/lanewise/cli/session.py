@@ -74,7 +74,7 @@ class Session:
         self.bar = ProgressBar(kernel.name)
         with self.bar:
             result = self.execute(kernel, ndrange, arguments, device)
-        self.log.add(identity_of(kernel, device), result)
+        self.log.add(identity_of(kernel, device), result, identity_of(kernel))
         return self._note(kernel, result)
 
     def skip(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:

@@ -6,9 +6,7 @@ from typing import Any
 from msgspec import Raw, Struct, json
 from msgspec.structs import replace
 
-from lanewise.counters import (
-    Busy,
-)
+from lanewise.counters import Busy
 from lanewise.machines import Machine
 from lanewise.report.devices import shared_report, timed_shared_report
 from lanewise.report.mix import mix_report
@@ -131,11 +129,13 @@ class LaunchLog:
         self.transfers: dict[str, Transfers] = {}
         self.findings: dict[Hashable, Finding] = {}
         self.last: Result | None = None
+        self.launched: set[Hashable] = set()  # each kernel once, on however many devices it ran
         self._kernels: dict[Hashable, KernelTotal] = {}
 
-    def add(self, identity: Hashable, result: Result) -> None:
-        """Launches are summed if they have the same identity. Kernels of different programs may share a name."""
-        self.last = result
+    def add(self, identity: Hashable, result: Result, kernel: Hashable = None) -> None:
+        """Launches are summed if they have the same identity. `kernel` is that without the device, if it has one."""
+        self.last, kernel = result, kernel or identity
+        self.launched.add(kernel)
         fields = next(_ROWS[kind] for kind in type(result).__mro__ if kind in _ROWS)
         values = {name: getattr(result, name) for name in fields}
         if isinstance(result, TimedSharedResult):
@@ -147,7 +147,7 @@ class LaunchLog:
         else:
             self._kernels[identity] = KernelTotal(result)
         for finding in result.findings:
-            known = self.findings.get(place := (identity, finding.kind, finding.file, finding.line))
+            known = self.findings.get(place := (kernel, finding.kind, finding.file, finding.line))
             self.findings[place] = replace(known, count=known.count + finding.count) if known else finding
 
     def add_transfer(self, direction: str, size: int, seconds: float | None) -> None:
@@ -199,7 +199,7 @@ def launches_report(log: LaunchLog, machine: Machine) -> str:
         if isinstance(result, TimedResult):
             row += [f"{result.cycles:,}{plus_or_minus(result)}", scaled(result.simulated_seconds, "s")]
         rows.append(tuple(row))
-    heading = f"{counted(len(log.rows), 'launch', 'launches')} of {counted(len(kernels), 'kernel')}"
+    heading = f"{counted(len(log.rows), 'launch', 'launches')} of {counted(len(log.launched), 'kernel')}"
     if timed:
         heading += (
             f" took {scaled(sum(result.simulated_seconds for result in timed), 's')} on {printable(machine.name)}"
