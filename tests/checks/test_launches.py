@@ -158,3 +158,15 @@ def test_a_kernel_without_a_build_for_checking_says_why_and_is_still_checked():
     with pytest.warns(UserWarning, match="because depth calls itself"):
         result = lanewise.check(program()["recursive"], 3, 3, np.int32([2, 0]))
     assert [(finding.cause, finding.location.offset) for finding in result.findings] == [("outside", 8)]
+
+
+def test_a_race_through_a_constant_pointer_names_the_global_fence():
+    source = """kernel void k(global int *a, constant int *same, global int *out) {
+        int i = get_local_id(0);
+        a[i] = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[i] = same[1 - i];
+    }"""
+    both = np.zeros(2, np.int32)
+    (found,) = check(lanewise.compile(source)["k"], 2, 2, both, both, np.zeros(2, np.int32))
+    assert "No barrier with CLK_GLOBAL_MEM_FENCE" in found.message

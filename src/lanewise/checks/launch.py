@@ -5,7 +5,7 @@ from math import prod
 from time import perf_counter
 
 from lanewise.checks import log
-from lanewise.checks.accesses import Accesses, Site
+from lanewise.checks.accesses import LOW_HALF, Accesses, Site
 from lanewise.checks.collectives import Collectives
 from lanewise.checks.log import NOBODY, Log, Occurrence
 from lanewise.checks.marks import MARK, sites_of
@@ -158,7 +158,7 @@ class CheckedLaunch:
             window = self.memory.windows.get(address >> 32)
             if (
                 window is None
-                or not 0 <= (address & 0xFFFFFFFF) - window.start <= window.size - self.plan.sites[site].size
+                or not 0 <= (address & LOW_HALF) - window.start <= window.size - self.plan.sites[site].size
             ):
                 noted = Occurrence(log.OUTSIDE, site, NOBODY, group, item, (address + 2**63) % 2**64 - 2**63)
                 noted.count = count

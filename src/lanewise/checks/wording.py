@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from lanewise.checks import log
+from lanewise.checks.accesses import LOW_HALF
 from lanewise.checks.log import NOBODY, Occurrence
 from lanewise.checks.memory import MACHINE_LOCAL_WINDOW, CheckedMemory
 from lanewise.compiler.checking import plan
@@ -102,7 +103,7 @@ class Wording:
             return Location("private", "", size, offset, site.size), f"at offset {offset} of its private memory", ""
         if site.space in (LOCAL, PRIVATE) and site.space in self._plan.tag_shifts:
             shift = self._plan.tag_shifts[site.space]
-            distance = ((address >> 32) - plan.FIRST_WINDOW[site.space] << shift) + (address & 0xFFFFFFFF)
+            distance = ((address >> 32) - plan.FIRST_WINDOW[site.space] << shift) + (address & LOW_HALF)
             offset, is_null = (distance + 1 + 2**31) % 2**32 - 2**31, not 1 << shift <= distance < 2**32 - (1 << shift)
             found = self._memory.objects.get(address >> 32)
         else:
@@ -151,7 +152,7 @@ class Wording:
         if later.group_id != earlier.group_id:
             why = "Nothing can order two work-groups"
         elif later.global_id and earlier.global_id:
-            why = f"No barrier with CLK_{plan.SPACE_NAMES[site.space].upper()}_MEM_FENCE comes between them"
+            why = f"No barrier with CLK_{'LOCAL' if site.space == LOCAL else 'GLOBAL'}_MEM_FENCE comes between them"
         else:
             why = "A copy may happen at any time from the barrier before it until it is waited for"
         if plan.ELEMENTS in (site.cause, self._plan.sites[noted.other_site].cause):

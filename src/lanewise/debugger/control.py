@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from lanewise.checks.launch import BATCHES_PER_SLICE
 from lanewise.checks.reader import ENDED, FAULTED, READY
 from lanewise.compiler.checking.plan import LOCAL, PRIVATE
 from lanewise.debugger.execution import Execution
@@ -20,8 +21,6 @@ from lanewise.findings import CheckFinding
 from lanewise.limits import Limits
 from lanewise.progress import Progress
 from lanewise.result import Outcome
-
-BATCHES_PER_SLICE = 256
 
 Ending = Literal["reached", "ended", "stopped"]
 """A run has come to its goal, or what it ran has ended, or something else has stopped it and has said so."""

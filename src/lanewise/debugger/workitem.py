@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from lanewise.checks.accesses import LOW_HALF
 from lanewise.checks.memory import Object
 from lanewise.compiler.checking.plan import FIRST_WINDOW, GLOBAL, INSTANCE_ALIGNMENT, LOCAL, PRIVATE
 from lanewise.debugger import symbols
@@ -27,7 +28,6 @@ SPECIAL_REGISTERS = {
     "m0": (registers.M0, UINT),
 }
 _REGISTER = re.compile(r"\$([sv])(\d{1,3})", re.ASCII)
-_LOW_HALF = 2**32 - 1
 
 
 def spelt(ids: Size) -> str:
@@ -116,7 +116,7 @@ class WorkItem:
         if placed.space not in (LOCAL, PRIVATE):
             return placed.address
         tag = (placed.address >> 32) - FIRST_WINDOW[placed.space]
-        return tag << self._launch.plan.tag_shifts.get(placed.space, 0) | placed.address & _LOW_HALF
+        return tag << self._launch.plan.tag_shifts.get(placed.space, 0) | placed.address & LOW_HALF
 
     def window_address(self, space: int, address: int) -> int:
         """The reverse. An address without a tag is one in the hardware's own memory, and stays as it is."""
@@ -134,9 +134,9 @@ class WorkItem:
     def _storage(self, space: int, address: int) -> tuple[NDArray[np.uint8] | None, int]:
         """The bytes of the buffer or variable that an address is in, and its offset there."""
         address = self.window_address(space, address) if space in (LOCAL, PRIVATE) else address
-        if space == LOCAL and address <= _LOW_HALF:
+        if space == LOCAL and address <= LOW_HALF:
             return self._execution.local_bytes(), address
-        if space == PRIVATE and address <= _LOW_HALF:
+        if space == PRIVATE and address <= LOW_HALF:
             return self._execution.private_words(self.wavefront)[:, self.lane].copy().view(np.uint8), address
         found = self._launch.memory.objects.get(address >> 32)
         if found is None or found.data is None or (found.space in (LOCAL, PRIVATE) and found.space != space):
