@@ -8,6 +8,7 @@ import pytest
 import lanewise
 from lanewise.machines import load_machine
 from lanewise.report.timing import timing_report
+from lanewise.report.viewer.advice import advice_for
 from lanewise.report.words import printable, scaled
 
 SOURCE = """\
@@ -53,6 +54,15 @@ def test_the_report_opens_with_the_bottleneck(kernel, items, group, opening):
     buffer = np.zeros(1 << 22, np.uint8)
     result = lanewise.time(lanewise.compile(SOURCE)[kernel], items, group, buffer, settings=SETTINGS)
     assert re.match(f"{kernel}: {opening}", timing_report(result, load_machine("hd7970", SETTINGS)))
+
+
+def test_a_sentence_that_starts_with_a_files_name_keeps_its_case():
+    source = """kernel void k(global int *a) { int at = a[get_global_id(0)] + get_global_id(0) * 17;
+        #line 7 "other.h"
+        a[at] = 1; }"""
+    result = lanewise.time(lanewise.compile(source)["k"], 16384, 256, np.zeros(1 << 21, np.uint8), settings=SETTINGS)
+    assert ". other.h:7 stores 64" in timing_report(result, load_machine("hd7970", SETTINGS))
+    assert advice_for(result)[0].finding.startswith("other.h:7 stores 64")
 
 
 def test_source_text_cannot_drive_the_terminal():

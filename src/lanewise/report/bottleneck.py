@@ -3,15 +3,16 @@
 from collections.abc import Callable, Collection
 
 from lanewise.counters import LIMITERS
-from lanewise.report.words import percent, place
+from lanewise.report.words import capital, percent, place
 from lanewise.result import TimedLine, TimedResult
 
-_SATURATED = 0.6
+SATURATED = 0.6
 """A resource that is busy for this share of a whole launch, ramps included, is what sets its pace."""
 
 _WASTEFUL = 1.5  # times the ideal number of cache lines, or of passes over the banks
 
-_FEW_LANES = 0.25
+DIVERGENT = 0.75  # of a line's lanes
+_FEW_LANES = 0.25  # of a launch's
 
 MEMORY_CAUSES = ("vector_memory", "vector_memory_busy")
 LOCAL_CAUSES = ("local_memory", "local_memory_busy")
@@ -40,16 +41,16 @@ def _verdict(result: TimedResult, pipelined: bool) -> str:
     load = {name: busy.busiest for name, busy in result.busy.items()}
     # Accesses that crowd into a few channels at a time leave every channel idle on average, but hold up L2.
     if (l2 := result.caches.get("l2")) and not l2.coherence_messages:
-        load["crowding"] = min(l2.stalled_cycles / max(result.cycles, 1), _SATURATED)
+        load["crowding"] = min(l2.stalled_cycles / max(result.cycles, 1), SATURATED)
     resource = max(load, key=load.__getitem__)
     idle = result.slots["no_wavefront"] / result.issue_slots
     unused_units = result.busy["simd"].mean < load["simd"] / 2
-    if idle > 0.5 and (unused_units or load[resource] < _SATURATED):
+    if idle > 0.5 and (unused_units or load[resource] < SATURATED):
         return (
             f"too little work to fill the machine. {percent(idle)} of the issue slots have no wavefront to issue from, "
             f"and {_name(result, result.lines[0])} takes most of the rest."
         )
-    if load[resource] < _SATURATED:
+    if load[resource] < SATURATED:
         return _waiting(result, pipelined)
     busy = f"busy {percent(load[resource])} of the time"
     if resource == "dispatcher":
@@ -59,21 +60,21 @@ def _verdict(result: TimedResult, pipelined: bool) -> str:
     if resource == "crowding":
         line = _costliest(result, MEMORY_CAUSES)
         general = f"accesses crowd into a few DRAM channels at a time, and {_name(result, line)} waits most for them"
-        return f"memory-bound. {_capital(scattered(result, line) or general)}."
+        return f"memory-bound. {capital(scattered(result, line) or general)}."
     if resource not in ("local_memory", "scalar_unit", "simd"):
         line = _costliest(result, MEMORY_CAUSES)
         part = _MEMORY_PARTS.get(resource) or f"the {'cache' if resource in result.caches else 'network'} {resource}"
         part = f"one part of {part}" if result.busy[resource].mean < load[resource] / 2 else part
         general = f"{part} is {busy}, and {_name(result, line)} waits most for it"
-        return f"memory-bound. {_capital(scattered(result, line) or general)}."
+        return f"memory-bound. {capital(scattered(result, line) or general)}."
     if resource == "local_memory":
         line = _costliest(result, LOCAL_CAUSES)
         general = f"the banks are {busy}, most of all for {_name(result, line)}"
-        return f"local-memory-bound. {_capital(conflicts(result, line) or general)}."
+        return f"local-memory-bound. {capital(conflicts(result, line) or general)}."
     line = _costliest(result, ("issued", "simd_busy", "scalar_busy"))
     if resource == "scalar_unit":
         return f"bound by scalar instructions. The scalar unit is {busy}, and {_name(result, line)} issues the most."
-    divergent = line.lane_utilization is not None and line.lane_utilization < 0.75
+    divergent = line.lane_utilization is not None and line.lane_utilization < DIVERGENT
     lanes = f", with only {percent(line.lane_utilization or 0)} of its lanes active" if divergent else ""
     return f"arithmetic-bound. The SIMDs are {busy}, most of all with {_name(result, line)}{lanes}."
 
@@ -101,7 +102,7 @@ def _waiting(result: TimedResult, pipelined: bool) -> str:
     detail = diagnose(result, line) if diagnose else None
     few = f", with {occupancy.achieved:.0f} of {occupancy.capacity} wavefronts on a compute unit to hide it"
     general = f"it takes {share} of the issue slots, most of all on {_name(result, line)}"
-    return f"bound by {name}. {_capital(detail or general + few * (occupancy.achieved < occupancy.capacity / 2))}."
+    return f"bound by {name}. {capital(detail or general + few * (occupancy.achieved < occupancy.capacity / 2))}."
 
 
 def _costliest(result: TimedResult, causes: Collection[str]) -> TimedLine:
@@ -147,7 +148,3 @@ def _name(result: TimedResult, line: TimedLine) -> str:
     if line.file is None:
         return "code without line information"
     return f"line {line.line}" if len({each.file for each in result.lines} - {None}) == 1 else place(line)
-
-
-def _capital(text: str) -> str:
-    return text if ":" in text.split()[0] else text[0].upper() + text[1:]  # a file's name keeps its case

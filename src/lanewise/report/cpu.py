@@ -15,8 +15,9 @@ from lanewise.report.cpu_stack import (
     worst_stall,
 )
 from lanewise.report.guests import endings, stop_lines
+from lanewise.report.marks import ONE_ITERATION
 from lanewise.report.sampling import NOT_VALID
-from lanewise.report.words import counted, paragraphs, percent, printable, scaled, table
+from lanewise.report.words import counted, paragraphs, percent, printable, scaled, table, trimmed
 from lanewise.timing.cpu.result import TimedCpuResult
 
 _FUNCTIONS_SHOWN = 8
@@ -125,7 +126,7 @@ def _marks(result: TimedCpuResult) -> list[str]:
             printable(label),
             printable(loop.function),
             f"{loop.entries:,}",
-            f"x{1 + loop.added_instructions / max(loop.instructions, 1):,.2f}".rstrip("0").rstrip("."),
+            f"x{trimmed(1 + loop.added_instructions / max(loop.instructions, 1))}",
             f"{loop.added_cycles:,}",
             percent(loop.added_cycles * result.dispatch_width, busy_slots(result.slots)),
         )
@@ -138,5 +139,5 @@ def _marks(result: TimedCpuResult) -> list[str]:
         *table([("label", "function", "entries", "factor", "cycles added", "share"), *rows], "<<>>>>"),
     ]
     if any(loop.passes < 2 * loop.entries for loop in result.marks.values()):
-        lines.append("  One iteration has no interval to the next, so its fill was multiplied. Raise --sample-num.")
+        lines.append(ONE_ITERATION)
     return lines

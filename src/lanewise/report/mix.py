@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from lanewise.report.words import percent, place, printable, scaled, table
+from lanewise.report.words import paragraphs, percent, place, printable, scaled, table
 from lanewise.result import Result
 
 _OPCODES_SHOWN = 8
@@ -32,9 +32,10 @@ def mix_report(result: Result) -> str:
         (place(line), percent(line.wavefront_instructions, total), printable(line.source))
         for line in result.lines[:_LINES_SHOWN]
     ]
-    sections = {
-        "Instruction mix": table(kinds, "<>>"),
-        "Most frequent instructions": table(opcodes, "<>>"),
-        "Lines with the most instructions": table(lines, "<><"),
-    }
-    return "\n\n".join([heading, *("\n".join([title, *rows]) for title, rows in sections.items())])
+    sections = [
+        [heading],
+        ["Instruction mix", *table(kinds, "<>>")],
+        ["Most frequent instructions", *table(opcodes, "<>>")],
+        ["Lines with the most instructions", *table(lines, "<><")],
+    ]
+    return paragraphs(sections)

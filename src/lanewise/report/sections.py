@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from lanewise.report.words import percent, place, printable, table
+from lanewise.report.words import paragraphs, percent, place, printable, table
 from lanewise.result import TimedLine, TimedResult
 
 _LINES_SHOWN = 8
@@ -43,7 +43,7 @@ def timed_report(
         [f"Where the {result.issue_slots:,} issue slots went", *table(slots, "<>><")],
         [vocabulary.say("Costliest lines, by their share of the slots that had a wavefront"), *table(lines, "<><><")],
     ]
-    return "\n\n".join("\n".join(section) for section in sections)
+    return paragraphs(sections)
 
 
 def _line(line: TimedLine, charged: int, vocabulary: Vocabulary) -> tuple[str, ...]:

@@ -10,22 +10,18 @@ from lanewise.report.sections import Vocabulary, coalescing, lanes, line_total, 
 from lanewise.report.words import percent, printable, scaled
 from lanewise.result import TimedResult
 
+VOCABULARY = Vocabulary({cause: (cause.replace("_", " "), meaning) for cause, meaning in CAUSES.items()}, {})
 _CACHES = {"vector_l1": "vector L1", "scalar_l1": "scalar L1", "instruction_l1": "instruction L1", "l2": "L2"}
 _RESOURCES = {"simd": "SIMDs", "vector_l1": "L1", "l2": "L2", "dram": "DRAM"}
 
 
 def timing_report(result: TimedResult, machine: Machine) -> str:
-    causes = {cause: (_spaced(cause), meaning) for cause, meaning in CAUSES.items()}
     verdict = bottleneck(result) + ("" if result.values_valid else f"\n{NOT_VALID}")
-    report = timed_report(result, verdict, lambda: _figures(result, machine), Vocabulary(causes, {}))
+    report = timed_report(result, verdict, lambda: _figures(result, machine), VOCABULARY)
     if result.marks:
         report += f"\n\n{marks_report(result)}"
     is_usual = not (machine.has_own_hierarchy or machine.networks) and machine.memory.protocol == "write_through"
     return report if is_usual or not result.wavefront_instructions else f"{report}\n\n{memory_summary(result)}"
-
-
-def _spaced(name: str) -> str:
-    return name.replace("_", " ")
 
 
 def _figures(result: TimedResult, machine: Machine) -> list[tuple[str, str]]:
@@ -52,7 +48,7 @@ def _figures(result: TimedResult, machine: Machine) -> list[tuple[str, str]]:
         "DRAM": against_peak(result.dram_read_bytes + result.dram_written_bytes, result.peak_bytes_per_second, "B/s"),
         "Arithmetic": against_peak(result.flops, result.peak_flops_per_second, "FLOP/s"),
         "Busy": ", ".join(
-            f"{_RESOURCES.get(name, name if name in result.caches else _spaced(name))} {percent(busy.mean)}"
+            f"{_RESOURCES.get(name, name if name in result.caches else name.replace('_', ' '))} {percent(busy.mean)}"
             for name, busy in result.busy.items()
         ),
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lanewise.result import Line
+from lanewise.result import Line, MarkedLoop
 from lanewise.text import only_printable
 
 _SOURCE_WIDTH = 100
@@ -30,8 +30,18 @@ def scaled(value: float, unit: str) -> str:
     return f"{value / factor:.3g} {prefix}{unit}"
 
 
-def place(line: Line) -> str:
+def place(line: Line | MarkedLoop) -> str:
     return f"{printable(line.file.rsplit('/')[-1])}:{line.line}" if line.file else "(no line)"
+
+
+def trimmed(value: float) -> str:
+    """With at most two decimals."""
+    return f"{value:,.2f}".rstrip("0").rstrip(".")
+
+
+def capital(text: str) -> str:
+    """A file's name, as in k.cl:3, keeps its case."""
+    return text if ":" in text.split()[0] else text[0].upper() + text[1:]
 
 
 def table(rows: Sequence[Sequence[str]], alignment: str) -> list[str]:

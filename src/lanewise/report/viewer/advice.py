@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from lanewise.report.bottleneck import LOCAL_CAUSES, MEMORY_CAUSES, conflicts, scattered
+from lanewise.report.bottleneck import DIVERGENT, LOCAL_CAUSES, MEMORY_CAUSES, SATURATED, conflicts, scattered
+from lanewise.report.sections import line_total
 from lanewise.report.viewer.model import Advice
-from lanewise.report.words import percent
+from lanewise.report.words import capital, percent
 from lanewise.result import TimedLine, TimedResult
 
 _WORTH_IT = 0.08  # of the slots that had a wavefront
@@ -39,14 +40,14 @@ def _share(result: TimedResult, slots: dict[str, int], *causes: str) -> float:
 
 def _of_line(result: TimedResult, line: TimedLine) -> Weighed:
     def advice(finding: str, change: str) -> Advice:
-        return Advice(f"{finding[0].upper()}{finding[1:]}.", change, line.file, line.line)
+        return Advice(f"{capital(finding)}.", change, line.file, line.line)
 
     def load(name: str) -> float:
         return result.busy[name].busiest if name in result.busy else 0
 
     if finding := scattered(result, line):
         # Its waste makes every other access wait too.
-        wasted = (line.cache_lines - line.ideal_cache_lines) / sum(each.cache_lines for each in result.lines)
+        wasted = (line.cache_lines - line.ideal_cache_lines) / line_total(result, "cache_lines")
         change = "Let neighbouring work-items touch neighbouring addresses, or rearrange the data in local memory."
         yield wasted * _share(result, result.slots, *MEMORY_CAUSES), advice(finding, change)
     if finding := conflicts(result, line):
@@ -58,7 +59,7 @@ def _of_line(result: TimedResult, line: TimedLine) -> Weighed:
     if line.atomics and line.atomics * 2 > line.memory_instructions > 0:
         change = "Combine a work-group's updates in local memory first, and make one global atomic of them."
         yield _share(result, line.slots, *MEMORY_CAUSES), advice("this line waits for its global atomics", change)
-    if (lanes := line.lane_utilization) is not None and lanes < 0.75:
+    if (lanes := line.lane_utilization) is not None and lanes < DIVERGENT:
         change = "Give neighbouring work-items the same branches and trip counts, so that a wavefront stays together."
         finding = f"only {percent(lanes)} of the lanes are active in this line"
         yield (1 - lanes) * _share(result, line.slots, "issued", "simd_busy", "branch"), advice(finding, change)
@@ -72,7 +73,7 @@ def _of_line(result: TimedResult, line: TimedLine) -> Weighed:
 
 def _of_launch(result: TimedResult) -> Weighed:
     occupancy, busy = result.occupancy, {name: each.busiest for name, each in result.busy.items()}
-    is_saturated = max(busy.values()) >= 0.6
+    is_saturated = max(busy.values()) >= SATURATED
     waiting = _share(result, result.slots, *MEMORY_CAUSES, *LOCAL_CAUSES, "scalar_memory", "barrier")
 
     def at_most_of(field: str, finding: str, change: str) -> Advice:
@@ -82,7 +83,7 @@ def _of_launch(result: TimedResult) -> Weighed:
     if (idle := result.slots["no_wavefront"] / result.issue_slots) > 0.3:
         change = "Launch more work-groups, or share the work more evenly among them."
         yield idle, Advice(f"{percent(idle)} of the issue slots have no wavefront left to run.", change)
-    if busy.get("dispatcher", 0) > 0.6:
+    if busy.get("dispatcher", 0) >= SATURATED:
         yield busy["dispatcher"], Advice("Wavefronts end as fast as they start.", "Give each work-item more to do.")
     if occupancy.limit <= occupancy.capacity / 2 and occupancy.achieved > occupancy.limit / 2 and not is_saturated:
         finding = f"Only {occupancy.limit} of {occupancy.capacity} wavefronts fit, which is too few to hide the waits."
@@ -91,14 +92,12 @@ def _of_launch(result: TimedResult) -> Weighed:
         finding = f"Each work-item keeps {result.private_bytes:,} bytes of private variables in memory."
         change = "Index private arrays only with constants, so that they can stay in registers."
         yield _share(result, result.slots, *MEMORY_CAUSES) / 2, Advice(finding, change)
-    replays, accesses = (
-        sum(getattr(line, name) for line in result.lines) for name in ("replays", "local_instructions")
-    )
-    if busy.get("local_memory", 0) >= 0.6 and replays < accesses / 2:
+    replays, accesses = line_total(result, "replays"), line_total(result, "local_instructions")
+    if busy.get("local_memory", 0) >= SATURATED and replays < accesses / 2:
         finding = f"The banks of local memory are busy {percent(busy['local_memory'])} of the time, with few conflicts."
         change = "Reuse what is read: let each work-item compute several results in registers."
         yield busy["local_memory"], at_most_of("local_instructions", finding, change)
-    if busy.get("dram", 0) >= 0.6 and not any(scattered(result, line) for line in result.lines[:8]):
+    if busy.get("dram", 0) >= SATURATED and not any(scattered(result, line) for line in result.lines[:8]):
         finding = f"DRAM is busy {percent(busy['dram'])} of the time, and the accesses are coalesced."
         change = "Only moving fewer bytes will help: use narrower types, or join this kernel to the next."
         yield busy["dram"], at_most_of("cache_lines", finding, change)

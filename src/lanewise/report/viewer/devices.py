@@ -10,7 +10,7 @@ from lanewise.report.devices import verdict
 from lanewise.report.overlap import overlap_sentence, spelled
 from lanewise.report.viewer.kernels import profile_of
 from lanewise.report.viewer.model import Bar, Bars, Figure, Profile, Run, duration
-from lanewise.report.words import percent, scaled
+from lanewise.report.words import capital, percent, scaled
 from lanewise.result import TimedResult, TimedSharedResult
 
 
@@ -25,7 +25,7 @@ def profiles_of(result: TimedResult, launches: int = 1, listing: Listing | None 
     if result.device == "cpu":
         return [replace(on_cpu, problems=profile.problems, notes=profile.notes)]
     headline, _, rest = verdict(result).partition("; ")
-    said = f"{headline}. {rest[0].upper()}{rest[1:]}" if rest else headline
+    said = f"{headline}. {capital(rest)}" if rest else headline
     copies = Figure("Copies", scaled(result.copies.bytes, "B"), duration(result.copies.simulated_seconds))
     fused = replace(
         profile,

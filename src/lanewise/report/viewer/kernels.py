@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from lanewise.counters import CAUSES, LIMITERS, CacheCounters
+from lanewise.counters import LIMITERS, CacheCounters
 from lanewise.recording import Listing
-from lanewise.report import mini
+from lanewise.report import mini, timing
 from lanewise.report.bottleneck import bottleneck
 from lanewise.report.sampling import NOT_VALID, plus_or_minus, sampling_figures
-from lanewise.report.sections import Vocabulary, line_total
+from lanewise.report.sections import line_total
 from lanewise.report.stop import problems
 from lanewise.report.viewer.advice import advice_for
 from lanewise.report.viewer.model import Advice, Cause, Figure, Part, Profile, Roofline, duration
@@ -29,13 +29,15 @@ _RESOURCES = {"simd": "SIMDs", "dram": "DRAM", "l2": "L2", "local_memory": "loca
 _RESOURCES |= {f"{kind}_l1": f"{kind} L1" for kind in ("vector", "scalar", "instruction")}
 _RESOURCES |= {"scalar_unit": "scalar unit", "vector_memory": "vector memory unit"}
 _MINI_RESOURCES = {"simd": "issue stage", "local_memory": "shared memory banks", "vector_memory": "memory pipe"}
-_MINI_WORDS = {**mini.VOCABULARY.words, "work-group": "CTA", "work-item": "thread", "local array": "shared array"}
+_MINI_VOCABULARY = mini.VOCABULARY._replace(
+    words={**mini.VOCABULARY.words, "work-group": "CTA", "work-item": "thread", "local array": "shared array"}
+)
 
 
 def profile_of(result: TimedResult, launches: int = 1, listing: Listing | None = None) -> Profile:
     is_mini = not result.peak_flops_per_second  # It has no floating point.
-    causes = mini.CAUSES if is_mini else {key: (key.replace("_", " "), meaning) for key, meaning in CAUSES.items()}
-    say = Vocabulary(causes, _MINI_WORDS if is_mini else {}).say
+    vocabulary = _MINI_VOCABULARY if is_mini else timing.VOCABULARY
+    causes, say = vocabulary.causes, vocabulary.say
     resources = _MINI_RESOURCES if is_mini else _RESOURCES
     whole, group = (
         " \N{MULTIPLICATION SIGN} ".join(f"{extent:,}" for extent in size[: 1 + _last_used(result.global_size)])
