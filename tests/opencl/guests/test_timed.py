@@ -8,16 +8,11 @@ import pytest
 from lanewise.machines.loading import machine_from_table
 from lanewise.machines.printing import to_toml
 from tests.coherence.hierarchies import random_table
+from tests.documents import without_host_time
 from tests.opencl.guests.expected import EVERYTHING, output_of
 
 TIME = "time --fast-forward parts"
 LINES = 2048 // 64  # of a buffer of host.c
-
-
-def without_host_seconds(value):
-    if isinstance(value, dict):
-        return {key: without_host_seconds(each) for key, each in value.items() if key != "host_seconds"}
-    return list(map(without_host_seconds, value)) if isinstance(value, list) else value
 
 
 def test_the_host_a_transfer_and_a_kernel_run_at_once_on_one_clock(on_cpu, tmp_path):
@@ -51,7 +46,7 @@ def test_a_kernel_with_its_own_memory_takes_as_long_as_for_a_native_host(on_cpu,
     simulated = on_cpu(f"{TIME} {steady}", "repeats").json
     command("time", steady, "--json", tmp_path / "native.json", "--", host, "repeats")
     native = json.loads((tmp_path / "native.json").read_text())
-    assert without_host_seconds(simulated["launches"]) == without_host_seconds(native["launches"])
+    assert without_host_time(simulated["launches"]) == without_host_time(native["launches"])
 
 
 def test_the_gpu_of_an_apu_takes_a_mapped_buffer_from_the_hosts_caches(on_cpu):
@@ -75,7 +70,7 @@ def test_a_gain_from_fusing_says_if_only_the_fused_launch_had_the_hosts_lines(on
 def test_runs_repeat(on_cpu):
     first, second = (on_cpu(f"{TIME} --machine apu", "callbacks threads") for _ in range(2))
     assert (first.status, first.out) == (0, output_of("callbacks threads"))
-    assert without_host_seconds(first.json) == without_host_seconds(second.json)
+    assert without_host_time(first.json) == without_host_time(second.json)
 
 
 @pytest.mark.thorough

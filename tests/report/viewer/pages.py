@@ -72,12 +72,6 @@ def accesses_of(memory):
     return [dict(zip(fields, words[at : at + 8], strict=True)) for at in range(0, len(words), 8)]
 
 
-def without_host_time(document):
-    if isinstance(document, dict):
-        return {key: without_host_time(value) for key, value in document.items() if key != "host_seconds"}
-    return list(map(without_host_time, document)) if isinstance(document, list) else document
-
-
 def show(tab, view):
     tab.click(f'[role=tab]:text-is("{view}")')
     assert not re.search(r"NaN|undefined|Infinity|\[object", tab.inner_html("main"))

@@ -10,16 +10,8 @@ import pytest
 from lanewise import mini
 from lanewise.timing.recorder import recorder
 from lanewise.timing.recorder.series import Gauges
-from tests.report.viewer.pages import (
-    COHERENT,
-    EXAMPLES,
-    MINI,
-    SMALL,
-    accesses_of,
-    rows_of,
-    sim_file,
-    without_host_time,
-)
+from tests.documents import without_host_time
+from tests.report.viewer.pages import COHERENT, EXAMPLES, MINI, SMALL, accesses_of, rows_of, sim_file
 
 thorough = pytest.mark.thorough
 
