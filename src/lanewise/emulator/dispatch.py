@@ -60,6 +60,7 @@ class Dispatch:
         self.parameter_names = parameter_names  # by the address that each points to
         self.observers: list[Observer] = []
         self.fetch_shifts: Mapping[int, int] = {}  # by index, what timing adds to an instruction's address
+        self.hidden: Sequence[int] = ()  # the indexes of ALU instructions that run, but that timing passes over
         self.kernel = executable.kernel
         self.instructions = executable.instructions
         self.entry = executable.entry

@@ -111,7 +111,7 @@ class MarkedLaunch:
             mappings = map(memory.mappings.get, {address >> 32 for address in dispatch.parameter_names})
             self._buffers = [each.array for each in mappings if each and each.array.flags.writeable]
             self._initial = [array.copy() for array in self._buffers]
-            dispatch.fetch_shifts = self._twins(dispatch).fetch_shifts
+            self._twins(dispatch).disguise(dispatch)
             yield dispatch
 
     def scaled(self, dispatch: Dispatch, sample: Counters) -> dict[str, Any]:
@@ -187,7 +187,7 @@ class MarkedLaunch:
         gpu = Gpu(self._device.machine)
         gpu.clock.now = start
         with self._again(self._loaded(self._purpose, cuts)) as dispatch:
-            dispatch.fetch_shifts = self._twins(dispatch).fetch_shifts
+            self._twins(dispatch).disguise(dispatch)
             end, counters = gpu.run(dispatch, self._limits, self._device.progress)
             self._give_up_if(stops.halt_of(end))
         return dispatch, counters

@@ -104,6 +104,8 @@ class Launch:
                 zip(dispatch.instructions, self.ledger.accounts, strict=True)
             )
         ]
+        for index in dispatch.hidden:
+            code[index].is_hidden = True
         local = gpu.local_memory
         return Kernel(
             code,

@@ -42,6 +42,7 @@ class Step:
         self.index: i64 = index
         self.line: i64 = line  # the address of the cache line that it is fetched from
         self.account = account
+        self.is_hidden = False  # see Dispatch.hidden
         self.kind: i64 = list(KINDS).index(KIND_OF[instruction.timing])
         self.writes_memory = instruction.data_words > 0
         self.unit: i64 = NO_UNIT

@@ -115,14 +115,14 @@ class Wavefront(Member):
             return
         else:
             self._act(step, now)
-        index = kernel.trace[self.cursor]
-        if index < 0:
-            index = ~index
-            self.cursor = PENDING
-        if index != step.index + 1:
+        following = self._read_step()
+        if following.index != step.index + 1:
             self._earliest += kernel.taken_cycles
             self._line_since = now
-        self._go_to(kernel.steps[index], now)
+        while following.is_hidden and self.cursor != PENDING:
+            self.cursor += RECORD_WORDS
+            following = self._read_step()
+        self._go_to(following, now)
 
     def resume(self, cycle: i64) -> None:
         if self.ready_at == NEVER:
@@ -138,6 +138,13 @@ class Wavefront(Member):
 
     def describe(self) -> str:
         return f"wavefront {self.number}, at instruction {self.step.index}: {list(CAUSES.values())[self.cause]}"
+
+    def _read_step(self) -> Step:
+        index = self._kernel.trace[self.cursor]
+        if index < 0:
+            index = ~index
+            self.cursor = PENDING
+        return self._kernel.steps[index]
 
     def _hold(self, until: i64, cause: i64, culprit: Step) -> None:
         self._earliest = until
