@@ -36,6 +36,12 @@ def test_the_readme_lists_every_page():
     assert sorted(listed) == sorted(page.name for page in ROOT.glob("docs/*.md"))
 
 
+def test_the_readmes_report_is_what_its_command_prints(command):
+    quoted = PAGES[0].read_text().partition("the report follows:")[2].partition("\nAdd ")[0]
+    printed = command("time", ROOT / "examples/sgemm.sim").err.splitlines()
+    assert [line[4:] for line in quoted.splitlines() if line[4:] not in printed] == ["  ..."]
+
+
 def test_the_python_manual_runs():
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
     names = {}
