@@ -130,7 +130,7 @@ class Memory(Struct):
     networks: dict[str, Network]
     states: list[str]
     sharers: list[str]
-    kinds: list[tuple[str, bool]]  # and whether it is answered
+    kinds: list[str]
     accesses: list[int | None]
     load: Series  # in the charts "ports", "channels" and one for each network
 

@@ -74,7 +74,7 @@ def test_its_accesses_and_lines_agree_with_the_caches_counters(make, sim):
     made = make("time", sim, *SMALL)
     (launch,), (memory,) = made.json["launches"], made.data["window"]["memories"]
     modules = memory["modules"]
-    reads = [each for each in accesses_of(memory) if memory["kinds"][each["kind"]][0] == "read"]
+    reads = [each for each in accesses_of(memory) if memory["kinds"][each["kind"]] == "read"]
     assert all(each["sent"] <= each["arrived"] <= each["answered"] <= each["home"] for each in reads)
     assert 64 * sum(modules[each["receiver"]]["name"] == "dram" for each in reads) == launch["dram_read_bytes"]
     for number, module in enumerate(modules):

@@ -11,10 +11,10 @@ from lanewise.timing.memory.terminals import Switchboard
 from lanewise.timing.ports import COHERENCE, Message, Port
 
 KINDS: Final = [
-    *[(name, True) for name in ("read", "coherent read", "write", "atomic", "get_s", "get_m", "get_any", "get_n")],
-    *[(name, False) for name in protocol.EVENTS[protocol.INVALIDATE :]],
+    *("read", "coherent read", "write", "atomic", "get_s", "get_m", "get_any", "get_n"),
+    *protocol.EVENTS[protocol.INVALIDATE :],
 ]
-"""A message's kind, or after those a packet's event. With each is whether it is answered."""
+"""A message's kind, or after those a packet's event."""
 
 WORDS: Final = 8  # of an access
 _FIRST_UNANSWERED: Final = 8

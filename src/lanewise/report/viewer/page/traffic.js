@@ -12,10 +12,8 @@ class Traffic {
     const rows = memory.accesses,
       cycle = at => (rows[at] == null ? Infinity : start + rows[at]);
     for (let at = 0; at < rows.length; at += 8) {
-      const [kind, isAnswered] = memory.kinds[rows[at]];
       this._accesses.push({
-        kind,
-        isAnswered,
+        kind: memory.kinds[rows[at]],
         address: rows[at + 1],
         sender: rows[at + 2],
         receiver: rows[at + 3],
@@ -28,7 +26,7 @@ class Traffic {
     this._accesses.sort((one, other) => one.sent - other.sent);
   }
 
-  /** The oldest first. `stage` is "sent", "arrived" or "answered", and `progress` is the share of its way that is done. */
+  /** The oldest first. `stage` is "sent", "arrived" or "answered", and `progress` the share of its way that is done. */
   inFlight(cycle) {
     return this._accesses
       .filter(access => access.sent <= cycle && cycle < access.home)
