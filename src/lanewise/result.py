@@ -180,8 +180,9 @@ class TimedSharedResult(TimedResult, frozen=True, kw_only=True):
     gpu_seconds: float  # until the GPU had finished its last work-group
     cpu: TimedCpuPart
     copies: Copies
+    link_atomics: int = 0  # of the CPU, which crossed the link to the GPU's memory
     alone: dict[str, Alone] = field(default_factory=dict)  # by side, if a fused launch was compared
-    warmed_by_host: bool = False  # whether a host shared its buffers' cache lines, which no side `alone` had
+    warmed_by_host: bool = False  # whether a host shared its buffers' cache lines
 
 
 class SimulationError(LanewiseError):

@@ -9,6 +9,7 @@ from lanewise.counters import (
     CacheCounters,
     ChannelCounters,
     ComputeUnitCounters,
+    InstructionCounters,
     LinkCounters,
     NetworkCounters,
     NodeCounters,
@@ -43,6 +44,7 @@ _SUMS: dict[type, tuple[str, ...]] = {
     **{kind: kind.__struct_fields__ for kind in (CpuPart, TimedCpuPart, Copies, Alone)},
     CpuLine: ("instructions", "slots"),
     MarkedLoop: MarkedLoop.__struct_fields__[2:],
+    InstructionCounters: InstructionCounters.__struct_fields__,
     CacheCounters: CacheCounters.__struct_fields__,
     ChannelCounters: ChannelCounters.__struct_fields__[1:],
     NetworkCounters: NetworkCounters.__struct_fields__[1:],
@@ -51,7 +53,10 @@ _SUMS: dict[type, tuple[str, ...]] = {
     ComputeUnitCounters: ComputeUnitCounters.__struct_fields__,
 }
 _SUMS[SharedResult] = (*_SUMS[Result], "gpu_work_groups", "cpu")
-_SUMS[TimedSharedResult] = (*_SUMS[TimedResult], "gpu_work_groups", "gpu_seconds", "cpu", "copies", "alone")
+_SUMS[TimedSharedResult] = (
+    *_SUMS[TimedResult],
+    *("gpu_work_groups", "gpu_seconds", "cpu", "copies", "link_atomics", "alone"),
+)
 
 Summed = TypeVar("Summed", bound=Struct)
 

@@ -1,6 +1,7 @@
 """What launches on the CPU and the fused device cost, from first principles."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,10 @@ import pytest
 
 import lanewise
 from lanewise import simfile
+from lanewise.launch import NDRange, Pointer
+from lanewise.limits import Limits
 from lanewise.machines import load_machine
+from lanewise.system.device import Device
 
 ROOT = Path(__file__).parents[2]
 SOURCE = """
@@ -68,6 +72,31 @@ def test_fusing_adds_the_speeds_of_the_sides_as_they_are_measured_alone(chain):
     assert 1 / fused.simulated_seconds == pytest.approx(sum(1 / seconds for seconds in alone.values()), rel=0.1)
 
 
+@pytest.fixture
+def last_of(kernels):
+    """The last of some launches that copy one buffer to another, each on the device that is named for it."""
+
+    def last_of(machine, *names):
+        steady = ("memories.dram",) if machine == "apu" else ("memory", "cpu.memory")  # without a clock of their own
+        settings = STATIC | {f"{memory}.dram.standard": "fixed" for memory in steady}
+        kernel, ndrange = kernels["copy"], NDRange((8192, 1, 1), (256, 1, 1))
+        with closing(Device(load_machine(machine, settings), Limits())) as device:
+            buffers = [Pointer(device.memory.map(np.zeros(8192, np.int32), name, writable=True)) for name in "ab"]
+            return [device.time(kernel, ndrange, buffers, name, compares=True) for name in names][-1]
+
+    return last_of
+
+
+@pytest.mark.parametrize("machine", ["apu", "discrete"])
+@pytest.mark.parametrize("earlier", ["gpu", "cpu", "fused"])
+def test_a_side_alone_takes_as_long_as_on_its_own_device_after_the_same_launches(last_of, machine, earlier):
+    alone = last_of(machine, earlier, "fused").alone
+    for side in ("gpu", "cpu"):
+        own = last_of(machine, side if earlier == "fused" else earlier, side)
+        # Its branch predictors have missed the earlier launch, which costs a few wrong guesses.
+        assert alone[side].simulated_seconds == pytest.approx(own.simulated_seconds, abs=100e-9)
+
+
 def test_the_comparison_leaves_the_buffers_alone_and_gives_up_on_a_side_that_never_ends(kernels):
     here, settings = np.zeros(1, np.int32), STATIC | {"cpu.cores": 1, "fused.cpu_share": 0.25}
     result = lanewise.time(kernels["meet"], 4, 1, here, device="fused", machine="apu", settings=settings)
@@ -87,6 +116,18 @@ def test_separate_memories_cost_a_copy_of_all_buffers_and_of_the_written_ones_ba
     assert (fast.copies.bytes, fast.copies.simulated_seconds) == (3 * 4096, pytest.approx(3 * (10e-6 + 4096e-9)))
     assert slow.simulated_seconds - fast.simulated_seconds == pytest.approx(3 * 10e-6, rel=0.02)
     assert copy("apu").copies.bytes == 0
+
+
+def test_with_separate_memories_each_atomic_of_a_core_waits_for_the_link(kernels):
+    def count(nanoseconds, machine="discrete", device="fused"):
+        settings = STATIC | {"cpu.cores": 2, "host_link.atomic_ns": nanoseconds}
+        counter, options = np.zeros(1, np.int32), {"device": device, "machine": machine, "compare": False}
+        return lanewise.time(kernels["count"], 128, 8, counter, settings=settings, **options)
+
+    near, far = count(1000), count(3000)
+    assert near.link_atomics == 64
+    assert far.simulated_seconds - near.simulated_seconds == pytest.approx(64 / 2 * 2e-6, rel=0.02)
+    assert count(1000, "apu").link_atomics == count(1000, device="cpu").link_atomics == 0
 
 
 def test_a_counter_moves_between_the_caches_of_both_sides_only_when_both_use_it(kernels):

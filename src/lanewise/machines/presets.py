@@ -142,7 +142,7 @@ _TAHITI: Sourced = {
     ),
     # About three quarters of the 15.75 GB/s that 16 lanes of PCIe 3.0 signal at.
     **_section("host_link", gigabytes_per_second=(12.0, ASSUMED), latency_ns=(10_000.0, ASSUMED)),
-    "host_link.zero_copy": (False, ASSUMED),
+    **_section("host_link", zero_copy=(False, ASSUMED), atomic_ns=(1000.0, ASSUMED)),
     **_section("fused", split=("dynamic", ASSUMED), cpu_share=(0.5, ASSUMED)),
     **{key: (value, ASSUMED) for key, value in DESKTOP_CPU.items()},
 }

@@ -127,6 +127,7 @@ class HostLink(Struct, frozen=True):
     gigabytes_per_second: Annotated[float, Number("bandwidth between host and device, one way", 0.001, 100_000)]
     latency_ns: Annotated[float, Number("time that each transfer takes besides", 0, 10_000_000)]
     zero_copy: Annotated[bool, Flag("whether both use the same memory, so that nothing crosses the link")]
+    atomic_ns: Annotated[float, Number("time for a core's atomic to reach the GPU's memory and return", 0, 10_000_000)]
 
     def seconds(self, size: int) -> float:
         """What one transfer takes."""

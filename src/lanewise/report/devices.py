@@ -20,7 +20,6 @@ from lanewise.result import Alone, SharedResult, TimedCpuPart, TimedSharedResult
 
 _LINES_SHOWN = 6
 _ALIKE = 0.02  # a smaller gain or loss is none
-_UNEVEN = " The sides alone had none of the host's data in their caches: for a fair figure, time it with --device gpu."
 
 
 def shared_report(result: SharedResult) -> str:
@@ -44,7 +43,7 @@ def verdict(result: TimedSharedResult) -> str:
     word = "gains" if ratio > 1 + _ALIKE else "loses" if ratio < 1 - _ALIKE else "gains nothing"
     rival = "either side" if best.unfinished else f"the {side.upper()}"
     speed = f"{'over ' * bool(best.unfinished)}{ratio:.2f}x"
-    return f"fusing {word}, at {speed} the speed of {rival} alone; {_share(result)}{_UNEVEN * result.warmed_by_host}"
+    return f"fusing {word}, at {speed} the speed of {rival} alone; {_share(result)}"
 
 
 def timed_shared_report(result: TimedSharedResult, machine: Machine) -> str:
@@ -125,6 +124,9 @@ def _figures(result: TimedSharedResult, machine: Machine) -> Iterator[tuple[str,
     if result.copies.bytes:
         took = scaled(result.copies.simulated_seconds, "s")
         yield "Copies", f"{scaled(result.copies.bytes, 'B')} to the CPU's memory and back, in {took}"
+    if result.link_atomics:
+        each = scaled(machine.host_link.atomic_ns / 1e9, "s")
+        yield "Atomics", f"{result.link_atomics:,} of the CPU's crossed the link to the GPU's memory, in {each} each"
     if not result.wavefront_instructions:
         yield from sampling_figures(result)
 

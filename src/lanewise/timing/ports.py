@@ -25,8 +25,7 @@ class Message(Event):
         self.address: i64 = 0
         self.parts: i64 = WHOLE_LINE  # which sixteenths of the line it is about
         self.passes: i64 = 1  # for an atomic, the operations that must follow one another
-        self.source: i64 = 0  # the sender's place on its network
-        self.destination: i64 = 0  # the receiver's
+        self.destination: i64 = 0  # the receiver's place on its network
         self.size: i64 = 0  # bytes on a network
         self.sender: i64 = 0  # the number of its terminal, or 0 for a core
         self.receiver: i64 = 0

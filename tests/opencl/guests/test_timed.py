@@ -60,11 +60,15 @@ def test_the_gpu_of_an_apu_takes_a_mapped_buffer_from_the_hosts_caches(on_cpu):
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize(("machine", "is_uneven"), [("apu", True), ("discrete", False)])
-def test_a_gain_from_fusing_says_if_only_the_fused_launch_had_the_hosts_lines(on_cpu, machine, is_uneven):
-    done = on_cpu(f"{TIME} --machine {machine} --device fused", "hands")
-    assert "the speed of" in done.err
-    assert ("none of the host's data" in done.err) == done.json["kernels"][0]["warmed_by_host"] == is_uneven
+def test_each_side_alone_finds_the_lines_that_the_host_has_left(on_cpu):
+    machine = "--machine apu --set memories.dram.dram.standard=fixed --set fused.split=static"
+    fused, gpu, cpu = (
+        on_cpu(f"{TIME} {machine} --device {device}", "hands").json["kernels"][0] for device in ("fused", "gpu", "cpu")
+    )
+    assert fused["warmed_by_host"]
+    for side, own in (("gpu", gpu), ("cpu", cpu)):
+        # On a device of its own, the launch shares a core with the host's last calls.
+        assert fused["alone"][side]["simulated_seconds"] == pytest.approx(own["simulated_seconds"], abs=150e-9)
 
 
 def test_runs_repeat(on_cpu):

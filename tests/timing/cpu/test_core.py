@@ -3,6 +3,9 @@
 import pytest
 from pytest import approx
 
+from lanewise.cpu_counters import CPU_CAUSES
+from lanewise.isa.x86 import uops
+from lanewise.timing.cpu import steps
 from lanewise.timing.cpu.passages import NOT_REACHED, follow
 from tests.timing.cpu.cores import cpu_after, loop, steady
 
@@ -11,6 +14,13 @@ WIDE = {
     **{f"pipeline.{stage}_width": 8 for stage in ("decode", "dispatch", "issue", "commit")},
     **{"pipeline.fetch_bytes": 64, "queues.fetch_bytes": 256, "units.int_add.count": 8},
 }
+
+
+def test_the_constants_of_compiled_code_are_those_of_the_tables():
+    expected = {each.name: each for each in (*uops.Flow, *uops.Kind) if each.name in vars(steps)}
+    expected |= {"KINDS": len(uops.Kind), "FIRST_X87": uops.FIRST_X87, "CAUSES": len(CPU_CAUSES)}
+    expected |= {"LOAD_HIT" if cause == "load" else cause.upper(): place for place, cause in enumerate(CPU_CAUSES)}
+    assert {name: getattr(steps, name) for name in expected} == expected
 
 
 @pytest.mark.parametrize(

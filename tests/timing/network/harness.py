@@ -38,7 +38,7 @@ class Rig:
 
     def send(self, source, destination, size=64, cycle=0):
         probe = Probe()
-        probe.source, probe.destination, probe.size = source, destination, size
+        probe.sender, probe.destination, probe.size = source, destination, size
         self.network.entry(source).send(probe, cycle)
         return probe
 

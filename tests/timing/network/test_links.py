@@ -133,7 +133,7 @@ def test_inputs_take_turns_at_a_busy_output():
     rig = Rig(4, topology="ring 1", output_buffer_bytes=64, bytes_per_cycle=16)
     for source in (1, 2, 3) * 20:
         rig.send(source, 0)
-    sources = [probe.source for probe in rig.run().received(0)]
+    sources = [probe.sender for probe in rig.run().received(0)]
     assert all(set(sources[first : first + 3]) == {1, 2, 3} for first in range(0, 60, 3))
 
 
@@ -192,6 +192,6 @@ def test_every_message_arrives_once_and_in_the_order_of_its_pair(shape, values, 
     rig.run()
     for node in range(6):
         expected = [probe for probe in sent if probe.destination == node]
-        assert sorted(rig.received(node), key=lambda probe: probe.source) == sorted(
-            expected, key=lambda probe: probe.source
+        assert sorted(rig.received(node), key=lambda probe: probe.sender) == sorted(
+            expected, key=lambda probe: probe.sender
         )

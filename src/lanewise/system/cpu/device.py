@@ -81,12 +81,11 @@ class CpuDevice:
     def time(
         self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], name: DeviceName, compares: bool
     ) -> TimedSharedResult:
-        from lanewise.system.cpu.alone import Snapshot
-
         device, loaded, program = self._device, self._load(kernel, ndrange), self._programs.load(kernel.program)
         pair, first_cycle = self._timed_pair(), device.recorder.cycle + 1 if device.recorder else 0
         with loaded.launched(ndrange, arguments, device.print_to) as dispatch, blaming([self._machine.fused.split]):
-            before, started = Snapshot(dispatch) if compares and name == "fused" else None, perf_counter()
+            before = self._prepare_to_compare(pair, dispatch) if compares and name == "fused" else None
+            started = perf_counter()
             deal = partial(self._dealer, name, ndrange=ndrange)
             ran = pair.run(dispatch, program, deal, device.limits, device.progress)
             halted = None if ran.stopped_on_cpu else halt_of(ran.end)
@@ -99,12 +98,13 @@ class CpuDevice:
                 gpu_seconds=ran.gpu_seconds,
                 cpu=ran.cpu,
                 copies=ran.copies,
+                link_atomics=ran.link_atomics,
                 warmed_by_host=pair.board.has_host and self._machine.host_link.zero_copy,
             )
             if recorder := device.recorder:
                 recorder.listings.add(identity_of(kernel, name), dispatch, ran.counters, VECTOR_KINDS)
                 _add_spans(recorder.timeline, result, (first_cycle, recorder.cycle))
-            return self._compared(result, dispatch, program, before) if before and not result.stop else result
+            return self._compared(result, pair, dispatch, program, before) if before and not result.stop else result
 
     def _timed_pair(self) -> "TimedPair":
         from lanewise.system.cpu.timed import TimedPair
@@ -117,14 +117,25 @@ class CpuDevice:
         self._timed = self._timed or (TimedPair(board) if board else TimedPair.beside(gpu))
         return self._timed
 
-    def _compared(
-        self, result: TimedSharedResult, dispatch: Dispatch, program: LoadedProgram, before: "Snapshot"
-    ) -> TimedSharedResult:
-        from lanewise.system.cpu.alone import Comparison
+    def _prepare_to_compare(self, pair: "TimedPair", dispatch: Dispatch) -> "Snapshot":
+        from lanewise.system.cpu.alone import Comparison, Snapshot
 
-        self._comparison = comparison = self._comparison or Comparison(self._machine)
+        self._comparison = self._comparison or Comparison(self._machine)
+        self._comparison.prepare(pair)
+        return Snapshot(dispatch)
+
+    def _compared(
+        self,
+        result: TimedSharedResult,
+        pair: "TimedPair",
+        dispatch: Dispatch,
+        program: LoadedProgram,
+        before: "Snapshot",
+    ) -> TimedSharedResult:
+        comparison, device = self._comparison, self._device
+        assert comparison
         try:
-            alone = comparison.run(dispatch, program, before, result.cycles, self._device.limits, self._device.progress)
+            alone = comparison.run(pair.board, dispatch, program, before, result.cycles, device.limits, device.progress)
         except KeyboardInterrupt:
             comparison.close()
             message = f"kernel {result.kernel}: interrupted while it was timed on one side alone."

@@ -18,6 +18,7 @@ from lanewise.system.cpu.programs import LoadedProgram
 from lanewise.system.cpu.splits import Dealer, GpuQueue
 from lanewise.system.stops import OUTCOMES
 from lanewise.timing.cpu.readings import between
+from lanewise.timing.cpu.steps import GPU_ADDRESSES_END
 from lanewise.timing.gpu.device import Gpu, Outcome
 from lanewise.timing.gpu.launch import Launch
 from lanewise.timing.launch import Ended, Status, ending_of
@@ -25,7 +26,7 @@ from lanewise.timing.memory.readings import Readings
 from lanewise.timing.policies import blaming
 
 NO_LINE = "(no line)"
-_GPU_ADDRESSES = 1 << 32, 1 << 48
+_FIRST_BUFFER = 1 << 32  # Below it lie the threads' own code and stacks.
 
 
 class Ran(NamedTuple):
@@ -34,14 +35,15 @@ class Ran(NamedTuple):
     gpu_seconds: float
     cpu: TimedCpuPart
     copies: Copies
+    link_atomics: int
     stopped_on_cpu: dict[str, Any]  # the fields of a result that say so
 
 
 class TimedPair:
     def __init__(self, board: Board) -> None:
         self.board, self.pool = board, Pool(board.linux)
-        first, end = _GPU_ADDRESSES
-        board.cpu.spaces.share(self.pool.process.image.id, first, end - first, first)
+        self.image = self.pool.process.image
+        board.cpu.spaces.share(self.image.id, _FIRST_BUFFER, GPU_ADDRESSES_END - _FIRST_BUFFER, _FIRST_BUFFER)
         self._lines = Lines(board.cpu, self.pool)
 
     @classmethod
@@ -51,6 +53,11 @@ class TimedPair:
         board = Board(gpu, linux_for(gpu.machine), has_host=False)
         board.cpu.start()
         return cls(board)
+
+    def place_like(self, other: "TimedPair") -> None:
+        """Its threads' own memory then has the same cache lines as that of the other's."""
+        place = other.board.cpu.spaces.translator(other.image).program.place_of(0)
+        self.board.cpu.spaces.share(self.image.id, 0, _FIRST_BUFFER, place)
 
     def run(
         self,
@@ -71,11 +78,14 @@ class TimedPair:
                 stopped = {}
                 if status != "finished" and not job.is_on_gpu:
                     stopped = stops.stopped(job, OUTCOMES[status], limits, end.waiting)
-            return Ran(end, launch.counters(), sides.gpu_seconds, cpu, sides.copies, stopped)
+            return Ran(end, launch.counters(), sides.gpu_seconds, cpu, sides.copies, sides.link_atomics, stopped)
 
 
 class _Sides:
-    """One launch. Where the two have separate memories, the buffers are in the GPU's, and the CPU works on copies."""
+    """One launch. Where the two have separate memories, the buffers are in the GPU's, and the CPU works on copies.
+
+    A copy will not do for an atomic, which both sides must see. So each of the CPU's goes to the GPU's memory and back.
+    """
 
     def __init__(self, board: Board, launch: Launch, job: Job, limits: Limits, progress: Progress | None) -> None:
         self._board, self._job, self._queue = board, job, launch.dispatcher
@@ -83,6 +93,7 @@ class _Sides:
         self._slices = board.slices(limits, job.reporter(progress))
         self._first_cycle = self._last_cycle = board.cpu.time.now
         self._caches_before = self._caches()
+        self._atomics_before = self._link_atomics()
         self._gpu_ended: float | None = None
         self.copies = Copies(0, 0.0)
         job.on_change = self._changed
@@ -91,9 +102,15 @@ class _Sides:
     def gpu_seconds(self) -> float:
         return self._board.seconds_since(self._start) if self._gpu_ended is None else self._gpu_ended
 
+    @property
+    def link_atomics(self) -> int:
+        return self._link_atomics() - self._atomics_before
+
     def run(self) -> Status:
         board, job, machine = self._board, self._job, self._board.gpu.machine
         are_apart = self._queue.groups > 0 and not machine.host_link.zero_copy
+        link_cycles = max(round(machine.host_link.atomic_ns * machine.cpu.clock_mhz / 1000), 1)
+        board.cpu.spaces.translator(job.pool.process.image).link_cycles = link_cycles if are_apart else 0
         if are_apart:  # The GPU need not wait for this, and may finish first.
             self._copy([each.array.nbytes for each in memory.buffers_of(job.dispatch)], self._is_done)
         if not self._is_done():
@@ -146,6 +163,9 @@ class _Sides:
         seconds = sum(map(board.gpu.machine.host_link.seconds, sizes))
         self.copies = Copies(self.copies.bytes + sum(sizes), self.copies.simulated_seconds + seconds)
         self._slices.until(is_needless, board.clock.now + board.cycles_in(seconds))
+
+    def _link_atomics(self) -> int:
+        return sum(int(seat.hardware.issuer.link_atomics) for seat in self._board.cpu.placement.seats.values())
 
     def _caches(self) -> dict[str, CacheCounters]:
         board = self._board

@@ -8,7 +8,7 @@ from mypy_extensions import i64
 from lanewise.machines.cpu import Pipeline
 from lanewise.timing.clock import NEVER
 from lanewise.timing.cpu.accesses import NO_ACCESS, CachePort, Stores
-from lanewise.timing.cpu.steps import LOAD, PREFETCH
+from lanewise.timing.cpu.steps import GPU_ADDRESSES_END, LOAD, PREFETCH
 from lanewise.timing.cpu.window import Pool, Unit, Uop, Window
 from lanewise.timing.ports import ATOMIC, READ
 
@@ -21,6 +21,8 @@ class Issuer:
         self.window: Final = window
         self.port: Final = port
         self.forwarded: i64 = 0
+        self.link_cycles: i64 = 0  # as the running thread's translator has them
+        self.link_atomics: i64 = 0
         self._units: Final = vec[Unit](units)  # by kind
         self._entries: Final = entries
         self._stores: Final = stores
@@ -132,6 +134,9 @@ class Issuer:
             if self._takes_hints:
                 self._prefetch(load.address & -self.port.line_bytes)
             return 1
+        if load.step.is_locked and self.link_cycles and load.address < GPU_ADDRESSES_END:
+            self.link_atomics += 1
+            return self.link_cycles
         # Real cores squash a load whose line another core takes. To wait for the line costs about as much.
         if load.store >= self._stores.written and not self.port.has_lost(load.address):
             self.forwarded += 1

@@ -42,16 +42,16 @@ class Placement:
         self.alarm = time.alarm_clock(lambda now: None if linux.is_over else linux.advance(now))
         self._cpu, self._linux, self._time, self._spaces, self._build = cpu, linux, time, spaces, build
         self._free = set(range(cpu.hardware_threads))
+        self._taken = [0] * cpu.cores  # seats, by core
         self._waiting: dict[Thread, None] = {}  # for a seat, in order
 
     def ready(self, thread: Thread) -> None:
         if thread in self.seat_of:
             return
-        if free := self._free & thread.affinity:
-            number = min(free, key=lambda number: (self._neighbours(number), number != thread.cpu, number))
-            self._seat(thread, self._built(number), self._time.now + 1)
-        else:
+        if (number := self._best_seat(thread)) is None:
             self._waiting[thread] = None
+        else:
+            self._seat(thread, self._built(number), self._time.now + 1)
 
     def unready(self, thread: Thread) -> None:
         self._waiting.pop(thread, None)
@@ -60,9 +60,13 @@ class Placement:
         self.unready(thread)
         self.ready(thread)
 
-    def _neighbours(self, number: int) -> int:
-        cpu = self._cpu
-        return sum(other not in self._free for other in range(number % cpu.cores, cpu.hardware_threads, cpu.cores))
+    def _best_seat(self, thread: Thread) -> int | None:
+        """On the emptiest core, and its last if that will do. Most often it does, which spares a look at all."""
+        taken, cores, last = self._taken, self._cpu.cores, thread.cpu
+        if last in thread.affinity and not taken[last % cores]:
+            return last
+        free = self._free & thread.affinity
+        return min(free, key=lambda number: (taken[number % cores], number != last, number), default=None)
 
     def _built(self, number: int) -> Seat:
         if number not in self.seats:
@@ -78,6 +82,7 @@ class Placement:
 
     def _seat(self, thread: Thread, seat: Seat, now: int) -> None:
         self._free.remove(seat.number)
+        self._taken[seat.number % self._cpu.cores] += 1
         self.seat_of[thread] = seat
         seat.thread, thread.cpu = thread, seat.number
         seat.turn_ends, seat.must_pause = LAST_CYCLE, False  # Its turn counts from its first step, which is sure.
@@ -95,6 +100,7 @@ class Placement:
         del self.seat_of[thread]
         seat.thread = None
         self._free.add(seat.number)
+        self._taken[seat.number % self._cpu.cores] -= 1
         if self._linux.stop:
             return
         if successor := self._successor(seat):
@@ -143,5 +149,6 @@ class Placement:
         stop = linux.run(thread, self._time.nanoseconds(now), quantum)
         translator.refresh()
         hardware.frontend.begin(translator.program, thread.context.trace)
+        hardware.issuer.link_cycles = translator.link_cycles
         hardware.must_drain, seat.must_pause = stop != Stop.QUANTUM, stop == Stop.PAUSE
         hardware.drain_cause = SYNCHRONIZATION if stop in (Stop.ORDERED, Stop.PAUSE) else SYSTEM_CALL

@@ -40,6 +40,8 @@ OTHER_THREAD: Final = 10
 IDLE: Final = 11
 CAUSES: Final = 12
 
+GPU_ADDRESSES_END: Final = 1 << 48  # Beyond it in the memory system, each process has as many of its own.
+
 _RECENT_BLOCKS: Final = 8192
 
 
@@ -93,6 +95,7 @@ class Program:
 
     def __init__(self, base: i64, translate: Callable[[int], Step], find: Callable[[int], Step | None]) -> None:
         self.blocks: list[Step | None] = []  # by the numbers in a trace
+        self.has_used_shared = False  # until somebody clears it
         self._recent = vec[Step | None]([None] * _RECENT_BLOCKS)  # by the low bits of their addresses
         self._translate = translate
         self._find = find
@@ -128,5 +131,6 @@ class Program:
             elif address >= self._shared[middle + 1]:
                 low = middle + 3
             else:
+                self.has_used_shared = True
                 return address + self._shared[middle + 2]
         return address + self._base

@@ -12,11 +12,11 @@ from lanewise.guest.linux.image import Image
 from lanewise.isa.x86 import uops
 from lanewise.isa.x86.uops import Block, Instruction, Order, Uop
 from lanewise.timing.cpu.loops import LoopEdges, loop_after
-from lanewise.timing.cpu.steps import NEVER_READ, NEVER_WRITTEN, Function, Program, Step
+from lanewise.timing.cpu.steps import GPU_ADDRESSES_END, NEVER_READ, NEVER_WRITTEN, Function, Program, Step
 
 _SPACES = 4096  # that are told apart
 # The low part keeps the same address of two processes out of one cache set, as physical pages would.
-_SPACE_STRIDE = (1 << 48) + 0x1D000
+_SPACE_STRIDE = GPU_ADDRESSES_END + 0x1D000
 
 
 class Functions:
@@ -44,6 +44,7 @@ class Translator:
         self.code, self.space = image.processor.code, image.space
         self.program = Program((1 + image.id % _SPACES) * _SPACE_STRIDE, self._translate, self._find)
         self.account_of: Callable[[int], Function] | None = None  # for each instruction, in the place of its function
+        self.link_cycles = 0  # unless 0, its atomics on the GPU's addresses cross a link, and take so long
         self._functions = functions
         self._generation = self.code.generation
         self._firsts: dict[int, list[Step]] = defaultdict(list)  # of each instruction, in the blocks that have it
@@ -142,6 +143,13 @@ class Spaces:
         if not size:
             del self._shared[image_id][address]
         self._apply(image_id)
+
+    def take_sharers(self) -> set[Image]:
+        """Those that have read or written a shared range since the last call."""
+        sharers = {image for image, translator in self._translators.items() if translator.program.has_used_shared}
+        for image in sharers:
+            self._translators[image].program.has_used_shared = False
+        return sharers
 
     def _apply(self, image_id: int) -> None:
         for image, translator in self._translators.items():

@@ -7,6 +7,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from lanewise.machines.dram import Dram, Standard
+from lanewise.timing.memory.terminals import Interleaving
 from lanewise.timing.ports import Message
 
 TICK_SHIFT: Final = 16
@@ -68,8 +69,7 @@ class Chips:
         banks, row_bytes = dram.banks or standard.banks, max(dram.row_bytes or standard.row_bytes, line_bytes)
         groups = [BankGroup() for _ in range(gcd(banks, standard.bank_groups))]
         self.banks = vec[Bank]([Bank(number, groups[number % len(groups)]) for number in range(banks)])
-        self._interleave_bytes: i64 = interleave_bytes
-        self._ways: i64 = ways
+        self._channels = Interleaving(interleave_bytes, ways)
         self._groups: i64 = len(groups)
         self._stripe_bytes: i64 = row_bytes * len(groups)
         self._run_bytes: i64 = max(min(GROUP_RUN_BYTES, row_bytes), line_bytes)
@@ -103,8 +103,7 @@ class Chips:
 
         Each lap of the banks starts further on, by the sum of its digits, or power-of-two strides would meet in one.
         """
-        run = address // self._interleave_bytes
-        address += (run // self._ways - run) * self._interleave_bytes  # closes the gaps that other channels leave
+        address = self._channels.closed_up(address)
         request.row = address // self._stripe_bytes * self._groups + address // self._run_bytes % self._groups
         lap = request.row // len(self.banks)
         skew = lap + (lap >> 4) + (lap >> 8) + (lap >> 12) + (lap >> 16)

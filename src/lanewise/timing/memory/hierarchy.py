@@ -11,6 +11,7 @@ from lanewise.timing.clock import Clock, Component
 from lanewise.timing.memory.cache import Cache, Wiring
 from lanewise.timing.memory.coherent import CoherentCache
 from lanewise.timing.memory.controller import FromBelow, Spares
+from lanewise.timing.memory.copying import copy_lines
 from lanewise.timing.memory.dram import Channel, make_channel
 from lanewise.timing.memory.entries import Perfect, Splitter
 from lanewise.timing.memory.networks import Plan, plan_networks
@@ -48,6 +49,7 @@ class Hierarchy:
         self.layout = layout = machine if isinstance(machine, Layout) else Layout(machine)
         self.caches: dict[Site, Cache] = {}  # and the directories of main memory
         self.channels: dict[Site, list[Channel]] = {}
+        self.launches = 0
         memory = layout.machine.memory
         self._clock = clock
         self._protocol = protocol or Protocol()
@@ -78,6 +80,7 @@ class Hierarchy:
 
     def begin_launch(self) -> None:
         """Starts the counts afresh, and drops the data that could be stale, as a driver does."""
+        self.launches += 1
         for cache in self._data_caches:
             cache.invalidate(self._clock.now)
         for part in self.components():
@@ -89,6 +92,17 @@ class Hierarchy:
         for cache in self.caches.values():
             if isinstance(cache, CoherentCache):
                 cache.invalidate(self._clock.now)
+
+    def copy_contents(self, source: "Hierarchy") -> None:
+        """While it is idle, takes over what the caches hold in another hierarchy of the same machine."""
+        self._pages.frames = dict(source._pages.frames)
+        for theirs, own in zip(reversed(source.caches.values()), reversed(self.caches.values()), strict=True):
+            copy_lines(theirs, own)
+
+    def lines_pushed_out(self) -> int:
+        """Those that the last level has evicted since the latest launch began."""
+        last_level = {upper for site in self.channels for upper in site.above}
+        return sum(int(self.caches[site].tags.evictions) for site in last_level)
 
     def _router(self, sites: tuple[Site, ...]) -> Router:
         if sites not in self._routers:

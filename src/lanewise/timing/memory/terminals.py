@@ -60,7 +60,6 @@ class Terminal(Port):
             to.inlet.send(message, cycle)
             return
         message.receiver = to.number
-        message.source = self._node
         message.destination = to._node
         outlet.send(message, cycle)
 
@@ -92,11 +91,11 @@ class Pages:
     def __init__(self, page_bytes: int, size_bytes: int) -> None:
         self._shift = ceiling_log2(page_bytes)
         self._count = size_bytes // page_bytes
-        self._frames: dict[int, int] = {}
+        self.frames: dict[int, int] = {}
 
     def physical(self, address: i64) -> i64:
         page = address >> self._shift
-        frame: i64 = self._frames.setdefault(page, len(self._frames) % self._count)
+        frame: i64 = self.frames.setdefault(page, len(self.frames) % self._count)
         return address + ((frame - page) << self._shift)
 
 

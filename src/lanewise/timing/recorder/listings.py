@@ -1,6 +1,5 @@
 """A kernel's machine code, and what each instruction cost over all its launches."""
 
-from collections import Counter
 from collections.abc import Collection
 
 from lanewise.counters import Counters, InstructionCounters
@@ -10,6 +9,7 @@ from lanewise.isa.disassembler import spell
 from lanewise.isa.instruction import KIND_OF
 from lanewise.isa.mini import program as mini
 from lanewise.recording import Code, Listing
+from lanewise.sums import plus
 
 
 def code_at(executable: Executable, index: int) -> Code | None:
@@ -32,9 +32,8 @@ class Listings:
     def add(self, identity: object, dispatch: Dispatch, counters: Counters, uses_lanes: Collection[str]) -> None:
         """`uses_lanes` has the kinds of instruction that count towards lane utilisation."""
         self._lanes[identity] = dispatch.lanes, uses_lanes
-        costs = self._kernels.setdefault(identity, {}).setdefault(dispatch.executable, {})
-        for index, cost in counters.instructions.items():
-            costs[index] = _added(costs[index], cost) if index in costs else cost
+        builds = self._kernels.setdefault(identity, {})
+        builds[dispatch.executable] = plus(builds.get(dispatch.executable, {}), counters.instructions)
 
     def listing(self, identity: object) -> Listing | None:
         if identity not in self._kernels:
@@ -50,16 +49,3 @@ class Listings:
                     listing.code.append(code)
                     listing.uses_lanes.append(KIND_OF[instruction.timing] in kinds)
         return listing
-
-
-def _added(one: InstructionCounters, other: InstructionCounters) -> InstructionCounters:
-    slots = Counter(one.slots)
-    slots.update(other.slots)
-    return InstructionCounters(
-        one.issued + other.issued,
-        one.active_lanes + other.active_lanes,
-        dict(slots),
-        one.lines + other.lines,
-        one.ideal_lines + other.ideal_lines,
-        one.replays + other.replays,
-    )
