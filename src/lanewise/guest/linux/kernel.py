@@ -65,6 +65,7 @@ def _to_standard_error(text: str) -> None:
 class Linux:
     def __init__(self, cpus: int, clock_mhz: float, limits: Limits | None = None, threads_per_core: int = 1) -> None:
         self.cpus, self.clock_mhz = cpus, clock_mhz
+        self.all_cpus = frozenset(range(cpus))
         self.cores = cpus // threads_per_core  # Processors are dealt out to them in turn.
         self.limits = limits or Limits()
         self.traced = False  # whether batches leave a trace, and end before whatever timing has to put in order

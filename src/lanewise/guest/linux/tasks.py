@@ -25,7 +25,7 @@ class Thread:
     def __init__(self, process: "Process", number: int, context: Context) -> None:
         self.linux, self.process, self.id, self.context = process.linux, process, number, context
         self.image, self.abi, self.name = process.image, process.image.abi, process.name
-        self.affinity = frozenset(range(self.linux.cpus))
+        self.affinity = self.linux.all_cpus
         self.cpu = 0  # where the scheduler last ran it
         self.is_alive = True
         self.is_ready = False
