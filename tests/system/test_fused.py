@@ -127,6 +127,7 @@ def test_with_separate_memories_each_atomic_of_a_core_waits_for_the_link(kernels
     near, far = count(1000), count(3000)
     assert near.link_atomics == 64
     assert far.simulated_seconds - near.simulated_seconds == pytest.approx(64 / 2 * 2e-6, rel=0.02)
+    assert far.cpu.slots["synchronization"] > 0.9 * sum(far.cpu.slots.values())
     assert count(1000, "apu").link_atomics == count(1000, device="cpu").link_atomics == 0
 
 

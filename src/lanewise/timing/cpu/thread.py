@@ -298,7 +298,11 @@ class HardwareThread:
             self.cause = steps.SYNCHRONIZATION
         elif window.committed < window.dispatched:
             position = window.committed
-            self.cause = steps.LOAD_HIT if window.at(position).step.kind == LOAD else i64(steps.EXECUTION)
+            oldest = window.at(position).step
+            if oldest.is_locked:
+                self.cause = steps.SYNCHRONIZATION
+            else:
+                self.cause = steps.LOAD_HIT if oldest.kind == LOAD else i64(steps.EXECUTION)
         elif is_draining:
             self.cause = self.drain_cause
         else:
