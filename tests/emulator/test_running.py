@@ -1,9 +1,12 @@
 """Work-groups, barriers, threads and limits."""
 
+import time
+
 import numpy as np
 import pytest
 
 import lanewise
+from lanewise.emulator import cores
 
 SOURCE = """\
 kernel void ids(global uint *out)
@@ -77,6 +80,36 @@ def test_atomics_repeat_unless_threads_are_asked_for(program):
     for out in (first, second):
         lanewise.run(program["tickets"], out.size, 256, np.zeros(1, np.int32), out)
     assert np.array_equal(first, second) and np.all(np.diff(first.reshape(-1, 256).min(axis=1)) == 256)
+
+
+@pytest.mark.parametrize("limit", [{"max_instructions": 10**6}, {"max_seconds": 0.05}], ids=str)
+def test_a_limit_stops_every_thread(limit):
+    source = """kernel void k(volatile global int *flags) {
+        if (get_group_id(0)) for (flags[0] = 1;;) flags[1]++;
+        while (!flags[0]) {}
+    }"""
+    with pytest.raises(lanewise.SimulationError, match="reached the limit"):
+        lanewise.run(lanewise.compile(source)["k"], 2, 1, flags := np.zeros(2, np.int32), threads=2, **limit)
+    count = flags[1]
+    time.sleep(0.01)
+    assert flags[1] == count
+
+
+def test_a_work_group_can_wait_for_one_on_another_thread_and_its_fault_is_seen():
+    source = """kernel void k(volatile global int *flags) {
+        if (get_group_id(0)) { flags[0] = 1; __builtin_trap(); }
+        while (!flags[0]) {}
+        flags[1] = 7;
+    }"""
+    with pytest.raises(lanewise.SimulationError, match=r"work-group \(1, 0, 0\) cannot go on"):
+        lanewise.run(lanewise.compile(source)["k"], 2, 1, flags := np.zeros(2, np.int32), threads=2, max_seconds=60)
+    assert flags.tolist() == [1, 7]
+
+
+def test_a_thread_that_the_system_refuses_leaves_its_share_to_the_others(program, monkeypatch):
+    monkeypatch.setattr(cores.NativeThread, "start", lambda *_: False)
+    lanewise.run(program["count"], 1 << 18, 64, total := np.zeros(1, np.int32), threads=3, max_seconds=60)
+    assert total[0] == 1 << 18
 
 
 @LAUNCHERS

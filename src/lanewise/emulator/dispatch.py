@@ -3,7 +3,8 @@
 import ctypes
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import accumulate, product
+from math import prod
 from typing import Protocol
 
 import numpy as np
@@ -22,7 +23,6 @@ from lanewise.emulator.state import (
     Status,
     address_of,
     allocate,
-    allocate_records,
     round_up,
 )
 from lanewise.errors import InputError
@@ -69,12 +69,13 @@ class Dispatch:
 
         self._start = _start(executable, addresses, ndrange.local_size, self._group_size((True, True, True)))
         self.wavefront_bytes = self._start.wavefront_bytes
-        self.record = allocate_records(LAUNCH)
-        self.record.view(np.uint8)[:] = self._start.record.view(np.uint8)
-        launch = self.record[0]
+        block = allocate(LAUNCH.itemsize)
+        block.data[:] = self._start.record
+        self.record = launch = np.ndarray(1, LAUNCH, block)[0]
+        self.address = address_of(block)
         launch["regions"] = address_of(memory.regions)
         launch["code_address"] = code_address
-        launch["groups"], launch["group_count"] = ndrange.groups, ndrange.group_count
+        launch["groups"], launch["group_count"] = (groups := ndrange.groups), prod(groups)
         launch["group_wavefronts"] = self.wavefronts_per_group
 
     def fetch_address(self, index: int) -> int:
@@ -111,16 +112,17 @@ class _Start:
 
     def __init__(self, executable: Executable, addresses: LaunchAddresses, usual: Size, last: Size) -> None:
         registers, architecture = executable.registers, executable.architecture
-        self.record = allocate_records(LAUNCH)
-        self._presets: dict[Size, NDArray[np.uint32]] = {}  # the first registers of each wavefront in such a group
-        launch = self.record[0]
-        for number, (z, y, x) in enumerate(product(*zip(usual[::-1], last[::-1], strict=True))):
-            if (x, y, z) not in self._presets:
-                local_ids = np.indices((z, y, x), np.uint32).reshape(3, -1)[::-1]
-                initial = architecture.initial_registers(executable.kernel, addresses, local_ids)
-                self._presets[x, y, z] = np.hstack([initial.scalars, initial.vectors.reshape(len(initial.scalars), -1)])
-            preset = self._presets[x, y, z]
-            launch["shapes"][number] = (len(preset), address_of(preset))
+        self.record = bytearray(LAUNCH.itemsize)
+        self._presets: list[NDArray[np.uint32]] = []  # for each shape, the first registers of its wavefronts
+        launch = np.ndarray(1, LAUNCH, self.record)[0]
+        shapes = dict.fromkeys(sizes := list(product(*zip(usual[::-1], last[::-1], strict=True))))
+        for size in shapes:
+            local_ids = np.indices(size, np.uint32).reshape(3, -1)[::-1]
+            initial = architecture.initial_registers(executable.kernel, addresses, local_ids)
+            preset = np.concatenate([initial.scalars, initial.vectors.reshape(len(initial.scalars), -1)], axis=1)
+            self._presets.append(preset)
+            shapes[size] = len(preset), address_of(preset)
+        launch["shapes"] = [shapes[size] for size in sizes]
         vector_registers = max(executable.vector_registers, initial.vectors.shape[1])
         self.wavefront_bytes = registers.vectors + vector_registers * registers.vector_bytes
         launch["preset_bytes"], launch["wavefront_size"] = preset[0].nbytes, architecture.WAVEFRONT_SIZE
@@ -143,9 +145,6 @@ class Worker:
     def __init__(self, dispatch: Dispatch, group_slots: int) -> None:
         self.dispatch = dispatch
         count = group_slots * dispatch.wavefronts_per_group
-        self.steps = allocate_records(STEP, len(dispatch.executable.steps))
-        self.steps.view(np.uint8)[:] = dispatch.executable.steps.view(np.uint8)  # NumPy copies records field by field
-
         local_bytes = round_up(dispatch.local_bytes, CACHE_LINE)
         private_bytes = dispatch.addresses.private_bytes * dispatch.lanes
         if count * private_bytes > MAX_PRIVATE_BYTES:
@@ -154,36 +153,30 @@ class Worker:
                 f"each of {count * dispatch.lanes} work-items at once, but the most in all is "
                 f"{MAX_PRIVATE_BYTES >> 30} GiB. Use smaller private arrays, or a machine with fewer compute units."
             )
-        self._local = allocate(group_slots * local_bytes)
-        self._private = allocate(count * private_bytes)
-        self._registers = allocate(count * dispatch.wavefront_bytes)
-        self.wavefronts: Records = np.ndarray(count, WAVEFRONT, self._registers, strides=dispatch.wavefront_bytes)
+        steps = dispatch.executable.steps
+        sizes = WORKER.itemsize, steps.nbytes, count * dispatch.wavefront_bytes, group_slots * local_bytes
+        steps_at, registers_at, local_at, private_at = accumulate(round_up(size, CACHE_LINE) for size in sizes)
+        block = allocate(private_at + count * private_bytes)
+        block.data[steps_at : steps_at + steps.nbytes] = steps.tobytes()  # NumPy copies records field by field
+        self.address = address = address_of(block)
+        self.steps: Records = np.ndarray(len(steps), STEP, block, steps_at)
+        self.wavefronts: Records = np.ndarray(count, WAVEFRONT, block, registers_at, dispatch.wavefront_bytes)
+        self._registers, self._local = block[registers_at:local_at], block[local_at:private_at]
 
-        number = np.arange(count)
-        self.wavefronts["launch"] = address_of(dispatch.record)
-        self.wavefronts["private_skew"] = number * private_bytes
-        self.wavefronts["first_item"] = number % dispatch.wavefronts_per_group * dispatch.lanes
-        local, private = self.wavefronts["local"], self.wavefronts["private"]
-        local["host"] = address_of(self._local) + number // dispatch.wavefronts_per_group * local_bytes
-        local["size"] = local["writable_size"] = dispatch.local_bytes
-        local["margin"] = dispatch.memory.margin
-        private["host"] = address_of(self._private) + number * private_bytes
-        private["size"] = private["writable_size"] = private_bytes
-        private["window"], private["start"] = PRIVATE_WINDOW, PRIVATE_START
-
-        self._record = allocate_records(WORKER)
-        self.state = self._record[0]
-        self.state["launch"], self.state["steps"] = address_of(dispatch.record), address_of(self.steps)
-        self.state["wavefronts"] = address_of(self._registers)
+        self.state = state = np.ndarray(1, WORKER, block)[0]
+        state["launch"], state["steps"] = dispatch.address, address + steps_at
+        state["wavefronts"] = address + registers_at
+        state["local"] = 0, 0, dispatch.local_bytes, dispatch.local_bytes, dispatch.memory.margin, address + local_at
+        state["private"] = PRIVATE_WINDOW, PRIVATE_START, private_bytes, private_bytes, 0, address + private_at
 
     def bind(self, loop: str) -> Callable[[int, int], int]:
         """One of the functions of `lanewise.emulator.loops` that take two more arguments, for this worker."""
         loops = self.dispatch.executable.loops
-        return builtin(loops["entry"], loops[loop], address_of(self._record))
+        return builtin(loops["entry"], loops[loop], self.address)
 
     def run_groups(self) -> int:
         """Other threads run meanwhile."""
-        return int(_RELEASING_LOCK(self.dispatch.executable.loops["run_groups"])(address_of(self._record)))
+        return int(_RELEASING_LOCK(self.dispatch.executable.loops["run_groups"])(self.address))
 
     def local_memory(self, slot: int) -> NDArray[np.uint8]:
         size = self.dispatch.local_bytes

@@ -2,10 +2,12 @@
 
 from lanewise.emulator.builder import Builder, Record, Variable
 from lanewise.emulator.state import (
+    CACHE_LINE,
     ERRAND,
     FIRST_FAULT,
     LAUNCH,
     ORDERED,
+    REGION,
     SHAPE,
     SKIPPABLE,
     STEP,
@@ -20,8 +22,8 @@ from lanewise.isa.values import U32, U64, Bool, minimum, select
 QUANTUM = 4096
 """Without timing, a wavefront gives way after this many instructions, so that one that spins cannot starve the rest."""
 
-FINISHED, PAUSED, FAULTED = range(3)
-"""What `run_groups` returns."""
+PAUSED, FINISHED, FAULTED = range(3)
+"""What `run_groups` returns. A worker that is at work, or has not begun, counts as paused."""
 
 
 class Loop(Builder):
@@ -48,7 +50,10 @@ class Loop(Builder):
         shape = Record(self, SHAPE, self.now(launch.address_of("shapes") + shape_number * SHAPE.itemsize))
         count, preset = shape["wavefronts"], launch["preset_bytes"]
 
-        local = self.wavefront(first_wavefront).part("local")
+        first = self.wavefront(first_wavefront)
+        with self.when(first["launch"] == 0):
+            self._furnish(first_wavefront)
+        local = first.part("local")
         self.clear(local["host"], local["size"])
         with self.count(count) as number:
             wavefront = self.wavefront(first_wavefront + number)
@@ -73,6 +78,19 @@ class Loop(Builder):
         with self.count(launch["group_wavefronts"] - count) as absent:
             self.wavefront(first_wavefront + count + absent)["status"] = Status.ENDED
         return count
+
+    def _furnish(self, first_wavefront: U64) -> None:
+        """Gives a slot's wavefronts what they keep from one work-group to the next."""
+        worker, launch = self.worker, self.launch
+        local_bytes = worker.part("local")["size"] + (CACHE_LINE - 1) & -CACHE_LINE
+        with self.count(launch["group_wavefronts"]) as place:
+            wavefront = self.wavefront(first_wavefront + place)
+            wavefront["launch"], wavefront["first_item"] = launch.address, place * launch["wavefront_size"]
+            wavefront["private_skew"] = (first_wavefront + place) * worker.part("private")["size"]
+            for memory in ("local", "private"):
+                self.copy(wavefront.address_of(memory), worker.address_of(memory), U64(REGION.itemsize))
+            wavefront.part("local")["host"] += first_wavefront // launch["group_wavefronts"] * local_bytes
+            wavefront.part("private")["host"] += wavefront["private_skew"]
 
     def batch(self, wavefront: Wavefront, most: U64, trace_end: U64 | None = None) -> U64:
         """Returns how many instructions it ran."""
@@ -192,7 +210,7 @@ def run_groups(name: str, registers: Registers, width: int) -> str:
             wavefront["clock"] += done
             status = wavefront["status"]
             with code.when(status >= FIRST_FAULT):
-                code.leave(FAULTED)
+                _end_with(code, FAULTED)
             worker["running"] -= U64(status == Status.ENDED)
             worker["waiting"] += U64(status == Status.AT_BARRIER)
             worker["finished_groups"] += U64(worker["running"] == 0)
@@ -202,13 +220,21 @@ def run_groups(name: str, registers: Registers, width: int) -> str:
     return code.finish(FINISHED)
 
 
+def _end_with(code: Loop, outcome: int) -> None:
+    code.worker["outcome"] = outcome
+    code.leave(outcome)
+
+
 def _take_group(code: Loop) -> None:
+    """Long claims keep threads out of each other's cache lines. They shrink, so that all end together."""
     worker, launch = code.worker, code.launch
     with code.when(worker["group"] == worker["last_group"]):
-        first = code.fetch_and_add(launch.address_of("next_group"), launch["claim"])
+        rest = launch["group_count"] - minimum(launch["next_group"], launch["group_count"])
+        claim = code.now(rest // launch["shares"] + 1)
+        first = code.fetch_and_add(launch.address_of("next_group"), claim)
         with code.when(first >= launch["group_count"]):
-            code.leave(FINISHED)
-        worker["group"], worker["last_group"] = first, minimum(first + launch["claim"], launch["group_count"])
+            _end_with(code, FINISHED)
+        worker["group"], worker["last_group"] = first, minimum(first + claim, launch["group_count"])
     count = code.start(U64(0), worker["group"])
     worker["resident"], worker["running"], worker["turn"] = count, count, 0
     worker["group"] += 1

@@ -111,7 +111,7 @@ LAUNCH = _record(
     "group_count",
     "group_wavefronts",  # of a whole work-group
     "forgiving",  # if not 0, every access outside its memory is suppressed and noted, however far out
-    "claim",  # how many work-groups a thread takes at a time
+    "shares",  # a thread takes one work-group at a time, and with it the rest divided by this
     ("groups", np.uint64, 3),
     ("group_id_registers", np.uint64, 3),  # as byte offsets into a wavefront, or 0
     "group_id_vector",  # likewise
@@ -123,6 +123,8 @@ WORKER = _record(
     "launch",
     "steps",  # its own copy, for the counts
     "wavefronts",  # the first of them
+    ("local", REGION),  # This and the next are those of the first wavefront.
+    ("private", REGION),
     "traces",
     "group",  # the next to start
     "last_group",  # one past the end of its claim
@@ -132,6 +134,7 @@ WORKER = _record(
     "waiting",  # of those, the ones at a barrier
     "turn",
     "executed",  # instructions so far
+    "outcome",  # what `run_groups` has last returned
     "pause_at",  # it returns between two batches once it has executed this many
     "limit",  # and it never executes more than this many; with a trace, in one batch
 )
@@ -165,4 +168,4 @@ def allocate(size: int) -> NDArray[np.uint8]:
 
 
 def allocate_records(layout: np.dtype[np.void], count: int = 1) -> Records:
-    return allocate(layout.itemsize * count).view(layout)
+    return np.ndarray(count, layout, allocate(layout.itemsize * count))

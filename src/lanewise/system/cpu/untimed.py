@@ -18,8 +18,8 @@ _TURN_NS = 4000
 class UntimedGpu:
     def __init__(self, dispatch: Dispatch) -> None:
         self.worker = Worker(dispatch, 1)
-        self._record = dispatch.record[0]
-        self._record["claim"] = 1
+        self._record = dispatch.record
+        self._record["shares"] = 2**62  # so that it takes one work-group at a time
 
     @property
     def groups(self) -> int:
