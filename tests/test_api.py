@@ -111,7 +111,14 @@ def test_a_value_is_never_cut_to_fit(program, value, words):
 
 
 @pytest.mark.parametrize(
-    "option", [{"threads": 0}, {"threads": "2"}, {"max_seconds": float("nan")}, {"max_instructions": -1}]
+    "option",
+    [
+        {"threads": 0},
+        {"threads": "2"},
+        {"max_seconds": float("nan")},
+        {"max_instructions": -1},
+        {"max_instructions": 10**400},
+    ],
 )
 def test_a_senseless_option_is_refused(program, option):
     with pytest.raises(lanewise.InputError, match="must be"):

@@ -38,9 +38,7 @@ class Buffer(Struct, frozen=True):
     """A buffer, with what checks need to know of it. Buffers may overlap."""
 
     data: NDArray[np.uint8]
-    undefined: NDArray[np.uint8] | None = (
-        None  # as long as `data`, with a 1 for each bit never written; kept up to date
-    )
+    undefined: NDArray[np.uint8] | None = None  # a 1 for each bit of `data` never written; kept up to date
     readable: bool = True
     writable: bool = True
     mapped: tuple[tuple[int, int, bool], ...] = ()  # the host's mappings: start, stop, and whether it may write

@@ -19,8 +19,9 @@ class Limits(Struct, frozen=True):
         for name in self.__struct_fields__:
             if (limit := getattr(self, name)) is not None:
                 whole = name != "seconds"
-                if not isinstance(limit, Integral if whole else Real) or not 0 < float(limit) < 2**62:
+                # NumPy's numbers would wrap.
+                number = int(limit) if isinstance(limit, Integral) else float(limit) if isinstance(limit, Real) else 0
+                if not 0 < number < 2**62 or (whole and not isinstance(number, int)):
                     words = "whole number" if whole else "number"
                     raise InputError(f"The limit on {name} must be a {words} above 0 and below 2^62, not {limit!r}.")
-                # NumPy's numbers would wrap.
-                force_setattr(self, name, int(limit) if isinstance(limit, Integral) else float(limit))
+                force_setattr(self, name, number)

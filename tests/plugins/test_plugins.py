@@ -148,7 +148,6 @@ def test_the_example_and_the_manual(launch, command, name):
     assert "  bias, read: 4 bytes from offset 4 to 7, 192 times each, mostly at line 4\n" in done.err
 
 
-@pytest.mark.thorough
 def run_program_with(plugin):
     program = (
         "import pyopencl as cl; c = cl.create_some_context(False); q = cl.CommandQueue(c); b = cl.Buffer(c, 1, 64);"

@@ -23,6 +23,7 @@ from lanewise.emulator.trace import BATCH_WORDS
 from lanewise.findings import CheckFinding
 from lanewise.isa.disassembler import spell
 from lanewise.isa.instruction import Timing
+from lanewise.isa.words import signed
 from lanewise.launch import Argument
 from lanewise.limits import Limits
 from lanewise.progress import Progress
@@ -154,7 +155,7 @@ class CheckedLaunch:
                 continue
             site = first + min(access, self.dispatch.instructions[index].accesses - 1)
             if self.plan.sites[site].space == LOCAL:
-                address = (MACHINE_LOCAL_WINDOW << 32) + (address + 2**31) % 2**32 - 2**31
+                address = (MACHINE_LOCAL_WINDOW << 32) + signed(address)
             window = self.memory.windows.get(address >> 32)
             if (
                 window is None

@@ -17,6 +17,7 @@ from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.memory import NEAR_NULL, PRIVATE_WINDOW, WINDOWS, private_offset
 from lanewise.findings import KIND_OF_CAUSE, Actor, CheckFinding, Frame, Location
 from lanewise.isa.codeobject import SourceLine
+from lanewise.isa.words import signed
 
 _VERBS = {"read": "reads", "write": "writes", "atomic": "atomically updates"}
 _CALLS = {"barrier": "barrier", "wait": "wait_group_events", "copy": "async copy"}
@@ -104,7 +105,7 @@ class Wording:
         if site.space in (LOCAL, PRIVATE) and site.space in self._plan.tag_shifts:
             shift = self._plan.tag_shifts[site.space]
             distance = ((address >> 32) - plan.FIRST_WINDOW[site.space] << shift) + (address & LOW_HALF)
-            offset, is_null = (distance + 1 + 2**31) % 2**32 - 2**31, not 1 << shift <= distance < 2**32 - (1 << shift)
+            offset, is_null = signed(distance + 1), not 1 << shift <= distance < 2**32 - (1 << shift)
             found = self._memory.objects.get(address >> 32)
         else:
             offset, is_null = address, min(address % 2**64, -address % (WINDOWS << 32)) < NEAR_NULL

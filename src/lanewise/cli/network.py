@@ -41,11 +41,10 @@ def network(
 
     The network is simulated by itself, under synthetic traffic.
     """
-    import msgspec
-
     from lanewise.files import write_atomically
     from lanewise.machines.network_files import load_network
     from lanewise.machines.network_tables import table_of
+    from lanewise.report.document import document
     from lanewise.report.networks import curve_lines
     from lanewise.timing.network.standalone import Bench
 
@@ -66,8 +65,8 @@ def network(
     print("\n".join(curve_lines(file.stem, pattern, points, all_links)), file=sys.stderr)
     if json is not None:
         traffic = {"pattern": pattern, "message_bytes": message_bytes, "cycles": cycles, "seed": seed}
-        document = {"schema": 1, "network": table_of(description), "traffic": traffic, "warnings": bench.warnings}
-        write_atomically(json, msgspec.json.format(msgspec.json.encode(document | {"points": points})) + b"\n")
+        content = document(network=table_of(description), traffic=traffic, warnings=bench.warnings, points=points)
+        write_atomically(json, content)
     if points[-1].deadlock:
         sys.exit(FAILED)
 

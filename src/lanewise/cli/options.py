@@ -1,7 +1,8 @@
 """The options that several commands share."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -23,11 +24,16 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 FILE = PathType(path_type=Path, readable=False)  # whoever opens it has the better message
 
+
+def _all_of(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
+
+
 settings = option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a field of the machine.")
 build_options = option("--build-options", default="", metavar="OPTIONS", help="OpenCL's build options.")
 builtins = option("--builtins", type=FILE, metavar="FILE.bc", help="Link this builtin library instead.")
 
-_SIMULATION = (
+simulation = _all_of(
     argument("target", type=FILE, required=False, metavar="FILE.sim | -- PROGRAM [ARGS]..."),
     option("--machine", default="hd7970", metavar="NAME_OR_TOML", help="A preset or a machine file (hd7970)."),
     settings,
@@ -47,20 +53,20 @@ _SIMULATION = (
 
 plugins = option("--plugin", "plugins", type=FILE, multiple=True, metavar="FILE.py", help="Call this plugin's hooks.")
 
-_SAMPLING = (
+sampling = _all_of(
     option("--sample", is_flag=True, help="Time only a part, and emulate the rest. The values stay right."),
     option("--sample-skip", is_flag=True, help="Time only a part, and drop the rest. The values are not valid."),
     option("--sample-level", default="no", metavar="LEVEL", help="For marked loops: no, low, med, high or very_high."),
     option("--sample-num", type=int, default=1, metavar="N", help="For marked loops: the iterations to run (1)."),
 )
 
-_VIEWER = (
+viewer = _all_of(
     option("--html", type=FILE, metavar="FILE", help="Also write the viewer: one page that opens offline."),
     option("--window", metavar="FROM:TO", help="The cycles that its Pipeline and Memory views cover."),
     option("--perfetto", type=FILE, metavar="FILE", help="Also write the timeline, for ui.perfetto.dev."),
 )
 
-_CPU = (
+cpu = _all_of(
     option("--cpu", is_flag=True, help="Put the program itself on the simulated CPU. Separate several with :::."),
     option("--num-cpus", type=click.IntRange(1), metavar="N", help="The CPU's cores, as --set cpu.cores=N."),
 )
@@ -71,7 +77,7 @@ device = option(
     help="Where kernels run. Without this, a .sim file uses the GPU, and a program finds all three.",
 )
 
-_CHECKING = (
+checking = _all_of(
     option("--uniform-writes", is_flag=True, help="Also report races between writes of equal values."),
     option("--signed-overflow", is_flag=True, help="Also report signed integer overflow."),
     option("--skip", multiple=True, metavar="KIND,...", help="Turn checks off, as in data-race,uninitialized."),
@@ -165,31 +171,3 @@ class Simulation(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         startup.import_numpy()
         return super().invoke(ctx)
-
-
-def _all_of(decorators: Sequence[Callable[[Any], Any]], command: Command) -> Command:
-    for decorate in reversed(decorators):
-        command = decorate(command)
-    return command
-
-
-def simulation(command: Command) -> Command:
-    """The target, and the options that `Shared` holds."""
-    return _all_of(_SIMULATION, command)
-
-
-def sampling(command: Command) -> Command:
-    return _all_of(_SAMPLING, command)
-
-
-def viewer(command: Command) -> Command:
-    return _all_of(_VIEWER, command)
-
-
-def cpu(command: Command) -> Command:
-    return _all_of(_CPU, command)
-
-
-def checking(command: Command) -> Command:
-    """The options that a `Review` and its checks are made from."""
-    return _all_of(_CHECKING, command)

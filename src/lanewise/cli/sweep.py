@@ -48,10 +48,8 @@ def sweep(
 
     Build options and local sizes can be varied too.
     """
-    from msgspec import json
-
     from lanewise.files import write_atomically
-    from lanewise.report.document import SCHEMA
+    from lanewise.report.document import document
     from lanewise.sweeps.folder import EARLIER, INDEX, PLOT, POINTS, TABLE
     from lanewise.sweeps.jobs import INVALID, OK, Options
     from lanewise.sweeps.planning import Base
@@ -84,7 +82,7 @@ def sweep(
         print(f"lanewise: {error}", file=sys.stderr)
     result = study.result()
     if shared.json:
-        write_atomically(shared.json, json.format(json.encode({"schema": SCHEMA, "points": result.rows})) + b"\n")
+        write_atomically(shared.json, document(points=result.rows))
     print(f"{result.table}\nAll columns are in {out / TABLE}, and the plot is {out / PLOT}.", file=sys.stderr)
     statuses = {row["status"] for row in result.rows}
     sys.exit(0 if statuses == {OK} else UNUSABLE_INPUT if statuses == {INVALID} else FAILED)

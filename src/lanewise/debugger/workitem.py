@@ -168,7 +168,7 @@ class WorkItem:
 
     def _argument(self, number: int, parameter: Parameter) -> Value:
         """As it was passed, with the type that the kernel's metadata gives it."""
-        kind = symbols.type_named((parameter.base_type_name or parameter.type_name).rstrip("*"))
+        kind = symbols.type_named(parameter.resolved_type.rstrip("*"))
         if parameter.address_space:
             kind = symbols.pointer_to(kind, LOCAL if parameter.address_space == "local" else GLOBAL)
             for placed in self._launch.memory.objects.values():

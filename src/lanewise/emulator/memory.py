@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from lanewise.emulator.state import REGION, address_of, allocate_records, round_up
 from lanewise.errors import InputError
+from lanewise.isa.words import signed
 
 WINDOWS = 1 << 16  # a buffer resource has 48 bits of address
 PRIVATE_WINDOW = 8
@@ -37,7 +38,7 @@ class Mapping(Struct, frozen=True):
 
 def private_offset(address: int, lanes: int) -> int:
     """Within a work-item's own private memory. The lanes' words are interleaved."""
-    row, within = divmod((address - PRIVATE_ADDRESS + 2**31) % 2**32 - 2**31, 4 * lanes)
+    row, within = divmod(signed(address - PRIVATE_ADDRESS), 4 * lanes)
     return 4 * row + within % 4
 
 

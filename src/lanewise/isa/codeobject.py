@@ -27,6 +27,10 @@ class Parameter(Struct, frozen=True):
     access: str = ""  # read_only, write_only or read_write, for an image
     qualifiers: tuple[str, ...] = ()  # const, restrict and volatile, for a pointer
 
+    @property
+    def resolved_type(self) -> str:
+        return self.base_type_name or self.type_name
+
 
 class KernelCode(Struct, frozen=True):
     name: str
@@ -82,6 +86,10 @@ class CodeObject(Struct, frozen=True):
         """The source text of a line, or nothing if it is unknown."""
         lines = _lines_of(self.sources.get(where.file, ""))
         return lines[where.line - 1].strip() if 0 < where.line <= len(lines) else ""
+
+    def place(self, where: SourceLine | None) -> tuple[str | None, int | None, str]:
+        """The file, line and source text, as results have them."""
+        return (where.file, where.line, self.text_of(where)) if where else (None, None, "")
 
 
 @lru_cache(maxsize=256)

@@ -78,8 +78,7 @@ class TraceObserver:
 
     def _description(self, index: int) -> tuple[int, str, str, str | None, int | None, str]:
         code, operation = self._dispatch.executable.code, self._dispatch.executable.operations[index]
-        what, line = (operation.address, operation.mnemonic, spell(operation)), code.line_at(operation.address)
-        return (*what, line.file, line.line, code.text_of(line)) if line else (*what, None, None, "")
+        return operation.address, operation.mnemonic, spell(operation), *code.place(code.line_at(operation.address))
 
     def _accesses(self, group: _Resident, wavefront: int, index: int, mask: int, traced: list[Traced]) -> list[Access]:
         dispatch, found = self._dispatch, []

@@ -24,15 +24,19 @@ def installed_version() -> str:
 
 def to_json(machine: msgspec.Struct, results: Sequence[Result], **more: object) -> bytes:
     findings = [finding for result in results for finding in result.findings]
-    return _document(machine, {"launches": results, "findings": findings, **more})
+    return document(machine=machine, **{"launches": results, "findings": findings} | more)
 
 
 def program_to_json(machine: Machine, log: "LaunchLog", **more: object) -> bytes:
     kernels = [{"launches": launches, **msgspec.structs.asdict(result)} for launches, result in log.kernels()]
     findings = list(log.findings.values())
     fields = {"launches": log.rows, "kernels": kernels, "transfers": log.transfers, "findings": findings}
-    return _document(machine, fields | more)
+    return document(machine=machine, **fields | more)
 
 
-def _document(machine: msgspec.Struct, fields: dict[str, object]) -> bytes:
-    return msgspec.json.format(msgspec.json.encode({"schema": SCHEMA, "machine": machine, **fields})) + b"\n"
+def document(**fields: object) -> bytes:
+    return indented({"schema": SCHEMA, **fields})
+
+
+def indented(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"

@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import msgspec
-
 from lanewise.findings import CheckFinding, Frame
-from lanewise.report.document import installed_version
+from lanewise.report.document import indented, installed_version
 from lanewise.report.findings import role
 from lanewise.report.review import Review
 from lanewise.result import Stop
@@ -48,7 +46,7 @@ def to_sarif(review: Review, stops: Sequence[Stop]) -> bytes:
         "columnKind": "unicodeCodePoints",
         "results": results,
     }
-    return msgspec.json.format(msgspec.json.encode({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})) + b"\n"
+    return indented({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
 def _result(finding: CheckFinding) -> Object:

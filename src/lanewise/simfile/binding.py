@@ -95,9 +95,7 @@ class Binder:
     def _plan(self, index: int, text: ArgumentText) -> _Plan:
         parameter, header = self._kernel.parameters[index], parse_header(text.header)
         _check_flags(parameter, header)
-        image = (
-            parse_image(header, parameter.base_type_name or parameter.type_name) if parameter.kind == _IMAGE else None
-        )
+        image = parse_image(header, parameter.resolved_type) if parameter.kind == _IMAGE else None
         value_type = header.type or (image.value_type if image else self._default_type(index, text, header))
         element = Element(value_type, "hex" in header.flags)
         if header.size is None and parameter.kind in (_BUFFER, _LOCAL) and "null" not in header.flags:
@@ -180,7 +178,7 @@ class Binder:
         parameter = plan.parameter
         if parameter.kind == _VALUE and plan.size < (_bytes_without_padding(plan) or parameter.size):
             cause = f"has {plan.size} bytes, but its type {quoted(parameter.type_name)} takes {parameter.size}."
-            if type_of(parameter.base_type_name or parameter.type_name):
+            if type_of(parameter.resolved_type):
                 raise Mistake(f"{cause} Write size={parameter.size}, or leave the size out.")
             self._warn(plan.index, plan.text.at, f"{cause} The rest are zero.")  # It may be a struct's padding.
         return values.view(np.uint8)[: parameter.size].tobytes().ljust(parameter.size, b"\0")
@@ -248,7 +246,7 @@ def _check_limit(verb: str, size: int, limit: int) -> None:
 def _bytes_without_padding(plan: _Plan) -> int | None:
     """A 3-vector by value is as large as a 4-vector, but may be given as three values."""
     parameter = plan.parameter
-    if parameter.kind == _VALUE and _THREE_VECTOR.fullmatch(parameter.base_type_name or parameter.type_name):
+    if parameter.kind == _VALUE and _THREE_VECTOR.fullmatch(parameter.resolved_type):
         return parameter.size // 4 * 3
     return None
 

@@ -13,6 +13,7 @@ from msgspec import Struct, json
 from lanewise.cache import key
 from lanewise.errors import InputError
 from lanewise.files import read_bytes, write_atomically
+from lanewise.report.document import indented
 from lanewise.sweeps.jobs import FORMAT, Record
 from lanewise.sweeps.space import Point
 
@@ -51,7 +52,7 @@ class Folder:
                     yield record.brief()
 
     def save(self, record: Record) -> None:
-        write_atomically(self.path / file_of(record), json.format(json.encode(record)) + b"\n")
+        write_atomically(self.path / file_of(record), indented(record))
 
     def set_aside(self, kept: Collection[str]) -> Path | None:
         """Moves the table and the plot to a new folder, if they have points whose files are not among these."""
@@ -66,7 +67,7 @@ class Folder:
         return aside
 
     def publish(self, files: list[str], table: str, plot: str) -> None:
-        write_atomically(self.path / INDEX, json.format(json.encode(_Index(FORMAT, files))) + b"\n")
+        write_atomically(self.path / INDEX, indented(_Index(FORMAT, files)))
         write_atomically(self.path / TABLE, table.encode(errors="replace"))
         write_atomically(self.path / PLOT, plot.encode(errors="replace"))
 

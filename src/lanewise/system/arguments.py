@@ -100,7 +100,7 @@ def _is_usable(array: NDArray[Any]) -> bool:
 
 def _element(parameter: Parameter) -> tuple[np.dtype[Any] | None, int]:
     """The type and number of the components, if the parameter's type, or the one that it points to, is built in."""
-    match = _TYPE.fullmatch(parameter.base_type_name or parameter.type_name)
+    match = _TYPE.fullmatch(parameter.resolved_type)
     return (np.dtype(_ELEMENTS[match[1]]), int(match[2] or match[3] or 1)) if match else (None, 0)
 
 
@@ -121,8 +121,8 @@ def _convert(parameter: Parameter, value: object) -> Argument:
                     f"is a {parameter.type_name} of {parameter.size} bytes, but {len(content)} are given."
                 )
             return content
-        case "image" if (parameter.base_type_name or parameter.type_name) in IMAGE_TYPES:
-            return _image(parameter.base_type_name or parameter.type_name, value)
+        case "image" if parameter.resolved_type in IMAGE_TYPES:
+            return _image(parameter.resolved_type, value)
         case "sampler":
             return _sampler(value)
     raise _MismatchError(f"has type {parameter.type_name}, which cannot be passed from Python.")

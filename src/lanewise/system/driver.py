@@ -134,7 +134,7 @@ class ArgumentValues:
             return self._address(parameter, argument)
         if isinstance(argument, Image):
             pixels = self._address(parameter, argument.pixels)
-            descriptor = image_descriptor(argument, parameter.base_type_name or parameter.type_name, pixels)
+            descriptor = image_descriptor(argument, parameter.resolved_type, pixels)
             address = self._memory.map(descriptor, "an image's descriptor", writable=False)
             self._until_finished.callback(self._memory.unmap, address)
             return address

@@ -10,6 +10,7 @@ from lanewise.emulator.handlers import AccessFacts
 from lanewise.emulator.memory import NEAR_NULL, PRIVATE_WINDOW, WINDOWS, private_offset
 from lanewise.isa.disassembler import spell
 from lanewise.isa.effects import Space
+from lanewise.isa.words import signed
 from lanewise.result import Finding
 
 
@@ -17,8 +18,7 @@ def place_of(dispatch: Dispatch, index: int) -> tuple[str | None, int | None, st
     """An instruction's file, line, source text and own text."""
     code, operation = dispatch.executable.code, dispatch.executable.operations[index]
     text = f"{operation.address:#x}: {'unknown' if operation.text == operation.trap else spell(operation)}"
-    line = code.line_at(operation.address)
-    return (line.file, line.line, code.text_of(line), text) if line else (None, None, "", text)
+    return *code.place(code.line_at(operation.address)), text
 
 
 def wild_access(dispatch: Dispatch, index: int, miss: np.void) -> Finding:
@@ -45,14 +45,10 @@ def near_misses(dispatch: Dispatch, workers: Sequence[Worker]) -> list[Finding]:
     return list(folded.values())
 
 
-def _signed(word: int) -> int:
-    return (word + 2**31) % 2**32 - 2**31
-
-
 def _locate(dispatch: Dispatch, access: AccessFacts, address: int) -> tuple[str, str]:
     """The kind of finding, and where the access went."""
     if access.space is Space.LOCAL:
-        return "out-of-bounds", f"at offset {_signed(address)} of local memory, which has {dispatch.local_bytes} bytes"
+        return "out-of-bounds", f"at offset {signed(address)} of local memory, which has {dispatch.local_bytes} bytes"
     if address >> 32 in (PRIVATE_WINDOW, PRIVATE_WINDOW + 1):
         offset, size = private_offset(address, dispatch.lanes), dispatch.addresses.private_bytes
         return "out-of-bounds", f"at offset {offset} of its private memory, which has {size} bytes"

@@ -10,10 +10,11 @@ from lanewise.emulator.stepping import Stepper
 from lanewise.isa.effects import Space
 from lanewise.isa.instruction import Timing
 from lanewise.isa.mini import stack
-from lanewise.isa.mini.encoding import signed
 from lanewise.isa.mini.table import word_address
+from lanewise.isa.words import signed
 from lanewise.limits import Limits
 from lanewise.result import Finding, Outcome, Stop
+from lanewise.system.stops import OUTCOMES, reason_for
 from lanewise.timing.mini import launch as timing
 
 
@@ -30,11 +31,9 @@ def ending(launch: timing.Launch, status: str, number: int, limits: Limits) -> d
         pc, kind = warp.step.pc, None
         outcome, message = _limit(status, limits, who)
     code, operation = dispatch.executable.code, dispatch.executable.operations[pc]
-    line = code.line_at(operation.address)
-    assert line is not None
+    file, line, source = code.place(code.line_at(operation.address))
     text = "(no instruction)" if operation.trap == operation.text else operation.text
-    source = code.text_of(line)
-    place = line.file, line.line, "" if source == text else source, f"pc {pc}: {text}"
+    place = file, line, "" if source == text else source, f"pc {pc}: {text}"
     return {
         "outcome": outcome,
         "stop": Stop(message, *place),
@@ -48,15 +47,7 @@ def _limit(status: str, limits: Limits, who: str) -> tuple[Outcome, str]:
             f"the program seems to loop for ever: no warp has ended in {timing.WATCHDOG_INSTRUCTIONS:,} instructions, "
             f"and {who} is here. If it is only long, set a limit of your own, such as --max-seconds 600."
         )
-    reasons: dict[str, tuple[Outcome, str]] = {
-        "interrupted": ("interrupted", "interrupted"),
-        "deadlock": ("deadlock", "deadlocked"),
-        "instructions": ("max-instructions", f"reached the limit of {limits.instructions} instructions"),
-        "cycles": ("max-cycles", f"reached the limit of {limits.cycles} cycles"),
-        "seconds": ("max-seconds", f"reached the limit of {limits.seconds} seconds"),
-    }
-    outcome, reason = reasons[status]
-    return outcome, f"{reason}, with {who} here."
+    return OUTCOMES[status], f"{reason_for(OUTCOMES[status], limits)}, with {who} here."
 
 
 def _fault(stepper: Stepper, number: int, pc: int, who: str) -> tuple[Outcome, str | None, str]:

@@ -91,9 +91,8 @@ class Tally:
     def _basics(
         self, where: SourceLine | None, indexes: list[int]
     ) -> tuple[str | None, int | None, str, int, float | None]:
-        text_of = self._dispatch.executable.code.text_of
-        file, line, source = (where.file, where.line, text_of(where)) if where else (None, None, "")
-        return file, line, source, sum(self._counts[index][0] for index in indexes), self._utilization(indexes)
+        place = self._dispatch.executable.code.place(where)
+        return *place, sum(self._counts[index][0] for index in indexes), self._utilization(indexes)
 
     def _executed(self, indexes: Iterable[int], kind: str) -> int:
         return sum(self._counts[index][0] for index in indexes if self._kinds[index] == kind)

@@ -15,10 +15,10 @@ from lanewise.isa.mini.encoding import (
     TARGET,
     TESTED,
     Field,
-    signed,
 )
 from lanewise.isa.mini.program import Program, check_length, code_lines, instruction_at
 from lanewise.isa.mini.table import EXIT, OPCODES, Opcode
+from lanewise.isa.words import signed
 
 _LABELS = re.compile(r"\s*([a-z_.][\w.]*)\s*:", re.ASCII)
 _ADDRESS = re.compile(r"(\w+) ?,? ?\[ ?(\w+) ?(?:([+-]) ?([+-]?\w+) ?)?\]", re.ASCII)

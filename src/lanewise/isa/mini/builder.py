@@ -11,8 +11,9 @@ from typing import Self
 from lanewise.errors import BuildError
 from lanewise.isa.mini.allocation import Step, Temporary, assembly
 from lanewise.isa.mini.assembler import assemble
-from lanewise.isa.mini.encoding import IMMEDIATE, MAX_INSTRUCTIONS, signed
+from lanewise.isa.mini.encoding import IMMEDIATE, MAX_INSTRUCTIONS
 from lanewise.isa.mini.program import Program, check_length
+from lanewise.isa.words import signed
 
 
 @dataclass(eq=False)

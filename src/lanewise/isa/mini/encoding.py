@@ -39,8 +39,3 @@ HALF = Field("half", "number", 0, 16)
 TESTED = Field("rt", "register", 24, 4)
 TARGET = Field("target", "label", 12, 12)
 JOIN = Field("join", "label", 0, 12)
-
-
-def signed(number: int) -> int:
-    """As a register holds it."""
-    return (number + 2**31) % 2**32 - 2**31

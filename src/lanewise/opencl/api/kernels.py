@@ -111,7 +111,7 @@ def _value(thread: Thread, parameter: Parameter, size: int, address: Address) ->
         return find(Sampler, handle).argument
     if kind == "global_buffer":
         return find(Buffer, handle) if handle else None
-    image, wanted = find(Image, handle), parameter.base_type_name or parameter.type_name
+    image, wanted = find(Image, handle), parameter.resolved_type
     require(image.shape.type_name == wanted, Status.INVALID_ARG_VALUE, f"an {image.shape.type_name} is no {wanted}")
     allowed = not image.flags & _FORBIDDEN_FLAGS.get(parameter.access, 0)
     require(allowed, Status.INVALID_ARG_VALUE, f"the image's flags do not allow {parameter.access}")

@@ -51,4 +51,4 @@ def _place(job: Job, worker: Worker, pc: int) -> tuple[str | None, int | None, s
     block = worker.thread.image.processor.code.at(pc)
     offset, line = pc - job.program.address, job.pool.line_at(pc)
     text = f"{offset if line else pc:#x}: {block.instructions[0].text if block else 'unknown'}"
-    return (line.file, line.line, job.dispatch.executable.code.text_of(line), text) if line else (None, None, "", text)
+    return *job.dispatch.executable.code.place(line), text

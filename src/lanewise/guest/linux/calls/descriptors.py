@@ -9,7 +9,7 @@ import termios
 from collections.abc import Callable
 from contextlib import suppress
 
-from lanewise.guest.linux.calls.table import Int, OpenFlags, call, signed
+from lanewise.guest.linux.calls.table import Int, OpenFlags, call
 from lanewise.guest.linux.files import (
     APPEND,
     CLOSE_ON_EXEC,
@@ -28,6 +28,7 @@ from lanewise.guest.linux.files import (
 from lanewise.guest.linux.pipes import CAPACITY, EventCounter, PipeEnd
 from lanewise.guest.linux.tasks import Thread
 from lanewise.guest.linux.waiting import Blocking, wait_until
+from lanewise.isa.words import signed
 
 _DUPLICATE, _GET_CLOSING, _SET_CLOSING, _GET_FLAGS, _SET_FLAGS = range(5)
 _DUPLICATE_CLOSING, _SET_PIPE_SIZE, _GET_PIPE_SIZE = 1030, 1031, 1032

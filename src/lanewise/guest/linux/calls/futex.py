@@ -6,12 +6,13 @@ from contextlib import suppress
 
 from lanewise.guest.engine.memory import BadAddress
 from lanewise.guest.linux.calls.clocks import MONOTONIC, REAL_TIME, deadline_after, epoch_of, load_time
-from lanewise.guest.linux.calls.table import Int, call, signed
+from lanewise.guest.linux.calls.table import Int, call
 from lanewise.guest.linux.deadlock import describe_futex
 from lanewise.guest.linux.files import require
 from lanewise.guest.linux.futexes import ANY, Waiter
 from lanewise.guest.linux.tasks import Thread
 from lanewise.guest.linux.waiting import RESTART, Blocking, wait_until
+from lanewise.isa.words import signed
 
 _WAIT, _WAKE, _REQUEUE, _COMPARE_AND_REQUEUE, _WAKE_AND_CHANGE, _WAIT_FOR_BITS, _WAKE_BITS = 0, 1, 3, 4, 5, 9, 10
 _OPERATION, _ON_REAL_TIME = 0x7F, 0x100

@@ -9,6 +9,7 @@ from lanewise.guest.linux import procfs
 from lanewise.guest.linux.files import File, HostFile, fail, require
 from lanewise.guest.linux.tasks import Thread
 from lanewise.guest.linux.waiting import Blocking
+from lanewise.isa.words import signed
 
 WORKING_FOLDER, LEAVE_LINK, EMPTY_PATH = -100, 0x100, 0x1000  # AT_FDCWD, AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH
 _TAKES_FOLDER = re.compile(r"statx|(?!l?stat|creat).*at(2|64|_time64)?")
@@ -92,11 +93,6 @@ class Place(NamedTuple):
 
     def follows(self, flags: int) -> bool:
         return not (flags & LEAVE_LINK and self.path)
-
-
-def signed(value: int, bits: int) -> int:
-    half = 1 << bits - 1
-    return (value + half) % (2 * half) - half
 
 
 Int = Annotated[int, Arguments.int32]
