@@ -95,7 +95,9 @@ def test_a_limit_stops_every_thread(limit):
     assert flags[1] == count
 
 
-def test_a_work_group_can_wait_for_one_on_another_thread_and_its_fault_is_seen():
+@pytest.mark.parametrize("allowed", [cores.available(), [0, 5000]], ids=["as it is", "a core that is refused"])
+def test_a_work_group_can_wait_for_one_on_another_thread_and_its_fault_is_seen(monkeypatch, allowed):
+    monkeypatch.setattr(cores, "available", lambda: allowed)
     source = """kernel void k(volatile global int *flags) {
         if (get_group_id(0)) { flags[0] = 1; __builtin_trap(); }
         while (!flags[0]) {}

@@ -28,8 +28,9 @@ class NativeThread:
         _LIBC.pthread_attr_init(attributes)
         if sys.platform == "linux":  # which may keep a new thread on its parent's core for longer than a launch lasts
             _LIBC.pthread_attr_setaffinity_np(attributes, *_core_set([core]))
-        call = ctypes.c_void_p(function), ctypes.c_void_p(argument)
-        if _LIBC.pthread_create(ctypes.byref(self._handle), attributes, *call):
+        handle, call = ctypes.byref(self._handle), (ctypes.c_void_p(function), ctypes.c_void_p(argument))
+        # The core is only a hint, which a sandbox may refuse.
+        if _LIBC.pthread_create(handle, attributes, *call) and _LIBC.pthread_create(handle, None, *call):
             self._handle.value = None
         elif sys.platform == "linux":
             _LIBC.pthread_setaffinity_np(self._handle, *_core_set(allowed))
