@@ -62,6 +62,7 @@ LAUNCHES = {
     "latency": ("gather", partial(gather, 64, 64), 8192, 1),
     "nested": ("nested", nested, 136, 2),
     "triangular": ("triangular", triangular, 23040, 2),
+    "wedge": ("wedge", triangular, 23040, 2),
 }
 
 

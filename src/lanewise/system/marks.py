@@ -40,8 +40,9 @@ if TYPE_CHECKING:
 MAX_FACTOR = 1e9  # of a nest of loops, so that counts keep to 64 bits
 _LEAST_ERROR = 0.05  # of the added cycles, for what no sample shows, such as caches that fill up later
 _BEND_WEIGHT = 2
+_STRAIGHT = 0.05  # the most bend
 _MOST_GROWTH = 16  # in instructions, from the sample to a further run
-_UNEVEN = 1.02  # the greatest factor over the mean
+_UNEVEN = 1.02  # the greatest over the mean, of factors or of iterations
 _REFRESHES = 8  # that the difference between two runs should span, over all rounds
 _MOST_ROUNDS = 16
 
@@ -58,16 +59,23 @@ def has_marks(kernel: Kernel) -> bool:
     return bool(sampled and sampled.marks and kernel.name in sampled.marks.kernels)
 
 
-def _cut(tally: NDArray[np.float64], share: float) -> plan.Cut:
+def _cut(mark: plan.Mark, tally: NDArray[np.float64], share: float) -> plan.Cut:
     """Leaves a loop a share of its iterations.
 
-    If its factors differ, work-items get them in proportion to those that they skipped. That makes a scale model of
-    the skipped work, with its imbalance and its tail.
+    If work-items differ, each gets them in proportion to those that it stands for. That makes a scale model of the
+    whole launch, with its imbalance and its tail.
     """
     most, factor = tally[plan.MOST_ITERATIONS], tally[plan.MOST_FACTOR]
-    if factor > _UNEVEN * tally[plan.FACTORS] / tally[plan.ITERATIONS] and most >= 4:
-        return plan.Cut(1, (most * share - 1) / (factor - 1))
-    return plan.Cut() if share == 1 else plan.Cut(int(tally[plan.ITERATIONS] // tally[plan.ENTRIES] * share))
+    usual, usual_factor = tally[plan.ITERATIONS] / tally[plan.ENTRIES], tally[plan.FACTORS] / tally[plan.ITERATIONS]
+    if most >= 4 and (factor > _UNEVEN * usual_factor or (mark.is_counted and most > _UNEVEN * usual)):
+        return plan.Cut(int(most), share / factor)
+    return plan.Cut() if share == 1 else plan.Cut(int(int(usual) * share))
+
+
+def _fit(iterations: NDArray[np.float64], runs: int) -> NDArray[np.float64]:
+    """Least squares through the first few runs. Rows weigh them for the first run's value, and for each loop's slope."""
+    changes = iterations[:runs] - iterations[0]
+    return np.pad(np.linalg.pinv(np.column_stack([np.ones(runs), changes])), ((0, 0), (0, len(iterations) - runs)))
 
 
 def _refresh_period(machine: Machine) -> int:
@@ -136,35 +144,39 @@ class MarkedLaunch:
         self._limits = replace(self._limits, instructions=int(most))
 
         def cuts(share: float, marks: list[int]) -> Cuts:
-            return {mark: _cut(tallies[mark], share if mark in marks else 1) for mark in sampled}
+            return {at: _cut(self._marks[at], tallies[at], share if at in marks else 1) for at in sampled}
 
         trials = [cuts(1, []), *(cuts(1 / 2, [mark]) for mark in sampled)]
-        if any(cut.slope for cut in trials[0].values()):  # Counters can be mixed only if they are of one build.
-            self._purpose = "shaping"
-            dispatch, sample = self._time({})
+        is_shaped = any(cut.scale for cut in trials[0].values())
         has_third_point = min(tallies[sampled, plan.MOST_ITERATIONS]) >= 4  # to show whether the line bends
         trials += [cuts(1 / 4, sampled)] if has_third_point else []
-        runs = self._rounds(trials, sample if self._is_cold and self._purpose == "timing" else None)
+        if is_shaped:  # Counters can be mixed only if they are of one build, so the model stands in for the sample.
+            self._purpose = "shaping"
+            dispatch, sample = self._time(trials[0])
+        runs = self._rounds(trials, sample if self._is_cold or is_shaped else None)
         # Only now, as the timed runs have shown that each ends.
-        iterations = np.array([self._count(each)[sampled, plan.ITERATIONS] for each in trials])
+        counted = [self._count(each) if is_shaped or nth else tallies for nth, each in enumerate(trials)]
+        iterations = np.array(counted)[:, sampled, plan.ITERATIONS]
 
-        cycles = np.array([[run.cycles for run in each] for each in runs])
-        saved, gained = iterations[0] - iterations[1:], cycles[:, :1] - cycles[:, 1:]
-        inverse, loops = np.linalg.pinv(saved[: len(sampled)]), len(sampled)
-        intervals = inverse @ gained.mean(axis=0)[:loops]
-        times = (wanted - ran) @ inverse  # how often each run's difference from the whole is to be added
-        weights = (np.array([times.sum(), *-times]) / len(runs)).tolist() * len(runs)
-        counters, hidden = extrapolated([sample, *(run for each in runs for run in each[: 1 + loops])], [1, *weights])
+        cycles, bend = np.array([[run.cycles for run in each] for each in runs]), inf
+        fit = _fit(iterations, 1 + len(sampled))
+        if has_third_point:
+            expected = float((iterations[0] - iterations[-1]) @ fit[1:] @ cycles.mean(axis=0))
+            bend = abs(float(np.mean(cycles[:, 0] - cycles[:, -1])) - expected) / max(expected, 1)
+        if bend < _STRAIGHT:  # What is left is noise, which one more point helps to even out.
+            fit = _fit(iterations, len(trials))
+        intervals = fit[1:] @ cycles.mean(axis=0)
+        added = fit[0] + (wanted - iterations[0]) @ fit[1:] - np.eye(len(trials))[0]  # the weights of the trials
+        weights = (added / len(runs)).tolist() * len(runs)
+        counters, hidden = extrapolated([sample, *(run for each in runs for run in each)], [1, *weights])
 
         error, twins = 1.0, self._twins(dispatch)
         if has_third_point:
-            expected = float(intervals @ saved[-1])
-            bend = abs(float(gained[:, -1].mean()) - expected) / max(expected, 1)
             error = _LEAST_ERROR + _BEND_WEIGHT * bend + hidden + twins.difference(counters)
         margin = error * max(counters.cycles - sample.cycles, sample.cycles) + twins.growth * sample.cycles
-        margin += 2 * float((gained[:, :loops] @ times).std()) / len(runs)  # Evenly spread, they converge that fast.
+        margin += 2 * float((cycles @ added).std()) / len(runs)  # Evenly spread, they converge that fast.
         low, high = max(int(counters.cycles - margin), sample.cycles), ceil(counters.cycles + margin)
-        if self._purpose == "shaping" and (error >= 1 or min(intervals) <= 0):  # It was too short to show its tail.
+        if is_shaped and (error >= 1 or min(intervals) <= 0):  # It was too short to show its tail.
             high = max(high, ceil(sample.cycles * tallies[sampled, plan.MOST_FACTOR].prod()))
         self.extrapolation = counters
         return timed_fields(dispatch, counters) | {

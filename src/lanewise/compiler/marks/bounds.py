@@ -23,28 +23,32 @@ class Counted(NamedTuple):
     counter: str  # its address
     step: int
 
-    def on_entry(self, own: str) -> list[str]:
-        """`own.limit` is the most iterations."""
-        kind, size = self.kind, abs(self.step)
-        most = min((2 ** int(kind[1:]) - 1) // size, 2**32 - 1)
+    def on_entry(self, own: str) -> str:
+        return f"{own}.first = load {self.kind}, ptr addrspace(5) {self.counter}"
+
+    def measure(self, own: str) -> list[str]:
+        """Gives `own.trips`, as a float. Distances are unsigned."""
+        low, high = (f"{own}.first", self.bound) if self.step > 0 else (self.bound, f"{own}.first")
         return [
-            f"{own}.first = load {kind}, ptr addrspace(5) {self.counter}",
-            f"{own}.steps = call i32 @llvm.umin.i32(i32 {own}.limit, i32 {most})",
-            f"{own}.wide = {'bitcast' if kind == 'i32' else 'zext'} i32 {own}.steps to {kind}",
-            f"{own}.whole = mul {kind} {own}.wide, {size}",
+            f"{own}.distance = sub {self.kind} {high}, {low}",
+            f"{own}.length = uitofp {self.kind} {own}.distance to float",
+            f"{own}.stride = uitofp {self.kind} {abs(self.step)} to float",
+            f"{own}.trips = fdiv afn float {own}.length, {own}.stride",
         ]
 
     def test(self, own: str, condition: str) -> list[str]:
-        """Gives `own.stays`. The first test stays the loop's own, as LLVM learns from it. Distances are unsigned."""
-        kind, first, is_strict = self.kind, f"{own}.first", self.predicate[2] == "t"
-        onwards, low, high = ("add", first, self.bound) if self.step > 0 else ("sub", self.bound, first)
+        """Gives `own.stays`, for at most `own.limit` iterations. The first test stays its own, as LLVM learns from it."""
+        kind, first, size = self.kind, f"{own}.first", abs(self.step)
+        most = min((2 ** int(kind[1:]) - 1) // size, 2**32 - 1)
         return [
+            f"{own}.steps = call i32 @llvm.umin.i32(i32 {own}.limit, i32 {most})",
+            f"{own}.wide = {'bitcast' if kind == 'i32' else 'zext'} i32 {own}.steps to {kind}",
+            f"{own}.whole = mul {kind} {own}.wide, {size}",
             f"{own}.enters = icmp {self.predicate} {kind} {first}, {self.bound}",
-            f"{own}.distance = sub {kind} {high}, {low}",
             f"{own}.far = icmp uge {kind} {own}.distance, {own}.whole",
             f"{own}.cuts = and i1 {own}.enters, {own}.far",
-            f"{own}.span = sub {kind} {own}.whole, {int(not is_strict)}",
-            f"{own}.early = {onwards} {kind} {first}, {own}.span",
+            f"{own}.span = sub {kind} {own}.whole, {int(self.predicate[2] == 'e')}",
+            f"{own}.early = {'add' if self.step > 0 else 'sub'} {kind} {first}, {own}.span",
             f"{own}.bound = select i1 {own}.cuts, {kind} {own}.early, {kind} {self.bound}",
             f"{own}.within = icmp {self.predicate} {kind} {self.value}, {own}.bound",
             f"{own}.begins = icmp eq i32 {own}.done, 0",
@@ -54,11 +58,11 @@ class Counted(NamedTuple):
         ]
 
 
-def counted(lines: list[str], marked: MarkedLoop, condition: str) -> Counted | None:
+def counted(lines: list[str], marked: MarkedLoop) -> Counted | None:
     """If the loop begins by comparing a variable with a bound, and in one place moves it a constant step that way."""
     loop, body = marked.loop, lines[marked.loop.header : marked.loop.latch]
     definitions = {found[1]: found[2] for found in map(_DEFINITION.match, body) if found}
-    compare = _COMPARE.match(definitions.get(condition, ""))
+    compare = _COMPARE.match(definitions.get(marked.condition, ""))
     if not compare or marked.test == loop.latch or not marked.stays_if:
         return None
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 PREFIX: Final = "__lanewise_"  # of everything that lanewise.h declares
 
 Purpose = Literal["timing", "shaping", "counting"]
-"""Each build can do more than the one before: cut a loop short, do so by its factor, and count its iterations."""
+"""Each build can do more than the one before: cut a loop short, do so in proportion, and count its iterations."""
 
 SETTINGS_SYMBOL: Final = f"{PREFIX}settings"
 # It is an array of 32-bit words, which a launch fills in. These are places in it.
@@ -29,16 +29,20 @@ TALLY_FIELDS: Final = 7
 
 
 class Cut(NamedTuple):
-    """A work-item leaves the loop after `limit + slope * (factor - 1)` iterations."""
+    """A work-item leaves the loop after `limit` iterations, or else after `scale` times those that it stands for.
+
+    Unless the loop is counted, the work-item is then taken to have `limit` in its sample.
+    """
 
     limit: int = 2**32 - 1
-    slope: float = 0.0
+    scale: float = 0.0
 
 
 class Mark(Struct, frozen=True):
     label: str
     file: str
     line: int
+    is_counted: bool = False  # Its iterations are known when it begins.
 
     def __str__(self) -> str:
         return f'{self.file}:{self.line}: setSamplingFactor("{self.label}", ...)'

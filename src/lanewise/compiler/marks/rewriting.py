@@ -3,11 +3,13 @@
 import re
 from collections import defaultdict
 
+from msgspec.structs import replace
+
 from lanewise.compiler.checking.source import Source
-from lanewise.compiler.ir import NAME, unquote
+from lanewise.compiler.ir import DEFINITION, NAME, unquote
 from lanewise.compiler.marks import plan, tallies
 from lanewise.compiler.marks.bounds import counted
-from lanewise.compiler.marks.finding import FUNCTION, MARK, TEST, Function, MarkedLoop, literals_of
+from lanewise.compiler.marks.finding import MARK, TEST, Function, MarkedLoop, literals_of
 from lanewise.compiler.marks.plan import PREFIX, Mark, Marks, Purpose
 from lanewise.errors import BuildError
 
@@ -20,7 +22,7 @@ _PRIVATE = "ptr addrspace(5)"
 def without_marks(module: str) -> str:
     """As on any other platform, except that a misuse is refused."""
     literals, source = literals_of(module), Source(module)
-    for function in FUNCTION.finditer(module):
+    for function in DEFINITION.finditer(module):
         if MARK.search(function[0]):
             list(Function(function[0]).marked_loops(literals, source))
     return _HINT.sub(lambda hint: f"add i32 0, {int(hint[1] == 'num')}", MARK.sub("", module))
@@ -31,16 +33,16 @@ def with_marks(module: str, purpose: Purpose) -> tuple[str, Marks]:
     marks: list[Mark] = []
 
     def rewritten(found: re.Match[str]) -> str:
-        if found[1] not in users:
+        if found["name"] not in users:
             return found[0]
         function = Function(found[0])
         loops = dict(enumerate(function.marked_loops(literals, source), len(marks)))
-        marks.extend(each.mark for each in loops.values())
+        marks.extend(replace(each.mark, is_counted=bool(counted(function.lines, each))) for each in loops.values())
         if purpose == "counting":
             return _Counting(function.lines, loops, users).text()
         return (_Cutting if purpose == "timing" else _Shaping)(function.lines, loops).text()
 
-    module = FUNCTION.sub(rewritten, module)
+    module = DEFINITION.sub(rewritten, module)
     if len(marks) > MAX_MARKS:
         raise BuildError(f"{marks[MAX_MARKS]} is one more than the {MAX_MARKS} that a program can have. Use fewer.")
     module = _HINT.sub(lambda hint: tallies.load_setting(plan.LEVEL if hint[1] == "level" else plan.NUM), module)
@@ -52,9 +54,9 @@ def with_marks(module: str, purpose: Purpose) -> tuple[str, Marks]:
 def _users(module: str) -> set[str]:
     """The functions from which a mark or a hint can be reached."""
     callers = defaultdict(list)
-    for function in FUNCTION.finditer(module):
+    for function in DEFINITION.finditer(module):
         for callee in _CALLEE.findall(function[0]):
-            callers[callee].append(function[1])
+            callers[callee].append(function["name"])
     users: set[str] = set()
     pending = [name for name in callers if name.startswith(PREFIX)]
     while pending:
@@ -90,8 +92,11 @@ class _Cutting:
         """Clang enters a loop from the block above it."""
         return self._before[next(at for at in range(marked.loop.header - 1, 0, -1) if self._lines[at])]
 
-    def _limit(self, number: int, marked: MarkedLoop, own: str) -> list[str]:
-        return [f"{own}.limit = add i32 {own}.least, 0"]
+    def _read_cut(self, number: int, marked: MarkedLoop, own: str) -> list[str]:
+        return [f"{own}.least = {tallies.load_setting(plan.CUTS + 2 * number)}"]
+
+    def _limit(self, own: str) -> str:
+        return f"{own}.limit = add i32 {own}.least, 0"
 
     def _rewrite(self, number: int, marked: MarkedLoop, own: str) -> None:
         branch = TEST.match(self._lines[marked.test])
@@ -100,24 +105,20 @@ class _Cutting:
         inside, outside = targets if marked.stays_if else reversed(targets)
         self._lines[marked.call] = ""
         self._allocate(f"{own}.count", "i32")
-        self._entering(marked).extend(
-            (
-                f"store i32 0, {_PRIVATE} {own}.count",
-                f"{own}.least = {tallies.load_setting(plan.CUTS + 2 * number)}",
-                *self._limit(number, marked, own),
-            )
-        )
+        self._entering(marked).extend((f"store i32 0, {_PRIVATE} {own}.count", *self._read_cut(number, marked, own)))
         self._before[marked.test] += (
             f"{own}.done = load i32, {_PRIVATE} {own}.count",
             f"{own}.next = add nuw i32 {own}.done, 1",
             f"store i32 {own}.next, {_PRIVATE} {own}.count",
         )
-        if loop := counted(self._lines, marked, condition):
-            self._entering(marked).extend(loop.on_entry(own))
-            self._before[marked.test] += loop.test(own, condition)
+        if loop := counted(self._lines, marked):
+            self._entering(marked).append(loop.on_entry(own))
+            self._before[marked.test] += (*loop.measure(own), self._limit(own), *loop.test(own, condition))
         else:
             so_far = f"{own}.next" if marked.test == marked.loop.latch else f"{own}.done"
             self._before[marked.test] += (
+                f"{own}.trips = uitofp i32 {own}.least to float",
+                self._limit(own),
                 f"{own}.below = icmp ult i32 {so_far}, {own}.limit",
                 f"{own}.wanted = xor i1 {condition}, {int(not marked.stays_if)}",
                 f"{own}.stays = and i1 {own}.wanted, {own}.below",
@@ -126,19 +127,23 @@ class _Cutting:
 
 
 class _Shaping(_Cutting):
-    """The limit grows with each work-item's factor. That would change the code of a loop whose lanes leave together."""
+    """Each work-item has a limit of its own. That may change the code of a loop whose lanes leave together."""
 
-    def _limit(self, number: int, marked: MarkedLoop, own: str) -> list[str]:
+    def _read_cut(self, number: int, marked: MarkedLoop, own: str) -> list[str]:
         unmarked = f"store float 1.0, {_PRIVATE} {own}.given"  # The mark may be under an `if`.
         self._allocate(f"{own}.given", "float")
         self._start.append(unmarked)
         self._lines[marked.call] = f"  store float {marked.factor}, {_PRIVATE} {own}.given"
         return [
+            *super()._read_cut(number, marked, own),
             f"{own}.rough = load float, {_PRIVATE} {own}.given",
             unmarked,
-            f"{own}.slope = {tallies.load_setting(plan.CUTS + 2 * number + 1, 'float')}",
-            f"{own}.limit = call i32 @{PREFIX}shaped(i32 {own}.least, float {own}.slope, float {own}.rough)",
+            f"{own}.scale = {tallies.load_setting(plan.CUTS + 2 * number + 1, 'float')}",
         ]
+
+    def _limit(self, own: str) -> str:
+        numbers = f"i32 {own}.least, float {own}.scale, float {own}.rough, float {own}.trips"
+        return f"{own}.limit = call i32 @{PREFIX}shaped({numbers})"
 
 
 class _Counting(_Shaping):

@@ -42,17 +42,19 @@ def _keep_most(field: int, amount: str) -> str:
 def shaping() -> str:
     """Each work-group rounds in its own way, so that small fractions of an iteration come out right on average."""
     return f"""
-define internal i32 @{PREFIX}shaped(i32 %limit, float %slope, float %factor) alwaysinline {{
+define internal i32 @{PREFIX}shaped(i32 %limit, float %scale, float %factor, float %trips) alwaysinline {{
   %group = call i32 @llvm.amdgcn.workgroup.id.x()
   %hash = mul i32 %group, {_GOLDEN}
   %high = lshr i32 %hash, 16
   %whole = uitofp i32 %high to float
   %dither = fmul float %whole, {2**-16:.16f}
-  %skipped = fsub float %factor, 1.0
-  %exact = call float @llvm.fmuladd.f32(float %slope, float %skipped, float %dither)
+  %all = fmul float %factor, %trips
+  %exact = call float @llvm.fmuladd.f32(float %scale, float %all, float %dither)
   %loose = fptoui float %exact to i32
-  %more = freeze i32 %loose
-  %shaped = add i32 %limit, %more
+  %scaled = freeze i32 %loose
+  %some = call i32 @llvm.umax.i32(i32 %scaled, i32 1)
+  %flat = fcmp oeq float %scale, 0.0
+  %shaped = select i1 %flat, i32 %limit, i32 %some
   ret i32 %shaped
 }}
 """
