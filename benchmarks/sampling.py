@@ -20,7 +20,7 @@ from time import perf_counter
 
 import large
 import numpy as np
-from speed import Benchmark, main, measure, row
+from speed import LANEWISE, Benchmark, main, measure, row
 
 import lanewise
 from lanewise import cache as disk
@@ -132,7 +132,7 @@ class Sampling(Errors):
         program = shutil.which("clpeak") or sys.exit("clpeak is missing: apt-get install clpeak")
         tests = ["--use-event-timer", "--global-bandwidth", "--compute-sp", "--compute-dp", "--compute-integer"]
         options = ["time", "--sample-skip", "--set", "gpu.clock_mhz=1000"]
-        done = measure([sys.executable, "-m", "lanewise", *options, "--", program, *tests], None)
+        done = measure([*LANEWISE, *options, "--", program, *tests], None)
         print(done.stdout)
         bandwidth, single, double, integer = map(float, re.findall(r" (?:float|double|int) +: +(\S+)", done.stdout))
         self.at_most("clpeak: all four tests", done.seconds, 600, " s")

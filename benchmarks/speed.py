@@ -215,19 +215,20 @@ def parser_for(description, parents=()):
 
 def main(kind=Benchmark, sections=SECTIONS, description=__doc__, parents=()):
     parser = parser_for(description, parents)
-    parser.add_argument("--kernels", nargs="+", choices=KERNELS, default=KERNELS)
+    noun = "launches" if parser.get_default("launches") else "kernels"
     parser.add_argument("--sections", nargs="+", choices=sections, default=sections)
-    parser.add_argument("--repeats", type=int, default=5, help="runs of Lanewise to take the best of (default: 5)")
+    if noun == "kernels":
+        parser.add_argument("--kernels", nargs="+", choices=KERNELS, default=KERNELS)
+        parser.add_argument("--repeats", type=int, default=5, help="runs of Lanewise to take the best of (default: 5)")
     options = parser.parse_args()
 
-    benchmark = kind(options.kernels, max(1, options.repeats))
+    benchmark = kind(options.kernels, max(1, options.repeats)) if noun == "kernels" else kind()
     benchmark.options = options
     for name in options.sections:
         section = getattr(benchmark, name.replace("-", "_"))
         print(f"\n{section.__doc__}")
         section()
 
-    noun = "launches" if "launches" in options else "kernels"
     return benchmark.conclude(f"Targets, on {len(getattr(options, noun))} of {len(parser.get_default(noun))} {noun}")
 
 

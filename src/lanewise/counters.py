@@ -1,5 +1,8 @@
 """What a timed launch measured."""
 
+from collections.abc import Mapping
+from typing import TypeVar
+
 from msgspec import Struct, field
 
 CAUSES = {
@@ -19,6 +22,9 @@ CAUSES = {
     "no_wavefront": "no wavefront, and no work-group left to start",
 }
 """What an issue slot can be charged to. Each compute unit has one slot a cycle. The last two have no instruction."""
+VACANT = ("dispatch", "no_wavefront")  # the causes that have no instruction
+
+Key = TypeVar("Key")
 
 LIMITERS = {
     "wavefronts": "the wavefront pools are full",
@@ -183,3 +189,15 @@ class Rate(Struct, frozen=True, array_like=True):
 
     def tick_of(self, cycle: int) -> int:
         return cycle * self.ticks // self.cycles
+
+
+def apportioned(total: int, weights: Mapping[Key, float]) -> dict[Key, int]:
+    """Whole numbers in proportion to the weights, or equal if those are all 0, that sum to the total."""
+    if not any(weights.values()):
+        weights = dict.fromkeys(weights, 1)
+    whole, so_far, given, shares = sum(weights.values()), 0.0, 0, {}
+    for key, weight in weights.items():
+        so_far += weight
+        shares[key] = round(total * min(so_far / whole, 1)) - given
+        given += shares[key]
+    return shares

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, product
 from math import prod
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,7 +60,7 @@ class Dispatch:
         self.parameter_names = parameter_names  # by the address that each points to
         self.observers: list[Observer] = []
         self.fetch_shifts: Mapping[int, int] = {}  # by index, what timing adds to an instruction's address
-        self.hidden: Sequence[int] = ()  # the indexes of ALU instructions that run, but that timing passes over
+        self.issues: Mapping[int, Literal[0, 2]] = {}  # those that timing issues other than once. None uses memory.
         self.kernel = executable.kernel
         self.instructions = executable.instructions
         self.entry = executable.entry

@@ -8,9 +8,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from lanewise.counters import CAUSES, Busy, Counters, InstructionCounters
-
-_VACANT = ("dispatch", "no_wavefront")  # the causes that have no instruction
+from lanewise.counters import CAUSES, VACANT, Busy, Counters, InstructionCounters, apportioned
 
 
 def extrapolated(runs: Sequence[Counters], weights: Sequence[float]) -> tuple[Counters, float]:
@@ -54,13 +52,16 @@ def _consistent(counters: Counters, slots_per_cycle: int) -> Counters:
     """A count that falls as a loop grows has stopped at 0, which leaves the totals a little out."""
     issue_slots, occupancy = counters.cycles * slots_per_cycle, counters.occupancy
     rows = {index: row for index, row in counters.instructions.items() if row.issued}
-    vacant = {cause: counters.slots[cause] for cause in _VACANT}
-    parts = _apportioned([*(row.slots for row in rows.values()), vacant], issue_slots)
-    rows = {index: replace(row, slots=part) for (index, row), part in zip(rows.items(), parts, strict=False)}
+    slots = {(index, cause): count for index, row in rows.items() for cause, count in row.slots.items()}
+    slots = apportioned(issue_slots, slots | {(-1, cause): counters.slots[cause] for cause in VACANT})
+    rows = {
+        index: replace(row, slots={cause: slots[index, cause] for cause in row.slots if slots[index, cause]})
+        for index, row in rows.items()
+    }
     return replace(
         counters,
         issue_slots=issue_slots,
-        slots={cause: sum(part.get(cause, 0) for part in parts) for cause in CAUSES},
+        slots={cause: sum(slots.get((index, cause), 0) for index in (*rows, -1)) for cause in CAUSES},
         instructions=rows,
         wavefront_instructions=_total(rows, "issued"),
         lane_instructions=_total(rows, "active_lanes"),
@@ -72,17 +73,3 @@ def _consistent(counters: Counters, slots_per_cycle: int) -> Counters:
 
 def _total(rows: dict[int, InstructionCounters], field: str) -> int:
     return sum(getattr(row, field) for row in rows.values())
-
-
-def _apportioned(parts: list[dict[str, int]], total: int) -> list[dict[str, int]]:
-    """In the same proportions, but with exactly this sum, and without zeros."""
-    whole, seen, given = sum(sum(part.values()) for part in parts), 0, 0
-    scaled: list[dict[str, int]] = []
-    for part in parts:
-        scaled.append({})
-        for cause, count in part.items():
-            seen += count
-            if share := seen * total // max(whole, 1) - given:
-                scaled[-1][cause] = share
-                given += share
-    return scaled

@@ -73,7 +73,7 @@ def _cut(mark: plan.Mark, tally: NDArray[np.float64], share: float) -> plan.Cut:
 
 
 def _fit(iterations: NDArray[np.float64], runs: int) -> NDArray[np.float64]:
-    """Least squares through the first few runs. Rows weigh them for the first run's value, and for each loop's slope."""
+    """Least squares through the first few runs. Its rows weigh them for the first one's value, and for each slope."""
     changes = iterations[:runs] - iterations[0]
     return np.pad(np.linalg.pinv(np.column_stack([np.ones(runs), changes])), ((0, 0), (0, len(iterations) - runs)))
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Literal
 
 from lanewise.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
@@ -11,7 +12,10 @@ from lanewise.isa.instruction import Instruction, Timing
 
 _LONGEST_LINE = 256  # bytes, of an instruction cache
 _UNPAIRED = 0.5  # in place of the difference in length, if the usual build has unrolled the whole loop
-_MOST_SURPLUS = 6  # instructions. More would mean that the two loops are unrolled differently.
+_BOOKKEEPING = {Timing.SCALAR, Timing.VECTOR, Timing.WAIT}
+_MOST_MENDED = 6  # instructions. More would mean that the two loops are unrolled differently.
+
+Issues = dict[int, Literal[0, 2]]
 
 
 class Twins:
@@ -20,12 +24,12 @@ class Twins:
         self.growth = _unlike(len(usual.instructions), len(sampled.instructions))
         loops = _innermost_loops(sampled)
         self._differences = dict.fromkeys(loops, _UNPAIRED)
-        self._hidden: list[int] = []
+        self._issues: Issues = {}
         distances = {}
         for loop, twin in _paired(loops, _innermost_loops(usual)).items():
-            surplus = _surplus(*([code.instructions[at] for at in it] for code, it in ((sampled, loop), (usual, twin))))
-            self._hidden += [loop[place] for place in surplus]
-            self._differences[loop] = _unlike(len(loop) - len(surplus), len(twin))
+            issues = _mended(sampled.instructions[loop.start : loop.stop], usual.instructions[twin.start : twin.stop])
+            self._issues |= {loop[place]: times for place, times in issues.items()}
+            self._differences[loop] = _unlike(len(loop) - len(issues) + sum(issues.values()), len(twin))
             distances[loop.start] = usual.instructions[twin.start].address - sampled.instructions[loop.start].address
         # A short loop can take twice as long if it straddles two cache lines. So from each loop on, instructions are
         # fetched as if that loop lay in its line where its twin does.
@@ -34,11 +38,11 @@ class Twins:
         for index, instruction in enumerate(sampled.instructions):
             shift += (distances.get(index, shift) - shift) % _LONGEST_LINE
             self._fetch_shifts[index] = shift
-            shift -= instruction.size * (index in self._hidden)
+            shift += instruction.size * (self._issues.get(index, 1) - 1)
 
     def disguise(self, dispatch: Dispatch) -> None:
         """Has its loops timed as their twins would be."""
-        dispatch.fetch_shifts, dispatch.hidden = self._fetch_shifts, self._hidden
+        dispatch.fetch_shifts, dispatch.issues = self._fetch_shifts, self._issues
 
     def difference(self, counters: Counters) -> float:
         """The share by which the loops' lengths are out, weighted by how much each ran."""
@@ -84,22 +88,35 @@ def _paired(sampled: Loops, usual: Loops) -> dict[range, range]:
     return twins
 
 
-def _surplus(loop: Sequence[Instruction], twin: Sequence[Instruction]) -> list[int]:
-    """The places of instructions that only make the loop longer: its second test, or moves that LLVM did not hoist."""
-    work, twins_work = (Counter(it.timing for it in each if not _is_bookkeeping(it)) for each in (loop, twin))
-    does_the_same = work == twins_work and sum(it.flops for it in loop) == sum(it.flops for it in twin)
-    if not does_the_same or not 0 < len(loop) - len(twin) <= _MOST_SURPLUS:
-        return []
-    spare, places = Counter(it.mnemonic for it in loop) - Counter(it.mnemonic for it in twin), []
-    for place, instruction in enumerate(loop):
-        if spare[instruction.mnemonic] and _is_bookkeeping(instruction):
-            spare[instruction.mnemonic] -= 1
-            places.append(place)
-    return places[: len(loop) - len(twin)]
+def _mended(loop: Sequence[Instruction], twin: Sequence[Instruction]) -> Issues:
+    """The places to pass over or to issue twice, for the loop to ask of each unit what its twin does.
+
+    Cutting can add a second test, and whether LLVM hoists a move or a wait out of a loop is a matter of luck.
+    """
+    own, wanted = (Counter(it.timing for it in each) for each in (loop, twin))
+    surplus, lacking = own - wanted, wanted - own
+    changes = surplus + lacking
+    is_same_work = changes.keys() <= _BOOKKEEPING and sum(it.flops for it in loop) == sum(it.flops for it in twin)
+    if not is_same_work or changes.total() > _MOST_MENDED:
+        return {}
+    spare, issues = Counter(it.mnemonic for it in loop) - Counter(it.mnemonic for it in twin), Issues()
+    for place, it in enumerate(loop):
+        is_needed = it.timing is Timing.WAIT and not _repeats_a_wait(loop, place)
+        if lacking[it.timing] and not it.flops:
+            lacking[it.timing] -= 1
+            issues[place] = 2
+        elif surplus[it.timing] and spare[it.mnemonic] and not it.flops and not is_needed:
+            surplus[it.timing] -= 1
+            spare[it.mnemonic] -= 1
+            issues[place] = 0
+    return issues
 
 
-def _is_bookkeeping(instruction: Instruction) -> bool:
-    return instruction.timing in (Timing.SCALAR, Timing.VECTOR) and not instruction.flops
+def _repeats_a_wait(loop: Sequence[Instruction], place: int) -> bool:
+    """Whether nothing has asked memory for anything since the same wait, going round the loop."""
+    before = (loop[place - back] for back in range(1, len(loop)))
+    last = next((it for it in before if it.accesses or it.timing is Timing.WAIT), None)
+    return last is not None and last.timing is Timing.WAIT and last.immediate == loop[place].immediate
 
 
 def _unlike(length: int, other: int) -> float:

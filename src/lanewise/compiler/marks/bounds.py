@@ -37,7 +37,7 @@ class Counted(NamedTuple):
         ]
 
     def test(self, own: str, condition: str) -> list[str]:
-        """Gives `own.stays`, for at most `own.limit` iterations. The first test stays its own, as LLVM learns from it."""
+        """Gives `own.stays`, up to `own.limit`. The first test stays the loop's own, as LLVM learns from it."""
         kind, first, size = self.kind, f"{own}.first", abs(self.step)
         most = min((2 ** int(kind[1:]) - 1) // size, 2**32 - 1)
         return [

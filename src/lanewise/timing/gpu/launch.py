@@ -104,8 +104,12 @@ class Launch:
                 zip(dispatch.instructions, self.ledger.accounts, strict=True)
             )
         ]
-        for index in dispatch.hidden:
-            code[index].is_hidden = True
+        for index, times in dispatch.issues.items():
+            step = code[index]
+            step.is_disguised = True
+            if times:
+                step.echo = costs.step(index, dispatch.instructions[index], step.line, step.account)
+                step.echo.next_index, step.echo.record_words = index, 0
         local = gpu.local_memory
         return Kernel(
             code,

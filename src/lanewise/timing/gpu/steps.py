@@ -4,6 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
+from lanewise.emulator.trace import RECORD_WORDS
 from lanewise.isa.instruction import KIND_OF, KINDS, Instruction, Timing
 from lanewise.machines.schema import Gpu, Unit
 from lanewise.timing import ledger
@@ -42,7 +43,10 @@ class Step:
         self.index: i64 = index
         self.line: i64 = line  # the address of the cache line that it is fetched from
         self.account = account
-        self.is_hidden = False  # see Dispatch.hidden
+        self.next_index: i64 = index + 1  # unless a branch is taken
+        self.record_words: i64 = RECORD_WORDS
+        self.is_disguised = False  # It is then issued after its echo, or not at all if it has none.
+        self.echo: Step | None = None
         self.kind: i64 = list(KINDS).index(KIND_OF[instruction.timing])
         self.writes_memory = instruction.data_words > 0
         self.unit: i64 = NO_UNIT

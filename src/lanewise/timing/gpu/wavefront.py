@@ -104,7 +104,7 @@ class Wavefront(Member):
         step.account.issued += 1
         self._units.issued[step.kind] += 1
         step.account.active_lanes += count_ones(kernel.trace[self.cursor + 1])
-        self.cursor += RECORD_WORDS
+        self.cursor += step.record_words
         self._hold(now + step.hold, step.hold_cause, step)
         if step.action == steps.NOTHING:
             if step.unit != steps.NO_UNIT:
@@ -116,13 +116,10 @@ class Wavefront(Member):
         else:
             self._act(step, now)
         following = self._read_step()
-        if following.index != step.index + 1:
+        if following.index != step.next_index:
             self._earliest += kernel.taken_cycles
             self._line_since = now
-        while following.is_hidden and self.cursor != PENDING:
-            self.cursor += RECORD_WORDS
-            following = self._read_step()
-        self._go_to(following, now)
+        self._go_to(self._instead_of(following) if following.is_disguised else following, now)
 
     def resume(self, cycle: i64) -> None:
         if self.ready_at == NEVER:
@@ -145,6 +142,12 @@ class Wavefront(Member):
             index = ~index
             self.cursor = PENDING
         return self._kernel.steps[index]
+
+    def _instead_of(self, step: Step) -> Step:
+        while step.is_disguised and step.echo is None and self.cursor != PENDING:
+            self.cursor += RECORD_WORDS
+            step = self._read_step()
+        return step if step.echo is None or step.echo is self.step else step.echo
 
     def _hold(self, until: i64, cause: i64, culprit: Step) -> None:
         self._earliest = until

@@ -1,34 +1,19 @@
 """Scales what was counted in the windows up to the whole launch."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lanewise.counters import CAUSES, Busy, ComputeUnitCounters, Counters, InstructionCounters
+from lanewise.counters import CAUSES, VACANT, Busy, ComputeUnitCounters, Counters, InstructionCounters, apportioned
 from lanewise.isa.instruction import KIND_OF, KINDS, Instruction
 from lanewise.timing.sampling.residents import Integers
 from lanewise.timing.sampling.timeline import Timeline
 
-Key = TypeVar("Key")
-
-_IDLE = ("dispatch", "no_wavefront")
 _TRAFFIC = ("caches", "modules", "networks", "channels", "dram_read_bytes", "dram_written_bytes")
 
 _NEVER_ISSUED = InstructionCounters(0, 0, {}, 0, 0, 0)
-
-
-def apportioned(total: int, weights: Mapping[Key, float]) -> dict[Key, int]:
-    """Whole numbers in proportion to the weights, or equal if those are all 0, that sum to the total."""
-    if not any(weights.values()):
-        weights = dict.fromkeys(weights, 1)
-    whole, so_far, given, shares = sum(weights.values()), 0.0, 0, {}
-    for key, weight in weights.items():
-        so_far += weight
-        shares[key] = round(total * min(so_far / whole, 1)) - given
-        given += shares[key]
-    return shares
 
 
 def extrapolated(
@@ -42,7 +27,7 @@ def extrapolated(
         for index, count in enumerate(counts.T.tolist())
         if count[0] or index in timed.instructions
     }
-    idle = {cause: timed.slots[cause] for cause in _IDLE}
+    idle = {cause: timed.slots[cause] for cause in VACANT}
     idle = apportioned(min(max(round(sum(idle.values()) + timeline.idle_slots), 0), cycles * units), idle)
     rows = _filling(rows, cycles * units - sum(idle.values()))
     instructions = sum(row.issued for row in rows.values())
