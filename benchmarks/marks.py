@@ -72,7 +72,7 @@ class Marks(Errors):
             source, arguments, length, power = LAUNCHES[name]
             length = size(length, self.options.scale or 1, power, step=64 if length > 1024 else 8)
             kernel = lanewise.compile(HERE / "marked" / f"{source}.cl")[source]
-            num = max(size(length, 1 / self.options.share, step=16), 16)
+            num = max(size(length, 1 / self.options.share, 2 if name == "nested" else 1, step=16), 16)
             yield f"{name} {num}", kernel, partial(arguments, length), {"sample_level": "low", "sample_num": num}
 
     def accuracy(self):

@@ -21,7 +21,7 @@ CAUSES = {
     "dispatch": "no wavefront: more work-groups wait, but they do not fit or are not placed yet",
     "no_wavefront": "no wavefront, and no work-group left to start",
 }
-"""What an issue slot can be charged to. Each compute unit has one slot a cycle. The last two have no instruction."""
+"""What an issue slot can be charged to. Each compute unit has one slot a cycle."""
 VACANT = ("dispatch", "no_wavefront")  # the causes that have no instruction
 
 Key = TypeVar("Key")

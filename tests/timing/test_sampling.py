@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lanewise
+from lanewise.counters import apportioned
 from lanewise.errors import InputError
 from lanewise.launch import NDRange
 from lanewise.limits import Limits
@@ -20,7 +21,6 @@ from lanewise.report.launches import LaunchLog, launches_report
 from lanewise.sampling import Sampling
 from lanewise.system.device import Device
 from lanewise.timing.sampling.repeats import Repeats, Timed
-from lanewise.timing.sampling.totals import apportioned
 
 SMALL = {"gpu.compute_units": 2}
 SOURCE = """

@@ -28,7 +28,7 @@ from lanewise.result import Estimate, MarkedLoop
 from lanewise.sampling import LEVELS
 from lanewise.system import stops
 from lanewise.system.driver import LoadedKernel
-from lanewise.system.extrapolation import extrapolated
+from lanewise.system.extrapolation import Line, extrapolated
 from lanewise.system.timed import timed_fields
 from lanewise.system.twins import Twins, twins_of
 from lanewise.timing.gpu import Gpu
@@ -40,7 +40,8 @@ if TYPE_CHECKING:
 MAX_FACTOR = 1e9  # of a nest of loops, so that counts keep to 64 bits
 _LEAST_ERROR = 0.05  # of the added cycles, for what no sample shows, such as caches that fill up later
 _BEND_WEIGHT = 2
-_STRAIGHT = 0.05  # the most bend
+_LINE_ITERATIONS = 16  # that one cache line serves, if each reads a word
+_SHORT_ERROR = 0.1  # more, if half the sample is shorter than that, so that its misses pass for the loop's fill
 _MOST_GROWTH = 16  # in instructions, from the sample to a further run
 _UNEVEN = 1.02  # the greatest over the mean, of factors or of iterations
 _REFRESHES = 8  # that the difference between two runs should span, over all rounds
@@ -70,12 +71,6 @@ def _cut(mark: plan.Mark, tally: NDArray[np.float64], share: float) -> plan.Cut:
     if most >= 4 and (factor > _UNEVEN * usual_factor or (mark.is_counted and most > _UNEVEN * usual)):
         return plan.Cut(int(most), share / factor)
     return plan.Cut() if share == 1 else plan.Cut(int(int(usual) * share))
-
-
-def _fit(iterations: NDArray[np.float64], runs: int) -> NDArray[np.float64]:
-    """Least squares through the first few runs. Its rows weigh them for the first one's value, and for each slope."""
-    changes = iterations[:runs] - iterations[0]
-    return np.pad(np.linalg.pinv(np.column_stack([np.ones(runs), changes])), ((0, 0), (0, len(iterations) - runs)))
 
 
 def _refresh_period(machine: Machine) -> int:
@@ -148,7 +143,8 @@ class MarkedLaunch:
 
         trials = [cuts(1, []), *(cuts(1 / 2, [mark]) for mark in sampled)]
         is_shaped = any(cut.scale for cut in trials[0].values())
-        has_third_point = min(tallies[sampled, plan.MOST_ITERATIONS]) >= 4  # to show whether the line bends
+        shortest = float(min(tallies[sampled, plan.MOST_ITERATIONS]))
+        has_third_point = shortest >= 4  # to show whether the line bends
         trials += [cuts(1 / 4, sampled)] if has_third_point else []
         if is_shaped:  # Counters can be mixed only if they are of one build, so the model stands in for the sample.
             self._purpose = "shaping"
@@ -156,33 +152,26 @@ class MarkedLaunch:
         runs = self._rounds(trials, sample if self._is_cold or is_shaped else None)
         # Only now, as the timed runs have shown that each ends.
         counted = [self._count(each) if is_shaped or nth else tallies for nth, each in enumerate(trials)]
-        iterations = np.array(counted)[:, sampled, plan.ITERATIONS]
-
-        cycles, bend = np.array([[run.cycles for run in each] for each in runs]), inf
-        fit = _fit(iterations, 1 + len(sampled))
-        if has_third_point:
-            expected = float((iterations[0] - iterations[-1]) @ fit[1:] @ cycles.mean(axis=0))
-            bend = abs(float(np.mean(cycles[:, 0] - cycles[:, -1])) - expected) / max(expected, 1)
-        if bend < _STRAIGHT:  # What is left is noise, which one more point helps to even out.
-            fit = _fit(iterations, len(trials))
-        intervals = fit[1:] @ cycles.mean(axis=0)
-        added = fit[0] + (wanted - iterations[0]) @ fit[1:] - np.eye(len(trials))[0]  # the weights of the trials
+        cycles = np.array([[run.cycles for run in each] for each in runs])
+        line = Line(np.array(counted)[:, sampled, plan.ITERATIONS], cycles.mean(axis=0))
+        added = line.weights_to_reach(wanted)
         weights = (added / len(runs)).tolist() * len(runs)
         counters, hidden = extrapolated([sample, *(run for each in runs for run in each)], [1, *weights])
 
         error, twins = 1.0, self._twins(dispatch)
         if has_third_point:
-            error = _LEAST_ERROR + _BEND_WEIGHT * bend + hidden + twins.difference(counters)
+            error = _LEAST_ERROR + _BEND_WEIGHT * line.bend + hidden + twins.difference(counters)
+            error += _SHORT_ERROR * (shortest < 2 * _LINE_ITERATIONS)
         margin = error * max(counters.cycles - sample.cycles, sample.cycles) + twins.growth * sample.cycles
         margin += 2 * float((cycles @ added).std()) / len(runs)  # Evenly spread, they converge that fast.
         low, high = max(int(counters.cycles - margin), sample.cycles), ceil(counters.cycles + margin)
-        if is_shaped and (error >= 1 or min(intervals) <= 0):  # It was too short to show its tail.
+        if is_shaped and shortest < _LINE_ITERATIONS:  # A model this coarse may not show its tail.
             high = max(high, ceil(sample.cycles * tallies[sampled, plan.MOST_FACTOR].prod()))
         self.extrapolation = counters
         return timed_fields(dispatch, counters) | {
             "estimate": Estimate(low, high, timed_instructions, error),
             "values_valid": False,
-            "marks": self._loops(tallies, dict(zip(sampled, (intervals * (wanted - ran)).tolist(), strict=True))),
+            "marks": self._loops(tallies, dict(zip(sampled, (line.intervals * (wanted - ran)).tolist(), strict=True))),
         }
 
     def _rounds(self, trials: list[Cuts], first: Counters | None) -> list[list[Counters]]:
@@ -223,8 +212,7 @@ class MarkedLaunch:
             device.memory.unmap(address)
         self._check(fields)
         tallies: NDArray[np.float64] = fields.sum(axis=0)
-        most = [plan.MOST_ITERATIONS, plan.MOST_FACTOR]
-        tallies[:, most] = fields[..., most].max(axis=0)
+        tallies[:, plan.MOSTS] = fields[..., plan.MOSTS].max(axis=0)
         return tallies
 
     def _again(self, loaded: LoadedKernel) -> AbstractContextManager[Dispatch]:

@@ -26,6 +26,7 @@ MOST_ITERATIONS: Final = 4  # for one entry
 MOST_FACTOR: Final = 5
 BAD_FACTOR: Final = 6  # or 1, which a launch puts there
 TALLY_FIELDS: Final = 7
+MOSTS: Final = [MOST_ITERATIONS, MOST_FACTOR]
 
 
 class Cut(NamedTuple):

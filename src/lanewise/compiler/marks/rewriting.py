@@ -11,12 +11,12 @@ from lanewise.compiler.marks import plan, tallies
 from lanewise.compiler.marks.bounds import counted
 from lanewise.compiler.marks.finding import MARK, TEST, Function, MarkedLoop, literals_of
 from lanewise.compiler.marks.plan import PREFIX, Mark, Marks, Purpose
+from lanewise.compiler.marks.tallies import GLOBAL, NOTES, PRIVATE
 from lanewise.errors import BuildError
 
 MAX_MARKS = 256
 _HINT = re.compile(rf"(?<== )(?:tail )?call [^@\n]*@{PREFIX}(level|num)\(\)(?: #\d+)?")
 _CALLEE = re.compile(rf"\bcall [^@\n]*@({NAME})\(")
-_PRIVATE = "ptr addrspace(5)"
 
 
 def without_marks(module: str) -> str:
@@ -105,11 +105,11 @@ class _Cutting:
         inside, outside = targets if marked.stays_if else reversed(targets)
         self._lines[marked.call] = ""
         self._allocate(f"{own}.count", "i32")
-        self._entering(marked).extend((f"store i32 0, {_PRIVATE} {own}.count", *self._read_cut(number, marked, own)))
+        self._entering(marked).extend((f"store i32 0, {PRIVATE} {own}.count", *self._read_cut(number, marked, own)))
         self._before[marked.test] += (
-            f"{own}.done = load i32, {_PRIVATE} {own}.count",
+            f"{own}.done = load i32, {PRIVATE} {own}.count",
             f"{own}.next = add nuw i32 {own}.done, 1",
-            f"store i32 {own}.next, {_PRIVATE} {own}.count",
+            f"store i32 {own}.next, {PRIVATE} {own}.count",
         )
         if loop := counted(self._lines, marked):
             self._entering(marked).append(loop.on_entry(own))
@@ -130,13 +130,13 @@ class _Shaping(_Cutting):
     """Each work-item has a limit of its own. That may change the code of a loop whose lanes leave together."""
 
     def _read_cut(self, number: int, marked: MarkedLoop, own: str) -> list[str]:
-        unmarked = f"store float 1.0, {_PRIVATE} {own}.given"  # The mark may be under an `if`.
+        unmarked = f"store float 1.0, {PRIVATE} {own}.given"  # The mark may be under an `if`.
         self._allocate(f"{own}.given", "float")
         self._start.append(unmarked)
-        self._lines[marked.call] = f"  store float {marked.factor}, {_PRIVATE} {own}.given"
+        self._lines[marked.call] = f"  store float {marked.factor}, {PRIVATE} {own}.given"
         return [
             *super()._read_cut(number, marked, own),
-            f"{own}.rough = load float, {_PRIVATE} {own}.given",
+            f"{own}.rough = load float, {PRIVATE} {own}.given",
             unmarked,
             f"{own}.scale = {tallies.load_setting(plan.CUTS + 2 * number + 1, 'float')}",
         ]
@@ -151,13 +151,14 @@ class _Counting(_Shaping):
 
     def __init__(self, lines: list[str], loops: dict[int, MarkedLoop], users: set[str]) -> None:
         super().__init__(lines, loops)
-        self._start.append(f"%lanewise.row = call {tallies.GLOBAL} @{PREFIX}row()")
+        self._returns = [at for at, line in enumerate(lines) if line.startswith("  ret ")]
+        self._start.append(f"%lanewise.row = call {GLOBAL} @{PREFIX}row()")
         if "amdgpu_kernel" in lines[0]:
-            self._start.append(f"store float 1.0, {tallies.GLOBAL} %lanewise.row")
-        self._start.append(f"%lanewise.weight = load float, {tallies.GLOBAL} %lanewise.row")
+            self._start.append(f"store float 1.0, {GLOBAL} %lanewise.row")
+        self._start.append(f"%lanewise.weight = load float, {GLOBAL} %lanewise.row")
         for at, line in enumerate(lines):
             if (callee := _CALLEE.search(line)) and callee[1] in users:
-                self._before[at].append(f"store float {self._weight_at(at)}, {tallies.GLOBAL} %lanewise.row")
+                self._before[at].append(f"store float {self._weight_at(at)}, {GLOBAL} %lanewise.row")
 
     def _weight_at(self, line: int) -> str:
         around = [number for number, marked in self._loops.items() if marked.loop.holds(line)]
@@ -171,8 +172,15 @@ class _Counting(_Shaping):
                 f"{own}.weight = fmul float {own}.factor, {self._weight_at(marked.call)}",
             )
         )
+        self._allocate(f"{own}.notes", NOTES)
+        self._start += (
+            f"store {NOTES} zeroinitializer, {PRIVATE} {own}.notes",
+            f"{own}.kept = getelementptr double, {GLOBAL} %lanewise.row, i32 {1 + number * plan.TALLY_FIELDS}",
+        )
+        places = f"{GLOBAL} {own}.kept, {PRIVATE} {own}.notes"
         runs = "true" if marked.test == marked.loop.latch else f"{own}.stays"
         self._before[marked.test].append(
-            f"call void @{PREFIX}tally({tallies.GLOBAL} %lanewise.row, i32 {number}, i1 {runs}, i32 {own}.done, "
-            f"float {own}.factor, float {own}.weight)"
+            f"call void @{PREFIX}tally({places}, i1 {runs}, i32 {own}.done, float {own}.factor, float {own}.weight)"
         )
+        for at in self._returns:
+            self._before[at].append(f"call void @{PREFIX}hand_in({places})")

@@ -5,7 +5,9 @@ import re
 from lanewise.compiler.marks import plan
 from lanewise.compiler.marks.plan import PREFIX, SETTINGS_SYMBOL
 
-GLOBAL = "ptr addrspace(1)"
+GLOBAL, PRIVATE = "ptr addrspace(1)", "ptr addrspace(5)"
+NOTES = f"[{plan.BAD_FACTOR} x double]"
+"""A function keeps a mark's tallies in registers until it returns, since memory is slow to emulate."""
 _LOCAL_ID = "@_Z19get_local_linear_idv"
 _ONE, _INFINITY = 0x3F800000, 0x7F800000  # A float's bits are compared, because fast math assumes that it is finite.
 _GOLDEN = 0x61C88647  # 2^32 over the square of the golden ratio, whose multiples spread evenly
@@ -21,22 +23,25 @@ def load_setting(place: int, kind: str = "i32") -> str:
     return f"load {kind}, ptr addrspace(4) getelementptr (i32, ptr addrspace(4) @{SETTINGS_SYMBOL}, i64 {place})"
 
 
-def _add(field: int, amount: str) -> str:
+def _join(space: str, field: int, amount: str) -> str:
+    """Adds it to one of `%fields`, or keeps the greater."""
+    old, new = f"double %old{field}", f"%amount{field}"
+    joined = f"call double @llvm.maxnum.f64({old}, double {new})" if field in plan.MOSTS else f"fadd {old}, {new}"
     return f"""\
-  %at{field} = getelementptr double, {GLOBAL} %fields, i32 {field}
-  %old{field} = load double, {GLOBAL} %at{field}
-  %amount{field} = {amount} to double
-  %new{field} = fadd double %old{field}, %amount{field}
-  store double %new{field}, {GLOBAL} %at{field}"""
+  %at{field} = getelementptr double, {space} %fields, i32 {field}
+  %old{field} = load double, {space} %at{field}
+  %amount{field} = {amount}
+  %new{field} = {joined}
+  store double %new{field}, {space} %at{field}"""
 
 
-def _keep_most(field: int, amount: str) -> str:
-    return f"""\
-  %at{field} = getelementptr double, {GLOBAL} %fields, i32 {field}
-  %old{field} = load double, {GLOBAL} %at{field}
-  %amount{field} = {amount} to double
-  %new{field} = call double @llvm.maxnum.f64(double %old{field}, double %amount{field})
-  store double %new{field}, {GLOBAL} %at{field}"""
+def _note(field: int, amount: str) -> str:
+    return _join(PRIVATE, field, f"{amount} to double")
+
+
+def _hand_in(field: int) -> str:
+    place = f"  %from{field} = getelementptr double, {PRIVATE} %notes, i32 {field}"
+    return f"{place}\n{_join(GLOBAL, field, f'load double, {PRIVATE} %from{field}')}"
 
 
 def shaping() -> str:
@@ -61,8 +66,12 @@ define internal i32 @{PREFIX}shaped(i32 %limit, float %scale, float %factor, flo
 
 
 def functions(module: str, marks: int) -> str:
-    """A wavefront stays in a loop for as long as any lane does, so the lane with the greatest weight speaks for it."""
+    """A wavefront stays in a loop for as long as any lane does, so the lane with the greatest weight speaks for it.
+
+    The search for that lane tries the two ends in turn, as weights often rise or fall with the work-item's number.
+    """
     is_declared = re.search(rf"^(declare|define) [^@\n]*{_LOCAL_ID}\(", module, re.MULTILINE)
+    handed_in = "\n".join(map(_hand_in, range(plan.BAD_FACTOR)))
     return f"""
 {"" if is_declared else f"declare i64 {_LOCAL_ID}()"}
 define internal {GLOBAL} @{PREFIX}row() alwaysinline {{
@@ -78,18 +87,26 @@ define internal float @{PREFIX}rounded(float %factor) alwaysinline {{
   %rounded = select i1 %near, float 1.0, float %factor
   ret float %rounded
 }}
-define internal void @{PREFIX}tally({GLOBAL} %row, i32 %mark, i1 %runs, i32 %done, float %factor, float %weight)
-    alwaysinline convergent {{
+define internal void @{PREFIX}hand_in({GLOBAL} %fields, {PRIVATE} %notes) alwaysinline {{
+{handed_in}
+  ret void
+}}
+define internal void @{PREFIX}tally({GLOBAL} %kept, {PRIVATE} %fields, i1 %runs, i32 %done, float %factor,
+    float %weight) alwaysinline convergent {{
 start:
-  %fields = getelementptr [{plan.TALLY_FIELDS} x double], {GLOBAL} %row, i32 %mark, i32 1
   %bits = bitcast float %weight to i32
   %running = call i64 @llvm.amdgcn.ballot.i64(i1 %runs)
   %none = icmp eq i64 %running, 0
   br i1 %none, label %end, label %search
 search:
   %candidates = phi i64 [%running, %start], [%heavier, %search]
+  %upwards = phi i1 [true, %start], [%downwards, %search]
+  %downwards = xor i1 %upwards, true
   %first = call i64 @llvm.cttz.i64(i64 %candidates, i1 true)
-  %speaker = trunc i64 %first to i32
+  %past = call i64 @llvm.ctlz.i64(i64 %candidates, i1 true)
+  %last = sub i64 63, %past
+  %chosen = select i1 %upwards, i64 %first, i64 %last
+  %speaker = trunc i64 %chosen to i32
   %most = call i32 @llvm.amdgcn.readlane.i32(i32 %bits, i32 %speaker)
   %above = icmp ugt i32 %bits, %most
   %those = call i64 @llvm.amdgcn.ballot.i64(i1 %above)
@@ -103,23 +120,23 @@ choose:
   br i1 %speaks, label %count, label %judge
 count:
   %begins = icmp eq i32 %done, 0
-{_add(plan.ENTRIES, "uitofp i1 %begins")}
-{_add(plan.ITERATIONS, "uitofp i1 true")}
-{_add(plan.WEIGHTS, "fpext float %weight")}
-{_add(plan.FACTORS, "fpext float %factor")}
+{_note(plan.ENTRIES, "uitofp i1 %begins")}
+{_note(plan.ITERATIONS, "uitofp i1 true")}
+{_note(plan.WEIGHTS, "fpext float %weight")}
+{_note(plan.FACTORS, "fpext float %factor")}
   br label %judge
 judge:
   br i1 %runs, label %own, label %end
 own:
   %iterations = add i32 %done, 1
-{_keep_most(plan.MOST_ITERATIONS, "uitofp i32 %iterations")}
-{_keep_most(plan.MOST_FACTOR, "fpext float %factor")}
+{_note(plan.MOST_ITERATIONS, "uitofp i32 %iterations")}
+{_note(plan.MOST_FACTOR, "fpext float %factor")}
   %given = bitcast float %factor to i32
   %excess = sub i32 %given, {_ONE}
   %bad = icmp uge i32 %excess, {_INFINITY - _ONE}
   br i1 %bad, label %refuse, label %end
 refuse:
-  %place = getelementptr double, {GLOBAL} %fields, i32 {plan.BAD_FACTOR}
+  %place = getelementptr double, {GLOBAL} %kept, i32 {plan.BAD_FACTOR}
   %wide = fpext float %factor to double
   store double %wide, {GLOBAL} %place
   br label %end
