@@ -10,7 +10,7 @@ import sys
 from functools import partial
 
 import numpy as np
-from large import HERE, counting, size
+from large import HERE, counting, size, spmv
 from sampling import Errors, machine_parser
 from speed import main
 
@@ -63,6 +63,7 @@ LAUNCHES = {
     "nested": ("nested", nested, 136, 2),
     "triangular": ("triangular", triangular, 23040, 2),
     "wedge": ("wedge", triangular, 23040, 2),
+    "spmv": ("spmv", lambda longest: spmv(longest / 3008, longest), 3008, 1),
 }
 
 
@@ -72,7 +73,8 @@ class Marks(Errors):
             source, arguments, length, power = LAUNCHES[name]
             length = size(length, self.options.scale or 1, power, step=64 if length > 1024 else 8)
             kernel = lanewise.compile(HERE / "marked" / f"{source}.cl")[source]
-            num = max(size(length, 1 / self.options.share, 2 if name == "nested" else 1, step=16), 16)
+            loops = (HERE / "marked" / f"{source}.cl").read_text().count("setSamplingFactor")  # They multiply.
+            num = max(size(length, 1 / self.options.share, loops, step=16), 16)
             yield f"{name} {num}", kernel, partial(arguments, length), {"sample_level": "low", "sample_num": num}
 
     def accuracy(self):

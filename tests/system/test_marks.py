@@ -35,6 +35,24 @@ float chain(float x, int n)
 }
 kernel void flat(global float *data, int n) { data[get_global_id(0)] = chain(data[get_global_id(0)], n); }
 kernel void ragged(global float *data, int n) { data[get_global_id(0)] = chain(0, n + get_global_id(0)); }
+kernel void wedge(global float *data, int n)
+{
+    int sample = sampledIterations(SAMPLING_LOW, n), mine = (get_global_id(0) + 1) * sample / get_global_size(0);
+    float x = 0;
+    setSamplingFactor("wedge", (float)n / sample);
+    for (int j = 0; j < mine; j++)
+        x = x * x + 0.125f;
+    data[get_global_id(0)] = x;
+}
+kernel void until(global float *data, int n)
+{
+    int sample = sampledIterations(SAMPLING_LOW, n);
+    float x = 0;
+    setSamplingFactor("until", (float)n / sample);
+    for (int j = 0; j != sample && x < 2; j++)
+        x = x * x + 0.125f;
+    data[get_global_id(0)] = x;
+}
 kernel void nest(global float *data, int n)
 {
     float x = data[get_global_id(0)];
@@ -121,6 +139,12 @@ def test_a_launch_lasts_as_long_as_its_longest_wavefront(program):
         assert estimate.cycles_low <= full.cycles <= estimate.cycles_high
 
 
+def test_work_items_with_one_factor_and_unequal_loops_keep_their_imbalance(program):
+    full, sampled = (timed(program["wedge"], 2048, items=1024, level=level, num=256) for level in ("no", "low"))
+    assert sampled.cycles == pytest.approx(full.cycles, rel=0.02)
+    assert sampled.wavefront_instructions == pytest.approx(full.wavefront_instructions, rel=0.02)
+
+
 @pytest.mark.thorough
 @pytest.mark.parametrize("num", [16, 24, 32, 48, 64])
 def test_a_refresh_in_a_short_sample_is_not_multiplied(program, num):
@@ -159,9 +183,21 @@ def test_any_form_of_loop_keeps_its_values_and_is_scaled(header, values):
     assert result.opcodes.get("buffer_atomic_add", 0) == 10 * len(values)
 
 
-def test_a_sampled_loop_has_the_instructions_of_the_usual_one(program):
-    full, sampled = (timed(program["flat"], 4096, level=level, num=128) for level in ("no", "med"))
-    assert sampled.wavefront_instructions == pytest.approx(full.wavefront_instructions, abs=40)
+@pytest.mark.parametrize("name", ["flat", "until"])
+def test_a_sampled_loop_has_the_instructions_of_the_usual_one(program, name):
+    full, sampled = (timed(program[name], 4096, level=level, num=128) for level in ("no", "med"))
+    assert sampled.wavefront_instructions == pytest.approx(full.wavefront_instructions, rel=0.005)
+
+
+@pytest.mark.thorough
+def test_the_interval_allows_for_misses_that_a_short_sample_takes_for_its_fill():
+    kernel = lanewise.compile(EXAMPLES.parent / "benchmarks/marked/nested.cl")["nested"]
+    arguments = (64, 16), (64, 4), *np.zeros((3, 1 << 16), np.float32), 208, 96
+    full, sampled = (
+        lanewise.time(kernel, *arguments, settings=SMALL, sample_level=level, sample_num=16) for level in ("no", "low")
+    )
+    assert sampled.wavefront_instructions == pytest.approx(full.wavefront_instructions, rel=0.01)
+    assert sampled.estimate.cycles_low <= full.cycles <= sampled.estimate.cycles_high
 
 
 def test_hints_reach_the_kernel_and_the_buffers_show_one_run(program):
@@ -188,7 +224,7 @@ def test_nothing_is_scaled_if_nothing_was_skipped(program):
     ("factor", "words"), [(0.5, "factor 0.5, but"), (np.nan, "factor nan"), (np.inf, "factor inf"), (1e12, "limit")]
 )
 def test_a_factor_that_turns_out_wrong_is_refused(program, factor, words):
-    with pytest.raises(InputError, match=rf'input.cl:23: setSamplingFactor\("stores".*{words}'):
+    with pytest.raises(InputError, match=rf'input.cl:41: setSamplingFactor\("stores".*{words}'):
         timed(program["stores"], factor, 4, level="low")
 
 

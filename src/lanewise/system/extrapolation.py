@@ -12,20 +12,21 @@ from numpy.typing import NDArray
 
 from lanewise.counters import CAUSES, VACANT, Busy, Counters, InstructionCounters, apportioned
 
-_STRAIGHT = 0.05  # A smaller bend is taken for noise.
-
 
 class Line:
     """Cycles against the iterations of some loops."""
 
-    def __init__(self, iterations: NDArray[np.float64], cycles: NDArray[np.float64]) -> None:
-        """A row for each run: the longest, then one with each loop cut, and perhaps one with all of them cut more."""
+    def __init__(self, iterations: NDArray[np.float64], cycles: NDArray[np.float64], noise: float) -> None:
+        """A row for each run: the longest, then one with each loop cut, and perhaps one with all of them cut more.
+
+        If that last one bends the line by less than the `noise`, it helps to even that out. If not, it is left out.
+        """
         self._first, changes = iterations[0], iterations - iterations[0]
         terms, needed = np.column_stack([np.ones(len(cycles)), changes]), 1 + len(self._first)
         self._fit = np.pad(np.linalg.pinv(terms[:needed]), ((0, 0), (0, len(cycles) - needed)))
         expected = float(-changes[-1] @ self._fit[1:] @ cycles)
         self.bend = abs(float(cycles[0] - cycles[-1]) - expected) / max(expected, 1)
-        if self.bend < _STRAIGHT:  # The last run then helps to even it out. Otherwise only the long ones count.
+        if self.bend < noise:
             self._fit = np.linalg.pinv(terms)
         self.intervals: NDArray[np.float64] = self._fit[1:] @ cycles
 

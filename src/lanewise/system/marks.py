@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 MAX_FACTOR = 1e9  # of a nest of loops, so that counts keep to 64 bits
 _LEAST_ERROR = 0.05  # of the added cycles, for what no sample shows, such as caches that fill up later
 _BEND_WEIGHT = 2
+_NOISE = 0.05  # in a bend. A scale model's is never taken for that, as it rounds short loops up.
 _LINE_ITERATIONS = 16  # that one cache line serves, if each reads a word
 _SHORT_ERROR = 0.1  # more, if half the sample is shorter than that, so that its misses pass for the loop's fill
 _MOST_GROWTH = 16  # in instructions, from the sample to a further run
@@ -153,7 +154,7 @@ class MarkedLaunch:
         # Only now, as the timed runs have shown that each ends.
         counted = [self._count(each) if is_shaped or nth else tallies for nth, each in enumerate(trials)]
         cycles = np.array([[run.cycles for run in each] for each in runs])
-        line = Line(np.array(counted)[:, sampled, plan.ITERATIONS], cycles.mean(axis=0))
+        line = Line(np.array(counted)[:, sampled, plan.ITERATIONS], cycles.mean(axis=0), 0 if is_shaped else _NOISE)
         added = line.weights_to_reach(wanted)
         weights = (added / len(runs)).tolist() * len(runs)
         counters, hidden = extrapolated([sample, *(run for each in runs for run in each)], [1, *weights])

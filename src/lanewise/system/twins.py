@@ -13,7 +13,6 @@ from lanewise.isa.instruction import Instruction, Timing
 _LONGEST_LINE = 256  # bytes, of an instruction cache
 _UNPAIRED = 0.5  # in place of the difference in length, if the usual build has unrolled the whole loop
 _BOOKKEEPING = {Timing.SCALAR, Timing.VECTOR, Timing.WAIT}
-_MOST_MENDED = 6  # instructions. More would mean that the two loops are unrolled differently.
 
 Issues = dict[int, Literal[0, 2]]
 
@@ -95,10 +94,11 @@ def _mended(loop: Sequence[Instruction], twin: Sequence[Instruction]) -> Issues:
     """
     own, wanted = (Counter(it.timing for it in each) for each in (loop, twin))
     surplus, lacking = own - wanted, wanted - own
-    changes = surplus + lacking
-    is_same_work = changes.keys() <= _BOOKKEEPING and sum(it.flops for it in loop) == sum(it.flops for it in twin)
-    if not is_same_work or changes.total() > _MOST_MENDED:
+    flops = sum(it.flops for it in loop)
+    if not (surplus + lacking).keys() <= _BOOKKEEPING or flops != sum(it.flops for it in twin):
         return {}
+    if len(twin) > len(loop) and not flops and own.keys() <= {*_BOOKKEEPING, Timing.BRANCH}:
+        return {}  # Nothing shows that the twin is not just unrolled.
     spare, issues = Counter(it.mnemonic for it in loop) - Counter(it.mnemonic for it in twin), Issues()
     for place, it in enumerate(loop):
         is_needed = it.timing is Timing.WAIT and not _repeats_a_wait(loop, place)
