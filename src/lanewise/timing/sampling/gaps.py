@@ -1,7 +1,6 @@
 """Gets through the work between two windows without timing it."""
 
-from collections.abc import Callable, Iterator
-from heapq import heapify, heappop, heappush
+from collections.abc import Callable
 from random import Random
 
 import numpy as np
@@ -9,7 +8,6 @@ import numpy as np
 from lanewise.emulator.state import ERRAND, address_of, allocate_records
 from lanewise.timing.clock import Halt
 from lanewise.timing.sampling.residents import Integers, Reals, Residents
-from lanewise.timing.sampling.windows import Window
 
 _PIECE = 1 << 20  # instructions that native code runs between two looks at the limits
 _LONG = 4  # times the usual work-group
@@ -127,69 +125,3 @@ class Emulation:
     def _counts(self) -> Reals:
         steps = self.residents.stepper.steps
         return np.array([steps["executed"], steps["lanes"]], np.float64)
-
-
-class Leap:
-    """Moves the suspended work-groups on, each at the rate that a window saw for its rank, and starts new ones."""
-
-    def __init__(self, emulation: Emulation, window: Window) -> None:
-        self.when_vacant: Callable[[int], None] | None = None  # is given the next slot that falls vacant
-        self._emulation = emulation
-        self._residents = residents = emulation.residents
-        slowest = float(window.rates.max()) / 100  # Nothing starves for ever.
-        self._rates: list[float] = np.maximum(window.rates, slowest).tolist()
-        self._slowest = slowest
-        self._own: list[float] = [0.0] * residents.slots if window.is_full else window.own_rates().tolist()
-        self._credit = [0.0] * residents.slots  # a span that is too small to run yet, or a debt
-
-    def step(self, cycles: float) -> float:
-        """Returns the cycles that passed, which are fewer if all work-groups have ended."""
-        residents = self._residents
-        running, units = residents.running().tolist(), residents.compute_unit.tolist()
-        ahead = [0.0] * residents.compute_units  # older wavefronts, averaged over the step
-        ends, last = [], 0.0
-        for slot in residents.by_age().tolist():
-            took = self._run(slot, ahead[units[slot]], cycles) if running[slot] else 0.0
-            ahead[units[slot]] += running[slot] * took / cycles
-            last = max(last, took)
-            if took < cycles:
-                ends.append((took, slot))
-        for now, slot in self._in_order(ends):
-            if not self._refill(slot):
-                break
-            took = self._run(slot, ahead[units[slot]], cycles - now)
-            ahead[units[slot]] += residents.per_group * took / cycles
-            last = max(last, now + took)
-            if took < cycles - now:
-                heappush(ends, (now + took, slot))
-        return min(last, cycles)
-
-    @staticmethod
-    def _in_order(ends: list[tuple[float, int]]) -> Iterator[tuple[float, int]]:
-        heapify(ends)
-        while ends:
-            yield heappop(ends)
-
-    def _refill(self, slot: int) -> bool:
-        residents, queue = self._residents, self._residents.queue
-        self._own[slot] = self._credit[slot] = 0.0
-        if not residents.unstarted():
-            return False
-        if self.when_vacant:
-            use, self.when_vacant = self.when_vacant, None
-            use(slot)
-        if slot not in self._emulation.debts:
-            residents.stepper.start_group(slot, queue.started)
-            queue.started += 1
-        return True
-
-    def _run(self, slot: int, rank: float, cycles: float) -> float:
-        """Returns the cycles that the work-group took, which are fewer only if it ended."""
-        rate = max(self._rates[min(round(rank), len(self._rates) - 1)] + self._own[slot], self._slowest)
-        rate *= self._residents.per_group
-        credit = self._credit[slot] + rate * cycles - self._emulation.debts.pop(slot, 0)
-        span = max(int(credit) // self._residents.per_group * self._residents.per_group, 0)
-        self._credit[slot] = credit - span
-        if span and (used := self._emulation.forward(slot, span)) < span:
-            return max(cycles - (credit - used) / rate, 0.0)
-        return cycles

@@ -1,6 +1,7 @@
 """The work-groups that are on the GPU, which the timing model hands to the emulator and takes back."""
 
 from statistics import fmean
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +16,8 @@ from lanewise.timing.gpu.wavefront import PENDING, Wavefront
 from lanewise.timing.launch import EVENTS_PER_SLICE
 from lanewise.timing.ledger import NO_WAVEFRONT
 
-Integers = NDArray[np.int64]
-Reals = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.int64]
+Reals: TypeAlias = NDArray[np.float64]
 
 _UNITS = SIMD, LOCAL_MEMORY_UNIT
 _BATCH_INSTRUCTIONS = 8  # Short, so that the emulator's state is nearly that of the timing model.

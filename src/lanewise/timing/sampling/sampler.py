@@ -15,7 +15,8 @@ from lanewise.timing.clock import NEVER, Halt
 from lanewise.timing.gpu.device import Gpu, Outcome
 from lanewise.timing.gpu.launch import Launch
 from lanewise.timing.launch import PROGRESS_SECONDS, Status, ending_of
-from lanewise.timing.sampling.gaps import Emulation, Leap, is_other_mix
+from lanewise.timing.sampling.gaps import Emulation, is_other_mix
+from lanewise.timing.sampling.leap import Leap
 from lanewise.timing.sampling.residents import Residents
 from lanewise.timing.sampling.timeline import Gap, Timeline
 from lanewise.timing.sampling.totals import extrapolated, mix_distance
