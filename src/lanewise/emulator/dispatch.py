@@ -60,7 +60,7 @@ class Dispatch:
         self.parameter_names = parameter_names  # by the address that each points to
         self.observers: list[Observer] = []
         self.fetch_shifts: Mapping[int, int] = {}  # by index, what timing adds to an instruction's address
-        self.issues: Mapping[int, Literal[0, 2]] = {}  # those that timing issues other than once. None uses memory.
+        self.issues: Mapping[int, Literal[0, 2]] = {}  # by index, how often timing issues it, if not once
         self.kernel = executable.kernel
         self.instructions = executable.instructions
         self.entry = executable.entry
