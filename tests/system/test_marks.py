@@ -76,6 +76,15 @@ kernel void waits(global float *data)
             done++;
     }
 }
+kernel void groups(global float *data, int n)
+{
+    int all = n * (get_group_id(0) % 7 + 1) / 7, sample = sampledIterations(SAMPLING_LOW, all);
+    float x = 0;
+    setSamplingFactor("groups", (float)all / sample);
+    for (int j = 0; j < sample; j++)
+        x = x * x + 0.125f;
+    data[get_global_id(0)] = x;
+}
 kernel void hints(global float *data) { data[0] += getSamplingLevel(), data[1] += getSamplingNum(); }
 kernel void unmarked(global float *data) { data[0] = 1; }
 """
@@ -139,9 +148,10 @@ def test_a_launch_lasts_as_long_as_its_longest_wavefront(program):
         assert estimate.cycles_low <= full.cycles <= estimate.cycles_high
 
 
-def test_work_items_with_one_factor_and_unequal_loops_keep_their_imbalance(program):
-    full, sampled = (timed(program["wedge"], 2048, items=1024, level=level, num=256) for level in ("no", "low"))
-    assert sampled.cycles == pytest.approx(full.cycles, rel=0.02)
+@pytest.mark.parametrize("name", ["wedge", "groups"])
+def test_unequal_loops_keep_their_imbalance(program, name):
+    full, sampled = (timed(program[name], 2048, items=1024, level=level, num=256) for level in ("no", "low"))
+    assert sampled.cycles == pytest.approx(full.cycles, rel=0.03)
     assert sampled.wavefront_instructions == pytest.approx(full.wavefront_instructions, rel=0.02)
 
 

@@ -167,20 +167,20 @@ def test_ctrl_c_returns_the_counts_so_far():
     assert counters.wavefront_instructions > 100
 
 
-@pytest.mark.parametrize("times", [0, 2])
-@pytest.mark.parametrize("place", range(3))
-def test_an_instruction_can_be_timed_as_if_it_stood_twice_or_not_at_all(place, times):
-    def timed(body, issues):
+@pytest.mark.parametrize("instead", [[], [1], [1, 0], [0, 2]])
+@pytest.mark.parametrize("place", [0, 2])
+def test_stand_ins_are_timed_as_if_they_stood_in_the_code(place, instead):
+    def timed(body, stand_ins):
         program = f"s_mov_b32 s20, 9; again: {'; '.join(body)}; s_sub_u32 s20, s20, 1; s_cbranch_scc0 again"
         with launch(assembled(program, prologue=""), np.zeros(64, np.uint8), group_size=512) as (gpu, dispatch):
-            dispatch.issues = issues
+            dispatch.stand_ins = {1 + at: [dispatch.instructions[1 + it] for it in each] for at, each in stand_ins}
             counters = gpu.run(dispatch, Limits())[1]
         check_slots(counters)
-        return counters.cycles, counters.wavefront_instructions, counters.lane_instructions
+        return counters.cycles, counters.wavefront_instructions, counters.slots
 
     body = ["s_mov_b32 s21, 1", "v_mov_b32 v1, 2", "s_waitcnt lgkmcnt(0)"]
-    written_out = [*body[:place], *[body[place]] * times, *body[place + 1 :]]
-    assert timed(body, {1 + place: times}) == timed(written_out, {})
+    written_out = [*body[:place], *(body[it] for it in instead), *body[place + 1 :]]
+    assert timed(body, [(place, instead)]) == timed(written_out, [])
 
 
 def test_a_fault_names_its_wavefront():

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, product
 from math import prod
-from typing import Literal, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,7 @@ from lanewise.emulator.state import (
 )
 from lanewise.errors import InputError
 from lanewise.isa.architecture import LaunchAddresses
+from lanewise.isa.instruction import Instruction
 from lanewise.launch import NDRange, Size
 
 _RELEASING_LOCK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
@@ -60,7 +61,8 @@ class Dispatch:
         self.parameter_names = parameter_names  # by the address that each points to
         self.observers: list[Observer] = []
         self.fetch_shifts: Mapping[int, int] = {}  # by index, what timing adds to an instruction's address
-        self.issues: Mapping[int, Literal[0, 2]] = {}  # by index, how often timing issues it, if not once
+        # By index, up to two that timing issues in an instruction's place. Neither it nor they use memory.
+        self.stand_ins: Mapping[int, Sequence[Instruction]] = {}
         self.kernel = executable.kernel
         self.instructions = executable.instructions
         self.entry = executable.entry

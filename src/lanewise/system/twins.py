@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Literal
+
+from msgspec.structs import replace
 
 from lanewise.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
@@ -12,9 +13,8 @@ from lanewise.isa.instruction import Instruction, Timing
 
 _LONGEST_LINE = 256  # bytes, of an instruction cache
 _UNPAIRED = 0.5  # in place of the difference in length, if the usual build has unrolled the whole loop
-_BOOKKEEPING = {Timing.SCALAR, Timing.VECTOR, Timing.WAIT}
 
-Issues = dict[int, Literal[0, 2]]
+StandIns = dict[int, list[Instruction]]
 
 
 class Twins:
@@ -23,12 +23,12 @@ class Twins:
         self.growth = _unlike(len(usual.instructions), len(sampled.instructions))
         loops = _innermost_loops(sampled)
         self._differences = dict.fromkeys(loops, _UNPAIRED)
-        self._issues: Issues = {}
+        self._stand_ins: StandIns = {}
         distances = {}
         for loop, twin in _paired(loops, _innermost_loops(usual)).items():
-            issues = _mended(sampled.instructions[loop.start : loop.stop], usual.instructions[twin.start : twin.stop])
-            self._issues |= {loop[place]: times for place, times in issues.items()}
-            self._differences[loop] = _unlike(len(loop) - len(issues) + sum(issues.values()), len(twin))
+            mended = _mended(sampled.instructions[loop.start : loop.stop], usual.instructions[twin.start : twin.stop])
+            self._stand_ins |= {loop[place]: each for place, each in mended.items()}
+            self._differences[loop] = _unlike(len(loop) + sum(len(each) - 1 for each in mended.values()), len(twin))
             distances[loop.start] = usual.instructions[twin.start].address - sampled.instructions[loop.start].address
         # A short loop can take twice as long if it straddles two cache lines. So from each loop on, instructions are
         # fetched as if that loop lay in its line where its twin does.
@@ -37,11 +37,11 @@ class Twins:
         for index, instruction in enumerate(sampled.instructions):
             shift += (distances.get(index, shift) - shift) % _LONGEST_LINE
             self._fetch_shifts[index] = shift
-            shift += instruction.size * (self._issues.get(index, 1) - 1)
+            shift += sum(each.size for each in self._stand_ins.get(index, [instruction])) - instruction.size
 
     def disguise(self, dispatch: Dispatch) -> None:
         """Has its loops timed as their twins would be."""
-        dispatch.fetch_shifts, dispatch.issues = self._fetch_shifts, self._issues
+        dispatch.fetch_shifts, dispatch.stand_ins = self._fetch_shifts, self._stand_ins
 
     def difference(self, counters: Counters) -> float:
         """The share by which the loops' lengths are out, weighted by how much each ran."""
@@ -87,36 +87,50 @@ def _paired(sampled: Loops, usual: Loops) -> dict[range, range]:
     return twins
 
 
-def _mended(loop: Sequence[Instruction], twin: Sequence[Instruction]) -> Issues:
-    """The places to pass over or to issue twice, for the loop to ask of each unit what its twin does.
+def _mended(loop: Sequence[Instruction], twin: Sequence[Instruction]) -> StandIns:
+    """What to issue at some of its places, for the loop to ask of each unit what its twin does.
 
-    Cutting can add a second test, and whether LLVM hoists a move or a wait out of a loop is a matter of luck.
+    Cutting can add a test or move a counter to the SIMD, and whether LLVM hoists a move or a wait is a matter of luck.
     """
-    own, wanted = (Counter(it.timing for it in each) for each in (loop, twin))
-    surplus, lacking = own - wanted, wanted - own
-    flops = sum(it.flops for it in loop)
-    if not (surplus + lacking).keys() <= _BOOKKEEPING or flops != sum(it.flops for it in twin):
+    own, wanted = ([it for it in each if not _is_bookkeeping(each, it)] for each in (loop, twin))
+    if Counter((it.timing, it.flops) for it in own) != Counter((it.timing, it.flops) for it in wanted):
         return {}
-    if len(twin) > len(loop) and not flops and own.keys() <= {*_BOOKKEEPING, Timing.BRANCH}:
+    if len(twin) > len(loop) and all(it.timing is Timing.BRANCH for it in own):
         return {}  # Nothing shows that the twin is not just unrolled.
-    spare, issues = Counter(it.mnemonic for it in loop) - Counter(it.mnemonic for it in twin), Issues()
-    for place, it in enumerate(loop):
-        is_needed = it.timing is Timing.WAIT and not _repeats_a_wait(loop, place)
-        if lacking[it.timing] and not it.flops:
-            lacking[it.timing] -= 1
-            issues[place] = 2
-        elif surplus[it.timing] and spare[it.mnemonic] and not it.flops and not is_needed:
-            surplus[it.timing] -= 1
-            spare[it.mnemonic] -= 1
-            issues[place] = 0
-    return issues
+    # A wait that would not wait only takes its slot.
+    lacking = [replace(it, timing=Timing.HINT) if it.timing is Timing.WAIT else it for it in _surplus(twin, loop)]
+    mended = {loop.index(it): [lacking.pop()] if lacking else [] for it in _surplus(loop, twin)}
+    # The rest come with another instruction, which gets their counts. So that is best one of their kind.
+    hosts = {place: it for place, it in enumerate(loop) if place not in mended and not it.accesses and not it.flops}
+    for extra in lacking[: len(hosts)]:
+        place = max(hosts, key=lambda at: (hosts[at].mnemonic == extra.mnemonic, hosts[at].timing is extra.timing))
+        host = hosts.pop(place)
+        mended[place] = [host if host.mnemonic == extra.mnemonic else extra, host]
+    return mended
 
 
-def _repeats_a_wait(loop: Sequence[Instruction], place: int) -> bool:
-    """Whether nothing has asked memory for anything since the same wait, going round the loop."""
-    before = (loop[place - back] for back in range(1, len(loop)))
+def _surplus(loop: Sequence[Instruction], other: Sequence[Instruction]) -> list[Instruction]:
+    """The bookkeeping by which it asks more of a unit than the other does."""
+    own, others = ([it for it in each if _is_bookkeeping(each, it)] for each in (loop, other))
+    units = Counter(it.timing for it in own) - Counter(it.timing for it in others)
+    mnemonics = Counter(it.mnemonic for it in own) - Counter(it.mnemonic for it in others)
+    surplus = []
+    for it in own:
+        if units[it.timing] and mnemonics[it.mnemonic]:
+            units[it.timing] -= 1
+            mnemonics[it.mnemonic] -= 1
+            surplus.append(it)
+    return surplus
+
+
+def _is_bookkeeping(loop: Sequence[Instruction], instruction: Instruction) -> bool:
+    """Simple work on integers, or a wait for what has been waited for already."""
+    if instruction.timing is not Timing.WAIT:
+        return instruction.timing in (Timing.SCALAR, Timing.VECTOR) and not instruction.flops
+    place = loop.index(instruction)
+    before = (loop[place - back] for back in range(1, len(loop)))  # going round the loop
     last = next((it for it in before if it.accesses or it.timing is Timing.WAIT), None)
-    return last is not None and last.timing is Timing.WAIT and last.immediate == loop[place].immediate
+    return last is None or (last.timing is Timing.WAIT and last.immediate == instruction.immediate)
 
 
 def _unlike(length: int, other: int) -> float:

@@ -104,11 +104,12 @@ class Launch:
                 zip(dispatch.instructions, self.ledger.accounts, strict=True)
             )
         ]
-        for index, times in dispatch.issues.items():
-            step = code[index]
-            step.is_disguised = True
-            if times:
-                step.echo = costs.step(index, dispatch.instructions[index], step.line, step.account)
+        for index, stand_ins in dispatch.stand_ins.items():
+            made = [costs.step(index, each, code[index].line, code[index].account) for each in stand_ins]
+            step = code[index] = made.pop() if made else code[index]
+            step.is_disguised = len(stand_ins) != 1
+            if made:
+                step.echo = made.pop()
                 step.echo.next_index, step.echo.record_words = index, 0
         local = gpu.local_memory
         return Kernel(
