@@ -210,6 +210,20 @@ def test_the_interval_allows_for_misses_that_a_short_sample_takes_for_its_fill()
     assert sampled.estimate.cycles_low <= full.cycles <= sampled.estimate.cycles_high
 
 
+@pytest.mark.thorough
+def test_many_short_loops_are_not_charged_at_the_rate_of_one_long_one():
+    kernel, random = lanewise.compile(EXAMPLES.parent / "benchmarks/marked/spmv.cl")["spmv"], np.random.default_rng(0)
+    lengths = random.integers(8, 24, rows := 1 << 13)
+    lengths[-1] = 1024
+    starts = np.concatenate([[0], lengths.cumsum()]).astype(np.int32)
+    columns, values = random.integers(rows, size=starts[-1], dtype=np.int32), np.ones(starts[-1], np.float32)
+    arguments = rows, 256, starts, columns, values, *np.ones((2, rows), np.float32)
+    full, sampled = (
+        lanewise.time(kernel, *arguments, settings=SMALL, sample_level=level, sample_num=32) for level in ("no", "low")
+    )
+    assert sampled.estimate.cycles_low <= full.cycles <= sampled.estimate.cycles_high
+
+
 def test_hints_reach_the_kernel_and_the_buffers_show_one_run(program):
     for number, level in enumerate(LEVELS):
         data = np.zeros(2, np.float32)

@@ -21,8 +21,8 @@ class Line:
 
         If that last one bends the line by less than the `noise`, it helps to even that out. If not, it is left out.
         """
-        self._first, changes = iterations[0], iterations - iterations[0]
-        terms, needed = np.column_stack([np.ones(len(cycles)), changes]), 1 + len(self._first)
+        changes = iterations - iterations[0]
+        terms, needed = np.column_stack([np.ones(len(cycles)), changes]), 1 + len(changes[0])
         self._fit = np.pad(np.linalg.pinv(terms[:needed]), ((0, 0), (0, len(cycles) - needed)))
         expected = float(-changes[-1] @ self._fit[1:] @ cycles)
         self.bend = abs(float(cycles[0] - cycles[-1]) - expected) / max(expected, 1)
@@ -30,9 +30,9 @@ class Line:
             self._fit = np.linalg.pinv(terms)
         self.intervals: NDArray[np.float64] = self._fit[1:] @ cycles
 
-    def weights_to_reach(self, iterations: NDArray[np.float64]) -> NDArray[np.float64]:
-        """How often to add each run to the first."""
-        weights: NDArray[np.float64] = self._fit[0] + (iterations - self._first) @ self._fit[1:]
+    def weights_to_add(self, iterations: NDArray[np.float64]) -> NDArray[np.float64]:
+        """How often to add each run, for so many more."""
+        weights: NDArray[np.float64] = self._fit[0] + iterations @ self._fit[1:]
         weights[0] -= 1
         return weights
 

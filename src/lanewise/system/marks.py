@@ -61,17 +61,26 @@ def has_marks(kernel: Kernel) -> bool:
     return bool(sampled and sampled.marks and kernel.name in sampled.marks.kernels)
 
 
-def _cut(mark: plan.Mark, tally: NDArray[np.float64], share: float) -> plan.Cut:
-    """Leaves a loop a share of its iterations.
+def _is_uneven(mark: plan.Mark, tally: NDArray[np.float64]) -> bool:
+    """Whether work-items differ, in a way that a scale model can follow."""
+    most, iterations = tally[plan.MOST_ITERATIONS], tally[plan.ITERATIONS]
+    factors_differ = tally[plan.MOST_FACTOR] > _UNEVEN * tally[plan.FACTORS] / iterations
+    return bool(
+        most >= 4 and (factors_differ or (mark.is_counted and most > _UNEVEN * iterations / tally[plan.ENTRIES]))
+    )
 
-    If work-items differ, each gets them in proportion to those that it stands for. That makes a scale model of the
-    whole launch, with its imbalance and its tail.
-    """
-    most, factor = tally[plan.MOST_ITERATIONS], tally[plan.MOST_FACTOR]
-    usual, usual_factor = tally[plan.ITERATIONS] / tally[plan.ENTRIES], tally[plan.FACTORS] / tally[plan.ITERATIONS]
-    if most >= 4 and (factor > _UNEVEN * usual_factor or (mark.is_counted and most > _UNEVEN * usual)):
-        return plan.Cut(int(most), share / factor)
-    return plan.Cut() if share == 1 else plan.Cut(int(int(usual) * share))
+
+def _is_short_in_model(tally: NDArray[np.float64]) -> bool:
+    return bool(tally[plan.FACTORS] / tally[plan.ENTRIES] / tally[plan.MOST_FACTOR] < 2 * _LINE_ITERATIONS)
+
+
+def _cut(tally: NDArray[np.float64], share: float, is_uneven: bool, omits_sample: bool) -> plan.Cut:
+    """Leaves a loop a share of its iterations. An uneven one becomes a scale model, with its imbalance and its tail."""
+    if is_uneven:
+        return plan.Cut(
+            int(tally[plan.MOST_ITERATIONS]), share / (tally[plan.MOST_FACTOR] - omits_sample), omits_sample
+        )
+    return plan.Cut() if share == 1 else plan.Cut(int(tally[plan.ITERATIONS] // tally[plan.ENTRIES] * share))
 
 
 def _refresh_period(machine: Machine) -> int:
@@ -139,23 +148,27 @@ class MarkedLaunch:
         most = min(self._limits.instructions or inf, _MOST_GROWTH * timed_instructions)
         self._limits = replace(self._limits, instructions=int(most))
 
+        uneven = [at for at in sampled if _is_uneven(self._marks[at], tallies[at])]
+        # A model cannot show what short loops cost. So then it has only the skipped work, and adds to the sample.
+        is_whole = bool(uneven) and not any(_is_short_in_model(tallies[at]) for at in uneven)
+
         def cuts(share: float, marks: list[int]) -> Cuts:
-            return {at: _cut(self._marks[at], tallies[at], share if at in marks else 1) for at in sampled}
+            return {at: _cut(tallies[at], share if at in marks else 1, at in uneven, not is_whole) for at in sampled}
 
         trials = [cuts(1, []), *(cuts(1 / 2, [mark]) for mark in sampled)]
-        is_shaped = any(cut.scale for cut in trials[0].values())
         shortest = float(min(tallies[sampled, plan.MOST_ITERATIONS]))
         has_third_point = shortest >= 4  # to show whether the line bends
         trials += [cuts(1 / 4, sampled)] if has_third_point else []
-        if is_shaped:  # Counters can be mixed only if they are of one build, so the model stands in for the sample.
+        if uneven:  # Counters can be mixed only if they are of one build.
             self._purpose = "shaping"
-            dispatch, sample = self._time(trials[0])
-        runs = self._rounds(trials, sample if self._is_cold or is_shaped else None)
+            dispatch, sample = self._time(trials[0] if is_whole else {})
+        runs = self._rounds(trials, sample if is_whole or (self._is_cold and not uneven) else None)
         # Only now, as the timed runs have shown that each ends.
-        counted = [self._count(each) if is_shaped or nth else tallies for nth, each in enumerate(trials)]
+        counted = [self._count(each) if uneven or nth else tallies for nth, each in enumerate(trials)]
         cycles = np.array([[run.cycles for run in each] for each in runs])
-        line = Line(np.array(counted)[:, sampled, plan.ITERATIONS], cycles.mean(axis=0), 0 if is_shaped else _NOISE)
-        added = line.weights_to_reach(wanted)
+        iterations = np.array(counted)[:, sampled, plan.ITERATIONS]
+        line = Line(iterations, cycles.mean(axis=0), 0 if uneven else _NOISE)
+        added = line.weights_to_add(wanted - (iterations[0] if is_whole else ran))
         weights = (added / len(runs)).tolist() * len(runs)
         counters, hidden = extrapolated([sample, *(run for each in runs for run in each)], [1, *weights])
 
@@ -166,7 +179,7 @@ class MarkedLaunch:
         margin = error * max(counters.cycles - sample.cycles, sample.cycles) + twins.growth * sample.cycles
         margin += 2 * float((cycles @ added).std()) / len(runs)  # Evenly spread, they converge that fast.
         low, high = max(int(counters.cycles - margin), sample.cycles), ceil(counters.cycles + margin)
-        if is_shaped and shortest < _LINE_ITERATIONS:  # A model this coarse may not show its tail.
+        if uneven and shortest < _LINE_ITERATIONS:  # A model this coarse may not show its tail.
             high = max(high, ceil(sample.cycles * tallies[sampled, plan.MOST_FACTOR].prod()))
         self.extrapolation = counters
         return timed_fields(dispatch, counters) | {
@@ -244,10 +257,12 @@ class MarkedLaunch:
     def _loaded(self, purpose: plan.Purpose, cuts: Cuts, tallies: int = 0) -> LoadedKernel:
         (kernel, marks), sampling = self._build(purpose), self._device.sampling
         loaded = self._load(kernel)
-        words = loaded.image[marks.settings_offset :][: 4 * (plan.CUTS + 2 * len(self._marks))].view(np.uint32)
+        words = loaded.image[marks.settings_offset :][: 4 * (plan.CUTS + plan.CUT_WORDS * len(self._marks))].view(
+            np.uint32
+        )
         words[plan.TALLIES + 1], words[plan.TALLIES] = divmod(tallies, 2**32)
         words[plan.LEVEL], words[plan.NUM] = LEVELS.index(sampling.level), sampling.num
-        words[plan.CUTS :].view("u4, f4")[:] = [cuts.get(number, plan.Cut()) for number in range(len(self._marks))]
+        words[plan.CUTS :].view("u4, f4, f4")[:] = [cuts.get(number, plan.Cut()) for number in range(len(self._marks))]
         return loaded
 
     def _restore(self, contents: list[NDArray[np.generic]], packed: int) -> None:

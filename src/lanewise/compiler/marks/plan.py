@@ -15,6 +15,7 @@ TALLIES: Final = 0  # an address
 LEVEL: Final = 2
 NUM: Final = 3
 CUTS: Final = 4  # and from here on, the fields of a `Cut` for each mark
+CUT_WORDS: Final = 3
 
 # The tallies are doubles, with a row for each work-item of the one work-group that runs at a time.
 # A row has the weight that a caller passes on, and then these for each mark.
@@ -32,11 +33,12 @@ MOSTS: Final = [MOST_ITERATIONS, MOST_FACTOR]
 class Cut(NamedTuple):
     """A work-item leaves the loop after `limit` iterations, or else after `scale` times those that it stands for.
 
-    Unless the loop is counted, the work-item is then taken to have `limit` in its sample.
+    Those leave out its sample if `omits_sample` is 1. Unless the loop is counted, that is taken to have `limit`.
     """
 
     limit: int = 2**32 - 1
     scale: float = 0.0
+    omits_sample: float = 0.0
 
 
 class Mark(Struct, frozen=True):

@@ -93,7 +93,7 @@ class _Cutting:
         return self._before[next(at for at in range(marked.loop.header - 1, 0, -1) if self._lines[at])]
 
     def _read_cut(self, number: int, marked: MarkedLoop, own: str) -> list[str]:
-        return [f"{own}.least = {tallies.load_setting(plan.CUTS + 2 * number)}"]
+        return [f"{own}.least = {tallies.load_cut(number, 'limit')}"]
 
     def _limit(self, own: str) -> str:
         return f"{own}.limit = add i32 {own}.least, 0"
@@ -138,11 +138,13 @@ class _Shaping(_Cutting):
             *super()._read_cut(number, marked, own),
             f"{own}.rough = load float, {PRIVATE} {own}.given",
             unmarked,
-            f"{own}.scale = {tallies.load_setting(plan.CUTS + 2 * number + 1, 'float')}",
+            f"{own}.scale = {tallies.load_cut(number, 'scale')}",
+            f"{own}.omitted = {tallies.load_cut(number, 'omits_sample')}",
+            f"{own}.modelled = fsub float {own}.rough, {own}.omitted",
         ]
 
     def _limit(self, own: str) -> str:
-        numbers = f"i32 {own}.least, float {own}.scale, float {own}.rough, float {own}.trips"
+        numbers = f"i32 {own}.least, float {own}.scale, float {own}.modelled, float {own}.trips"
         return f"{own}.limit = call i32 @{PREFIX}shaped({numbers})"
 
 

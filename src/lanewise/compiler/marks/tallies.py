@@ -15,12 +15,17 @@ _SLACK = 4  # units in the last place: OpenCL's division need not make n / n exa
 
 
 def settings(marks: int) -> str:
-    constant = f"externally_initialized constant [{plan.CUTS + 2 * marks} x i32] zeroinitializer, align 64"
+    constant = f"externally_initialized constant [{plan.CUTS + plan.CUT_WORDS * marks} x i32] zeroinitializer, align 64"
     return f"\n@{SETTINGS_SYMBOL} = protected addrspace(4) {constant}"
 
 
 def load_setting(place: int, kind: str = "i32") -> str:
     return f"load {kind}, ptr addrspace(4) getelementptr (i32, ptr addrspace(4) @{SETTINGS_SYMBOL}, i64 {place})"
+
+
+def load_cut(mark: int, field: str) -> str:
+    place = plan.CUTS + plan.CUT_WORDS * mark + plan.Cut._fields.index(field)
+    return load_setting(place, "i32" if field == "limit" else "float")
 
 
 def _join(space: str, field: int, amount: str) -> str:
