@@ -30,6 +30,7 @@ from lanewise.system import stops
 from lanewise.system.driver import LoadedKernel
 from lanewise.system.extrapolation import Line, extrapolated
 from lanewise.system.timed import timed_fields
+from lanewise.system.trials import LINE_ITERATIONS, Cuts, Trials
 from lanewise.system.twins import Twins, twins_of
 from lanewise.timing.gpu import Gpu
 from lanewise.timing.policies import find_policy
@@ -41,15 +42,10 @@ MAX_FACTOR = 1e9  # of a nest of loops, so that counts keep to 64 bits
 _LEAST_ERROR = 0.05  # of the added cycles, for what no sample shows, such as caches that fill up later
 _BEND_WEIGHT = 2
 _NOISE = 0.05  # in a bend. A scale model's is never taken for that, as it rounds short loops up.
-_LINE_ITERATIONS = 16  # that one cache line serves, if each reads a word
-_SHORT_ERROR = 0.1  # more, if half the sample is shorter than that, so that its misses pass for the loop's fill
+_SHORT_ERROR = 0.1  # more, if half the sample is less than a cache line, so that its misses pass for the loop's fill
 _MOST_GROWTH = 16  # in instructions, from the sample to a further run
-_UNEVEN = 1.02  # the greatest over the mean, of factors or of iterations
 _REFRESHES = 8  # that the difference between two runs should span, over all rounds
 _MOST_ROUNDS = 16
-
-Cuts = dict[int, plan.Cut]
-"""By the number of a mark."""
 
 
 class _HaltedError(Exception):
@@ -59,28 +55,6 @@ class _HaltedError(Exception):
 def has_marks(kernel: Kernel) -> bool:
     sampled = kernel.program.for_sampling("timing")
     return bool(sampled and sampled.marks and kernel.name in sampled.marks.kernels)
-
-
-def _is_uneven(mark: plan.Mark, tally: NDArray[np.float64]) -> bool:
-    """Whether work-items differ, in a way that a scale model can follow."""
-    most, iterations = tally[plan.MOST_ITERATIONS], tally[plan.ITERATIONS]
-    factors_differ = tally[plan.MOST_FACTOR] > _UNEVEN * tally[plan.FACTORS] / iterations
-    return bool(
-        most >= 4 and (factors_differ or (mark.is_counted and most > _UNEVEN * iterations / tally[plan.ENTRIES]))
-    )
-
-
-def _is_short_in_model(tally: NDArray[np.float64]) -> bool:
-    return bool(tally[plan.FACTORS] / tally[plan.ENTRIES] / tally[plan.MOST_FACTOR] < 2 * _LINE_ITERATIONS)
-
-
-def _cut(tally: NDArray[np.float64], share: float, is_uneven: bool, omits_sample: bool) -> plan.Cut:
-    """Leaves a loop a share of its iterations. An uneven one becomes a scale model, with its imbalance and its tail."""
-    if is_uneven:
-        return plan.Cut(
-            int(tally[plan.MOST_ITERATIONS]), share / (tally[plan.MOST_FACTOR] - omits_sample), omits_sample
-        )
-    return plan.Cut() if share == 1 else plan.Cut(int(tally[plan.ITERATIONS] // tally[plan.ENTRIES] * share))
 
 
 def _refresh_period(machine: Machine) -> int:
@@ -132,54 +106,46 @@ class MarkedLaunch:
         final, packed = [array.copy() for array in self._buffers], self._device.memory.packed
         try:
             tallies = self._count({})
-            if (tallies[:, plan.FACTORS] > tallies[:, plan.ITERATIONS]).any():
-                return self._scaled(dispatch, sample, tallies)
+            if sampled := np.flatnonzero(tallies[:, plan.FACTORS] > tallies[:, plan.ITERATIONS]).tolist():
+                return self._scaled(dispatch, sample, tallies, Trials(self._marks, tallies, sampled))
             return timed_fields(dispatch, sample) | {"marks": self._loops(tallies, {})}
         except _HaltedError as error:
             return timed_fields(dispatch, sample) | {"values_valid": False, **error.args[0]}
         finally:
             self._restore(final, packed)
 
-    def _scaled(self, dispatch: Dispatch, sample: Counters, tallies: NDArray[np.float64]) -> dict[str, Any]:
-        sampled = np.flatnonzero(tallies[:, plan.FACTORS] > tallies[:, plan.ITERATIONS]).tolist()
+    def _scaled(
+        self, dispatch: Dispatch, sample: Counters, tallies: NDArray[np.float64], trials: Trials
+    ) -> dict[str, Any]:
+        sampled = trials.sampled
         ran, wanted = tallies[sampled, plan.ITERATIONS], tallies[sampled, plan.WEIGHTS]
         timed_instructions = sample.wavefront_instructions
         # A loop that is cut short may leave another waiting for it for ever.
         most = min(self._limits.instructions or inf, _MOST_GROWTH * timed_instructions)
         self._limits = replace(self._limits, instructions=int(most))
 
-        uneven = [at for at in sampled if _is_uneven(self._marks[at], tallies[at])]
-        # A model cannot show what short loops cost. So then it has only the skipped work, and adds to the sample.
-        is_whole = bool(uneven) and not any(_is_short_in_model(tallies[at]) for at in uneven)
-
-        def cuts(share: float, marks: list[int]) -> Cuts:
-            return {at: _cut(tallies[at], share if at in marks else 1, at in uneven, not is_whole) for at in sampled}
-
-        trials = [cuts(1, []), *(cuts(1 / 2, [mark]) for mark in sampled)]
-        shortest = float(min(tallies[sampled, plan.MOST_ITERATIONS]))
-        has_third_point = shortest >= 4  # to show whether the line bends
-        trials += [cuts(1 / 4, sampled)] if has_third_point else []
-        if uneven:  # Counters can be mixed only if they are of one build.
+        if trials.are_models:  # Counters can be mixed only if they are of one build.
             self._purpose = "shaping"
-            dispatch, sample = self._time(trials[0] if is_whole else {})
-        runs = self._rounds(trials, sample if is_whole or (self._is_cold and not uneven) else None)
+            dispatch, sample = self._time(trials.cuts[0] if trials.are_whole else {})
+        is_first = trials.are_whole if trials.are_models else self._is_cold
+        runs = self._rounds(trials.cuts, sample if is_first else None)
         # Only now, as the timed runs have shown that each ends.
-        counted = [self._count(each) if uneven or nth else tallies for nth, each in enumerate(trials)]
+        counted = [self._count(each) if trials.are_models or nth else tallies for nth, each in enumerate(trials.cuts)]
         cycles = np.array([[run.cycles for run in each] for each in runs])
         iterations = np.array(counted)[:, sampled, plan.ITERATIONS]
-        line = Line(iterations, cycles.mean(axis=0), 0 if uneven else _NOISE)
-        added = line.weights_to_add(wanted - (iterations[0] if is_whole else ran))
+        line = Line(iterations, cycles.mean(axis=0), 0 if trials.are_models else _NOISE)
+        added = line.weights_to_add(wanted - (iterations[0] if trials.are_whole else ran))
         weights = (added / len(runs)).tolist() * len(runs)
         counters, hidden = extrapolated([sample, *(run for each in runs for run in each)], [1, *weights])
 
         error, twins = 1.0, self._twins(dispatch)
-        if has_third_point:
+        if trials.can_show_a_bend:
             error = _LEAST_ERROR + _BEND_WEIGHT * line.bend + hidden + twins.difference(counters)
-            error += _SHORT_ERROR * (shortest < 2 * _LINE_ITERATIONS)
+            error += _SHORT_ERROR * (trials.shortest < 2 * LINE_ITERATIONS)
         margin = error * max(counters.cycles - sample.cycles, sample.cycles) + twins.growth * sample.cycles
         margin += 2 * float((cycles @ added).std()) / len(runs)  # Evenly spread, they converge that fast.
         low, high = max(int(counters.cycles - margin), sample.cycles), ceil(counters.cycles + margin)
-        if uneven and shortest < _LINE_ITERATIONS:  # A model this coarse may not show its tail.
+        if trials.are_models and trials.shortest < LINE_ITERATIONS:  # A model this coarse may not show its tail.
             high = max(high, ceil(sample.cycles * tallies[sampled, plan.MOST_FACTOR].prod()))
         self.extrapolation = counters
         return timed_fields(dispatch, counters) | {
