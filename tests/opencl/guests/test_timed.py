@@ -31,8 +31,10 @@ def test_the_host_a_transfer_and_a_kernel_run_at_once_on_one_clock(on_cpu, tmp_p
     assert overlap["host+transfers+kernels"] * 1e9 == pytest.approx(min(end, write_end) - write_start, abs=2)
     assert "host code, transfers and kernels" in done.err
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
-    spans = {(each["name"], round(each["ts"] * 1000)) for each in events if each["ph"] == "X"}
-    assert {("slow", start), ("2,048 bytes to the device", write_start)} <= spans
+    spans = [(each["name"], each["ts"] * 1000) for each in events if each["ph"] == "X"]
+    # A profile's start is its end less its length, and each of those is rounded.
+    assert ("slow", pytest.approx(start, abs=2)) in spans
+    assert ("2,048 bytes to the device", pytest.approx(write_start, abs=2)) in spans
 
 
 def test_a_host_that_waits_sleeps(on_cpu):
