@@ -161,6 +161,6 @@ class CheckedLaunch:
                 window is None
                 or not 0 <= (address & LOW_HALF) - window.start <= window.size - self.plan.sites[site].size
             ):
-                noted = Occurrence(log.OUTSIDE, site, NOBODY, group, item, (address + 2**63) % 2**64 - 2**63)
+                noted = Occurrence(log.OUTSIDE, site, NOBODY, group, item, signed(address, 64))
                 noted.count = count
                 yield noted

@@ -223,9 +223,7 @@ class MarkedLaunch:
     def _loaded(self, purpose: plan.Purpose, cuts: Cuts, tallies: int = 0) -> LoadedKernel:
         (kernel, marks), sampling = self._build(purpose), self._device.sampling
         loaded = self._load(kernel)
-        words = loaded.image[marks.settings_offset :][: 4 * (plan.CUTS + plan.CUT_WORDS * len(self._marks))].view(
-            np.uint32
-        )
+        words = loaded.image[marks.settings_offset :][: 4 * plan.settings_words(len(self._marks))].view(np.uint32)
         words[plan.TALLIES + 1], words[plan.TALLIES] = divmod(tallies, 2**32)
         words[plan.LEVEL], words[plan.NUM] = LEVELS.index(sampling.level), sampling.num
         words[plan.CUTS :].view("u4, f4, f4")[:] = [cuts.get(number, plan.Cut()) for number in range(len(self._marks))]

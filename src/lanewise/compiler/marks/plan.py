@@ -15,7 +15,6 @@ TALLIES: Final = 0  # an address
 LEVEL: Final = 2
 NUM: Final = 3
 CUTS: Final = 4  # and from here on, the fields of a `Cut` for each mark
-CUT_WORDS: Final = 3
 
 # The tallies are doubles, with a row for each work-item of the one work-group that runs at a time.
 # A row has the weight that a caller passes on, and then these for each mark.
@@ -39,6 +38,11 @@ class Cut(NamedTuple):
     limit: int = 2**32 - 1
     scale: float = 0.0
     omits_sample: float = 0.0
+
+
+def settings_words(marks: int) -> int:
+    """Those before the cut of the next mark, if there is one."""
+    return CUTS + len(Cut._fields) * marks
 
 
 class Mark(Struct, frozen=True):

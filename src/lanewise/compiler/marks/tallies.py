@@ -15,7 +15,7 @@ _SLACK = 4  # units in the last place: OpenCL's division need not make n / n exa
 
 
 def settings(marks: int) -> str:
-    constant = f"externally_initialized constant [{plan.CUTS + plan.CUT_WORDS * marks} x i32] zeroinitializer, align 64"
+    constant = f"externally_initialized constant [{plan.settings_words(marks)} x i32] zeroinitializer, align 64"
     return f"\n@{SETTINGS_SYMBOL} = protected addrspace(4) {constant}"
 
 
@@ -24,7 +24,7 @@ def load_setting(place: int, kind: str = "i32") -> str:
 
 
 def load_cut(mark: int, field: str) -> str:
-    place = plan.CUTS + plan.CUT_WORDS * mark + plan.Cut._fields.index(field)
+    place = plan.settings_words(mark) + plan.Cut._fields.index(field)
     return load_setting(place, "i32" if field == "limit" else "float")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from lanewise.counters import VACANT
 from lanewise.report.bottleneck import DIVERGENT, LOCAL_CAUSES, MEMORY_CAUSES, SATURATED, conflicts, scattered
 from lanewise.report.sections import line_total
 from lanewise.report.viewer.model import Advice
@@ -34,7 +35,7 @@ def advice_for(result: TimedResult) -> list[Advice]:
 
 
 def _share(result: TimedResult, slots: dict[str, int], *causes: str) -> float:
-    occupied = result.issue_slots - result.slots["dispatch"] - result.slots["no_wavefront"]
+    occupied = result.issue_slots - sum(result.slots[cause] for cause in VACANT)
     return sum(slots.get(cause, 0) for cause in causes) / max(occupied, 1)
 
 
