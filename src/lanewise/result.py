@@ -83,7 +83,9 @@ class Estimate(Struct, frozen=True):
     cycles_low: int  # the interval that should hold the cycles of a full simulation
     cycles_high: int
     timed_instructions: int  # of the wavefront instructions
-    counter_error: float = 0.0  # the same interval for the other counters, as a share of each
+    counter_error: float = 0.0  # a typical interval of the large counters, as a share of each
+    # The interval of each estimated counter, by its path in the result, such as `caches.l2.misses`.
+    counters: dict[str, tuple[float, float]] = field(default_factory=dict)
 
 
 class MarkedLoop(Struct, frozen=True):
