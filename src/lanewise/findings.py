@@ -28,6 +28,14 @@ KIND_OF_CAUSE = {
     "division-by-zero": "arithmetic",
     "division-overflow": "arithmetic",
     "signed-overflow": "arithmetic",
+    "conversion-range": "arithmetic",
+    "builtin-domain": "arithmetic",
+    "image-type": "image",
+    "image-sampler": "image",
+    "image-coordinate": "image",
+    "image-read-write": "image",
+    "build-differs": "build-differs",
+    "host-race": "host-race",
     "api": "api",
 }
 
@@ -48,6 +56,15 @@ class Actor(Struct, frozen=True):
     local_id: Size | None
     global_id: Size | None
     stack: list[Frame]  # the innermost call first
+
+
+class ApiCall(Struct, frozen=True):
+    """One side of a race between commands, or between a command and the host."""
+
+    function: str  # such as clEnqueueReadBuffer
+    action: str  # read or write
+    kernel: str = ""  # if it launches one
+    detail: str = ""  # which call it was, such as "on queue 2"; repeats fold whatever this says
 
 
 class Location(Struct, frozen=True):
@@ -71,13 +88,28 @@ class CheckFinding(Finding, frozen=True, kw_only=True):
     origin: str = ""  # where an uninitialised value came from
     index: int | None = None  # with `length`, for an index past an array
     length: int | None = None
+    calls: tuple[ApiCall, ...] = ()  # two for a `host-race`, the later one first
 
     @property
     def place(self) -> object:
         """The same for findings that are repeats of one another."""
         sides = frozenset((actor.action, *((frame.file, frame.line) for frame in actor.stack)) for actor in self.actors)
         subject = self.location and (self.location.space, self.location.name, self.location.parameter)
-        return self.kernel, self.cause, sides, subject, self.origin, "" if self.actors else self.message
+        calls = frozenset((call.function, call.action, call.kernel) for call in self.calls)
+        is_placed = self.actors or calls or self.cause == "build-differs"
+        return self.kernel, self.cause, sides, calls, subject, self.origin, "" if is_placed else self.message
+
+
+def host_race(message: str, later: ApiCall, earlier: ApiCall, location: Location | None = None) -> CheckFinding:
+    """Its `place` serves as its identity in a review."""
+    kernel = later.kernel or earlier.kernel
+    return CheckFinding(
+        *("host-race", message, None, None, "", later.function),
+        cause="host-race",
+        kernel=kernel,
+        location=location,
+        calls=(later, earlier),
+    )
 
 
 class CheckResult(Result, frozen=True):

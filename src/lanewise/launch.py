@@ -1,7 +1,8 @@
 """What a kernel is launched with."""
 
+from collections.abc import Callable
 from math import prod
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
@@ -43,6 +44,18 @@ class Buffer(Struct, frozen=True):
     writable: bool = True
     mapped: tuple[tuple[int, int, bool], ...] = ()  # the host's mappings: start, stop, and whether it may write
     released: bool = False
+    # If it outlives the launch: a hashable object that lives as long, and a function from that to its present state.
+    owner: object = None
+    describe: "Callable[[Any], Buffer] | None" = None
+
+
+class Touched(Struct, frozen=True):
+    """The bytes of a buffer that a checked launch accessed. Each row is a start and a stop, in ascending order."""
+
+    buffer: Buffer
+    parameter: int | None  # the first that points to it, or None if the kernel came by a stored pointer
+    read: NDArray[np.int64]
+    written: NDArray[np.int64]
 
 
 class Image(Struct, frozen=True):

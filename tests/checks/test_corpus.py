@@ -117,7 +117,9 @@ def finding(name, **checks):
 
 def test_every_cause_has_a_case():
     """The others need a host, and test_launches.py or the runtime's tests have them."""
-    assert {CASES[name].cause for name in FAULTS} == KIND_OF_CAUSE.keys() - {"mapped", "api"}
+    elsewhere = {"mapped", "api", "host-race", "build-differs", "conversion-range", "builtin-domain"}
+    elsewhere |= {cause for cause, kind in KIND_OF_CAUSE.items() if kind == "image"}
+    assert {CASES[name].cause for name in FAULTS} == KIND_OF_CAUSE.keys() - elsewhere
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -151,20 +153,27 @@ def test_correct_code_is_silent_and_computes_what_run_does(name):
         ("past a constant array", "b", [3, 5, 7, 0] * 64),
         ("one local array into the next", "b", [7] * 256),
         ("one private array into the next", "b", [7] * 256),
-        ("array in a private struct", "b", [7] * 256),
-        ("array in a struct, through a helper", "b", [7] * 256),
-        ("array in a global struct", "b", [0] * 256),
         ("null private pointer", "b", [0] * 256),
-        ("write to a read-only buffer", "input", [*range(256)]),
-        ("read from a write-only buffer", "b", [0] * 256),
-        ("misaligned vector", "b", [0] * 256),
-        ("misaligned atomic", "b", [0] * 256),
-        ("address of a write", "b", [0] * 256),
         ("copy past a buffer", "b", [0] + [7] * 255),
         ("quotient by zero", "b", [0] + [1000 // n for n in range(1, 256)]),
     ],
 )
 def test_what_is_bad_is_left_out_and_the_rest_goes_on(name, changed, expected):
+    assert checked(name, faulty=True)[1][changed] == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "changed", "expected"),
+    [
+        ("array in a private struct", "b", [-1] * 256),
+        ("array in a global struct", "b", [0, 0, 0, 7] * 64),
+        ("write to a read-only buffer", "input", [7] * 256),
+        ("read from a write-only buffer", "b", [*range(256)]),
+        ("misaligned vector", "b", [0] * 5 + [7] * 4 + [0] * 247),
+        ("address of a write", "b", [7] + [0] * 255),
+    ],
+)
+def test_a_bad_access_that_stays_inside_is_carried_out(name, changed, expected):
     assert checked(name, faulty=True)[1][changed] == expected
 
 

@@ -85,9 +85,7 @@ def test_work_items_are_named_in_three_dimensions():
 def test_mapped_and_released_buffers(source, target, expected):
     findings = mirror(buffer(**source), out := buffer(**target))
     assert [(each.cause, each.location.name, each.location.offset, each.count) for each in findings] == expected
-    if target:
-        unchanged = slice(2, 5) if expected[0][3] == 3 else slice(8)
-        assert out.data.view(np.int32)[unchanged].tolist() == [*range(1, 9)][unchanged]
+    assert out.data.view(np.int32).tolist() == [*range(8, 0, -1)]
 
 
 @pytest.mark.parametrize(("start", "races"), [(16, 0), (8, 8)])

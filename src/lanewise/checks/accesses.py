@@ -7,11 +7,23 @@ from mypy_extensions import i64
 
 from lanewise.checks import log
 from lanewise.checks.collectives import Collectives
-from lanewise.checks.log import NOBODY, Log
+from lanewise.checks.coverage import Coverage
+from lanewise.checks.log import NOBODY, Log, Occurrence
 from lanewise.checks.races import History, Races
 from lanewise.compiler.checking.plan import ATOMIC, COPY_READ, COPY_WRITE, MAX_VALUES, NO_WINDOW, WRITE
 
 LOW_HALF: Final = 0xFFFFFFFF
+ORDER_FACTOR: Final = 1_000_003
+ORDER_MODULUS: Final = (1 << 40) - 87  # a prime
+
+
+@final
+class SharedImage:
+    """An image that a kernel has been given more than once, with the first access of each kind."""
+
+    def __init__(self) -> None:
+        self.read: Occurrence | None = None
+        self.written: Occurrence | None = None
 
 
 @final
@@ -26,6 +38,9 @@ class Window:
         self.mapped: list[tuple[int, int, bool]] = []
         self.history: History | None = None  # if it can have races
         self.offset: i64 = 0  # of its start in that
+        self.read: Coverage | None = None  # if it is a buffer
+        self.written: Coverage | None = None
+        self.image: SharedImage | None = None
 
     def is_mapped(self, offset: i64, size: i64, writes: bool) -> bool:
         """A kernel may read what the host has mapped only for reading."""
@@ -34,12 +49,13 @@ class Window:
 
 @final
 class Site:
-    def __init__(self, number: i64, mark: i64, size: i64, alignment: i64, window: i64) -> None:
+    def __init__(self, number: i64, mark: i64, size: i64, alignment: i64, window: i64, takes_turn: bool) -> None:
         self.number = number
         self.mark = mark
         self.size = size
         self.alignment = alignment
         self.window = window  # to add to its addresses, for machine code's local memory
+        self.takes_turn = takes_turn  # whether it counts in the order of atomics
 
 
 @final
@@ -51,6 +67,7 @@ class Accesses:
         # A batch may end between a mark and the access that it belongs to, so these are kept for every work-item.
         items = collectives.wavefronts * lanes
         self.values = vec[i64]([0] * (items * MAX_VALUES))
+        self.order: i64 = 0  # a digest of which work-item made each atomic access
         self._indexes = vec[i64]([0] * items)
         self._lengths = vec[i64]([0] * items)
         self._past_array = vec[i64]([0] * collectives.wavefronts)  # the lanes for which those hold
@@ -78,6 +95,8 @@ class Accesses:
             if not lanes >> lane & 1:
                 continue
             address, item = addresses[lane] + (site.window << 32), wavefront * self._lanes + lane
+            if site.takes_turn:
+                self.order = (self.order * ORDER_FACTOR + item + 1) % ORDER_MODULUS
             if address >> 32 != number:
                 number = address >> 32
                 window = self._windows.get(number)
@@ -87,6 +106,13 @@ class Accesses:
                 continue
             offset = (address & LOW_HALF) - window.start
             is_outside, is_past = offset < 0 or offset + size > window.size, past_array >> lane & 1 != 0
+            if not is_outside:
+                if reads and (read := window.read) is not None:
+                    read.add(offset, size)
+                if writes and (written := window.written) is not None:
+                    written.add(offset, size)
+                if (image := window.image) is not None:
+                    self._use_image(image, site.number, item, address, writes)
             if is_outside or is_past:
                 if not self._exact:
                     continue
@@ -94,13 +120,15 @@ class Accesses:
                 noted = self._log.note(problem, site.number, NOBODY, number, item, address)
                 if noted is not None and is_past:
                     noted.value, noted.length = self._indexes[item], self._lengths[item]
+                if is_outside:
+                    continue
             elif (reads and not window.readable) or (writes and not window.writable):
                 self._log.note(log.FORBIDDEN, site.number, NOBODY, number, item, address)
             elif len(window.mapped) and window.is_mapped(offset, size, writes):
                 self._log.note(log.MAPPED, site.number, NOBODY, number, item, address)
             elif offset & (site.alignment - 1):
                 self._log.note(log.MISALIGNED, site.number, NOBODY, number, item, address)
-            elif (history := window.history) is not None:
+            if (history := window.history) is not None:  # A bad access that stays inside is carried out.
                 start = window.offset + offset
                 if mark < COPY_READ:
                     self._races.access(
@@ -108,3 +136,16 @@ class Accesses:
                     )
                 else:
                     self._collectives.copies(wavefront, site.number, mark, size, history, start, address)
+
+    def _use_image(self, image: SharedImage, site: i64, item: i64, address: i64, writes: bool) -> None:
+        if (image.written if writes else image.read) is not None:
+            return
+        first = Occurrence(log.READ_AND_WRITTEN, site, NOBODY, self._log.group, item, address)
+        image.read, image.written = (image.read, first) if writes else (first, image.written)
+        read, written = image.read, image.written
+        if read is not None and written is not None:
+            noted = self._log.note(
+                log.READ_AND_WRITTEN, written.site, read.site, address >> 32, written.item, written.address
+            )
+            if noted is not None:
+                noted.group, noted.other_group, noted.other_item = written.group, read.group, read.item

@@ -6,6 +6,7 @@ from time import perf_counter
 
 from lanewise.checks import log
 from lanewise.checks.accesses import LOW_HALF, Accesses, Site
+from lanewise.checks.buffers import Placed
 from lanewise.checks.collectives import Collectives
 from lanewise.checks.log import NOBODY, Log, Occurrence
 from lanewise.checks.marks import MARK, sites_of
@@ -15,7 +16,7 @@ from lanewise.checks.races import Races
 from lanewise.checks.reader import Reader
 from lanewise.checks.wording import Wording
 from lanewise.compiler import Kernel
-from lanewise.compiler.checking.plan import LOCAL, Plan, Variant
+from lanewise.compiler.checking.plan import ATOMIC, ATOMIC_READ, EXCHANGED, LOCAL, Plan, Variant
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.running import Halted
 from lanewise.emulator.stepping import Stepper
@@ -42,7 +43,7 @@ _WITHOUT_SOURCE = (
 
 def build_for(kernel: Kernel, checks: Checks, debug: bool) -> tuple[Kernel, str]:
     """The build to run and, if that is only the usual one, why."""
-    variant = Variant(kernel.name, checks.uninitialized, checks.division, checks.overflow, checks.lenient, debug)
+    variant = Variant(kernel.name, checks.uninitialized, checks.division, checks.overflow, debug)
     built = kernel.program.for_checking(variant)
     return (kernel, built) if isinstance(built, str) else (built[kernel.name], "")
 
@@ -51,7 +52,13 @@ class CheckedLaunch:
     """Work-groups run one at a time, in any order. Within one, `reader.advance` runs any wavefront that is ready."""
 
     def __init__(
-        self, dispatch: Dispatch, built: Plan | None, arguments: Sequence[Argument], checks: Checks, obstacle: str
+        self,
+        dispatch: Dispatch,
+        built: Plan | None,
+        arguments: Sequence[Argument],
+        placed: Sequence[Placed],
+        checks: Checks,
+        obstacle: str,
     ) -> None:
         self.started = perf_counter()
         self.dispatch = dispatch
@@ -61,7 +68,7 @@ class CheckedLaunch:
             obstacle
             and f"Kernel {dispatch.kernel.name} has no build for checking, because {obstacle}. {_WITHOUT_SOURCE}"
         )
-        self.memory = CheckedMemory(dispatch, built, arguments, checks)
+        self.memory = CheckedMemory(dispatch, built, arguments, placed, checks)
         self.plan, self.first_sites = sites_of(dispatch.executable, built)
         self.stepper = Stepper(dispatch, 1)
         self.log = Log(checks.unfolded)
@@ -74,7 +81,12 @@ class CheckedLaunch:
         accesses = Accesses(self.log, races, collectives, self.memory.windows, lanes, exact=self._is_marked)
         sites = [
             Site(
-                number, site.mark, site.size, site.alignment, MACHINE_LOCAL_WINDOW * (not built and site.space == LOCAL)
+                number,
+                site.mark,
+                site.size,
+                site.alignment,
+                MACHINE_LOCAL_WINDOW * (not built and site.space == LOCAL),
+                site.mark in (ATOMIC, ATOMIC_READ) and site.cause != EXCHANGED,
             )
             for number, site in enumerate(self.plan.sites)
         ]

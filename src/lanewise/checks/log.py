@@ -16,6 +16,7 @@ DIFFERENT_BARRIERS: Final = 8
 DIVERGENT_CALL: Final = 9
 INVALID_EVENT: Final = 10
 UNAWAITED_COPY: Final = 11
+READ_AND_WRITTEN: Final = 12
 
 NOBODY: Final = -1
 
@@ -53,7 +54,7 @@ class Log:
         self.total += 1
         if self._unfolded and self.total > self._unfolded:
             return None
-        key = problem | site << 4 | (other_site + 1) << 26 | (subject & 0x1FFF) << 49
+        key = problem | site << 4 | (other_site + 1) << 26 | (subject & 0x3FFF) << 49
         known = self._known.get(key)
         if known is not None and not self._unfolded:
             known.count += 1

@@ -5,17 +5,18 @@ from math import prod
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from lanewise.checks.accesses import LOW_HALF, Window
+from lanewise.checks.accesses import LOW_HALF, SharedImage, Window
+from lanewise.checks.buffers import Placed, buffer_of
+from lanewise.checks.coverage import Coverage
 from lanewise.checks.options import Checks
 from lanewise.checks.races import History
 from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.plan import CONSTANT, GLOBAL, LOCAL, PRIVATE, Call, Plan, Variable
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.state import address_of, allocate, round_up
-from lanewise.launch import Argument, Buffer, Image, LocalMemory
+from lanewise.launch import Argument, Image, LocalMemory, Touched
 
 Bytes = NDArray[np.uint8]
 MACHINE_LOCAL_WINDOW = plan.FIRST_WINDOW[LOCAL]
@@ -38,7 +39,14 @@ class Object(Struct, frozen=True):
 
 
 class CheckedMemory:
-    def __init__(self, dispatch: Dispatch, built: Plan | None, arguments: Sequence[Argument], checks: Checks) -> None:
+    def __init__(
+        self,
+        dispatch: Dispatch,
+        built: Plan | None,
+        arguments: Sequence[Argument],
+        placed: Sequence[Placed],
+        checks: Checks,
+    ) -> None:
         self.objects: dict[int, Object] = {}  # by window
         self.windows: dict[int, Window] = {}
         self._dispatch = dispatch
@@ -46,7 +54,7 @@ class CheckedMemory:
         self._is_marked = built is not None
         self._has_shadows = built is not None and checks.uninitialized
         self._local: list[tuple[memoryview, bytes]] = []  # arrays, and what each holds when a work-group starts
-        self._mapped: list[tuple[Bytes, Bytes]] = []  # parts of buffers, and what each held before the launch
+        self._placed = placed
         self._add_buffers(arguments)
         for variable in built.variables if built else ():
             given = None if variable.parameter is None else arguments[variable.parameter]
@@ -61,10 +69,14 @@ class CheckedMemory:
         for array, content in self._local:
             array[:] = content
 
-    def restore_mapped(self) -> None:
-        """Undoes the writes that the emulator could not leave out."""
-        for part, content in self._mapped:
-            part[:] = content
+    def touched(self) -> list[Touched]:
+        """The buffers that have been read or written."""
+        windows = [self.windows[each.address >> 32] for each in self._placed]
+        every = (
+            Touched(each.buffer, each.parameter, _ranges(window.read), _ranges(window.written))
+            for each, window in zip(self._placed, windows, strict=True)
+        )
+        return [each for each in every if len(each.read) or len(each.written)]
 
     def nearest(self, address: int) -> Object | None:
         """What an address is in, or most likely ran out of."""
@@ -88,53 +100,39 @@ class CheckedMemory:
         return window
 
     def _add_buffers(self, arguments: Sequence[Argument]) -> None:
-        memory, parameters = self._dispatch.memory, self._dispatch.kernel.parameters
-        given: dict[int, tuple[int, Buffer]] = {}
-        for number, argument in enumerate(arguments):
-            buffer = argument.pixels if isinstance(argument, Image) else argument
-            if isinstance(buffer, np.ndarray):
-                buffer = Buffer(buffer, writable=buffer.flags.writeable)  # type: ignore[arg-type]
-            if isinstance(buffer, Buffer):
-                # To assign `p->x`, machine code may load the whole vector.
-                buffer = buffer if self._is_marked else replace(buffer, readable=True)
-                buffer = replace(buffer, readable=False, writable=False) if buffer.released else buffer
-                given.setdefault(id(buffer.data), (number, buffer))
-        shared = []
-        for mapping in list(memory.mappings.values()):
-            data = mapping.array.reshape(-1).view(np.uint8)
-            position, buffer = given.get(id(mapping.array), (None, Buffer(data, writable=False)))
-            name, noun, space = "", mapping.name, CONSTANT
-            if position is not None:
-                name, is_image = parameters[position].name, parameters[position].kind == "image"
-                space = CONSTANT if parameters[position].address_space == "constant" else GLOBAL
-                noun = f"{'image' if is_image else 'buffer'} " + (f"'{name}'" if name else f"argument {position + 1}")
-            undefined = self._shadow(mapping.address, len(data), buffer.undefined)
-            added = Object(
-                name, noun, space, mapping.address, len(data), position, None, buffer.released, data, undefined
-            )
-            window = self._add(added)
-            window.readable, window.writable, window.mapped = buffer.readable, buffer.writable, [*buffer.mapped]
-            if position is not None:
-                shared.append((address_of(data), window))
-                self._restrict(added, buffer)
+        placed = {each.address >> 32 for each in self._placed}
+        for number, mapping in list(self._dispatch.memory.mappings.items()):
+            if number not in placed:  # the driver's own
+                data = mapping.array.reshape(-1).view(np.uint8)
+                undefined = self._shadow(mapping.address, len(data))
+                added = Object("", mapping.name, CONSTANT, mapping.address, len(data), data=data, undefined=undefined)
+                self._add(added).writable = False
+        windows = {id(each.buffer.data): (address_of(each.bytes), self._add_buffer(each)) for each in self._placed}
         if self._checks.races:
-            _share_histories(shared)
+            _share_histories(list(windows.values()))
+        images = filter(None, (buffer_of(argument) for argument in arguments if isinstance(argument, Image)))
+        for run in _overlapping([windows[id(pixels.data)] for pixels in images]):
+            image = SharedImage() if len(run) > 1 else None
+            for _, window in run:
+                window.image = image
 
-    def _restrict(self, added: Object, buffer: Buffer) -> None:
-        """The emulator can leave out only the accesses that are bad anywhere in a buffer."""
-        if self._checks.lenient:
-            return
-        mappings = [host_writes for start, stop, host_writes in buffer.mapped if start <= 0 and stop >= added.size]
-        readable = buffer.readable and not any(mappings)
-        writable = buffer.writable and buffer.data.flags.writeable and not mappings
-        self._dispatch.memory.place(added.address, buffer.data, added.noun, readable, writable)
-        for start, stop, _ in buffer.mapped if writable else ():
-            for array in (each for each in (buffer.data, added.undefined) if each is not None):
-                self._mapped.append((array[start:stop], array[start:stop].copy()))
-        if added.undefined is not None:
-            self._dispatch.memory.place(
-                added.address | plan.SHADOW_WINDOW << 32, added.undefined, "", readable, writable
-            )
+    def _add_buffer(self, placed: Placed) -> Window:
+        (buffer, address, position), data = placed, placed.bytes
+        name, noun, space = "", "a buffer whose address was stored", GLOBAL
+        if position is not None:
+            parameter = self._dispatch.kernel.parameters[position]
+            name, space = parameter.name, CONSTANT if parameter.address_space == "constant" else GLOBAL
+            noun = "image " if parameter.kind == "image" else "buffer "
+            noun += f"'{name}'" if name else f"argument {position + 1}"
+        undefined = self._shadow(address, len(data), buffer.undefined)
+        window = self._add(
+            Object(name, noun, space, address, len(data), position, None, buffer.released, data, undefined)
+        )
+        # To assign `p->x`, machine code may load the whole vector.
+        window.readable = (buffer.readable or not self._is_marked) and not buffer.released
+        window.writable, window.mapped = buffer.writable and not buffer.released, [*buffer.mapped]
+        window.read, window.written = Coverage(), Coverage()
+        return window
 
     def _shadow(self, address: int, size: int, given: Bytes | None = None) -> Bytes | None:
         if not self._has_shadows:
@@ -168,8 +166,13 @@ class CheckedMemory:
         self._add(added).writable = space != CONSTANT
 
 
-def _share_histories(buffers: list[tuple[int, Window]]) -> None:
-    """By host address, so that sub-buffers and views race with whatever they overlap."""
+def _ranges(coverage: Coverage | None) -> NDArray[np.int64]:
+    assert coverage is not None
+    return np.array(memoryview(coverage.edges()), np.int64).reshape(-1, 2)
+
+
+def _overlapping(buffers: list[tuple[int, Window]]) -> list[list[tuple[int, Window]]]:
+    """Each comes with its host address, by which sub-buffers and views are grouped with whatever they overlap."""
     runs: list[list[tuple[int, Window]]] = []
     end = 0
     for host, window in sorted(buffers, key=lambda buffer: buffer[0]):
@@ -177,7 +180,11 @@ def _share_histories(buffers: list[tuple[int, Window]]) -> None:
             runs.append([])
         runs[-1].append((host, window))
         end = max(end, host + window.size)
-    for run in runs:
+    return runs
+
+
+def _share_histories(buffers: list[tuple[int, Window]]) -> None:
+    for run in _overlapping(buffers):
         if any(window.writable for _, window in run):
             history = History(max(host + window.size for host, window in run) - run[0][0], is_global=True)
             for host, window in run:

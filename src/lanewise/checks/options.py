@@ -10,5 +10,4 @@ class Checks(Struct, frozen=True, kw_only=True):
     division: bool = True
     overflow: bool = False
     quick: bool = False  # runs only the first and the last work-group
-    lenient: bool = False  # carries out a bad access that stays inside its buffer or variable, as Oclgrind does
     unfolded: int = 0  # if not 0, each of the first so many occurrences is a finding of its own, and the rest go unsaid

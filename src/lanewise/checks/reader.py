@@ -42,6 +42,7 @@ class Reader:
         self.turn: i64 = 0  # the wavefront that runs next, or that faulted
         self.running: i64 = 0  # wavefronts that have not ended
         self.executed: i64 = 0
+        self.takes_turns = True  # Otherwise a wavefront keeps its turn until it waits or ends.
         self._waiting: i64 = 0
         self._trace = cast("vec[i64]", trace)
         self._first_site = vec[i64]([first for first, _, _ in instructions])
@@ -73,6 +74,8 @@ class Reader:
                 if self.advance(self.turn) == FAULTED:
                     return False
                 batches -= 1
+                if not self.takes_turns and self.states[self.turn] == READY:
+                    continue
             self.turn = (self.turn + 1) % len(self.states)
         return True
 

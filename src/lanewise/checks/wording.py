@@ -68,6 +68,8 @@ class Wording:
             actors.append(self._actor(self._plan.sites[noted.other_site], noted.other_group, noted.other_item))
         if noted.problem == log.RACE:
             cause, sentence, fields = self._race(noted, site, *actors)
+        elif noted.problem == log.READ_AND_WRITTEN:
+            cause, sentence, fields = self._read_and_written(noted, site, *actors)
         elif noted.problem == log.MISTAKE and site.cause == "outside":
             cause, sentence, fields = self._pixel(noted, actors[0])
         elif noted.problem == log.MISTAKE:
@@ -147,6 +149,13 @@ class Wording:
         sentence += ". Only a sampler that clamps or repeats may read there" * (actor.action == "read")
         location = Location("global", image.name, image.size, offset, pixel_bytes, image.parameter)
         return "outside", sentence, {"location": location}
+
+    def _read_and_written(self, noted: Occurrence, site: Site, writer: Actor, reader: Actor) -> Said:
+        sentence = (
+            f"{_who(writer)} writes {self._memory.objects[noted.address >> 32].noun}, and {_who(reader)} reads the "
+            f"same image through another parameter{_at(reader)}. A launch may only read an image or only write it"
+        )
+        return "image-read-write", sentence, {"location": self._locate(site, noted.address)[0]}
 
     def _race(self, noted: Occurrence, site: Site, later: Actor, earlier: Actor) -> Said:
         location, where, _ = self._locate(site, noted.address)

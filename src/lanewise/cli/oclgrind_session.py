@@ -77,7 +77,6 @@ class OclgrindSession(Session):
             uninitialized=is_on("uninitialized"),
             division=False,
             quick=is_on("quick"),
-            lenient=True,
             unfolded=max(0, self._max_errors - self._errors) + 1,  # The one too many draws a line of its own.
         )
         self.addresses = Addresses(arguments)

@@ -28,6 +28,14 @@ def role(finding: CheckFinding, position: int) -> str:
     return f"{action.capitalize()} by {_who(actor)}"
 
 
+def call_role(finding: CheckFinding, position: int) -> str:
+    """What one of its API calls did."""
+    call = finding.calls[position]
+    action = f"earlier {call.action}" if position else call.action
+    words = [f"{action.capitalize()} by {call.function}", call.kernel and f"of kernel {call.kernel}", call.detail]
+    return " ".join(filter(None, words))
+
+
 def _who(actor: Actor) -> str:
     group = f"work-group {actor.group_id}"
     return group if actor.global_id is None else f"work-item {actor.global_id}, which is {actor.local_id} in {group}"
@@ -41,7 +49,9 @@ def _details(finding: CheckFinding) -> Iterator[str]:
         yield f"  {role(finding, position)}:"
         calls = [("", _place(frame), f"in {frame.function}", printable(frame.source)) for frame in actor.stack]
         yield from table(calls, "<<<<") if calls else ()
-    if finding.instruction and finding.kind != "api" and not finding.source:
+    for position in range(len(finding.calls)):
+        yield f"  {printable(call_role(finding, position))}."
+    if finding.instruction and finding.actors and not finding.source:
         yield f"    {finding.instruction}"
 
 
@@ -57,9 +67,9 @@ def totals(review: Review) -> str:
     """A row for each finding, for when they were shown as they came, before their counts were known."""
     rows = [("where", "kind", "in", "times", "launches")]
     for identity, finding in list(review.findings.items())[:FINDINGS_SHOWN]:
-        where = (finding.instruction, finding.kind, "") if finding.kind == "api" else None
+        where = _place(finding) if finding.actors or finding.file or not finding.instruction else finding.instruction
         launches = f"{review.launches[identity]:,}" if review.launches[identity] else ""
-        rows.append((*(where or (_place(finding), finding.kind, finding.kernel)), f"{finding.count:,}", launches))
+        rows.append((where, finding.kind, finding.kernel, f"{finding.count:,}", launches))
     rest = len(review.findings) - FINDINGS_SHOWN
     return "\n".join([*table(rows, "<<<>>"), *[f"  and {rest:,} more, which --json lists"] * (rest > 0)])
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from lanewise.findings import CheckFinding, Frame
 from lanewise.report.document import indented, installed_version
-from lanewise.report.findings import role
+from lanewise.report.findings import call_role, role
 from lanewise.report.review import Review
 from lanewise.result import Stop
 
@@ -22,8 +22,11 @@ _RULES = {
     "uninitialized": "A value that was never set decides a branch or an address, or is stored to global memory.",
     "divergence": "The work-items of a work-group disagree about a barrier or an async copy.",
     "async-copy": "An async copy is never waited for, or an event is invalid.",
-    "arithmetic": "An integer operation has no defined result.",
+    "arithmetic": "An operation, a conversion or a builtin has no defined result for its operands.",
     "api": "An OpenCL call failed.",
+    "image": "An image or a sampler is used in a way that OpenCL leaves undefined.",
+    "build-differs": "The usual build of a kernel gives other results than its build for checking.",
+    "host-race": "Nothing orders two commands, or a command and the host, that touch the same memory.",
 }
 
 Object = dict[str, Any]
@@ -52,7 +55,11 @@ def to_sarif(review: Review, stops: Sequence[Stop]) -> bytes:
 def _result(finding: CheckFinding) -> Object:
     sides = {role(finding, position): actor.stack for position, actor in enumerate(finding.actors) if actor.stack}
     own = Frame(finding.kernel or finding.instruction, finding.file, finding.line, None, finding.source)
-    first, *others = [(stack[0], text) for text, stack in sides.items()] or [(own, "")]
+    calls = [
+        (Frame(call.function, None, None, None, ""), call_role(finding, position))
+        for position, call in enumerate(finding.calls)
+    ]
+    first, *others = [(stack[0], text) for text, stack in sides.items()] or calls or [(own, "")]
     threads = [{"message": _message(text), "locations": _steps(stack, text)} for text, stack in sides.items()]
     return _without_gaps(
         ruleId=finding.kind,

@@ -34,10 +34,12 @@ class Suppression(Struct, frozen=True, forbid_unknown_fields=True):
 
     def matches(self, finding: CheckFinding) -> bool:
         frames = [frame for actor in finding.actors for frame in actor.stack]
+        frames += [Frame(call.function, None, None, None, "") for call in finding.calls]
+        kernels = [finding.kernel, *(call.kernel for call in finding.calls if call.kernel)]
         called = finding.instruction if finding.kind == "api" else finding.kernel
         return (
             self.kind in (finding.kind, finding.cause)
-            and fnmatchcase(finding.kernel, self.kernel)
+            and any(fnmatchcase(kernel, self.kernel) for kernel in kernels)
             and fnmatchcase(finding.location.name if finding.location else "", self.variable)
             and any(map(self._is_at, frames or [Frame(called, finding.file, finding.line, None, finding.source)]))
         )

@@ -18,7 +18,7 @@ from lanewise.emulator.memory import AddressSpace
 from lanewise.emulator.running import Halted, Run
 from lanewise.errors import InputError
 from lanewise.findings import CheckResult
-from lanewise.launch import Argument, DeviceName, NDRange
+from lanewise.launch import Argument, DeviceName, NDRange, Touched
 from lanewise.limits import Limits
 from lanewise.machines import Machine
 from lanewise.progress import Progress
@@ -33,6 +33,7 @@ from lanewise.system.tally import VECTOR_KINDS, Tally, counts_of
 from lanewise.system.timed import timed_fields
 
 if TYPE_CHECKING:
+    from lanewise.checks.buffers import Residents
     from lanewise.checks.launch import CheckedLaunch
     from lanewise.guest.linux.kernel import Linux
     from lanewise.plugins import Plugins
@@ -75,6 +76,7 @@ class Device:
         self.plugins: Plugins | None = None
         self.recorder: Recorder | None = None  # set before the first launch
         self.board: Board | None = None  # if programs run on timed cores beside the GPU
+        self.touched: list[Touched] = []  # by the latest checked launch
         self._cores = len(cores.available())
         self._driver = Driver(machine, self.memory)
 
@@ -98,6 +100,12 @@ class Device:
         from lanewise.system.cpu.device import CpuDevice
 
         return CpuDevice(self, self._load, self._heading)
+
+    @cached_property
+    def _residents(self) -> "Residents":
+        from lanewise.checks.buffers import Residents
+
+        return Residents()
 
     def host_on(self, linux: "Linux") -> "Board":
         """From now on, timed launches share the clock and the cores with its programs."""
@@ -228,19 +236,20 @@ class Device:
         self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], checks: Checks, debug: bool = False
     ) -> Iterator["CheckedLaunch"]:
         """A launch that has not started. It has an address space of its own, which holds only what it may use."""
+        from lanewise.checks.buffers import PlacedSpace
         from lanewise.checks.launch import CheckedLaunch, build_for
 
         check_ndrange(kernel.info, ndrange, self.machine)
         kernel, obstacle = build_for(kernel.for_group_size(ndrange.group_size), checks, debug)
-        loaded = Driver(self.machine, AddressSpace(), checked=True).load(kernel)
+        self.touched, placed = [], self._residents.place(arguments, kernel.program.plan)
+        loaded = Driver(self.machine, PlacedSpace(placed), checked=True).load(kernel)
         with loaded.launched(ndrange, arguments, self.print_to) as dispatch:
             self._begin(dispatch, kernel.program.plan)
-            yield (launch := CheckedLaunch(dispatch, kernel.program.plan, arguments, checks, obstacle))
-            launch.memory.restore_mapped()
+            yield CheckedLaunch(dispatch, kernel.program.plan, arguments, placed, checks, obstacle)
 
     def result_of(self, launch: "CheckedLaunch") -> CheckResult:
         heading = self._heading(launch.dispatch, [], launch.halted, launch.started)
-        heading["findings"] = launch.findings()
+        heading["findings"], self.touched = launch.findings(), launch.memory.touched()
         tally = Tally(launch.dispatch, counts_of([launch.stepper]))
         return self._end(CheckResult(**heading, **tally.totals(), lines=tally.lines(), unchecked=launch.unchecked))
 

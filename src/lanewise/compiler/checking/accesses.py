@@ -69,7 +69,7 @@ class Accesses:
                 code.store(code.constant("i32", private.variable.window), code.offset(origins, word), 4)
         elif self._variant.uninitialized and size:
             step = plan.INSTANCE_ALIGNMENT
-            place = self._in_window(*self._halves(pointer), PRIVATE, 1, step, [])
+            place = self._in_window(*self._halves(pointer), PRIVATE, 1, step)
             with code.loop(code.constant("i64", 0), code.constant("i64", size), step) as offset:
                 for twin, byte in ((place.shadow, -1), (place.origins, 0)):
                     assert twin
@@ -144,7 +144,7 @@ class Accesses:
         result = code.make(f"{{ {kind}, i1 }}" if exchanges else kind, text, instruction.result)
         if exchanges:
             with code.when(code.make("i1", f"extractvalue {result}, 1")):
-                self._place(pointer, kind.size, alignment, ATOMIC)
+                self._place(pointer, kind.size, alignment, ATOMIC, plan.EXCHANGED)
         after = Value(kind, code.name())
         shadows.follow("atomic", after, operands if operation == "xchg" else [before, *operands])
         shadows.follow("atomic", result, [before, *operands[: int(exchanges)]])
@@ -175,11 +175,9 @@ class Accesses:
         high, low = self._halves(pointer)
         facts = {"size": size, "space": space, "action": plan.ACTIONS[mark]}
         undefined = self.shadows.report(self.shadows[pointer], "uninitialized-address", self._join(high, low), **facts)
-        bad = [code.compare("ne", code.binary("and", low, alignment - 1), 0)] if alignment > 1 else []
         for index, length in indexed_arrays(pointer, self._definitions, code.types):
             wide = code.resize(index, "i64", "sext")
-            bad.append(code.compare("uge", wide, length))
-            with code.when(bad[-1]):
+            with code.when(code.compare("uge", wide, length)):
                 code.mark(INDEX, wide, size=length)
         marked = code.select(undefined, plan.NO_WINDOW, high) if undefined else high
         for private in self._privates.ended(pointer, code.location, self._definitions) if space == PRIVATE else ():
@@ -187,9 +185,7 @@ class Accesses:
                 code.mark(plan.MISTAKE, self._join(high, low), cause="released", **facts)
             marked = code.select(dangles, plan.NO_WINDOW, marked)
         code.mark(mark, self._join(marked, low), alignment=alignment, cause=cause, **facts)
-        if self._variant.lenient:
-            return self._in_window(high, low, space, size, alignment, [])
-        return self._in_window(marked, low, space, size, alignment, bad)
+        return self._in_window(high, low, space, size, alignment)
 
     def _halves(self, pointer: Value) -> tuple[Value, Value]:
         """The window, and the address within it."""
@@ -204,15 +200,13 @@ class Accesses:
         code = self.code
         return code.binary("or", code.binary("shl", code.resize(high, "i64"), 32), code.resize(low, "i64"))
 
-    def _in_window(self, high: Value, low: Value, space: int, size: int, alignment: int, bad: list[Value]) -> Place:
+    def _in_window(self, high: Value, low: Value, space: int, size: int, alignment: int) -> Place:
         code, itself = self.code, high
         if space == PRIVATE:
             low, outside = self._instance(high, low, size)
-            bad = [*bad, outside]
+            high = code.select(outside, plan.NO_WINDOW, high)
         elif size > min(alignment, 4):
-            bad = [*bad, self._straddles(high, low, size)]
-        for condition in bad:
-            high = code.select(condition, plan.NO_WINDOW, high)
+            high = code.select(self._straddles(high, low, size), plan.NO_WINDOW, high)
 
         def pointer(window_bits: int, address: Value) -> Value:
             return code.cast("inttoptr", self._join(code.binary("or", high, window_bits), address), _WINDOW_POINTER)

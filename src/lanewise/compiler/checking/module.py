@@ -9,6 +9,7 @@ from lanewise.compiler.checking.builtins import STORES_RESULT, private_overload
 from lanewise.compiler.checking.forwarding import forward_variables
 from lanewise.compiler.checking.inlining import DECLARATION, REFERENCE, parameters_of, reachable, revealed
 from lanewise.compiler.checking.plan import CONSTANT, LOCAL, Plan, UncheckableError, Variable, Variant
+from lanewise.compiler.checking.pointers import pointer_travels
 from lanewise.compiler.checking.rewriting import Rewriter
 from lanewise.compiler.checking.source import Source
 from lanewise.compiler.checking.types import Types
@@ -49,7 +50,8 @@ def instrument(module: str, variant: Variant) -> tuple[str, Plan]:
     lines = rewriter.body()
     privates = [private.variable for private in rewriter.privates.all]
     rest = _outside_functions(module, header, pointers)
-    made = Plan(rewriter.code.sites, list(rewriter.code.stacks), [*variables.values(), *privates], rewriter.shifts)
+    code, travels = rewriter.code, pointer_travels(blocks, types, rewriter.privates)
+    made = Plan(code.sites, list(code.stacks), [*variables.values(), *privates], rewriter.shifts, *travels)
     return "\n".join([rest, _sizes(privates, rewriter.privates.shift), header + "{", *lines, "}\n"]), made
 
 

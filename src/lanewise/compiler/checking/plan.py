@@ -36,6 +36,7 @@ ACTIONS: Final = {
 }
 
 ELEMENTS: Final = "elements"  # the `cause` of a WRITE that assigns only part of its vector
+EXCHANGED: Final = "exchanged"  # that of the ATOMIC that follows an ATOMIC_READ which succeeded
 
 LOCAL_FENCE: Final = 1
 GLOBAL_FENCE: Final = 2
@@ -76,7 +77,6 @@ class Variant(Struct, frozen=True):
     uninitialized: bool = True
     division: bool = True
     overflow: bool = False
-    lenient: bool = False
     debug: bool = False  # unoptimised, and with its variables in DWARF
 
 
@@ -114,6 +114,8 @@ class Plan(Struct, frozen=True):
     stacks: list[tuple[Call, ...]]  # the innermost call first
     variables: list[Variable]
     tag_shifts: dict[int, int]  # by address space
+    stores_pointers: bool = False  # whether a buffer's address may outlast the launch
+    loads_pointers: bool = False  # whether it may reach a buffer that is no argument
 
 
 class UncheckableError(Exception):
