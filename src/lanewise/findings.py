@@ -35,7 +35,10 @@ KIND_OF_CAUSE = {
     "image-coordinate": "image",
     "image-read-write": "image",
     "build-differs": "build-differs",
-    "host-race": "host-race",
+    "unordered-commands": "host-race",
+    "host-write": "host-race",
+    "host-read": "host-race",
+    "unawaited-read": "host-race",
     "api": "api",
 }
 
@@ -100,12 +103,14 @@ class CheckFinding(Finding, frozen=True, kw_only=True):
         return self.kernel, self.cause, sides, calls, subject, self.origin, "" if is_placed else self.message
 
 
-def host_race(message: str, later: ApiCall, earlier: ApiCall, location: Location | None = None) -> CheckFinding:
+def host_race(
+    message: str, later: ApiCall, earlier: ApiCall, location: Location | None = None, cause: str = "unordered-commands"
+) -> CheckFinding:
     """Its `place` serves as its identity in a review."""
     kernel = later.kernel or earlier.kernel
     return CheckFinding(
         *("host-race", message, None, None, "", later.function),
-        cause="host-race",
+        cause=cause,
         kernel=kernel,
         location=location,
         calls=(later, earlier),

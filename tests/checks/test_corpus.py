@@ -117,8 +117,8 @@ def finding(name, **checks):
 
 def test_every_cause_has_a_case():
     """The others need a host, and test_launches.py or the runtime's tests have them."""
-    elsewhere = {"mapped", "api", "host-race", "build-differs", "conversion-range", "builtin-domain"}
-    elsewhere |= {cause for cause, kind in KIND_OF_CAUSE.items() if kind == "image"}
+    elsewhere = {"mapped", "api", "build-differs", "conversion-range", "builtin-domain"}
+    elsewhere |= {cause for cause, kind in KIND_OF_CAUSE.items() if kind in ("image", "host-race")}
     assert {CASES[name].cause for name in FAULTS} == KIND_OF_CAUSE.keys() - elsewhere
 
 
