@@ -4,7 +4,6 @@ import subprocess
 import tempfile
 from contextlib import closing
 from functools import cache
-from hashlib import sha1
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,11 +45,9 @@ data:
 
 
 @cache
-def _built(text, suffix, *command):
-    source = Path(_folder.name, sha1(repr((text, command)).encode()).hexdigest()[:8], f"program{suffix}")
-    source.parent.mkdir()
+def _built(text, suffix, compiler, *flags):
+    source = Path(tempfile.mkdtemp(dir=_folder.name), f"program{suffix}")
     source.write_text(text)
-    compiler, *flags = command
     subprocess.run([outside.program(compiler), source, *flags, "-static", "-o", source.with_suffix("")], check=True)
     return source.with_suffix("")
 
