@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 import lanewise
-from lanewise.compiler import folding
+from lanewise.compiler.lowering import folding
 
 SOURCE = """
 kernel void widened(global uint *in, global ulong *out, int n) {

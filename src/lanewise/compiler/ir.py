@@ -1,7 +1,6 @@
 """Edits to LLVM's textual IR, as clang prints it: one definition, instruction or metadata node a line."""
 
 import re
-from itertools import count
 
 from msgspec import json
 
@@ -17,10 +16,6 @@ _KERNEL = re.compile(rf"^define [^@\n]*amdgpu_kernel [^@\n]*@({NAME})\(.*!kernel
 _HELPER = re.compile(
     r"^define (?![^@\n]*amdgpu_kernel )(?:(?:internal|private|weak|weak_odr|linkonce|linkonce_odr"
     r"|available_externally|dso_local|hidden|protected) )*",
-    re.MULTILINE,
-)
-_SIGNED_DIVISION = re.compile(
-    rf"^ +%({NAME}) = (sdiv|srem) (?:exact )?(i(?:32|64)|<\d+ x i(?:32|64)>) (%{NAME}|-?\d+), (%{NAME})(.*)$",
     re.MULTILINE,
 )
 _VARIABLES = re.compile(r"^ +#dbg_.*\n|, (?:retainedNodes|retainedTypes|enums|globals): !\d+(?=[,)])", re.MULTILINE)
@@ -43,29 +38,10 @@ def without_variables(ir: str) -> str:
     return _VARIABLES.sub("", ir).replace("Kind: FullDebug", "Kind: LineTablesOnly")
 
 
-def mend_signed_division(ir: str) -> str:
-    """LLVM cuts a quotient to its operands' known width, so that (short)-32768 / (short)-1 stays negative.
-
-    Only a divisor of -1 makes a quotient larger than both, so this divides by 1 instead, and negates. Remainders
-    need it too, because LLVM derives them from quotients.
-    """
-    numbers = count()
-
-    def mended(division: re.Match[str]) -> str:
-        result, operation, kind, dividend, divisor, metadata = division.groups()
-        name = f"%lanewise.division{next(numbers)}"
-        one, minus_one = (f"splat ({kind.split()[-1][:-1]} {n})" if kind.startswith("<") else n for n in (1, -1))
-        choose = f"select {re.sub('i(32|64)', 'i1', kind)} {name}.negates"
-        steps = (
-            f"{name}.negates = icmp eq {kind} {divisor}, {minus_one}",
-            f"{name}.divisor = {choose}, {kind} {one}, {kind} {divisor}",
-            f"{name}.result = {operation} {kind} {dividend}, {name}.divisor",
-            f"{name}.negative = sub {kind} zeroinitializer, {name}.result",
-            f"%{result} = {choose}, {kind} {name}.negative, {kind} {name}.result",
-        )
-        return "\n".join(f"  {step}{metadata}" for step in steps)
-
-    return _SIGNED_DIVISION.sub(mended, ir)
+def element_of(kind: str) -> tuple[int, str]:
+    """A vector type's length and element, or 0 and the scalar type."""
+    vector = re.fullmatch(r"<(\d+) x (.*)>", kind)
+    return (int(vector[1]), vector[2]) if vector else (0, kind)
 
 
 def internalize(ir: str) -> str:

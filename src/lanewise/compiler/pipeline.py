@@ -2,17 +2,18 @@
 
 import os
 import re
-from functools import partial
 from pathlib import Path
 from posixpath import normpath
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from lanewise.compiler import folding, includes, ir, printf, spir
+from lanewise.compiler import backend, includes, ir, printf, spir
 from lanewise.compiler.builtins import builtin_library
 from lanewise.compiler.checking.plan import Plan, Variant
 from lanewise.compiler.job import Job
+from lanewise.compiler.lowering.division import with_defined_divisors
+from lanewise.compiler.lowering.floats import SATURATING_CASTS
 from lanewise.compiler.marks.plan import PREFIX, SETTINGS_SYMBOL, Marks, Purpose
 from lanewise.compiler.options import BuildOptions, parse_options
 from lanewise.compiler.target import HEADER, LIBRARY, TAHITI
@@ -38,6 +39,7 @@ class Output(NamedTuple):
     module: bytes  # what the front end made
     plan: Plan | None = None
     marks: Marks | None = None
+    notice: str = ""
 
 
 def translate(job: Job, product: Product) -> Output:
@@ -60,7 +62,7 @@ def translate(job: Job, product: Product) -> Output:
             module, sources, watched = _front_end(shop, job, options)
             module = module if product == "assembly" else ir.with_sources(module, sources)
             content = _finish(shop, job, options, module, product)
-        return Output(content, shop.log, watched, module.encode())
+        return Output(content, shop.log, watched, module.encode(), notice=shop.notice)
 
 
 def compile_module(job: Job, headers: dict[str, str]) -> tuple[str, dict[str, str], str]:
@@ -93,7 +95,8 @@ def link_modules(jobs: list[Job]) -> tuple[str, str]:
 
 def portable_module(shop: Workshop, job: Job) -> str:
     """The job's IR as another back end needs it: no marks, no variables, printf as stores, and only kernels visible."""
-    return ir.internalize(printf.lower(ir.without_variables(_with_sampling_off(_read_ir(shop, job)))))
+    module = ir.without_variables(_with_sampling_off(_read_ir(shop, job)))
+    return with_defined_divisors(ir.internalize(printf.lower(module)))
 
 
 def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, dict[str, str], includes.Watched]:
@@ -110,6 +113,7 @@ def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, di
         f"-fdebug-prefix-map={LIBRARY}=lanewise",
         "-fgnu89-inline",  # By C99's rule, a plain `inline` function is undefined wherever it is not inlined.
         "-Wno-error=incompatible-pointer-types",
+        SATURATING_CASTS,
         *("-header-include-file", str(listing)),
         *(f"-iquote{folder}" for folder in folders),
         *options.front_end_flags,
@@ -172,7 +176,7 @@ def _for_sampling(shop: Workshop, job: Job, options: BuildOptions, purpose: Purp
     module, marks = with_marks(_read_ir(shop, job), purpose)
     content = _finish(shop, job, options, module, "code object")
     marks = replace(marks, settings_offset=symbol_addresses(content)[SETTINGS_SYMBOL])
-    return Output(content, shop.log, {}, b"", marks=marks)
+    return Output(content, shop.log, {}, b"", marks=marks, notice=shop.notice)
 
 
 def _with_sampling_off(module: str) -> str:
@@ -194,28 +198,14 @@ def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, produc
         module = ir.widen_groups(module)
     if not (job.checking and job.checking.debug):
         module = ir.without_variables(module)
-    module = ir.mend_signed_division(module)
     module = ir.with_library_setting(module, "__correctly_rounded_sqrt", options.rounds_correctly)
-    generate = partial(
-        shop.clang,
-        *TAHITI.machine_flags,
-        *("-x", "ir", options.level, "-S" if product == "assembly" else "-emit-obj"),
-        *("-vectorize-loops", "-vectorize-slp"),
-        *("-mllvm", "-amdgpu-simplify-libcall=0"),  # It knows builtins by name, and would call ones not linked.
-        *("-mllvm", "-amdgpu-atomic-optimizer-strategy=None"),  # It would turn one atomic into a loop over lanes.
-        # Its division through floats is off by one for some 24-bit dividends. The later stage stops at 23 bits.
-        *("-mllvm", "-amdgpu-codegenprepare-disable-idiv-expansion"),
+    module = ir.with_base_types(ir.internalize(printf.lower(module)))
+    flags = [*_library_flags(shop, job), *(flag for flag in options.flags if flag == "-w")]
+    if job.sampled_for:
         # Working out a marked loop's trip count may cost this much, so that it and its limit become one test.
-        *(["-mllvm", "-scev-cheap-expansion-budget=32"] if job.sampled_for else []),
-        *_library_flags(shop, job),
-        *(flag for flag in options.flags if flag == "-w"),
-        shop.file("module", ir.with_base_types(ir.internalize(printf.lower(module))).encode()),
-        failure="cannot be turned into Southern Islands code.",
-    )
-    log, made = shop.log, generate(*folding.SHOW_PASS)
-    if any(folding.ors_with_all_ones(function.decode(errors="replace")) for function in shop.machine_ir):
-        shop.log = log
-        made = generate(*folding.SKIP_PASS)
+        flags += ["-mllvm", "-scev-cheap-expansion-budget=32"]
+    output = "-S" if product == "assembly" else "-emit-obj"
+    made = backend.generate(shop, module, options.level, output, flags, is_timed=not job.checking)
     if product != "assembly":
         return _link(shop, job, made)
     # LLVM pads this count to match a low occupancy, past the 100 that its assembler takes. Both round up to 104.

@@ -1,5 +1,6 @@
 """Built programs and their kernels. A build that is in the cache needs nothing beyond this module."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from time import time_ns
@@ -29,11 +30,14 @@ class _Build(Struct, frozen=True):
     module: bytes
     plan: Plan | None
     marks: Marks | None
+    notice: str
 
 
 class Program:
     def __init__(self, job: Job) -> None:
         build = _cached_build(job)
+        if build.notice:  # Not in the log, which programs read only after a failure.
+            print(f"lanewise: {build.notice}", file=sys.stderr, flush=True)
         self.name = job.name
         self.code = build.code
         self.binary = build.binary
@@ -182,8 +186,8 @@ def _cached_build(job: Job) -> _Build:
     from lanewise.isa.elf import read_code_object
 
     started = time_ns()
-    binary, log, watched, module, plan, marks = translate(job, "code object")
-    build = _Build(binary, read_code_object(binary, job.name), log, watched, module, plan, marks)
+    binary, log, watched, module, plan, marks, notice = translate(job, "code object")
+    build = _Build(binary, read_code_object(binary, job.name), log, watched, module, plan, marks, notice)
     if job.is_cacheable(build.code.sources.values()) and not includes.touched_since(watched, started):
         cache.store(key, msgpack.encode(build))
     return build

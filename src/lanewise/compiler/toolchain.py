@@ -1,10 +1,12 @@
 """Runs the clang and lld that the ziglang wheel bundles."""
 
+import os
 import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from tempfile import TemporaryDirectory
 
 from lanewise.compiler.fingerprint import ZIG
@@ -20,7 +22,25 @@ _NOISE = re.compile(
     r"| \(\) exceeds limit \(\) in ''$",  # clang fills its own template in a second time
     re.MULTILINE,
 )
-_MACHINE_IR = re.compile(rb"^# \*\*\* IR Dump .*?^# End machine code[^\n]*\n\n", re.MULTILINE | re.DOTALL)
+_PRINTED_MACHINE_IR = re.compile(r"^# \*\*\* IR Dump .*?^# End machine code[^\n]*\n\n", re.MULTILINE | re.DOTALL)
+_PRINTED_IR = re.compile(r"^\*\*\* IR Dump .*?^\}\n", re.MULTILINE | re.DOTALL)
+_OWN_FAULT = re.compile(r"error in backend|LLVM ERROR|illegal \w+ to \w+ copy|ran out of registers")
+# The shell sets the limits because Python's own way, preexec_fn, is unsafe in a program with threads. Its standard
+# input ends when Lanewise does, however that comes about, and it then ends the tool.
+_SUPERVISOR = f"""
+exec 3<&0 4>&2 2>/dev/null
+ulimit -c 0; ulimit -v {MAX_MEMORY_BYTES >> 10}; ulimit -f {MAX_FILE_BYTES >> 9}
+"$@" 2>&4 3<&- & tool=$!
+{{ read -r _; kill -KILL $tool; rm -rf "$0"; }} <&3 4>&- & watcher=$!
+wait $tool; status=$?
+kill -KILL $watcher; wait
+exit $status
+"""
+_KILLED = 128  # and a signal's number, as a shell's status
+
+
+class CrashError(BuildError):
+    """The fault is the compiler's, and not the program's."""
 
 
 class Workshop:
@@ -30,7 +50,9 @@ class Workshop:
         self.folder = folder
         self.name = name
         self.log = ""
-        self.machine_ir: list[bytes] = []  # of each function that the last tool was asked to print
+        self.notice = ""  # what the user must hear even if the build works
+        self.printed_ir: list[str] = []  # of each function that the last tool was asked to print
+        self.printed_machine_ir: list[str] = []
         self._shown_as: dict[str, str] = {}
 
     def file(self, name: str, content: bytes, shown_as: str = "") -> str:
@@ -47,31 +69,27 @@ class Workshop:
     def run(self, *arguments: str, failure: str) -> bytes:
         """The file that the tool makes. `failure` completes a sentence that starts with the program's name."""
         output = self.folder / "output"
-        # The shell sets the limits because Python's own way, preexec_fn, is unsafe in a program with threads.
-        limits = f"ulimit -c 0; ulimit -v {MAX_MEMORY_BYTES >> 10}; ulimit -f {MAX_FILE_BYTES >> 9}"
-        command = [
-            "/bin/sh",
-            "-c",
-            f'{{ {limits}; }} 2>/dev/null; exec "$@"',
-            "sh",
-            str(ZIG),
-            *arguments,
-            "-o",
-            str(output),
-        ]
+        command = ["/bin/sh", "-c", _SUPERVISOR, str(self.folder), str(ZIG), *arguments, "-o", str(output)]
+        watched, held = os.pipe()
         try:
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=MAX_SECONDS)
+            done = subprocess.run(command, stdin=watched, stdout=DEVNULL, stderr=PIPE, timeout=MAX_SECONDS)
         except subprocess.TimeoutExpired:
             raise BuildError(f"{self.name}: takes over {MAX_SECONDS} s to build. Make it smaller.") from None
-        self.machine_ir = _MACHINE_IR.findall(done.stderr)
-        log = _NOISE.sub("", _MACHINE_IR.sub(b"", done.stderr)[:_MAX_LOG_CHARACTERS].decode(errors="replace"))
+        finally:
+            os.close(watched)
+            os.close(held)
+        said = done.stderr.decode(errors="replace")
+        self.printed_machine_ir, said = _PRINTED_MACHINE_IR.findall(said), _PRINTED_MACHINE_IR.sub("", said)
+        self.printed_ir, said = _PRINTED_IR.findall(said), _PRINTED_IR.sub("", said)
+        log = _NOISE.sub("", said[:_MAX_LOG_CHARACTERS])
         for path, shown in self._shown_as.items():
             log = log.replace(path, shown)
         self.log += log
-        if done.returncode < 0:
-            failure += (
-                f" The compiler crashed, or needed over {MAX_MEMORY_BYTES >> 30} GiB of memory"
-                f" or {MAX_FILE_BYTES >> 20} MiB of output. Simplify the program, or try another -O level."
+        if not 0 <= done.returncode <= _KILLED or (done.returncode and _OWN_FAULT.search(log)):
+            raise CrashError(
+                f"{self.name}: {failure} The compiler crashed, or needed over {MAX_MEMORY_BYTES >> 30} GiB of memory"
+                f" or {MAX_FILE_BYTES >> 20} MiB of output. Simplify the program.",
+                self.log,
             )
         if done.returncode or not output.exists():
             raise BuildError(f"{self.name}: {failure}", self.log)

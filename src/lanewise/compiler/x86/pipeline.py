@@ -10,6 +10,7 @@ from lanewise import cache
 from lanewise.compiler import fingerprint, ir
 from lanewise.compiler.builtins import builtin_library
 from lanewise.compiler.job import Job
+from lanewise.compiler.lowering.floats import with_plain_conversions
 from lanewise.compiler.options import parse_options
 from lanewise.compiler.pipeline import link, portable_module
 from lanewise.compiler.target import LIBRARY, TAHITI
@@ -35,7 +36,7 @@ _HELPER = re.compile(rf"^define (?![^@\n]*amdgpu_kernel )[^@\n]*@({ir.NAME})", r
 
 def translate(job: Job, kernels: Mapping[str, KernelCode]) -> CpuProgram:
     with workshop(job.name) as shop:
-        module, in_turns = with_entries(retarget(_inlined(shop, job)), kernels)
+        module, in_turns = with_entries(retarget(with_plain_conversions(_inlined(shop, job))), kernels)
         made = shop.clang(
             *_MACHINE,
             *("-x", "ir", parse_options(job.options).level, "-emit-obj", "-vectorize-loops", "-vectorize-slp", "-w"),

@@ -1,0 +1,80 @@
+"""From IR to machine code. LLVM optimises, we lower what its back end gets wrong, and the back end does the rest."""
+
+from collections.abc import Sequence
+from functools import cache as once
+from functools import partial
+
+from lanewise import cache
+from lanewise.compiler import fingerprint
+from lanewise.compiler.lowering import division, floats, folding, hoisting
+from lanewise.compiler.target import TAHITI
+from lanewise.compiler.toolchain import CrashError, Workshop, workshop
+
+_FAILURE = "cannot be turned into Southern Islands code."
+_VECTORISING = ("-vectorize-loops", "-vectorize-slp")
+_SETTINGS = (
+    *("-mllvm", "-amdgpu-simplify-libcall=0"),  # It knows builtins by name, and would call ones not linked.
+    *("-mllvm", "-amdgpu-atomic-optimizer-strategy=None"),  # It would turn one atomic into a loop over lanes.
+    *("-mllvm", "-amdgpu-bypass-slow-div=0"),  # Our division does that.
+)
+
+
+def generate(shop: Workshop, module: str, level: str, output: str, flags: Sequence[str], is_timed: bool) -> bytes:
+    """`output` is clang's flag for the product, and `flags` are for the optimiser. After a crash it does less."""
+    safer = {"-O1": "with -O1 and without vectorising", "-O0": "without optimising"} if level != "-O0" else {}
+    attempts = [(level, _VECTORISING, ""), *((lower, (), words) for lower, words in safer.items())]
+    log = shop.log
+    while True:
+        level, vectorising, words = attempts.pop(0)
+        try:
+            made = _machine_code(shop, _optimised(shop, module, level, [*flags, *vectorising]), level, output, is_timed)
+        except CrashError:
+            if not attempts:
+                raise
+            shop.log = log
+            continue
+        if words and is_timed:
+            shop.notice = (
+                f"LLVM crashed on {shop.name}, so it is built {words}. Its values are right, but it may be slower."
+            )
+        return made
+
+
+def _optimised(shop: Workshop, module: str, level: str, flags: Sequence[str]) -> str:
+    path = shop.file("module", division.with_defined_divisors(module).encode())
+    made = shop.clang(
+        *TAHITI.machine_flags, *_SETTINGS, "-x", "ir", level, "-emit-llvm", *flags, path, failure=_FAILURE
+    )
+    module = division.with_own_division(made.decode(errors="replace"), optimises=level != "-O0")
+    return floats.with_fenced_choices(floats.with_plain_conversions(module))
+
+
+def _machine_code(shop: Workshop, module: str, level: str, output: str, is_timed: bool) -> bytes:
+    """Stopping the back end costs it some knowledge of aliases, so code that is timed stops it only if it must."""
+    clang = partial(
+        shop.clang, *TAHITI.machine_flags, *_SETTINGS, "-x", "ir", level, "-disable-llvm-passes", failure=_FAILURE
+    )
+    inputs = [shop.file("module", module.encode())]
+    if division.ROUTINE in module:
+        inputs += ["-mlink-builtin-bitcode", shop.file("division", _division_routines())]
+    log, made = shop.log, clang(output, *inputs, *hoisting.SHOW, *folding.SHOW_PASS) if is_timed else b""
+    if not made or any(hoisting.with_pinned_values(function) != function for function in shop.printed_ir):
+        stopped = hoisting.module_of(clang("-S", *inputs, *hoisting.STOP).decode(errors="replace"))
+        inputs = [shop.file("module", hoisting.with_pinned_values(stopped).encode()), *hoisting.RESUME]
+        shop.log = log
+        made = clang(output, *inputs, *folding.SHOW_PASS)
+    if any(map(folding.ors_with_all_ones, shop.printed_machine_ir)):
+        shop.log = log
+        made = clang(output, *inputs, *folding.SKIP_PASS)
+    return made
+
+
+@once
+def _division_routines() -> bytes:
+    def build() -> bytes:
+        with workshop("the division routines") as shop:
+            source = str(TAHITI.library_folders[0] / "division.c")
+            flags = ("-x", "c", "-O2", "-ffp-contract=off", "-fvisibility=default", "-Werror", "-emit-llvm-bc")
+            return shop.clang(*TAHITI.machine_flags, *flags, source, failure="do not compile.")
+
+    return cache.kept(cache.key("division", fingerprint.of_compiler()), build)
