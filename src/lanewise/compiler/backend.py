@@ -46,7 +46,7 @@ def _optimised(shop: Workshop, module: str, level: str, flags: Sequence[str]) ->
         *TAHITI.machine_flags, *_SETTINGS, "-x", "ir", level, "-emit-llvm", *flags, path, failure=_FAILURE
     )
     module = division.with_own_division(made.decode(errors="replace"), optimises=level != "-O0")
-    return floats.with_fenced_choices(floats.with_plain_conversions(module))
+    return floats.with_integer_choices(floats.with_plain_conversions(module))
 
 
 def _machine_code(shop: Workshop, module: str, level: str, output: str, is_timed: bool) -> bytes:

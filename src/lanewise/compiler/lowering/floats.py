@@ -15,7 +15,8 @@ _SATURATING = re.compile(
     re.MULTILINE,
 )
 _CHOICE = re.compile(
-    rf"^  (?P<result>%{NAME}) = (?P<choice>select [^,\n]*, (?P<kind>float|<\d+ x float>) .*?){_PLACE}(?:, ![^,\n]*)*$",
+    rf"^  (?P<result>%{NAME}) = select (?:[a-z]+ )*(?P<condition>(?:i1|<\d+ x i1>) %{NAME}), "
+    rf"(?P<arms>(?P<kind>float|<\d+ x float>) .*?){_PLACE}(?:, ![^,\n]*)*$",
     re.MULTILINE,
 )
 
@@ -35,15 +36,20 @@ def with_plain_conversions(module: str) -> str:
     return _SATURATING.sub(plain, module)
 
 
-def with_fenced_choices(module: str) -> str:
-    """LLVM makes `a > b ? a : b` one instruction, and crashes when it tries to join two of those."""
+def with_integer_choices(module: str) -> str:
+    """LLVM makes `a > b ? a : b` on floats one instruction, and crashes when it tries to join two of those."""
     numbers = count()
 
-    def fenced(select: re.Match[str]) -> str:
-        result, choice, kind, place = select.group("result", "choice", "kind", "place")
-        if not any("%" in arm for arm in split(choice)[1:]):
+    def by_bits(select: re.Match[str]) -> str:
+        result, condition, kind, place = select.group("result", "condition", "kind", "place")
+        if "%" not in select["arms"]:
             return select[0]
-        name = f"%lanewise.choice{next(numbers)}"
-        return f"  {name} = {choice}{place}\n  {result} = call {kind} @llvm.arithmetic.fence({kind} {name}){place}"
+        name, bits = f"%lanewise.choice{next(numbers)}", kind.replace("float", "i32")
+        steps = (
+            *(f"{name}.{side} = bitcast {arm} to {bits}" for side, arm in enumerate(split(select["arms"]))),
+            f"{name} = select {condition}, {bits} {name}.0, {bits} {name}.1",
+            f"{result} = bitcast {bits} {name} to {kind}",
+        )
+        return "\n".join(f"  {step}{place}" for step in steps)
 
-    return _CHOICE.sub(fenced, module)
+    return _CHOICE.sub(by_bits, module)
