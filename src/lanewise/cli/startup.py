@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 
@@ -14,6 +15,9 @@ def prepare() -> None:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # the user closed it
             setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # It carries source, TOML and INI, which are read back as UTF-8 in any locale. A path keeps its bytes.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
 
 
 def import_numpy() -> None:
