@@ -1,7 +1,6 @@
 """Lanewise: a CPU-GPU simulator for OpenCL. The names in `__all__` are its whole public Python API."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+TYPE_CHECKING = False  # The command cannot catch Ctrl-C until this file has run, so it imports nothing.
 
 if TYPE_CHECKING:
     from lanewise.api import check, compile, run, sweep, time
@@ -35,6 +34,8 @@ def __getattr__(name: str) -> object:
     """Imports on first use, so that a command pays only for what it needs."""
     if name not in __all__:
         raise AttributeError(f"module 'lanewise' has no attribute '{name}'")
+    from importlib import import_module
+
     return getattr(import_module(f"lanewise.{_HOMES.get(name, 'api')}"), name)
 
 

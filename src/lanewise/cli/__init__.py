@@ -8,6 +8,7 @@ import click
 
 from lanewise.cli import startup
 from lanewise.cli.exits import FAILED, INTERRUPTED, UNUSABLE_INPUT
+from lanewise.cli.signals import ending_in_order
 from lanewise.errors import LanewiseError
 
 _COMMANDS = "run check time view debug sweep cc disasm machines network icd oclgrind-kernel oclgrind m2s minigpu"
@@ -36,6 +37,7 @@ def commands() -> None:
     """
 
 
+@ending_in_order()
 def main() -> None:
     startup.prepare()
     try:

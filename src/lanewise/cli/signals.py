@@ -1,10 +1,40 @@
-"""The signals that are meant for the user's program."""
+"""The signals that end a command, and those that are meant for the user's program."""
 
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import inf
+from time import monotonic
+
+from lanewise.cli.exits import INTERRUPTED, KILLED
 
 ENDING = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
+_ECHO_SECONDS = 1.0  # `timeout` signals both the process and its group, and the second must not cut the report short.
+
+
+@contextmanager
+def ending_in_order() -> Iterator[None]:
+    """SIGTERM and SIGHUP act as Ctrl-C does, and the exit status says which of the three came."""
+    received, received_at = 0, -inf
+
+    def interrupt(number: int, _: object) -> None:
+        nonlocal received, received_at
+        if monotonic() - received_at > _ECHO_SECONDS:
+            received, received_at = number, monotonic()
+            raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, interrupt)
+    try:
+        yield
+    except BaseException as error:
+        # An extension module that is interrupted as it loads raises an error of its own.
+        if received and (not isinstance(error, SystemExit) or error.code == INTERRUPTED):
+            raise SystemExit(KILLED + received) from None
+        raise
+    finally:
+        received_at = inf  # Nothing is left to interrupt but Python's own exit.
 
 
 @contextmanager
