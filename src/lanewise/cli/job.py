@@ -32,8 +32,6 @@ def load_file(session: Session, target: Path) -> "Simulation":
     simulation = simfile.load(target, session.device.machine, shared.build_options, builtins=shared.builtins)
     shared.check_outputs(session.outputs, [*session.inputs, target, Path(simulation.kernel.program.name)])
     sys.stderr.write(simulation.kernel.program.log)
-    for warning in simulation.warnings:
-        print(warning, file=sys.stderr)
     return simulation
 
 
