@@ -45,7 +45,7 @@ class Executable:
         self.steps = np.array(
             [self._step(index, handlers, index_at) for index in range(len(self.operations))], dtype=STEP
         )
-        self.loops = {each.__name__: self._loop(each) for each in _LOOPS}
+        self.loops = {each.__name__: self.loop(each) for each in _LOOPS}
 
     def _reachable(self) -> tuple[list[Operation], dict[str, NativeFunction]]:
         """Decodes the kernel and whatever it may call, which spares a big program's other kernels."""
@@ -81,7 +81,9 @@ class Executable:
         generators = {form: partial(generate, operation) for form, operation in by_form.items()}
         return library().functions(self.architecture.NAME, generators)
 
-    def _loop(self, which: Callable[[str, Registers, int], str]) -> int:
+    def loop(self, which: Callable[[str, Registers, int], str]) -> int:
+        """The address of a function around the handlers, which is compiled when it is first asked for."""
+
         def generate(name: str, width: int) -> tuple[str, Facts]:
             return which(name, self.registers, width), Facts()
 

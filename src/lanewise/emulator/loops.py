@@ -142,13 +142,13 @@ def advance(name: str, registers: Registers, width: int) -> str:
     return code.finish(U64(wavefront["status"] >= FIRST_FAULT))
 
 
-def fast_forward(name: str, registers: Registers, width: int) -> str:
+def fast_forward(name: str, registers: Registers, width: int, kind: type[Loop] = Loop) -> str:
     """(worker, a work-group's first wavefront, span) -> the span that it used, which is less only if it has ended.
 
     The wavefronts keep pace, without a trace. A span counts instructions as if none of them had ended yet.
     After a fault it returns the complement of the wavefront's number.
     """
-    code = Loop(name, 3, registers, width)
+    code = kind(name, 3, registers, width)
     _, first, span = code.arguments
     count, used = code.now(code.launch["group_wavefronts"]), Variable(code, U64(0))
     with code.loop() as finish:

@@ -126,6 +126,7 @@ WORKER = _record(
     ("local", REGION),  # This and the next are those of the first wavefront.
     ("private", REGION),
     "traces",
+    "survey",  # the record that `lanewise.emulator.survey` fills in, if one is taken
     "group",  # the next to start
     "last_group",  # one past the end of its claim
     "finished_groups",
