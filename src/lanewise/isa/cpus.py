@@ -43,6 +43,10 @@ def cpu_of_file(path: Path) -> Cpu | None:
         return None
 
 
+def unsuitable(cause: str) -> InputError:
+    return InputError(f"The simulated CPU cannot run on this host. {cause}.")
+
+
 def has_extra() -> bool:
     return all(map(find_spec, ("unicorn", "capstone", "greenlet")))
 

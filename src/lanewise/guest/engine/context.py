@@ -7,6 +7,7 @@ import numpy as np
 from librt.vecs import vec
 from mypy_extensions import i64
 
+from lanewise.guest.engine.internals import MXCSR_IN_IMAGE, MXCSR_MASKS, X87_BYTES
 from lanewise.guest.engine.library import Registers, Unicorn, register_number
 from lanewise.guest.engine.memory import PAGE, READ, host_address
 from lanewise.guest.engine.stops import Fault, Stop
@@ -23,16 +24,13 @@ _DATA_SEGMENT = 3
 THREAD_SEGMENTS = (12, 13, 14)
 _THREAD_POINTERS = {"x86": "fs_base", "arm": "c13_c0_3", "mips": "cp0_userlocal"}
 _AT_START = {
-    "x86": {"eflags": 0x202, "fpcw": 0x37F, "fptag": 0xFFFF, "mxcsr": 0x1F80},
+    "x86": {"eflags": 0x202},
     "arm": {"c1_c0_2": 0xF << 20, "fpexc": 1 << 30, "cpsr": 0x10},  # the floating-point unit is on; user mode
     # The floating-point unit and UserLocal are on. So is ERL, without which `ll` looks in the processor's empty TLB.
     "mips": {"cp0_status": 1 << 29 | 1 << 2, "cp0_config3": 1 << 13},
 }
-_SHARED = " eflags mxcsr fpcw fpsw fptag" + "".join(f" fp{number} xmm{number}" for number in range(8))
-_X86_REGISTERS = {
-    4: "eax ecx edx ebx esp ebp esi edi fs gs" + _SHARED,
-    8: "rax rcx rdx rbx rsp rbp rsi rdi fs_base gs_base" + _SHARED + "".join(f" r{n} xmm{n}" for n in range(8, 16)),
-}
+FRESH_FLOATS = struct.pack("<H22xI132x", 0x37F, MXCSR_MASKS)
+"""The x87 and MXCSR of a new program or a signal's handler, as `fxsave` stores them."""
 
 
 class Saved(NamedTuple):
@@ -107,14 +105,9 @@ class Context:
         self._engine().restore(saved.registers)
         self.pc = saved.pc
 
-    def forget_exception(self, clean: Registers) -> None:
-        """Unicorn never learns that an x86 exception was dealt with, and would take the next for a double fault."""
-        engine = self._engine()
-        numbers = [register_number("x86", name) for name in _X86_REGISTERS[self.processor.cpu.word].split()]
-        values = [engine.read_wide(number) for number in numbers]
-        engine.restore(clean)
-        for number, words in zip(numbers, values, strict=True):
-            engine.write(number, *words)
+    def set_floats(self, image: bytes) -> None:
+        """Loads an x86's x87 and MXCSR from an image like `fxsave`'s."""
+        _set_floats(self._engine(), image)
 
     def close(self) -> None:
         if self.processor.current is self:
@@ -130,11 +123,18 @@ def _descriptor(base: int, privilege: int) -> bytes:
     return struct.pack("<HHBBBB", 0xFFFF, base & 0xFFFF, base >> 16 & 0xFF, 0x93 | privilege << 5, 0xCF, base >> 24)
 
 
+def _set_floats(engine: Unicorn, image: bytes) -> None:
+    engine.spare.x87[:] = image[:X87_BYTES]
+    engine.write(register_number("x86", "mxcsr"), *struct.unpack_from("<H", image, MXCSR_IN_IMAGE))
+
+
 def reset(processor: "Processor") -> None:
     """Sets the registers as Linux leaves them for a new program."""
     family, engine = processor.cpu.family, processor.unicorn
     for name, value in _AT_START[family].items():
         engine.write(register_number(family, name), value)
+    if family == "x86":
+        _set_floats(engine, FRESH_FLOATS)
     if processor.cpu == I386:
         processor.space.map(GDT, PAGE, READ, name="[gdt]")
         processor.space.write(GDT + 8 * _DATA_SEGMENT, _descriptor(0, 0), need=0)

@@ -19,9 +19,10 @@ SYSTEM_CALLS = {"x86": 0x80, "arm": 2, "mips": 17}
 _ILLEGAL, _MISALIGNED = (SIGILL, "illegal instruction"), (SIGBUS, "misaligned access")
 _DIVISION, _FLOATING = (SIGFPE, "division by zero, or an overflow in a division"), (SIGFPE, "floating-point exception")
 _BREAKPOINT = SIGTRAP, "breakpoint"
+_PROTECTION = SIGSEGV, "general protection fault, such as a misaligned vector access"
 _WILD = SIGSEGV, "access to one of the kernel's addresses"
 _EXCEPTIONS = {
-    "x86": {0: _DIVISION, 1: _BREAKPOINT, 3: _BREAKPOINT, 13: (SIGSEGV, "general protection fault"), 16: _FLOATING},
+    "x86": {0: _DIVISION, 1: _BREAKPOINT, 3: _BREAKPOINT, 13: _PROTECTION, 16: _FLOATING, 19: _FLOATING},
     "arm": {4: _MISALIGNED, 7: _BREAKPOINT},
     "mips": {
         12: _MISALIGNED,

@@ -12,10 +12,14 @@ from lanewise import cache as disk
 from lanewise.emulator.builder import Builder, Record, Variable
 from lanewise.emulator.handlers import Facts
 from lanewise.emulator.native import library
+from lanewise.guest.engine.internals import FUNCTIONS
 from lanewise.guest.engine.memory import EXECUTE, PAGE, READ, ROW, WRITE
 from lanewise.guest.engine.stops import Stop
 from lanewise.guest.engine.trace import NO_ACCESS
 from lanewise.isa.values import U8, U32, U64, Bool, first_of, select
+
+Generator = Callable[[str], str]
+"""From a function's name to its LLVM IR."""
 
 MISS, SERVE, INTERRUPT, BAD_ACCESS = range(len(Stop) + 1, len(Stop) + 5)
 """The stops that only the processor sees."""
@@ -43,13 +47,16 @@ _STATE = (
     "record",
     "access",  # how many of the record's addresses are behind us
     "buckets",
+    "cuts",  # a byte for each bucket: whether it may have a cut
     "regions",
     "region_count",
     "hints",  # by a hash of the host's page, the region that it last lay in
     "fills",
     "probing",  # an instruction that faulted is run again, uncounted and with nothing writable
+    "uc_emu_start",
     "uc_emu_stop",
     "uc_reg_read",
+    *FUNCTIONS,
     "pc_register",
     "address_mask",
     "register",  # the latest that was read
@@ -93,7 +100,7 @@ def bucket_of(address: int) -> int:
     return address % BUCKETS
 
 
-def _layout(names: tuple[str, ...]) -> np.dtype[np.void]:
+def layout(names: tuple[str, ...]) -> np.dtype[np.void]:
     return np.dtype([(name, np.uint64) for name in names])
 
 
@@ -102,7 +109,7 @@ class Hook(Builder):
 
     def __init__(self, name: str, arguments: int) -> None:
         super().__init__(name, arguments, 1, 1)
-        self.state = Record(self, _layout(_STATE), self.arguments[-1])
+        self.state = Record(self, layout(_STATE), self.arguments[-1])
 
     def integer(self, argument: int) -> U64:
         """One that C passes in 32 bits."""
@@ -127,7 +134,7 @@ class Hook(Builder):
             self.stop(why)
 
     def entry_at(self, address: U64) -> Record:
-        return Record(self, _layout(ENTRY), address)
+        return Record(self, layout(ENTRY), address)
 
     def register(self, number: U64) -> U64:
         self.state["register"] = 0
@@ -136,7 +143,7 @@ class Hook(Builder):
         return self.state["register"]
 
     def region(self, index: U64) -> Record:
-        return Record(self, _layout(ROW), self.now(self.state["regions"] + index * (8 * len(ROW))))
+        return Record(self, layout(ROW), self.now(self.state["regions"] + index * (8 * len(ROW))))
 
     def guest_address(self, physical: U64) -> U64:
         host = self.now((physical & (1 << HOST_BITS) - 1) + (physical >> HOST_BITS))
@@ -150,6 +157,19 @@ class Hook(Builder):
         self.store(hint, index.get())
         region = self.region(index.get())
         return host - region["host"] + region["start"]
+
+    def record_access(self, key: U64, address: Callable[[], U64]) -> None:
+        """Fills in the running block's record, if that expects such an access."""
+        state = self.state
+        keys, index = state["entry"] + 8 * len(ENTRY), Variable(self, state["access"])
+        with self.block() as give_up_if:
+            with self.loop() as exit_if:
+                expected = self.load(U64, keys + index.get() * 8)
+                give_up_if(expected > key)
+                index.set(index.get() + 1)
+                exit_if(expected == key)
+            state["access"] = index.get()
+            self.store(state["record"] + index.get() * 8, address())
 
     def find(self, address: U64, span: U64) -> Record:
         def miss_if(condition: Bool) -> None:
@@ -220,14 +240,7 @@ def access(name: str) -> str:
     state = code.state
     code.leave_if(state["trace"] == 0)
     key = code.now(code.register(state["pc_register"]) * 2 + U64(code.integer(1) == unicorn.UC_MEM_WRITE))
-    keys, index = state["entry"] + 8 * len(ENTRY), Variable(code, state["access"])
-    with code.loop() as exit_if:
-        expected = code.load(U64, keys + index.get() * 8)
-        code.leave_if(expected > key)
-        index.set(index.get() + 1)
-        exit_if(expected == key)
-    state["access"] = index.get()
-    code.store(state["record"] + index.get() * 8, code.guest_address(code.arguments[2]))
+    code.record_access(key, lambda: code.guest_address(code.arguments[2]))
     return code.finish(0)
 
 
@@ -285,14 +298,22 @@ def system_call(name: str) -> str:
     return code.finish(0)
 
 
-def _generate(hook: Callable[[str], str], name: str, _width: int) -> tuple[str, Facts]:
+def _generate(hook: Generator, name: str, _width: int) -> tuple[str, Facts]:
     return hook(name), Facts()
 
 
 @cache
-def addresses() -> dict[Callable[[str], str], int]:
-    version = disk.key(*(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
-    every = (translation, cut, access, fill, invalid, interrupt, system_call)
-    hooks = {f"{hook.__name__} {version}": hook for hook in every}
+def _version() -> str:
+    return disk.key(*(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def compiled(*every: Generator) -> dict[Generator, int]:
+    """The address of each."""
+    hooks = {f"{hook.__name__} {_version()}": hook for hook in every}
     functions = library().functions("x86", {name: partial(_generate, hook) for name, hook in hooks.items()})
     return {hook: functions[name].address for name, hook in hooks.items()}
+
+
+@cache
+def addresses() -> dict[Generator, int]:
+    return compiled(translation, cut, access, fill, invalid, interrupt, system_call)

@@ -9,12 +9,15 @@ from pathlib import Path
 import unicorn
 from unicorn import arm_const, mips_const, x86_const
 
+from lanewise.guest.engine import internals, routines
 from lanewise.guest.engine.hooks import HOST_BITS
 from lanewise.guest.engine.memory import PAGE, ROW, AddressSpace
 from lanewise.isa.cpus import Cpu
 
 _TRANSLATION_BYTES = 128 << 20  # reserved, and touched as it fills. Unicorn starts afresh when it is full.
 _HOST_MEMORY = 1 << 47
+
+_START = ctypes.CFUNCTYPE(c_int, c_void_p, c_uint64, c_uint64, c_uint64)
 
 _SIGNATURES = {
     "open": (c_int, c_int, c_void_p),
@@ -89,6 +92,12 @@ class Unicorn:
         if cpu.family == "arm":
             self._control(unicorn.UC_CTL_CPU_MODEL, arm_const.UC_CPU_ARM_MAX)
         self._control(unicorn.UC_CTL_TLB_TYPE, unicorn.UC_TLB_CPU if self.mirrored else unicorn.UC_TLB_VIRTUAL)
+        if cpu.family == "x86":
+            self.read(register_number("x86", "eax"))  # Unicorn makes its processor when that is first needed.
+            processor = c_uint64.from_address((self.handle.value or 0) + internals.ENGINE_CPU).value
+            self.registers = c_uint64.from_address(processor + internals.CPU_REGISTERS).value
+            self.spare = internals.Spare.from_address(self.registers + internals.SPARE)
+            self._start = _START(routines.addresses()[routines.start])
 
     def reach(self, space: AddressSpace) -> None:
         """Gives every page of the space a physical address."""
@@ -113,9 +122,15 @@ class Unicorn:
     def unhook(self, handle: int) -> None:
         _checked(_library.uc_hook_del(self.handle, handle))
 
-    def start(self, pc: int) -> int:
-        """Returns Unicorn's error."""
+    def start(self, pc: int, state: int) -> int:
+        """Returns Unicorn's error. `state` is the address of the hooks'."""
+        if self.family == "x86":
+            return int(self._start(self.handle, self.registers, pc, state))
         return int(_library.uc_emu_start(self.handle, pc, 0, 0, 0))
+
+    def forget_exception(self) -> None:
+        """Unicorn never learns that an x86 exception was dealt with, and would take the next for a double fault."""
+        c_int.from_address(self.registers + internals.LAST_EXCEPTION).value = -1
 
     def read(self, register: int) -> int:
         self._value[0] = 0
@@ -135,10 +150,6 @@ class Unicorn:
     def write(self, register: int, *words: int) -> None:
         self._value[: len(words)] = [*words]
         _checked(_library.uc_reg_write(self.handle, register, self._value))
-
-    def read_wide(self, register: int) -> list[int]:
-        _checked(_library.uc_reg_read(self.handle, register, self._value))
-        return list(self._value)
 
     def save(self, registers: Registers | None = None) -> Registers:
         registers = registers or Registers(self.handle)

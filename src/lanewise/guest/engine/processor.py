@@ -2,15 +2,15 @@
 
 import ctypes
 import random
-from collections.abc import Callable
 
 import unicorn
 from unicorn import x86_const
 
-from lanewise.guest.engine import faults, hooks
+from lanewise.guest.engine import faults, hooks, internals
 from lanewise.guest.engine.code import Code
 from lanewise.guest.engine.context import Context, Saved, reset
 from lanewise.guest.engine.cpuid import cpuid
+from lanewise.guest.engine.hosted import is_hosted, stubs
 from lanewise.guest.engine.library import Unicorn, function_address, register_number
 from lanewise.guest.engine.memory import EXECUTE, PAGE, AddressSpace, Region, host_address, zeros
 from lanewise.guest.engine.stops import Fault, Stop
@@ -36,14 +36,17 @@ class Processor:
         self.current: Context | None = None
         self._pc = register_number(cpu.family, "pc" if cpu.family != "x86" else "rip" if cpu.word == 8 else "eip")
         self._hints = zeros(8 * hooks.BUCKETS)
+        self._cut_buckets = zeros(hooks.BUCKETS)
         self._state = hooks.State(
             buckets=host_address(self.code.buckets),
             hints=host_address(self._hints),
-            uc_emu_stop=function_address("uc_emu_stop"),
-            uc_reg_read=function_address("uc_reg_read"),
+            cuts=host_address(self._cut_buckets),
+            **{name: function_address(name) for name in ("uc_emu_start", "uc_emu_stop", "uc_reg_read")},
+            **{name: function_address(f"{name}_x86_64") for name in internals.FUNCTIONS},
             pc_register=self._pc,
             address_mask=2 ** min(8 * cpu.word, hooks.HOST_BITS) - 1,
         )
+        self._state_address = ctypes.addressof(self._state)
         self._version = -1
         self._cuts: set[int] = set()
         self._stale_tlb = False
@@ -136,7 +139,7 @@ class Processor:
         state.limit = limit
         while True:
             state.stop = state.entry = 0
-            error = self.unicorn.start(context.pc)
+            error = self.unicorn.start(context.pc, self._state_address)
             if state.entry or not self.unicorn.mirrored:  # At a MIPS exception, Unicorn loses the pc.
                 context.pc = self.unicorn.read(self._pc)
             if self.cpu.family == "arm" and context["cpsr"] & _THUMB:
@@ -167,9 +170,9 @@ class Processor:
         return stop
 
     def _hook(
-        self, kind: int, hook: Callable[[str], str], within: tuple[int, int] = _EVERYWHERE, instruction: int = 0
+        self, kind: int, hook: hooks.Generator, within: tuple[int, int] = _EVERYWHERE, instruction: int = 0
     ) -> int:
-        return self.unicorn.hook(kind, hooks.addresses()[hook], ctypes.addressof(self._state), within, instruction)
+        return self.unicorn.hook(kind, hooks.addresses()[hook], self._state_address, within, instruction)
 
     def _running(self) -> Block:
         return self.code.of_entry(self._state.entry)
@@ -179,12 +182,17 @@ class Processor:
             self.code.changed()
             self.unicorn.forget_translations_of(address, address + 1)
         block = self.code.enter(address, span, thumb, self._cuts, self.traced)
+        if hosted := list(filter(is_hosted, block.instructions)):
+            for instruction in hosted:
+                stubs().learn(self.cpu, self.space.read(instruction.address, instruction.size, 0))
+            self.unicorn.forget_translations_of(address, address + 1)  # It may be from before they had stubs.
         if block.size < span and self.cpu.family == "x86":
             self._cut(address + block.size)
 
     def _cut(self, address: int) -> None:
         if address not in self._cuts and self.space.fetch(address, 1):
             self._cuts.add(address)
+            self._cut_buckets[hooks.bucket_of(address)] = 1
             self._hook(unicorn.UC_HOOK_CODE, hooks.cut, (address, address))
             self.unicorn.forget_translations_of(address, address + 1)
 
@@ -225,12 +233,12 @@ class Processor:
             context.pc = state.register | context.pc & 1
         self._take_back(context, block)
         if why == hooks.BAD_ACCESS:
-            access, address = state.detail, state.address if self.unicorn.mirrored else self._probe(context)
+            access, address = state.detail, state.address if self.unicorn.mirrored else self._probe(context, block)
             return faults.bad_access(self.space, access, address, context.pc)
         if why == hooks.SERVE:
             return faults.refusal(block.instructions[0])
         if number is not None and self.cpu.family == "x86":
-            context.forget_exception(self._at_start)
+            self.unicorn.forget_exception()
         return faults.exception(self.cpu, number, context.pc)
 
     def _take_back(self, context: Context, block: Block) -> None:
@@ -245,13 +253,15 @@ class Processor:
                 context.trace[(state.record - context.trace_address) // 8] = start.number
                 state.trace += 8 * (1 + start.accesses)
 
-    def _probe(self, context: Context) -> int:
+    def _probe(self, context: Context, block: Block) -> int:
         """The address of a bad access. The TLB's hook hears only of its page, but another hook hears the rest."""
+        if any(is_hosted(each) for each in block.instructions if each.address == context.pc):
+            return int(max(self._state.address, self.unicorn.spare.touched))
         state, saved = self._state, context.save()
         page, trace = state.address, state.trace
         state.probing, state.stop, state.limit, state.trace, state.entry = 1, 0, 0, 0, 0
         self.unicorn.flush_tlb()
-        self.unicorn.start(context.pc)
+        self.unicorn.start(context.pc, self._state_address)
         state.probing, state.trace, self._stale_tlb = 0, trace, True
         context.restore(saved)
         return int(page + state.address % PAGE)

@@ -2,6 +2,7 @@
 
 import os
 
+from lanewise.guest.engine.context import FRESH_FLOATS
 from lanewise.guest.linux.abis import I386, X86_64
 from lanewise.guest.linux.signals import (
     HAS_RESTORER,
@@ -62,6 +63,7 @@ def enter_handler(thread: Thread, pending: Pending, action: Action, mask: int) -
         context[abi.callee] = action.handler
     if abi.cpu.family == "x86":
         context["eflags"] &= ~_DIRECTION
+        context.set_floats(FRESH_FLOATS)
     elif abi.cpu.family == "arm":
         context["cpsr"] &= ~_IF_THEN
     context.pc, context.sp = action.handler, frame

@@ -21,10 +21,10 @@ _DIRECT = (Flow.CONDITIONAL, Flow.JUMP, Flow.CALL)
 
 
 def decode(cpu: Cpu, code: bytes, address: int, timed: bool = True) -> Iterator[Instruction]:
-    """Bytes that are no instruction come as refused ones. Unless `timed`, an ordinary one has only a place and size."""
+    """Bytes that are no instruction come as refused ones. Unless `timed`, an ordinary one has no µops."""
     for at, size, mnemonic, operands in texts(cpu, code, address):
         if not timed and is_ordinary(mnemonic) and mnemonic != UNKNOWN and not CONTROL_REGISTER.search(operands):
-            yield Instruction(at, size, "", UNTIMED)
+            yield Instruction(at, size, f"{mnemonic} {operands}", UNTIMED)
             continue
         text, (uops, flow, order, pops, _) = _form_of(mnemonic, operands, cpu.word)
         target = 0 if flow not in _DIRECT else at if "[" in operands else int(operands, 0)
@@ -34,7 +34,7 @@ def decode(cpu: Cpu, code: bytes, address: int, timed: bool = True) -> Iterator[
 def address_terms(instruction: Instruction) -> tuple[dict[str, int], int]:
     """The address of its memory operand: a factor for each register, and a constant."""
     factors, constant = dict[str, int](), 0
-    for term in instruction.text.partition("[")[2].rstrip("]").replace("- ", "+ -").split(" + "):
+    for term in instruction.text.partition("[")[2].partition("]")[0].replace("- ", "+ -").split(" + "):
         name, _, scale = term.partition("*")
         if name in ("rip", "eip"):
             constant += instruction.address + instruction.size

@@ -40,7 +40,7 @@ _PARTIAL = {
     **{f"r{number}{size}": number for number in range(8, 16) for size in "wb"},
 }
 _NUMBERS = _WHOLE | _PARTIAL
-_SIZES = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "tbyte": 10, "xword": 10, "xmmword": 16}
+SIZES = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "tbyte": 10, "xword": 10, "xmmword": 16}
 
 
 class Operand(NamedTuple):
@@ -75,6 +75,10 @@ def _row(rows: tuple[str, ...], name: str) -> str:
 
 def look_up(rows: Mapping[str, T], name: str) -> T | None:
     return rows.get(_row(tuple(rows), name))
+
+
+def register_of(name: str) -> int:
+    return _NUMBERS[name]
 
 
 def is_among(row: str, name: str) -> bool:
@@ -113,7 +117,7 @@ def form(mnemonic: str, operand_text: str, word: int) -> Form:
 def _operand(text: str, word: int) -> Operand:
     if "[" in text:
         registers = [_NUMBERS[name] for name in re.findall(r"\w+", text.partition("[")[2]) if name in _NUMBERS]
-        return Operand("m", tuple(dict.fromkeys(registers)), _SIZES.get(text.split()[0], word))
+        return Operand("m", tuple(dict.fromkeys(registers)), SIZES.get(text.split()[0], word))
     if text in _NUMBERS:
         return Operand("r", (_NUMBERS[text],), partial=text in _PARTIAL)
     return Operand("r" if text[0].isalpha() else "i")  # nothing waits for a segment register

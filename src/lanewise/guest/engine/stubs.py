@@ -1,0 +1,254 @@
+"""Machine code that runs one of the guest's x86 instructions on the host.
+
+A stub is called with the pc, Unicorn's registers and the kind of its flags. It loads the operands into r8 and r9 or
+xmm8 and xmm9, points rdi at an operand in memory, runs the instruction with those, and stores what that wrote.
+"""
+
+import re
+import struct
+from functools import cache
+from typing import NamedTuple
+
+from lanewise.guest.engine import internals as at
+from lanewise.guest.engine import routines
+from lanewise.guest.engine.hooks import Generator
+from lanewise.guest.engine.memory import READ, WRITE
+from lanewise.isa.cpus import X86_64, Cpu
+from lanewise.isa.listing import texts
+from lanewise.isa.x86.decoder import address_terms
+from lanewise.isa.x86.forms import SIZES, is_among, look_up, register_of
+from lanewise.isa.x86.uops import FIRST_XMM, Instruction, Kind
+
+RAX, RCX, RDX, RSI, RDI, R8, R9 = 0, 1, 2, 6, 7, 8, 9
+
+_ENCODING = re.compile(
+    rb"(?P<prefixes>[\x26\x2e\x36\x3e\x40-\x4f\x64-\x67\xf0\xf2\xf3]*)(?P<opcode>\x0f[\x38\x3a]?.|.)(?P<modrm>.?)",
+    re.DOTALL,
+)
+_WITH_IMMEDIATE = re.compile(rb"\x0f(\x3a.|[\x70-\x73\xa4\xac\xba\xc2\xc4-\xc6])", re.DOTALL)
+_RM_FIRST = re.compile(rb".?\x0f([\x11\x29\x7f\xa4\xa5\xac\xad\xb1]|\x3a[\x14-\x17])|\x66?\x0f[\x7e\xd6]", re.DOTALL)
+"""Of a prefix and an opcode: whether the first of two registers is in the field that could address memory."""
+
+_INTEGER = "bs[fr] tzcnt cmpxchg neg sh[lr]d"
+_FLAGS_SET = {"bs[fr]": 0x40, "tzcnt": 0x41, "cmpxchg neg sh[lr]d u?comis. ptest pcmp.str. fu?com(i|ip|pi)": 0x8D5}
+"""Those that the architecture leaves undefined are cleared, so that they are the same on every host."""
+
+_IMPLIED = {  # the registers read, and those written
+    "pcmp.stri": ((RAX, RDX), (RCX,)),
+    "pcmp.strm": ((RAX, RDX), (FIRST_XMM,)),
+    "p?blendv.*": ((FIRST_XMM,), ()),
+    "cmpxchg fnstsw:r": ((RAX,), (RAX,)),
+}
+_KEEPS_FIRST = "u?comis. ptest pcmp.str. maskmov.*"
+_SIZES = {
+    "fx(save|rstor).*": at.FXSAVE_BYTES,
+    "fnstenv fldenv": 28,
+    "fnsave frstor": 108,
+    "fnstsw": 2,
+    "maskmovdqu": 16,
+    "maskmovq u?comisd": 8,
+    "u?comiss": 4,
+}
+_ANY_ALIGNMENT = "movup. (mask)?movdqu lddqu pcmp.str. fn(save|stenv) frstor fldenv"
+_RAISES_FLAGS = "(h?add|h?sub|addsub|mul|div|sqrt|min|max|cmp[a-z]*|round|dp)[ps][sd] u?comis. cvt.*"
+_NEVER_WAITS = "fn(init|clex|stcw|stsw|stenv|save) fx(save|rstor).*"
+_X87_CONTROL = f"{_NEVER_WAITS} fldcw fldenv frstor wait"
+_ROUTINES = {
+    "ldmxcsr": routines.ldmxcsr,
+    "stmxcsr": routines.stmxcsr,
+    "fxsave(64)?": routines.fxsave,
+    "fxrstor(64)?": routines.fxrstor,
+}
+
+_LOAD, _STORE, _ADD, _MULTIPLY, _COMPARE = b"\x8b", b"\x89", b"\x03", b"\x69", b"\x83"
+_RETURN = b"\xc3"
+_TRUNCATE_RDX = {8: b"", 4: b"\x89\xd2", 2: b"\x0f\xb7\xd2"}  # mov edx, edx; movzx edx, dx
+
+
+class Stub(NamedTuple):
+    code: bytes
+    sets_flags: bool = False
+
+
+def constant(register: int, value: int) -> bytes:
+    return struct.pack("<BBQ", 0x48, 0xB8 + register, value % 2**64)
+
+
+def _with_field(opcode: bytes, register: int, offset: int) -> bytes:
+    """A 64-bit operation on a register and [rsi + offset]."""
+    return bytes([0x48 | register >> 3 << 2]) + opcode + struct.pack("<Bi", 0x80 | register % 8 << 3 | RSI, offset)
+
+
+def _move(opcode: bytes, host: int, guest: int) -> bytes:
+    """To or from one of the guest's registers, numbered as in `uops`. The host's is of the same kind."""
+    if guest < FIRST_XMM:
+        return _with_field(opcode, host, 8 * guest)
+    movups = b"\x0f\x10" if opcode == _LOAD else b"\x0f\x11"
+    return _with_field(movups, host, at.XMM + at.XMM_STRIDE * (guest - FIRST_XMM))
+
+
+def _call(routine: Generator, detail: int = 0) -> bytes:
+    """It takes rdi and rdx, and its result comes in rdi."""
+    before = b"\x4c\x8b\x04\x24\x56"  # mov r8, [rsp]; push rsi
+    after = b"\xff\xd0\x5e\x48\x89\xc7"  # call rax; pop rsi; mov rdi, rax
+    return before + constant(RCX, detail) + constant(RAX, routines.addresses()[routine]) + after
+
+
+def _unless_zero(code: bytes) -> bytes:
+    return b"\x0f\x84" + struct.pack("<i", len(code)) + code
+
+
+def _if_set(field: str, code: bytes) -> bytes:
+    return _with_field(_COMPARE, 7, at.spare(field)) + b"\0" + _unless_zero(code)
+
+
+@cache
+def _selects_nothing(prefix: bytes, rest: bytes) -> bool:
+    """Capstone passes over a prefix that an SSE opcode has no use for, where a processor refuses it."""
+    readings = [next(texts(X86_64, each + rest, 0))[2:] for each in {b"", b"\x66", prefix}]
+    return bool(prefix) and readings.count(next(texts(X86_64, prefix + rest, 0))[2:]) > 1
+
+
+class _Writer:
+    def __init__(self, cpu: Cpu, instruction: Instruction, code: bytes) -> None:
+        self.cpu, self.instruction = cpu, instruction
+        self.name, _, operands = instruction.text.removeprefix("lock ").partition(" ")
+        self.operands = operands.split(", ")
+        self.memory = next((operand for operand in self.operands if "[" in operand), "")
+        parts = _ENCODING.match(code)
+        assert parts is not None
+        self.prefixes, self.opcode, self.modrm = parts.group("prefixes", "opcode", "modrm")
+        self.immediate = code[-1:] if _WITH_IMMEDIATE.fullmatch(self.opcode) else b""
+        self.selectors = bytes(dict.fromkeys(byte for byte in self.prefixes if byte in b"\x66\xf2\xf3"))
+        self.is_x87 = self.opcode[0] in (0x9B, *range(0xD8, 0xE0))
+        self.is_narrow = b"\x66" in self.selectors
+
+    def stub(self) -> Stub:
+        name, fields = self.name, self.fields()
+        operation = self.operation(fields)
+        if not operation:
+            return Stub(_call(routines.fault, routines.INVALID_OPCODE))
+        read, written = look_up(_IMPLIED, f"{name}:{'m' if self.memory else 'r'}") or ((), ())
+        explicit = [(host, guest) for host, operand in fields.items() if (guest := _held_by_unicorn(operand)) >= 0]
+        changed = explicit[:1] if _held_by_unicorn(self.operands[0]) >= 0 and not is_among(_KEEPS_FIRST, name) else []
+        work = b"".join(_move(_LOAD, *pair) for pair in (*_in_place(read), *explicit)) + operation
+        stores = b"".join(_move(_STORE, *pair) for pair in (*_in_place(written), *changed))
+
+        code = self.x87_preamble()
+        if access := self.access():
+            code += self.address() + _call(routines.locate, access)
+        if name.startswith("fcmov"):
+            code += _call(routines.flags) + b"\x88\xc4\x9e"  # mov ah, al; sahf
+        if is_among(_RAISES_FLAGS, name):
+            trial = _call(routines.begin_trial) + work + _call(routines.end_trial)
+            code += _if_set("traps", trial)
+        if routine := look_up(_ROUTINES, name):
+            code += _call(routine, 2 * self.cpu.word)
+        else:
+            code += work + stores + self.x87_pointers()
+        if flags := look_up(_FLAGS_SET, name):
+            code += b"\x9c\x58\x25" + struct.pack("<I", flags)  # pushfq; pop rax; and eax, flags
+            code += _with_field(_STORE, RAX, at.FLAGS)
+        if access & WRITE:
+            code += _if_set("split", _call(routines.write_split))
+        return Stub(code + _RETURN, bool(flags))
+
+    def fields(self) -> dict[int, str]:
+        """The operands that the ModRM byte gives, in their order, by the host's register for their field."""
+        named = [operand for operand in self.operands if operand[:1].isalpha() or "[" in operand][:2]
+        if self.is_x87 or not self.modrm:
+            return {}
+        rm_first = (
+            len(named) == 1
+            or "[" in named[0]
+            or (not self.memory and _RM_FIRST.fullmatch(self.selectors + self.opcode))
+        )
+        return dict(zip((R9, R8) if rm_first else (R8, R9), named, strict=False))
+
+    def operation(self, fields: dict[int, str]) -> bytes:
+        """The instruction with the host's operands, or nothing if it is invalid."""
+        rex = self.prefixes[-1] & 0x48 if self.prefixes and self.prefixes[-1] >> 4 == 4 else 0
+        modrm = self.modrm[0] if self.modrm else 0
+        if _held_by_unicorn(fields.get(R8, "")) >= 0:
+            rex, modrm = rex | 0x44, modrm & ~0x38
+        if self.memory:
+            modrm = modrm & 0x38 | RDI
+        elif _held_by_unicorn(fields.get(R9, "")) >= 0:
+            rex, modrm = rex | 0x41, modrm & ~7 | R9 % 8
+        rest = bytes([rex] if rex else []) + self.opcode + bytes([modrm] if self.modrm else [])
+        selectors = self.selectors
+        if self.is_x87 or is_among(_INTEGER, self.name):
+            selectors = b"\x66" * self.is_narrow + b"\xf3" * (self.name == "tzcnt")
+        elif len(selectors) > 1 or _selects_nothing(selectors, rest + bytes(len(self.immediate))):
+            return b""
+        return selectors + rest + self.immediate
+
+    def access(self) -> int:
+        kinds = {uop.kind for uop in self.instruction.uops}
+        need = READ * (Kind.LOAD in kinds) | WRITE * (Kind.STORE in kinds)
+        if not need:
+            return 0
+        size = look_up(_SIZES, self.name) or SIZES[self.memory.split()[0]]
+        if self.is_narrow and size in (28, 108):
+            size -= 14
+        is_aligned = size >= 16 and not is_among(_ANY_ALIGNMENT, self.name)
+        return need | routines.ALIGNED * is_aligned | size << routines.SIZE_SHIFT
+
+    def address(self) -> bytes:
+        """Into rdx."""
+        factors, displacement = address_terms(self.instruction._replace(address=0)) if self.memory else ({"rdi": 1}, 0)
+        code = constant(RDX, displacement) + b"\x48\x01\xfa" * ("ip" in self.memory)  # add rdx, rdi
+        for name, factor in factors.items():
+            if factor == 1:
+                code += _with_field(_ADD, RDX, 8 * register_of(name))
+            else:
+                code += _with_field(_MULTIPLY, RAX, 8 * register_of(name)) + struct.pack("<i", factor)
+                code += b"\x48\x01\xc2"  # add rdx, rax
+        code += _TRUNCATE_RDX[self.cpu.word // (2 if 0x67 in self.prefixes else 1)]
+        if segments := [byte for byte in self.prefixes if byte in b"\x64\x65"]:
+            code += _with_field(_ADD, RDX, at.SEGMENT_BASES["fs" if segments[-1] == 0x64 else "gs"])
+            code += _TRUNCATE_RDX[self.cpu.word]
+        return code
+
+    def x87_preamble(self) -> bytes:
+        """An unmasked x87 exception strikes at the next x87 or MMX instruction, and must not do so on the host."""
+        is_mmx = re.search(r"\bmm\d|^emms|^cvtpi", self.instruction.text)
+        if not (self.is_x87 or is_mmx) or is_among(_NEVER_WAITS, self.name):
+            return b""
+        code = b"\xdf\xe0\xa8\x80" + _unless_zero(_call(routines.fault, routines.X87_ERROR))  # fnstsw ax; test al, ES
+        if self.is_x87 and not is_among(_X87_CONTROL, self.name):
+            code += _with_field(_STORE, RDI, at.spare("x87_pc"))
+        return code
+
+    def x87_pointers(self) -> bytes:
+        """An x87 environment has the address of the latest instruction, and the host knows only a stub's."""
+        field, offset = at.spare("x87_pc"), 6 if self.is_narrow else 12
+        code = b""
+        if self.name in ("fnstenv", "fnsave"):
+            code = _with_field(_LOAD, RAX, field)
+            if self.is_narrow:
+                code += b"\x0f\xb7\xc0\x48\x89\x47\x06"  # movzx eax, ax; mov [rdi + 6], rax
+            else:  # mov eax, eax; mov [rdi + 12], rax; xor eax, eax; mov [rdi + 18], rax
+                code += b"\x89\xc0\x48\x89\x47\x0c\x31\xc0\x48\x89\x47\x12"
+        if self.name in ("fldenv", "frstor"):
+            code = (b"\x0f\xb7" if self.is_narrow else _LOAD) + bytes(
+                [0x40 | RDI, offset]
+            )  # to eax from [rdi + offset]
+            code += _with_field(_STORE, RAX, field)
+        if self.name in ("fninit", "fnsave"):
+            code += constant(RAX, 0) + _with_field(_STORE, RAX, field)
+        return code
+
+
+def _held_by_unicorn(operand: str) -> int:
+    """The number of a general or XMM register, or -1. The host's own x87 and MMX registers are the guest's."""
+    return register_of(operand) if re.fullmatch(r"(?!mm)[a-z]\w+", operand) else -1
+
+
+def _in_place(registers: tuple[int, ...]) -> list[tuple[int, int]]:
+    return [(register % FIRST_XMM, register) for register in registers]
+
+
+def stub(cpu: Cpu, instruction: Instruction, code: bytes) -> Stub:
+    """It serves the same bytes at any address."""
+    return _Writer(cpu, instruction, code).stub()
