@@ -23,7 +23,7 @@ def lanewise(command: str, *options: str) -> tuple[str, ...]:
     return sys.executable, "-m", "lanewise", command, *options, "--max-seconds", "300", "--json", REPORT, "--"
 
 
-LANEWISE = lanewise("run", "--device", "gpu")  # Some suites would go through every device.
+LANEWISE = lanewise("run")
 
 
 class CannotJudge(Exception):

@@ -1,6 +1,7 @@
 """Lanewise from Python. docs/python.md is its manual."""
 
 import operator
+import shlex
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import closing
@@ -37,7 +38,7 @@ TimedResult.notebook_view = overview
 def compile(source: str | Path, options: str | Sequence[str] | None = "") -> Program:
     """Builds OpenCL C text, or the program in a `Path`, with OpenCL's build options. `program[name]` is a kernel."""
     if not isinstance(options, str):
-        options = " ".join(map(str, options or ()))  # as PyOpenCL joins them
+        options = shlex.join(map(str, options or ()))
     if isinstance(source, Path):
         return load_program(source, options)
     if not isinstance(source, str):
@@ -60,6 +61,7 @@ def run(
 ) -> Result:
     """Emulates one launch. NumPy arrays are its buffers, and are changed in place."""
     simulated = _device(machine, settings, Limits(max_instructions, None, max_seconds), plugins)
+    simulated.memory.joins_parts = False
     with closing(simulated), bound(_checked(kernel).info, arguments) as values:
         ndrange, name = _ndrange(global_size, local_size), _device_name(device, simulated)
         result = simulated.run(kernel, ndrange, values, threads, on=name)

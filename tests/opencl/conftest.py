@@ -14,3 +14,9 @@ def server():
 @pytest.fixture(scope="session")
 def cl(server):
     return host_of(server)
+
+
+@pytest.fixture(scope="session")
+def three():
+    with serving(Session(Shared(device="all"))) as server:
+        yield host_of(server)

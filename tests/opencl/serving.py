@@ -2,12 +2,14 @@
 
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
+from pyopencl import device_type
 
 from lanewise.cli.program import simulator_for
 from lanewise.opencl import library
 from lanewise.opencl.server import Server
-from tests.opencl.host import Host
+from tests.opencl.host import PROFILING, Host
 
 
 @contextmanager
@@ -25,3 +27,16 @@ def host_of(server):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv(library.SOCKET_VARIABLE, str(server.path))
         return Host(server.folder / library.LOADER)
+
+
+def devices(cl, kind=device_type.ALL):
+    found = np.zeros(3, np.uint64)
+    return found[: cl.result("GetDeviceIDs", cl.platform, kind, 3, found, ...)].tolist()
+
+
+def queues(cl):
+    """One for each device, in one context."""
+    cl.context, cl._program = cl.CreateContext(None, len(devices(cl)), devices(cl), None, None), None
+    made = [cl.CreateCommandQueue(cl.context, device, PROFILING) for device in devices(cl)]
+    cl.queue = made[0]
+    return made

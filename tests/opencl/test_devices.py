@@ -1,4 +1,4 @@
-"""A program finds the CPU and the fused device beside the GPU, and its buffers follow it from one to the other."""
+"""A program may find the CPU and the fused device beside the GPU, and its buffers follow it from one to the other."""
 
 from contextlib import contextmanager
 
@@ -8,8 +8,8 @@ from pyopencl import device_info, device_type, map_flags
 
 from lanewise.cli.options import Shared
 from lanewise.cli.session import TimedSession
-from tests.opencl.host import PROFILING, ClError
-from tests.opencl.serving import host_of, serving
+from tests.opencl.host import ClError
+from tests.opencl.serving import devices, host_of, queues, serving
 
 LINK_NS = 10_000 + 12_000 / 12  # for 3,000 words
 
@@ -20,20 +20,28 @@ def timed(**options):
         yield host_of(server), session
 
 
-def devices(cl, kind=device_type.ALL):
-    found = np.zeros(3, np.uint64)
-    return found[: cl.result("GetDeviceIDs", cl.platform, kind, 3, found, ...)].tolist()
+def test_the_gpu_is_offered_alone(cl):
+    assert devices(cl) == [cl.device]
 
 
-def queues(cl):
-    """In one context."""
-    cl.context, cl._program = cl.CreateContext(None, 3, devices(cl), None, None), None
-    made = [cl.CreateCommandQueue(cl.context, device, PROFILING) for device in devices(cl)]
-    cl.queue = made[0]
-    return made
+def test_a_program_that_looks_for_a_cpu_in_vain_is_told_of_the_option_unless_it_makes_do(capsys):
+    with timed() as (cl, session):
+        with pytest.raises(ClError):
+            devices(cl, device_type.CPU)
+        session.say_last_words()
+        assert "looked for a CPU device, and found none. Use --device all" in capsys.readouterr().err
+        cl.launch(cl.kernel("twice", cl.buffer([1])), [1])
+        session.say_last_words()
+        assert "--device" not in capsys.readouterr().err
 
 
-def test_three_devices_are_listed_by_their_types(cl):
+def test_a_sim_file_cannot_run_on_all_devices(command):
+    done = command("run", "--device", "all", "a.sim")
+    assert done.status == 2 and "--device all is for programs" in done.err
+
+
+def test_three_devices_are_listed_by_their_types(three):
+    cl = three
     kinds = device_type.GPU, device_type.CPU, device_type.ACCELERATOR
     assert [cl.number("Device", each, device_info.TYPE) for each in devices(cl)] == list(kinds)
     assert [devices(cl, kind) for kind in kinds] == [[each] for each in devices(cl)]
@@ -49,7 +57,7 @@ def test_a_chosen_device_stands_in_for_the_gpu():
 
 @pytest.mark.parametrize(("machine", "moves"), [("discrete", 2), ("apu", 0)])
 def test_a_buffer_crosses_the_link_when_it_changes_sides(machine, moves):
-    with timed(machine=machine, no_compare=True) as (cl, session):
+    with timed(machine=machine, no_compare=True, device="all") as (cl, session):
         gpu, cpu, fused = queues(cl)
         kernel = cl.kernel("twice", data := cl.buffer(range(3000)))
         before = sum(each.count for each in session.log.transfers.values())
@@ -69,7 +77,7 @@ def test_a_mapping_is_free_only_where_memory_is_shared(machine, cost):
 
 
 def test_every_device_goes_on_after_a_launch_that_was_stopped():
-    with timed(machine="apu", max_cycles=20_000) as (cl, _):
+    with timed(machine="apu", max_cycles=20_000, device="all") as (cl, _):
         all_queues, data = queues(cl), cl.buffer([1])
         for stopped in all_queues:
             cl.launch(cl.kernel("endless", cl.buffer([0])), [1], queue=stopped)

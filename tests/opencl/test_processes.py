@@ -185,11 +185,14 @@ def test_a_program_gets_errors_once_the_runtime_has_died():
             try:
                 call()
             except ClError as error:
-                print(error.status)
+                print(error.status, flush=True)
+        print("the program's own complaint", file=sys.stderr)
+        os.kill(os.getpid(), 9)
     """
     done = finish(wrapped(python(script)))
     assert done.stdout == "-5\n-5\n"
     assert done.stderr.count("the runtime cannot be reached") == 1
+    assert done.stderr.endswith("because the simulator had died or could not start.\n")
 
 
 def test_a_signal_handler_that_calls_the_api_gets_an_error_while_a_callback_is_served():
@@ -255,6 +258,59 @@ def test_a_program_may_have_more_threads_than_the_wrapper_was_allowed_descriptor
     assert finish(start(limited)).stdout == "64\nall served\n"
 
 
+@pytest.mark.parametrize("soft_only", ["S", ""])
+def test_more_threads_than_descriptors_are_told_of_the_limit_and_the_others_go_on(soft_only):
+    script = """
+        failed, together = [], threading.Barrier(41, timeout=20)
+        def work():
+            failed.append(cl.library.clFinish(c_uint64(cl.queue)))
+            together.wait()
+        for _ in range(40):
+            threading.Thread(target=work).start()
+            time.sleep(0.002)
+        together.wait()
+        print(set(failed) == {0, -5}, cl.read(data, 2))
+    """
+    limited = ["sh", "-c", f'ulimit -{soft_only}n 32 && exec "$@"', "sh", *LANEWISE, "run", "--", *python(script)]
+    done = finish(start(limited))
+    assert (done.returncode, done.stdout) == (1, "True [0, 1]\n")
+    assert re.search("32 file descriptors.*ulimit -n", done.stderr.splitlines()[-1])
+
+
+def test_the_last_line_owns_up_to_a_launch_that_the_device_could_not_take():
+    script = """
+        program = cl.build('kernel void k(global int *a) { __asm__ volatile("s_nop 0"); }')
+        cl.launch(cl.kernel("k", data, program=program), [1])
+        if cl.library.clFinish(c_uint64(cl.queue)):
+            os.abort()
+    """
+    last = finish(wrapped(python(script), "--device", "cpu")).stderr.splitlines()[-1]
+    assert "through no fault of the program's" in last and "assembly" in last
+
+
+def test_a_program_that_outlasts_sigterm_leaves_the_report_so_far():
+    script = """
+        import signal
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        cl.launch(cl.kernel("twice", data), [256])
+        os.kill(os.getppid(), signal.SIGTERM)
+        while not os.path.exists("result.json"):
+            time.sleep(0.05)
+    """
+    done = finish(wrapped(python(script)))
+    assert done.returncode == 0 and "the report so far.\n1 launch of 1 kernel" in done.stderr
+
+
+def test_a_registered_library_offers_the_devices_that_its_variable_names():
+    library.install(Path.cwd())
+    script = "print(cl.result('GetDeviceIDs', cl.platform, 15, 0, None, ...))\n"
+    script += "cl.library.clGetDeviceIDs(c_uint64(cl.platform), c_uint64(2), 0, None, byref(c_int()))"
+    environment = os.environ | {"LD_LIBRARY_PATH": str(Path.cwd())}
+    one, three = (finish(start(python(script), env=environment | {"LANEWISE_DEVICE": each})) for each in ("", "All"))
+    assert (one.stdout, three.stdout, three.stderr) == ("1\n", "3\n", "")
+    assert "Use LANEWISE_DEVICE=all" in one.stderr
+
+
 def test_a_wild_pointer_ends_the_program_with_a_message():
     done = finish(wrapped(python('cl.enqueue("ReadBuffer", data, True, 0, 4, 8)')))
     assert done.returncode == 128 + signal.SIGABRT
@@ -265,7 +321,7 @@ def test_clinfo_runs_cleanly_through_the_systems_loader():
     done = finish(wrapped([outside.program("clinfo")], "--set", "gpu.compute_units=5"))
     assert re.search(r"Number of platforms +1\n(?s:.*)Max compute units +5\n(?s:.*)ICD loader Name", done.stdout)
     assert ": error" not in done.stdout
-    assert done.stderr.endswith("the program launched no kernel.\n")
+    assert "the program launched no kernel.\n" in done.stderr
 
 
 def test_the_library_stands_in_for_a_missing_loader(server, monkeypatch):

@@ -87,6 +87,7 @@ def run_guests(
     result = replace(result, host_seconds=result.host_seconds - platform.seconds_in_calls)
     session.cpu, session.cpu_report = result, driver.report(result)
     session.finish()
+    session.say_last_words()
     status = 0 if session.has_ended_program else _exit_status(result)
     return status or session.exit_status() or FAILED * platform.has_failed
 

@@ -5,6 +5,7 @@ import shlex
 import signal
 import sys
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -35,7 +36,7 @@ A program then starts a simulator of its own, which reports when the program exi
 
     LANEWISE_MODE      run (the default), check or time
     LANEWISE_MACHINE   a preset or a machine file (hd7970)
-    LANEWISE_DEVICE    gpu, cpu or fused, to offer only that device
+    LANEWISE_DEVICE    gpu (the default), cpu, fused, or all for the three of them
     LANEWISE_JSON      a file to write the result to"""
 
 
@@ -65,7 +66,7 @@ def _serve() -> None:
     from lanewise.cli.checking import CheckSession
     from lanewise.cli.program import simulator_for
     from lanewise.cli.session import Session, TimedSession
-    from lanewise.launch import device_named
+    from lanewise.launch import DEVICES, DeviceName
     from lanewise.opencl.server import Server
     from lanewise.report.review import Review
 
@@ -75,11 +76,10 @@ def _serve() -> None:
     )
     if mode.lower() not in ("", "run", "check", "time"):
         raise InputError(f"LANEWISE_MODE is {mode!r}. Set it to run, check or time.")
-    try:
-        device = device_named(named) if named else None
-    except InputError as error:
-        raise InputError(f"LANEWISE_DEVICE: {error}") from None
-    if device not in (None, "gpu") and mode.lower() == "check":
+    choices: dict[str, DeviceName | Literal["all"]] = {"": "gpu", "all": "all", **{each: each for each in DEVICES}}
+    if not (device := choices.get(named.lower())):
+        raise InputError(f"LANEWISE_DEVICE is {named!r}. Set it to gpu, cpu, fused or all.")
+    if device != "gpu" and mode.lower() == "check":
         raise InputError(f"LANEWISE_DEVICE is {named!r}, but check offers only the GPU. Unset it.")
     shared = Shared(machine=machine or Shared().machine, json=Path(json) if json else None, device=device)
     shared.check_outputs([shared.json], [])
@@ -90,6 +90,7 @@ def _serve() -> None:
             session = (TimedSession if mode.lower() == "time" else Session)(shared)
     except InputError as error:
         raise InputError(f"LANEWISE_MACHINE: {error}") from None
+    session.device_option = "LANEWISE_DEVICE="
     server = Server(simulator_for(session))
     try:
         for number in ENDING:
@@ -102,3 +103,4 @@ def _serve() -> None:
         server.stop()
     if session.log.rows or session.exit_status():
         session.finish()
+    session.say_last_words()

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 import click
 from click import Path as PathType
@@ -73,8 +73,8 @@ cpu = _all_of(
 
 device = option(
     "--device",
-    type=click.Choice(["gpu", "cpu", "fused"], case_sensitive=False),
-    help="Where kernels run. Without this, a .sim file uses the GPU, and a program finds all three.",
+    type=click.Choice(["gpu", "cpu", "fused", "all"], case_sensitive=False),
+    help="Where kernels run (gpu). With all, a program finds the three devices and chooses.",
 )
 
 checking = _all_of(
@@ -106,7 +106,7 @@ class Shared(NamedTuple):
     sample_num: int = 1
     cpu: bool = False
     num_cpus: int | None = None
-    device: "DeviceName | None" = None
+    device: "DeviceName | Literal['all'] | None" = None
     no_compare: bool = False
     html: Path | None = None
     window: str | None = None
@@ -165,6 +165,8 @@ class Simulation(click.Command):
             ctx.fail(f"--cpu takes a program, after --: {ctx.command_path} --cpu -- ./app")
         if (ctx.params["target"] is None) == (not command):
             ctx.fail(f"Give either a .sim file or, after --, a program: {ctx.command_path} -- ./app")
+        if ctx.params.get("device") == "all" and not command:
+            ctx.fail("--device all is for programs. A .sim file runs on one device: choose gpu, cpu or fused.")
         ctx.params["command"] = tuple(command)
         return rest
 

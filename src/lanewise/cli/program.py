@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -21,6 +22,7 @@ from lanewise.opencl.server import Server
 from lanewise.opencl.simulator import Simulator
 
 _COLLECTION_THRESHOLD = 700  # Python's own
+_GRACE_SECONDS = 2.0  # for a program to end after SIGTERM. Whoever sent that may kill everything next.
 
 
 def simulator_for(session: Session) -> Simulator:
@@ -42,8 +44,12 @@ def run_program(session: Session, simulator: Simulator | None = None) -> int:
             library.install(server.folder)
             program = _start(shared.command, library.environment(os.environ, server.folder, server.path))
             session.kill_program = program.kill
-            until_reported.enter_context(catching_signals(partial(_pass_on, program, session)))
+            overdue = threading.Timer(_GRACE_SECONDS, _report_so_far, [session, simulator])
+            until_reported.enter_context(catching_signals(partial(_pass_on, program, session, overdue)))
             program.wait()
+            overdue.cancel()
+            if overdue.is_alive():
+                overdue.join()
             status = 0 if session.has_ended_program else program.returncode
         finally:
             server.stop()
@@ -60,6 +66,7 @@ def run_program(session: Session, simulator: Simulator | None = None) -> int:
             file=sys.stderr,
         )
         status = KILLED - status
+    session.say_last_words()
     return status or session.exit_status() or FAILED * simulator.failed
 
 
@@ -72,12 +79,29 @@ def _start(command: Sequence[str], environment: dict[str, str]) -> subprocess.Po
         raise InputError(f"{command[0]}: cannot be run: {error.strerror}.{hint}") from None
 
 
-def _pass_on(program: subprocess.Popen[bytes], session: Session, number: int, _: object) -> None:
+def _pass_on(
+    program: subprocess.Popen[bytes], session: Session, overdue: threading.Timer, number: int, _: object
+) -> None:
     """The program decides whether to end. The report is written either way."""
     if number not in (signal.SIGINT, signal.SIGQUIT) or not _in_foreground():
         program.send_signal(number)
     if number in ENDING:
         session.interrupt()
+    if number == signal.SIGTERM:
+        with suppress(RuntimeError):  # Only the first starts it.
+            overdue.start()
+
+
+def _report_so_far(session: Session, simulator: Simulator) -> None:
+    while not simulator.busy.acquire(timeout=0.1):
+        session.interrupt()
+    try:
+        session.say("lanewise: the program is still running after SIGTERM. This is the report so far.")
+        session.finish()
+    except InputError as error:
+        session.say(str(error))
+    finally:
+        simulator.busy.release()
 
 
 def _in_foreground() -> bool:

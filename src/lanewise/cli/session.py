@@ -31,12 +31,14 @@ class Session:
     timed = False  # whether results have cycles, and a program's clock is the simulated one
     checked = False  # whether buffers come as `Buffer`, with what is known of them
     gpu_only = False  # whether what it does with a launch needs the GPU's trace
+    device_option = "--device "  # as the user would write it, before the value
 
     def __init__(self, shared: Shared) -> None:
         if shared.max_cycles is not None and not self.timed:
             raise InputError("This command counts no cycles. Use --max-instructions, or --max-cycles with `time`.")
         self.shared = shared
         self.device = Device(shared.load_machine(), shared.limits, sampling=shared.sampling)
+        self.device.memory.joins_parts = self.timed
         self.device.load_plugins(shared.plugins)
         self.log = LaunchLog()
         self.bar = ProgressBar("")
@@ -50,22 +52,39 @@ class Session:
         self.cpu_report = ""
         self.overlap: dict[str, float] | None = None  # if they used OpenCL
         self._shown: set[str] = set()
+        self._failure = ""
+        self._missed: DeviceName | None = None
 
     @cached_property
     def devices(self) -> tuple[DeviceName, ...]:
         """Those that a program finds. A .sim file runs on the first."""
-        chosen, gpu_only = self.shared.device, self.gpu_only or self.checked or self.shared.plugins
-        # Only the GPU can skip work, and a program that tries every device would never finish on the others.
-        if chosen == "gpu" or (not chosen and (gpu_only or self.shared.target or self.device.sampling.skip)):
+        if (chosen := self.shared.device or "gpu") == "gpu":
             return ("gpu",)
-        from lanewise.isa.cpus import has_extra, require_extra
+        from lanewise.isa.cpus import require_extra
 
-        if not chosen:
-            return DEVICES if has_extra() else ("gpu",)
-        if gpu_only:
+        if self._needs_gpu:
             raise InputError(f"Plugins and --trace-isa see only the GPU. Drop them, or --device {chosen}.")
         require_extra()
-        return (chosen,)
+        return DEVICES if chosen == "all" else (chosen,)
+
+    @property
+    def _needs_gpu(self) -> bool:
+        return bool(self.gpu_only or self.checked or self.shared.plugins)
+
+    def missed_device(self, name: DeviceName) -> None:
+        """The program has looked in vain for a device of that one's type."""
+        self._missed = self._missed or name
+
+    def _advice_on_devices(self) -> str:
+        """Many programs ask for every type in turn, so this is for those that then launch nothing."""
+        if not self._missed or self.log.last:
+            return ""
+        wanted = "a CPU device" if self._missed == "cpu" else "an accelerator"
+        text = f"lanewise: the program looked for {wanted}, and found none."
+        if self._needs_gpu:
+            return f"{text} Checks, plugins and --trace-isa see only the GPU. Without them, --device all offers it."
+        option = self.device_option
+        return f"{text} Use {option}all to offer it beside the GPU, or {option}{self._missed} to offer it alone."
 
     def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
         return self.device.run(kernel, ndrange, arguments, self.shared.threads, on=device)
@@ -116,6 +135,10 @@ class Session:
             self.has_ended_program = True
             self.kill_program()
 
+    def note_failure(self, cause: str) -> None:
+        """Lanewise itself has failed a call. The cause completes a sentence, after "because"."""
+        self._failure = self._failure or cause
+
     def give_up(self) -> None:
         """An input has proved unusable in the middle of a program, and the user has been told."""
         self._has_given_up = True
@@ -160,6 +183,13 @@ class Session:
         self.write_files()
         if summary := self.summary():
             self.say(summary)
+
+    def say_last_words(self) -> None:
+        """A program whose calls fail goes on to complain or crash. The true cause must come after that."""
+        if advice := self._advice_on_devices():
+            self.say(advice)
+        if self._failure:
+            self.say(f"lanewise: an OpenCL call failed through no fault of the program's, because {self._failure}")
 
     def exit_status(self) -> int:
         """A program's own goes before this, unless that is 0."""

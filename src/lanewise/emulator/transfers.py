@@ -1,7 +1,7 @@
 """Native code for a memory access: find the buffer, check the bounds, move the data, and note it in the trace."""
 
 from lanewise.emulator.builder import Record, Variable
-from lanewise.emulator.memory import PRIVATE_WINDOW, WINDOWS
+from lanewise.emulator.memory import PRIVATE_WINDOW, SKEW_COUNT, SKEWS, WINDOWS
 from lanewise.emulator.state import REGION, Status
 from lanewise.emulator.trace import SCATTERED
 from lanewise.emulator.wavefront import Wavefront
@@ -119,6 +119,15 @@ class Transfer:
             return join(low, high)
         return join(low, high) + select(high == PRIVATE_WINDOW, skew, 0)
 
+    def join_parts(self, words: U64 | int) -> None:
+        """Moves the last addresses in the trace from the parts of buffers to the wholes."""
+        if self.access.space is not Space.GLOBAL:
+            return
+        code, table = self.code, self.wavefront.launch()["regions"]
+        with code.when(code.load(U64, table + SKEW_COUNT) != 0), code.count(words) as number:
+            address = code.load(U64, place := self.wavefront["trace"] - 8 - number * 8)
+            code.store(place, address + code.load(U64, table + SKEWS + (address >> 32 & WINDOWS - 1) * 8))
+
 
 class UniformTransfer(Transfer):
     def emit(self) -> None:
@@ -137,6 +146,7 @@ class UniformTransfer(Transfer):
         if access.traced:
             with code.when(wavefront["trace"] != 0):
                 wavefront.write_trace(U64(made), U64(0), self.traced_address(low, high, wavefront["private_skew"]))
+                self.join_parts(1)
 
     def loaded(self, word: int) -> U32:
         return self._words[word].get()
@@ -231,12 +241,14 @@ class LaneTransfer(Transfer):
         with code.when(self.regular):
             address = self.traced_address(*self._address(first), skew) - U64(self.stride) * first
             wavefront.write_trace(mask, U64(self.stride), address)
+            self.join_parts(1)
         with code.when(~self.regular):
             wavefront.write_trace(mask, U64(SCATTERED))
             cursor = wavefront["trace"]
             with code.lane_loop():
                 code.store(cursor + code.first_lane * 8, self.traced_address(*self._addresses(), skew))
             wavefront["trace"] = cursor + wavefront.launch()["wavefront_size"] * 8
+            self.join_parts(wavefront.launch()["wavefront_size"])
 
     def _move_lanes(self, region: Region, lanes: U64) -> None:
         code, access = self.code, self.access

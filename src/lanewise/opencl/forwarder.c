@@ -8,6 +8,7 @@ typedef unsigned long word;
 
 /* What is used of libc, with Linux's constants. */
 enum { AF_UNIX = 1, SOCK_STREAM = 1, SOCK_CLOEXEC = 02000000, MSG_NOSIGNAL = 0x4000, EINTR = 4, EFAULT = 14, SIG_BLOCK = 0 };
+enum { EMFILE = 24, RLIMIT_NOFILE = 7 };
 enum { F_DUPFD_CLOEXEC = 1030, FIRST_OWN_DESCRIPTOR = 3, PTHREAD_CANCEL_DISABLE = 1 };
 struct sockaddr_un { unsigned short family; char path[108]; };
 struct utsname { char system[65], node[65], release[65], version[65], machine[65], domain[65]; };
@@ -15,7 +16,7 @@ extern void *stdout;
 int *__errno_location(void);
 __attribute__((weak)) int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *); /* glibc */
 __attribute__((weak)) int pthread_atfork(void (*)(void), void (*)(void), void (*)(void));             /* musl */
-int uname(struct utsname *);
+int uname(struct utsname *), getrlimit(int, word[2]), access(const char *, int);
 int socket(int, int, int), connect(int, const struct sockaddr_un *, unsigned), close(int), fcntl(int, int, ...);
 long send(int, const void *, word, int), recv(int, void *, word, int), syscall(long, ...);
 int dprintf(int, const char *, ...), snprintf(char *, word, const char *, ...), fflush(void *), pclose(void *);
@@ -45,6 +46,7 @@ static unsigned in_call;          /* a key, set while the thread is in a call an
 static char is_our_socket[TRACKED_SOCKETS];
 static int socket_bits; /* of all that there have been, so none is higher */
 static word token;  /* names this process to the runtime */
+static int lifeline = -1; /* the connection that lasts as long as this process */
 static int starter; /* the process that started the runtime, if none was given */
 static int lost;
 static int simulated; /* The program is on the simulated CPU, where a system call stands in for the socket. */
@@ -186,14 +188,29 @@ static void find_runtime(void) {
   starter = getpid();
 }
 
+enum { UNREACHABLE = -1, NO_ROOM = -2 };
+
+/* Returns the descriptor, or one of the above. */
 static int introduce(const struct call *call, word *result) {
   int descriptor = new_socket(), refused;
-  if (descriptor < 0) return -1;
+  if (descriptor < 0) return errno == EMFILE ? NO_ROOM : UNREACHABLE;
   do refused = !simulated && connect(descriptor, &runtime, sizeof runtime);
   while (refused && errno == EINTR);
-  if (!refused && converse(descriptor, call, result)) return descriptor;
+  int answered = !refused && converse(descriptor, call, result);
+  if (answered && *result) return descriptor;
   hang_up(descriptor);
-  return -1;
+  errno = 0;
+  return answered ? NO_ROOM : UNREACHABLE;
+}
+
+static void complain_of_descriptors(void) {
+  static int warned;
+  word limit[2] = {0};
+  int is_own = errno == EMFILE;
+  if (warned++) return;
+  dprintf(2, "lanewise: a thread's OpenCL calls fail for want of a file descriptor. Raise `ulimit -n`.\n");
+  getrlimit(RLIMIT_NOFILE, limit);
+  if (is_own && lifeline >= 0) put(lifeline, &(struct call){NO_DESCRIPTOR, {limit[0]}}, sizeof(struct call));
 }
 
 static int join(void) {
@@ -201,13 +218,22 @@ static int join(void) {
   pthread_mutex_lock(&joining);
   if (!token && !lost) {
     if (!simulated && !*runtime.path) find_runtime();
-    lost = !simulated && !*runtime.path;
-    if (!lost) introduce(&(struct call){NEW_PROCESS, {(word)root_handles, (word)dispatch_table}}, &token);
+    if (simulated || *runtime.path)
+      lifeline = introduce(&(struct call){NEW_PROCESS, {(word)root_handles, (word)dispatch_table}}, &token);
   }
+  int socket = token ? introduce(&(struct call){NEW_THREAD, {token}}, &unused) : lifeline;
+  if (socket == NO_ROOM) complain_of_descriptors();
   pthread_mutex_unlock(&joining);
-  int socket = token ? introduce(&(struct call){NEW_THREAD, {token}}, &unused) : -1;
-  pthread_setspecific(socket_of_thread, (void *)(socket + 1L));
+  if (socket >= 0) pthread_setspecific(socket_of_thread, (void *)(socket + 1L));
   return socket;
+}
+
+/* The program will complain or crash. So a shell waits for it to end, however it does, and has the last word. */
+static void announce_loss(void) {
+  dprintf(2, "lanewise: the runtime cannot be reached, so every OpenCL call fails from here on.\n");
+  if (!simulated && (!*runtime.path || !access(runtime.path, 0))) /* One that ends in good order removes its socket. */
+    popen("exec 3<&0; (read _ <&3; echo \"lanewise: OpenCL calls failed through no fault of the program's, because "
+          "the simulator had died or could not start.\" >&2) >/dev/null &", "we");
 }
 
 /* Returns 0, and leaves the result alone, if the runtime is gone or this thread is in the middle of another call. */
@@ -224,8 +250,7 @@ static int forward(const struct call *call, word *result) {
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   pthread_setspecific(in_call, &in_call);
   int answered = !lost && (socket >= 0 || (socket = join()) >= 0) && converse(socket, call, result);
-  if (!answered && !__atomic_exchange_n(&lost, 1, __ATOMIC_RELAXED))
-    dprintf(2, "lanewise: the runtime cannot be reached, so every OpenCL call fails from here on.\n");
+  if (!answered && socket != NO_ROOM && !__atomic_exchange_n(&lost, 1, __ATOMIC_RELAXED)) announce_loss();
   pthread_setspecific(in_call, 0);
   pthread_setcancelstate(cancel_state, &cancel_state);
   errno = saved;
@@ -244,6 +269,7 @@ static void start_child(void) {
   pthread_setspecific(socket_of_thread, 0);
   joining = (struct mutex){0};
   token = 0;
+  lifeline = UNREACHABLE;
 }
 
 __attribute__((constructor)) static void load(void) {

@@ -5,10 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
-from traceback import format_exception
 from typing import ClassVar, Literal, TypeVar
 
-from lanewise.errors import LanewiseError, PluginError
 from lanewise.opencl.channel import Channel, DisconnectedError
 from lanewise.opencl.protocol import ROOT_HANDLES, WORD
 from lanewise.opencl.simulator import Simulator
@@ -73,6 +71,7 @@ class Process:
         self.objects: dict[int, Object] = {}
         self.roots: list[Object] = []  # the platform, then its devices
         self.allocated_bytes = 0
+        self.exposed: dict[Object, None] = {}  # the memory objects whose addresses kernels may have stored
         # For the callback thread, each with an object to keep alive. The first stays until it has returned.
         self.callbacks: deque[tuple[Callback, Object | None]] = deque()
         self.has_callback_thread = self.expects_callbacks = False
@@ -211,12 +210,7 @@ class Thread:
         if isinstance(error, ApiError):
             return error
         if isinstance(error, MemoryError):
+            self.simulator.owner.note_failure("this computer had too little free memory for Lanewise.")
             return ApiError(Status.OUT_OF_HOST_MEMORY, "this computer has too little free memory")
-        self.simulator.failed = True
-        if isinstance(error, LanewiseError):
-            self.simulator.say(str(error))
-        else:
-            self.simulator.say(f"a call failed because of a bug in Lanewise.\n{''.join(format_exception(error))}")
-        if isinstance(error, PluginError):
-            self.simulator.owner.give_up()
+        self.simulator.fail(error)
         return ApiError(Status.OUT_OF_RESOURCES, str(error), excused=True)

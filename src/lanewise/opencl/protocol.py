@@ -37,7 +37,8 @@ class Notice(IntEnum):
     """Calls that are not entry points."""
 
     NEW_PROCESS = 1000  # root handles, dispatch table; returns a token. The connection lasts as long as the process.
-    NEW_THREAD = auto()  # token
+    NEW_THREAD = auto()  # token; returns it. Either returns 0 if the runtime has no descriptor to spare.
+    NO_DESCRIPTOR = auto()  # on the process's connection, for a thread that cannot open its own: the limit; no answer
     CALLBACK_RETURNED = auto()
     SERVE_CALLBACKS = auto()
     EXITING = auto()  # to a runtime that the library started; returns when the report is written

@@ -13,7 +13,7 @@ from lanewise.opencl.channel import Channel, DisconnectedError
 from lanewise.opencl.entry import HANDLERS
 from lanewise.opencl.objects import Callback, Object, Process, Thread
 from lanewise.opencl.protocol import Notice
-from lanewise.opencl.simulator import Simulator
+from lanewise.opencl.simulator import MORE_DESCRIPTORS, Simulator
 from lanewise.opencl.status import ApiError, Status
 from lanewise.opencl.table import ENTRY_POINTS
 
@@ -33,7 +33,7 @@ class Runtime:
             if notice == Notice.NEW_PROCESS:
                 self._serve_process(self.new_process(channel, *arguments[:2]), channel)
             elif notice == Notice.NEW_THREAD and (process := self._processes.get(arguments[0])):
-                channel.finish_call(0)
+                channel.finish_call(arguments[0])
                 _serve_calls(self.new_thread(process, channel))
 
     def new_process(self, channel: Channel, root_handles: int, dispatch_table: int) -> Process:
@@ -48,7 +48,10 @@ class Runtime:
         try:
             add_platform(process, channel)
             channel.finish_call(token)
-            channel.next_call()
+            while (notice := channel.next_call())[0] == Notice.NO_DESCRIPTOR:
+                cause = f"a process may have only {notice[1]:,} file descriptors. {MORE_DESCRIPTORS}"
+                self._simulator.failed = True
+                self._simulator.owner.note_failure(cause)
         finally:
             del self._processes[token]
             with process.lock:

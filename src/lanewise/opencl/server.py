@@ -1,14 +1,17 @@
 """Serves native programs over a local socket, in a folder that only this user can enter."""
 
+import errno
 import os
 import resource
+import select
 import signal
 import socket
 import tempfile
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from time import monotonic
+from time import monotonic, sleep
 
 from lanewise.opencl.channel import Channel, DisconnectedError
 from lanewise.opencl.protocol import Notice
@@ -29,6 +32,7 @@ class Server:
         self.visited = threading.Event()
         self.deserted = threading.Event()
         """Set when the last process has gone, or the one that started the runtime is exiting."""
+        self._simulator = simulator
         self._runtime = Runtime(simulator)
         self._connections: dict[socket.socket, threading.Thread] = {}
         self._exiting: socket.socket | None = None
@@ -40,6 +44,7 @@ class Server:
     def stop(self) -> None:
         """Hangs up on everyone, which ends any launch or build that is still running."""
         connections, deadline = dict(self._connections), monotonic() + _STOP_SECONDS
+        self.path.unlink(missing_ok=True)  # That tells a process which outlives the runtime that it has not crashed.
         for each in (self._listener, *connections):
             with suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
@@ -51,25 +56,47 @@ class Server:
         self._folder.cleanup()
 
     def _accept(self) -> None:
-        # If this ends early, as when no descriptor is left, programs are refused rather than kept waiting.
+        # If this ends early, programs are refused rather than kept waiting.
         with suppress(OSError, RuntimeError), self._listener:
-            while True:
-                connection, _ = self._listener.accept()
+            for connection in self._arrivals():
                 if not self.visited.is_set():
                     _allow_many_descriptors()  # only now, or the program would inherit the new limit
                     self.visited.set()
                 self._connections[connection] = threading.Thread(target=self._serve, args=(connection,), daemon=True)
                 self._connections[connection].start()
 
+    def _arrivals(self) -> Iterator[socket.socket]:
+        """One descriptor is held back, to tell a thread that there is none for it."""
+        waiting = select.poll()
+        waiting.register(self._listener, select.POLLIN)
+        while True:
+            try:
+                with self._listener.dup():
+                    waiting.poll()  # `accept` would fail for want of a descriptor even with nobody there.
+                    connection, _ = self._listener.accept()
+                yield connection
+            except OSError as error:
+                if error.errno != errno.EMFILE:
+                    raise
+                sleep(0.01)  # A build may have taken that one too.
+                with suppress(OSError, DisconnectedError), self._listener.accept()[0] as connection:
+                    self._simulator.fail(error)
+                    (channel := Channel(connection)).next_call()
+                    channel.finish_call(0)
+
     def _serve(self, connection: socket.socket) -> None:
         channel = Channel(connection)
-        with suppress(DisconnectedError), connection:
+        with connection:
             try:
                 introduction = channel.next_call()
                 if introduction[0] == Notice.EXITING:
                     self._exiting = connection.dup()  # The program waits until this closes, with the runtime's process.
                 else:
                     self._runtime.serve(channel, introduction)
+            except DisconnectedError:
+                pass
+            except Exception as error:
+                self._simulator.fail(error)
             finally:
                 del self._connections[connection]
                 if self._exiting or not self._connections:

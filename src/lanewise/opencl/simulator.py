@@ -1,24 +1,27 @@
 """The simulated machine behind the API, which all of a command's processes share."""
 
+import errno
+import resource
 import sys
 import threading
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from time import monotonic_ns
+from traceback import format_exception
 from typing import Literal, NamedTuple, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
 from lanewise.compiler import Kernel
+from lanewise.errors import LanewiseError, PluginError
 from lanewise.launch import Argument, DeviceName, NDRange
 from lanewise.machines.layout import Layout
+from lanewise.opencl.addresses import Addresses, Storage
 from lanewise.opencl.channel import Channel
 from lanewise.result import Result, TimedResult
 from lanewise.system.device import Device
 
 Direction = Literal["to_device", "from_device"]
+MORE_DESCRIPTORS = "Each thread that uses OpenCL needs one, so raise `ulimit -n` or use fewer threads."
 
 
 class Owner(Protocol):
@@ -40,6 +43,10 @@ class Owner(Protocol):
     def transferred(self, direction: Direction, size: int, seconds: float | None) -> None: ...
 
     def call_failed(self, function: str, status: str, reason: str, excused: bool) -> str | None: ...
+
+    def missed_device(self, name: DeviceName) -> None: ...
+
+    def note_failure(self, cause: str) -> None: ...
 
     def give_up(self) -> None: ...
 
@@ -70,8 +77,7 @@ class Simulator:
         self._device = owner.device
         self._accounts = threading.Lock()
         self._clock = 1  # Programs take a time of zero for a failed query.
-        self._addresses: dict[int, int] = {}  # by the identity of the array
-        self._unwanted: list[int] = []
+        self.addresses = Addresses(self._device.memory)
 
     def now(self) -> int:
         """In nanoseconds."""
@@ -79,6 +85,21 @@ class Simulator:
 
     def say(self, message: str) -> None:
         print(f"lanewise: {message}", file=sys.stderr, flush=True)
+
+    def fail(self, error: Exception) -> None:
+        """The runtime could not do what a program had a right to ask for."""
+        self.failed = True
+        if isinstance(error, OSError) and error.errno == errno.EMFILE:
+            most = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+            self.owner.note_failure(f"Lanewise ran out of its {most:,} file descriptors. {MORE_DESCRIPTORS}")
+        elif isinstance(error, LanewiseError):
+            self.say(str(error))
+            self.owner.note_failure(f"Lanewise could not go on: {str(error).splitlines()[0]}")
+        else:
+            self.say(f"a call failed because of a bug in Lanewise.\n{''.join(format_exception(error))}")
+            self.owner.note_failure(f"of a bug in Lanewise ({type(error).__name__}, with its traceback above).")
+        if isinstance(error, PluginError):
+            self.owner.give_up()
 
     def transfer(self, direction: Direction, size: int, home: DeviceName | None = "gpu", in_place: bool = False) -> int:
         """Between the program and a buffer in the memory of `home`, which may serve the program `in_place`."""
@@ -121,7 +142,7 @@ class Simulator:
     def launch(
         self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], channel: Channel, device: DeviceName
     ) -> tuple[Result, int]:
-        """For this and for `address_of`, the caller holds `busy`."""
+        """For this and for `addresses`, the caller holds `busy`."""
         owner, interruptions = self.owner, self.owner.interruptions
 
         def progress(finished: int, total: int) -> None:
@@ -129,7 +150,7 @@ class Simulator:
                 raise KeyboardInterrupt
             owner.progress(finished, total)
 
-        self._unmap_unwanted()
+        self.addresses.unmap_forgotten()
         self._device.progress, self._device.print_to = progress, channel.print
         return self._execute(kernel, ndrange, arguments, device)
 
@@ -143,23 +164,11 @@ class Simulator:
         with self._accounts:
             return result, self._advance(result.simulated_seconds if isinstance(result, TimedResult) else 0)
 
-    def address_of(self, array: NDArray[np.uint8]) -> int:
-        """It stays at that address until it is forgotten, and so stays in the caches."""
-        if id(array) not in self._addresses:
-            self._addresses[id(array)] = self._device.memory.map(array, "a buffer", writable=True)
-        return self._addresses[id(array)]
-
-    def forget(self, array: NDArray[np.uint8]) -> None:
-        if (address := self._addresses.pop(id(array), None)) is not None:
-            self._unwanted.append(address)
-            if self.busy.acquire(blocking=False):  # Otherwise the next launch sees to it.
-                self._unmap_unwanted()
-                self.busy.release()
+    def forget(self, storage: Storage) -> None:
+        if self.addresses.forget(storage) and self.busy.acquire(blocking=False):  # Or the next launch sees to it.
+            self.addresses.unmap_forgotten()
+            self.busy.release()
 
     def _advance(self, seconds: float) -> int:
         self._clock += (nanoseconds := round(seconds * 1e9))
         return nanoseconds
-
-    def _unmap_unwanted(self) -> None:
-        while self._unwanted:
-            self._device.memory.unmap(self._unwanted.pop())

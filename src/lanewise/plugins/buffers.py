@@ -37,16 +37,17 @@ class Buffers:
         spaces = {parameter.name: parameter.address_space for parameter in parameters}
         buffers = [Buffer(dispatch.code_address, "constant")]
         for address, name in dispatch.parameter_names.items():
-            buffers.append(Buffer(address, "constant" if spaces[name] == "constant" else "global", name))
+            space = "constant" if spaces.get(name) == "constant" else "global"
+            buffers.append(Buffer(dispatch.memory.traced(address), space, name))
         for variable in built.variables if built else ():
             if variable.window < FIRST_REGISTER_VARIABLE:
                 name = variable.name if variable.parameter is None else parameters[variable.parameter].name
                 buffers.append(Buffer(variable.window << 32 | variable.start, SPACE_NAMES[variable.space], name))
-        self._by_window: dict[int, list[Buffer]] = {}  # Sub-buffers share a window.
+        self._by_window: dict[int, list[Buffer]] = {}  # Under timing, the parts of a buffer share a window.
         for buffer in sorted(buffers):
             self._by_window.setdefault(buffer.start >> 32, []).append(buffer)
         # Reading an argument, a work-item's id or an image's size is no access in the source.
-        theirs = {address >> 32 for address in dispatch.parameter_names} | {dispatch.code_address >> 32}
+        theirs = self._by_window.keys()
         self._hidden = set() if built else dispatch.memory.mappings.keys() - theirs
 
     def split(

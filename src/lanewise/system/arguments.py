@@ -1,5 +1,6 @@
 """From Python values and NumPy arrays to a kernel's arguments."""
 
+import pickle
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,11 +11,13 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from lanewise.emulator.memory import HOST_ALIGNMENT
-from lanewise.emulator.state import address_of
+from lanewise.emulator.state import address_of, allocate
 from lanewise.errors import InputError
 from lanewise.images import ADDRESSING_MODES, FILTER_MODES, FORMATS, IMAGE_TYPES, advice_on_format
 from lanewise.isa.codeobject import KernelCode, Parameter
 from lanewise.launch import Argument, Buffer, Image, LocalMemory, Sampler
+from lanewise.system import views
+from lanewise.system.views import Array
 
 _ELEMENTS = {
     "char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "long": "i8", "ulong": "u8",
@@ -33,6 +36,33 @@ class Uninitialized:
         self._undefined = np.full(array.nbytes, 0xFF, np.uint8)  # in the kernel's order
 
 
+class Values(tuple[object, ...]):
+    """A launch's values, whose arrays overlap after pickling as they did before."""
+
+    __slots__ = ()
+
+    @property
+    def arrays(self) -> list[Array]:
+        return [array for array in map(_storage, map(_unmarked, self)) if isinstance(array, np.ndarray)]
+
+    @property
+    def overlaps(self) -> list[list[tuple[int, int, tuple[int, ...]]]]:
+        """For each group of arrays that share memory: their positions, offsets and strides."""
+        numbers = {id(array): number for number, array in enumerate(self.arrays)}
+        return sorted(
+            [(numbers[id(each)], address_of(each) - address_of(group[0]), each.strides) for each in group]
+            for group in views.sharing(self.arrays)
+            if len(group) > 1
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _loaded_values, (views.pickled(tuple(self), self.arrays),)
+
+
+def _loaded_values(pickled: bytes) -> Values:
+    return Values(pickle.loads(pickled))
+
+
 class _MismatchError(Exception):
     pass
 
@@ -41,47 +71,89 @@ class _MismatchError(Exception):
 def bound(kernel: KernelCode, values: Sequence[object], checked: bool = False) -> Iterator[list[Argument]]:
     """Arrays are used in place where their layout allows it, and otherwise copied in and out."""
     if len(values) != len(kernel.parameters):
-        names = ", ".join(parameter.name for parameter in kernel.parameters)
+        listed = ", ".join(parameter.name for parameter in kernel.parameters)
         raise InputError(
-            f"Kernel {kernel.name} takes {len(kernel.parameters)} arguments ({names}), but {len(values)} are given."
+            f"Kernel {kernel.name} takes {len(kernel.parameters)} arguments ({listed}), but {len(values)} are given."
         )
     arguments: list[Argument] = []
-    copies: dict[int, tuple[NDArray[Any], NDArray[Any]]] = {}
-
-    marks = {id(mark.array): mark._undefined for mark in map(_storage, values) if isinstance(mark, Uninitialized)}
-    buffers: dict[int, Buffer] = {}
-
-    def passed(array: NDArray[Any]) -> NDArray[Any] | Buffer:
-        if not checked or id(array) not in marks:
-            return usable(array)
-        data = np.asarray(usable(array)).reshape(-1).view(np.uint8)
-        return buffers.setdefault(id(array), Buffer(data, marks[id(array)], writable=array.flags.writeable))
-
-    def usable(array: NDArray[Any]) -> NDArray[Any]:
-        if _is_usable(array):
-            return array
-        if id(array) not in copies:
-            copies[id(array)] = array, np.array(array, array.dtype.newbyteorder("="), order="C")
-            copies[id(array)][1].flags.writeable = array.flags.writeable
-        return copies[id(array)][1]
-
+    names: dict[int, str] = {}  # by the identity of the array, as are the rest
+    written = set()
     for number, (parameter, value) in enumerate(zip(kernel.parameters, values, strict=True), 1):
+        name = f"argument {number} ({parameter.name})"
         try:
-            argument = _convert(parameter, _unmarked(value))
+            arguments.append(_convert(parameter, _unmarked(value)))
         except _MismatchError as error:
-            raise InputError(f"Kernel {kernel.name}: argument {number} ({parameter.name}) {error}") from None
-        if isinstance(argument, Image) and isinstance(argument.pixels, np.ndarray):
-            argument = replace(argument, pixels=passed(argument.pixels))
-        arguments.append(passed(argument) if isinstance(argument, np.ndarray) else argument)
-    before = {key: copy.tobytes() for key, (_, copy) in copies.items()}
-    yield arguments
+            raise InputError(f"Kernel {kernel.name}: {name} {error}") from None
+        if isinstance(array := _storage(arguments[-1]), np.ndarray):
+            names.setdefault(id(array), name)
+            written |= {id(array)} if array.flags.writeable and not is_only_read(parameter) else set()
+    marks = {id(mark.array): mark._undefined for mark in map(_storage, values) if isinstance(mark, Uninitialized)}
+    blocks = []
+    for group in views.sharing(Values(values).arrays):
+        offsets, is_written = views.offsets_in_one_block(group), any(id(array) in written for array in group)
+        if is_written and (offsets is None or any(map(views.overlaps_itself, group))):
+            which = " and ".join(name for key, name in names.items() if key in map(id, group))
+            raise InputError(
+                f"Kernel {kernel.name}: elements of {which} share memory in a way that pointers cannot, and the "
+                "kernel may write to them. Pass a .copy(), or views that run through the memory in the same order."
+            )
+        for members, starts in [(group, offsets)] if offsets else [([array], [0]) for array in group]:
+            blocks.append(_Block(members, starts, marks if checked else {}))
+    passed = {key: each for block in blocks for key, each in block.passed.items()}
+    yield [
+        replace(each, pixels=passed[id(each.pixels)]) if isinstance(each, Image) else passed.get(id(each), each)
+        for each in arguments
+    ]
     for undefined in () if checked else marks.values():
         undefined[:] = 0  # Nothing has watched what the kernel wrote.
-    for key, (original, copy) in copies.items():
-        # Only what the kernel changed, because another argument may be a view of the same memory.
-        raw = f"V{copy.itemsize}"
-        if (changed := copy.view(raw) != np.frombuffer(before[key], raw).reshape(copy.shape)).any():
-            original[changed] = copy[changed]
+    for block in blocks:
+        block.write_back()
+
+
+def is_only_read(parameter: Parameter) -> bool:
+    is_constant = parameter.address_space == "constant" and parameter.kind != "image"
+    return is_constant or "const" in parameter.qualifiers or parameter.access == "read_only"
+
+
+class _Block:
+    """Arrays that overlap, as the kernel is given them. Their marks of what was never written overlap too."""
+
+    def __init__(self, arrays: list[Array], offsets: list[int], marks: dict[int, NDArray[np.uint8]]) -> None:
+        # Each keeps the alignment of its elements. One that is alone gains that of a buffer.
+        first = min(offsets) - (address_of(arrays[0]) % HOST_ALIGNMENT if len(arrays) > 1 else 0)
+        spans = [slice(at - first, at - first + array.nbytes) for array, at in zip(arrays, offsets, strict=True)]
+        size, given = max(span.stop for span in spans), arrays
+        self._copies: list[tuple[Array, Array, bytes]] = []
+        if not all(map(_is_usable, arrays)):
+            block, given = allocate(size), []
+            for array, span in zip(arrays, spans, strict=True):
+                given.append(copy := np.ndarray(array.shape, array.dtype.newbyteorder("="), block, span.start))
+                copy[...] = array
+                copy.flags.writeable = array.flags.writeable
+                self._copies += [(array, copy, copy.tobytes())] if array.flags.writeable else []
+        self._marks = [(marks[id(each)], span) for each, span in zip(arrays, spans, strict=True) if id(each) in marks]
+        self._undefined = allocate(size if self._marks else 0)
+        for _, span in self._marks:
+            self._undefined[span] = 0xFF
+        for undefined, span in self._marks:
+            self._undefined[span] &= undefined
+        self.passed: dict[int, Array | Buffer] = {
+            id(array): self._with_marks(each, span) for array, each, span in zip(arrays, given, spans, strict=True)
+        }
+
+    def write_back(self) -> None:
+        for undefined, span in self._marks:
+            undefined[:] = self._undefined[span]
+        for original, copy, before in self._copies:
+            raw = f"V{copy.itemsize}"
+            if (changed := copy.view(raw) != np.frombuffer(before, raw).reshape(copy.shape)).any():
+                original[changed] = copy[changed]
+
+    def _with_marks(self, array: Array, span: slice) -> Array | Buffer:
+        if not self._marks:
+            return array
+        data = np.asarray(array).reshape(-1).view(np.uint8)
+        return Buffer(data, self._undefined[span], writable=array.flags.writeable)
 
 
 def _storage(value: object) -> object:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from lanewise.compiler import Kernel
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.executable import Executable
-from lanewise.emulator.memory import PRIVATE_ADDRESS, AddressSpace
-from lanewise.emulator.state import allocate, round_up
+from lanewise.emulator.memory import PRIVATE_ADDRESS, AddressSpace, host_bounds, overlapping
+from lanewise.emulator.state import address_of, allocate, round_up
 from lanewise.errors import InputError
 from lanewise.isa.architecture import LaunchAddresses
 from lanewise.isa.codeobject import PRINTF_RECORDS, KernelCode, Parameter
@@ -51,6 +51,7 @@ class LoadedKernel:
         self._kernel = info = kernel.info
         self._machine = machine
         self._memory = memory
+        self._checked = checked
 
         self.image = image = allocate(len(kernel.code.image))
         self._code_address = memory.map(image, "the program's constants", writable=False)
@@ -72,12 +73,19 @@ class LoadedKernel:
 
     @contextmanager
     def launched(self, ndrange: NDRange, arguments: Sequence[Argument], print_to: Printer) -> Iterator[Dispatch]:
+        """Arguments past the kernel's parameters are the buffers that stored pointers may lead it to."""
         kernel, addresses = self._kernel, self._addresses
         _check_buffers(kernel, arguments, self._machine)
         with ExitStack() as until_finished:
             values = ArgumentValues(kernel, self._machine, self._memory, until_finished)
-            for parameter, argument in zip(kernel.parameters, arguments, strict=True):
+            count = len(kernel.parameters)
+            for parameter, argument in zip(kernel.parameters, arguments[:count], strict=True):
                 _put(self._segment, parameter.offset, parameter.size, values.of(parameter, argument))
+            for argument in arguments[count:]:
+                assert isinstance(argument, Pointer)
+                values.address_of(argument, "")
+            if not self._checked:
+                values.join_views()
             hidden = _hidden_arguments(ndrange) | {"hidden_dynamic_lds_size": values.local_bytes - kernel.local_bytes}
             if self._printf:
                 hidden["hidden_printf_buffer"] = self._printf.address
@@ -119,21 +127,21 @@ class ArgumentValues:
 
     def __init__(self, kernel: KernelCode, machine: Machine, memory: AddressSpace, until_finished: ExitStack) -> None:
         self.local_bytes = 0
-        self.names: dict[int, str] = {}  # of the parameters, by the address that they point to
+        self.names: dict[int, str] = {}  # of the parameters, by address. A buffer that none points to has "".
         self._kernel = kernel
         self._machine = machine
         self._memory = memory
         self._until_finished = until_finished
-        self._arrays: dict[int, int] = {}
+        self._arrays: dict[int, int] = {}  # their addresses, by their identities
         self._reserve_local(kernel.local_bytes, 1)
 
     def of(self, parameter: Parameter, argument: Argument) -> int | bytes:
         if isinstance(argument, LocalMemory):
             return self._reserve_local(argument.size, max(parameter.pointee_align, 4))
         if isinstance(argument, np.ndarray | Pointer | Buffer):
-            return self._address(parameter, argument)
+            return self.address_of(argument, parameter.name)
         if isinstance(argument, Image):
-            pixels = self._address(parameter, argument.pixels)
+            pixels = self.address_of(argument.pixels, parameter.name)
             descriptor = image_descriptor(argument, parameter.resolved_type, pixels)
             address = self._memory.map(descriptor, "an image's descriptor", writable=False)
             self._until_finished.callback(self._memory.unmap, address)
@@ -142,11 +150,18 @@ class ArgumentValues:
             return sampler_bits(argument)
         return argument or 0
 
-    def _address(self, parameter: Parameter, buffer: NDArray[np.generic] | Pointer | Buffer) -> int:
+    def address_of(self, buffer: NDArray[np.generic] | Pointer | Buffer, name: str) -> int:
         buffer = buffer.data if isinstance(buffer, Buffer) else buffer
         address = buffer.address if isinstance(buffer, Pointer) else self._map(buffer)
-        self.names.setdefault(address, parameter.name)
+        self.names.setdefault(address, name)
         return address
+
+    def join_views(self) -> None:
+        """Arrays that overlap share their cache lines."""
+        mappings = (self._memory.mappings[address >> 32] for address in self._arrays.values())
+        for first, *others in overlapping(mappings, lambda mapping: host_bounds(mapping.array)):
+            for other in others:
+                self._memory.join(other.address, first.address + address_of(other.array) - address_of(first.array))
 
     def _map(self, array: NDArray[np.generic]) -> int:
         if id(array) not in self._arrays:
@@ -189,10 +204,16 @@ def _hidden_arguments(ndrange: NDRange) -> dict[str, int]:
 def _check_buffers(kernel: KernelCode, arguments: Sequence[Argument], machine: Machine) -> None:
     buffers = (argument.pixels if isinstance(argument, Image) else argument for argument in arguments)
     arrays = (buffer.data if isinstance(buffer, Buffer) else buffer for buffer in buffers)
-    sizes = {id(buffer): buffer.nbytes for buffer in arrays if isinstance(buffer, np.ndarray)}
+    bounds = [host_bounds(buffer) for buffer in arrays if isinstance(buffer, np.ndarray)]
+    sizes = [max(stop for _, stop in group) - group[0][0] for group in overlapping(bounds, lambda each: each)]
     for what, size, key, limit in (
-        ("a buffer of", max(sizes.values(), default=0), "max_buffer_bytes", machine.memory.max_buffer_bytes),
-        ("buffers of", sum(sizes.values()), "size_bytes", machine.memory.size_bytes),
+        (
+            "a buffer of",
+            max((stop - start for start, stop in bounds), default=0),
+            "max_buffer_bytes",
+            machine.memory.max_buffer_bytes,
+        ),
+        ("buffers of", sum(sizes), "size_bytes", machine.memory.size_bytes),
     ):
         if size > limit:
             raise InputError(

@@ -62,7 +62,7 @@ def locate_in_buffers(dispatch: Dispatch, address: int, size: int) -> tuple[str,
     if buffer is None:
         return "out-of-bounds", f"at address {address:#x}, which is in no buffer"
     offset = address - buffer.address
-    names = (name for at, name in dispatch.parameter_names.items() if at >> 32 == buffer.address >> 32)
+    names = (name for at, name in dispatch.parameter_names.items() if name and at >> 32 == buffer.address >> 32)
     name = next((f"buffer '{name}'" for name in names), buffer.name)
     if 0 <= offset <= buffer.array.nbytes - size:
         return "access-violation", f"at offset {offset} of {name}, which is read-only"

@@ -26,11 +26,12 @@ _FORBIDDEN_FLAGS = {"read_only": WRITE_ONLY, "write_only": READ_ONLY}
 class Kernel(Resource):
     noun, invalid = "kernel", Status.INVALID_KERNEL
 
-    def __init__(self, program: Program, code: compiler.Kernel) -> None:
+    def __init__(self, program: Program, codes: dict[Device, compiler.Kernel]) -> None:
         super().__init__(program.context, program)
         program.kernels += 1
         self.program = program
-        self.code = code
+        self.codes = codes  # for each device that the program has been built for
+        self.code = next(iter(codes.values()))  # All have the same parameters.
         self.values: dict[int, Value] = {}
 
     def end(self, thread: Thread) -> None:
@@ -43,40 +44,59 @@ class Kernel(Resource):
             raise ApiError(Status.INVALID_ARG_INDEX, reason)
         return parameters[index]
 
-    @property
-    def local_bytes(self) -> int:
-        total = self.code.info.local_bytes
-        for index, parameter in enumerate(self.code.info.parameters):
+    def code_for(self, device: Device) -> compiler.Kernel:
+        if device not in self.codes:
+            reason = f"the program of kernel {self.code.name} has not been built for the {device.name} device"
+            raise ApiError(Status.INVALID_PROGRAM_EXECUTABLE, reason)
+        return self.codes[device]
+
+    def local_bytes(self, code: compiler.Kernel) -> int:
+        total = code.info.local_bytes
+        for index, parameter in enumerate(code.info.parameters):
             if isinstance(value := self.values.get(index), launch.LocalMemory):
                 total = round_up(total, max(parameter.pointee_align, 4)) + value.size
         return total
 
-    def max_group_size(self, device: Device) -> int:
-        required = self.code.info.required_group_size
-        return min(prod(required) if required else self.code.max_group_size, device.machine.gpu.max_group_size)
+
+def max_group_size(code: compiler.Kernel, device: Device) -> int:
+    required = code.info.required_group_size
+    return min(prod(required) if required else code.max_group_size, device.machine.gpu.max_group_size)
+
+
+def _codes(built: dict[Device, compiler.Program], name: str) -> dict[Device, compiler.Kernel]:
+    """Empty, unless the kernel has the same parameters in every build."""
+    codes = {device: each[name] for device, each in built.items() if name in each}
+    signatures = {
+        tuple((each.kind, each.size, each.address_space, each.resolved_type) for each in code.info.parameters)
+        for code in codes.values()
+    }
+    return codes if len(codes) == len(built) and len(signatures) == 1 else {}
 
 
 @entry("clCreateKernel")
 def create_kernel(thread: Thread, program: Program, name: Text) -> Kernel:
     built = program.built(thread)
     require_value(name is not None, "no name is given")
-    require(name in built, Status.INVALID_KERNEL_NAME, f"the program has no kernel named {name}")
-    return Kernel(program, built[name or ""])
+    is_known = any(name in each for each in built.values())
+    require(is_known, Status.INVALID_KERNEL_NAME, f"the program has no kernel named {name}")
+    codes = _codes(built, name or "")
+    require(codes, Status.INVALID_KERNEL_DEFINITION, f"kernel {name} is not the same in the builds for all devices")
+    return Kernel(program, codes)
 
 
 @entry("clCreateKernelsInProgram")
 def create_kernels(thread: Thread, program: Program, results: ResultList) -> None:
     built = program.built(thread)
+    found = [codes for name in program.kernel_names(thread) if (codes := _codes(built, name))]
     if results.address:
-        require_value(results.room >= len(built.kernel_names), "the list has too little room for the kernels")
-        handles = [thread.publish(Kernel(program, built[name])) for name in built.kernel_names]
-        thread.channel.write_words(results.address, *handles)
-    thread.channel.write_int(results.count_address, len(built.kernel_names))
+        require_value(results.room >= len(found), "the list has too little room for the kernels")
+        thread.channel.write_words(results.address, *[thread.publish(Kernel(program, codes)) for codes in found])
+    thread.channel.write_int(results.count_address, len(found))
 
 
 @entry("clCloneKernel")
 def clone_kernel(thread: Thread, kernel: Kernel) -> Kernel:
-    clone = Kernel(kernel.program, kernel.code)
+    clone = Kernel(kernel.program, kernel.codes)
     clone.values = dict(kernel.values)
     return clone
 
@@ -132,12 +152,14 @@ def kernel_info(thread: Thread, kernel: Kernel) -> Answers:
 
 @query("clGetKernelWorkGroupInfo")
 def work_group_info(thread: Thread, kernel: Kernel, handle: int) -> Answers:
-    devices, info = kernel.program.devices, kernel.code.info
+    devices = kernel.program.devices
     device = devices[0] if not handle and len(devices) == 1 else thread.process.find(Device, handle)
+    require(device in devices, Status.INVALID_DEVICE, "the device is not one of the kernel's")
+    info = (code := kernel.codes.get(device, kernel.code)).info
     return {
-        0x11B0: kernel.max_group_size(device),  # CL_KERNEL_WORK_GROUP_SIZE
+        0x11B0: max_group_size(code, device),  # CL_KERNEL_WORK_GROUP_SIZE
         0x11B1: info.required_group_size or (0, 0, 0),  # COMPILE_WORK_GROUP_SIZE
-        0x11B2: kernel.local_bytes,  # LOCAL_MEM_SIZE
+        0x11B2: kernel.local_bytes(code),  # LOCAL_MEM_SIZE
         0x11B3: device.lanes,  # PREFERRED_WORK_GROUP_SIZE_MULTIPLE
         0x11B4: info.private_bytes,  # PRIVATE_MEM_SIZE
     }
@@ -146,7 +168,7 @@ def work_group_info(thread: Thread, kernel: Kernel, handle: int) -> Answers:
 @query("clGetKernelArgInfo")
 def argument_info(thread: Thread, kernel: Kernel, index: Uint) -> Answers:
     parameter = kernel.parameter(index)
-    described = parameter.type_name and kernel.program.describes_arguments
+    described = parameter.type_name and any(kernel.program.builds[each].describes_arguments for each in kernel.codes)
     require(described, Status.KERNEL_ARG_INFO_NOT_AVAILABLE, "the program was built without -cl-kernel-arg-info")
     space = {"image": "global", "sampler": ""}.get(parameter.kind, parameter.address_space)
     return {

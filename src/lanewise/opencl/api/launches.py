@@ -7,20 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise import compiler
+from lanewise.emulator.memory import overlapping
 from lanewise.isa.si import architecture
 from lanewise.launch import Argument, Buffer, NDRange, Pointer, Size
+from lanewise.opencl.addresses import overlay
 from lanewise.opencl.api import shadow
 from lanewise.opencl.api.images import Image
-from lanewise.opencl.api.kernels import Kernel, Value
+from lanewise.opencl.api.kernels import Kernel, Value, max_group_size
 from lanewise.opencl.api.memory import USE_HOST_PTR, Layout, Memory
 from lanewise.opencl.api.platform import Device
 from lanewise.opencl.api.queues import RANGE, TASK, Queue, Work, command
 from lanewise.opencl.channel import Channel
 from lanewise.opencl.entry import Address, Uint
-from lanewise.opencl.objects import Thread
+from lanewise.opencl.objects import Object, Thread
 from lanewise.opencl.simulator import Simulator
 from lanewise.opencl.status import ApiError, Status, require
 from lanewise.system.geometry import MAX_GLOBAL_SIZE, MAX_WORK_ITEMS, spelled
+from lanewise.system.pointers import follows_stored_pointers, stores_pointers
 
 _USUAL_GROUP_SIZE = 256
 _COMPARED_BYTES = 1 << 18  # at once, which keeps the work in the host's cache
@@ -46,8 +49,9 @@ def enqueue_range(
     if parts:
         part = read(parts, 1)
     else:
-        most = min(_USUAL_GROUP_SIZE, kernel.max_group_size(device))
-        part = kernel.code.info.required_group_size or choose_local_size(whole, most, architecture.LANES)
+        queue.check_context(kernel)
+        most = min(_USUAL_GROUP_SIZE, max_group_size(code := kernel.code_for(device), device))
+        part = code.info.required_group_size or choose_local_size(whole, most, architecture.LANES)
     return _launch(thread, queue, kernel, NDRange(whole, part, offset, dimensions))
 
 
@@ -67,9 +71,9 @@ def choose_local_size(whole: Size, most: int, lanes: int) -> Size:
     return x, y, z
 
 
-def _check_groups(kernel: Kernel, device: Device, ndrange: NDRange) -> None:
-    whole, part, info = ndrange.global_size, ndrange.local_size, kernel.code.info
-    status, most = Status.INVALID_WORK_GROUP_SIZE, kernel.max_group_size(device)
+def _check_groups(code: compiler.Kernel, device: Device, ndrange: NDRange) -> None:
+    whole, part, info = ndrange.global_size, ndrange.local_size, code.info
+    status, most = Status.INVALID_WORK_GROUP_SIZE, max_group_size(code, device)
     if info.required_group_size not in (None, part):
         problem = f"is not the kernel's reqd_work_group_size{info.required_group_size}"
     elif not all(part) or (info.uniform_groups and any(size % step for size, step in zip(whole, part, strict=True))):
@@ -84,15 +88,15 @@ def _check_groups(kernel: Kernel, device: Device, ndrange: NDRange) -> None:
 
 
 def _launch(thread: Thread, queue: Queue, kernel: Kernel, ndrange: NDRange) -> Work:
-    code, parameters = kernel.code, kernel.code.info.parameters
     queue.check_context(kernel)
+    parameters = (code := kernel.code_for(queue.device)).info.parameters
     if len(kernel.values) < len(parameters):
         missing = ", ".join(
             each.name or str(index) for index, each in enumerate(parameters) if index not in kernel.values
         )
         raise ApiError(Status.INVALID_KERNEL_ARGS, f"these arguments of {code.name} are not set: {missing}")
-    _check_groups(kernel, queue.device, ndrange)
-    if (needed := kernel.local_bytes) > (limit := queue.device.machine.gpu.max_local_bytes):
+    _check_groups(code, queue.device, ndrange)
+    if (needed := kernel.local_bytes(code)) > (limit := queue.device.machine.gpu.max_local_bytes):
         raise ApiError(Status.OUT_OF_RESOURCES, f"{code.name} needs {needed} bytes of local memory, and has {limit}")
     values = [kernel.values[index] for index in range(len(parameters))]
     if claims := queue.device.claims:
@@ -101,14 +105,30 @@ def _launch(thread: Thread, queue: Queue, kernel: Kernel, ndrange: NDRange) -> W
         reason = f"{code.name} needs {needed} bytes of constant memory, and has {claims.constant_bytes}"
         require(needed <= claims.constant_bytes, Status.OUT_OF_RESOURCES, reason)
     objects = list(dict.fromkeys(value for value in values if isinstance(value, Memory) and not value.ended))
-    return Work(lambda thread: _run(thread, queue.device, code, ndrange, values, objects), [kernel.program, *objects])
+    return Work(lambda thread: _run(thread, queue, code, ndrange, values, objects), [kernel.program, *objects])
 
 
 def _place(simulator: Simulator, memory: Memory) -> Pointer | Buffer | None:
     """A kernel does not keep its arguments alive. Without checks, one that has been released is a null pointer."""
     if simulator.checked:
         return shadow.as_buffer(memory)
-    return None if memory.ended else Pointer(simulator.address_of(memory.storage) + memory.origin)
+    return None if memory.ended else Pointer(simulator.addresses.of(memory.storage))
+
+
+def _reached_indirectly(thread: Thread, code: compiler.Kernel, context: Object, objects: list[Memory]) -> list[Memory]:
+    """The other buffers that stored pointers may lead the kernel to."""
+    exposed = thread.process.exposed
+    if stores_pointers(code):
+        exposed.update((memory, None) for memory in objects if not isinstance(memory, Image))
+    others = exposed if follows_stored_pointers(code) else ()
+    return [each for each in others if isinstance(each, Memory) and each.context is context and each not in objects]
+
+
+def _overlay_host_memory(objects: list[Memory]) -> None:
+    """Objects that were made over the same memory of the program's get one copy of it."""
+    roots = dict.fromkeys(memory.root for memory in objects if memory.flags & USE_HOST_PTR)
+    for group in overlapping(roots, lambda root: (root.host_start, root.host_start + root.size)):
+        overlay({root.storage: root.host_start for root in group})
 
 
 def _argument(memory: Memory, place: Pointer | Buffer | None) -> Argument:
@@ -125,22 +145,26 @@ def _write_back_changes(channel: Channel, memory: Memory, before: NDArray[np.uin
 
 
 def _run(
-    thread: Thread, device: Device, code: compiler.Kernel, ndrange: NDRange, values: list[Value], objects: list[Memory]
+    thread: Thread, queue: Queue, code: compiler.Kernel, ndrange: NDRange, values: list[Value], objects: list[Memory]
 ) -> int:
-    simulator, channel = thread.simulator, thread.channel
+    simulator, channel, device = thread.simulator, thread.channel, queue.device
     # The fused device pays for its own copies.
     moving = sum(memory.move_to(thread, device.home) for memory in objects if device.name != "fused")
+    others = _reached_indirectly(thread, code, queue.context, objects)
+    _overlay_host_memory(objects + others)
     before = {}
-    for memory in objects:
+    for memory in objects + others:
         if memory.flags & USE_HOST_PTR:
             memory.whole.before_reading(channel)
             before[memory] = memory.whole.view.copy()
+    values = values if simulator.checked else values + others  # The checks keep track of such buffers themselves.
     places = {value: _place(simulator, value) for value in values if isinstance(value, Memory)}
     arguments = [_argument(value, places[value]) if isinstance(value, Memory) else value for value in values]
     with thread.unlocked():
         result, cost = simulator.launch(code, ndrange, arguments, channel, device.name)
     for memory, old in before.items():
-        _write_back_changes(channel, memory, old)
+        if not memory.ended:  # Another thread may have released one that is no argument.
+            _write_back_changes(channel, memory, old)
     if result.stop:
         raise ApiError(Status.OUT_OF_RESOURCES, result.stop.message.rstrip("."), excused=True)
     return moving + cost

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.emulator.state import allocate
 from lanewise.launch import DeviceName, Size
+from lanewise.opencl.addresses import Storage
 from lanewise.opencl.api.contexts import Context, Resource, checked_properties
 from lanewise.opencl.api.platform import BASE_ALIGNMENT, Device
 from lanewise.opencl.channel import Channel
@@ -58,13 +58,13 @@ class Memory(Resource):
     def __init__(
         self, thread: Thread, context: Context, flags: int, size: int, parent: "Memory | None" = None, offset: int = 0
     ) -> None:
-        self.storage: NDArray[np.uint8] = parent.storage if parent else _allocate(thread, size)
+        self.storage: Storage = parent.storage.part(offset, size) if parent else _allocate(thread, size)
         super().__init__(context, *filter(None, [parent]))
         self.flags = flags
         self.size = self.used_size = size  # The last row of an image need not fill its pitch.
         self.parent = parent
         self.offset = offset
-        self.origin: int = offset + (parent.origin if parent else 0)  # in the storage
+        self.origin: int = offset + (parent.origin if parent else 0)  # in the root
         self.host_start = 0  # of the root, in the program's memory: CL_MEM_USE_HOST_PTR's, or where it is mapped
         self.mappings: dict[Address, list[Mapping]] = {}  # from the call that maps to the call that unmaps
         self.mapped: list[Mapping] = []  # of the root and under checks: from the one command to the other
@@ -94,15 +94,16 @@ class Memory(Resource):
 
     def end(self, thread: Thread) -> None:
         self.ended = True
+        thread.process.exposed.pop(self, None)
+        if not self.parent or self.storage is not self.parent.storage:
+            thread.simulator.forget(self.storage)
         if self.root is self:
             thread.process.allocated_bytes -= self.size
-            thread.simulator.forget(self.storage)
             if self.host_start and not self.flags & USE_HOST_PTR:
                 thread.channel.free(self.host_start)
         self.root.mapped = [mapping for mapping in self.root.mapped if mapping.block.memory is not self]
         self.undefined = None
-        # A kernel may still name it as an argument.
-        self.storage = self.storage[:0].copy()
+        self.storage = Storage(0)  # A kernel may still name it as an argument.
 
     @property
     def root(self) -> "Memory":
@@ -138,7 +139,7 @@ class Block(NamedTuple):
 
     @property
     def view(self) -> NDArray[np.uint8]:
-        return self.within(self.memory.storage)
+        return self.within(self.memory.root.storage.data)
 
     def within(self, storage: NDArray[np.uint8]) -> NDArray[np.uint8]:
         start, row_pitch, slice_pitch = self.layout
@@ -186,12 +187,12 @@ class Buffer(Memory):
     type = 0x10F0
 
 
-def _allocate(thread: Thread, size: int) -> NDArray[np.uint8]:
+def _allocate(thread: Thread, size: int) -> Storage:
     free = thread.simulator.machine.memory.size_bytes - thread.process.allocated_bytes
     require(
         size <= free, Status.MEM_OBJECT_ALLOCATION_FAILURE, f"{size} bytes are needed, and the device has {free} left"
     )
-    storage = allocate(size)
+    storage = Storage(size)
     thread.process.allocated_bytes += size
     return storage
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from lanewise import images
 from lanewise.compiler.target import TAHITI
 from lanewise.isa.si import architecture
-from lanewise.launch import DeviceName
+from lanewise.launch import DEVICES, DeviceName
 from lanewise.machines import Machine
 from lanewise.machines.layout import Layout
 from lanewise.opencl.channel import Channel
@@ -21,7 +21,7 @@ from lanewise.system.printf import PRINTF_BUFFER_BYTES
 BASE_ALIGNMENT = 128  # bytes: the size of long16
 QUEUE_PROPERTIES = OUT_OF_ORDER, PROFILING = 1, 2
 _DEFAULT, _KNOWN_TYPES, _ALL = 1, 31, 0xFFFF_FFFF
-_TYPES = {"cpu": 2, "gpu": 4, "fused": 8}  # The last is CL_DEVICE_TYPE_ACCELERATOR.
+_TYPES: dict[DeviceName, int] = {"cpu": 2, "gpu": 4, "fused": 8}  # The last is CL_DEVICE_TYPE_ACCELERATOR.
 _SSE_BYTES = 16
 _DENORM, _INF_NAN, _TO_NEAREST, _TO_ZERO, _TO_INFINITY, _FMA, _SOFT, _CORRECT_DIVIDE_SQRT = (1 << n for n in range(8))
 
@@ -169,11 +169,12 @@ def devices_of_type(process: Process, wanted: int) -> list[Device]:
     # A device that the user has chosen stands in for the GPU, so that a program needs no change to run on it.
     first = _DEFAULT if process.simulator.claims else _DEFAULT | _TYPES["gpu"]
     found = [device for device in devices if wanted & device.type or (wanted & first and device is devices[0])]
-    require(
-        found,
-        Status.DEVICE_NOT_FOUND,
-        "the only device is a GPU" if process.simulator.owner.devices == ("gpu",) else "no device has that type",
-    )
+    owner = process.simulator.owner
+    for name in () if found else DEVICES:
+        if wanted & _TYPES[name]:
+            owner.missed_device(name)
+    reason = "the only device is a GPU" if owner.devices == ("gpu",) else "no device has that type"
+    require(found, Status.DEVICE_NOT_FOUND, reason)
     return found
 
 

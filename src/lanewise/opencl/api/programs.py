@@ -1,9 +1,10 @@
 """Programs: building, compiling, linking, and their binaries."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, TypeVar
 
 from lanewise import compiler
 from lanewise.compiler import units
@@ -41,64 +42,103 @@ _LINK_OPTIONS = {
 }
 
 
-class Program(Resource):
-    noun, invalid = "program", Status.INVALID_PROGRAM
+Given = TypeVar("Given")
 
-    def __init__(
-        self, context: Context, devices: list[Device], source: str | None = None, unit: units.Unit | None = None
-    ) -> None:
-        super().__init__(context)
-        self.devices = devices or context.devices
-        self.source = source
+
+class Build:
+    """What a program is for one device."""
+
+    def __init__(self, unit: units.Unit | None = None) -> None:
         self.unit = unit  # its binary
         self.executable: compiler.Program | None = None
         self.status = _NONE
-        self.options = ""
+        self.options: str | None = ""  # None if it was built with NULL for them
         self.log = ""
-        self.kernels = 0
-        self.default_options = False  # whether it was built with NULL for its options
-
-    def built(self, thread: Thread) -> compiler.Program:
-        if self.status == _NONE and self.unit and self.unit.kind == "executable":
-            build(thread, self, [], None, Notify(0, 0))  # Programs skip this step for a binary, and drivers let them.
-        if self.executable is None:
-            raise ApiError(Status.INVALID_PROGRAM_EXECUTABLE, "the program has not been built successfully")
-        return self.executable
 
     @property
     def describes_arguments(self) -> bool:
         """The specification requires the option. Programs that were written on PoCL also count on giving none."""
-        return self.default_options or bool(self.unit and "-cl-kernel-arg-info" in self.unit.options)
+        return self.options is None or bool(self.unit and "-cl-kernel-arg-info" in self.unit.options)
+
+
+class Program(Resource):
+    noun, invalid = "program", Status.INVALID_PROGRAM
+
+    def __init__(self, context: Context, builds: dict[Device, Build], source: str | None = None) -> None:
+        super().__init__(context)
+        self.builds = builds
+        self.devices = list(builds)
+        self.source = source
+        self.kernels = 0
+
+    def chosen(self, devices: list[Device]) -> list[Build]:
+        """No device means all."""
+        require(set(devices) <= set(self.builds), Status.INVALID_DEVICE, "a device is not one of the program's")
+        return [self.builds[device] for device in devices or self.devices]
+
+    def built(self, thread: Thread) -> dict[Device, compiler.Program]:
+        """For each device that it has been built for."""
+        # Programs skip this step for a binary, and drivers let them.
+        if all(each.status == _NONE and each.unit and each.unit.kind == "executable" for each in self.builds.values()):
+            build(thread, self, [], None, Notify(0, 0))
+        built = {device: each.executable for device, each in self.builds.items() if each.executable is not None}
+        require(built, Status.INVALID_PROGRAM_EXECUTABLE, "the program has not been built successfully")
+        return built
+
+    def kernel_names(self, thread: Thread) -> list[str]:
+        return list(dict.fromkeys(name for each in self.built(thread).values() for name in each))
 
     def make(
-        self, thread: Thread, options: str, notify: Notify, failure: Status, step: Callable[[], units.Made]
+        self,
+        thread: Thread,
+        options: str | None,
+        notify: Notify,
+        failure: Status,
+        inputs: Mapping[Build, Given],
+        step: Callable[[Given], units.Made],
     ) -> None:
+        """Takes each build through the step. Those with equal inputs share one."""
         require(not self.kernels, Status.INVALID_OPERATION, "the program has kernels, which must be released first")
-        require(self.status != _IN_PROGRESS, Status.INVALID_OPERATION, "the program is being built")
-        self.status, self.options, self.executable = _IN_PROGRESS, options, None
-        self.unit = self.unit if self.source is None else None
+        require(all(each.status != _IN_PROGRESS for each in inputs), Status.INVALID_OPERATION, "it is being built")
+        for each in inputs:
+            each.status, each.options, each.executable = _IN_PROGRESS, options, None
+            each.unit = each.unit if self.source is None else None
         if notify.function:
             thread.due.append(((notify.function, self.handle, notify.data), None))
         try:
-            with thread.unlocked():
-                made = step()
-            self.status, (self.unit, self.log, self.executable) = _SUCCESS, made
-        except InputError as error:
-            self.log = f"{error}\n"
-            first_error = next((line for line in self.log.splitlines() if "error: " in line), self.log.split("\n")[0])
-            raise ApiError(failure, f"the build log says: {first_error.rstrip('.')}") from None
+            for first, given in inputs.items():
+                if first.status == _IN_PROGRESS:
+                    _make(thread, [each for each in inputs if inputs[each] == given], partial(step, given))
         finally:
-            self.status = _ERROR if self.status == _IN_PROGRESS else self.status
+            for each in inputs:
+                each.status = _ERROR if each.status == _IN_PROGRESS else each.status
+        for lines in (each.log.splitlines() for each in inputs if each.status == _ERROR):
+            first_error = next((line for line in lines if "error: " in line), lines[0])
+            raise ApiError(failure, f"the build log says: {first_error.rstrip('.')}")
 
-    def settings(self, thread: Thread, options: str, invalid: Status) -> units.Settings:
-        simulator = thread.simulator
-        options = f"{_SPIR_OPTIONS.sub('', options)} {simulator.build_options}".strip()
-        try:
-            parse_options(options)
-        except InputError as error:
-            self.log = f"{error}\n"
-            raise ApiError(invalid, str(error).rstrip(".")) from None
-        return units.Settings(options, Path(thread.channel.working_folder()), simulator.builtins)
+
+def _make(thread: Thread, builds: list[Build], step: Callable[[], units.Made]) -> None:
+    try:
+        with thread.unlocked():
+            made = step()
+    except InputError as error:
+        for each in builds:
+            each.status, each.log = _ERROR, f"{error}\n"
+    else:
+        for each in builds:
+            each.status, (each.unit, each.log, each.executable) = _SUCCESS, made
+
+
+def _settings(thread: Thread, builds: Iterable[Build], options: str, invalid: Status) -> units.Settings:
+    simulator = thread.simulator
+    options = f"{_SPIR_OPTIONS.sub('', options)} {simulator.build_options}".strip()
+    try:
+        parse_options(options)
+    except InputError as error:
+        for each in builds:
+            each.log = f"{error}\n"
+        raise ApiError(invalid, str(error).rstrip(".")) from None
+    return units.Settings(options, Path(thread.channel.working_folder()), simulator.builtins)
 
 
 Programs = Annotated[list[Program], list_of(Program)]
@@ -118,7 +158,8 @@ def create_with_source(thread: Thread, context: Context, count: Uint, strings: A
         channel.read(at, size) if size else channel.read_string(at) for at, size in zip(addresses, sizes, strict=True)
     )
     # Lengths often count a terminating NUL.
-    return Program(context, [], source=b"".join(part.rstrip(b"\0") for part in parts).decode(errors="replace"))
+    source = b"".join(part.rstrip(b"\0") for part in parts).decode(errors="replace")
+    return Program(context, {device: Build() for device in context.devices}, source)
 
 
 @entry("clCreateProgramWithBinary")
@@ -138,7 +179,7 @@ def create_with_binary(
         channel.write_int(statuses and statuses + 4 * index, status)
     if failure:
         raise failure
-    return Program(context, devices, unit=found[0])
+    return Program(context, dict(zip(devices, map(Build, found), strict=True)))
 
 
 def _read_binary(thread: Thread, address: Address, size: int) -> units.Unit:
@@ -160,12 +201,13 @@ counted(Program, "Program")
 
 @entry("clBuildProgram")
 def build(thread: Thread, program: Program, devices: Devices, options: Text, notify: Notification) -> None:
-    _check_devices(devices, program.devices)
-    given: Any = program.unit if program.source is None else program.source
-    require(given is not None, Status.INVALID_OPERATION, "the program has neither source nor a binary")
-    settings = program.settings(thread, options or "", Status.INVALID_BUILD_OPTIONS)
-    program.default_options = options is None
-    program.make(thread, options or "", notify, Status.BUILD_PROGRAM_FAILURE, lambda: units.build(given, settings))
+    inputs = {}
+    for each in program.chosen(devices):
+        if (given := each.unit if program.source is None else program.source) is None:
+            raise ApiError(Status.INVALID_OPERATION, "the program has neither source nor a binary for a device")
+        inputs[each] = given
+    step = partial(units.build, settings=_settings(thread, inputs, options or "", Status.INVALID_BUILD_OPTIONS))
+    program.make(thread, options, notify, Status.BUILD_PROGRAM_FAILURE, inputs, step)
 
 
 @entry("clCompileProgram")
@@ -178,16 +220,16 @@ def compile_program(
     names: Address,
     notify: Notification,
 ) -> None:
-    _check_devices(devices, program.devices)
+    builds = program.chosen(devices)
     if (source := program.source) is None:
         raise ApiError(Status.INVALID_OPERATION, "the program has no source")
     addresses, included = read_list(thread, len(headers), names), dict[str, str]()
     for address, header in zip(addresses, headers, strict=True):
         require_value(address and header.source is not None, "a header has no name or no source")
         included.setdefault(thread.channel.read_string(address).decode(errors="replace"), header.source or "")
-    settings = program.settings(thread, options or "", Status.INVALID_COMPILER_OPTIONS)
-    failure = Status.COMPILE_PROGRAM_FAILURE
-    program.make(thread, options or "", notify, failure, lambda: units.compile_object(source, included, settings))
+    settings = _settings(thread, builds, options or "", Status.INVALID_COMPILER_OPTIONS)
+    step = partial(units.compile_object, headers=included, settings=settings)
+    program.make(thread, options or "", notify, Status.COMPILE_PROGRAM_FAILURE, dict.fromkeys(builds, source), step)
 
 
 @entry("clLinkProgram")
@@ -199,18 +241,22 @@ def link(
     words = set((options or "").split())
     valid = words <= _LINK_OPTIONS and (_CREATE_LIBRARY in words or _ENABLE_LINK_OPTIONS not in words)
     require(valid, Status.INVALID_LINKER_OPTIONS, f"{options!r} are not options for linking")
-    parts = [each.unit for each in inputs if each.unit and each.unit.kind != "executable"]
-    require(len(parts) == len(inputs), Status.INVALID_OPERATION, "an input is neither compiled nor a library")
-    program = Program(context, devices)
-    thread.publish(program)
-    settings = program.settings(thread, "", Status.INVALID_LINKER_OPTIONS)
+    builds, linked = {device: Build() for device in devices or context.devices}, {}
+    for device, each in builds.items():
+        found = (given.builds[device].unit for given in inputs if device in given.builds)
+        if parts := [unit for unit in found if unit and unit.kind != "executable"]:  # Otherwise it is left out.
+            linked[each] = parts
+    is_whole = linked and all(len(parts) == len(inputs) for parts in linked.values())
+    require(is_whole, Status.INVALID_OPERATION, "an input is neither compiled nor a library, for one of the devices")
+    thread.publish(program := Program(context, builds))
+    settings = _settings(thread, linked, "", Status.INVALID_LINKER_OPTIONS)
 
-    def step() -> units.Made:
+    def step(parts: list[units.Unit]) -> units.Made:
         made = units.link(parts)
         return made if _CREATE_LIBRARY in words else units.build(made.unit, settings)
 
     try:
-        program.make(thread, options or "", notify, Status.LINK_PROGRAM_FAILURE, step)
+        program.make(thread, options or "", notify, Status.LINK_PROGRAM_FAILURE, linked, step)
     except ApiError as error:
         error.created = program.handle
         raise
@@ -220,7 +266,7 @@ def link(
 @query("clGetProgramInfo")
 def program_info(thread: Thread, program: Program) -> Answers:
     def binaries() -> list[bytes]:
-        return [units.to_binary(program.unit) if program.unit else b""] * len(program.devices)
+        return [units.to_binary(each.unit) if each.unit else b"" for each in program.builds.values()]
 
     return {
         0x1160: uint(program.references),  # CL_PROGRAM_REFERENCE_COUNT
@@ -230,17 +276,17 @@ def program_info(thread: Thread, program: Program) -> Answers:
         0x1164: program.source or "",  # SOURCE
         0x1165: lambda: [len(binary) for binary in binaries()],  # BINARY_SIZES
         0x1166: lambda: Scattered(binaries()),  # BINARIES
-        0x1167: lambda: len(program.built(thread).kernel_names),  # NUM_KERNELS
-        0x1168: lambda: ";".join(program.built(thread).kernel_names),  # KERNEL_NAMES
+        0x1167: lambda: len(program.kernel_names(thread)),  # NUM_KERNELS
+        0x1168: lambda: ";".join(program.kernel_names(thread)),  # KERNEL_NAMES
     }
 
 
 @query("clGetProgramBuildInfo")
 def build_info(thread: Thread, program: Program, device: Device) -> Answers:
-    _check_devices([device], program.devices)
+    [made] = program.chosen([device])
     return {
-        0x1181: uint(program.status),  # CL_PROGRAM_BUILD_STATUS
-        0x1182: program.options,  # BUILD_OPTIONS
-        0x1183: program.log,  # BUILD_LOG
-        0x1184: uint(_BINARY_TYPES[program.unit.kind if program.unit else None]),  # BINARY_TYPE
+        0x1181: uint(made.status),  # CL_PROGRAM_BUILD_STATUS
+        0x1182: made.options or "",  # BUILD_OPTIONS
+        0x1183: made.log,  # BUILD_LOG
+        0x1184: uint(_BINARY_TYPES[made.unit.kind if made.unit else None]),  # BINARY_TYPE
     }

@@ -81,7 +81,7 @@ def note_unmap(mapping: Mapping) -> None:
 
 def as_buffer(memory: Memory) -> launch.Buffer:
     if memory.ended:
-        return launch.Buffer(np.zeros(memory.size, np.uint8), released=True)
+        return launch.Buffer(np.zeros(memory.size, np.uint8), released=True, owner=memory, describe=as_buffer)
     root, span = memory.root, slice(memory.origin, memory.origin + memory.size)
     mapped = tuple(
         (max(start, span.start) - span.start, min(stop, span.stop) - span.start, mapping.writes)
@@ -90,11 +90,13 @@ def as_buffer(memory: Memory) -> launch.Buffer:
         if start < span.stop and stop > span.start
     )
     return launch.Buffer(
-        memory.storage[span],
+        root.storage.data[span],
         None if root.undefined is None else root.undefined[span],
         readable=not memory.flags & WRITE_ONLY,
         writable=not memory.flags & READ_ONLY,
         mapped=mapped,
+        owner=memory,
+        describe=as_buffer,
     )
 
 

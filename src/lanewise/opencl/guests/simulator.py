@@ -4,11 +4,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
 from lanewise.compiler import Kernel
 from lanewise.launch import Argument, DeviceName, NDRange
+from lanewise.opencl.addresses import Storage
 from lanewise.opencl.channel import Channel
 from lanewise.opencl.guests.fibers import Fibers, Waiters
 from lanewise.opencl.simulator import Direction, Simulator
@@ -27,7 +25,7 @@ class GuestSimulator(Simulator):
         self.fibers = fibers
         self._platform, self._linux, self._overlap = platform, platform.linux, platform.overlap
         self._owed_until = 0
-        self._shared: dict[int, tuple[int, int]] = {}  # image and address, by the identity of the array
+        self._shared: dict[Storage, tuple[int, int]] = {}  # image and address
 
     def now(self) -> int:
         return self._linux.now
@@ -37,16 +35,16 @@ class GuestSimulator(Simulator):
         time, self._owed_until = self._owed_until, 0
         return time
 
-    def share(self, array: NDArray[np.uint8], image: int, address: int) -> None:
-        """The caches take the program's memory at that address for the array's own lines."""
-        if (board := self._platform.board) and id(array) not in self._shared:
-            self._shared[id(array)] = image, address
-            board.cpu.spaces.share(image, address, len(array), self.address_of(array))
+    def share(self, storage: Storage, image: int, address: int) -> None:
+        """The caches take the program's memory at that address for the storage's own lines."""
+        if (board := self._platform.board) and storage not in self._shared:
+            self._shared[storage] = image, address
+            board.cpu.spaces.share(image, address, storage.size, self.addresses.of(storage))
 
-    def forget(self, array: NDArray[np.uint8]) -> None:
-        if (board := self._platform.board) and (place := self._shared.pop(id(array), None)):
+    def forget(self, storage: Storage) -> None:
+        if (board := self._platform.board) and (place := self._shared.pop(storage, None)):
             board.cpu.spaces.share(*place, 0, 0)
-        super().forget(array)
+        super().forget(storage)
 
     def _is_abandoned(self, channel: Channel) -> bool:
         """Only simulated events may end a launch, or runs would not repeat. It stops when all programs have ended."""

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from lanewise.compiler.x86.program import ARGUMENTS_OFFSET
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.emulator.memory import PAGE, Mapping
-from lanewise.emulator.state import allocate, round_up
+from lanewise.emulator.memory import HOST_ALIGNMENT, PAGE, Mapping, host_bounds, overlapping
+from lanewise.emulator.state import address_of, allocate, round_up
 from lanewise.isa.codeobject import Parameter
+from lanewise.system.arguments import is_only_read
 
 
 def launch_record(dispatch: Dispatch) -> bytes:
@@ -29,7 +30,7 @@ def printf_buffer(dispatch: Dispatch) -> int:
 
 
 def buffers_of(dispatch: Dispatch) -> list[Mapping]:
-    """Those that the arguments point into, with the pixels of images."""
+    """Those that the arguments or stored pointers point into, with the pixels of images."""
     windows = dict.fromkeys(address >> 32 for address in dispatch.parameter_names)
     return [dispatch.memory.mappings[window] for window in windows]
 
@@ -50,13 +51,7 @@ def bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
 
 def may_be_written(dispatch: Dispatch) -> list[Mapping]:
     """The buffers, without those that the kernel's parameters promise only to read."""
-    only_read = {
-        each.name
-        for each in dispatch.kernel.parameters
-        if "const" in each.qualifiers
-        or (each.address_space == "constant" and each.kind != "image")
-        or each.access == "read_only"
-    }
+    only_read = {each.name for each in dispatch.kernel.parameters if is_only_read(each)}
     windows = {address >> 32 for address, name in dispatch.parameter_names.items() if name not in only_read}
     return [buffer for buffer in buffers_of(dispatch) if buffer.address >> 32 in windows]
 
@@ -66,23 +61,40 @@ def in_whole_pages(dispatch: Dispatch) -> Iterator[dict[int, NDArray[np.uint8]]]
     """The pages of all that the kernel can reach, by address.
 
     The CPU checks accesses only by the page, and an overrun must not reach the simulator's own memory. So an array
-    that ends within a page is replaced for the launch, on the GPU too, by a padded copy.
+    that ends within a page is replaced for the launch, on the GPU too, by a padded copy. Those that overlap it are in
+    the same copy.
     """
-    pages, copies = {}, []
-    for buffer in reachable(dispatch):
-        own, writable = bytes_of(buffer.array), is_writable(dispatch, buffer.address)
-        pages[buffer.address] = padded = allocate(round_up(len(own), PAGE)) if len(own) % PAGE else own
-        if padded is not own:
-            padded[: len(own)] = own
-            dispatch.memory.place(buffer.address, padded[: len(own)], buffer.name, writable=writable)
-            copies.append((buffer, padded[: len(own)], own.copy(), writable))
+    pages, copies = dict[int, NDArray[np.uint8]](), []
+    for group in overlapping(reachable(dispatch), lambda buffer: host_bounds(buffer.array)):
+        if not any(buffer.array.nbytes % PAGE for buffer in group):
+            pages |= {buffer.address: bytes_of(buffer.array) for buffer in group}
+            continue
+        start, stop = address_of(group[0].array), max(host_bounds(buffer.array)[1] for buffer in group)
+        start -= start % HOST_ALIGNMENT
+        padded = allocate(stop - start + PAGE)
+        for buffer in group:
+            own = bytes_of(buffer.array)
+            pages[buffer.address] = padded[address_of(buffer.array) - start :][: round_up(len(own), PAGE)]
+            (copy := pages[buffer.address][: len(own)])[:] = own
+            dispatch.memory.move(buffer.address, copy)
+            copies.append((buffer, copy))
     try:
         yield pages
     finally:
-        for buffer, copy, before, writable in copies:
-            dispatch.memory.place(buffer.address, buffer.array, buffer.name, writable=writable)
-            if writable:  # Only what has changed, because another argument may be a view of the same memory.
-                np.copyto(bytes_of(buffer.array), copy, where=copy != before)
+        for buffer, copy in copies:
+            dispatch.memory.move(buffer.address, buffer.array)
+            if is_writable(dispatch, buffer.address):
+                bytes_of(buffer.array)[:] = copy
+
+
+def places_in_caches(dispatch: Dispatch, first: int, end: int) -> list[tuple[int, int, int]]:
+    """Cuts these addresses into ranges. Each has a start, a size, and the address that the caches know it by."""
+    ranges, memory = [], dispatch.memory
+    for part in sorted(address for address in dispatch.parameter_names if memory.traced(address) != address):
+        size = memory.mappings[part >> 32].array.nbytes
+        ranges += [(first, part - first, first), (part, size, memory.traced(part))]
+        first = part + size
+    return [*ranges, (first, end - first, first)]
 
 
 def _arguments(dispatch: Dispatch) -> NDArray[np.uint8]:

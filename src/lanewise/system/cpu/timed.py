@@ -43,7 +43,7 @@ class TimedPair:
     def __init__(self, board: Board) -> None:
         self.board, self.pool = board, Pool(board.linux)
         self.image = self.pool.process.image
-        board.cpu.spaces.share(self.image.id, _FIRST_BUFFER, GPU_ADDRESSES_END - _FIRST_BUFFER, _FIRST_BUFFER)
+        self._shared: list[tuple[int, int, int]] = []
         self._lines = Lines(board.cpu, self.pool)
 
     @classmethod
@@ -68,6 +68,7 @@ class TimedPair:
         progress: Progress | None,
     ) -> Ran:
         board = self.board
+        self._share(memory.places_in_caches(dispatch, _FIRST_BUFFER, GPU_ADDRESSES_END))
         with board.launching(dispatch, limits) as launch, blaming(board.cpu.policies):
             job = Job(dispatch, program, deal(launch.dispatcher), self.pool)
             with self.pool.working(job):
@@ -79,6 +80,12 @@ class TimedPair:
                 if status != "finished" and not job.is_on_gpu:
                     stopped = stops.stopped(job, OUTCOMES[status], limits, end.waiting)
             return Ran(end, launch.counters(), sides.gpu_seconds, cpu, sides.copies, sides.link_atomics, stopped)
+
+    def _share(self, ranges: list[tuple[int, int, int]]) -> None:
+        if ranges != self._shared:
+            for start, size, place in [*((start, 0, 0) for start, _, _ in self._shared), *ranges]:
+                self.board.cpu.spaces.share(self.image.id, start, size, place)
+            self._shared = ranges
 
 
 class _Sides:
