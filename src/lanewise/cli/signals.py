@@ -1,7 +1,7 @@
 """The signals that end a command, and those that are meant for the user's program."""
 
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from math import inf
 from time import monotonic
@@ -23,24 +23,21 @@ def ending_in_order() -> Iterator[None]:
             received, received_at = number, monotonic()
             raise KeyboardInterrupt
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, interrupt)
     try:
-        yield
+        with catching_signals(interrupt, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)):
+            yield
     except BaseException as error:
         # An extension module that is interrupted as it loads raises an error of its own.
         if received and (not isinstance(error, SystemExit) or error.code == INTERRUPTED):
             raise SystemExit(KILLED + received) from None
         raise
-    finally:
-        received_at = inf  # Nothing is left to interrupt but Python's own exit.
 
 
 @contextmanager
-def catching_signals(handler: Callable[[int, object], None]) -> Iterator[None]:
+def catching_signals(
+    handler: Callable[[int, object], None], numbers: Iterable[int] = (*ENDING, signal.SIGUSR1, signal.SIGUSR2)
+) -> Iterator[None]:
     """Those that are ignored, as under nohup, stay so."""
-    numbers = (*ENDING, signal.SIGUSR1, signal.SIGUSR2)
     before = {each: signal.signal(each, handler) for each in numbers if signal.getsignal(each) != signal.SIG_IGN}
     try:
         yield
