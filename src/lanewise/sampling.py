@@ -1,12 +1,16 @@
 """How much of a launch is timed. docs/sampling.md is the manual."""
 
 from numbers import Integral
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from msgspec import Struct
-from msgspec.structs import force_setattr
+from msgspec.structs import asdict, force_setattr
 
 from lanewise.errors import InputError
+
+if TYPE_CHECKING:
+    from lanewise.counters import Counters
+    from lanewise.result import TimedResult
 
 LEVELS: Final = ("no", "low", "med", "high", "very_high")
 
@@ -34,3 +38,20 @@ class Sampling(Struct, frozen=True):
     @property
     def is_automatic(self) -> bool:
         return self.sample or self.skip
+
+
+def figures_of(launch: "Counters | TimedResult") -> dict[str, float]:
+    """The counters that an estimate gives intervals for, by their paths in a result."""
+    totals = "wavefront_instructions", "lane_instructions", "flops", "dram_read_bytes", "dram_written_bytes"
+    return {
+        **{name: getattr(launch, name) for name in totals},
+        **{f"slots.{cause}": count for cause, count in launch.slots.items()},
+        **{f"caches.{level}.{name}": n for level, cache in launch.caches.items() for name, n in asdict(cache).items()},
+        **{f"busy.{name}.mean": busy.mean for name, busy in launch.busy.items()},
+        "occupancy.achieved": launch.occupancy.achieved,
+    }
+
+
+def is_mean(path: str) -> bool:
+    """Whether that figure is an average over the cycles, and no count."""
+    return path.startswith(("busy.", "occupancy."))

@@ -2,6 +2,7 @@
 
 from lanewise.report.words import percent
 from lanewise.result import Estimate, TimedResult
+from lanewise.sampling import figures_of, is_mean
 
 NOT_VALID = "The values are not valid: work was skipped, so buffers and printed text may be wrong."
 
@@ -36,4 +37,18 @@ def summed_estimate(one: TimedResult, other: TimedResult) -> Estimate | None:
         first.cycles_high + second.cycles_high,
         first.timed_instructions + second.timed_instructions,
         (first.counter_error * one.cycles + second.counter_error * other.cycles) / max(one.cycles + other.cycles, 1),
+        _summed_intervals((one, first), (other, second)),
     )
+
+
+def _summed_intervals(*parts: tuple[TimedResult, Estimate]) -> dict[str, tuple[float, float]]:
+    """A counter without an interval is exact."""
+    sums: dict[str, tuple[float, float]] = {path: (0, 0) for _, estimate in parts for path in estimate.counters}
+    cycles = max(sum(result.cycles for result, _ in parts), 1)
+    for result, estimate in parts:
+        figures = figures_of(result)
+        for path, (low, high) in sums.items():
+            least, most = estimate.counters.get(path, (figures.get(path, 0),) * 2)
+            weight = result.cycles / cycles if is_mean(path) else 1
+            sums[path] = low + weight * least, high + weight * most
+    return sums
