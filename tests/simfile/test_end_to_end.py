@@ -42,12 +42,6 @@ def test_a_mistake_is_one_line_and_status_2(write):
     assert "test.sim:2: argument 1 (a) needs 2 values" in line
 
 
-def test_a_warning_reaches_the_user(write):
-    command = [sys.executable, "-m", "lanewise", "run", write("<size=4> 1 2", "one")]
-    process = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "test.sim:2: argument 1 (a) takes 1 value" in process.stderr
-
-
 def test_the_program_may_be_spir_bitcode(folder, write, dumps, oclgrind):
     options = [
         "-cl-std=CL1.2",

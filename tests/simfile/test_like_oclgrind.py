@@ -1,4 +1,4 @@
-"""Whatever Oclgrind accepts gives the same values and the same dumps."""
+"""What both accept gives the same values and the same dumps."""
 
 import random
 
@@ -44,8 +44,8 @@ FOUR_ARGUMENTS = {
         <size=16 double range=0:0.1:0.1 dump>
         <size=12 float range=16777216:1:16777218 dump>
         <size=16 double hex range=-1.5:1:-0.5 dump>""",
-    "headers": """<size=4 size=8 fill=1 fill=2 dump>
-        <  dumped noinit   size=+8 wo>
+    "headers": """<size=8 size=8 fill=2 dump>
+        <  dump noinit   size=+8 wo>
         <null>
         <ro size=4 dump dump>7""",
     "values around headers and comments": """<size=12 dump> 1 # <size=4> 9
@@ -64,20 +64,9 @@ def test_values_and_dumps(name, write, dumps, oclgrind):
     assert dumps(path) == oclgrind(path)
 
 
-def test_a_missing_type_comes_from_how_the_parameters_type_begins(write, dumps, oclgrind):
-    path = write("<size=16 fill=1 dump>\n" * 9, "spelled")
+def test_a_missing_type_comes_from_the_parameter(write, dumps, oclgrind):
+    path = write("<size=16 fill=1 dump>\n" * 7 + "<size=16 fill=0>\n" * 2, "spelled")
     assert dumps(path) == oclgrind(path)
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["<size=8 dump> 1 2 3 four", "<size=4 fill=1 dump> 2", "<size=4 dump> 0x10", "<size=4 dump> 1.7 <- seven"],
-)
-def test_the_rest_of_the_last_line_is_ignored_with_a_warning(text, write, load, dumps, oclgrind):
-    path = write(text, "one")
-    assert dumps(path) == oclgrind(path)
-    (warning,) = load(text, "one").warnings
-    assert "test.sim:2: argument 1 (a)" in warning
 
 
 def test_a_comment_may_be_in_any_encoding(write, dumps, oclgrind):
@@ -110,10 +99,10 @@ def bits_in_oclgrind(argument, count, folder, write, oclgrind):
 
 
 def test_a_real_range_is_made_by_repeated_addition(load, folder, write, oclgrind):
-    argument = "<size=160004 float range=8380000:0.5:8400000>"
+    argument = "<size=12 float range=16777216:5:16777226>"
     (values,) = load(argument, "one").arguments
-    assert values[-1] == 2**23  # Adding 0.5 changes nothing from there on.
-    assert values.view(np.uint32).tolist() == bits_in_oclgrind(argument, 40001, folder, write, oclgrind)
+    assert values[-1] == 16777224  # Floats are 2 apart there, and each sum is rounded.
+    assert values.view(np.uint32).tolist() == bits_in_oclgrind(argument, 3, folder, write, oclgrind)
 
 
 def test_a_float_is_rounded_once(load, folder, write, oclgrind):

@@ -25,6 +25,7 @@ def message(load, text, kernel=None):
         ("\nmissing.cl none 1 1 1 1 1 1", "2: the program 'missing.cl' is neither beside this file nor in the"),
         ("x" * 5000 + " none 1 1 1 1 1 1", "1: the program 'xxx"),
         ("kernels.cl none 1 1 1 1 1 1\n<size=4> 1\n", "2: found '<size=4>', but none has no parameters"),
+        ("kernels.cl none 1 1 1 1 1 1,024", "1: found ',024', but none has no parameters"),
         ("kernels.cl none 1 1 1 1 1 1\n".encode("utf-16"), "1: is not UTF-8 text"),
     ],
     ids=lambda value: value[:30],
@@ -74,6 +75,8 @@ def test_a_local_size_against_the_kernels_wish(load):
         ("<size=-4>", "2: argument 1 (a) has the size '-4'"),
         ("<size=>", "2: argument 1 (a) has no value for size"),
         ("<size=4 fil=0>", "2: argument 1 (a) has the unknown word 'fil=0' in its header. Did you mean fill=VALUE?"),
+        ("<size=4 fill=1 fill=2>", "2: argument 1 (a) has two values for fill, '1' and '2'"),
+        ("<size=4 fill=1 dump=false>", "2: argument 1 (a) has the unknown word 'dump=false'"),
         ("<size=4 int float>", "2: argument 1 (a) has two types, int and float"),
         ("<size=4 fill=0 noinit>", "2: argument 1 (a) has both fill and noinit"),
         ("<null dump>", "2: argument 1 (a) has both null and dump"),
@@ -95,6 +98,17 @@ def test_an_argument(argument, expected, load):
     [
         ("one", "<size=4> 1\n2", "3: argument 1 (a) takes 1 value"),
         ("one", "<size=4> 1 <size=4> 2", "2: argument 1 (a) is followed by one argument too many"),
+        ("one", "<size=4 float> 1,5", "2: argument 1 (a) has the value '1,5', which is not of type float"),
+        ("one", "<size=8> 1 2.7", "2: argument 1 (a) has the value '2.7', which is not of type int"),
+        ("by_int", "<size=4> 0x10", "2: argument 1 (v) has the value '0x10', which is not of type int"),
+        ("by_int", "<size=4> 1e3", "2: argument 1 (v) has the value '1e3', which is not of type int"),
+        ("by_int", "<size=4> 1 000", "2: argument 1 (v) takes 1 value of type int, but '000' follows"),
+        ("one", "<size=4 fill=1> dump", "2: argument 1 (a) takes no values after its header, but 'dump' follows"),
+        ("by_int", "<size=8> 1 2", "2: argument 1 (v) has 8 bytes, but its type 'int' takes 4"),
+        ("by_int", "<size=8 double fill=1.5>", "2: argument 1 (v) has 8 bytes, but its type 'int' takes 4"),
+        ("by_pair", "<size=8 int> 1 0", "2: argument 1 (v) has 8 bytes, but its type 'pair' takes 16"),
+        ("spelled", "<null>" * 7 + "<size=8> 1 2 <null>", "2: argument 8 (h) has the type 'interval*', which Oclgrind"),
+        ("spelled", "<null>" * 8 + "<size=4 fill=1>", "2: argument 9 (i) has the type 'uint8_t*', which Oclgrind"),
         ("pairs", "<size=16 fill=1>", "2: argument 1 (a) has the type 'pair*', which does not say how to read"),
         ("by_long", "<size=4 int> 1", "2: argument 1 (v) has 4 bytes, but its type 'long' takes 8"),
         ("by_int", "<size=4 dump> 1", "2: argument 1 (v) is passed by value, but dump is only for buffers"),
@@ -107,8 +121,14 @@ def test_arguments_against_the_signature(kernel, arguments, expected, load):
     assert message(load, arguments, kernel).startswith(expected)
 
 
+@pytest.mark.parametrize("ending", ["", "\n", " # note\n"])
+@pytest.mark.parametrize("rest", [",5", "\n2", " 2", "x"])
+def test_nothing_after_the_last_value_is_dropped(rest, ending, load):
+    assert "argument 1 (a)" in message(load, f"kernels.cl one 1 1 1 1 1 1 <size=4 float> 1{rest}{ending}")
+
+
 def test_sizes_are_refused_before_any_buffer_is_filled(load, machine):
-    largest = f"<size={machine.memory.max_buffer_bytes} fill=unread>\n"
+    largest = f"<size={machine.memory.max_buffer_bytes} uchar fill=unread>\n"
     assert re.match(r"\d: argument \d \(.\) brings the buffers to", message(load, largest * 9, "spelled"))
 
 

@@ -22,7 +22,6 @@ _NOUNS = {_BUFFER: "a buffer", _LOCAL: "a local pointer", _VALUE: "passed by val
 _NOUNS[_IMAGE] = "an image"
 _FLAGS = {_LOCAL: {"hex", "noinit"}, _VALUE: {"hex"}, _SAMPLER: {"hex"}}  # A buffer takes them all.
 _FLAGS[_IMAGE] = {"dump", "hex", "noinit", "ro", "wo"}
-_SECOND_HEADER = re.compile(r".*>")  # on the same line
 _THREE_VECTOR = re.compile(r"[a-z]+3|.*ext_vector_type\(3\).*")
 
 
@@ -55,7 +54,6 @@ class Binder:
     """Checks every header and size first, and only then allocates."""
 
     def __init__(self, source: Source, kernel: KernelCode, machine: Machine) -> None:
-        self.warnings: list[str] = []
         self._source = source
         self._kernel = kernel
         self._machine = machine
@@ -82,12 +80,10 @@ class Binder:
         texts = list(islice(split_arguments(source, start), wanted))
         word, at = source.next_word(start)
         if not wanted and word:
-            if not _oclgrind_ignores(source, start):
-                raise source.error(at, f"found {quoted(word)}, but {self._signature()}. Remove it.")
-            self.warnings.append(f"{source.place(at)}: {quoted(word)} is ignored, since {self._signature()}.")
-        elif word and (not texts or at < texts[0].at):
+            raise source.error(at, f"found {quoted(word)}, but {self._signature()}. Remove it.")
+        if word and (not texts or at < texts[0].at):
             raise source.error(at, f"{self._title(0)} needs a header such as <size=4>, but {quoted(word)} is there.")
-        elif len(texts) < wanted:
+        if len(texts) < wanted:
             missing = f"{self._title(len(texts))} is missing: {self._signature()}. Add a header for each."
             raise source.error(len(source.text.rstrip()), missing)
         return texts
@@ -96,7 +92,7 @@ class Binder:
         parameter, header = self._kernel.parameters[index], parse_header(text.header)
         _check_flags(parameter, header)
         image = parse_image(header, parameter.resolved_type) if parameter.kind == _IMAGE else None
-        value_type = header.type or (image.value_type if image else self._default_type(index, text, header))
+        value_type = header.type or (image.value_type if image else _default_type(parameter, header))
         element = Element(value_type, "hex" in header.flags)
         if header.size is None and parameter.kind in (_BUFFER, _LOCAL) and "null" not in header.flags:
             raise Mistake(f"is {_NOUNS[parameter.kind]}, and needs a size. Add size=BYTES to its header.")
@@ -109,28 +105,6 @@ class Binder:
                 f"({element.dtype.itemsize} bytes each). Change the size or the type."
             )
         return _Plan(index, parameter, text, header, element, size, image)
-
-    def _default_type(self, index: int, text: ArgumentText, header: Header) -> str:
-        parameter = self._kernel.parameters[index]
-        actual = type_of(parameter.base_type_name) or type_of(parameter.type_name)
-        # Oclgrind goes by how the type's name begins, so that to it a typedef "uint8_t" is a uint.
-        guess = next((name for name in TYPES if parameter.type_name.startswith(name)), None)
-        if guess and header.size is not None and header.size % TYPES[guess].itemsize == 0:
-            if actual not in (None, guess) and parameter.kind != _LOCAL:
-                advice = f"is read as {guess}, as Oclgrind reads it, but holds {actual}. Name the type in its header."
-                self._warn(index, text.at, advice)
-            return guess
-        if actual:
-            return actual
-        if parameter.kind == _SAMPLER:
-            return "uint"
-        any_type_will_do = parameter.kind == _LOCAL or header.fill == "0" or header.flags & {"null", "noinit"}
-        if any_type_will_do or "void*" in (parameter.type_name, parameter.base_type_name):
-            return "uchar"
-        raise Mistake(
-            f"has the type {quoted(parameter.type_name)}, which does not say how to read its values. "
-            f"Add one of these to its header: {', '.join(TYPES)}."
-        )
 
     def _reserve(self, parameter: Parameter, size: int) -> None:
         gpu, memory = self._machine.gpu, self._machine.memory
@@ -153,7 +127,7 @@ class Binder:
         values, end = self._values(plan)
         if plan.image:
             return plan.image.holding(values), end
-        return values if plan.parameter.kind == _BUFFER else self._by_value(plan, values), end
+        return values if plan.parameter.kind == _BUFFER else _by_value(plan, values), end
 
     def _values(self, plan: _Plan) -> tuple[Array, int]:
         header, element, text, count = plan.header, plan.element, plan.text, plan.count
@@ -174,15 +148,6 @@ class Binder:
             )
         return values, end
 
-    def _by_value(self, plan: _Plan, values: Array) -> bytes:
-        parameter = plan.parameter
-        if parameter.kind == _VALUE and plan.size < (_bytes_without_padding(plan) or parameter.size):
-            cause = f"has {plan.size} bytes, but its type {quoted(parameter.type_name)} takes {parameter.size}."
-            if type_of(parameter.resolved_type):
-                raise Mistake(f"{cause} Write size={parameter.size}, or leave the size out.")
-            self._warn(plan.index, plan.text.at, f"{cause} The rest are zero.")  # It may be a struct's padding.
-        return values.view(np.uint8)[: parameter.size].tobytes().ljust(parameter.size, b"\0")
-
     def _check_rest(self, plan: _Plan, end: int) -> None:
         """Looks at what stands between an argument's last value and the next header."""
         source, text = self._source, plan.text
@@ -191,17 +156,14 @@ class Binder:
         if not word or (at >= text.end and not is_last):
             return
         if at >= text.end:
-            mistake = Mistake(f"is followed by one argument too many: {self._signature()}. Remove it.", at)
-        elif at > text.start and not source.text[at - 1].isspace():
-            mistake = plan.element.malformed(source.text[max(text.start, at - 40) : at].split()[-1] + word, at)
-        elif plan.header.lists_values and plan.parameter.kind != _LOCAL:
+            raise Mistake(f"is followed by one argument too many: {self._signature()}. Remove it.", at)
+        if at > text.start and not source.text[at - 1].isspace():
+            raise plan.element.malformed(source.text[max(text.start, at - 40) : at].split()[-1] + word, at)
+        way_out = "Remove it, or make it a comment with #."
+        if plan.header.lists_values and plan.parameter.kind != _LOCAL:
             takes = f"{_counted(plan.count, 'value')} of type {plan.element.type}"
-            mistake = Mistake(f"takes {takes}, but {quoted(word)} follows. Remove the rest, or raise the size.", at)
-        else:
-            mistake = Mistake(f"takes no values after its header, but {quoted(word)} follows. Remove it.", at)
-        if not is_last or _SECOND_HEADER.match(source.text, text.start) or not _oclgrind_ignores(source, end):
-            raise mistake
-        self._warn(plan.index, at, f"{mistake} Like Oclgrind, Lanewise ignores {quoted(word)} and what follows.")
+            raise Mistake(f"takes {takes}, but {quoted(word)} follows. {way_out} More values need a larger size.", at)
+        raise Mistake(f"takes no values after its header, but {quoted(word)} follows. {way_out}", at)
 
     @contextmanager
     def _blaming(self, index: int, text: ArgumentText) -> Iterator[None]:
@@ -212,9 +174,6 @@ class Binder:
         except MemoryError:
             cause = "does not fit this computer's memory. Use a smaller size."
             raise self._source.error(text.at, f"{self._title(index)} {cause}") from None
-
-    def _warn(self, index: int, position: int, cause: str) -> None:
-        self.warnings.append(f"{self._source.place(position)}: {self._title(index)} {cause}")
 
     def _title(self, index: int) -> str:
         name = self._kernel.parameters[index].name
@@ -238,6 +197,43 @@ def _check_flags(parameter: Parameter, header: Header) -> None:
         raise Mistake("is constant, so it cannot be write-only. Remove wo.")
 
 
+def _default_type(parameter: Parameter, header: Header) -> str:
+    actual = type_of(parameter.base_type_name) or type_of(parameter.type_name)
+    is_blank = parameter.kind == _LOCAL or header.fill == "0" or header.flags & {"null", "noinit"}
+    # Oclgrind goes by how the type's name begins, so that to it a typedef "uint8_t" is a uint.
+    guess = next((name for name in TYPES if parameter.type_name.startswith(name)), None)
+    oclgrind_accepts = guess and header.size is not None and header.size % TYPES[guess].itemsize == 0
+    if oclgrind_accepts and guess != actual and ("dump" in header.flags or not is_blank):
+        raise Mistake(
+            f"has the type {quoted(parameter.type_name)}, which Oclgrind takes for {guess}"
+            f"{f', though it holds {actual}' if actual else ''}. Name the type of its values in its header."
+        )
+    if actual:
+        return actual
+    if parameter.kind == _SAMPLER:
+        return "uint"
+    if is_blank or "void*" in (parameter.type_name, parameter.base_type_name):
+        return "uchar"
+    raise Mistake(
+        f"has the type {quoted(parameter.type_name)}, which does not say how to read its values. "
+        f"Add one of these to its header: {', '.join(TYPES)}."
+    )
+
+
+def _by_value(plan: _Plan, values: Array) -> bytes:
+    """The argument may be larger than its parameter, as long as that loses nothing."""
+    parameter, data = plan.parameter, values.view(np.uint8)
+    is_short = parameter.kind == _VALUE and plan.size < (_bytes_without_padding(plan) or parameter.size)
+    repeats = plan.header.fill is not None and parameter.size % values.itemsize == 0
+    if is_short or (data[parameter.size :].any() and not repeats):
+        padding = "" if type_of(parameter.resolved_type) else " A struct's values include its padding."
+        raise Mistake(
+            f"has {plan.size} bytes, but its type {quoted(parameter.type_name)} takes {parameter.size}. "
+            f"Write size={parameter.size}, or leave the size out.{padding}"
+        )
+    return data[: parameter.size].tobytes().ljust(parameter.size, b"\0")
+
+
 def _check_limit(verb: str, size: int, limit: int) -> None:
     if size > limit:
         raise Mistake(f"{verb} {size} bytes, and the machine's limit is {limit}. Use a smaller size.")
@@ -249,13 +245,6 @@ def _bytes_without_padding(plan: _Plan) -> int | None:
     if parameter.kind == _VALUE and _THREE_VECTOR.fullmatch(parameter.resolved_type):
         return parameter.size // 4 * 3
     return None
-
-
-def _oclgrind_ignores(source: Source, end: int) -> bool:
-    """Oclgrind overlooks the rest of the last line that it needs, and then one word if the file stops with it."""
-    line_end = source.text.find("\n", end)
-    word, at = source.next_word(line_end) if line_end >= 0 else ("", end)
-    return not word or at + len(word) == len(source.text)
 
 
 def _counted(count: int, noun: str) -> str:

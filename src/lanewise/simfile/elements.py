@@ -29,10 +29,10 @@ TYPES: dict[str, np.dtype[Any]] = {
 _SCALAR_OR_VECTOR = re.compile(rf"({'|'.join(TYPES)})(?:2|3|4|8|16| __attribute__.*)?\**")
 
 # Like a C++ stream, these need no space between numbers: "1-2" is two.
-_DECIMAL = re.compile(r"\s*([-+]?[0-9]+)(?:,(?=\s))?")
-_HEXADECIMAL = re.compile(r"\s*([-+]?(?:0[xX])?[0-9a-fA-F]+)(?:,(?=\s))?")
+_DECIMAL = re.compile(r"\s*([-+]?[0-9]+)(?:,(?!\S))?")
+_HEXADECIMAL = re.compile(r"\s*([-+]?(?:0[xX])?[0-9a-fA-F]+)(?:,(?!\S))?")
 _REAL = re.compile(
-    r"\s*([-+]?(?:(?>[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+|(?!e))|inf(?:inity)?|nan))(?:f\b)?(?:,(?=\s))?",
+    r"\s*([-+]?(?:(?>[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+|(?!e))|inf(?:inity)?|nan))(?:f\b)?(?:,(?!\S))?",
     re.IGNORECASE,
 )
 _SPACE = re.compile(r"\s")

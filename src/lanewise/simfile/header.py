@@ -41,11 +41,10 @@ def parse_header(text: str) -> Header:
         if key in _SETTINGS:
             if not value:
                 raise Mistake(f"has no value for {key}. Write {_SETTINGS[key]}.")
-            words[key] = value
+            if words.setdefault(key, value) != value:
+                raise Mistake(f"has two values for {key}, {quoted(words[key])} and {quoted(value)}. Keep one.")
         elif word in _FLAGS:
             words[word] = ""
-        elif word.startswith("dump"):
-            words["dump"] = ""
         elif type_name := type_of(word):
             if words.setdefault("type", type_name) != type_name:
                 raise Mistake(f"has two types, {words['type']} and {type_name}. Keep one.")

@@ -21,9 +21,9 @@ def make_range(text: str, element: Element, count: int) -> Array:
         raise Mistake(f"has the range {quoted(text)}. Use finite numbers and a step other than 0, or use fill=.")
 
     oclgrind_accepts = _oclgrind_count(rounded) == count
-    if oclgrind_accepts and element.is_real:
-        return _added_up(rounded, count)
     start, step, end = (Fraction(str(float(n)) if element.is_real else element.integer(n)) for n in numbers)
+    if oclgrind_accepts and element.is_real and (values := _added_up(rounded, count)) is not None:
+        return values
     with_end, without_end = max(0, (end - start) // step + 1), max(0, math.ceil((end - start) / step))
     if not oclgrind_accepts and count not in (with_end, without_end):
         gives = f"{with_end}" if with_end == without_end else f"{with_end} with its end and {without_end} without"
@@ -51,14 +51,20 @@ def _integers(rounded: Array, count: int) -> Array:
     return values.view(rounded.dtype)
 
 
-def _added_up(rounded: Array, count: int) -> Array:
-    """Oclgrind's values: each is the one before plus the step, rounded to the element type."""
+def _added_up(rounded: Array, count: int) -> Array | None:
+    """Oclgrind's values: each is the one before plus the step, rounded to the element type.
+
+    None if the rounding takes one of them half a step from its place, as when a float stops growing at 2^24.
+    """
+    start, step, _ = rounded.tolist()
     values = np.full(count, rounded[1])
     values[:1] = rounded[0]
     with np.errstate(all="ignore"):
         for first in range(0, count, _CHUNK):
             chunk = values[first : first + _CHUNK + 1]  # Its last element starts the next chunk.
             chunk[:] = np.add.accumulate(chunk)
+            if np.abs(start + step * np.arange(first, first + len(chunk)) - chunk).max() >= abs(step) / 2:
+                return None
     return values
 
 

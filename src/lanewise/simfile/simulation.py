@@ -22,7 +22,6 @@ class Simulation(Struct, frozen=True):
     kernel: Kernel
     ndrange: NDRange
     bindings: list[Binding]  # one for each parameter
-    warnings: list[str]  # for the user: what Oclgrind accepts in silence, though it is probably a mistake
 
     @property
     def arguments(self) -> list[Argument]:
@@ -53,8 +52,7 @@ def load(path: Path, machine: Machine, build_options: str = "", *, builtins: Pat
         check_ndrange(kernel.info, preamble.ndrange, machine)
     except InputError as error:
         raise source.error(preamble.local_size_at, str(error)) from None
-    binder = Binder(source, kernel.info, machine)
-    return Simulation(kernel, preamble.ndrange, binder.bind(preamble.end), binder.warnings)
+    return Simulation(kernel, preamble.ndrange, Binder(source, kernel.info, machine).bind(preamble.end))
 
 
 def _marked(argument: Argument, flags: frozenset[str]) -> Argument:
