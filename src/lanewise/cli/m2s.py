@@ -11,7 +11,7 @@ from click import IntRange, option
 
 from lanewise.cli import options, startup
 from lanewise.cli.m2s_flags import Flags
-from lanewise.compat.m2s.flags import HELP, IGNORED_OPTIONS, IGNORED_SWITCHES
+from lanewise.compat.m2s.flags import CPUS, HELP, IGNORED_OPTIONS, IGNORED_SWITCHES
 
 _COUNT = IntRange(0, 2**62 - 1)
 _KINDS = click.Choice(["functional", "detailed"], False)
@@ -49,6 +49,13 @@ def _file(flag: str, meaning: str) -> Callable[[options.Command], options.Comman
     return option(flag, type=options.FILE, metavar="FILE", help=meaning)
 
 
+def _other_cpus_flags(command: options.Command) -> options.Command:
+    for cpu in CPUS[:0:-1]:
+        for job in ("disasm", "debug-loader", "debug-syscall"):
+            command = _file(f"--{cpu}-{job}", f"As --x86-{job}.")(command)
+    return command
+
+
 @click.command(cls=_Command)
 @click.argument("command", nargs=-1, metavar="[FILE.sim | PROGRAM [ARGS]...]")
 @option("--si-sim", type=_KINDS, help="Emulate the GPU (the default), or time it.")
@@ -73,6 +80,7 @@ def _file(flag: str, meaning: str) -> Callable[[options.Command], options.Comman
 @_file("--x86-debug-syscall", "List its system calls.")
 @_file("--x86-debug-loader", "List what each program has in memory as it starts.")
 @_file("--x86-disasm", "Print an ELF file's machine code, and exit.")
+@_other_cpus_flags
 @_file("--si-debug-isa", "List each instruction of a functional run in this file.")
 @_file("--si-disasm", "Print a program's machine code, and exit.")
 @_file("--si-dump-default-config", "Write the default --si-config, and exit.")
@@ -129,7 +137,7 @@ def _answer_question(ctx: click.Context, flags: Flags) -> bool:
     sys.stdout.write("\n".join(texts))
     if config := flags.take("--si-dump-default-config"):
         write_atomically(config, default_config().encode())
-    programs = list(filter(None, map(flags.take, ("--si-disasm", "--x86-disasm"))))
+    programs = list(filter(None, (flags.take(f"--{kind}-disasm") for kind in ("si", *CPUS))))
     for program in programs:
         ctx.invoke(disasm, file=program, build_options=flags.take("--build-options", ""))
     return bool(texts or config or programs)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from math import expm1
 from time import perf_counter
 
 from lanewise.cli.exits import FAILED
@@ -25,15 +26,17 @@ def simulate_network(flags: Flags, target: Sequence[str]) -> int:
     network, mhz = find_network(file, flags.take("--net-sim")), read_frequency(file)
     outputs = flags.take_outputs("--net-report", "--net-dump-routes")
     rate, cycles = flags.take("--net-injection-rate", 0.001), flags.take("--net-max-cycles", 1_000_000)
-    if not 0 < rate <= 1:
-        raise InputError(f"--net-injection-rate cannot be {rate:g}. Give messages a cycle, above 0 and up to 1.")
+    if not 0 < rate < float("inf"):
+        raise InputError(f"--net-injection-rate cannot be {rate:g}. Give messages a cycle, above 0.")
     pattern, seconds = _pattern(flags), flags.take("--max-time") or float("inf")
     bench = bench_for(network, flags.take("--net-msg-size", 1))
     flags.ignore_rest("--net-sim simulates only the network", target)
     warn([*file.warnings(), *bench.warnings])
     if path := outputs.get("--net-dump-routes"):
         write_atomically(path, to_ini(routing_table(network.name, bench)).encode())
-    point = bench.run(rate, cycles, pattern, should_stop=lambda: perf_counter() - started > seconds)
+    # Multi2Sim's messages come as a Poisson process, but an end node takes at most one a cycle and drops the rest.
+    load = -expm1(-rate)
+    point = bench.run(load, cycles, pattern, should_stop=lambda: perf_counter() - started > seconds, drops=True)
     if path := outputs.get("--net-report"):
         write_atomically(path, to_ini(network_report(network.name, point.counters, point.cycles)).encode())
     if point.deadlock:

@@ -5,16 +5,21 @@ from typing import NamedTuple
 
 from lanewise.cli.m2s_flags import Flags, warn
 from lanewise.compat.m2s.contexts import read_contexts
+from lanewise.compat.m2s.flags import CPUS
 from lanewise.compat.m2s.hierarchy import CPU, GPU
 from lanewise.compat.m2s.ini import IniFile, Sections
 from lanewise.compat.m2s.machine import Translation, translate
 from lanewise.guest.program import Program
 from lanewise.isa.cpus import X86_64, cpu_of_file
 
-X86_LOGS = "--x86-debug-isa", "--x86-debug-call", "--x86-debug-syscall", "--x86-debug-loader"
-_NEED_THE_CPU = "--x86-sim", "--x86-report", "--x86-max-inst", "--x86-max-cycles", *X86_LOGS
+_LOGS = (
+    "--x86-debug-isa",
+    "--x86-debug-call",
+    *(f"--{cpu}-debug-{log}" for cpu in CPUS for log in ("syscall", "loader")),
+)
+_NEED_THE_CPU = "--x86-sim", "--x86-report", "--x86-max-inst", "--x86-max-cycles", *_LOGS
 _MEMORY_REPORTS = "--mem-report", "--net-report"
-_OUTPUTS = "--si-report", "--x86-report", *_MEMORY_REPORTS, "--net-dump-routes", "--si-debug-isa", *X86_LOGS, "--json"
+_OUTPUTS = "--si-report", "--x86-report", *_MEMORY_REPORTS, "--net-dump-routes", "--si-debug-isa", *_LOGS, "--json"
 _DETAILED = {GPU: "--si-sim detailed", CPU: "--x86-sim detailed"}
 
 

@@ -56,8 +56,8 @@ def simulate_target(flags: Flags, target: Path | None, command: tuple[str, ...])
         build_options=flags.take("--build-options", ""),
         cpu=plan.on_cpu,
     )
-    session = (_Detailed if GPU in plan.timed else _Functional)(shared)
-    session.configure(flags, plan)
+    session = (_Detailed if GPU in plan.timed else _Functional)(shared, plan)
+    session.configure(flags)
     flags.ignore_rest("it needs --net-sim")
     if plan.on_cpu:
         sys.exit(session.run_on_cpu())
@@ -69,9 +69,12 @@ class _Functional(Session):
 
     gpu_only = True
 
-    def configure(self, flags: Flags, plan: Plan) -> None:
-        self.outputs = [*plan.outputs.values()]
+    def __init__(self, shared: Shared, plan: Plan) -> None:
         self._plan, self._paths = plan, plan.outputs
+        super().__init__(shared)
+
+    def configure(self, flags: Flags) -> None:
+        self.outputs = [*self._paths.values()]
         limits = "--si-max-inst", "--si-max-cycles", "--si-max-kernels", "--max-time"
         self._budget = Budget(*(flags.take(flag, 0) for flag in limits))
         self._cpu_limits = [flags.take(flag, 0) or None for flag in ("--x86-max-inst", "--x86-max-cycles")]
@@ -81,7 +84,7 @@ class _Functional(Session):
         self._listing: TextIO | None = None
         self._logs = ExitStack()
         self._is_over = Event()
-        if self._budget.seconds_left and self.shared.command and not plan.on_cpu:
+        if self._budget.seconds_left and self.shared.command and not self._plan.on_cpu:
             Thread(target=self._watch_time, daemon=True).start()
 
     def run_on_cpu(self) -> int:
@@ -141,7 +144,7 @@ class _Functional(Session):
 
     def warn_of_networks(self) -> None:
         """The translation has warned of those that are idle."""
-        warn(self.device.gpu.memory.warnings)
+        warn(map(self._plan.translation.glossary.reworded, self.device.gpu.memory.warnings))
 
     def finish(self) -> None:
         self.write_files()

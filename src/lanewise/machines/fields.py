@@ -85,13 +85,13 @@ def checked(key: str, value: object, place: str) -> object:
 
 
 def checked_as(field: Field, value: object, what: str) -> object:
-    accepted, wanted = _accepted(value, field)
-    if accepted is None:
+    result, wanted = accepted(value, field)
+    if result is None:
         raise InputError(f"{what} cannot be {_shown(value)}. Give {wanted}.")
-    return accepted
+    return result
 
 
-def _accepted(value: object, field: Field) -> tuple[object, str]:
+def accepted(value: object, field: Field) -> tuple[object, str]:
     """The value, or None if it will not do; and what would."""
     match rule := field.rule:
         case Number():

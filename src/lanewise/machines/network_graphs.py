@@ -163,11 +163,14 @@ class _Drawing:
         output_bytes = output_bytes or (packet if isinstance(sender, Bus) else network.output_buffer_bytes)
         if destination < self._ends:
             input_bytes, dimension = None, -1  # An end node takes whatever arrives.
-        for size, side in ((input_bytes, "input"), (output_bytes, "output")):
+        for size, side, node in ((input_bytes, "input", receiver), (output_bytes, "output", sender)):
             if size is not None and size < packet:
+                field = f"{side}_buffer_bytes"
+                owner = f"link {link.name or arrow} in " if getattr(link, field) else ""
+                owner = owner or (f"{node.name} in " if getattr(node, field) else "")
                 raise self._error(
                     f"the {side} buffer of {arrow} has {size} bytes, and could never hold a packet of {packet}. "
-                    f"Raise {side}_buffer_bytes, or split messages with a smaller packet_bytes."
+                    f"Raise the {field} of {owner}{self._place}, or split messages with a smaller packet_bytes."
                 )
         self._edges[source, destination] = Edge(
             link.name or arrow,
@@ -203,7 +206,7 @@ class _Drawing:
         """The edges that a route names, each with its virtual channel: one, or two across a bus."""
         at, via = self._number(route.at, user), self._number(route.via, user)
         if destination >= self._ends or destination == at:
-            raise self._error(f"{user} must lead to another node, and an end node. Correct `to`.")
+            raise self._error(f"{user} must lead to another node, and an end node. Correct its destination.")
         if via < self._ends and via != destination:
             raise self._error(f"{user} goes via the end node {route.via}, which passes nothing on. Go via a switch.")
         if (at, via) in self._edges:

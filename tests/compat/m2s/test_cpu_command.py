@@ -182,5 +182,10 @@ def test_an_opencl_host_and_its_kernels_share_a_cache(host, cpu, gpu):  # noqa: 
 
 
 @pytest.mark.thorough
-def test_an_arm_program_has_a_section_of_its_own():
-    assert summary(str(built("tour", "arm")))["ARM"]["Instructions"] > 0
+@pytest.mark.parametrize("cpu", ["arm", "mips"])
+def test_arm_and_mips_programs_have_sections_and_flags_of_their_own(cpu):
+    flags = f"--{cpu}-debug-syscall", "calls", f"--{cpu}-debug-loader", "loaded"
+    assert summary(*flags, str(built("tour", cpu)))[cpu.upper()]["Instructions"] > 0
+    assert "exit_group(0x0" in Path("calls").read_text()
+    assert "tour starts at 0x" in Path("loaded").read_text()
+    assert "\nmain:\n" in lanewise("m2s", f"--{cpu}-disasm", f"{built('tour', cpu)}.o").stdout

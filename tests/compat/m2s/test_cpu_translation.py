@@ -133,7 +133,7 @@ def test_latencies_are_exact_without_a_gpu_and_draw_a_warning_beside_a_slower_on
         ("x86", "General", "Cores", 3, "missing for core 2 of 3"),
         ("x86", "General", "Cores", 0, r"x86:2: \[General\] Cores"),
         ("x86", "Pipeline", "FetchKind", "Fast", "Give one of Shared, TimeSlice, SwitchOnEvent"),
-        ("x86", "BranchPredictor", "BTB.Sets", 100, r"BTB.Sets: .* power of two"),
+        ("x86", "BranchPredictor", "BTB.Sets", 100, r"BTB.Sets cannot be 100.* power of two"),
         ("mem", "Entry core-1", "Core", 0, r"those of \[Entry core-0\] too"),
         ("mem", "Entry core-1", "Core", None, "lacks Core"),
     ],

@@ -147,7 +147,9 @@ def test_a_bus_of_version_4_is_a_node_with_links(usual):
 
 
 def test_a_route_may_name_a_virtual_channel():
-    (route,) = changed("net", "Network.chip.Routes", "LEFT.to.odd", "right:1").machine.networks["chip"].routes
+    net = with_key(TEXTS["net"], "Network.chip.Link.middle", "VC", 2)
+    machine = translated(net=with_key(net, "Network.chip.Routes", "LEFT.to.odd", "right:1")).machine
+    (route,) = machine.networks["chip"].routes
     assert (route.at, route.to, route.via, route.virtual_channel) == ("left", ("odd",), "right", 1)
 
 
@@ -189,7 +191,7 @@ def test_names_that_a_table_cannot_have_stay_apart():
     ("kind", "section", "key", "value", "cause"),
     [
         ("mem", "Module L2-odd", "AddressRange", "ADDR DIV 64 MOD 4 EQ 1", "nothing serves"),
-        ("mem", "Module L2-odd", "AddressRange", "BOUNDS 0 0xFFFFFFFF", "both l2-even and l2-odd serve"),
+        ("mem", "Module L2-odd", "AddressRange", "BOUNDS 0 0xFFFFFFFF", "both L2-even and L2-odd serve"),
         ("mem", "Module main", "AddressRange", "BOUNDS 0 0xEFFFFFFF", "nothing serves .*0xf0000000"),
         ("mem", "Module main", "AddressRange", "BOUNDS 0", r"mem:\d+: \[Module main\] AddressRange is neither"),
         ("mem", "Module L2-odd", "LowModules", "L2-even", "LowNetwork is board, so it cannot reach L2-even"),
@@ -200,7 +202,7 @@ def test_names_that_a_table_cannot_have_stay_apart():
         ("mem", "Entry east", "Arch", "SouthernIsland", "Give one of SouthernIslands, x86"),
         ("mem", "Entry east", "ComputeUnit", 0, r"is that of \[Entry west\] too"),
         ("mem", "Entry east", "DataModule", "L1-east", "another name for DataModule"),
-        ("mem", "CacheGeometry small", "BlockSize", 48, "BlockSize: .* Give a power of two"),
+        ("mem", "CacheGeometry small", "BlockSize", 48, "BlockSize cannot be 48. Give a power of two"),
         ("mem", "CacheGeometry small", "Policy", "MRU", "Give one of LRU, FIFO, Random"),
         ("si", "Device", "NumComputeUnits", 3, "missing for compute unit 2 of 3"),
         ("si", "Device", "Frequency", "1.5", r"si:3: \[Device\] Frequency cannot be '1.5'"),
@@ -215,7 +217,7 @@ def test_what_cannot_work_is_refused_with_its_cause(kind, section, key, value, c
 
 
 def test_a_refusal_names_the_slip_that_caused_it():
-    with pytest.raises(InputError, match=r"both l2-even and l2-odd serve.*\n.*Did you mean AddressRange"):
+    with pytest.raises(InputError, match=r"both L2-even and L2-odd serve.*\n.*Did you mean AddressRange"):
         translated(mem=TEXTS["mem"].replace("AddressRange", "AdressRange", 1))
 
 

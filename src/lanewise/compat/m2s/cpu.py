@@ -125,6 +125,12 @@ KEYS = {
 
 _NEVER_USED = [key for key in KEYS["FunctionalUnits"] if key.startswith("XmmIntDiv")]
 _WITHOUT_KEYS = {"pipeline.system_call_cycles": 0, "pipeline.pause_cycles": 0, "pipeline.forward_latency": 1}
+# Multi2Sim fetches until its queue is full, and only a cache's ports hold loads and stores back.
+_ALSO_SETS = (
+    ("Queues", "FetchQueueSize", "pipeline.fetch_bytes"),
+    ("Pipeline", "IssueWidth", "pipeline.load_ports"),
+    ("Pipeline", "IssueWidth", "pipeline.store_ports"),
+)
 
 
 class CpuConfig(NamedTuple):
@@ -147,9 +153,9 @@ def read_cpu(file: IniFile, cores: int = 1) -> CpuConfig:
             if rule.field:
                 value = re.sub("(?<!^)(?=[A-Z])", "_", value).lower() if isinstance(value, str) else value
                 config.fields[rule.field] = section.as_field(spelling, f"cpu.{rule.field}", value)
-    # Multi2Sim fetches until its queue is full, and only a cache's ports hold loads and stores back.
-    config.fields["pipeline.fetch_bytes"] = config.fields["queues.fetch_bytes"]
-    config.fields["pipeline.load_ports"] = config.fields["pipeline.store_ports"] = config.fields["pipeline.issue_width"]
+                section.stands_for(f"cpu.{rule.field}", spelling)
+    for name, key, field in _ALSO_SETS:
+        config.fields[field] = file.section(name).as_field(key, f"cpu.{field}", config.in_force[name][key])
     file.section("FunctionalUnits").ignore("SSE divides no integers", *_NEVER_USED)
     return config
 

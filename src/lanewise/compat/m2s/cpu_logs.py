@@ -1,9 +1,10 @@
-"""The logs of the --x86-debug flags. A line starts with its thread, and is in the order of emulation."""
+"""The logs of the CPUs' debug flags. A line starts with its thread, and is in the order of emulation."""
 
 import errno
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from lanewise.compat.m2s.flags import CPUS
 from lanewise.guest.engine.symbols import locate
 from lanewise.guest.engine.trace import END
 from lanewise.guest.linux.kernel import Linux
@@ -56,8 +57,8 @@ def log_programs(linux: Linux, write: Write) -> None:
 LOGS = {
     "--x86-debug-isa": log_instructions,
     "--x86-debug-call": log_calls,
-    "--x86-debug-syscall": log_system_calls,
-    "--x86-debug-loader": log_programs,
+    **{f"--{cpu}-debug-syscall": log_system_calls for cpu in CPUS},
+    **{f"--{cpu}-debug-loader": log_programs for cpu in CPUS},
 }
 
 

@@ -8,16 +8,26 @@ _WITH_VALUES = {
     "a run can stop only at a count, which --x86-max-inst gives": "x86-last-inst",
     _NO_LOG: (
         "elf-debug opencl-debug esim-debug inifile-debug call-debug si-debug si-debug-driver si-debug-scheduler "
-        "mem-debug mmu-debug net-debug x86-debug-ctx x86-debug-trace-cache x86-debug-opencl x86-debug-register-file"
+        "mem-debug mmu-debug net-debug x86-debug-ctx x86-debug-trace-cache x86-debug-opencl x86-debug-register-file "
+        "mem-manager-debug x86-debug-cuda x86-debug-glut x86-debug-glew x86-debug-glu x86-debug-opengl "
+        "arm-debug-ctx mips-debug-ctx"
     ),
+    "only x86 instructions and calls are listed": "arm-debug-isa arm-debug-call mips-debug-isa mips-debug-call",
     _NO_DRAM: "dram-config dram-sim dram-debug dram-report dram-request dram-max-cycles dram-debug-activity",
-    "Lanewise neither writes nor shows Multi2Sim's traces and plots": "trace visual net-visual",
+    "Lanewise neither writes nor shows Multi2Sim's traces and plots": "trace visual net-visual net-snapshot",
     "kernels are built from their source": "opencl-binary",
-    "the one device is the Southern Islands GPU": "opencl-devices",
+    "the one device is the Southern Islands GPU": (
+        "opencl-devices cuda-debug kpl-sim kpl-disasm kpl-debug-driver kpl-debug-isa "
+        "frm-sim frm-config frm-dump-default-config frm-disasm frm-max-cycles frm-max-inst frm-report frm-debug-isa "
+        "frm-debug-gpu hsa-sim hsa-disasm hsa-debug-aql hsa-debug-driver hsa-debug-isa hsa-debug-loader"
+    ),
     "`lanewise time` gives a launch's occupancy and what limits it": "si-calc",
-    "there is no OpenGL": "si-shader-binary",
+    "there is no OpenGL": "si-shader-binary si-disasm-opengl",
     "a random tester checks the protocol instead": "mem-sanity-check",
 }
+
+CPUS = "x86", "arm", "mips"
+"""Each has its own flags for the same logs and listings."""
 
 IGNORED_OPTIONS = {f"--{name}": reason for reason, names in _WITH_VALUES.items() for name in names.split()}
 IGNORED_SWITCHES = {"--dram-help": _NO_DRAM}

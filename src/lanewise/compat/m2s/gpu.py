@@ -108,8 +108,11 @@ def read_gpu(file: IniFile, entries: int = 0) -> GpuConfig:
             if rule.field:
                 value = rule.convert(values[name][key], pools)
                 fields[rule.field] = sections[name].as_field(key, f"gpu.{rule.field}", value)
+                sections[name].stands_for(f"gpu.{rule.field}", key)
     local = values["LocalDataShare"]
-    fields["max_local_bytes"] = min(local["Size"], 64 * KIB)
+    fields["max_local_bytes"] = sections["LocalDataShare"].as_field(
+        "Size", "gpu.max_local_bytes", min(local["Size"], 64 * KIB)
+    )
     fields["local_memory.banks"] = fields["local_memory.lanes"] = _banks(sections["LocalDataShare"], local)
     for section, _ in file.matching("SISpatialReport"):
         section.ignore_all("there is no report by interval")

@@ -4,9 +4,16 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import count
 
-from lanewise.compat.m2s.ini import IniFile, Section
-from lanewise.compat.m2s.modules import HEADER_BYTES, cache_fields, main_memory_fields, range_fields
-from lanewise.compat.m2s.networks import Described, Table, in_other_cycles, read_defaults, read_frequency
+from lanewise.compat.m2s.ini import IniFile, Section, Term
+from lanewise.compat.m2s.modules import HEADER_BYTES, cache_fields, explain_fields, main_memory_fields, range_fields
+from lanewise.compat.m2s.networks import (
+    Described,
+    Table,
+    explain_network,
+    in_other_cycles,
+    read_defaults,
+    read_frequency,
+)
 from lanewise.machines.cpu import MAX_CORES
 from lanewise.report.words import printable
 
@@ -91,6 +98,7 @@ class Hierarchy:
     def _add_module(self, name: str, module: Section) -> None:
         if module.choice("Type", ("Cache", "MainMemory")) == "MainMemory":
             kind, (table, description) = "memories", main_memory_fields(module, self._mhz, self._gpu_mhz)
+            geometry = module
         else:
             geometry = self._geometries[self._known(module, "Geometry", self._geometries, "CacheGeometry")]
             kind, (table, description) = "caches", cache_fields(geometry, self._mhz / self._gpu_mhz)
@@ -99,6 +107,9 @@ class Hierarchy:
         table["network"], table["node"] = self._attach(module, "High", table["line_bytes"])
         self._into.tables[kind][name] = table | range_fields(module) | {"peer_transfers": self._peer_transfers}
         self._into.descriptions[name] = description
+        explain_fields(f"{kind}.{name}", module, geometry)
+        if not name.isalpha():  # or it might be a word of the message
+            self._file.terms[name] = Term(printable(_own_name(module)))
 
     def _known(self, section: Section, key: str, known: dict[str, Section], kind: str, name: str = "") -> str:
         name = name or section.text(key)
@@ -142,8 +153,10 @@ class Hierarchy:
     def _use_network(self, module: Section, network_key: str, key: str) -> None:
         if key in self._built_in:
             self._network_names[key] = self._into.new_name("networks", _own_name(self._built_in[key]))
+            explain_network(self._network_names[key], self._built_in[key], {})
         elif network := self._external.pop(key, None):
             self._network_names[key] = name = self._into.new_name("networks", network.name)
+            explain_network(name, network.section, network.buffers)
             self._end_nodes[key] = {node["name"].lower() for node in network.table["end_nodes"]}
             self._into.tables["networks"][name] = in_other_cycles(network.table, self._network_mhz / self._gpu_mhz)
         else:

@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from lanewise.errors import InputError
 from lanewise.files import decode_text, read_bytes
-from lanewise.machines.fields import checked
+from lanewise.machines.fields import accepted, field_of
 from lanewise.machines.rules import MIB
 from lanewise.report.words import printable
 
 MAX_FILE_BYTES = 16 * MIB
 MAX_WARNINGS = 1000
 UNKNOWN = "Multi2Sim has no such"
+_SLIP_LETTERS = 3  # that one spelling has and the other lacks
 _INTEGER = re.compile(r"\+?(?:0[xX](?P<hex>[0-9a-fA-F]{1,16})|(?P<digits>[0-9]{1,19})(?P<suffix>[kKmMgG]?))")
 _FACTORS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "K": 10**3, "M": 10**6, "G": 10**9}
 _TRUTHS = {"true": True, "t": True, "on": True, "false": False, "f": False, "off": False}
@@ -56,6 +57,13 @@ class Setting(NamedTuple):
     line: int
 
 
+class Term(NamedTuple):
+    """What a file calls a part of the machine, and where, as FILE:LINE."""
+
+    theirs: str
+    line: str = ""
+
+
 class Section:
     """Keys are asked for in any letter case. One without a default is required."""
 
@@ -76,10 +84,19 @@ class Section:
             raise self.error(used[1], f"is another name for {used[0]}, which is given too. Remove one.")
         return (used or keys)[0]
 
-    def place(self, key: str = "") -> str:
+    def term(self, key: str = "") -> Term:
         setting = self.settings.get(key.lower())
         line = setting.line if setting else self.line
-        return f"{self.file.name}{f':{line}' * bool(line)}: " + printable(f"[{self.name}] {key}".rstrip())
+        return Term(printable(f"[{self.name}] {key}".rstrip()), f"{self.file.name}:{line}" if line else "")
+
+    def place(self, key: str = "") -> str:
+        theirs, line = self.term(key)
+        return f"{line or self.file.name}: {theirs}"
+
+    def stands_for(self, ours: str, key: str = "", wording: str = "{}") -> None:
+        """Has a message about the machine name this section, or its key, in place of our words."""
+        theirs, line = self.term(key)
+        self.file.terms[ours] = Term(wording.format(theirs), line)
 
     def error(self, key: str, problem: str) -> InputError:
         return InputError(f"{self.place(key)} {problem}")
@@ -114,7 +131,16 @@ class Section:
 
     def as_field(self, key: str, field: str, value: object) -> object:
         """Checks what a key makes of a machine's field, so that an error can name the key's line."""
-        return checked(field, value, self.place(key))
+        rules = field_of(field)
+        assert rules
+        result, wanted = accepted(value, rules)
+        if result is None:
+            text = setting.value if (setting := self.settings.get(key.lower())) else "its default"
+            if to_integer(text) == value:
+                raise self.error(key, f"cannot be {text}. Give {wanted}.")
+            made = f'With the other keys it makes {value} of "{rules.rule.meaning}", which must be {wanted}'
+            raise self.error(key, f"cannot be {printable(text)}. {made}.")
+        return result
 
     def warn(self, key: str, problem: str) -> None:
         self.file.warn(self.place(key), key, problem)
@@ -137,7 +163,14 @@ class Section:
 def _most_like(key: str, others: Iterable[str]) -> str:
     """The one that differs only by a slip of the hand, if there is one."""
     spellings = {other[:100].lower(): other for other in islice(others, 100)}
-    return next((spellings[match] for match in get_close_matches(key[:100].lower(), spellings, cutoff=0.8)), "")
+    # Up to version 4.0, the units for floating point began with Fp.
+    key = re.sub("^fp", "float", key[:100].lower())
+    for match in get_close_matches(key, spellings, cutoff=0.8):
+        # Keys share long beginnings and ends, so a ratio alone would take one unit or buffer for another.
+        shared = sum(block.size for block in SequenceMatcher(None, key, match).get_matching_blocks())
+        if len(key) + len(match) - 2 * shared <= _SLIP_LETTERS:
+            return spellings[match]
+    return ""
 
 
 class IniFile:
@@ -145,6 +178,7 @@ class IniFile:
         self.name = name
         self.sections: dict[str, Section] = {}
         self._warnings: dict[tuple[str, str], list[str]] = {}  # the places of each
+        self.terms: dict[str, Term] = {}  # by our words: a dotted key, a name, or a network's buffer
         self._claimed: set[str] = set()
         section = None
         for number, whole_line in enumerate(re.split(r"\r\n?|\n", text), 1):

@@ -11,11 +11,12 @@ from msgspec.structs import replace
 from lanewise.compat.m2s.cpu import KEYS as CPU_KEYS
 from lanewise.compat.m2s.cpu import CpuConfig, read_cpu
 from lanewise.compat.m2s.default_hierarchy import default_cpu_hierarchy, default_gpu_hierarchy
+from lanewise.compat.m2s.glossary import Glossary
 from lanewise.compat.m2s.gpu import KEYS, Values, read_gpu
 from lanewise.compat.m2s.hierarchy import CPU, GPU, Hierarchy, Tables, entries_for, seat_of
 from lanewise.compat.m2s.ini import UNKNOWN, IniFile, to_ini
 from lanewise.compat.m2s.modules import HEADER_BYTES
-from lanewise.compat.m2s.networks import read_frequency, read_networks
+from lanewise.compat.m2s.networks import explain_network, read_frequency, read_networks
 from lanewise.errors import InputError
 from lanewise.machines import Machine
 from lanewise.machines.layout import Layout
@@ -40,6 +41,7 @@ class Translation(NamedTuple):
     tables: Tables
     cpu: CpuConfig
     entered: set[str]  # the devices that --mem-config has entries for
+    glossary: Glossary
 
 
 def translate(
@@ -61,8 +63,9 @@ def translate(
     has[GPU] |= not has[CPU]
     # The hierarchy counts the GPU's cycles, so without a GPU those may as well be its own.
     clock = {"Device": {"Frequency": min(read_frequency(mem), _MOST_MHZ)}}
-    gpu = read_gpu(si or IniFile(place, "" if has[GPU] else to_ini(clock)), len(entries[GPU]))
-    cpu = read_cpu(x86 or IniFile(place), len({seat_of(entry)[0] for entry in entries[CPU]}) or 1)
+    si, x86 = si or IniFile(place, "" if has[GPU] else to_ini(clock)), x86 or IniFile(place)
+    gpu = read_gpu(si, len(entries[GPU]))
+    cpu = read_cpu(x86, len({seat_of(entry)[0] for entry in entries[CPU]}) or 1)
     gpu_mhz, compute_units = gpu.in_force["Device"]["Frequency"], gpu.in_force["Device"]["NumComputeUnits"]
     units = compute_units, cpu.number("Cores"), cpu.number("Threads")
     tables, external, network_mhz = Tables(), read_networks(net), read_frequency(net)
@@ -84,7 +87,8 @@ def translate(
             f"is not met exactly: caches count the GPU's cycles, so the CPU's latencies go in steps of {ratio:.3g}.",
         )
     for network in external.values():
-        tables.tables["networks"][tables.new_name("networks", network.name)] = network.table
+        tables.tables["networks"][name := tables.new_name("networks", network.name)] = network.table
+        explain_network(name, network.section, network.buffers)
         network.section.warn("", "has no effect on a kernel, nor have its nodes, links and routes: no module uses it.")
     general = mem.section("General")
     memory = {
@@ -94,14 +98,24 @@ def translate(
     }
     warnings += [warning for file in files for warning in file.warnings()]
     devices = {"gpu": gpu.fields, "cpu": cpu.fields} if needs_cores else {"gpu": gpu.fields}
+    glossary = Glossary([si, x86, mem, net])
     try:
         machine = machine_from_table({"name": "multi2sim", **devices, "memory": memory, **tables.tables}, place)
+        if mem in files:
+            _check_networks(machine, place)
     except InputError as error:
         slips = [warning for warning in warnings if UNKNOWN in warning]  # which may be the cause
-        raise InputError("\n".join([str(error), *slips])) from None
+        raise InputError("\n".join([glossary.reworded(str(error)), *slips])) from None
     if all(entries.values()) and _is_fused(Layout(machine)):
         machine = replace(machine, host_link=replace(machine.host_link, zero_copy=True))
-    return Translation(machine, warnings, gpu.in_force, tables, cpu, set(filter(entries.get, entries)))
+    return Translation(machine, warnings, gpu.in_force, tables, cpu, set(filter(entries.get, entries)), glossary)
+
+
+def _check_networks(machine: Machine, place: str) -> None:
+    """A run would find the same faults, but only once nothing is left that knows the files."""
+    from lanewise.timing.memory.networks import plan_networks
+
+    plan_networks(Layout(machine), place)
 
 
 def _is_fused(layout: Layout) -> bool:

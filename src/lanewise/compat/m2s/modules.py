@@ -82,6 +82,15 @@ def _described(block: int, latency: int, ports: int) -> Description:
     return {"BlockSize": block, "Latency": latency, "DataLatency": latency, "Ports": ports}
 
 
+def explain_fields(table: str, module: Section, geometry: Section) -> None:
+    """For the messages about a hierarchy that cannot work. A main memory is its own geometry."""
+    module.stands_for(table)
+    geometry.stands_for(f"{table}.line_bytes", "BlockSize")
+    module.stands_for(f"{table}.directory_lines", "DirectorySize")
+    for field, part in (("interleave_bytes", "the DIV"), ("bank", "the EQ"), ("first_address", "the lower bound")):
+        module.stands_for(f"{table}.{field}", "AddressRange", f"{part} of {{}}")
+
+
 def range_fields(module: Section) -> Table:
     text = " ".join(module.text("AddressRange", "").split())
     if not module.has("AddressRange"):

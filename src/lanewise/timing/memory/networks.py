@@ -15,7 +15,7 @@ class Plan(NamedTuple):
     lower_nodes: dict[Site, int]  # of the caches that reach them
 
 
-def plan_networks(layout: Layout) -> dict[str, Plan]:
+def plan_networks(layout: Layout, place: str = "") -> dict[str, Plan]:
     """Refuses a network that leaves a module out of reach."""
     reached: dict[str, list[Site]] = defaultdict(list)
     for site in layout.sites:
@@ -24,7 +24,7 @@ def plan_networks(layout: Layout) -> dict[str, Plan]:
     try:
         return {name: _plan(layout, name, sites) for name, sites in reached.items()}
     except InputError as error:
-        raise InputError(f"machine {layout.machine.name}: {error}") from None
+        raise InputError(f"{place or f'machine {layout.machine.name}'}: {error}") from None
 
 
 def _plan(layout: Layout, name: str, lowers: list[Site]) -> Plan:

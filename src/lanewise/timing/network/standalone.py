@@ -1,7 +1,7 @@
 """Simulates a network by itself under synthetic traffic."""
 
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from itertools import accumulate
 from math import ceil, isqrt, prod, sqrt
 from random import Random
@@ -13,6 +13,7 @@ from lanewise.errors import InputError
 from lanewise.machines.networks import Network
 from lanewise.timing.clock import Clock
 from lanewise.timing.network.building import Blueprint
+from lanewise.timing.network.dropping import DroppingSender
 from lanewise.timing.network.interconnect import Deadlock, Interconnect
 from lanewise.timing.network.traffic import Meter, Sender
 
@@ -34,16 +35,26 @@ class Point(Struct, frozen=True):
 
 
 class Bench:
-    """With `reachable_only`, end nodes that have no route between them exchange nothing. Without, they are refused."""
+    """With `reachable_only`, end nodes that have no route between them exchange nothing. Without, they are refused.
 
-    def __init__(self, network: Network, name: str, message_bytes: int, reachable_only: bool = True) -> None:
-        self._name, self._message_bytes = name, message_bytes
+    `senders` has, for each end node, those that may send to it: by default, all.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        name: str,
+        message_bytes: int,
+        reachable_only: bool = True,
+        senders: Sequence[Set[int]] = (),
+    ) -> None:
+        self._name, self._message_bytes, self._senders = name, message_bytes, senders
         self.end_nodes = [node.name for node in network.end_nodes]
         if network.size and not self.end_nodes:
             self.end_nodes = [f"n{number}" for number in range(prod(network.size))]
         if len(self.end_nodes) < 2:
             raise InputError(f"network {name}: traffic needs two end nodes or more. Write, say, end_nodes = 16.")
-        self._blueprint = Blueprint(name, network, self.end_nodes, message_bytes)
+        self._blueprint = Blueprint(name, network, self.end_nodes, message_bytes, list(map(sorted, senders)))
         self.warnings = self._blueprint.warnings
         if self._blueprint.unreachable and not reachable_only:
             raise InputError(
@@ -64,19 +75,24 @@ class Bench:
         seed: int = 1,
         warm_up: int = 0,
         should_stop: Callable[[], bool] = bool,
+        drops: bool = False,
     ) -> Point:
-        """Measures so many cycles after the warm-up, or fewer if there is a deadlock or `should_stop` says so."""
+        """Measures so many cycles after the warm-up, or fewer if there is a deadlock or `should_stop` says so.
+
+        With `drops`, a message is dropped if it has no route, or finds its end node's buffer full.
+        """
         if not 0 < load <= 1:
             raise InputError(f"a load of {load:g} messages a cycle cannot be offered. Give more than 0, and at most 1.")
         clock, random = Clock(), Random(seed)
         network = self._blueprint.build(clock)
         meter = Meter(clock, warm_up, warm_up + cycles)
-        senders = 0
+        senders, sender = 0, DroppingSender if drops else Sender
         for node, destinations in enumerate(self._destinations(pattern, random)):
             network.connect(node, meter)
             if destinations:
                 senders += 1
-                Sender(network.entry(node), meter, random, destinations, load, self._message_bytes).start()
+                share = len(destinations) / (len(self.end_nodes) - 1) if drops and pattern == "uniform" else 1
+                sender(network.entry(node), meter, random, destinations, load * share, self._message_bytes).start()
         if not senders:
             raise InputError(f"network {self._name}: no end node has a {pattern} destination that it can reach.")
         began = 0
@@ -115,6 +131,8 @@ class Bench:
                 others = [partners[node]] if partners[node] != node else []
             if self._blueprint.unreachable:
                 others = array("H", [other for other in others if self._idle.reaches(node, other)])
+            if self._senders:
+                others = array("H", [other for other in others if node in self._senders[other]])
             yield others
 
     def _partners(self, pattern: str, random: Random) -> list[int]:
