@@ -178,7 +178,7 @@ def _read(path: Path) -> _Draft:
 def _draft_of(entries: dict[str, object], path: Path) -> _Draft:
     if entries.pop("format", FORMAT) not in (FORMAT, str(FORMAT)):
         raise InputError(f"{path}: this Lanewise reads only `format = {FORMAT}`. A later format needs an upgrade.")
-    name = entries.pop("name", path.stem)
+    name = entries.pop("name", os.fsencode(path.stem).decode(errors="replace"))
     if not isinstance(name, str) or not name.isprintable():
         raise InputError(f'{path}: name must be one line of text, as in name = "mine".')
     draft = _Draft(name, str(path), entries.pop("preset", DEFAULT))

@@ -66,7 +66,8 @@ def _marked(argument: Argument, flags: frozenset[str]) -> Argument:
 
 
 def find_program(source: Source, preamble: Preamble) -> Path:
-    for candidate in (source.path.parent / preamble.program, Path(preamble.program)):
+    name = os.fsdecode(preamble.program.encode())  # The file's bytes name it, whatever the locale.
+    for candidate in (source.path.parent / name, Path(name)):
         if os.path.isfile(candidate):  # noqa: PTH113 (Path.is_file raises on a name that is too long.)
             return candidate
     raise source.error(
