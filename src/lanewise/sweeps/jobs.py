@@ -8,7 +8,7 @@ from functools import cache
 from hashlib import file_digest
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Raw, Struct, to_builtins
 from msgspec.structs import asdict, astuple, force_setattr, replace
@@ -41,7 +41,7 @@ class Options(Struct, frozen=True):
     sample_skip: bool = False
     sample_level: str = "no"
     sample_num: int = 1
-    device: DeviceName | None = None
+    device: DeviceName | Literal["all"] | None = None
 
     def __post_init__(self) -> None:
         checked = (*astuple(self.limits), *astuple(self.sampling), self.device)

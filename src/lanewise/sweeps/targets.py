@@ -17,14 +17,14 @@ from lanewise.compiler import Kernel, load_program
 from lanewise.compiler.job import read_library
 from lanewise.compiler.options import parse_options
 from lanewise.errors import InputError
-from lanewise.launch import Argument, Image, NDRange
+from lanewise.launch import Argument, Image, NDRange, device_named
 from lanewise.machines import Machine, load_machine
 from lanewise.report.document import to_json
 from lanewise.simfile.binding import Binder
 from lanewise.simfile.simulation import find_program
 from lanewise.simfile.syntax import parse_preamble, read_source
 from lanewise.sweeps.jobs import ERROR, OK, Job, Record, digest_of
-from lanewise.system.arguments import bound
+from lanewise.system.arguments import Values, bound
 from lanewise.system.device import Device
 from lanewise.system.geometry import check_ndrange
 
@@ -44,8 +44,9 @@ class _OneLaunch:
         ndrange = replace(self.ndrange, local_size=job.local_size or self.ndrange.local_size)
         check_ndrange(job.kernel.info, ndrange, machine)
         device = Device(machine, job.options.limits, sampling=job.options.sampling)
+        name = device_named(job.options.device or "gpu")
         with closing(device):
-            result = device.time(job.kernel, ndrange, self.arguments(job.kernel, machine), job.options.device or "gpu")
+            result = device.time(job.kernel, ndrange, self.arguments(job.kernel, machine), name)
         return Record(status=OK, report=Raw(to_json(machine, [result])))
 
 
@@ -75,13 +76,14 @@ class Launch(_OneLaunch):
 
     def __init__(self, kernel: Kernel, ndrange: NDRange, values: Sequence[object]) -> None:
         self._kernel = kernel
-        self._values = values
+        self._values = Values(values)
         self.name = kernel.name
         self.ndrange = ndrange
         arguments = self.arguments(kernel)
         first_uses = [next(n for n, other in enumerate(values) if other is value) for value in values]
         shared = [n for n, value in zip(first_uses, values, strict=True) if isinstance(value, np.ndarray)]
-        self.digest = key(repr((ndrange, shared)), *map(_digest_of_argument, arguments))
+        overlaps = map(repr, self._values.overlaps)
+        self.digest = key(repr((ndrange, shared)), *map(_digest_of_argument, arguments), *overlaps)
 
     def build(self, options: str) -> Kernel:
         return self._kernel.program.with_options(options)[self.name]
