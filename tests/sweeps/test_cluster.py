@@ -65,6 +65,13 @@ def test_nothing_needs_a_shared_disk_and_a_lost_worker_costs_nothing(study, clus
     assert [int(row["cycles"]) for row in study.rows()] == expected
 
 
+def test_points_beyond_the_backlog_are_sent_as_others_finish(study, cluster, monkeypatch):
+    monkeypatch.setattr("lanewise.sweeps.cluster._BACKLOG", 1)
+    cluster.add_worker()
+    result = lanewise.sweep("churn.sim", vary={"gpu.compute_units": range(1, 6)}, scheduler=cluster.address)
+    assert [row["status"] for row in result.rows] == ["ok"] * 5
+
+
 def test_a_killed_sweep_frees_its_workers_and_a_lost_scheduler_ends_it(study, cluster):
     cluster.add_worker()
     arguments = "--vary=gpu.scheduler=greedy,mine.py:Held", f"--scheduler={cluster.address}"

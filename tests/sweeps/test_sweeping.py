@@ -34,8 +34,7 @@ def sweep(study, command):
     return lambda *arguments: command("sweep", "churn.sim", "--out", study.out, "--workers=1", *arguments)
 
 
-def test_each_point_is_what_time_gives_or_says_why_it_failed(study, sweep, monkeypatch):
-    monkeypatch.setattr("lanewise.sweeps.cluster._BACKLOG", 0)
+def test_each_point_is_what_time_gives_or_says_why_it_failed(study, sweep):
     done = sweep("--vary=machine=hd7770,hd7970", "--vary=local_size=64,128,100", "--set=gpu.clock_mhz=500", "--json=-")
     rows = json.loads(done.out)["points"]
     assert column(rows, "cycles") == [
@@ -124,9 +123,9 @@ def test_a_mistake_in_the_whole_sweep_is_refused_before_it_starts(study, sweep, 
     assert (done.status, message in done.err, study.out.exists()) == (2, True, False)
 
 
-def test_without_dask_it_says_what_to_install(sweep, monkeypatch):
+def test_without_dask_a_cluster_says_what_to_install(command, sweep, monkeypatch):
     monkeypatch.setattr(study, "find_spec", lambda name: None)
-    done = sweep(f"--vary={UNITS}=1")
+    done = command("sweep", "churn.sim", "--out=out", f"--vary={UNITS}=1", "--scheduler=127.0.0.1:1")
     assert done.status == 2
     assert "lanewise[sweep]" in done.err and "-m pip install 'dask[distributed]'" in done.err
 
@@ -226,7 +225,7 @@ def test_a_program_is_timed_over_all_its_launches_and_its_inputs_are_watched(stu
     launches = json.loads(Path("time.json").read_text())["launches"]
 
     def sweep():
-        return command("sweep", f"--vary={UNITS}=2", "--sample", "--out", study.out, *program)
+        return command("sweep", f"--vary={UNITS}=2", "--sample", "--resume", "--out", study.out, *program)
 
     assert sweep().status == 0
     (row,) = study.rows()
@@ -238,6 +237,31 @@ def test_a_program_is_timed_over_all_its_launches_and_its_inputs_are_watched(stu
     monkeypatch.setenv("STATUS", "3")
     assert "churn.cl and launches have changed" in sweep().err
     assert "ended with status 3" in study.rows()[0]["reason"]
+
+
+@pytest.mark.thorough
+def test_a_program_runs_again_since_it_may_read_what_nothing_watches(study, command):
+    Path("app.py").write_text(PROGRAM.replace("sys.argv[1]", '"unwatched"').replace("argv[2]", "argv[1]"))
+
+    def cycles_with(launches, *flags):
+        Path("unwatched").write_text(str(launches))
+        command("sweep", f"--vary={UNITS}=2", *flags, "--out", study.out, "--", sys.executable, "app.py", "written")
+        return int(study.rows()[0]["cycles"])
+
+    once, thrice = cycles_with(1), cycles_with(3)
+    assert once < thrice == cycles_with(3, "--resume")
+    assert (len(study.saved()), int(study.rows("earlier/1")[0]["cycles"])) == (2, once)
+
+
+def test_a_module_that_a_policy_imports_counts_as_an_input(study, sweep, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("sign.py").write_text("SIGN = 1\n")
+    edit("mine.py", "-wavefront", "__import__('sign').SIGN * wavefront")
+    assert sweep("--vary=gpu.scheduler=mine.py:Youngest").status == 0
+    monkeypatch.setattr("lanewise.sweeps.study.Study._simulate", lambda *_: None)
+    assert "done already" in sweep("--vary=gpu.scheduler=mine.py:Youngest").err
+    edit("sign.py", "1", "-1")
+    assert "sign.py has changed" in sweep("--vary=gpu.scheduler=mine.py:Youngest").err
 
 
 @pytest.mark.thorough

@@ -28,7 +28,8 @@ from lanewise.errors import InputError, LanewiseError
 @option("--workers", type=IntRange(1, 1024), metavar="N", help="Local processes (one for each core).")
 @option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead.")
 @option("--plot", default="simulated_seconds", metavar="COLUMN", help="What to plot (simulated_seconds).")
-@option("--watch", type=options.FILE, multiple=True, metavar="FILE", help="A further input of the program.")
+@option("--resume", is_flag=True, help="Keep a program's saved points, unless a watched file has changed.")
+@option("--watch", type=options.FILE, multiple=True, metavar="FILE", help="A further input for --resume to watch.")
 @options.simulation
 @options.device
 @options.sampling
@@ -41,6 +42,7 @@ def sweep(
     workers: int | None,
     scheduler: str | None,
     plot: str,
+    resume: bool,
     watch: tuple[Path, ...],
     **values: Any,
 ) -> None:
@@ -72,9 +74,10 @@ def sweep(
     base = Base(shared.machine, shared.settings, shared.build_options, timing)
     study = Study(target, base, space, space.points(random, seed), plot)
     try:
-        study.run(out, scheduler, workers, show_progress=True)
+        study.run(out, scheduler, workers, show_progress=True, resume=resume)
     except KeyboardInterrupt:
-        print("lanewise: interrupted. The same command resumes the sweep.", file=sys.stderr)
+        how = "" if shared.target or resume else " with --resume"
+        print(f"lanewise: interrupted. The same command{how} resumes the sweep.", file=sys.stderr)
         sys.exit(INTERRUPTED)
     except InputError:
         raise

@@ -1,4 +1,4 @@
-"""The process that simulates points, one after another, for one thread of a Dask worker."""
+"""The process that simulates points, one after another, for one thread of a sweep or of a Dask worker."""
 
 import gc
 import os
@@ -6,8 +6,10 @@ import pickle
 import shutil
 import signal
 import sys
+import sysconfig
 import threading
 import traceback
+from functools import cache
 from itertools import count
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -16,7 +18,7 @@ from msgspec import json
 
 from lanewise.errors import InputError, LanewiseError
 from lanewise.sweeps.figures import failure_of, figures_of, results_in
-from lanewise.sweeps.jobs import ERROR, INVALID, OK, Job, Record
+from lanewise.sweeps.jobs import ERROR, INVALID, OK, Job, Record, digest_of
 from lanewise.sweeps.targets import Target
 
 
@@ -44,6 +46,7 @@ def _end_with_parent(scratch: str) -> None:
 def _time(target: Target, job: Job, scratch: Path) -> Record:
     try:
         record = target.time(job, job.machine.unpack(scratch))
+        record.files |= _users_modules(scratch)
         _read_report(record)
     except LanewiseError as error:
         record = Record(status=INVALID if isinstance(error, InputError) else ERROR, reason=str(error))
@@ -53,6 +56,17 @@ def _time(target: Target, job: Job, scratch: Path) -> Record:
         traceback.print_exc()
         record = Record(status=ERROR, reason=f"Lanewise failed with {type(error).__name__}: {error}")
     return record
+
+
+def _users_modules(scratch: Path) -> dict[str, str]:
+    """A digest of each module that a policy has imported, but for Python's own and installed libraries."""
+    libraries = map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))
+    not_theirs = tuple(f"{folder}/" for folder in (*libraries, Path(__file__).parents[1], scratch))
+    files = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
+    return {file: _digest_when_imported(file) for file in files if file and not file.startswith(not_theirs)}
+
+
+_digest_when_imported = cache(digest_of)  # A later point still runs the code that an earlier one loaded.
 
 
 def _read_report(record: Record) -> None:

@@ -1,4 +1,4 @@
-"""Runs jobs on Dask: on a cluster of our own, or on the user's."""
+"""Runs jobs on the user's Dask cluster."""
 
 import asyncio
 import logging
@@ -13,10 +13,8 @@ from itertools import islice
 from pkgutil import resolve_name
 from typing import Any
 
-import dask
 from dask.task_spec import Task
-from distributed import Client, KilledWorker, Scheduler, SpecCluster, Worker, as_completed
-from distributed.comm import inproc
+from distributed import Client, KilledWorker, as_completed
 from distributed.comm.addressing import get_address_host
 from msgspec import json
 
@@ -27,14 +25,6 @@ from lanewise.sweeps.targets import Target
 
 CONNECT_SECONDS = 10
 _BACKLOG = 1000  # points that the scheduler holds beyond two for each thread. Each has a copy of its kernel.
-_LOOPBACK = "127.0.0.1"
-_LOCAL_SETTINGS: dict[str, object] = {
-    "distributed.scheduler.http.routes": [],
-    "distributed.worker.http.routes": [],
-    "distributed.scheduler.worker-ttl": None,  # A laptop may sleep.
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.system-monitor.gil.enabled": False,
-}
 
 
 class Cluster:
@@ -98,8 +88,8 @@ def _result_of(future: Any) -> bytes | None:
 
 
 @contextmanager
-def connected(scheduler: object, workers: int) -> Iterator[Cluster]:
-    """`scheduler` is an address, one of Dask's clusters or clients, or None for so many local processes."""
+def connected(scheduler: object) -> Iterator[Cluster]:
+    """`scheduler` is an address, or one of Dask's clusters or clients."""
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", "Sending large graph")
@@ -107,8 +97,6 @@ def connected(scheduler: object, workers: int) -> Iterator[Cluster]:
             client = scheduler
         else:
             stack.enter_context(_quiet())
-            if scheduler is None:
-                scheduler = stack.enter_context(_local_cluster(workers))
             client = stack.enter_context(_connect(scheduler))
         cluster = Cluster(client)
         stack.callback(worker.dismiss, cluster.sweep)
@@ -124,20 +112,6 @@ def _connect(scheduler: object) -> Client:
         raise InputError(
             f"No Dask scheduler answers at {scheduler!r} ({error}). Give its address, such as tcp://HOST:8786."
         ) from None
-
-
-@contextmanager
-def _local_cluster(workers: int) -> Iterator[SpecCluster]:
-    """It lives in this process and ends up with no port, as anyone who can reach a Dask cluster can run code on it."""
-    inproc.global_manager._ip = inproc.global_manager._ip or _LOOPBACK  # or it looks for a route to the internet
-    # Each node insists on starting a web server. LocalCluster would put the worker's on every interface.
-    private = {"protocol": "inproc://", "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
-    scheduler = {"cls": Scheduler, "options": private}
-    only_worker = {"cls": Worker, "options": private | {"nthreads": workers, "memory_limit": 0}}
-    with dask.config.set(_LOCAL_SETTINGS), SpecCluster({0: only_worker}, scheduler) as cluster:
-        for node in (cluster.scheduler, *cluster.workers.values()):
-            cluster.loop.add_callback(node.http_server.stop)
-        yield cluster
 
 
 @contextmanager

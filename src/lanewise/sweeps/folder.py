@@ -28,7 +28,7 @@ class _Index(Struct):
 
 def file_of(record: Record) -> str:
     inputs = key(json.encode([record.inputs, record.files], order="sorted"))
-    return f"{POINTS}/{_name(record.point)}-{inputs[:16]}.json"
+    return f"{POINTS}/{_name(record.point)}-{inputs[:16]}{f'-{record.run}' if record.run else ''}.json"
 
 
 def _name(point: Point) -> str:

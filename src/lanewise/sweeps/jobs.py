@@ -146,7 +146,8 @@ class Record(Struct, kw_only=True):
     reason: str = ""
     figures: dict[str, bool | int | float | str | None] = {}
     inputs: dict[str, str] = {}  # a digest of each thing that the result follows from, by its name in messages
-    files: dict[str, str] = {}  # and of each file that a program may have read, by its path
+    files: dict[str, str] = {}  # and of each file that a program or a policy may have read, by its path
+    run: str = ""  # tells apart the runs of a program, whose results may differ though all the digests agree
     output: str = ""  # the end of what it printed
     report: Raw = Raw(b"null")  # what `lanewise time --json` writes
 

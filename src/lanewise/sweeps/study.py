@@ -19,12 +19,13 @@ from lanewise.report.words import counted, printable
 from lanewise.sweeps.figures import HIT_RATE, NUMBERS
 from lanewise.sweeps.folder import Folder, file_of, opened
 from lanewise.sweeps.jobs import ERROR, INVALID, OK, PENDING, Record, digest_of
+from lanewise.sweeps.local import run_here
 from lanewise.sweeps.planning import Base, Plan, plan
 from lanewise.sweeps.plot import to_svg
 from lanewise.sweeps.progress import Progress
 from lanewise.sweeps.space import Point, Space
 from lanewise.sweeps.tables import Row, news_of, rows_of, to_csv, to_text
-from lanewise.sweeps.targets import Target
+from lanewise.sweeps.targets import Command, Target
 from lanewise.timing import NOT_COMPILED, is_compiled
 
 MAX_WORKERS = 1024
@@ -49,11 +50,6 @@ class Sweep(Struct, frozen=True):
 
 class Study:
     def __init__(self, target: Target, base: Base, space: Space, points: list[Point], plotted: str) -> None:
-        if not find_spec("distributed"):
-            raise InputError(
-                "Sweeps need Dask, which comes with the extra lanewise[sweep]. To add it here, run: "
-                f"{shlex.quote(sys.executable)} -m pip install 'dask[distributed]'"
-            )
         if plotted not in NUMBERS and not str(plotted).startswith(HIT_RATE):
             raise InputError(f"There is no column {plotted!r} to plot. Did you mean {nearest(str(plotted), NUMBERS)}?")
         self._target, self._base, self._space, self._plotted = target, base, space, plotted
@@ -67,7 +63,15 @@ class Study:
         table, svg = to_text(name, list(self._space.axes), rows), to_svg(name, self._space, rows, self._plotted)
         return Sweep(rows, to_csv(rows), table, svg)
 
-    def run(self, out: Path | None, scheduler: object, workers: int | None, show_progress: bool) -> None:
+    def run(
+        self, out: Path | None, scheduler: object, workers: int | None, show_progress: bool, resume: bool = False
+    ) -> None:
+        """A program may read anything, so its saved points are used only if the user says that it is to `resume`."""
+        if scheduler is not None and not find_spec("distributed"):
+            raise InputError(
+                "A cluster needs Dask, which comes with the extra lanewise[sweep]. To add it here, run: "
+                f"{shlex.quote(sys.executable)} -m pip install 'dask[distributed]'"
+            )
         if scheduler is not None and workers is not None:
             raise InputError("A scheduler has workers of its own. Give either that, or a number of local workers.")
         if workers is not None and not (isinstance(workers, Integral) and 1 <= workers <= MAX_WORKERS):
@@ -78,7 +82,7 @@ class Study:
             points = [record.point for record in self._records]
             plans = plan(self._target, self._base, points, workers, partial(progress.update, unit="builds"))
             self._folder = stack.enter_context(opened(out)) if out else None
-            waiting = self._resume(plans, progress)
+            waiting = self._resume(plans, progress, resume or not isinstance(self._target, Command))
             stack.callback(self._publish)
             if waiting:
                 self._simulate(waiting, scheduler, min(workers, len(waiting)), progress)
@@ -87,9 +91,10 @@ class Study:
                 hint = f"Did you mean {nearest(self._plotted, sorted(columns))}?"
                 progress.say(f"lanewise: the plot is empty, as there is no column {self._plotted!r}. {hint}")
 
-    def _resume(self, plans: list[Plan | InputError], progress: Progress) -> dict[int, Plan]:
+    def _resume(self, plans: list[Plan | InputError], progress: Progress, trusts_digests: bool) -> dict[int, Plan]:
         """Takes what the folder has, and returns what is left by its place among the points."""
         waiting, changes, outdated, digest = {}, Counter[str](), 0, cache(digest_of)
+        doubtful = set()
         for place, each in enumerate(plans):
             point = self._records[place].point
             if isinstance(each, InputError):
@@ -101,10 +106,13 @@ class Study:
                     continue
                 changed = [name for name, was in record.inputs.items() if inputs.get(name) != was]
                 changed += [path for path, was in record.files.items() if digest(path) != was]
-                if not changed:
+                if changed:
+                    newest = newest or changed
+                elif trusts_digests:
                     self._records[place] = record
                     break
-                newest = newest or changed
+                else:
+                    doubtful.add(place)
             else:
                 waiting[place] = each
                 changes.update(newest or ())
@@ -115,6 +123,11 @@ class Study:
         if changes:
             names = f"{printable(' and '.join(changes))} {'has' if len(changes) == 1 else 'have'}"
             progress.say(f"lanewise: {names} changed, so {counted(outdated, 'point')} must run again.")
+        if doubtful:
+            progress.say(
+                f"lanewise: running {counted(len(doubtful), 'saved point')} again, as what the program reads may have "
+                "changed. If it has not, add --resume to keep them."
+            )
         if self._folder and (aside := self._folder.set_aside(kept)):
             progress.say(f"lanewise: the earlier table and plot are now in {aside}.")
         return waiting
@@ -123,8 +136,6 @@ class Study:
         return {_SECONDS: str(self._base.options.max_seconds)}
 
     def _simulate(self, waiting: dict[int, Plan], scheduler: object, workers: int, progress: Progress) -> None:
-        from lanewise.sweeps.cluster import connected
-
         places, total = list(waiting), len(self._records)
         done = total - len(waiting)
 
@@ -141,13 +152,20 @@ class Study:
             if monotonic() > self._published + _PUBLISH_SECONDS:
                 self._publish()
 
-        if scheduler is None and not is_compiled():
-            progress.say(f"lanewise: {NOT_COMPILED}")
-        with connected(scheduler, workers) as cluster:
+        jobs = [each.job for each in waiting.values()]
+        if scheduler is None:
+            if not is_compiled():
+                progress.say(f"lanewise: {NOT_COMPILED}")
+            progress.update(done, total, "points")
+            run_here(self._target, jobs, finished, workers)
+            return
+        from lanewise.sweeps.cluster import connected
+
+        with connected(scheduler) as cluster:
             if not cluster.threads:
                 progress.say("lanewise: the scheduler has no workers yet. The sweep waits for them.")
             progress.update(done, total, "points")
-            cluster.run(self._target, [each.job for each in waiting.values()], finished)
+            cluster.run(self._target, jobs, finished)
 
     def _publish(self) -> None:
         if self._folder:

@@ -151,6 +151,7 @@ class Command:
             status=ERROR if status else OK,
             reason=f"{self.name} ended with status {status}." if status else "",
             files={path: digest for path, digest in files.items() if path not in outputs},
+            run=os.urandom(4).hex(),
             report=Raw(report.read_bytes() if report.exists() else b"null"),
         )
 

@@ -1,4 +1,4 @@
-"""The task that Dask runs. It hands its point to a child process, so that a worker's threads run side by side,
+"""Times one point, here or as Dask's task. A child process does the work, so that threads run side by side,
 a point that crashes takes no worker with it, and a point that is no longer wanted can be stopped."""
 
 import os
@@ -7,12 +7,12 @@ import socket
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing import Pipe
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
-from distributed import get_worker
 from msgspec import json
 
 from lanewise.errors import InputError
@@ -45,17 +45,15 @@ class _Child:
                 start_new_session=True,  # so that a program, and whatever that starts, can be ended with it
             )
 
-    def time(self, target: bytes, job: bytes) -> Record:
+    def time(self, target: bytes, job: bytes, is_unwanted: Callable[[], bool]) -> Record:
         """Raises EOFError or OSError if the child has died."""
-        worker = get_worker()
-        task = worker.state.tasks[worker.get_current_task()]
         self.log.truncate(0)
         if not self.has_target:
             self.connection.send_bytes(target)
             self.has_target = True
         self.connection.send_bytes(job)
         while not self.connection.poll(_POLL_SECONDS):
-            if task.state == "cancelled" or worker.status.name in ("closing", "closed"):
+            if is_unwanted():
                 raise _UnwantedError
         return json.decode(self.connection.recv_bytes(), type=Record)
 
@@ -80,13 +78,26 @@ _lock = threading.Lock()
 
 
 def time_point(sweep: str, simulator: str, target: bytes, job: bytes, policies: list[str]) -> bytes:
-    """The point's `Record`, as JSON. Only plain values cross the cluster, so its scheduler needs no Lanewise."""
+    """Dask's task. Only plain values cross the cluster, so its scheduler needs no Lanewise."""
+    from distributed import get_worker
+
     if simulator != simulator_digest():
         raise InputError(f"{socket.gethostname()} has another version of Lanewise")
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+
+    def is_unwanted() -> bool:
+        return task.state == "cancelled" or worker.status.name in ("closing", "closed")
+
+    return time_in_child(sweep, target, job, policies, is_unwanted)
+
+
+def time_in_child(sweep: str, target: bytes, job: bytes, policies: list[str], is_unwanted: Callable[[], bool]) -> bytes:
+    """The point's `Record`, as JSON."""
     for _ in range(ATTEMPTS):
         child = _take(sweep)
         try:
-            record = child.time(target, job)
+            record = child.time(target, job, is_unwanted)
         except (EOFError, OSError):
             with suppress(subprocess.TimeoutExpired):
                 child.process.wait(1)
