@@ -75,6 +75,9 @@ def shown(text):
         "*(int *)12": "3",
         "(long)(void *)p": "8",
         "sizeof a / sizeof(a[0]) + sizeof(float3)": "316",
+        "(1 ? 1 : 2.0f) / 2": "0.5",
+        "0 ? 1u : -1": "4294967295",
+        "sizeof(1 / 0)": "4",
         "c > 300 ? 1 / 0 : c ? 2 : 3": "2",
     }.items(),
 )

@@ -57,9 +57,9 @@ class Evaluator:
             case "!", [operand]:
                 return value_of(INT, not self.holds(operand))
             case "?", [condition, chosen, other]:
-                return self.value(chosen if self.holds(condition) else other)
+                return self._chosen(*((chosen, other) if self.holds(condition) else (other, chosen)))
             case "sizeof", [operand]:
-                return value_of(ULONG, self.value(operand).type.size)
+                return value_of(ULONG, _Unevaluated(self._context).value(operand).type.size)
             case "cast", [operand] if node.type:
                 return self._cast(_decayed(self.value(operand)), node.type, names_space=bool(node.name))
             case "@", [first, count]:
@@ -67,6 +67,13 @@ class Evaluator:
             case _, [operand]:
                 return self._unary(node.operator, self.value(operand))
         return self._binary(node.operator, *(_decayed(self.value(operand)) for operand in node.operands))
+
+    def _chosen(self, taken: Node, other: Node) -> Value:
+        value = self.value(taken)
+        kinds = value.type, _Unevaluated(self._context).value(other).type
+        if all(kind.kind in ("signed", "unsigned", "float") for kind in kinds):
+            return value_of(_common(*kinds), self._number(value))
+        return value
 
     def _number(self, value: Value) -> int | float:
         return number_in(value.type, self.data(value))
@@ -147,6 +154,19 @@ class Evaluator:
         if other.type.kind == "pointer" or (symbol == "-" and pointer is right):
             raise CommandError("a pointer cannot be added or subtracted like that")
         return value_of(pointer.type, _ARITHMETIC[symbol](start, distance * stride))
+
+
+class _Unevaluated(Evaluator):
+    """For an operand of which only the type counts. It reads no memory, and no value can make it fail."""
+
+    def data(self, value: Value) -> bytes:
+        return bytes(value.type.size)
+
+    def _number(self, value: Value) -> int:
+        return 1
+
+    def _element(self, whole: Value, index: int) -> Value:
+        return super()._element(whole, 0)
 
 
 def _common(a: Type, b: Type) -> Type:
