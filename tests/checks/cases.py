@@ -90,12 +90,20 @@ def checked(name, faulty, kernel=None, **checks):
     return findings, {name: array.tolist() for name, array in arrays.items()}
 
 
+def run(name, faulty):
+    """The outcome of an ordinary run, and the buffers afterwards."""
+    arrays, arguments = _arguments(CASES[name], faulty)
+    ndrange = NDRange((ITEMS, 1, 1), (GROUP, 1, 1), dimensions=1)
+    result = device().run(built(CASES[name].path), ndrange, arguments, threads=1)
+    assert faulty or not result.findings
+    return result.outcome, {name: array.tolist() for name, array in arrays.items()}
+
+
 def unchecked(name):
     """The buffers after an ordinary run of the corrected twin."""
-    arrays, arguments = _arguments(CASES[name], False)
-    result = device().run(built(CASES[name].path), NDRange((ITEMS, 1, 1), (GROUP, 1, 1), dimensions=1), arguments)
-    assert (result.outcome, result.findings) == ("finished", [])
-    return {name: array.tolist() for name, array in arrays.items()}
+    outcome, buffers = run(name, faulty=False)
+    assert outcome == "finished"
+    return buffers
 
 
 def assert_found(name, findings):

@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from lanewise.findings import KIND_OF_CAUSE, Location
-from tests.checks.cases import CASES, FAULTS, GROUP, ITEMS, assert_found, cases_of, checked, unchecked
+from tests.checks.cases import CASES, FAULTS, GROUP, ITEMS, assert_found, cases_of, checked, run, unchecked
 
 COPY = None  # is made by no one work-item
 
@@ -107,6 +107,10 @@ FACTS = {
     "sum": ({255: "arithmetic"}, 1, None),
     "product": ({128: "arithmetic"}, 128, None),
     "negation": ({0: "arithmetic"}, 1, None),
+    "cast out of range": ({255: "arithmetic"}, 1, None),
+    "infinity as an int": ({0: "arithmetic"}, 256, None),
+    "clamp with crossed bounds": ({255: "arithmetic"}, 1, None),
+    "factor beyond 24 bits": ({255: "arithmetic"}, 1, None),
 }
 
 
@@ -116,8 +120,8 @@ def finding(name, **checks):
 
 
 def test_every_cause_has_a_case():
-    """The others need a host, and test_launches.py or the runtime's tests have them."""
-    elsewhere = {"mapped", "api", "build-differs", "conversion-range", "builtin-domain"}
+    """The others need a host, an image or two builds, and have tests of their own."""
+    elsewhere = {"mapped", "api", "build-differs"}
     elsewhere |= {cause for cause, kind in KIND_OF_CAUSE.items() if kind in ("image", "host-race")}
     assert {CASES[name].cause for name in FAULTS} == KIND_OF_CAUSE.keys() - elsewhere
 
@@ -139,9 +143,26 @@ def test_a_fault_is_found_and_described(name):
     "name", [pytest.param(name, marks=[pytest.mark.thorough] * (name in cases_of("idioms"))) for name in CASES]
 )
 def test_correct_code_is_silent_and_computes_what_run_does(name):
-    findings, buffers = checked(name, faulty=False)
+    findings, buffers = checked(name, faulty=False, usual_build=False)
     assert [finding.message for finding in findings] == []
     assert buffers == unchecked(name)
+
+
+@pytest.mark.parametrize("name", [name for name in FAULTS if name not in cases_of("values")])
+def test_a_faulty_launch_leaves_what_run_does(name):
+    """But for uninitialised values, which may be whatever a register held."""
+    outcome, buffers = run(name, faulty=True)
+    if outcome != "finished":
+        buffers = checked(name, faulty=True, usual_build=False)[1]
+    assert checked(name, faulty=True)[1] == buffers
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", FAULTS)
+def test_checks_that_are_skipped_change_no_value_and_blame_no_build(name):
+    findings, buffers = checked(name, faulty=True, races=False, uninitialized=False, arithmetic=False, overflow=False)
+    assert buffers == checked(name, faulty=True)[1]
+    assert "build-differs" not in {finding.kind for finding in findings}
 
 
 @pytest.mark.parametrize(
@@ -159,7 +180,7 @@ def test_correct_code_is_silent_and_computes_what_run_does(name):
     ],
 )
 def test_what_is_bad_is_left_out_and_the_rest_goes_on(name, changed, expected):
-    assert checked(name, faulty=True)[1][changed] == expected
+    assert checked(name, faulty=True, usual_build=False)[1][changed] == expected
 
 
 @pytest.mark.parametrize(
@@ -174,7 +195,7 @@ def test_what_is_bad_is_left_out_and_the_rest_goes_on(name, changed, expected):
     ],
 )
 def test_a_bad_access_that_stays_inside_is_carried_out(name, changed, expected):
-    assert checked(name, faulty=True)[1][changed] == expected
+    assert checked(name, faulty=True, usual_build=False)[1][changed] == expected
 
 
 @pytest.mark.parametrize(
@@ -268,7 +289,12 @@ def test_equal_values_race_on_request():
 @pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "off"),
-    [("sum", "overflow"), ("write after read", "races"), ("quotient by zero", "division"), ("buffer", "uninitialized")],
+    [
+        ("sum", "overflow"),
+        ("write after read", "races"),
+        ("quotient by zero", "arithmetic"),
+        ("buffer", "uninitialized"),
+    ],
 )
 def test_a_check_that_is_off_finds_nothing(name, off):
     assert checked(name, faulty=True, **{"overflow": False, off: False})[0] == []

@@ -1,6 +1,6 @@
 """One launch with the checks reading its trace. Being interpreted, this is also where Ctrl-C arrives."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import prod
 from time import perf_counter
 
@@ -16,7 +16,7 @@ from lanewise.checks.races import Races
 from lanewise.checks.reader import Reader
 from lanewise.checks.wording import Wording
 from lanewise.compiler import Kernel
-from lanewise.compiler.checking.plan import ATOMIC, ATOMIC_READ, EXCHANGED, LOCAL, Plan, Variant
+from lanewise.compiler.checking.plan import ATOMIC, ATOMIC_READ, EXCHANGED, LOCAL, Plan, Probe, Variant
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.running import Halted
 from lanewise.emulator.stepping import Stepper
@@ -32,6 +32,9 @@ from lanewise.result import Outcome
 
 BATCHES_PER_SLICE = 256
 PROGRESS_SECONDS = 0.05
+QUIET_INSTRUCTIONS = 1 << 19
+"""About a tenth of a second's work. A launch that ends within it tells of its findings only then, with their counts."""
+_SLICES_PER_TURN = 16  # of a wavefront that keeps its turn, which may be waiting for another
 _WITHOUT_SOURCE = (
     "It is checked for accesses outside its buffers, its local memory and its private memory, for writes to read-only "
     "buffers, for accesses to mapped ones, for races between wavefronts and between work-groups, and for barriers that "
@@ -41,9 +44,9 @@ _WITHOUT_SOURCE = (
 )
 
 
-def build_for(kernel: Kernel, checks: Checks, debug: bool) -> tuple[Kernel, str]:
+def build_for(kernel: Kernel, checks: Checks, debug: bool, probe: Probe = "") -> tuple[Kernel, str]:
     """The build to run and, if that is only the usual one, why."""
-    variant = Variant(kernel.name, checks.uninitialized, checks.division, checks.overflow, debug)
+    variant = Variant(kernel.name, checks.uninitialized, checks.arithmetic, checks.overflow, debug, probe)
     built = kernel.program.for_checking(variant)
     return (kernel, built) if isinstance(built, str) else (built[kernel.name], "")
 
@@ -72,13 +75,19 @@ class CheckedLaunch:
         self.plan, self.first_sites = sites_of(dispatch.executable, built)
         self.stepper = Stepper(dispatch, 1)
         self.log = Log(checks.unfolded)
+        self.found: Callable[[CheckFinding], object] | None = None  # is told of each finding while the launch runs
+        self._occurrences_told = 0
+        self._misses_told: set[int] = set()  # their sites
+        self._turn, self._slices_of_turn, self._is_order_known = (0, 0), 0, True
         self._is_marked = built is not None
         dispatch.record["forgiving"] = 1
 
         lanes = dispatch.lanes
         races = Races(self.log, checks.uniform_writes, 1 if built else lanes)
         collectives = Collectives(self.log, races, dispatch.wavefronts_per_group, lanes)
-        accesses = Accesses(self.log, races, collectives, self.memory.windows, lanes, exact=self._is_marked)
+        self._accesses = accesses = Accesses(
+            self.log, races, collectives, self.memory.windows, lanes, exact=self._is_marked
+        )
         sites = [
             Site(
                 number,
@@ -107,6 +116,11 @@ class CheckedLaunch:
         count = self.dispatch.ndrange.group_count
         return [0, count - 1] if self.checks.quick and count > 2 else range(count)
 
+    @property
+    def order(self) -> int | None:
+        """A digest of the order of its atomics: 0 if there were none, and None if it is not known."""
+        return self._accesses.order if self._is_order_known else None
+
     def start_group(self, group: int) -> None:
         self.memory.start_group()
         self.stepper.start_group(0, group)
@@ -122,6 +136,26 @@ class CheckedLaunch:
 
     def findings(self, start: int = 0) -> list[CheckFinding]:
         """From this place in `log.occurrences` on."""
+        return self._worded([*self.log.occurrences[start:], *self._misses()])
+
+    def _tell_news(self, found: Callable[[CheckFinding], object]) -> None:
+        misses = [miss for miss in self._misses() if miss.site not in self._misses_told]
+        news, self._occurrences_told = self.log.occurrences[self._occurrences_told :], len(self.log.occurrences)
+        self._misses_told.update(miss.site for miss in misses)
+        for finding in self._worded(news + misses) if news or misses else ():
+            found(finding)
+
+    def _limit_turn(self, group: int) -> None:
+        """A mark comes before its atomic, so to stop a wavefront between the two spoils the digest of their order."""
+        reader = self.reader
+        turn, self._turn = self._turn, (group, reader.turn)
+        self._slices_of_turn = self._slices_of_turn + 1 if turn == self._turn else 0
+        if self._slices_of_turn >= _SLICES_PER_TURN and reader.running > 1 and self._accesses.order:
+            reader.turn, self._is_order_known = (reader.turn + 1) % len(reader.states), False
+
+    def _worded(self, occurrences: Sequence[Occurrence]) -> list[CheckFinding]:
+        if not occurrences:
+            return []
         operations = self.dispatch.executable.operations
         texts = {
             first + number: f"{operation.address:#x}: {spell(operation)}"
@@ -132,7 +166,6 @@ class CheckedLaunch:
             for number in range(max(1, instruction.accesses))
         }
         wording = Wording(self.dispatch, self.plan, self.memory, texts)
-        occurrences = [*self.log.occurrences[start:], *self._misses()]
         return [*map(wording.finding, occurrences)] if self.checks.unfolded else wording.folded(occurrences)
 
     def _run(self, groups: Sequence[int], limits: Limits, progress: Progress | None) -> Outcome:
@@ -150,6 +183,10 @@ class CheckedLaunch:
                     )
                 if not reader.run(batches):
                     return "fault"
+                if self.found and reader.executed > QUIET_INSTRUCTIONS:
+                    self._tell_news(self.found)
+                if not reader.takes_turns:
+                    self._limit_turn(group)
                 now = perf_counter()
                 if limits.seconds is not None and now - self.started > limits.seconds:
                     return "max-seconds"
@@ -160,8 +197,10 @@ class CheckedLaunch:
 
     def _misses(self) -> Iterable[Occurrence]:
         """In machine code only the emulator knows which accesses were outside their memory."""
+        if self._is_marked:
+            return
         misses = self.stepper.steps["near_misses"]
-        for index in () if self._is_marked else misses["count"].nonzero()[0].tolist():
+        for index in misses["count"].nonzero()[0].tolist():
             count, group, item, address, access = misses[index].item()
             if (first := self.first_sites[index]) < 0:
                 continue

@@ -49,12 +49,12 @@ class CheckedMemory:
     ) -> None:
         self.objects: dict[int, Object] = {}  # by window
         self.windows: dict[int, Window] = {}
+        self.placed = placed
         self._dispatch = dispatch
         self._checks = checks
         self._is_marked = built is not None
         self._has_shadows = built is not None and checks.uninitialized
         self._local: list[tuple[memoryview, bytes]] = []  # arrays, and what each holds when a work-group starts
-        self._placed = placed
         self._add_buffers(arguments)
         for variable in built.variables if built else ():
             given = None if variable.parameter is None else arguments[variable.parameter]
@@ -71,10 +71,10 @@ class CheckedMemory:
 
     def touched(self) -> list[Touched]:
         """The buffers that have been read or written."""
-        windows = [self.windows[each.address >> 32] for each in self._placed]
+        windows = [self.windows[each.address >> 32] for each in self.placed]
         every = (
             Touched(each.buffer, each.parameter, _ranges(window.read), _ranges(window.written))
-            for each, window in zip(self._placed, windows, strict=True)
+            for each, window in zip(self.placed, windows, strict=True)
         )
         return [each for each in every if len(each.read) or len(each.written)]
 
@@ -91,6 +91,7 @@ class CheckedMemory:
             if number < plan.BOUNDS_WINDOW:
                 bounds[number] = window.start, window.start + window.size
         self._dispatch.memory.place(plan.BOUNDS_WINDOW << 32, bounds, "", writable=False)
+        self._dispatch.memory.place(plan.SAMPLED_WINDOW << 32, allocate(2 * plan.FIRST_WINDOW[LOCAL]), "")
 
     def _add(self, added: Object) -> Window:
         self.objects[added.address >> 32] = added
@@ -100,14 +101,14 @@ class CheckedMemory:
         return window
 
     def _add_buffers(self, arguments: Sequence[Argument]) -> None:
-        placed = {each.address >> 32 for each in self._placed}
+        placed = {each.address >> 32 for each in self.placed}
         for number, mapping in list(self._dispatch.memory.mappings.items()):
             if number not in placed:  # the driver's own
                 data = mapping.array.reshape(-1).view(np.uint8)
                 undefined = self._shadow(mapping.address, len(data))
                 added = Object("", mapping.name, CONSTANT, mapping.address, len(data), data=data, undefined=undefined)
                 self._add(added).writable = False
-        windows = {id(each.buffer.data): (address_of(each.bytes), self._add_buffer(each)) for each in self._placed}
+        windows = {id(each.buffer.data): (address_of(each.bytes), self._add_buffer(each)) for each in self.placed}
         if self._checks.races:
             _share_histories(list(windows.values()))
         images = filter(None, (buffer_of(argument) for argument in arguments if isinstance(argument, Image)))

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from lanewise.checks import log
 from lanewise.checks.accesses import LOW_HALF
+from lanewise.checks.images import misuse
 from lanewise.checks.log import NOBODY, Occurrence
 from lanewise.checks.memory import MACHINE_LOCAL_WINDOW, CheckedMemory
 from lanewise.compiler.checking import plan
@@ -72,6 +74,8 @@ class Wording:
             cause, sentence, fields = self._read_and_written(noted, site, *actors)
         elif noted.problem == log.MISTAKE and site.cause == "outside":
             cause, sentence, fields = self._pixel(noted, actors[0])
+        elif noted.problem == log.MISTAKE and KIND_OF_CAUSE[site.cause] == "image":
+            cause, sentence, fields = self._image(noted, site, actors[0])
         elif noted.problem == log.MISTAKE:
             cause, sentence, fields = self._mistake(noted, site, actors[0])
         elif noted.problem < log.RACE:
@@ -150,6 +154,12 @@ class Wording:
         location = Location("global", image.name, image.size, offset, pixel_bytes, image.parameter)
         return "outside", sentence, {"location": location}
 
+    def _image(self, noted: Occurrence, site: Site, actor: Actor) -> Said:
+        image = self._memory.objects[noted.address >> 32]
+        what = misuse(site.cause, site.action, image.noun, struct.unpack("<4i", struct.pack("<2q", *noted.words[:2])))
+        location = Location("global", image.name, image.size, 0, 0, image.parameter)
+        return site.cause, f"{_who(actor)} {what}", {"location": location}
+
     def _read_and_written(self, noted: Occurrence, site: Site, writer: Actor, reader: Actor) -> Said:
         sentence = (
             f"{_who(writer)} writes {self._memory.objects[noted.address >> 32].noun}, and {_who(reader)} reads the "
@@ -180,6 +190,9 @@ class Wording:
     def _mistake(self, noted: Occurrence, site: Site, actor: Actor) -> Said:
         fields: dict[str, Any] = {}
         what = "prints an uninitialised value" if site.action == "print" else _MISTAKES.get(site.cause, "")
+        if site.detail:
+            words = zip(noted.words, site.operands, strict=False)
+            what = site.detail.format(*(str(np.frombuffer(struct.pack("<q", word), kind)[0]) for word, kind in words))
         if site.cause == "array-index":
             fields = {"index": noted.words[0], "length": site.size}
             what = f"{_VERBS[site.action]} element {noted.words[0]} of a vector of {site.size}"

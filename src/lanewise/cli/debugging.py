@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from lanewise.checks.launch import build_for
 from lanewise.checks.options import Checks
-from lanewise.cli.checking import CheckSession
+from lanewise.cli.checking import CheckSession, check_reporting
 from lanewise.cli.options import Shared
 from lanewise.cli.progress_bar import ProgressBar
 from lanewise.cli.session import Session
@@ -21,9 +21,8 @@ from lanewise.emulator.running import Halted
 from lanewise.findings import CheckFinding, CheckResult
 from lanewise.launch import Argument, NDRange
 from lanewise.report.findings import finding_text, totals, verdict
-from lanewise.report.review import Review
+from lanewise.report.review import Review, identity_of
 from lanewise.report.stop import stop_text
-from lanewise.result import Result
 from lanewise.system import stops
 
 
@@ -44,10 +43,7 @@ class Debugger:
         """In place of `Device.check`."""
         session, shell, device = self._session, self._shell, self._session.device
         if shell.has_quit:
-            result = device.check(kernel, ndrange, arguments, checks)
-            for finding in result.findings:
-                self._report(finding)
-            return result
+            return check_reporting(device, kernel, ndrange, arguments, checks, self._report)
         session.bar = ProgressBar("")  # One that is not started never draws over the prompt.
         with device.checking(kernel, ndrange, arguments, checks, debug=True) as launch, self._catching_ctrl_c():
             built, _ = build_for(kernel.for_group_size(ndrange.group_size), checks, debug=True)
@@ -98,14 +94,9 @@ class DebugSession(CheckSession):
     def __init__(self, shared: Shared, review: Review, checks: Checks) -> None:
         super().__init__(shared, review, checks)
         self._debugger = Debugger(self, self._show)
-        self._places: set[object] = set()
 
     def check(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> CheckResult:
         return self._debugger.check(kernel, ndrange, arguments, self.checks)
-
-    def launched(self, kernel: Kernel, result: Result) -> None:
-        self._findings_shown = len(self.review.findings)
-        super().launched(kernel, result)
 
     def summary(self) -> str:
         if not (self.shared.target and (result := self.log.last)):
@@ -115,8 +106,8 @@ class DebugSession(CheckSession):
         return "\n".join([*parts, verdict(self.review, subject)])
 
     def _show(self, finding: CheckFinding) -> bool:
-        if finding.place in self._places or not self.review.wants(finding):
+        if identity_of(finding) in self._findings_shown or not self.review.wants(finding):
             return False
-        self._places.add(finding.place)
+        self._findings_shown.add(identity_of(finding))
         self.say(finding_text(finding))
         return True

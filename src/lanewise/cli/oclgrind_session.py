@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from lanewise.checks.options import Checks
+from lanewise.cli.checking import check_reporting
 from lanewise.cli.exits import INTERRUPTED, UNUSABLE_INPUT
 from lanewise.cli.job import load_file, run_file
 from lanewise.cli.options import Shared
@@ -75,7 +76,8 @@ class OclgrindSession(Session):
             races=is_on("data-races"),
             uniform_writes=is_on("uniform-writes"),
             uninitialized=is_on("uninitialized"),
-            division=False,
+            arithmetic=False,
+            usual_build=False,
             quick=is_on("quick"),
             unfolded=max(0, self._max_errors - self._errors) + 1,  # The one too many draws a line of its own.
         )
@@ -89,14 +91,11 @@ class OclgrindSession(Session):
     def _check_to_the_end(
         self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], checks: Checks
     ) -> CheckResult:
-        result = self.device.check(kernel, ndrange, arguments, checks)
-        self.bar.close()
-        for finding in result.findings:
-            self._report(finding)
-        return result
+        return check_reporting(self.device, kernel, ndrange, arguments, checks, self._report)
 
     def _report(self, finding: CheckFinding) -> bool:
         """Returns whether it was printed, which is when the debugger stops."""
+        self.bar.close()
         is_printed = self._errors < self._max_errors
         for text in diagnostics.diagnostics(finding, self.addresses):
             self._diagnose(text)

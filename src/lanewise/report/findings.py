@@ -42,13 +42,15 @@ def _who(actor: Actor) -> str:
 
 
 def _details(finding: CheckFinding) -> Iterator[str]:
-    if (memory := finding.location) and memory.name and finding.cause not in _SIZE_IS_SAID:
+    if (memory := finding.location) and memory.name and finding.cause not in _SIZE_IS_SAID and finding.kind != "image":
         has = "had" if finding.cause == "released" else "has"
         yield f"  '{memory.name}' {has} {counted(memory.size, 'byte')} of {memory.space} memory."
     for position, actor in enumerate(finding.actors):
         yield f"  {role(finding, position)}:"
         calls = [("", _place(frame), f"in {frame.function}", printable(frame.source)) for frame in actor.stack]
         yield from table(calls, "<<<<") if calls else ()
+    if finding.source and not finding.actors:
+        yield f"    {printable(finding.source)}"
     for position in range(len(finding.calls)):
         yield f"  {printable(call_role(finding, position))}."
     if finding.instruction and finding.actors and not finding.source:
@@ -88,10 +90,12 @@ def verdict(review: Review, subject: str) -> str:
     return "\n".join([*unused, f"lanewise: {text}."])
 
 
-def check_report(review: Review, result: Result) -> str:
-    """Of a single launch."""
+def check_report(review: Review, result: Result, were_shown: bool = False) -> str:
+    """Of a single launch. Findings that were shown as they came get only a row each."""
     texts = [finding_text(finding) for finding in islice(review.findings.values(), FINDINGS_SHOWN)]
-    if len(review.findings) > FINDINGS_SHOWN:
+    if were_shown:
+        texts = [totals(review)]
+    elif len(review.findings) > FINDINGS_SHOWN:
         texts.append(f"And {len(review.findings) - FINDINGS_SHOWN:,} more, which are in the JSON and the result.")
     if result.stop:
         texts.append(stop_text(result.stop))

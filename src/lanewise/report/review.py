@@ -29,7 +29,8 @@ class Review:
             races="data-race" not in self.skipped,
             uniform_writes=uniform_writes,
             uninitialized="uninitialized" not in self.skipped,
-            division="arithmetic" not in self.skipped,
+            differences="build-differs" not in self.skipped,
+            arithmetic="arithmetic" not in self.skipped,
             overflow=signed_overflow and "arithmetic" not in self.skipped,
         )
 
@@ -50,8 +51,8 @@ class Review:
 
     def add_launch(self, result: CheckResult) -> CheckResult:
         """Returns the result with only the findings that the user wants."""
-        wanted = [finding for finding in result.findings if self.add(finding, _identity(finding))]
-        self.launches.update(set(map(_identity, wanted)))
+        wanted = [finding for finding in result.findings if self.add(finding, identity_of(finding))]
+        self.launches.update(set(map(identity_of, wanted)))
         if result.unchecked and result.unchecked not in self.unchecked:
             self.unchecked.append(result.unchecked)
         return replace(result, findings=wanted)
@@ -68,6 +69,6 @@ class Review:
         return [name for name, entry in self.suppressions.items() if entry.matches(finding)]
 
 
-def _identity(finding: CheckFinding) -> Hashable:
+def identity_of(finding: CheckFinding) -> Hashable:
     """Every program's source is input.cl, so the text of the lines tells two programs apart."""
     return finding.place, frozenset(frame.source for actor in finding.actors for frame in actor.stack)

@@ -7,6 +7,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from lanewise.checks.options import Checks
 from lanewise.compiler import Kernel
@@ -17,7 +18,7 @@ from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.memory import AddressSpace
 from lanewise.emulator.running import Halted, Run
 from lanewise.errors import InputError
-from lanewise.findings import CheckResult
+from lanewise.findings import CheckFinding, CheckResult
 from lanewise.launch import Argument, DeviceName, NDRange, Touched
 from lanewise.limits import Limits
 from lanewise.machines import Machine
@@ -28,7 +29,7 @@ from lanewise.system import stops
 from lanewise.system.driver import Driver, LoadedKernel
 from lanewise.system.findings import near_misses
 from lanewise.system.geometry import check_ndrange
-from lanewise.system.printf import Printer, to_standard_output
+from lanewise.system.printf import Printer, Transcript, to_standard_output
 from lanewise.system.tally import VECTOR_KINDS, Tally, counts_of
 from lanewise.system.timed import timed_fields
 
@@ -226,14 +227,41 @@ class Device:
         fields["host_seconds"] = perf_counter() - started
         return TimedResult(**fields), dispatch, launch.extrapolation or counters
 
-    def check(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], checks: Checks) -> CheckResult:
-        with self.checking(kernel, ndrange, arguments, checks) as launch:
-            launch.run(self.limits, self.progress)
-            return self.result_of(launch)
+    def check(
+        self,
+        kernel: Kernel,
+        ndrange: NDRange,
+        arguments: Sequence[Argument],
+        checks: Checks,
+        found: Callable[[CheckFinding], object] | None = None,
+    ) -> CheckResult:
+        """A launch that goes on for long tells `found` of each finding when it is first seen. The result has all."""
+        from lanewise.system.comparing import Comparison
+
+        printed, comparison = Transcript(), None
+        try:
+            with self.checking(kernel, ndrange, arguments, checks, print_to=printed) as launch:
+                if checks.usual_build and not checks.quick and not launch.unchecked:
+                    usual = kernel.for_group_size(ndrange.group_size)
+                    comparison = Comparison(self.machine, self.limits, self.progress, usual, ndrange, arguments, launch)
+                launch.found = found
+                launch.run(self.limits, self.progress)
+                result = self._checked_result(launch)
+            if comparison and not result.stop:
+                result = replace(comparison.complete(result, printed), host_seconds=perf_counter() - launch.started)
+        finally:
+            ((comparison and comparison.printed) or printed).pass_on(self.print_to)
+        return self._end(result)
 
     @contextmanager
     def checking(
-        self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], checks: Checks, debug: bool = False
+        self,
+        kernel: Kernel,
+        ndrange: NDRange,
+        arguments: Sequence[Argument],
+        checks: Checks,
+        debug: bool = False,
+        print_to: Printer | None = None,
     ) -> Iterator["CheckedLaunch"]:
         """A launch that has not started. It has an address space of its own, which holds only what it may use."""
         from lanewise.checks.buffers import PlacedSpace
@@ -243,15 +271,18 @@ class Device:
         kernel, obstacle = build_for(kernel.for_group_size(ndrange.group_size), checks, debug)
         self.touched, placed = [], self._residents.place(arguments, kernel.program.plan)
         loaded = Driver(self.machine, PlacedSpace(placed), checked=True).load(kernel)
-        with loaded.launched(ndrange, arguments, self.print_to) as dispatch:
+        with loaded.launched(ndrange, arguments, print_to or self.print_to) as dispatch:
             self._begin(dispatch, kernel.program.plan)
             yield CheckedLaunch(dispatch, kernel.program.plan, arguments, placed, checks, obstacle)
 
     def result_of(self, launch: "CheckedLaunch") -> CheckResult:
+        return self._end(self._checked_result(launch))
+
+    def _checked_result(self, launch: "CheckedLaunch") -> CheckResult:
         heading = self._heading(launch.dispatch, [], launch.halted, launch.started)
         heading["findings"], self.touched = launch.findings(), launch.memory.touched()
         tally = Tally(launch.dispatch, counts_of([launch.stepper]))
-        return self._end(CheckResult(**heading, **tally.totals(), lines=tally.lines(), unchecked=launch.unchecked))
+        return CheckResult(**heading, **tally.totals(), lines=tally.lines(), unchecked=launch.unchecked)
 
     def _begin(self, dispatch: Dispatch, built: Plan | None = None) -> None:
         if self.plugins:

@@ -14,6 +14,9 @@ import sys
 from array import array
 from collections.abc import Callable, Iterator
 from functools import cache as once
+from hashlib import blake2b
+from typing import IO
+from weakref import finalize
 
 import numpy as np
 
@@ -38,6 +41,41 @@ def to_standard_output(text: bytes) -> None:
     else:  # as in a notebook
         sys.stdout.write(text.decode(errors="replace"))
     sys.stdout.flush()
+
+
+def _warn(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+class Transcript:
+    """A printer that holds back a launch's text and warnings, for a launch that is run more than once."""
+
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+        self._text: IO[bytes] | None = None
+        self._hash = blake2b()
+
+    def __call__(self, text: bytes) -> None:
+        if self._text is None:
+            from tempfile import SpooledTemporaryFile
+
+            self._text = SpooledTemporaryFile(PRINTF_BUFFER_BYTES)  # noqa: SIM115
+            finalize(self, self._text.close)
+        self._text.write(text)
+        self._hash.update(text.replace(b"-nan", b"nan").replace(b"-NAN", b"NAN"))
+
+    @property
+    def digest(self) -> bytes:
+        """Of the text, but for the sign of a NaN."""
+        return self._hash.digest()
+
+    def pass_on(self, print_to: Printer) -> None:
+        if self._text:
+            self._text.seek(0)
+            while text := self._text.read(_CHUNK_BYTES) + self._text.readline(_CHUNK_BYTES):  # whole characters
+                print_to(text)
+        for warning in self.warnings:
+            _warn(warning)
 
 
 class PrintfBuffer:
@@ -67,13 +105,13 @@ class PrintfBuffer:
         finally:
             records[:] = 0
             _HEADER.pack_into(self._block.data, 0, 0, 0, PRINTF_BUFFER_BYTES)
+        warn = print_to.warnings.append if isinstance(print_to, Transcript) else _warn
         for problem in formatter.problems:
-            print(f"warning: kernel {kernel}: {problem}", file=sys.stderr)
+            warn(f"warning: kernel {kernel}: {problem}")
         if refused:
-            print(
+            warn(
                 f"warning: kernel {kernel}: the printf buffer of {room >> 20} MiB is full, and the text of {refused} "
-                f"call{'s' * (refused > 1)} is lost. Print less, or from fewer work-items.",
-                file=sys.stderr,
+                f"call{'s' * (refused > 1)} is lost. Print less, or from fewer work-items."
             )
 
     def _string_at(self, address: int) -> bytes | None:

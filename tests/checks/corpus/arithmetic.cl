@@ -35,6 +35,21 @@ CASES
     case __LINE__: // negation
         b[i] = -(INT_MIN + a[i] + !faulty); // <- signed-overflow
         break;
+    case __LINE__: // cast out of range
+        b[i] = (uchar)(a[i] + 0.5f * (1 + faulty)); // <- conversion-range
+        break;
+    case __LINE__: { // infinity as an int
+        int top = INT_MIN;
+        if (faulty)
+            top = -INFINITY; // <- conversion-range
+        b[i] = max(top, a[i]);
+    } break;
+    case __LINE__: // clamp with crossed bounds
+        b[i] = clamp(7, a[i], 255 - faulty); // <- builtin-domain
+        break;
+    case __LINE__: // factor beyond 24 bits
+        b[i] = mul24(0x7fff00 + faulty + a[i], 2); // <- builtin-domain
+        break;
     case __LINE__: { // narrow types, floats and builtins
         short small = SHRT_MAX;
         small++;

@@ -24,6 +24,13 @@ _FIRST_LINES = {
     "invalid-event": "Invalid wait event",
     "unawaited-copy": "Work-item finished without waiting for events",
 }
+# For what Oclgrind does not look for.
+_FIRST_LINES_OF_KINDS = {
+    "arithmetic": "Operation with undefined result",
+    "image": "Undefined use of image",
+    "build-differs": "Optimised build gives different results",
+    "host-race": "Unsynchronised commands access the same memory",
+}
 _INVALID = ("Invalid read of size {size} at {address}", "Invalid write of size {size} at {address}")
 _FIRST_LINES_OF_READ_AND_WRITE = {
     **dict.fromkeys(("outside", "null", "released", "array-index"), _INVALID),
@@ -55,7 +62,7 @@ def _first_lines(finding: CheckFinding, addresses: Addresses) -> list[str]:
     if pair := _FIRST_LINES_OF_READ_AND_WRITE.get(finding.cause):
         templates = list(pair) if action == "atomic" else [pair[action != "read"]]
     else:
-        templates = [_FIRST_LINES[finding.cause]]
+        templates = [_FIRST_LINES.get(finding.cause) or _FIRST_LINES_OF_KINDS[finding.kind]]
     if finding.index is not None:
         index = f"Index ({finding.index % 2**64}) exceeds static array size ({finding.length})"
         templates = [index] if finding.cause == "array-index" else [*templates, index]

@@ -88,7 +88,10 @@ class Accesses:
             return whole
         place = self._place(pointer, kind.size, alignment, mark)
         value = code.load(kind, place.data, alignment)
-        self.shadows[value] = self._load_shadow(kind, place, wanted)
+        if shadow := self._load_shadow(kind, place, wanted):
+            self.shadows[value] = self.shadows.when_loaded(value, shadow)
+        if mark == plan.ATOMIC_READ:
+            self.shadows.after_atomic(value, None)
         return value
 
     def store(self, value: Value, pointer: Value, alignment: int, mark: int = WRITE, wanted: int = EVERY_BIT) -> None:
@@ -148,6 +151,7 @@ class Accesses:
         after = Value(kind, code.name())
         shadows.follow("atomic", after, operands if operation == "xchg" else [before, *operands])
         shadows.follow("atomic", result, [before, *operands[: int(exchanges)]])
+        shadows.after_atomic(result, after)
         self._store_shadow(after, place, EVERY_BIT)
 
     def inside(self, pointer: Value, offset: Value | int) -> Value:
@@ -270,9 +274,12 @@ class Accesses:
     def _store_shadow(self, value: Value, place: Place, wanted: int) -> None:
         if not self._variant.uninitialized:
             return
-        code, shadow = self.code, self.shadows[value]
-        bits, origin = self.shadows.of(value)
-        if shadow and place.origins is None and wanted:
+        code, shadow = self.code, self.shadows.when_stored(value)
+        bits, origin = shadow or self.shadows.of(value)
+        if self._variant.probe and place.origins is None:
+            if wanted not in (0, EVERY_BIT):  # A build need not store padding.
+                bits = code.binary("or", bits, self._only(Value(bits.type, bits.type.splat(-1)), ~wanted))
+        elif shadow and place.origins is None and wanted:
             facts = {"size": value.type.size, "space": plan.GLOBAL, "action": "write"}
             self.shadows.report(Shadow(self._only(bits, wanted), origin), "uninitialized-store", place.address, **facts)
             bits = self._only(bits, ~wanted)  # Whoever reads it next has made no mistake.

@@ -8,8 +8,6 @@ from lanewise.compiler.checking.types import Value
 
 STORES_RESULT = re.compile(r"_Z\d+(fract|modf|sincos|frexp|remquo|lgamma_r|vstorea?_half)")
 """These compute from their other arguments what they store through the last."""
-OUTSIDE_IMAGE = "__outside_image_"
-"""With "read" or "write", an empty function that the library calls for a pixel that does not exist."""
 
 
 def private_overload(text: str) -> str:
@@ -32,14 +30,8 @@ def store_result(memory: Accesses, name: str, arguments: list[Value], result: Va
     temporary = code.allocate(kind, kind.alignment)
     call = f"call {result.type} @{private_overload(name)}({', '.join(map(str, [*inputs, temporary]))})"
     if result.text:
-        memory.shadows.follow("call", code.make(result.type, call, result.text), inputs)
+        memory.shadows.follow("call", code.make(result.type, call, result.text), inputs, name)
     else:
         code.do(call)
-    memory.shadows.follow("call", stored := code.load(kind, temporary, kind.alignment), inputs)
+    memory.shadows.follow("call", stored := code.load(kind, temporary, kind.alignment), inputs, name)
     memory.store(stored, target, alignment)
-
-
-def miss_image(memory: Accesses, name: str, arguments: list[Value]) -> None:
-    code, (pixels, *vectors) = memory.code, arguments
-    code.mark_values([word for vector in vectors for word in code.words(vector)])
-    code.mark(plan.MISTAKE, pixels, space=plan.GLOBAL, cause="outside", action=name.removeprefix(OUTSIDE_IMAGE))

@@ -5,6 +5,7 @@ from math import gcd
 
 from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.accesses import EVERY_BIT, Accesses
+from lanewise.compiler.checking.domains import Domains
 from lanewise.compiler.checking.plan import UncheckableError
 from lanewise.compiler.checking.source import Source
 from lanewise.compiler.checking.types import Value
@@ -51,7 +52,8 @@ def move_block(memory: Accesses, source: Source, name: str, arguments: list[Valu
 class Collectives:
     """The calls that every work-item of a work-group must make alike."""
 
-    def __init__(self, memory: Accesses) -> None:
+    def __init__(self, memory: Accesses, domains: Domains | None) -> None:
+        self._domains = domains
         self._memory = memory
         self._code = code = memory.code
         self._last_event = code.allocate("i32", 4)
@@ -77,6 +79,8 @@ class Collectives:
         code, memory = self._code, self._memory
         target, source, count, *strided, given = arguments
         stride = strided[0] if strided else code.constant("i64", 1)
+        if strided and self._domains:
+            self._domains.stride(stride)
         fresh = code.binary("add", code.load("i32", self._last_event, 4), 1)
         code.store(fresh, self._last_event, 4)
         number = code.resize(code.as_integers(given), "i32")

@@ -22,11 +22,15 @@ def element_assignments(instructions: list[Instruction], types: Types) -> dict[I
     found, load = {}, None
     for change, store in pairwise(instructions):
         if change.opcode not in ("insertelement", "shufflevector"):
-            load = change if change.opcode == "load" else None
-        elif load and store.opcode == "store" and uses[load.result] == uses[change.result] == 1:
-            kind, pointer = load.parts[:2]
-            is_round_trip = store.parts[:2] == [f"{kind} {change.result}", pointer]
-            if is_round_trip and change.parts[0] == f"{kind} {load.result}" and (elements := _changed(change, types)):
+            load = change if change.opcode == "load" and change.parts[0].startswith("<") else None
+        if not load or store.opcode != "store" or store.parts[1] != load.parts[1]:
+            continue
+        kind = load.parts[0]
+        if not uses[load.result]:  # Every element is assigned, so the store is a plain one.
+            found[load] = [*range(types(kind).count)]
+        elif change is not load and uses[load.result] == uses[change.result] == 1:
+            is_round_trip = (store.parts[0], change.parts[0]) == (f"{kind} {change.result}", f"{kind} {load.result}")
+            if is_round_trip and (elements := _changed(change, types)):
                 found[load] = found[store] = elements
     return found
 

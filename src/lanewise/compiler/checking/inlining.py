@@ -4,8 +4,10 @@ import re
 from graphlib import CycleError, TopologicalSorter
 
 from lanewise.compiler import ir
-from lanewise.compiler.checking.builtins import OUTSIDE_IMAGE, STORES_RESULT
+from lanewise.compiler.checking.builtins import STORES_RESULT
 from lanewise.compiler.checking.calls import COLLECTIVE
+from lanewise.compiler.checking.domains import SATURATING_CAST
+from lanewise.compiler.checking.images import IMAGE_HOOK
 from lanewise.compiler.checking.plan import UncheckableError
 from lanewise.compiler.checking.source import BORROWED
 from lanewise.compiler.ir import DEFINITION, NAME, split, unquote
@@ -15,13 +17,13 @@ MAX_INSTRUCTIONS = 300_000
 DECLARATION = re.compile(rf"^declare [^@\n]*@({NAME})\(.*$", re.MULTILINE)
 REFERENCE = re.compile(rf'[@%]{NAME}|c"[^"]*"')  # or a string, in which nothing is one
 
-_REWRITTEN = (COLLECTIVE, STORES_RESULT, re.compile(f"printf$|{OUTSIDE_IMAGE}"))
+_REWRITTEN = (COLLECTIVE, STORES_RESULT, IMAGE_HOOK, SATURATING_CAST, re.compile("printf$"))
 # Their result takes some bits from one argument and some from another, which only their code says.
 _PICKS_BITS = re.compile(
     r"_Z\d+((select|bitselect|shuffle|shuffle2|any|all|upsample|rotate|cross)[A-Za-z]"
     r"|convert_u?(char|short|int|long)\d*(Dv\d+_)?[chstijlm]$)"
 )
-_EXPORTED = re.compile(rf"_Z\d+[a-z]|{OUTSIDE_IMAGE}")  # unlike a library's own helpers
+_EXPORTED = re.compile(rf"_Z\d+[a-z]|{IMAGE_HOOK.pattern}")  # unlike a library's own helpers
 _HIDDEN = "@lanewise.hidden."
 # The inliner simplifies as it goes. A zero that it cannot see keeps it from these two.
 _ZERO = "@lanewise.zero"

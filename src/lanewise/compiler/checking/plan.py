@@ -6,7 +6,7 @@ Each local array, constant and private variable whose address is used has a wind
 a buffer. So an overrun never lands in a neighbour. A 32-bit pointer names its variable by a tag in its highest bits.
 """
 
-from typing import Final
+from typing import Final, Literal
 
 from msgspec import Struct
 
@@ -59,6 +59,8 @@ FIRST_WINDOW: Final = {LOCAL: 0x4000, PRIVATE: 0x5000, CONSTANT: 0x6000}  # the 
 NO_WINDOW: Final = 0x7FFF  # for an access that is left out
 BOUNDS_WINDOW: Final = 0x7FFE
 """A table of where each window's buffer or variable starts and ends, in two words."""
+SAMPLED_WINDOW: Final = 0x7FFD
+"""Two flags for each window: whether its image has been sampled with unnormalized coordinates, and with normalized."""
 SHADOW_WINDOW: Final = 0x8000
 """Set in a window's number, it gives the window with a 1 for each undefined bit."""
 ORIGIN_WINDOW: Final = MAX_TAGS
@@ -70,14 +72,19 @@ FIRST_REGISTER_VARIABLE: Final = 0x10000  # stands for the window of a variable 
 INSTANCE_ALIGNMENT: Final = 16  # of each work-item's copy of a private variable
 
 
+Probe = Literal["", "values", "order"]
+"""What else counts as undefined: nothing, the bits that OpenCL leaves open, or also what atomics' order decides."""
+
+
 class Variant(Struct, frozen=True):
     """Which build of which kernel."""
 
     kernel: str
     uninitialized: bool = True
-    division: bool = True
+    arithmetic: bool = True
     overflow: bool = False
     debug: bool = False  # unoptimised, and with its variables in DWARF
+    probe: Probe = ""
 
 
 class Call(Struct, frozen=True, array_like=True):
@@ -95,6 +102,8 @@ class Site(Struct, frozen=True, array_like=True):
     space: int = 0
     cause: str = ""
     action: str = ""
+    detail: str = ""  # what a MISTAKE is, as a format for the VALUE marks before it
+    operands: tuple[str, ...] = ()  # the NumPy type of each of those
 
 
 class Variable(Struct, array_like=True):

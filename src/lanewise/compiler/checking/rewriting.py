@@ -6,9 +6,12 @@ from lanewise.compiler.checking import arithmetic, builtins, plan
 from lanewise.compiler.checking.accesses import Accesses
 from lanewise.compiler.checking.body import Blocks, Instruction
 from lanewise.compiler.checking.calls import COLLECTIVE, Collectives, move_block
+from lanewise.compiler.checking.domains import Domains
 from lanewise.compiler.checking.elements import check_element, element_assignments
 from lanewise.compiler.checking.emitter import Emitter
+from lanewise.compiler.checking.images import IMAGE_HOOK, use_image
 from lanewise.compiler.checking.plan import UncheckableError, Variant
+from lanewise.compiler.checking.probing import ProbeShadows
 from lanewise.compiler.checking.shadows import Shadow, Shadows
 from lanewise.compiler.checking.source import Source
 from lanewise.compiler.checking.statements import MARKER, statement_starts
@@ -35,9 +38,10 @@ class Rewriter:
         self._variant = variant
         self._definitions = {instruction.result: instruction for instruction in instructions}
         self._assignments = element_assignments(instructions, types)
-        self._shadows = Shadows(code)
+        self._shadows = ProbeShadows(code, instructions, variant.probe) if variant.probe else Shadows(code)
+        self._domains = Domains(code, self._shadows) if variant.arithmetic else None
         self._memory = Accesses(code, self._shadows, self.privates, self._definitions, self.shifts, variant)
-        self._collectives = Collectives(self._memory)
+        self._collectives = Collectives(self._memory, self._domains)
         self._phis: list[tuple[int, Instruction, Value]] = []  # with the line kept for each
         self._exits: dict[str, str] = {}  # Checks split blocks, so each ends under another label.
 
@@ -130,7 +134,7 @@ class Rewriter:
             operands = [a := types.value(first), b := Value(a.type, parts[1])]
             kind = a.type.each("i1") if detail else a.type.text
             if opcode in _DIVISIONS and b.number in (None, 0, -1):
-                arithmetic.divide(code, shadows, opcode, a, b, instruction.result, self._variant.division)
+                arithmetic.divide(code, shadows, opcode, a, b, instruction.result, self._variant.arithmetic)
                 shadows.follow(opcode, Value(a.type, instruction.result), operands)
                 return
             if self._variant.overflow and instruction.is_signed and opcode in ("add", "sub", "mul"):
@@ -138,6 +142,8 @@ class Rewriter:
         elif opcode in _CASTS:
             given, _, kind = parts[0].rpartition(" to ")
             operands = [types.value(given)]
+            if self._domains and opcode in ("fptosi", "fptoui"):
+                self._domains.convert(operands[0], types(kind).scalar.bits, opcode == "fptosi")
         elif opcode in ("getelementptr", "select", "fneg", "freeze"):
             operands = [types.value(part) for part in parts[opcode == "getelementptr" :]]
             kind = operands[opcode == "select"].type.text
@@ -189,15 +195,19 @@ class Rewriter:
             )
         elif builtins.STORES_RESULT.match(name):
             builtins.store_result(self._memory, name, arguments, Value(kind, instruction.result))
-        elif name.startswith(builtins.OUTSIDE_IMAGE):
-            builtins.miss_image(self._memory, name, arguments)
+        elif hook := IMAGE_HOOK.fullmatch(name):
+            use_image(self._memory, hook, arguments)
         elif name == "printf":
             for argument in arguments:
-                self._shadows.report(self._shadows[argument], "uninitialized-branch", action="print")
+                is_variable = argument.type.space in (plan.LOCAL, plan.PRIVATE)
+                shadow = self._shadows.when_stored(argument) if is_variable else self._shadows[argument]
+                self._shadows.report(shadow, "uninitialized-branch", action="print")
             self._keep(instruction)
         elif not name.startswith(_HINTS):
             if any(argument.type.kind == "pointer" for argument in arguments):
                 raise UncheckableError(f"it passes a pointer to {name or 'inline assembly'}")
+            if self._domains:
+                self._domains.call(name, arguments, Value(kind, instruction.result))
             result = self._keep(instruction, kind)
             self._shadows.follow("call", result, arguments if instruction.result else [], name)
 

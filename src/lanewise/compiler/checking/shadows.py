@@ -35,6 +35,15 @@ class Shadows:
         clean = Value(self._code.types.shadow(value.type), "zeroinitializer")
         return self[value] or Shadow(clean, self._code.constant("i32", 0))
 
+    def when_stored(self, value: Value) -> Shadow | None:
+        return self[value]
+
+    def when_loaded(self, value: Value, shadow: Shadow) -> Shadow | None:
+        return shadow
+
+    def after_atomic(self, result: Value, stored: Value | None) -> None:
+        """Once both have been followed. An atomic load stores nothing."""
+
     def report(self, shadow: Shadow | None, cause: str, address: Value | None = None, **facts: object) -> Value | None:
         """Marks a mistake for the lanes in which any bit is undefined, and returns which they are."""
         if shadow is None:

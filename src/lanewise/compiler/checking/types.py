@@ -55,7 +55,7 @@ class Type:
         """A type of this one's shape."""
         return f"<{self.count} x {scalar}>" if self.kind == "vector" else scalar
 
-    def splat(self, number: int) -> str:
+    def splat(self, number: int | str) -> str:
         return f"splat ({self.scalar} {number})" if self.kind == "vector" else str(number)
 
 

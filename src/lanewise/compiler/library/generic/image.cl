@@ -20,6 +20,7 @@ typedef constant struct {
 // A sampler is its CLK_ bits, in the place of a pointer.
 #define SAMPLER(sampler) (uint)__builtin_astype(sampler, size_t)
 #define ADDRESSING(sampler) ((sampler) & 0xe)
+#define REPEATS(sampler) (ADDRESSING(sampler) >= CLK_ADDRESS_REPEAT)
 
 __attribute__((always_inline)) constant void *__translate_sampler_initializer(uint bits)
 {
@@ -51,6 +52,24 @@ HELPER global uchar *pixel_at(Image image, int3 at) { return image->pixels + off
 __attribute__((always_inline)) void __outside_image_$access(global uchar *pixels, int4 at_and_offset, int4 size) {}
 #pragma end
 #define OUTSIDE(access, image, at) __outside_image_##access(image->pixels, (int4)(at, offset_of(image, at)), image->size)
+
+// The same for other undefined uses, if they happen. checks/images.py reads the facts.
+#pragma each hook in read_type write_type read_sampler read_coordinate read_filter
+__attribute__((always_inline)) void __misused_image_$hook(global uchar *pixels, int happens, int4 facts) {}
+#pragma end
+__attribute__((always_inline)) void __sampled_image(global uchar *pixels, int is_normalized) {}
+
+enum { SUFFIX_f, SUFFIX_i, SUFFIX_ui };
+#define MISUSE(hook, happens, image, suffix, sampler, at_integers) \
+    __misused_image_##hook(image->pixels, happens, (int4)(suffix, image->channel_type, sampler, at_integers))
+
+// The builtins that suit the image's channels.
+HELPER int suffix_for(Image image)
+{
+    uint among_integers = image->channel_type - CLK_SIGNED_INT8;
+    return among_integers < 3 ? SUFFIX_i : among_integers < 6 ? SUFFIX_ui : SUFFIX_f;
+}
+#define CHECK_TYPE(access, image, suffix) MISUSE(access##_type, suffix_for(image) != suffix, image, suffix, 0, 0)
 
 // Each component's integer or bits. Outside the image they are zeros, which make the border colour.
 HELPER uint4 load_pixel(Image image, int3 at)
@@ -118,7 +137,7 @@ HELPER uint4 from_color(Image image, uint4 color) { return min(color, image->mas
 
 HELPER uint4 from_color(Image image, int4 color)
 {
-    return as_uint4(clamp(color, as_int4(-image->sign_bit), largest_value(image)));
+    return as_uint4(min(max(color, as_int4(-image->sign_bit)), largest_value(image)));
 }
 
 HELPER uint4 from_color(Image image, float4 color)
@@ -143,6 +162,10 @@ HELPER uint4 from_color(Image image, float4 color)
 HELPER int3 with_layer(int at, int layer) { return (int3)(at, 0, layer); }
 HELPER int3 with_layer(int2 at, int layer) { return (int3)(at, layer); }
 HELPER int3 with_layer(int3 at, int layer) { return at; }
+
+HELPER bool any_true(int v) { return v; }
+HELPER bool any_true(int2 v) { return any(v); }
+HELPER bool any_true(int3 v) { return any(v); }
 
 HELPER float weight_of(float v) { return v; }
 HELPER float weight_of(float2 v) { return v.x * v.y; }
@@ -182,6 +205,25 @@ HELPER uint4 read_nearest(Image image, uint sampler, float$n s, int layer)
     return read_nearest(image, sampler, convert_int$n(floor(TAME(unnormalize(image, sampler, s)))), layer);
 }
 
+HELPER void check_sampler(Image image, int suffix, uint sampler, int$n at, int layer)
+{
+    bool is_plain = !(sampler & (CLK_NORMALIZED_COORDS_TRUE | CLK_FILTER_LINEAR)) && !REPEATS(sampler);
+    MISUSE(read_sampler, !is_plain, image, suffix, sampler, true);
+    __sampled_image(image->pixels, sampler & CLK_NORMALIZED_COORDS_TRUE);
+}
+
+HELPER void check_sampler(Image image, int suffix, uint sampler, float$n s, int layer)
+{
+    bool linear = sampler & CLK_FILTER_LINEAR, normalized = sampler & CLK_NORMALIZED_COORDS_TRUE;
+    bool is_undefined = (linear && suffix != SUFFIX_f) || (REPEATS(sampler) && !normalized);
+    MISUSE(read_sampler, is_undefined, image, suffix, sampler, false);
+    MISUSE(read_coordinate, any_true(!isfinite(s)), image, suffix, sampler, false);
+    __sampled_image(image->pixels, normalized);
+    float$n u = unnormalize(image, sampler, s), size = convert_float$n(LEADING$n(image->size));
+    if (linear && ADDRESSING(sampler) == CLK_ADDRESS_NONE && any_true(u < 0 || u > size))
+        OUTSIDE(read, image, with_layer(convert_int$n(floor(TAME(u))), layer));
+}
+
 HELPER float4 read_filtered(Image image, uint sampler, int$n at, int layer)
 {
     return to_float4(image, read_nearest(image, sampler, at, layer));
@@ -199,6 +241,7 @@ HELPER float4 read_filtered(Image image, uint sampler, float$n s, int layer)
         float4 color = read_filtered(image, sampler, convert_int$n(first) + side, layer);
         if (!linear)
             return color;
+        MISUSE(read_filter, any(!isfinite(color)), image, SUFFIX_f, sampler, false);
         sum = fma(weight_of(side != 0 ? beyond : 1 - beyond), color, sum);
     }
     return sum;
@@ -223,6 +266,8 @@ HELPER float4 read_filtered(Image image, uint sampler, float$n s, int layer)
 #pragma each kind in 1d 1d_array 2d 2d_array 3d, c in f i ui, T in int float
 BUILTIN color_$c read_image$c(read_only image${kind}_t image, sampler_t sampler, ${T}_$kind at)
 {
+    CHECK_TYPE(read, IMAGE(image), SUFFIX_$c);
+    check_sampler(IMAGE(image), SUFFIX_$c, SAMPLER(sampler), SPLIT_$kind(at, CLAMPED));
     return READ_$c(IMAGE(image), SAMPLER(sampler), SPLIT_$kind(at, CLAMPED));
 }
 #pragma end
@@ -230,11 +275,13 @@ BUILTIN color_$c read_image$c(read_only image${kind}_t image, sampler_t sampler,
 #pragma each kind in 1d 1d_buffer 1d_array 2d 2d_array 3d, c in f i ui
 BUILTIN color_$c read_image$c(read_only image${kind}_t image, int_$kind at)
 {
+    CHECK_TYPE(read, IMAGE(image), SUFFIX_$c);
     return READ_$c(IMAGE(image), CLK_ADDRESS_NONE, SPLIT_$kind(at, CLAMPED));
 }
 
 BUILTIN void write_image$c(write_only image${kind}_t image, int_$kind at, color_$c color)
 {
+    CHECK_TYPE(write, IMAGE(image), SUFFIX_$c);
     store_pixel(IMAGE(image), with_layer(SPLIT_$kind(at, )), from_color(IMAGE(image), color));
 }
 #pragma end
