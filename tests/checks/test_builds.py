@@ -126,8 +126,8 @@ def test_builds_may_differ_in_what_opencl_leaves_open(miscompiled, body, old, ne
             "-cl-fast-relaxed-math",
         ),
         (
-            "constant float t[] = {0.1f, 10, -1}; f[i] = t[0] * t[1] + t[2]; a[i] = f[i] > 0 ? sin(t[0]) * 1e9f : 0;",
-            "",
+            "constant float t[] = {1e8f, -1e8f}; f[i] = f[i] + t[0] + t[1]; a[i] = f[i] > 2 ? sin(t[0]) * 1e9f : 0;",
+            "-cl-unsafe-math-optimizations",
         ),
         ("local int shared[4]; int own[4]; a[i] = (size_t)(shared + n) + (size_t)own;", ""),
     ],
