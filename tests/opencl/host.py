@@ -18,7 +18,7 @@ ErrorCallback = CFUNCTYPE(None, c_char_p, c_void_p, c_uint64, c_void_p)
 KERNELS = """\
 kernel void twice(global int *data) { data[get_global_id(0)] *= 2; }
 kernel void add(global int *data, int amount) { data[get_global_id(0)] += amount; }
-kernel void endless(volatile global int *flag) { while (get_group_id(0) + 1 == get_num_groups(0) && !*flag) {} }
+kernel void endless(volatile global int *f) { for (ulong n = get_group_id(0) + 1 == get_num_groups(0); n && !*f; n++); }
 kernel void greet(global int *data) { printf("kernel %d\\n", *data); }
 kernel void where(global int *out, local int *scratch) {
     for (int d = 0; d < 3; d++) { out[d] = get_local_size(d); out[3 + d] = get_global_offset(d); }

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.handlers import AccessFacts
-from lanewise.emulator.memory import NEAR_NULL, PRIVATE_WINDOW, WINDOWS, private_offset
+from lanewise.emulator.memory import NEAR_NULL, PRIVATE_WINDOW, WINDOWS, Mapping, private_offset
 from lanewise.isa.disassembler import spell
 from lanewise.isa.effects import Space
 from lanewise.isa.words import signed
@@ -55,6 +55,11 @@ def _locate(dispatch: Dispatch, access: AccessFacts, address: int) -> tuple[str,
     return locate_in_buffers(dispatch, address, access.size)
 
 
+def buffer_name(dispatch: Dispatch, buffer: Mapping) -> str:
+    names = (name for at, name in dispatch.parameter_names.items() if name and at >> 32 == buffer.address >> 32)
+    return next((f"buffer '{name}'" for name in names), buffer.name)
+
+
 def locate_in_buffers(dispatch: Dispatch, address: int, size: int) -> tuple[str, str]:
     if min(address, -address % (WINDOWS << 32)) < NEAR_NULL:
         return "out-of-bounds", f"at address {address:#x}, through a null pointer"
@@ -62,8 +67,7 @@ def locate_in_buffers(dispatch: Dispatch, address: int, size: int) -> tuple[str,
     if buffer is None:
         return "out-of-bounds", f"at address {address:#x}, which is in no buffer"
     offset = address - buffer.address
-    names = (name for at, name in dispatch.parameter_names.items() if name and at >> 32 == buffer.address >> 32)
-    name = next((f"buffer '{name}'" for name in names), buffer.name)
+    name = buffer_name(dispatch, buffer)
     if 0 <= offset <= buffer.array.nbytes - size:
         return "access-violation", f"at offset {offset} of {name}, which is read-only"
     return "out-of-bounds", f"at offset {offset} of {name}, which has {buffer.array.nbytes} bytes"

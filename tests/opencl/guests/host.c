@@ -28,7 +28,7 @@ static const char *source =
     "kernel void speak(global int *a) { printf(\"kernel %d\\n\", a[7]); }\n"
     "kernel void stray(global int *a) { a[1 << 24] = 1; }\n"
     "kernel void race(global int *a) { a[0] = get_global_id(0); }\n"
-    "kernel void forever(volatile global int *a) { while (!*a); }\n";
+    "kernel void forever(volatile global int *a) { ulong n = 0; while (!*a && ++n); }\n";
 
 static __thread cl_int status;
 static cl_device_id device;
