@@ -11,6 +11,7 @@ from lanewise.cli.progress_bar import ProgressBar
 from lanewise.compiler import Kernel
 from lanewise.errors import InputError
 from lanewise.files import write_atomically
+from lanewise.findings import CheckFinding
 from lanewise.guest.result import CpuResult
 from lanewise.launch import DEVICES, Argument, DeviceName, NDRange
 from lanewise.report.document import program_to_json, to_json
@@ -30,6 +31,7 @@ class Session:
 
     timed = False  # whether results have cycles, and a program's clock is the simulated one
     checked = False  # whether buffers come as `Buffer`, with what is known of them
+    finds_host_races = False  # whether the runtime looks for them, and hands them to `found`
     gpu_only = False  # whether what it does with a launch needs the GPU's trace
     device_option = "--device "  # as the user would write it, before the value
 
@@ -125,6 +127,9 @@ class Session:
         Returns the text for its context's callback, if that is to hear of it.
         """
         return None
+
+    def found(self, finding: CheckFinding) -> None:
+        """In the program's use of the API."""
 
     def interrupt(self) -> None:
         self.interruptions += 1

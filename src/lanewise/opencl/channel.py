@@ -6,7 +6,7 @@ import socket
 from struct import pack, unpack
 from typing import Protocol
 
-from lanewise.opencl.protocol import CALL, ENCLOSURE, ENCLOSURES, REQUEST, WORD, Request
+from lanewise.opencl.protocol import CALL, ENCLOSURE, ENCLOSURES, REQUEST, WORD, Request, Use
 
 _BATCHED_BYTES = 1 << 16
 
@@ -89,6 +89,21 @@ class Channel:
 
     def free(self, address: int) -> None:
         self._request(Request.FREE, address)
+
+    def digest(self, ranges: bytes) -> int:
+        """Of the memory between each start and stop, which are words. It need not be there."""
+        self._request(Request.DIGEST, len(ranges) // (2 * WORD.size))
+        self._append(ranges)
+        return self._receive_word()
+
+    def hide(self, address: int, size: int) -> int:
+        """Has any use of these pages noted. Returns what `reveal` needs, or 0 if that cannot be done."""
+        self._request(Request.HIDE, address, size)
+        return self._receive_word()
+
+    def reveal(self, address: int, size: int, parked: int) -> Use:
+        self._request(Request.REVEAL, address, size, parked)
+        return Use(self._receive_word())
 
     def print(self, text: bytes) -> None:
         """To the program's standard output, where it is when this returns."""

@@ -48,10 +48,13 @@ static int socket_bits; /* of all that there have been, so none is higher */
 static word token;  /* names this process to the runtime */
 static int lifeline = -1; /* the connection that lasts as long as this process */
 static int starter; /* the process that started the runtime, if none was given */
-static int lost;
+static int lost, exiting;
+static int watched; /* whether the runtime has watched any memory of this process */
 static int simulated; /* The program is on the simulated CPU, where a system call stands in for the socket. */
 
 static int forward(const struct call *call, word *result);
+
+#include "watching.h"
 
 /* Sockets */
 
@@ -119,6 +122,13 @@ static int print(int socket, word size) {
   return 1;
 }
 
+static int put_digest(int socket, word count) {
+  word sum = 0, range[2];
+  for (watched = 1; count--; sum = digest(sum, range[0], range[1]))
+    if (!get(socket, range, sizeof range)) return 0;
+  return put_word(socket, sum);
+}
+
 static void *serve_callbacks(void *unused) {
   word every_signal[16], result;
   __builtin_memset(every_signal, 0xFF, sizeof every_signal);
@@ -158,6 +168,12 @@ static int fulfil(int socket, const struct request *request) {
     return put(socket, &(struct call){CALLBACK_RETURNED}, sizeof(struct call));
   case START_CALLBACK_THREAD:
     return put_word(socket, pthread_create(&thread, 0, serve_callbacks, 0) || pthread_detach(thread));
+  case DIGEST:
+    return put_digest(socket, request->first);
+  case HIDE:
+    return put_word(socket, hide(request->first, request->size));
+  case REVEAL:
+    return put_word(socket, reveal(request->first, request->size, request->rows));
   }
   return 0;
 }
@@ -250,7 +266,7 @@ static int forward(const struct call *call, word *result) {
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   pthread_setspecific(in_call, &in_call);
   int answered = !lost && (socket >= 0 || (socket = join()) >= 0) && converse(socket, call, result);
-  if (!answered && socket != NO_ROOM && !__atomic_exchange_n(&lost, 1, __ATOMIC_RELAXED)) announce_loss();
+  if (!answered && socket != NO_ROOM && !__atomic_exchange_n(&lost, 1, __ATOMIC_RELAXED) && !exiting) announce_loss();
   pthread_setspecific(in_call, 0);
   pthread_setcancelstate(cancel_state, &cancel_state);
   errno = saved;
@@ -268,7 +284,7 @@ static void start_child(void) {
     if (is_our_socket[socket]) hang_up(socket);
   pthread_setspecific(socket_of_thread, 0);
   joining = (struct mutex){0};
-  token = 0;
+  token = watched = 0;
   lifeline = UNREACHABLE;
 }
 
@@ -282,7 +298,8 @@ __attribute__((constructor)) static void load(void) {
 
 __attribute__((destructor)) static void unload(void) {
   word unused;
-  if (simulated && token && !pthread_getspecific(in_call)) forward(&(struct call){DRAIN}, &unused);
+  exiting = 1;
+  if ((simulated || watched) && token && !pthread_getspecific(in_call)) forward(&(struct call){DRAIN}, &unused);
   if (lost || starter != getpid()) return;
   lost = 1; /* Later destructors may still release objects, and need no warning. */
   introduce(&(struct call){EXITING}, &unused);

@@ -53,6 +53,7 @@ def _library() -> bytes:
         raise InputError("OpenCL programs run only on 64-bit Linux. Here, use a .sim file or the Python interface.")
     files = {
         "forwarder.c": Path(__file__).with_name("forwarder.c").read_text(),
+        "watching.h": Path(__file__).with_name("watching.h").read_text(),
         "api.h": _constants(),
         "entry_points.h": _entry_points(),
         "versions": _versions(),
@@ -96,7 +97,7 @@ def _constants() -> str:
     start = shlex.join([sys.executable, "-P", "-m", "lanewise", "icd", "--serve"])
     constants = {
         **{member.name: member.value for member in (*protocol.Request, *protocol.Notice, Status.OUT_OF_RESOURCES)},
-        **{member.name: member.value for member in protocol.Operation},
+        **{member.name: member.value for member in (*protocol.Operation, *protocol.Use)},
         "SYSTEM_CALL": protocol.SYSTEM_CALL,
         "MAX_ARGUMENTS": protocol.MAX_ARGUMENTS,
         "ENCLOSURES": protocol.ENCLOSURES,

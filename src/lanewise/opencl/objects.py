@@ -2,15 +2,17 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 from typing import ClassVar, Literal, TypeVar
 
 from lanewise.opencl.channel import Channel, DisconnectedError
 from lanewise.opencl.protocol import ROOT_HANDLES, WORD
+from lanewise.opencl.races import Races
 from lanewise.opencl.simulator import Simulator
 from lanewise.opencl.status import ApiError, Status, require
+from lanewise.system.ordering import Operation
 
 _HANDLES_AT_ONCE = 4096
 _CHECK_SECONDS = 0.1
@@ -72,6 +74,7 @@ class Process:
         self.roots: list[Object] = []  # the platform, then its devices
         self.allocated_bytes = 0
         self.exposed: dict[Object, None] = {}  # the memory objects whose addresses kernels may have stored
+        self.races = Races(simulator.owner.found) if simulator.owner.finds_host_races else None
         # For the callback thread, each with an object to keep alive. The first stays until it has returned.
         self.callbacks: deque[tuple[Callback, Object | None]] = deque()
         self.has_callback_thread = self.expects_callbacks = False
@@ -132,12 +135,27 @@ class Thread:
         self.channel = channel
         self.simulator = process.simulator
         self.serves_callbacks = False
+        self.function = "a command"  # that it is in, for reports
         self.has: Literal["posted", "waited"] | None = None  # in this call: a callback, or for an event
         # To be called on this thread, before the call returns. Each may have an object that ends then.
         self.due: list[tuple[Callback, Object | None]] = []
 
     def publish(self, created: Object) -> int:
         return self.process.publish(created, self.channel)
+
+    def sees_finished(self, operations: Iterable[Operation | None]) -> None:
+        """The program is about to learn that they have."""
+        if races := self.process.races:
+            races.see(self.channel, self.function, filter(None, operations))
+
+    def reads_for_program(self, address: int, size: int) -> None:
+        if races := self.process.races:
+            races.read_by_call(self.channel, self.function, address, size)
+
+    def uses_programs_memory(self, start: int, stop: int) -> None:
+        """For a command. It is about to."""
+        if races := self.process.races:
+            races.let_in(self.channel, self.function, start, stop)
 
     def post(self, callback: Callback, subject: Object | None = None) -> None:
         """Has the callback thread call it. This thread may hold a lock that the callback takes."""

@@ -31,6 +31,17 @@ class Request(IntEnum):
     PRINT = auto()  # size, followed by the text
     CALL_BACK = auto()  # function; followed by four arguments
     START_CALLBACK_THREAD = auto()  # answered with 0, or an error number
+    DIGEST = auto()  # count; followed by so many starts and stops; answered with a word that depends on those bytes
+    HIDE = auto()  # address, size; answered with where the pages are parked, or 0
+    REVEAL = auto()  # address, size, where they are parked; answered with a `Use`
+
+
+class Use(IntEnum):
+    """Of pages, while they were hidden."""
+
+    UNUSED = 0
+    WAS_READ = auto()
+    WAS_WRITTEN = auto()
 
 
 class Notice(IntEnum):
@@ -42,7 +53,7 @@ class Notice(IntEnum):
     CALLBACK_RETURNED = auto()
     SERVE_CALLBACKS = auto()
     EXITING = auto()  # to a runtime that the library started; returns when the report is written
-    DRAIN = auto()  # from the simulated CPU, at exit; returns when the device has nothing left to do
+    DRAIN = auto()  # at exit, if simulated or ever watched; returns when the device has nothing left to do
 
 
 SYSTEM_CALL = 0x4C58

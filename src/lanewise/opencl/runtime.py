@@ -9,6 +9,7 @@ from lanewise.opencl.api import events, launches, transfers  # noqa: F401 - with
 from lanewise.opencl.api.contexts import context_of
 from lanewise.opencl.api.memory import Memory
 from lanewise.opencl.api.platform import add_platform
+from lanewise.opencl.api.queues import Event
 from lanewise.opencl.channel import Channel, DisconnectedError
 from lanewise.opencl.entry import HANDLERS
 from lanewise.opencl.objects import Callback, Object, Process, Thread
@@ -82,11 +83,15 @@ def _serve_calls(thread: Thread) -> None:
 
 
 def _drain(thread: Thread) -> int:
-    return thread.wait(lambda: not thread.process.commands_under_way, inf)
+    is_drained = thread.wait(lambda: not thread.process.commands_under_way, inf)
+    if thread.process.races and not thread.simulator.owner.interruptions:
+        thread.process.races.at_exit(thread.channel)
+    return is_drained
 
 
 def _answer(thread: Thread, number: int, arguments: Sequence[int]) -> int:
     entry, status, result = ENTRY_POINTS[number], Status.SUCCESS, 0
+    thread.function = entry.name
     try:
         if number not in HANDLERS:
             raise ApiError(Status.INVALID_OPERATION, "the device has OpenCL 1.2, and not the feature that this is for")
@@ -123,6 +128,9 @@ def _serve_callbacks(thread: Thread) -> None:
             if not process.callbacks:
                 continue
             callback, held = process.callbacks[0]
+            if isinstance(held, Event):
+                thread.function = "the event's callback"
+                held.show_status(thread)
             with thread.unlocked():
                 _call_back(thread, callback)
             process.callbacks.popleft()

@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from lanewise.compiler import Kernel
 from lanewise.errors import LanewiseError, PluginError
+from lanewise.findings import CheckFinding
 from lanewise.launch import Argument, DeviceName, NDRange
 from lanewise.machines.layout import Layout
 from lanewise.opencl.addresses import Addresses, Storage
@@ -30,6 +31,7 @@ class Owner(Protocol):
     device: Device
     timed: bool
     checked: bool
+    finds_host_races: bool
     interruptions: int  # Whatever runs or waits gives up when this changes.
 
     @property
@@ -43,6 +45,8 @@ class Owner(Protocol):
     def transferred(self, direction: Direction, size: int, seconds: float | None) -> None: ...
 
     def call_failed(self, function: str, status: str, reason: str, excused: bool) -> str | None: ...
+
+    def found(self, finding: CheckFinding) -> None: ...
 
     def missed_device(self, name: DeviceName) -> None: ...
 

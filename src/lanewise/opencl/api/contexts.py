@@ -6,6 +6,7 @@ from lanewise.opencl.api.platform import Device, Devices, Platform, devices_of_t
 from lanewise.opencl.entry import Address, Answers, Notification, Notify, Properties, counted, entry, query, uint
 from lanewise.opencl.objects import Object, Thread
 from lanewise.opencl.status import ApiError, Status, require, require_value
+from lanewise.system.ordering import Operation
 
 _PLATFORM, _INTEROP_USER_SYNC = 0x1084, 0x1085
 
@@ -53,6 +54,9 @@ class Resource(Object):
 
     def used_on(self, device: Device) -> None:
         """A command for that device is about to use it."""
+
+    def used_by(self, operation: Operation) -> None:
+        """Likewise, if races are looked for."""
 
     def check_context(self, *others: "Resource") -> None:
         for other in others:

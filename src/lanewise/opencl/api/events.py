@@ -17,7 +17,9 @@ counted(Event, "Event")
 
 @entry("clCreateUserEvent")
 def create_user_event(thread: Thread, context: Context) -> Event:
-    return Event(context, queues.USER_COMMAND)
+    event = Event(context, queues.USER_COMMAND)
+    event.operation = races.order.gate() if (races := thread.process.races) else None
+    return event
 
 
 @entry("clSetUserEventStatus")
@@ -25,6 +27,8 @@ def set_user_event_status(thread: Thread, event: Event, status: Int) -> None:
     require(event.queue is None, Status.INVALID_EVENT, "the event belongs to a command, and is not a user event")
     require_value(status <= COMPLETE, f"the status is {status}, and must be CL_COMPLETE or negative")
     require(event.status > COMPLETE, Status.INVALID_OPERATION, "the event's status has been set already")
+    if thread.process.races and event.operation:
+        thread.process.races.order.open(event.operation)
     queues.execute(thread, event.finish(thread, status))
 
 
@@ -47,11 +51,15 @@ def set_event_callback(thread: Thread, event: Event, status: Int, function: Addr
 
 @query("clGetEventInfo")
 def event_info(thread: Thread, event: Event) -> Answers:
+    def status() -> bytes:
+        event.show_status(thread)
+        return uint(event.status)
+
     return {
         0x11D0: event.queue,  # CL_EVENT_COMMAND_QUEUE
         0x11D1: uint(event.command),  # COMMAND_TYPE
         0x11D2: uint(event.references),  # REFERENCE_COUNT
-        0x11D3: uint(event.status),  # COMMAND_EXECUTION_STATUS
+        0x11D3: status,  # COMMAND_EXECUTION_STATUS
         0x11D4: event.context,  # CONTEXT
     }
 
@@ -62,6 +70,7 @@ def event_profiling_info(thread: Thread, event: Event) -> Answers:
     require(event.queue, unavailable, "a user event has no times")
     require(event.queue and event.queue.properties & PROFILING, unavailable, "the queue was made without profiling")
     require(event.status == COMPLETE, unavailable, "the command has not completed")
+    event.show_status(thread)
     return dict(enumerate(event.times, 0x1280))  # CL_PROFILING_COMMAND_QUEUED, SUBMIT, START, END
 
 

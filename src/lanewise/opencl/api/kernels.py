@@ -125,6 +125,7 @@ def _value(thread: Thread, parameter: Parameter, size: int, address: Address) ->
     expected = parameter.size if kind == "by_value" else WORD.size
     require(size == expected, Status.INVALID_ARG_SIZE, f"a {parameter.type_name} takes {expected} bytes, not {size}")
     if kind == "by_value":
+        thread.reads_for_program(address, size)
         return thread.channel.read(address, size)
     handle = address and thread.channel.read_words(address, 1)[0]
     if kind == "sampler":

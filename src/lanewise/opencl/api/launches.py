@@ -1,6 +1,6 @@
 """Commands that run kernels."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import prod
 
 import numpy as np
@@ -17,9 +17,9 @@ from lanewise.opencl.api.kernels import Kernel, Value, max_group_size
 from lanewise.opencl.api.memory import USE_HOST_PTR, Layout, Memory
 from lanewise.opencl.api.platform import Device
 from lanewise.opencl.api.queues import RANGE, TASK, Queue, Work, command
-from lanewise.opencl.channel import Channel
 from lanewise.opencl.entry import Address, Uint
 from lanewise.opencl.objects import Object, Thread
+from lanewise.opencl.races import Races, Touch
 from lanewise.opencl.simulator import Simulator
 from lanewise.opencl.status import ApiError, Status, require
 from lanewise.system.geometry import MAX_GLOBAL_SIZE, MAX_WORK_ITEMS, spelled
@@ -105,7 +105,22 @@ def _launch(thread: Thread, queue: Queue, kernel: Kernel, ndrange: NDRange) -> W
         reason = f"{code.name} needs {needed} bytes of constant memory, and has {claims.constant_bytes}"
         require(needed <= claims.constant_bytes, Status.OUT_OF_RESOURCES, reason)
     objects = list(dict.fromkeys(value for value in values if isinstance(value, Memory) and not value.ended))
-    return Work(lambda thread: _run(thread, queue, code, ndrange, values, objects), [kernel.program, *objects])
+    return Work(
+        lambda thread: _run(thread, queue, code, ndrange, values, objects),
+        [kernel.program, *objects],
+        touches=partial(_touches, thread.simulator, code),
+        kernel=code.name,
+    )
+
+
+def _touches(simulator: Simulator, code: compiler.Kernel, races: Races) -> list[Touch]:
+    """Of the launch that has just ended."""
+    return [
+        memory.touch(races, ranges, writes, "" if each.parameter is None else code.info.parameters[each.parameter].name)
+        for each in simulator.owner.device.touched
+        if isinstance(memory := each.buffer.owner, Memory) and not memory.ended
+        for ranges, writes in ((each.read, False), (each.written, True))
+    ]
 
 
 def _place(simulator: Simulator, memory: Memory) -> Pointer | Buffer | None:
@@ -135,13 +150,13 @@ def _argument(memory: Memory, place: Pointer | Buffer | None) -> Argument:
     return memory.as_argument(place) if isinstance(memory, Image) and place is not None else place
 
 
-def _write_back_changes(channel: Channel, memory: Memory, before: NDArray[np.uint8]) -> None:
+def _write_back_changes(thread: Thread, memory: Memory, before: NDArray[np.uint8]) -> None:
     """The rest of the program's memory may be read-only."""
     old, new = before.ravel(), memory.whole.view.ravel()
     for start in range(0, len(new), _COMPARED_BYTES):
         differs = (new[start : start + _COMPARED_BYTES] != old[start : start + _COMPARED_BYTES]).tobytes()
         if (first := differs.find(True)) >= 0:
-            memory.block(Layout(start + first), (differs.rfind(True) + 1 - first, 1, 1)).after_writing(channel)
+            memory.block(Layout(start + first), (differs.rfind(True) + 1 - first, 1, 1)).after_writing(thread)
 
 
 def _run(
@@ -155,7 +170,7 @@ def _run(
     before = {}
     for memory in objects + others:
         if memory.flags & USE_HOST_PTR:
-            memory.whole.before_reading(channel)
+            memory.whole.before_reading(thread)
             before[memory] = memory.whole.view.copy()
     values = values if simulator.checked else values + others  # The checks keep track of such buffers themselves.
     places = {value: _place(simulator, value) for value in values if isinstance(value, Memory)}
@@ -164,7 +179,7 @@ def _run(
         result, cost = simulator.launch(code, ndrange, arguments, channel, device.name)
     for memory, old in before.items():
         if not memory.ended:  # Another thread may have released one that is no argument.
-            _write_back_changes(channel, memory, old)
+            _write_back_changes(thread, memory, old)
     if result.stop:
         raise ApiError(Status.OUT_OF_RESOURCES, result.stop.message.rstrip("."), excused=True)
     return moving + cost

@@ -9,11 +9,13 @@ from lanewise.launch import DeviceName, Size
 from lanewise.opencl.addresses import Storage
 from lanewise.opencl.api.contexts import Context, Resource, checked_properties
 from lanewise.opencl.api.platform import BASE_ALIGNMENT, Device
-from lanewise.opencl.channel import Channel
 from lanewise.opencl.entry import Address, Answers, Properties, Uint, counted, entry, query, uint
 from lanewise.opencl.objects import Thread
+from lanewise.opencl.races import MemoryHistory, Races, Region, Touch
 from lanewise.opencl.simulator import Direction
 from lanewise.opencl.status import Status, require, require_value
+from lanewise.system.hazards import History, Ranges
+from lanewise.system.ordering import Frontier, Operation
 
 READ_WRITE, WRITE_ONLY, READ_ONLY, USE_HOST_PTR, ALLOC_HOST_PTR, COPY_HOST_PTR = (1 << bit for bit in range(6))
 HOST_WRITE_ONLY, HOST_READ_ONLY, HOST_NO_ACCESS = (1 << bit for bit in range(7, 10))
@@ -48,6 +50,17 @@ class Layout(NamedTuple):
         width, rows, slices = extent
         return self.start + (slices - 1) * self.slice_pitch + (rows - 1) * self.row_pitch + width
 
+    def ranges(self, extent: Size) -> Ranges:
+        width, rows, slices = extent
+        if self.end(extent) - self.start == width * rows * slices:
+            return np.array([[self.start, self.end(extent)]])
+        starts = np.add.outer(np.arange(slices) * self.slice_pitch, np.arange(rows) * self.row_pitch)
+        return np.asarray(starts.reshape(-1, 1) + np.array([self.start, self.start + width]))
+
+    def touch(self, races: Races, extent: Size, writes: bool) -> Touch:
+        """Of the program's memory."""
+        return Touch(races.host, self.ranges(extent), writes)
+
 
 class Memory(Resource):
     """With CL_MEM_USE_HOST_PTR the program's memory holds the truth, and `storage` is a copy for each command."""
@@ -71,12 +84,19 @@ class Memory(Resource):
         self.undefined: NDArray[np.uint8] | None = None  # likewise, as in `launch.Buffer`
         self.ended = False
         self.home: DeviceName | None = None  # of the root: whose memory holds it, from its first use on
+        # These are for finding races.
+        races = thread.process.races
+        noun = "sub-buffer" if parent and isinstance(self, Buffer) else self.noun
+        self._name = f"{noun} {next(races.objects)}" if races else ""
+        self._history: MemoryHistory = parent._history if parent else History()
+        self._users = Frontier(races.order) if races else None
 
     def initialize(self, thread: Thread, host: Address) -> None:
         if self.flags & USE_HOST_PTR:
             self.host_start = host
         elif host:
-            self.whole.fetch(thread.channel, Layout(host))
+            thread.reads_for_program(host, self.used_size)
+            self.whole.fetch(thread, Layout(host))
         if host:
             self.used_on(self.context.devices[0])
             self.whole.transfer(thread, "to_device", in_place=bool(self.flags & USE_HOST_PTR))
@@ -85,6 +105,18 @@ class Memory(Resource):
 
     def used_on(self, device: Device) -> None:
         self.root.home = self.root.home or device.home
+
+    def used_by(self, operation: Operation) -> None:
+        if self._users is not None:
+            self._users.add(operation)
+        if self.parent:
+            self.parent.used_by(operation)
+
+    def touch(self, races: Races, ranges: Ranges, writes: bool, parameter: str = "") -> Touch:
+        """Objects that lie in the program's memory go by its addresses, so that they race with all else there."""
+        is_hosts = bool(self.flags & USE_HOST_PTR)
+        history, start = (races.host.history, self.root.host_start) if is_hosts else (self._history, 0)
+        return Touch(Region(history, self._name, start + self.origin, self.size, is_hosts), ranges, writes, parameter)
 
     def move_to(self, thread: Thread, home: DeviceName) -> int:
         """Returns the cost."""
@@ -95,11 +127,15 @@ class Memory(Resource):
     def end(self, thread: Thread) -> None:
         self.ended = True
         thread.process.exposed.pop(self, None)
+        if self.destructors:  # They tell the program that its commands are over.
+            thread.sees_finished(self._users or ())
+        self._history, self._users = History(), None
         if not self.parent or self.storage is not self.parent.storage:
             thread.simulator.forget(self.storage)
         if self.root is self:
             thread.process.allocated_bytes -= self.size
             if self.host_start and not self.flags & USE_HOST_PTR:
+                thread.uses_programs_memory(self.host_start, self.host_start + self.size)
                 thread.channel.free(self.host_start)
         self.root.mapped = [mapping for mapping in self.root.mapped if mapping.block.memory is not self]
         self.undefined = None
@@ -150,14 +186,21 @@ class Block(NamedTuple):
     def in_host(self) -> Layout:
         return self.layout._replace(start=self.memory.root.host_start + self.memory.origin + self.layout.start)
 
-    def fetch(self, channel: Channel, host: Layout) -> None:
+    def touch(self, races: Races, writes: bool) -> Touch:
+        return self.memory.touch(races, self.layout.ranges(self.extent), writes)
+
+    def fetch(self, thread: Thread, host: Layout) -> None:
+        channel = thread.channel
+        thread.uses_programs_memory(host.start, host.end(self.extent))
         for index, plane in enumerate(self.view):
             rows = np.ascontiguousarray(plane)
             channel.read_rows(host.start + index * host.slice_pitch, rows.data.cast("B"), len(rows), host.row_pitch)
             if rows is not plane:
                 plane[...] = rows
 
-    def deliver(self, channel: Channel, host: Layout) -> None:
+    def deliver(self, thread: Thread, host: Layout) -> None:
+        channel = thread.channel
+        thread.uses_programs_memory(host.start, host.end(self.extent))
         for index, plane in enumerate(self.view):
             rows = np.ascontiguousarray(plane)
             channel.write(host.start + index * host.slice_pitch, rows.data.cast("B"), len(rows), host.row_pitch)
@@ -167,13 +210,13 @@ class Block(NamedTuple):
         """The cost of getting it to or from the program."""
         return thread.simulator.transfer(direction, self.size, self.memory.root.home, in_place)
 
-    def before_reading(self, channel: Channel) -> None:
+    def before_reading(self, thread: Thread) -> None:
         if self.memory.flags & USE_HOST_PTR:
-            self.fetch(channel, self.in_host)
+            self.fetch(thread, self.in_host)
 
-    def after_writing(self, channel: Channel) -> None:
+    def after_writing(self, thread: Thread) -> None:
         if self.memory.flags & USE_HOST_PTR:
-            self.deliver(channel, self.in_host)
+            self.deliver(thread, self.in_host)
 
 
 class Mapping(NamedTuple):

@@ -8,6 +8,7 @@ program on the simulated CPU, the device takes the command over instead (guests/
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
+from itertools import count
 from typing import NamedTuple
 
 from lanewise.opencl.api.contexts import Context, Resource, checked_properties
@@ -27,7 +28,9 @@ from lanewise.opencl.entry import (
     uint,
 )
 from lanewise.opencl.objects import Thread
+from lanewise.opencl.races import Call, Races, Touch
 from lanewise.opencl.status import ApiError, Status, require, require_value
+from lanewise.system.ordering import Operation, Stream
 
 COMPLETE, RUNNING, SUBMITTED, QUEUED = range(4)
 RANGE, TASK, MARKER, USER_COMMAND, BARRIER = 0x11F0, 0x11F1, 0x11FE, 0x1204, 0x1205
@@ -41,6 +44,10 @@ class Work(NamedTuple):
     uses: Sequence[Resource] = ()
     blocking: bool = False
     prepare: Callable[[], int] | None = None  # called once the command is known to be valid, for the call's result
+    # The rest is for finding races, and these two are called after the action.
+    touches: Callable[[Races], Sequence[Touch]] = lambda _: ()
+    reserves: Callable[[Races], Sequence[Touch]] | None = None  # what the program must leave alone, if not those
+    kernel: str = ""
 
 
 class Event(Resource):
@@ -58,6 +65,13 @@ class Event(Resource):
         self.follows_all = False  # the commands before it in its queue
         self.doomed = False  # an event in its wait list has failed
         self.followers: list[tuple[Event, bool]] = []  # and whether each fails with this one
+        self.operation: Operation | None = None  # with `call`, if races are looked for
+        self.call = Call("")
+
+    def show_status(self, thread: Thread) -> None:
+        """The program is about to learn it."""
+        if self.status <= COMPLETE:
+            thread.sees_finished([self.operation])
 
     def follow(self, earlier: "Event", fails_with_it: bool) -> None:
         if earlier.status > COMPLETE:
@@ -90,7 +104,7 @@ class Event(Resource):
 class Queue(Resource):
     noun, invalid = "command queue", Status.INVALID_COMMAND_QUEUE
 
-    def __init__(self, context: Context, device: Device, properties: int) -> None:
+    def __init__(self, thread: Thread, context: Context, device: Device, properties: int) -> None:
         require(device in context.devices, Status.INVALID_DEVICE, "the device is not in the context")
         _check_properties(properties)
         super().__init__(context)
@@ -99,6 +113,10 @@ class Queue(Resource):
         self.unfinished: dict[Event, None] = {}  # in order
         self.barrier: Event | None = None  # what every later command follows
         self.failure: ApiError | None = None  # of a command, until a blocking call has returned it
+        races = thread.process.races
+        self.stream: Stream | None = Stream(races.order) if races else None
+        self._number = next(races.queues) if races else 0
+        self._commands = count(1)
 
     def submit(
         self, thread: Thread, command: int, work: Work, wait_list: Sequence[Event], event_address: Address = 0
@@ -122,6 +140,14 @@ class Queue(Resource):
             event.follow(self.barrier, fails_with_it=False)
         if command == BARRIER or not self.properties & OUT_OF_ORDER:
             self.barrier = event
+        if self.stream:
+            event.call = Call(
+                thread.function, f"as command {next(self._commands)} of queue {self._number}", work.kernel
+            )
+            after, name = filter(None, (each.operation for each in wait_list)), (command, work.kernel)
+            event.operation = self.stream.submit(name, after, event.follows_all, holds_back=self.barrier is event)
+            for held in work.uses:
+                held.used_by(event.operation)
         self.unfinished[event] = None
         if not event.awaited:
             execute(thread, [event])
@@ -146,6 +172,8 @@ def carry_out(thread: Thread, event: Event) -> list[Event]:
     queue, work, event.work = event.queue, event.work, Work()
     assert queue
     status = Status.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST if event.doomed else _perform(thread, event, work)
+    if status != Status.SUCCESS:
+        _look_for_races(thread, event, Work())
     del queue.unfinished[event]
     if queue.barrier is event:
         queue.barrier = None
@@ -163,6 +191,7 @@ def _perform(thread: Thread, event: Event, work: Work) -> Status:
         with thread.using_device() if work.action else nullcontext():
             start = simulator.now()
             cost = work.action(thread) if work.action else 0
+            _look_for_races(thread, event, work)
             thread.wait_for_costs()
             end = simulator.now()
     except Exception as error:
@@ -174,7 +203,15 @@ def _perform(thread: Thread, event: Event, work: Work) -> Status:
     return Status.SUCCESS
 
 
-def wait_for(thread: Thread, events: Iterable[Event]) -> None:
+def _look_for_races(thread: Thread, event: Event, work: Work) -> None:
+    if (races := thread.process.races) and (operation := event.operation) and not operation.number:
+        races.finish(operation, event.call, touches := work.touches(races))
+        if not work.blocking:
+            reserved = work.reserves(races) if work.reserves else touches
+            races.watch(thread.channel, thread.function, operation, event.call, reserved)
+
+
+def wait_for(thread: Thread, events: Sequence[Event]) -> None:
     simulator, owner = thread.simulator, thread.simulator.owner
     interruptions, said = owner.interruptions, False
     for event in events:
@@ -188,6 +225,7 @@ def wait_for(thread: Thread, events: Iterable[Event]) -> None:
                 simulator.say("the program is waiting for a user event that clSetUserEventStatus has not set yet.")
                 said = True
     thread.has = "waited"
+    thread.sees_finished(event.operation for event in events)
 
 
 def _is_running(queue: object) -> bool:
@@ -207,22 +245,22 @@ def command(name: str, kind: int) -> Callable[[Function], Function]:
     read_wait_list = list_of(Event, Status.INVALID_EVENT_WAIT_LIST, Status.INVALID_EVENT_WAIT_LIST).decode
 
     def decorate(function: Function) -> Function:
-        plan, count = decoding(function)
+        plan, own = decoding(function)
 
         def handler(thread: Thread, raw: Sequence[int]) -> int:
             queue = thread.process.find(Queue, raw[0])
-            wait_list = read_wait_list(thread, raw[count], raw[count + 1])
+            wait_list = read_wait_list(thread, raw[own], raw[own + 1])
             work: Work = plan(thread, raw)
             queue.check_context(*wait_list, *work.uses)
             result = work.prepare() if work.prepare else 0
-            event = queue.submit(thread, kind, work, wait_list, raw[count + 2])
+            event = queue.submit(thread, kind, work, wait_list, raw[own + 2])
             if work.blocking:
                 wait_for(thread, [event])
                 queue.raise_failure()
                 check_succeeded([event])
             return result
 
-        register(name, handler, count + 3)
+        register(name, handler, own + 3)
         return function
 
     return decorate
@@ -234,14 +272,14 @@ def _check_properties(properties: int) -> None:
 
 @entry("clCreateCommandQueue")
 def create_queue(thread: Thread, context: Context, device: Device, properties: int) -> Queue:
-    return Queue(context, device, properties)
+    return Queue(thread, context, device, properties)
 
 
 @entry("clCreateCommandQueueWithProperties")
 def create_queue_with_properties(thread: Thread, context: Context, device: Device, properties: Properties) -> Queue:
     bits = checked_properties(properties, [_PROPERTIES], Status.INVALID_VALUE).get(_PROPERTIES, 0)
     require(not bits & _ON_DEVICE, Status.INVALID_QUEUE_PROPERTIES, "the device has no queues of its own")
-    return Queue(context, device, bits)
+    return Queue(thread, context, device, bits)
 
 
 counted(Queue, "CommandQueue")
@@ -272,5 +310,7 @@ def flush(thread: Thread, queue: Queue) -> None:
 
 @entry("clFinish")
 def finish(thread: Thread, queue: Queue) -> None:
+    submitted = list(queue.stream.submitted if queue.stream else ())
     wait_for(thread, list(queue.unfinished))
+    thread.sees_finished(submitted)
     queue.raise_failure()

@@ -86,7 +86,7 @@ def as_buffer(memory: Memory) -> launch.Buffer:
     mapped = tuple(
         (max(start, span.start) - span.start, min(stop, span.stop) - span.start, mapping.writes)
         for mapping in root.mapped
-        for start, stop in _runs(mapping.block)
+        for start, stop in (mapping.block.layout.ranges(mapping.block.extent) + mapping.block.memory.origin).tolist()
         if start < span.stop and stop > span.start
     )
     return launch.Buffer(
@@ -98,13 +98,3 @@ def as_buffer(memory: Memory) -> launch.Buffer:
         owner=memory,
         describe=as_buffer,
     )
-
-
-def _runs(block: Block) -> list[tuple[int, int]]:
-    """Where its bytes start and stop in the storage."""
-    (width, rows, slices), (start, row_pitch, slice_pitch) = block.extent, block.layout
-    first = block.memory.origin + start
-    if block.layout.end(block.extent) - start == block.size:
-        return [(first, first + block.size)]
-    starts = (first + z * slice_pitch + y * row_pitch for z in range(slices) for y in range(rows))
-    return [(at, at + width) for at in starts]

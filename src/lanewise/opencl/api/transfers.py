@@ -12,6 +12,7 @@ from lanewise.opencl.api.memory import USE_HOST_PTR, Block, Buffer, Layout, Mapp
 from lanewise.opencl.api.queues import Queue, Work, command
 from lanewise.opencl.entry import Address, Bool, Decoder, list_of
 from lanewise.opencl.objects import Thread
+from lanewise.opencl.races import Races, Touch
 from lanewise.opencl.status import Status, require, require_value
 
 _MAP_READ, _MAP_WRITE, _MAP_INVALIDATE = 1, 2, 4
@@ -46,27 +47,31 @@ Data = Annotated[Address, Decoder(_host_pointer)]
 Transfer = Callable[[Block, Layout, bool], Work]
 
 
+def _between(block: Block, host: Layout, to_host: bool) -> Callable[[Races], list[Touch]]:
+    return lambda races: [block.touch(races, not to_host), host.touch(races, block.extent, to_host)]
+
+
 def _read(block: Block, host: Layout, blocking: bool) -> Work:
     block.memory.check_host_access(reads=True, writes=False)
 
     def action(thread: Thread) -> int:
-        block.before_reading(thread.channel)
-        block.deliver(thread.channel, host)
+        block.before_reading(thread)
+        block.deliver(thread, host)
         return block.transfer(thread, "from_device")
 
-    return Work(action, [block.memory], blocking)
+    return Work(action, [block.memory], blocking, touches=_between(block, host, to_host=True))
 
 
 def _write(block: Block, host: Layout, blocking: bool) -> Work:
     block.memory.check_host_access(reads=False, writes=True)
 
     def action(thread: Thread) -> int:
-        block.fetch(thread.channel, host)
+        block.fetch(thread, host)
         shadow.note_write(block)
-        block.after_writing(thread.channel)
+        block.after_writing(thread)
         return block.transfer(thread, "to_device")
 
-    return Work(action, [block.memory], blocking)
+    return Work(action, [block.memory], blocking, touches=_between(block, host, to_host=False))
 
 
 def _add_transfers(verb: str, transfer: Transfer, buffer_kind: int, rectangle_kind: int, image_kind: int) -> None:
@@ -108,14 +113,17 @@ def _copy(source: Block, target: Block) -> Work:
     require(not overlap, Status.MEM_COPY_OVERLAP, "the source and the destination overlap")
 
     def action(thread: Thread) -> int:
-        source.before_reading(thread.channel)
+        source.before_reading(thread)
         target.view[...] = source.view.reshape(target.extent[::-1])
         shadow.note_copy(source, target)
-        target.after_writing(thread.channel)
+        target.after_writing(thread)
         home = target.memory.root.home or "gpu"
         return source.memory.move_to(thread, home) + thread.simulator.move_within(2 * source.size, home)
 
-    return Work(action, [source.memory, target.memory])
+    def touches(races: Races) -> list[Touch]:
+        return [source.touch(races, writes=False), target.touch(races, writes=True)]
+
+    return Work(action, [source.memory, target.memory], touches=touches)
 
 
 @command("clEnqueueCopyBuffer", 0x11F5)
@@ -172,10 +180,10 @@ def _fill(block: Block, pattern: bytes) -> Work:
         element = np.dtype((np.void, len(pattern)))
         block.view.view(element)[...] = np.frombuffer(pattern, element)
         shadow.note_write(block)
-        block.after_writing(thread.channel)
+        block.after_writing(thread)
         return thread.simulator.move_within(block.size, block.memory.root.home)
 
-    return Work(action, [block.memory])
+    return Work(action, [block.memory], touches=lambda races: [block.touch(races, writes=True)])
 
 
 @command("clEnqueueFillBuffer", 0x1207)
@@ -186,7 +194,9 @@ def fill_buffer(
     require_value(offset % period == size % period == 0, "the offset and the size must be multiples of the pattern's")
     if not size and offset <= buffer.size:
         return Work(uses=[buffer])
-    return _fill(buffer.block(Layout(offset), (size, 1, 1)), thread.channel.read(pattern, period))
+    block = buffer.block(Layout(offset), (size, 1, 1))
+    thread.reads_for_program(pattern, period)
+    return _fill(block, thread.channel.read(pattern, period))
 
 
 @command("clEnqueueFillImage", 0x1208)
@@ -212,10 +222,22 @@ def _map(thread: Thread, block: Block, flags: int, blocking: bool) -> Work:
         if checked:
             shadow.note_map(mapping, discards=flags == _MAP_INVALIDATE)
         if not memory.flags & USE_HOST_PTR:
-            block.deliver(thread.channel, block.in_host)
+            block.deliver(thread, block.in_host)
         return 0 if flags == _MAP_INVALIDATE else block.transfer(thread, "from_device", in_place=True)
 
-    return Work(None if flags == _MAP_INVALIDATE and not checked else action, [memory], blocking, prepare)
+    work = Work(None if flags == _MAP_INVALIDATE and not checked else action, [memory], blocking, prepare)
+    return work._replace(
+        touches=lambda races: [block.touch(races, mapping.writes)],
+        reserves=lambda races: _unless_mapped(races, block, is_mapping=True),
+    )
+
+
+def _unless_mapped(races: Races, block: Block, is_mapping: bool) -> list[Touch]:
+    """A map writes to the program's memory, and an unmap reads it. But another mapping may let the program use that."""
+    start, stop = block.in_host.start, block.in_host.end(block.extent)
+    mapped = (each.block for each in block.memory.root.mapped)
+    others = sum(each.in_host.start < stop and start < each.in_host.end(each.extent) for each in mapped) - is_mapping
+    return [] if others else [block.in_host.touch(races, block.extent, writes=is_mapping)]
 
 
 @command("clEnqueueMapBuffer", 0x11FB)
@@ -259,20 +281,27 @@ def unmap(_: Thread, queue: Queue, memory: Memory, address: Address) -> Work:
     def action(thread: Thread) -> int:
         block = mapping.block
         if mapping.writes and not memory.flags & USE_HOST_PTR:
-            block.fetch(thread.channel, block.in_host)
+            block.fetch(thread, block.in_host)
         shadow.note_unmap(mapping)
         return block.transfer(thread, "to_device", in_place=True) if mapping.writes else 0
 
-    return Work(action, [memory], prepare=prepare)
+    work = Work(action, [memory], prepare=prepare)
+    if not mapping.writes:
+        return work
+    return work._replace(
+        touches=lambda races: [mapping.block.touch(races, writes=True)],
+        reserves=lambda races: _unless_mapped(races, mapping.block, is_mapping=False),
+    )
 
 
 @command("clEnqueueMigrateMemObjects", 0x1206)
 def migrate(thread: Thread, queue: Queue, objects: Annotated[list[Memory], list_of(Memory)], flags: int) -> Work:
     require_value(objects, "no memory object is given")
     require_value(not flags & ~(_TO_HOST | _CONTENT_UNDEFINED), f"the migration flags {flags:#x} are unknown")
+    discarded = objects if flags & _CONTENT_UNDEFINED else []
 
     def action(thread: Thread) -> int:
-        for memory in objects if flags & _CONTENT_UNDEFINED else ():
+        for memory in discarded:
             memory.root.home = None
             if thread.simulator.checked:
                 shadow.note_discard(memory.whole)
@@ -280,4 +309,9 @@ def migrate(thread: Thread, queue: Queue, objects: Annotated[list[Memory], list_
         home: DeviceName = "cpu" if flags & _TO_HOST and has_cpu else queue.device.home
         return sum(memory.move_to(thread, home) for memory in objects)
 
-    return Work(action, objects)
+    return Work(
+        action,
+        objects,
+        touches=lambda races: [each.whole.touch(races, writes=True) for each in discarded],
+        reserves=lambda _: [],
+    )

@@ -2,9 +2,11 @@
 
 import errno
 import os
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from signal import SIGSEGV
+from struct import iter_unpack
 
 from lanewise.guest.engine.memory import READ, WRITE, BadAddress
 from lanewise.guest.linux.files import READ_WRITE, File, require
@@ -138,6 +140,17 @@ class GuestChannel(Channel):
 
     def free(self, address: int) -> None:
         self._space.unmap(address, self.allocations.pop(address))
+
+    def digest(self, ranges: bytes) -> int:
+        digest = 0
+        with self._accessing(), suppress(BadAddress):
+            for start, stop in iter_unpack("=2Q", ranges):
+                for view in self._space.views(start, stop - start):
+                    digest = zlib.crc32(view, digest)
+        return digest
+
+    def hide(self, address: int, size: int) -> int:
+        return 0
 
     def is_closed(self) -> bool:
         return not self._line.is_open or self._has_faulted or self._thread.linux.stop is not None
