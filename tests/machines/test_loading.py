@@ -56,6 +56,10 @@ def test_what_is_printed_loads_back(name, load_text):
     assert "[assumed]" in printed
 
 
+def test_a_name_may_have_the_spaces_that_word_processors_type(load_text):
+    assert load_text('name = "wide\u00a0L1"').name == "wide L1"
+
+
 def test_the_list_names_every_preset():
     assert [line.split()[0] for line in CliRunner().invoke(machines).stdout.splitlines()] == list(PRESETS)
 

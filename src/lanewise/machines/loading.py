@@ -1,6 +1,7 @@
 """Makes a machine from a preset or a file, and from settings on top of it."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -20,6 +21,7 @@ from lanewise.machines.rules import MIB, Policy, nearest
 from lanewise.machines.schema import Machine
 from lanewise.machines.totals import check_totals
 from lanewise.machines.usual import replaced_by
+from lanewise.text import only_printable
 
 FORMAT = 1
 MAX_FILE_BYTES = MIB
@@ -179,9 +181,9 @@ def _draft_of(entries: dict[str, object], path: Path) -> _Draft:
     if entries.pop("format", FORMAT) not in (FORMAT, str(FORMAT)):
         raise InputError(f"{path}: this Lanewise reads only `format = {FORMAT}`. A later format needs an upgrade.")
     name = entries.pop("name", os.fsencode(path.stem).decode(errors="replace"))
-    if not isinstance(name, str) or not name.isprintable():
+    if not isinstance(name, str) or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
         raise InputError(f'{path}: name must be one line of text, as in name = "mine".')
-    draft = _Draft(name, str(path), entries.pop("preset", DEFAULT))
+    draft = _Draft(only_printable(name, " "), str(path), entries.pop("preset", DEFAULT))
     for key, value in entries.items():
         field = field_of(key)
         is_file = field and isinstance(field.rule, Policy) and isinstance(value, str) and ".py:" in value

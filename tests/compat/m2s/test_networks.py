@@ -49,6 +49,13 @@ def test_with_routes_given_only_their_pairs_exchange_messages():
     ]
 
 
+def test_a_built_in_network_has_its_buffers_however_large():
+    mem = with_key(TEXTS["mem"], "Network board", "DefaultInputBufferSize", 4096)
+    machine, warnings, *_ = translated(mem=with_key(mem, "Network board", "DefaultOutputBufferSize", 528))
+    board = machine.networks["board"]
+    assert (board.input_buffer_bytes, board.output_buffer_bytes, warnings) == (4096, 528, [])
+
+
 def test_only_the_first_link_between_two_nodes_is_used():
     again = "[Network.chip.Link.again]\nSource = right\nDest = left\nType = Bidirectional\nBandwidth = 1\n"
     machine, (warning,), *_ = translated(net=TEXTS["net"] + again)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import count
 
 from lanewise.compat.m2s.ini import IniFile, Section, Term
-from lanewise.compat.m2s.modules import HEADER_BYTES, cache_fields, explain_fields, main_memory_fields, range_fields
+from lanewise.compat.m2s.modules import cache_fields, explain_fields, main_memory_fields, range_fields
 from lanewise.compat.m2s.networks import (
     Described,
     Table,
@@ -20,7 +20,6 @@ from lanewise.report.words import printable
 GPU, CPU = "SouthernIslands", "x86"
 _NOT_SIMULATED = "ARM", "MIPS", "Evergreen", "Fermi", "Kepler", "HSA"
 _SWITCH_LATENCY = 2  # a link to the switch, and one from it
-_AMPLE_MESSAGES = 4
 _ROLES = {"gpu": ("scalar", "ConstantDataModule"), "cpu": ("instructions", "InstModule")}
 
 
@@ -73,7 +72,6 @@ class Hierarchy:
         self._names = {key: into.new_name("modules", _own_name(module)) for key, module in self._modules.items()}
         self._network_names: dict[str, str] = {}
         self._end_nodes: dict[str, set[str]] = {}  # of each external network that is in use
-        self._largest_lines: dict[str, int] = {}  # on each network
         self._idle_cores = count(MAX_CORES)  # which no machine has. Their modules are checked all the same.
 
     def add(self, compute_units: int, cores: int, threads: int) -> None:
@@ -88,7 +86,7 @@ class Hierarchy:
         self._add_idle_entries()
         for key, section in self._built_in.items():
             if key in self._network_names:
-                self._into.tables["networks"][self._network_names[key]] = self._single_switch(key, section)
+                self._into.tables["networks"][self._network_names[key]] = self._single_switch(section)
         for section in (*self._geometries.values(), *self._built_in.values()):
             if not section.asked:
                 section.ignore_all("no module uses it")
@@ -103,8 +101,8 @@ class Hierarchy:
             geometry = self._geometries[self._known(module, "Geometry", self._geometries, "CacheGeometry")]
             kind, (table, description) = "caches", cache_fields(geometry, self._mhz / self._gpu_mhz)
             table["below"] = list(self._below(module))
-            table["lower_node"] = self._attach(module, "Low", table["line_bytes"])[1]
-        table["network"], table["node"] = self._attach(module, "High", table["line_bytes"])
+            table["lower_node"] = self._attach(module, "Low")[1]
+        table["network"], table["node"] = self._attach(module, "High")
         self._into.tables[kind][name] = table | range_fields(module) | {"peer_transfers": self._peer_transfers}
         self._into.descriptions[name] = description
         explain_fields(f"{kind}.{name}", module, geometry)
@@ -134,14 +132,12 @@ class Hierarchy:
                 )
             yield self._names[key]
 
-    def _attach(self, module: Section, side: str, line_bytes: int) -> tuple[str, str]:
+    def _attach(self, module: Section, side: str) -> tuple[str, str]:
         """The network on one side of a module, and its end node there."""
         network_key, node_key = f"{side}Network", f"{side}NetworkNode"
         key = module.text(network_key, "").lower()
         if key and key not in self._network_names:
             self._use_network(module, network_key, key)
-        if side == "Low":
-            self._largest_lines[key] = max(self._largest_lines.get(key, 0), line_bytes)
         if key not in self._end_nodes:
             module.ignore("only a network of --net-config has nodes to choose from", node_key)
             return self._network_names.get(key, ""), ""
@@ -165,13 +161,8 @@ class Hierarchy:
                 network_key, f"names {name!r}. Add [Network {name}], or give a --net-config with [Network.{name}]."
             )
 
-    def _single_switch(self, key: str, section: Section) -> Table:
+    def _single_switch(self, section: Section) -> Table:
         table = {"topology": "crossbar", "latency": _SWITCH_LATENCY, **read_defaults(section)}
-        ample = _AMPLE_MESSAGES * (self._largest_lines.get(key, 0) + HEADER_BYTES)
-        if min(table["input_buffer_bytes"], table["output_buffer_bytes"]) >= ample:
-            del table["input_buffer_bytes"], table["output_buffer_bytes"]
-            reason = f"buffers for {_AMPLE_MESSAGES} messages or more are taken never to fill"
-            section.ignore(reason, "DefaultInputBufferSize", "DefaultOutputBufferSize")
         return in_other_cycles(table, self._mhz / self._gpu_mhz)
 
     def _add_gpu_entries(self, compute_units: int) -> None:
