@@ -16,8 +16,8 @@ kernel void double_up(global int *data)
     data[get_global_id(0)] *= 2;
 }
 kernel void endless(volatile global int *flag)
-{
-    while (!*flag) {}
+{   ulong tries = 0;  // which could run out, so it is no deadlock
+    while (!*flag && ++tries) {}
 }
 """
 DUMP = "\nArgument 'data': 16 bytes\n" + "".join(f"  data[{n}] = {2 * n}\n" for n in range(4)) + "\n"
@@ -102,7 +102,7 @@ def test_a_long_run_shows_progress_on_a_terminal_and_stops_on_ctrl_c(command):
         while b"work-groups" not in shown:
             shown += os.read(ours, 4096)
         process.send_signal(signal.SIGINT)
-        while b"while (!*flag)" not in shown.partition(b"interrupted")[2]:
+        while b"while (!*flag" not in shown.partition(b"interrupted")[2]:
             shown += os.read(ours, 4096)
     os.close(ours)
     assert process.returncode == 130

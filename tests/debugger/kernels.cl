@@ -27,7 +27,7 @@ kernel void tour(global int *a, local int *shared, int n) {
     a[i] = shared[67 - at] + p->n + colour + n;
 }
 kernel void spin(volatile global int *flag) {
-    while (!*flag)
+    for (ulong tries = 1; tries && !*flag; tries++)
         if (get_local_id(0) == 64) *flag = 1;
     *flag;
 }

@@ -38,7 +38,7 @@ kernel void divide(global int *a, global const int *b) { a[get_global_id(0)] /= 
 kernel void wild(global int *data, int group) {
     if (get_group_id(0) == group) data[(1 << 20) + get_local_id(0)] = 1;
 }
-kernel void endless(volatile global int *flag) { while (!*flag) {} }
+kernel void endless(volatile global int *flag) { ulong tries = 0; while (!*flag && ++tries) {} }
 constant int table[] = {2, 3, 5, 7};
 kernel void greet(void) { printf("%s %d\\n", "prime", table[get_global_id(0)]); }
 """
@@ -116,7 +116,7 @@ def test_a_wild_access_is_reported_with_its_side_buffer_and_line(simulate, kerne
 def test_a_limit_stops_an_endless_kernel_at_its_line(launch, kernels, limit):
     with pytest.raises(lanewise.SimulationError, match="reached the limit") as error:
         launch(kernels["endless"], 2, 1, np.zeros(1, np.int32), **limit)
-    assert "while (!*flag)" in error.value.result.stop.source
+    assert "while (!*flag" in error.value.result.stop.source
     assert error.value.result.cpu.instructions < 10 * limit.get("max_instructions", 1e12)
 
 

@@ -43,6 +43,7 @@ kernel void global_lock(global volatile int *word) {
 }
 """
 ENDLESS = "again: s_add_u32 s8, s8, 1; s_branch again"
+LONG = "again: s_add_u32 s8, s8, 1; s_cbranch_scc0 again"
 
 
 def medley_buffers():
@@ -149,7 +150,7 @@ def test_limits_stop_an_endless_kernel_exactly():
     assert mnemonic in ("s_add_u32", "s_branch")
     outcome, counters, mnemonic = stopped(ENDLESS, Limits(instructions=6 + 101))
     assert (outcome.status, counters.wavefront_instructions, mnemonic) == ("instructions", 107, "s_branch")
-    assert stopped(ENDLESS, Limits(seconds=0.01))[0].status == "seconds"
+    assert stopped(LONG, Limits(seconds=0.01))[0].status == "seconds"
 
 
 def test_a_limit_that_is_just_met_is_not_reached():
@@ -162,7 +163,7 @@ def test_ctrl_c_returns_the_counts_so_far():
         assert (finished, groups) == (0, 2)
         signal.raise_signal(signal.SIGINT)
 
-    outcome, counters, _ = stopped(ENDLESS, Limits(seconds=60), progress, groups=2)
+    outcome, counters, _ = stopped(LONG, Limits(seconds=60), progress, groups=2)
     assert outcome.status == "interrupted"
     assert counters.wavefront_instructions > 100
 

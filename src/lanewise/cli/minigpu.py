@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from lanewise.isa.mini.program import Program
     from lanewise.limits import Limits
+    from lanewise.result import Finding, Stop
     from lanewise.system.mini import MiniResult
     from lanewise.timing.recorder.recorder import Recorder
 
@@ -184,13 +185,18 @@ def _run(
     from lanewise.cli.progress_bar import ProgressBar
     from lanewise.isa.mini.program import spell
     from lanewise.report.mini import trace_heading, trace_row
+    from lanewise.report.stop import problem_text
     from lanewise.system.mini import Watchers, run_mini
 
+    def tell(news: "Finding | Stop") -> None:
+        bar.close()
+        print(problem_text(news), file=sys.stderr, flush=True)
+
+    bar, watchers = ProgressBar(Path(program.name).stem), Watchers(recorder=recorder, tell=tell)
     if trace:
         texts = [spell(program.words, pc) for pc in range(len(program.words))]
         print(trace_heading(core))
-        watchers = Watchers(on_issue=lambda issue: print(trace_row(core, issue, texts[issue.pc])), recorder=recorder)
+        watchers = watchers._replace(on_issue=lambda issue: print(trace_row(core, issue, texts[issue.pc])))
         return run_mini(program, memory, grid, core, limits, watchers)
-    bar = ProgressBar(Path(program.name).stem)
     with bar:
-        return run_mini(program, memory, grid, core, limits, Watchers(bar.update, recorder=recorder))
+        return run_mini(program, memory, grid, core, limits, watchers._replace(progress=bar.update))

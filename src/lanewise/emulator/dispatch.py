@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, product
 from math import prod
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,9 @@ from lanewise.errors import InputError
 from lanewise.isa.architecture import LaunchAddresses
 from lanewise.isa.instruction import Instruction
 from lanewise.launch import NDRange, Size
+
+if TYPE_CHECKING:
+    from lanewise.emulator.stalls.watch import Onlooker
 
 _RELEASING_LOCK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
@@ -60,6 +63,8 @@ class Dispatch:
         self.local_bytes = local_bytes
         self.parameter_names = parameter_names  # by the address that each points to
         self.observers: list[Observer] = []
+        self.onlooker: Onlooker | None = None
+        self.room: Callable[[Dispatch], int] = lambda _: 1  # how many of its work-groups the GPU holds at once
         self.fetch_shifts: Mapping[int, int] = {}  # by index, what timing adds to an instruction's address
         # By index, up to two that timing issues in an instruction's place. Neither it nor they use memory.
         self.stand_ins: Mapping[int, Sequence[Instruction]] = {}
@@ -79,6 +84,11 @@ class Dispatch:
         launch["code_address"] = code_address
         launch["groups"], launch["group_count"] = (groups := ndrange.groups), prod(groups)
         launch["group_wavefronts"] = self.wavefronts_per_group
+
+    def most_resident(self) -> int:
+        """Work-groups, as under timing."""
+        private_bytes = self.addresses.private_bytes * self.lanes * self.wavefronts_per_group
+        return max(min(self.room(self), self.ndrange.group_count, MAX_PRIVATE_BYTES // max(private_bytes, 1)), 1)
 
     def fetch_address(self, index: int) -> int:
         return self.code_address + self.instructions[index].address + self.fetch_shifts.get(index, 0)
@@ -164,6 +174,7 @@ class Worker:
         self.steps: Records = np.ndarray(len(steps), STEP, block, steps_at)
         self.wavefronts: Records = np.ndarray(count, WAVEFRONT, block, registers_at, dispatch.wavefront_bytes)
         self._registers, self._local = block[registers_at:local_at], block[local_at:private_at]
+        self._private, self._slots, self.size = block[private_at:], group_slots, len(block)
 
         self.state = state = np.ndarray(1, WORKER, block)[0]
         state["launch"], state["steps"] = dispatch.address, address + steps_at
@@ -183,6 +194,11 @@ class Worker:
     def local_memory(self, slot: int) -> NDArray[np.uint8]:
         size = self.dispatch.local_bytes
         return self._local[slot * round_up(size, CACHE_LINE) :][:size]
+
+    def slot_bytes(self, slot: int) -> list[NDArray[np.uint8]]:
+        """Its wavefronts, its local memory and its private memory."""
+        parts = self._registers, self._local, self._private
+        return [part[slot * (size := len(part) // self._slots) :][:size] for part in parts]
 
     def scalar_registers(self, wavefront: int) -> NDArray[np.uint32]:
         registers = self.dispatch.executable.registers

@@ -146,6 +146,8 @@ class Handler(Builder):
     def _stop_if(self, condition: Bool, status: Status) -> None:
         with self.when(condition):
             self.wavefront["status"] = status
+            if status is Status.AT_BARRIER:
+                self.wavefront["barriers"] += 1
             self.leave(0)
 
     def _branch(self, taken: Bool, following: U64) -> U64:

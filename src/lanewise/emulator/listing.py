@@ -10,21 +10,21 @@ from lanewise.isa.disassembler import spell
 
 
 class Listing:
-    """An observer of one work-group at a time."""
+    """An observer."""
 
     def __init__(self, dispatch: Dispatch, write: Callable[[str], object]) -> None:
         self._dispatch = dispatch
         self._write = write
-        self._group = ""
+        self._groups: dict[int, str] = {}  # by slot
 
     def started(self, slot: int, group: int, wavefronts: int) -> None:
-        self._group = ",".join(map(str, self._dispatch.group_id(group)))
+        self._groups[slot] = ",".join(map(str, self._dispatch.group_id(group)))
 
     def advanced(self, wavefront: int, batch: Sequence[int], status: Status) -> None:
-        rows = []
+        rows, (slot, number) = [], divmod(wavefront, self._dispatch.wavefronts_per_group)
         for index, mask, accesses in records(self._dispatch, batch):
             operation = self._dispatch.executable.operations[index]
-            row = f"({self._group}) w{wavefront} {mask:016x} {operation.address:06x}: {spell(operation)}"
+            row = f"({self._groups[slot]}) w{number} {mask:016x} {operation.address:06x}: {spell(operation)}"
             rows.append(row + "".join(f"  [{_addresses(access)}]" for access in accesses if access.mask) + "\n")
         self._write("".join(rows))
 

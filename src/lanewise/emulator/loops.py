@@ -72,7 +72,7 @@ class Loop(Builder):
             wavefront["step"] = self.worker["steps"] + launch["entry"]
             wavefront["status"] = Status.READY
             wavefront["attention"] = ORDERED
-            wavefront["clock"] = 0
+            wavefront["clock"] = wavefront["barriers"] = 0
             wavefront["group"] = group
             wavefront.expand_mask()
         with self.count(launch["group_wavefronts"] - count) as absent:
@@ -166,6 +166,7 @@ def fast_forward(name: str, registers: Registers, width: int, kind: type[Loop] =
                 wavefront["status"], wavefront["trace"] = Status.READY, 0
                 ran = code.now(code.batch(wavefront, share))
                 code.worker["executed"] += ran
+                wavefront["clock"] += ran
                 with code.when(wavefront["status"] >= FIRST_FAULT):
                     code.leave(~(first + place))
                 done.set(done.get() + ran)

@@ -82,6 +82,7 @@ WAVEFRONT = _record(
     "private_skew",  # added to private addresses in the trace, to tell the wavefronts apart
     "first_item",
     "traced",  # instructions that have gone into a trace, over all the work-groups that it has been part of
+    "barriers",  # that it has come to, in this work-group
     ("fault", MISS),
 )
 """The head of a wavefront. Its registers follow: see `Registers`."""

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from lanewise.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.guest.linux.kernel import Linux
 from lanewise.limits import Limits
 from lanewise.progress import Progress
+from lanewise.result import Stop
 from lanewise.sums import plus
-from lanewise.system.stops import OUTCOMES, reason_for
+from lanewise.system.stops import OUTCOMES, reason_for, stalled
 from lanewise.timing.clock import Component
 from lanewise.timing.cpu.device import Cpu
 from lanewise.timing.cpu.domain import Timer
@@ -18,6 +20,9 @@ from lanewise.timing.gpu.device import Gpu, Outcome
 from lanewise.timing.gpu.launch import Launch
 from lanewise.timing.launch import Ended, Slices, Status, ending_of
 from lanewise.timing.memory.readings import Readings
+
+if TYPE_CHECKING:
+    from lanewise.emulator.stalls.stall import Stall
 
 _LEAST_STEP = 8  # cycles between looks at the GPU's caches, while they drain
 _STATUSES: dict[str, Any] = {outcome: status for status, outcome in OUTCOMES.items()}
@@ -69,8 +74,13 @@ class Board:
             queue = launch.dispatcher
             slices = self.slices(limits, lambda: progress(queue.finished, queue.groups) if progress else None)
 
+            def is_done() -> bool:
+                if launch.lookout.is_time() and (stall := launch.lookout.prove(queue.groups)):
+                    self.end_stalled(launch, stall, partial(stalled, stall))
+                return queue.finished == queue.groups
+
             def to_the_end() -> Status:
-                slices.until(lambda: queue.finished == queue.groups)
+                slices.until(is_done)
                 self.wind_down(slices)
                 return "finished"
 
@@ -96,6 +106,15 @@ class Board:
                 raise Ended("interrupted")
 
         return Slices(self.clock, limits, report, look)
+
+    def end_stalled(self, launch: Launch, stall: "Stall", describe: Callable[[bool], Stop]) -> None:
+        """Unless the host could still end the stall, by a transfer on another queue."""
+        linux, onlooker = self.linux, launch.stepper.dispatch.onlooker
+        is_ready = any(thread.is_ready and not linux.is_service(thread.process) for thread in linux.threads.values())
+        if not (self.has_host and stall.depends_on_buffers and (is_ready or linux.alarms.next is not None)):
+            launch.lookout.end_if(stall)
+        elif onlooker:
+            onlooker.waits_for_host(describe(False))
 
     def wind_down(self, slices: Slices) -> None:
         """Once the work-groups are done: the GPU's stores arrive, and then what it wrote non-coherently is merged."""

@@ -22,6 +22,7 @@ from lanewise.limits import Limits
 from lanewise.machines.mini import Grid, MiniCore
 from lanewise.progress import Progress
 from lanewise.result import TimedResult
+from lanewise.system.bulletin import Bulletin, Tell
 from lanewise.system.mini_stops import ending
 from lanewise.system.timed import timed_fields
 from lanewise.text import only_printable
@@ -43,6 +44,7 @@ class Watchers(NamedTuple):
     on_issue: Callable[[Issue], object] | None = None
     on_barrier: Callable[[int, NDArray[np.int32]], object] | None = None
     recorder: "Recorder | None" = None
+    tell: Tell | None = None
 
 
 @lru_cache(maxsize=64)
@@ -64,6 +66,7 @@ def run_mini(
     addresses = LaunchAddresses(space.map(memory, "global memory", writable=True), 0, 0, 0)
     ndrange = NDRange((grid.grid * grid.block, 1, 1), (grid.block, 1, 1), dimensions=1)
     dispatch = Dispatch(executable, ndrange, space, 0, addresses, 4 * shared_words, {})
+    dispatch.onlooker = Bulletin(watchers.tell) if watchers.tell else None
     launch = Launch(core, program.words, dispatch)
     if watchers.on_issue:
         launch.watch_issues(watchers.on_issue)

@@ -1,10 +1,11 @@
 """Puts into words why a launch on the Mini core ended early."""
 
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 
+from lanewise.emulator.dispatch import Worker
+from lanewise.emulator.stalls.stall import Poll, Spin
 from lanewise.emulator.state import Status
 from lanewise.emulator.stepping import Stepper
 from lanewise.isa.effects import Space
@@ -14,6 +15,7 @@ from lanewise.isa.mini.table import word_address
 from lanewise.isa.words import signed
 from lanewise.limits import Limits
 from lanewise.result import Finding, Outcome, Stop
+from lanewise.system.deadlocks import DeadlockWording, lanes_named
 from lanewise.system.stops import OUTCOMES, reason_for
 from lanewise.timing.mini import launch as timing
 
@@ -27,9 +29,12 @@ def ending(launch: timing.Launch, status: str, number: int, limits: Limits) -> d
     if status == "fault":
         pc = launch.stepper.index_of(number)
         outcome, kind, message = _fault(launch.stepper, number, pc, who)
+    elif stall := launch.lookout.stall:
+        pc, kind = stall.first_spin.instruction, None
+        outcome, message = "deadlock", _Wording(dispatch, stall).text()
     else:
-        pc, kind = warp.step.pc, None
-        outcome, message = _limit(status, limits, who)
+        pc, kind, outcome = warp.step.pc, None, OUTCOMES[status]
+        message = f"{reason_for(outcome, limits)}, with {who} here."
     code, operation = dispatch.executable.code, dispatch.executable.operations[pc]
     file, line, source = code.place(code.line_at(operation.address))
     text = "(no instruction)" if operation.trap == operation.text else operation.text
@@ -41,13 +46,27 @@ def ending(launch: timing.Launch, status: str, number: int, limits: Limits) -> d
     }
 
 
-def _limit(status: str, limits: Limits, who: str) -> tuple[Outcome, str]:
-    if status == "instructions" and limits.instructions is None:
-        return "max-instructions", (
-            f"the program seems to loop for ever: no warp has ended in {timing.WATCHDOG_INSTRUCTIONS:,} instructions, "
-            f"and {who} is here. If it is only long, set a limit of your own, such as --max-seconds 600."
-        )
-    return OUTCOMES[status], f"{reason_for(OUTCOMES[status], limits)}, with {who} here."
+class _Wording(DeadlockWording):
+    wavefront, group = "warp", "CTA"
+
+    def name_group(self, number: int) -> str:
+        return f"CTA {number}"
+
+    def name_word(self, poll: Poll) -> str:
+        if poll.is_local:
+            return f"address {poll.address // 4} of shared memory"
+        (mapping,) = self.dispatch.memory.mappings.values()
+        return f"address {word_address(poll.address, mapping.address)} of global memory"
+
+    def name_lanes(self, worker: Worker, number: int, lanes: int) -> str:
+        return lanes_named(lanes)
+
+    def masked_off(self, spin: Spin) -> int:
+        masks = spin.worker.scalar_registers(spin.wavefront).view(np.uint64)
+        return int(masks[stack.LIVE // 2]) & ~spin.lanes
+
+    def way_to_wait(self) -> str:
+        return ""
 
 
 def _fault(stepper: Stepper, number: int, pc: int, who: str) -> tuple[Outcome, str | None, str]:
@@ -73,17 +92,9 @@ def _fault(stepper: Stepper, number: int, pc: int, who: str) -> tuple[Outcome, s
     operation = dispatch.executable.operations[pc]
     if operation.timing is Timing.BARRIER:
         message = (
-            f"this barrier cannot complete. In {who}, it is reached by {_lanes(active)} without "
-            f"{_lanes(awaited & ~active)}, and no other path can run while the warp waits. "
+            f"this barrier cannot complete. In {who}, it is reached by {lanes_named(active)} without "
+            f"{lanes_named(awaited & ~active)}, and no other path can run while the warp waits. "
             "Move the barrier past the point where the paths reconverge."
         )
         return "deadlock", "divergence", message
-    return "fault", None, f"{who}, {_lanes(active)} cannot go on: {operation.trap}."
-
-
-def _lanes(mask: int) -> str:
-    """As in "lanes 0-3, 6"."""
-    lanes = range(mask.bit_length())
-    runs = [list(run) for active, run in groupby(lanes, lambda lane: mask >> lane & 1) if active]
-    spans = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
-    return f"lane{'s' * (mask.bit_count() > 1)} {spans}"
+    return "fault", None, f"{who}, {lanes_named(active)} cannot go on: {operation.trap}."

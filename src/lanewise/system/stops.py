@@ -9,6 +9,7 @@ from lanewise.result import Finding, Outcome, Stop
 from lanewise.system.findings import place_of, wild_access
 
 if TYPE_CHECKING:
+    from lanewise.emulator.stalls.stall import Stall
     from lanewise.timing import gpu
 
 OUTCOMES: dict[str, Outcome] = {
@@ -24,10 +25,14 @@ OUTCOMES: dict[str, Outcome] = {
 def halt_of(end: "gpu.Outcome") -> Halted | None:
     if end.status == "finished":
         return None
+    if end.stall and end.stall.spins:
+        return Halted.by(end.stall)
     return Halted(OUTCOMES[end.status], end.stepper, end.wavefront, end.instruction, end.waiting)
 
 
 def describe(halted: Halted, limits: Limits) -> tuple[Stop, list[Finding]]:
+    if halted.stall:
+        return stalled(halted.stall), []
     dispatch, wavefront = halted.worker.dispatch, halted.worker.wavefronts[halted.wavefront]
     own_instruction = halted.instruction is None or halted.reason == "fault"
     index = halted.worker.index_of(halted.wavefront) if own_instruction else halted.instruction
@@ -46,6 +51,14 @@ def describe(halted: Halted, limits: Limits) -> tuple[Stop, list[Finding]]:
     else:
         message = f"{who} cannot go on: {dispatch.executable.operations[index].trap}."
     return Stop(f"kernel {dispatch.kernel.name}: {message}", *place_of(dispatch, index)), []
+
+
+def stalled(stall: "Stall", has_ended: bool = True) -> Stop:
+    from lanewise.system.deadlocks import DeadlockWording
+
+    dispatch = stall.first_spin.worker.dispatch
+    message = f"kernel {dispatch.kernel.name}: {DeadlockWording(dispatch, stall).text(has_ended)}"
+    return Stop(message, *place_of(dispatch, stall.first_spin.instruction))
 
 
 def reason_for(outcome: Outcome, limits: Limits) -> str:

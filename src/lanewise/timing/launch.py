@@ -2,16 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from time import monotonic
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
+from msgspec.structs import replace
+
+from lanewise.emulator.dispatch import Worker
+from lanewise.emulator.stalls.watch import Watch
 from lanewise.limits import Limits
 from lanewise.progress import Progress
 from lanewise.timing.clock import NEVER, Clock, Halt
 from lanewise.timing.groups import GroupQueue, Member
 from lanewise.timing.network.interconnect import Deadlock
 
+if TYPE_CHECKING:
+    from lanewise.emulator.stalls.stall import Stall
+
 EVENTS_PER_SLICE = 2000
 PROGRESS_SECONDS = 0.05
+TIMED_WORK = 32  # A timed instruction takes about as long as so many that are only emulated.
+_SLICES_PER_LOOK = 8
 
 Status = Literal["finished", "fault", "instructions", "cycles", "seconds", "interrupted", "deadlock"]
 """How a launch ended. A limit goes by its name in `Limits`."""
@@ -19,6 +28,41 @@ Status = Literal["finished", "fault", "instructions", "cycles", "seconds", "inte
 
 class Ended(Exception):
     """Ends a launch between two cycles, with a `Status`."""
+
+
+class Lookout:
+    """Ends a launch whose wavefronts can only spin."""
+
+    def __init__(self, worker: Worker, queue: GroupQueue) -> None:
+        self.watch = Watch(worker.dispatch)
+        self.stall: Stall | None = None  # once it has ended the launch
+        self._worker, self._queue = worker, queue
+        self._slices = 0
+
+    def look(self) -> None:
+        """To be called after each slice."""
+        if self.is_time():
+            self.end_if(self.prove(self._worker.dispatch.ndrange.group_count))
+
+    def is_time(self, other_work: int = 0, other_groups: int = 0) -> bool:
+        """The arguments count what the CPU has done of the launch."""
+        self._slices += 1
+        if self._slices % _SLICES_PER_LOOK:
+            return False
+        untimed = int(self._worker.state["executed"])
+        work = untimed + TIMED_WORK * (int(self._worker.steps["executed"].sum()) - untimed + other_work)
+        return self.watch.is_time(work, self._queue.finished + other_groups, [self._worker])
+
+    def prove(self, groups: int) -> "Stall | None":
+        """The GPU is to run so many work-groups."""
+        stall, unstarted = self.watch.prove([self._worker]), groups - self._queue.started
+        slots = len(self._worker.wavefronts) // self._worker.dispatch.wavefronts_per_group
+        return replace(stall, unstarted=unstarted) if stall and (stall.groups == slots or not unstarted) else None
+
+    def end_if(self, stall: "Stall | None") -> None:
+        if stall:
+            self.stall = stall
+            raise Ended("deadlock")
 
 
 class Slices:
@@ -62,13 +106,21 @@ def simulate(
     wavefronts: Sequence[Member],
     limits: Limits,
     progress: Progress | None,
+    lookout: Lookout,
     wind_down: Callable[[], None] = lambda: None,
 ) -> tuple[Status, int]:
     """Returns how it ended, and the number of the wavefront that faulted or met the limit, or else of the oldest.
 
     `wind_down` is called once the work-groups are done, and the launch lasts until what it starts is over too.
     """
-    return ending_of(lambda: _run_slices(queue, limits, progress, wind_down), wavefronts)
+
+    def report() -> None:
+        if progress:
+            progress(queue.finished, queue.groups)
+
+    return ending_of(
+        lambda: _run_slices(queue, Slices(queue.clock, limits, report, lookout.look), wind_down), wavefronts
+    )
 
 
 def ending_of(run: Callable[[], Status], wavefronts: Sequence[Member]) -> tuple[Status, int]:
@@ -87,8 +139,7 @@ def ending_of(run: Callable[[], Status], wavefronts: Sequence[Member]) -> tuple[
     return status, min(wavefronts, key=lambda each: (not each.running, each.at_barrier, each.launched)).number
 
 
-def _run_slices(queue: GroupQueue, limits: Limits, progress: Progress | None, wind_down: Callable[[], None]) -> Status:
-    slices = Slices(queue.clock, limits, lambda: progress(queue.finished, queue.groups) if progress else None)
+def _run_slices(queue: GroupQueue, slices: Slices, wind_down: Callable[[], None]) -> Status:
     slices.until(queue.clock.is_idle)
     if queue.finished < queue.groups:
         return "deadlock"

@@ -73,16 +73,6 @@ def test_lanes_reconverge_straight_after_a_barrier():
     assert run("slt r1, tid, 5 | bz r1, end | bar | end: exit").opcodes["exit"] == 1
 
 
-def test_an_endless_loop_is_stopped_but_a_long_launch_is_not(monkeypatch):
-    monkeypatch.setattr(launch, "WATCHDOG_INSTRUCTIONS", 1000)
-    result, text = stopped("bz ctaid, end | top: jmp top | end: exit", grid=2)
-    assert text.startswith("kernel.s:2: the program seems to loop for ever: no warp has ended in 1,000 instructions")
-    assert "CTA 1, warp 0 is here" in text
-    assert result.outcome == "max-instructions"
-    assert run("exit", grid=2000).wavefront_instructions == 2000
-    assert run("li r1, 999 | top: sub r1, r1, 1 | bnz r1, top | exit", max_seconds=600).wavefront_instructions == 2000
-
-
 @pytest.mark.parametrize(("limit", "field"), [("instructions", "wavefront_instructions"), ("cycles", "cycles")])
 def test_limits_are_exact(limit, field):
     result, text = stopped("top: jmp top", **{f"max_{limit}": 50})

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from lanewise.emulator.stalls.stall import Stall
 from lanewise.guest.engine.memory import READ, WRITE
 from lanewise.guest.engine.stops import Fault
 from lanewise.limits import Limits
 from lanewise.result import Finding, Outcome, Stop
 from lanewise.system.cpu.pool import Job, Worker
-from lanewise.system.findings import locate_in_buffers
+from lanewise.system.deadlocks import DeadlockWording, groups_named
+from lanewise.system.findings import locate_in_buffers, place_of
 from lanewise.system.stops import reason_for
 
 _NEAR_NULL = 1 << 20  # Between this and 4 GiB lie only the threads' own private and local memory.
@@ -28,12 +30,18 @@ def stopped(job: Job, outcome: Outcome, limits: Limits, waiting: tuple[str, ...]
     return {"outcome": outcome, "stop": Stop(message + "".join(f"\n  {line}" for line in waiting), *place)}
 
 
+def stalled(job: Job, stall: Stall, has_ended: bool = True) -> Stop:
+    """Of both sides."""
+    workers = {worker.thread.cpu: worker for worker in job.pool.workers.values()}
+    places = [_place(job, workers[spin.thread], spin.pc) for spin in stall.threads]
+    lines = [f"{file}:{line}" if file else instruction.partition(":")[0] for file, line, _, instruction in places]
+    message = f"kernel {job.dispatch.kernel.name}: {DeadlockWording(job.dispatch, stall, lines).text(has_ended)}"
+    return Stop(message, *place_of(job.dispatch, stall.first_spin.instruction) if stall.spins else places[0])
+
+
 def _who(job: Job, worker: Worker) -> str:
     groups, where = worker.groups, f"on thread {worker.thread.cpu} of the CPU"
-    if not groups:
-        return f"no work-group {where}"
-    first, last = job.dispatch.group_id(groups[0]), job.dispatch.group_id(groups[-1])
-    return f"work-group {first} {where}" if first == last else f"one of the work-groups {first} to {last} {where}"
+    return f"{groups_named(job.dispatch, groups) if groups else 'no work-group'} {where}"
 
 
 def _access(job: Job, fault: Fault) -> tuple[str, str]:

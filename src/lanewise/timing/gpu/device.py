@@ -24,6 +24,7 @@ from lanewise.timing.policies import blaming, find_policy
 from lanewise.timing.scheduling import SCHEDULERS, Scheduler
 
 if TYPE_CHECKING:
+    from lanewise.emulator.stalls.stall import Stall
     from lanewise.timing.recorder.recorder import Recorder
 
 _ALIKE_SHOWN = 3
@@ -35,6 +36,7 @@ class Outcome(Struct, frozen=True):
     wavefront: int = -1  # unless finished: the one that faulted or met the limit, or else the oldest
     instruction: int = -1  # the index of the one that it was about to issue
     waiting: tuple[str, ...] = ()  # after a deadlock, what each component waits for
+    stall: "Stall | None" = None  # or who spins on what
 
 
 @contextmanager
@@ -82,7 +84,8 @@ class Gpu:
     def run(self, dispatch: Dispatch, limits: Limits, progress: Progress | None = None) -> tuple[Outcome, Counters]:
         """Simulates a launch to its end, or until something stops it. The counters cover what was simulated."""
         with self.launching(dispatch, limits) as launch:
-            ending = simulate(launch.dispatcher, launch.wavefronts(), limits, progress, self.memory.end_launch)
+            queue, wavefronts = launch.dispatcher, launch.wavefronts()
+            ending = simulate(queue, wavefronts, limits, progress, launch.lookout, self.memory.end_launch)
             return self.outcome(launch, *ending), launch.counters()
 
     @contextmanager
@@ -115,5 +118,6 @@ class Gpu:
         parts = dict.fromkeys(
             [*self.memory.networks.values(), launch.dispatcher, *launch.pools, *self.memory.components()]
         )
-        waiting = tuple(_who_waits(parts)) if status == "deadlock" else ()
-        return Outcome(status, launch.stepper, number, launch.wavefronts()[number].step.index, waiting)
+        stall = launch.lookout.stall
+        waiting = tuple(_who_waits(parts)) if status == "deadlock" and not stall else ()
+        return Outcome(status, launch.stepper, number, launch.wavefronts()[number].step.index, waiting, stall)

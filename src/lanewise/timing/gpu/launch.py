@@ -18,6 +18,7 @@ from lanewise.timing.gpu.dispatcher import ComputeUnit, Dispatcher
 from lanewise.timing.gpu.occupancy import groups_that_fit
 from lanewise.timing.gpu.units import Caches, Units
 from lanewise.timing.gpu.wavefront import Kernel, Wavefront
+from lanewise.timing.launch import Lookout
 from lanewise.timing.ledger import Ledger
 from lanewise.timing.memory.hierarchy import Hierarchy
 from lanewise.timing.memory.readings import Readings
@@ -62,10 +63,11 @@ class Launch:
             cycles_per_wavefront=gpu.dispatch_cycles,
         )
         self.dispatcher.begin(self.kernel, slots, dispatch.wavefronts_per_group)
+        self.lookout = Lookout(self.stepper, self.dispatcher)
 
     def close(self) -> None:
         """The model's objects refer to each other, and linger until a collection. The emulator's arrays go now."""
-        del self.stepper
+        del self.stepper, self.lookout
         self.kernel.trace = vec[i64]()
 
     def wavefronts(self) -> list[Wavefront]:

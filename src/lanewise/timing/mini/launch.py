@@ -18,7 +18,7 @@ from lanewise.machines.mini import MiniCore
 from lanewise.progress import Progress
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.groups import GroupQueue
-from lanewise.timing.launch import Status, simulate
+from lanewise.timing.launch import Lookout, Status, simulate
 from lanewise.timing.ledger import Ledger
 from lanewise.timing.mini import steps
 from lanewise.timing.mini.warp import WORD_BYTES, Cta, Sm, Warp
@@ -28,9 +28,6 @@ from lanewise.timing.scheduling import SCHEDULERS, Scheduler
 
 if TYPE_CHECKING:
     from lanewise.timing.recorder.recorder import Recorder
-
-WATCHDOG_INSTRUCTIONS = 10_000_000
-"""A launch without limits is taken to loop for ever once so many issue and no warp ends."""
 
 _STARVATION_CYCLES = 10_000  # lets a warp that others spin on issue under any scheduler
 CLOCK_MHZ = 1000  # nominal: only cycles mean anything
@@ -80,6 +77,7 @@ class Launch:
             shared_bytes=dispatch.local_bytes,
         )
         self._queue = GroupQueue(self._clock, self._ledger, [pool], self.stepper.start_group, groups, 0)
+        self.lookout = Lookout(self.stepper, self._queue)
         self.warps: list[Warp] = []
         for slot in range(slots):
             cta = Cta(slot, self._queue, self._sm)
@@ -123,10 +121,9 @@ class Launch:
         return MiniCamera(self._sm, self._core.warps, self._dispatch, self._queue, ctas).filmed_by(recorder)
 
     def run(self, limits: Limits, progress: Progress | None) -> tuple[Status, int]:
-        self._sm.watchdog = WATCHDOG_INSTRUCTIONS if limits == Limits() else 0
-        self._sm.instructions_left = limits.instructions or self._sm.watchdog or NEVER
+        self._sm.instructions_left = limits.instructions or NEVER
         with blaming([self._core.scheduler]):
-            return simulate(self._queue, self.warps, limits, progress)
+            return simulate(self._queue, self.warps, limits, progress, self.lookout)
 
     def counters(self) -> Counters:
         core, cycles, sm = self._core, self._clock.now, self._sm
