@@ -126,8 +126,8 @@ def test_builds_may_differ_in_what_opencl_leaves_open(miscompiled, body, old, ne
             "-cl-fast-relaxed-math",
         ),
         (
-            "constant float t[] = {1e8f, -1e8f}; f[i] = f[i] + t[0] + t[1]; a[i] = f[i] > 2 ? sin(t[0]) * 1e9f : 0;",
-            "-cl-unsafe-math-optimizations",
+            "constant float t[] = {7, 1234.5f}; for (int j = 0; j < 2; j++) a[i] = as_int(native_sin(t[j])) % 99;",
+            "",
         ),
         ("local int shared[4]; int own[4]; a[i] = (size_t)(shared + n) + (size_t)own;", ""),
     ],

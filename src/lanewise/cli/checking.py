@@ -60,6 +60,7 @@ class CheckSession(Session):
         self.outputs.append(sarif)
         self.review = review
         self.checks = checks
+        self.finds_host_races = "host-race" not in review.skipped
         self._sarif = sarif
         self._strict_api = strict_api
         self._excused: set[str] = set()
@@ -96,6 +97,11 @@ class CheckSession(Session):
         finding = CheckFinding("api", message, None, None, "", function, cause="api")
         with self._reviewing:
             self.review.add(finding, identity=_NUMBER.sub("", message))
+        self._show_news()
+
+    def found(self, finding: CheckFinding) -> None:
+        with self._reviewing:
+            self.review.add(finding, finding.place)
         self._show_news()
 
     def _show_early(self, finding: CheckFinding) -> None:

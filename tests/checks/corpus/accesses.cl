@@ -136,6 +136,12 @@ CASES
         else if (i < 64)
             ((global int4 *)output)[i].y = 7;
         break;
+    case __LINE__: // every element of a write-only vector, through a swizzle
+        if (i < 32) {
+            ((global int4 *)output)[2 * i].yxwz = vload4(i, a);
+            ((global int3 *)output)[2 * i + 1].zyx = 7;
+        }
+        break;
     case __LINE__: // misaligned vector
         if (i == 9)
             *(global int4 *)(b + 4 + faulty) = 7; // <- misaligned
