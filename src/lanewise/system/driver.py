@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ from lanewise.launch import Argument, Buffer, Image, LocalMemory, NDRange, Point
 from lanewise.machines import Machine
 from lanewise.system.descriptors import image_descriptor, sampler_bits
 from lanewise.system.printf import Printer, PrintfBuffer
+from lanewise.system.room import groups_at_once
 
 DYNAMIC_STACK_BYTES = 16 << 10
 """For each work-item, when the compiler cannot bound the depth of calls."""
@@ -94,9 +95,11 @@ class LoadedKernel:
                 _put(self._segment, parameter.offset, parameter.size, hidden.get(parameter.kind, 0))
             sizes = (*ndrange.local_size, *ndrange.global_size, addresses.private_bytes, values.local_bytes)
             struct.pack_into("<2xH3H2x5I8xQ", self._packet.data, 0, ndrange.dimensions, *sizes, addresses.arguments)
-            yield Dispatch(
+            dispatch = Dispatch(
                 self.executable, ndrange, self._memory, self._code_address, addresses, values.local_bytes, values.names
             )
+            dispatch.room = partial(groups_at_once, self._machine)
+            yield dispatch
 
 
 class Driver:
