@@ -43,7 +43,7 @@ class Lasting:
 
 @given(st.lists(st.tuples(st.integers(4000, 4200) | st.integers(0, 20_000), st.integers(1, 128))))
 def test_coverage_is_the_union_of_its_ranges(ranges):
-    coverage, covered = Coverage(), np.zeros(20_200, bool)
+    coverage, covered = Coverage(20_200), np.zeros(20_200, bool)
     for start, size in ranges:
         coverage.add(start, size)
         covered[start : start + size] = True

@@ -22,17 +22,16 @@ class Bits:
 class Coverage:
     """A bit for each byte, in pages that are made when they are first touched."""
 
-    def __init__(self) -> None:
-        self._pages: dict[int, Bits] = {}
-        self._number: i64 = -1  # of the page that was touched last
-        self._page: Bits | None = None
+    def __init__(self, size: i64) -> None:
+        self._pages = vec[Bits | None]([None] * ((size >> PAGE_SHIFT) + 1))
 
     def add(self, start: i64, size: i64) -> None:
         stop = start + size
         while start < stop:
-            page = self._page
-            if page is None or start >> PAGE_SHIFT != self._number:
-                page = self._turn_to(start >> PAGE_SHIFT)
+            page = self._pages[start >> PAGE_SHIFT]
+            if page is None:
+                page = Bits()
+                self._pages[start >> PAGE_SHIFT] = page
             first = start & (WORD_BYTES - 1)
             count = min(WORD_BYTES - first, stop - start)
             page.words[(start >> WORD_SHIFT) & (PAGE_WORDS - 1)] |= ((i64(1) << count) - 1) << first
@@ -41,10 +40,11 @@ class Coverage:
     def edges(self) -> vec[i64]:
         """The start and the stop of each run of bytes, in ascending order."""
         edges = vec[i64]()
-        for number in sorted(self._pages):
-            words = self._pages[number].words
+        for number in range(len(self._pages)):
+            if (page := self._pages[number]) is None:
+                continue
             for index in range(i64(PAGE_WORDS)):
-                word, start = words[index], (i64(number) << PAGE_SHIFT) + (index << WORD_SHIFT)
+                word, start = page.words[index], (i64(number) << PAGE_SHIFT) + (index << WORD_SHIFT)
                 while word:
                     size = i64(WORD_BYTES) if word == WHOLE_WORD else i64(1)
                     if word & 1 and len(edges) and edges[len(edges) - 1] == start:
@@ -53,10 +53,3 @@ class Coverage:
                         edges = append(append(edges, start), start + size)
                     word, start = word >> size, start + size
         return edges
-
-    def _turn_to(self, number: i64) -> Bits:
-        page = self._pages.get(number)
-        if page is None:
-            self._pages[number] = page = Bits()
-        self._number, self._page = number, page
-        return page

@@ -1,6 +1,7 @@
 """Lays out a checked launch's memory: a window for each buffer and variable, and the shadows beside them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -55,6 +56,7 @@ class CheckedMemory:
         self._is_marked = built is not None
         self._has_shadows = built is not None and checks.uninitialized
         self._local: list[tuple[memoryview, bytes]] = []  # arrays, and what each holds when a work-group starts
+        self._coverages: list[tuple[Placed, Coverage, Coverage]] = []  # of reads, and of writes
         self._add_buffers(arguments)
         for variable in built.variables if built else ():
             given = None if variable.parameter is None else arguments[variable.parameter]
@@ -69,14 +71,9 @@ class CheckedMemory:
         for array, content in self._local:
             array[:] = content
 
-    def touched(self) -> list[Touched]:
-        """The buffers that have been read or written."""
-        windows = [self.windows[each.address >> 32] for each in self.placed]
-        every = (
-            Touched(each.buffer, each.parameter, _ranges(window.read), _ranges(window.written))
-            for each, window in zip(self.placed, windows, strict=True)
-        )
-        return [each for each in every if len(each.read) or len(each.written)]
+    def touched(self) -> Callable[[], list[Touched]]:
+        """Gives the buffers that have been read or written. That takes time, and only programs need it."""
+        return partial(_touched, self._coverages)
 
     def nearest(self, address: int) -> Object | None:
         """What an address is in, or most likely ran out of."""
@@ -132,7 +129,8 @@ class CheckedMemory:
         # To assign `p->x`, machine code may load the whole vector.
         window.readable = (buffer.readable or not self._is_marked) and not buffer.released
         window.writable, window.mapped = buffer.writable and not buffer.released, [*buffer.mapped]
-        window.read, window.written = Coverage(), Coverage()
+        window.read, window.written = read, written = Coverage(len(data)), Coverage(len(data))
+        self._coverages.append((placed, read, written))
         return window
 
     def _shadow(self, address: int, size: int, given: Bytes | None = None) -> Bytes | None:
@@ -167,8 +165,12 @@ class CheckedMemory:
         self._add(added).writable = space != CONSTANT
 
 
-def _ranges(coverage: Coverage | None) -> NDArray[np.int64]:
-    assert coverage is not None
+def _touched(coverages: list[tuple[Placed, Coverage, Coverage]]) -> list[Touched]:
+    every = (Touched(each.buffer, each.parameter, _ranges(read), _ranges(written)) for each, read, written in coverages)
+    return [each for each in every if len(each.read) or len(each.written)]
+
+
+def _ranges(coverage: Coverage) -> NDArray[np.int64]:
     return np.array(memoryview(coverage.edges()), np.int64).reshape(-1, 2)
 
 

@@ -77,7 +77,7 @@ class Device:
         self.plugins: Plugins | None = None
         self.recorder: Recorder | None = None  # set before the first launch
         self.board: Board | None = None  # if programs run on timed cores beside the GPU
-        self.touched: list[Touched] = []  # by the latest checked launch
+        self._touched: Callable[[], list[Touched]] = list
         self._cores = len(cores.available())
         self._driver = Driver(machine, self.memory)
 
@@ -107,6 +107,11 @@ class Device:
         from lanewise.checks.buffers import Residents
 
         return Residents()
+
+    @property
+    def touched(self) -> list[Touched]:
+        """By the latest checked launch."""
+        return self._touched()
 
     def host_on(self, linux: "Linux") -> "Board":
         """From now on, timed launches share the clock and the cores with its programs."""
@@ -269,7 +274,7 @@ class Device:
 
         check_ndrange(kernel.info, ndrange, self.machine)
         kernel, obstacle = build_for(kernel.for_group_size(ndrange.group_size), checks, debug)
-        self.touched, placed = [], self._residents.place(arguments, kernel.program.plan)
+        self._touched, placed = list, self._residents.place(arguments, kernel.program.plan)
         loaded = Driver(self.machine, PlacedSpace(placed), checked=True).load(kernel)
         with loaded.launched(ndrange, arguments, print_to or self.print_to) as dispatch:
             self._begin(dispatch, kernel.program.plan)
@@ -280,7 +285,7 @@ class Device:
 
     def _checked_result(self, launch: "CheckedLaunch") -> CheckResult:
         heading = self._heading(launch.dispatch, [], launch.halted, launch.started)
-        heading["findings"], self.touched = launch.findings(), launch.memory.touched()
+        heading["findings"], self._touched = launch.findings(), launch.memory.touched()
         tally = Tally(launch.dispatch, counts_of([launch.stepper]))
         return CheckResult(**heading, **tally.totals(), lines=tally.lines(), unchecked=launch.unchecked)
 
