@@ -81,6 +81,7 @@ def test_a_usual_build_that_never_ends_differs():
     assert np.frombuffer(left[1], np.float32).tolist() == [3] * ITEMS
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("body", "old", "new", "words"),
     [
@@ -98,6 +99,7 @@ def test_a_miscompiled_kernel_is_found(miscompiled, body, old, new, words):
     assert words in finding.message
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("body", "old", "new"),
     [

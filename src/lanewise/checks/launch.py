@@ -19,6 +19,7 @@ from lanewise.compiler import Kernel
 from lanewise.compiler.checking.plan import ATOMIC, ATOMIC_READ, EXCHANGED, LOCAL, Plan, Probe, Variant
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.running import Halted
+from lanewise.emulator.stalls.watch import Watch
 from lanewise.emulator.stepping import Stepper
 from lanewise.emulator.trace import BATCH_WORDS
 from lanewise.findings import CheckFinding
@@ -35,6 +36,7 @@ PROGRESS_SECONDS = 0.05
 QUIET_INSTRUCTIONS = 1 << 19
 """About a tenth of a second's work. A launch that ends within it tells of its findings only then, with their counts."""
 _SLICES_PER_TURN = 16  # of a wavefront that keeps its turn, which may be waiting for another
+_CHECKED_WORK = 4  # A checked instruction takes about as long as so many that are only emulated.
 _WITHOUT_SOURCE = (
     "It is checked for accesses outside its buffers, its local memory and its private memory, for writes to read-only "
     "buffers, for accesses to mapped ones, for races between wavefronts and between work-groups, and for barriers that "
@@ -74,6 +76,7 @@ class CheckedLaunch:
         self.memory = CheckedMemory(dispatch, built, arguments, placed, checks)
         self.plan, self.first_sites = sites_of(dispatch.executable, built)
         self.stepper = Stepper(dispatch, 1)
+        self._watch = Watch(dispatch)
         self.log = Log(checks.unfolded)
         self.found: Callable[[CheckFinding], object] | None = None  # is told of each finding while the launch runs
         self._occurrences_told = 0
@@ -132,7 +135,13 @@ class CheckedLaunch:
         except KeyboardInterrupt:
             reason = "interrupted"
         if reason != "finished":
-            self.halted = Halted(reason, self.stepper, self.reader.turn)
+            self.halted = self.halted or Halted(reason, self.stepper, self.reader.turn)
+
+    def is_deadlocked(self, finished: int) -> bool:
+        """To be asked often, with the work-groups that have finished. If so, `halted` says who spins on what."""
+        if stall := self._watch.look(_CHECKED_WORK * self.reader.executed, finished, [self.stepper]):
+            self.halted = Halted.by(stall.alone(len(self.groups) - finished - 1))
+        return stall is not None
 
     def findings(self, start: int = 0) -> list[CheckFinding]:
         """From this place in `log.occurrences` on."""
@@ -187,6 +196,8 @@ class CheckedLaunch:
                     self._tell_news(self.found)
                 if not reader.takes_turns:
                     self._limit_turn(group)
+                if self.is_deadlocked(finished):
+                    return "deadlock"
                 now = perf_counter()
                 if limits.seconds is not None and now - self.started > limits.seconds:
                     return "max-seconds"

@@ -177,6 +177,10 @@ class Control:
         if host.limits.seconds is not None and self._seconds + perf_counter() - started > host.limits.seconds:
             self._stop_for_good("max-seconds", wavefront)
             return True
+        if self._launch.is_deadlocked(execution.groups_begun - 1):
+            assert self._launch.halted
+            self._stop_for_good("deadlock", self._launch.halted.wavefront)
+            return True
         if not self.is_interrupted or (execution.statements and not execution.trails[wavefront]):
             return False
         self._turn_to(wavefront, execution.active(wavefront))

@@ -26,6 +26,7 @@ from lanewise.progress import Progress
 from lanewise.result import Result, TimedResult
 from lanewise.sampling import Sampling
 from lanewise.system import stops
+from lanewise.system.bulletin import Bulletin, Tell
 from lanewise.system.driver import Driver, LoadedKernel
 from lanewise.system.findings import near_misses
 from lanewise.system.geometry import check_ndrange
@@ -78,6 +79,7 @@ class Device:
         self.recorder: Recorder | None = None  # set before the first launch
         self.board: Board | None = None  # if programs run on timed cores beside the GPU
         self._touched: Callable[[], list[Touched]] = list
+        self.tell: Tell | None = None  # hears of a long launch's problems while it runs
         self._cores = len(cores.available())
         self._driver = Driver(machine, self.memory)
 
@@ -289,7 +291,11 @@ class Device:
         tally = Tally(launch.dispatch, counts_of([launch.stepper]))
         return CheckResult(**heading, **tally.totals(), lines=tally.lines(), unchecked=launch.unchecked)
 
+    def attend(self, dispatch: Dispatch) -> None:
+        dispatch.onlooker = Bulletin(self.tell) if self.tell else None
+
     def _begin(self, dispatch: Dispatch, built: Plan | None = None) -> None:
+        self.attend(dispatch)
         if self.plugins:
             self.plugins.begin_launch(dispatch, built)
 
