@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import groupby
@@ -14,6 +15,7 @@ from scripts.random_kernels.reducing import reduce
 from scripts.random_kernels.ways import WAYS, differences, of_seeds
 
 KERNELS_PER_PROGRAM = 5  # One build's fixed cost is shared, but each check reads its whole program.
+PROGRAMS_PER_POOL = 200  # PoCL never unloads a kernel.
 
 
 @click.command()
@@ -32,16 +34,20 @@ def main(first: int, count: int, ways: tuple[str, ...], machine: str, jobs: int,
         each[at : at + KERNELS_PER_PROGRAM] for each in alike for at in range(0, len(each), KERNELS_PER_PROGRAM)
     )
     differing = done = 0
-    # PoCL never unloads a kernel, so a process is replaced now and then.
-    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), max_tasks_per_child=100) as pool:
-        for seeds, found in zip(batches, pool.map(partial(of_seeds, ways=ways, machine=machine), batches), strict=True):
-            for seed, by_way in found.items():
-                print(f"seed {seed}:", *(f"{way}: {text}" for way, text in by_way.items()), sep="\n  ", flush=True)
-            differing, done = differing + len(found), done + len(seeds)
-            if done % 250 < len(seeds):
-                print(f"{done:,} kernels so far", file=sys.stderr, flush=True)
+    for seeds, found in zip(batches, _compared(batches, ways, machine, jobs), strict=True):
+        for seed, by_way in found.items():
+            print(f"seed {seed}:", *(f"{way}: {text}" for way, text in by_way.items()), sep="\n  ", flush=True)
+        differing, done = differing + len(found), done + len(seeds)
+        if done % 250 < len(seeds):
+            print(f"{done:,} kernels so far", file=sys.stderr, flush=True)
     print(f"{differing:,} of {count:,} kernels differ from PoCL under {', '.join(ways)}.")
     sys.exit(bool(differing))
+
+
+def _compared(batches: list[list[int]], ways: tuple[str, ...], machine: str, jobs: int) -> Iterator[dict]:
+    for start in range(0, len(batches), PROGRAMS_PER_POOL):
+        with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
+            yield from pool.map(partial(of_seeds, ways=ways, machine=machine), batches[start:][:PROGRAMS_PER_POOL])
 
 
 def _print_reduced(seed: int, ways: tuple[str, ...], machine: str) -> None:

@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import numpy as np
+import pytest
 from llvmlite import binding as llvm
 
 from lanewise.compiler.builtins import builtin_library
@@ -16,19 +17,27 @@ OF_OTHER_EXTENSIONS = {"CLK_DEPTH", "CLK_DEPTH_STENCIL", "CLK_UNORM_INT24"}
 PROTOTYPE = re.compile(r"(\w+)\(([^()]*)\);")
 
 
-def clang_14(*options):
+def clang_14(*options, standard="CL1.2"):
     """Preprocesses the header for a device with our extensions."""
     extensions = next(flag for flag in TAHITI.language_flags if flag.startswith("-cl-ext="))
-    command = [outside.program("clang-14"), "-x", "cl", "-cl-std=CL1.2", "-target", "amdgcn-amd-amdhsa", "-nogpulib"]
+    command = [
+        outside.program("clang-14"),
+        "-x",
+        "cl",
+        f"-cl-std={standard}",
+        "-target",
+        "amdgcn-amd-amdhsa",
+        "-nogpulib",
+    ]
     command += ["-cl-no-stdinc", "-Xclang", extensions, "-E", "-P", *options, "-"]
     return subprocess.run(command, input="#include <opencl-c.h>", capture_output=True, text=True, check=True).stdout
 
 
-def front_end(source, *options):
+def front_end(source, *options, standard="CL1.2"):
     with workshop("calls") as shop:
         flags = [*TAHITI.machine_flags, *TAHITI.language_flags, "-finclude-default-header", "-fdeclare-opencl-builtins"]
         path = shop.file("calls.cl", source.encode())
-        return shop.clang(*flags, "-cl-std=CL1.2", *options, path, failure="do not compile.")
+        return shop.clang(*flags, f"-cl-std={standard}", *options, path, failure="do not compile.")
 
 
 def functions(bitcode, defined):
@@ -36,17 +45,21 @@ def functions(bitcode, defined):
     return {function.name for function in module.functions if function.is_declaration != defined}
 
 
-def test_every_overload_can_be_called_and_has_a_definition():
-    prototypes = set(PROTOTYPE.findall(clang_14()))
+# Some atomics of 3.0 are declared again with an operand of the other sign, which converts.
+@pytest.mark.parametrize(("standard", "repeats"), [("CL1.2", 0), pytest.param("CL3.0", 48, marks=pytest.mark.thorough)])
+def test_every_overload_can_be_called_and_has_a_definition(standard, repeats):
+    header = clang_14("-D__opencl_c_atomic_scope_device", standard=standard)
+    declared = PROTOTYPE.findall(re.sub("intptr_t|ptrdiff_t", "long", header))
+    prototypes = {each for each in declared if "depth_t" not in each[1]}  # Those images are optional.
     callers = []
     for number, (name, parameters) in enumerate(sorted(prototypes)):
         types = [re.sub(r"(?<=[ *])(?!int$|long$)\w+$", "", text.strip()) for text in parameters.split(",")]
         arguments = {f"a{i}": kind for i, kind in enumerate(types) if kind not in ("", "void")}
         declared = ", ".join(f"{kind} {argument}" for argument, kind in arguments.items())
         callers.append(f"void call{number}({declared}) {{ {name}({', '.join(arguments)}); }}")
-    bitcode = front_end("\n".join(callers), "-emit-llvm-bc", "-disable-llvm-passes", "-w")
+    bitcode = front_end("\n".join(callers), "-emit-llvm-bc", "-disable-llvm-passes", "-w", standard=standard)
     called = {name for name in functions(bitcode, defined=False) if name.startswith("_Z")}
-    assert len(called) == len(prototypes) > 9000
+    assert len(called) + repeats == len(prototypes) > 9000
     assert sorted(called - functions(builtin_library(TAHITI), defined=True)) == []
 
 

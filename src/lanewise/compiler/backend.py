@@ -6,7 +6,7 @@ from functools import partial
 
 from lanewise import cache
 from lanewise.compiler import fingerprint
-from lanewise.compiler.lowering import division, floats, folding, hoisting
+from lanewise.compiler.lowering import division, floats, folding, hoisting, unspecified
 from lanewise.compiler.target import TAHITI
 from lanewise.compiler.toolchain import CrashError, Workshop, workshop
 
@@ -41,7 +41,7 @@ def generate(shop: Workshop, module: str, level: str, output: str, flags: Sequen
 
 
 def _optimised(shop: Workshop, module: str, level: str, flags: Sequence[str]) -> str:
-    path = shop.file("module", division.with_defined_divisors(module).encode())
+    path = shop.file("module", unspecified.made_harmless(module).encode())
     made = shop.clang(
         *TAHITI.machine_flags, *_SETTINGS, "-x", "ir", level, "-emit-llvm", *flags, path, failure=_FAILURE
     )

@@ -4,7 +4,7 @@ from functools import cache as once
 
 from lanewise import cache
 from lanewise.compiler import fingerprint
-from lanewise.compiler.lowering.floats import SATURATING_CASTS
+from lanewise.compiler.lowering import unspecified
 from lanewise.compiler.overloads import expand
 from lanewise.compiler.target import Target
 from lanewise.compiler.toolchain import workshop
@@ -30,9 +30,9 @@ def _build(target: Target, files: dict[str, str]) -> bytes:
         unoptimised = shop.clang(
             *target.machine_flags,
             *target.language_flags,
-            *("-cl-std=CL1.2", "-ffp-contract=off", "-fno-builtin", "-Werror", "-fvisibility=default"),
+            *("-cl-std=CL3.0", "-ffp-contract=off", "-fno-builtin", "-Werror", "-fvisibility=default"),
             *("-emit-llvm-bc", "-discard-value-names", "-disable-llvm-verifier", "-disable-llvm-passes"),
-            *("-O1", "-relaxed-aliasing", "-disable-lifetime-markers", SATURATING_CASTS),
+            *("-O1", "-relaxed-aliasing", "-disable-lifetime-markers", *unspecified.LIBRARY_FLAGS),
             shop.file("library.cl", expand(files).encode()),
             failure="does not compile.",
         )

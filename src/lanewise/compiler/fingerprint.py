@@ -16,7 +16,7 @@ _COMPILER = LIBRARY.parent
 @once
 def of_library() -> str:
     zig = ZIG.stat()
-    recipe = [_COMPILER / name for name in ("builtins.py", "overloads.py", "target.py")]
+    recipe = [_COMPILER / name for name in ("builtins.py", "lowering/unspecified.py", "overloads.py", "target.py")]
     return _of_files(f"{zig.st_size} {zig.st_mtime_ns}", [*recipe, *LIBRARY.glob("*/*")])
 
 

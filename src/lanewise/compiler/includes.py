@@ -14,6 +14,13 @@ Watched = dict[str, str | None]
 """A digest of each path's content, or None where there is no file to read."""
 
 _PROBE = re.compile(r'__has_include(?:_next)?\s*\(\s*["<]([^">\n\0]+)')
+_LITERAL_PROBE_OR_TEST = re.compile(rf"{_PROBE.pattern}|\b(?:defined|ifn?def)[\s(]+__has_include")
+_UNWATCHED = re.compile(r"__has_(?:include|embed)|(?:#|%:)\s*embed\b|__(?:DATE|TIME|TIMESTAMP)__")
+
+
+def has_unwatched_input(text: str) -> bool:
+    """Whether a build of this may depend on the clock, or on a file that `watch` cannot name."""
+    return bool(_UNWATCHED.search(_LITERAL_PROBE_OR_TEST.sub("", text.replace("\\\n", ""))))
 
 
 def read_header(path: str) -> bytes | None:
@@ -26,7 +33,7 @@ def read_header(path: str) -> bytes | None:
 def watch(headers: list[str], search_folders: list[str], texts: list[str]) -> Watched:
     """The headers that were read, and every place where a new file would be found instead of one of them."""
     folders = {Path(folder) for folder in search_folders} | {Path(header).parent for header in headers}
-    spellings = {Path(name) for text in texts for name in _PROBE.findall(text)}
+    spellings = {Path(name) for text in texts for name in _PROBE.findall(text.replace("\\\n", ""))}
     for header in map(Path, headers):
         spellings.update(header.relative_to(folder) for folder in folders if header.is_relative_to(folder))
     places = {*headers, *(str(folder / spelling) for folder in folders for spelling in spellings)}

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from lanewise.compiler.checking.plan import Variant
-from lanewise.compiler.includes import MAX_SOURCE_BYTES
+from lanewise.compiler.includes import MAX_SOURCE_BYTES, has_unwatched_input
 from lanewise.compiler.marks.plan import Purpose
 from lanewise.errors import InputError
 from lanewise.files import decode_text, read_bytes
@@ -34,9 +34,9 @@ class Job(Struct, frozen=True):
     sampled_for: Purpose | None = None  # otherwise sampling is off
 
     def is_cacheable(self, sources: Iterable[str]) -> bool:
-        """The assembler does not say which files it read, nor clang which it embedded."""
+        """The assembler does not say which files it read, nor clang which it embedded or looked for in vain."""
         if self.language == "OpenCL C":
-            return not any(re.search(r"#\s*embed\b|__has_embed", text) for text in sources)
+            return not any(map(has_unwatched_input, (self.options, *sources)))
         return self.language != "assembly" or not re.search(rb"(?i)\.(include|incbin)\b", self.content)
 
 

@@ -1,16 +1,20 @@
 """OpenCL's build options (section 5.6.4 of the 1.2 specification), turned into clang's."""
 
 import re
-import shlex
 from difflib import get_close_matches
 from posixpath import join
 
 from msgspec import Struct
 
+from lanewise.compiler.words import split
 from lanewise.errors import BuildError
 
-# Southern Islands has no generic address space, which 2.0 requires and 3.0 leaves optional.
-_STANDARDS = {"CL1.0": "CL1.0", "CL1.1": "CL1.1", "CL1.2": "CL1.2", "CL2.0": "CL3.0", "CL3.0": "CL3.0"}
+_STANDARDS = ("CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0")
+_LACKING_FROM_2 = (
+    "this GPU lacks parts of OpenCL C 2.0: the generic address space, global variables at program scope, pipes, blocks "
+    "and enqueue_kernel, work-group functions, read_write and depth images, and atomics of all_svm_devices scope. "
+    "A program that needs none of them should ask for -cl-std=CL3.0."
+)
 _LEVELS = {f"-O{level}": f"-O{level}" for level in "0123sz"} | {"-O": "-O2", "-cl-opt-disable": "-O0"}
 _CORRECT_ROUNDING = "-cl-fp32-correctly-rounded-divide-sqrt"
 _PASSED_ON = {
@@ -25,7 +29,7 @@ _PASSED_ON = {
     _CORRECT_ROUNDING,
     "-w",
 }
-_ALWAYS_IN_FORCE = {"-cl-denorms-are-zero", "-cl-kernel-arg-info", "-cl-no-subgroup-ifp", "-g"}
+_ALWAYS_IN_FORCE = {"-cl-denorms-are-zero", "-cl-kernel-arg-info", "-cl-no-subgroup-ifp", "-fgnu89-inline", "-g"}
 VALUED = ("-D", "-U", "-I")
 
 
@@ -42,19 +46,27 @@ class BuildOptions(Struct):
     @property
     def front_end_flags(self) -> list[str]:
         folders = [word for folder in self.include_folders for word in ("-I", folder)]
-        return [f"-cl-std={self.standard}", self.level, *folders, *self.flags]
+        standard = [f"-cl-std={self.standard}"]
+        if self.lacking:  # Clang would turn on all of 2.0. What is left of it is 3.0.
+            standard = ["-cl-std=CL3.0", "-U__OPENCL_C_VERSION__", "-D__OPENCL_C_VERSION__=200"]
+        return [*standard, self.level, *folders, *self.flags]
+
+    @property
+    def lacking(self) -> str:
+        """Which mandatory features of the language version are missing, as a sentence."""
+        return _LACKING_FROM_2 * (self.standard == "CL2.0")
 
 
 def parse_options(text: str, working_folder: str | None = None) -> BuildOptions:
     options = BuildOptions()
-    words = iter(_split(text))
+    words = iter(split(text))
     for word in words:
         if word.startswith(VALUED):
-            flag, value = word[:2], word[2:] or next(words, "")
+            flag, value = word[:2], word[2:].lstrip() or next(words, "")
             if not value:
                 raise BuildError(f"Build option {flag} needs a {'folder' if flag == '-I' else 'macro name'} after it.")
             if flag == "-I":
-                value = join(working_folder or "", value)
+                value = join(working_folder or "", re.sub(r'^"(.+)"$', r"\1", value))
                 options.include_folders.append(f"./{value}" if value[0] in "@-=" else value)
             else:
                 options.flags.append(flag + value)
@@ -62,9 +74,11 @@ def parse_options(text: str, working_folder: str | None = None) -> BuildOptions:
             standard = word.removeprefix("-cl-std=").upper()
             if standard not in _STANDARDS:
                 raise BuildError(f"Build option {word}: no such language version. Use one of {', '.join(_STANDARDS)}.")
-            options.standard = _STANDARDS[standard]
+            options.standard = standard
         elif word in _LEVELS:
             options.level = _LEVELS[word]
+        elif word == "-cl-no-signed-zeroes":  # as the specification spells it for linking
+            options.flags.append("-cl-no-signed-zeros")
         elif word in _PASSED_ON or re.fullmatch(r"-W[\w=#+-]+", word):
             options.flags.append(word)
         elif word not in _ALWAYS_IN_FORCE:
@@ -73,12 +87,3 @@ def parse_options(text: str, working_folder: str | None = None) -> BuildOptions:
             hint = f"Did you mean {nearest[0]}?" if nearest else "Use OpenCL's options, such as -D, -I and -cl-std=."
             raise BuildError(f"Build option {word!r} is not known. {hint}")
     return options
-
-
-def _split(text: str) -> list[str]:
-    if "\0" in text:
-        raise BuildError("The build options contain a NUL character. Remove it.")
-    try:
-        return shlex.split(text)
-    except ValueError as error:
-        raise BuildError(f"The build options {text!r} cannot be split into words: {str(error).lower()}.") from None

@@ -12,8 +12,7 @@ from lanewise.compiler import backend, includes, ir, printf, spir
 from lanewise.compiler.builtins import builtin_library
 from lanewise.compiler.checking.plan import Plan, Variant
 from lanewise.compiler.job import Job
-from lanewise.compiler.lowering.division import with_defined_divisors
-from lanewise.compiler.lowering.floats import SATURATING_CASTS
+from lanewise.compiler.lowering import unspecified
 from lanewise.compiler.marks.plan import PREFIX, SETTINGS_SYMBOL, Marks, Purpose
 from lanewise.compiler.options import BuildOptions, parse_options
 from lanewise.compiler.target import HEADER, LIBRARY, TAHITI
@@ -24,7 +23,10 @@ from lanewise.isa.codeobject import SOURCES_SECTION
 Product = Literal["code object", "assembly", "bitcode", "textual IR"]
 
 _UNTOUCHED = ("-x", "ir", "-disable-llvm-passes")
-_EMBEDDED = "embedded"
+# Both lie deep in empty folders, so that `#include "../x.h"` finds nothing of ours, and no stranger's file in /tmp.
+_MAX_CLIMB = 16
+_SOURCE = f"own/{'_/' * _MAX_CLIMB}lanewise-source"
+_EMBEDDED = f"given/{'_/' * _MAX_CLIMB}embedded"
 _LOWERED_BUILTINS = {
     "__printf_alloc": "another runtime's printf(...)",
     "__translate_sampler_initializer": "a sampler constant (sampler_t)",
@@ -70,15 +72,16 @@ def compile_module(job: Job, headers: dict[str, str]) -> tuple[str, dict[str, st
     options = parse_options(job.options, job.working_folder)
     with workshop(job.name) as shop:
         for name, text in headers.items():
-            if normpath(name).partition("/")[0] in ("", ".", ".."):
+            parts = normpath(name).split("/")
+            if parts[0] == "" or parts[-1] in (".", "..") or parts.count("..") > _MAX_CLIMB:
                 raise BuildError(
-                    f"{job.name}: the header name {name!r} must be a relative path that stays in its folder."
+                    f"{job.name}: the header name {name!r} must be a relative path to a file, "
+                    f"at most {_MAX_CLIMB} folders up."
                 )
-            (shop.folder / _EMBEDDED / normpath(name)).parent.mkdir(parents=True, exist_ok=True)
-            shop.file(f"{_EMBEDDED}/{normpath(name)}", text.encode(), shown_as=name)
+            shop.file(f"{_EMBEDDED}/{name}", text.encode(), shown_as=name)
         options.include_folders.insert(0, str(shop.folder / _EMBEDDED))
         module, sources, _ = _front_end(shop, job, options)
-        return module, {name.removeprefix(f"{shop.folder}/"): text for name, text in sources.items()}, shop.log
+        return module, sources, shop.log
 
 
 def link_modules(jobs: list[Job]) -> tuple[str, str]:
@@ -96,12 +99,14 @@ def link_modules(jobs: list[Job]) -> tuple[str, str]:
 def portable_module(shop: Workshop, job: Job) -> str:
     """The job's IR as another back end needs it: no marks, no variables, printf as stores, and only kernels visible."""
     module = ir.without_variables(_with_sampling_off(_read_ir(shop, job)))
-    return with_defined_divisors(ir.internalize(printf.lower(module)))
+    return unspecified.made_harmless(ir.internalize(printf.lower(module)))
 
 
 def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, dict[str, str], includes.Watched]:
     """Unoptimised IR, the text of each file that went into it, and the files to watch."""
-    source = shop.file("source", f"#line 1 {ir.c_string(job.name.encode())}\n".encode() + job.content)
+    if options.lacking and "-w" not in options.flags:
+        shop.log += f"{job.name}: warning: {options.lacking}\n"
+    source = shop.file(_SOURCE, f"#line 1 {ir.c_string(job.name.encode())}\n".encode() + job.content)
     listing = Path(shop.file("headers", b""))
     folders = [job.folder] if job.folder else []
     module = shop.clang(
@@ -113,7 +118,7 @@ def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, di
         f"-fdebug-prefix-map={LIBRARY}=lanewise",
         "-fgnu89-inline",  # By C99's rule, a plain `inline` function is undefined wherever it is not inlined.
         "-Wno-error=incompatible-pointer-types",
-        SATURATING_CASTS,
+        *unspecified.FRONT_END_FLAGS,
         *("-header-include-file", str(listing)),
         *(f"-iquote{folder}" for folder in folders),
         *options.front_end_flags,
@@ -125,9 +130,13 @@ def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, di
     sources = {normpath(job.name): job.content.decode()}
     for header in headers:
         text = (includes.read_header(header) or b"").decode("utf-8-sig", errors="replace")
-        sources[normpath(os.fsencode(header).decode(errors="replace"))] = text
-    watched = includes.watch(headers, folders + options.include_folders, list(sources.values()))
-    return module.replace(f"{shop.folder}/", ""), sources, watched
+        sources[normpath(_without_workshop(shop, os.fsencode(header).decode(errors="replace")))] = text
+    watched = includes.watch(headers, folders + options.include_folders, [job.options, *sources.values()])
+    return _without_workshop(shop, module), sources, watched
+
+
+def _without_workshop(shop: Workshop, text: str) -> str:
+    return text.replace(str(shop.folder / _SOURCE), "source").replace(f"{shop.folder / _EMBEDDED}/", "embedded/")
 
 
 def _read_ir(shop: Workshop, job: Job) -> str:

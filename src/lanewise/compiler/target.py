@@ -59,6 +59,8 @@ TAHITI = Target(
         "cl_khr_local_int32_extended_atomics",
         "cl_clang_storage_class_specifiers",
         "__opencl_c_3d_image_writes",
+        "__opencl_c_atomic_order_acq_rel",
+        "__opencl_c_atomic_order_seq_cst",
         "__opencl_c_fp64",
         "__opencl_c_images",
         "__opencl_c_int64",

@@ -31,7 +31,7 @@ _SUPERVISOR = f"""
 exec 3<&0 4>&2 2>/dev/null
 ulimit -c 0; ulimit -v {MAX_MEMORY_BYTES >> 10}; ulimit -f {MAX_FILE_BYTES >> 9}
 "$@" 2>&4 3<&- & tool=$!
-{{ read -r _; kill -KILL $tool; rm -rf "$0"; }} <&3 4>&- & watcher=$!
+{{ read -r _; rm -rf "$0"; kill -KILL $tool; }} <&3 4>&- & watcher=$!
 wait $tool; status=$?
 kill -KILL $watcher; wait
 exit $status
@@ -58,6 +58,7 @@ class Workshop:
     def file(self, name: str, content: bytes, shown_as: str = "") -> str:
         """The path of a new file. The log calls it by the program's name, unless told otherwise."""
         path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
         self._shown_as[str(path)] = shown_as or self.name
         return str(path)

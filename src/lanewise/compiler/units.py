@@ -3,6 +3,7 @@
 A binary holds IR, not machine code. So it can be linked, rebuilt for larger work-groups, and outlive a builtin library.
 """
 
+import re
 import zlib
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -73,7 +74,7 @@ def link(parts: list[Unit]) -> Made:
 
 def _source_job(source: str, name: str, settings: Settings) -> Job:
     # Where nothing can be included, the build is the same in every folder, and is cached once.
-    folder = settings.working_folder if "include" in source or "-I" in settings.options else None
+    folder = settings.working_folder if re.search("include|embed|-I", source + settings.options) else None
     job = from_text("OpenCL C", source, name, settings.options, folder, settings.builtins)
     return replace(job, working_folder=job.folder)
 

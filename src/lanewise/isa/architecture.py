@@ -11,6 +11,8 @@ from lanewise.isa.codeobject import KernelCode
 from lanewise.isa.effects import ALWAYS, Effect, Halt, Stop
 from lanewise.isa.instruction import Timing
 
+ANYWHERE = -1
+
 
 class Operation(Struct):
     """One decoded instruction."""
@@ -25,6 +27,7 @@ class Operation(Struct):
     operands: Sequence[tuple[int, int]] = ()  # a register and a constant each
     vector_registers: int = 0  # one more than the highest that it names
     target: int | None = None
+    points_to: int | None = None  # if it starts to make an address in the program: that address, or ANYWHERE
     immediate: int = 0
     flops: int = 0
     coherent: bool = False

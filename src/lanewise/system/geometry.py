@@ -38,6 +38,6 @@ def _problem(kernel: KernelCode, ndrange: NDRange, machine: Machine) -> str | No
     if kernel.uniform_groups and any(total % step for total, step in zip(whole, part, strict=True)):
         return (
             f"the local size {spelled(part)} does not divide the global size {spelled(whole)}. "
-            "Change one of them, or allow smaller last work-groups with the build option -cl-std=CL2.0."
+            "Change one of them, or allow smaller last work-groups with the build option -cl-std=CL3.0."
         )
     return None

@@ -7,29 +7,10 @@ from lanewise.compiler.ir import NAME, element_of, split
 
 ROUTINE = "@__lanewise_"  # in library/amdgcn/division.c
 
-_DIVISION = re.compile(
+DIVISION = re.compile(
     rf"^  (?P<result>%{NAME}) = (?P<operation>[su](?:div|rem)) (?:exact )?(?P<kind>i\d+|<\d+ x i\d+>) (?P<rest>.*)$",
     re.MULTILINE,
 )
-
-
-def with_defined_divisors(module: str) -> str:
-    """In OpenCL a divisor of 0 gives some value. LLVM would conclude that it is never 0, and drop tests of that."""
-    numbers = count()
-
-    def guarded(division: re.Match[str]) -> str:
-        result, operation, kind = division.group("result", "operation", "kind")
-        dividend, divisor, *metadata = split(division["rest"])
-        if not divisor.startswith("%") and not _has_zero(divisor):
-            return division[0]
-        name, one = f"%lanewise.nonzero{next(numbers)}", f"splat ({element_of(kind)[1]} 1)" if "<" in kind else "1"
-        place = "".join(f", {each}" for each in metadata if each.startswith("!dbg"))
-        return (
-            f"  {name} = call {kind} @llvm.umax({kind} {divisor}, {kind} {one}){place}\n"
-            f"  {result} = {operation} {kind} {dividend}, {name}{place}"
-        )
-
-    return _DIVISION.sub(guarded, module)
 
 
 def with_own_division(module: str, optimises: bool) -> str:
@@ -69,8 +50,4 @@ def with_own_division(module: str, optimises: bool) -> str:
         place = "".join(f", {each}" for each in metadata if each.startswith("!dbg"))
         return "\n".join(f"  {each}{place}" for each in steps)
 
-    return "\n".join([_DIVISION.sub(lowered, module), *sorted(declarations), ""])
-
-
-def _has_zero(constant: str) -> bool:
-    return bool(re.search(r"^0$|zeroinitializer|i\d+ 0\b", constant))
+    return "\n".join([DIVISION.sub(lowered, module), *sorted(declarations), ""])

@@ -5,9 +5,6 @@ from itertools import count
 
 from lanewise.compiler.ir import NAME, split
 
-# Out of range a cast gives some value in OpenCL. LLVM's plain conversion gives poison, which deletes code.
-SATURATING_CASTS = "-fno-strict-float-cast-overflow"
-
 _PLACE = r"(?P<place>, !dbg !\d+|)"
 _SATURATING = re.compile(
     rf"^  (?P<result>%{NAME}) = (?:tail )?call [^@\n]*?(?P<kind><\d+ x i\d+>|i\d+) "
@@ -22,7 +19,7 @@ _CHOICE = re.compile(
 
 
 def with_plain_conversions(module: str) -> str:
-    """In optimised IR, where constants have been folded: the processor's own conversion serves for the rest."""
+    """Casts saturate while LLVM folds constants. Once it has, the processor's own conversion serves."""
     numbers = count()
 
     def plain(call: re.Match[str]) -> str:

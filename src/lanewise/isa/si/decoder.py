@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from lanewise.isa.architecture import Operation, trapping
+from lanewise.isa.architecture import ANYWHERE, Operation, trapping
 from lanewise.isa.effects import Effect
 from lanewise.isa.si import instructions  # noqa: F401  (fills the table)
 from lanewise.isa.si.encodings import ENCODINGS, Bits, Encoding, Layout
@@ -13,6 +13,7 @@ from lanewise.isa.si.table import OPCODES, Opcode
 from lanewise.isa.si.wave import Wave
 
 _GDS = "the global data share (GDS) is not simulated"
+_LITERAL = 0xFF
 _GDS_ONLY_OPCODES = {0x19, 0x1A, 0x1B, 0x1C, 0x1D, 0x3F}  # global wave sync, and the ordered counter
 
 
@@ -34,10 +35,24 @@ def decode(image: bytes, address: int, end: int) -> Operation:
             opcode = _look_up(encoding, number)
             layout = encoding.layout(opcode, bits)
             if address + bits.size <= end:
-                return _operation(address, opcode, layout, bits)
+                operation = _operation(address, opcode, layout, bits)
+                if opcode.name == "s_getpc_b64":
+                    operation.points_to = _address_made(image, operation, end)
+                return operation
         except IllegalEncodingError:
             pass
     return trapping(address, min(4, end - address), "this is not a Southern Islands instruction")
+
+
+def _address_made(image: bytes, reading: Operation, end: int) -> int:
+    """A compiler adds a constant to the program counter as soon as it has read it."""
+    start = reading.address + reading.size
+    if start + 8 > end or image[start + 1] != _LITERAL:
+        return ANYWHERE
+    adding = decode(image, start, end)
+    if adding.mnemonic != "s_add_u32" or not adding.operands[0] == adding.operands[2] == reading.operands[0]:
+        return ANYWHERE
+    return start + int.from_bytes(image[start + 4 : start + 8], "little", signed=True)
 
 
 def _look_up(encoding: Encoding, number: int) -> Opcode:

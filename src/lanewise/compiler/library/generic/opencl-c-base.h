@@ -38,7 +38,7 @@ __VECTORS(double)
 typedef uint cl_mem_fence_flags;
 #define CLK_LOCAL_MEM_FENCE 1
 #define CLK_GLOBAL_MEM_FENCE 2
-#if __OPENCL_C_VERSION__ >= 200 || defined(__LANEWISE_LIBRARY__)
+#if __OPENCL_C_VERSION__ >= 200
 #define CLK_IMAGE_MEM_FENCE 4
 typedef enum memory_scope {
     memory_scope_work_item = __OPENCL_MEMORY_SCOPE_WORK_ITEM,
@@ -50,7 +50,11 @@ typedef enum memory_order {
     memory_order_acquire = __ATOMIC_ACQUIRE,
     memory_order_release = __ATOMIC_RELEASE,
     memory_order_acq_rel = __ATOMIC_ACQ_REL,
+    memory_order_seq_cst = __ATOMIC_SEQ_CST,
 } memory_order;
+#define ATOMIC_VAR_INIT(x) (x)
+#define ATOMIC_FLAG_INIT 0
+#define __opencl_c_atomic_scope_device 1
 #endif
 
 #if __OPENCL_C_VERSION__ >= 120

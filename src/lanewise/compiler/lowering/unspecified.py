@@ -1,0 +1,31 @@
+"""Where a GPU gives just some value, LLVM would conclude that the code never runs, and delete what leads to it."""
+
+import re
+from itertools import count
+
+from lanewise.compiler.ir import element_of, split
+from lanewise.compiler.lowering.division import DIVISION
+
+FRONT_END_FLAGS = ("-fno-strict-float-cast-overflow",)  # A cast out of range would give poison.
+LIBRARY_FLAGS = (*FRONT_END_FLAGS, "-no-enable-noundef-analysis")
+
+_CALL_OR_HELPER = re.compile(r'^(?:  [^"\n]*\bcall |declare |define (?![^@\n]*amdgpu_kernel )).*', re.MULTILINE)
+
+
+def made_harmless(module: str) -> str:
+    """In unoptimised IR: a variable that is passed on before it is set, and a divisor of 0."""
+    numbers = count()
+
+    def guarded(division: re.Match[str]) -> str:
+        result, operation, kind = division.group("result", "operation", "kind")
+        dividend, divisor, *metadata = split(division["rest"])
+        if not re.search(r"^%|^0$|zeroinitializer|i\d+ 0\b", divisor):
+            return division[0]
+        name, one = f"%lanewise.nonzero{next(numbers)}", f"splat ({element_of(kind)[1]} 1)" if "<" in kind else "1"
+        place = "".join(f", {each}" for each in metadata if each.startswith("!dbg"))
+        return (
+            f"  {name} = call {kind} @llvm.umax({kind} {divisor}, {kind} {one}){place}\n"
+            f"  {result} = {operation} {kind} {dividend}, {name}{place}"
+        )
+
+    return DIVISION.sub(guarded, _CALL_OR_HELPER.sub(lambda line: line[0].replace(" noundef ", " "), module))
