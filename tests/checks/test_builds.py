@@ -7,10 +7,13 @@ import pytest
 
 import lanewise
 from lanewise.checks.options import Checks
+from lanewise.compiler.checking.settling import settled
 from lanewise.launch import NDRange
 from lanewise.limits import Limits
 from lanewise.machines import load_machine
+from lanewise.system.comparing import Comparison
 from lanewise.system.device import Device
+from tests.checks.cases import cases_of, checked
 
 ITEMS = 128
 START = "kernel void k(global int *a, global float *f, int n) { int i = get_global_id(0);\n"
@@ -49,8 +52,6 @@ def miscompiled(monkeypatch):
     """Makes a kernel whose usual builds come from another source than its builds for checking."""
 
     def miscompiled(body, old, new):
-        from lanewise.compiler.checking.settling import settled
-
         right, wrong = kernel(body), lanewise.compile(f"{START}{body.replace(old, new)} }}")["k"]
         for mistaken, program in ((wrong.program, right.program), (settled(wrong.program), settled(right.program))):
             monkeypatch.setattr(mistaken, "for_checking", program.for_checking)
@@ -109,6 +110,7 @@ def test_a_miscompiled_kernel_is_found(miscompiled, body, old, new, words):
             "int at",
             "int at; if (i & 1) at = atomic_inc(a); barrier(0); if (~i & 1) at",
         ),
+        ("atomic_cmpxchg(a, 0, i + 1);", "atomic_cmpxchg(a, 0, i + 1)", "if (i) atomic_cmpxchg(a, 0, i + 1)"),
         ("atomic_xchg(a, i);", "atomic_xchg(a, i)", "if (i) atomic_xchg(a, i); barrier(0); if (!i) atomic_xchg(a, 0)"),
         ("if (i < 8) ((global char3 *)a)[i] = n;", "char3 *)a)[i] = n", "char4 *)a)[i] = (char4)(n, n, n, 77)"),
     ],
@@ -173,3 +175,10 @@ def test_an_interruption_of_the_usual_build_leaves_the_checked_values(miscompile
         built, NDRange((1, 1, 1), (1, 1, 1)), arguments, Checks()
     )
     assert (result.outcome, result.findings, arrays[0][0]) == ("interrupted", [], 1)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", cases_of("idioms", "races"))
+def test_further_runs_find_no_fault_with_correct_builds(name, monkeypatch):
+    monkeypatch.setattr(Comparison, "_agree", lambda *_: False)
+    assert checked(name, faulty=False)[0] == []
