@@ -157,8 +157,8 @@ class DeadlockWording:
                 "`run` and `time` keep as many resident as the GPU holds."
             )
         else:
-            held = stall.groups + len(stall.threads)
-            yield f"{start} the device is running {held:,} and has room for no more."
+            held = min(stall.groups, self.dispatch.most_resident()) + len(stall.threads)
+            yield f"{start} the device has room for only {held:,} at once."
             yield f"If they wait for those, launch at most {held:,}, or split the kernel into two launches there."
 
 

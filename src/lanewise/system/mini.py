@@ -68,6 +68,8 @@ def run_mini(
     dispatch = Dispatch(executable, ndrange, space, 0, addresses, 4 * shared_words, {})
     dispatch.onlooker = Bulletin(watchers.tell) if watchers.tell else None
     launch = Launch(core, program.words, dispatch)
+    slots = len(launch.warps) // dispatch.wavefronts_per_group
+    dispatch.room = lambda _: slots
     if watchers.on_issue:
         launch.watch_issues(watchers.on_issue)
     if watchers.on_barrier:

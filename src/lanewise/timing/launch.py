@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 EVENTS_PER_SLICE = 2000
 PROGRESS_SECONDS = 0.05
-TIMED_WORK = 32  # A timed instruction takes about as long as so many that are only emulated.
+_TIMED_WORK = 8  # A timed instruction takes about as long as so many that are only emulated.
 _SLICES_PER_LOOK = 8
 
 Status = Literal["finished", "fault", "instructions", "cycles", "seconds", "interrupted", "deadlock"]
@@ -50,7 +50,7 @@ class Lookout:
         if self._slices % _SLICES_PER_LOOK:
             return False
         untimed = int(self._worker.state["executed"])
-        work = untimed + TIMED_WORK * (int(self._worker.steps["executed"].sum()) - untimed + other_work)
+        work = untimed + _TIMED_WORK * (int(self._worker.steps["executed"].sum()) - untimed + other_work)
         return self.watch.is_time(work, self._queue.finished + other_groups, [self._worker])
 
     def prove(self, groups: int) -> "Stall | None":

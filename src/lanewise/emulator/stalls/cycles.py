@@ -1,6 +1,7 @@
 """What the proofs for wavefronts and for the CPU's threads share."""
 
 from collections.abc import Iterator
+from math import inf
 from typing import AnyStr
 
 _SINGLE_CYCLES = 16
@@ -14,11 +15,14 @@ class Effort:
     """It counts in the time that `run` takes for an instruction."""
 
     def __init__(self) -> None:
-        self.left = 0
+        self.left = 0  # for the loop at hand
+        self.left_in_all = inf
 
-    def spend(self, effort: int) -> None:
-        self.left -= effort
-        if self.left < 0:
+    def spend(self, effort: int, is_promising: bool = False) -> None:
+        """What a launch that is merely long would seldom come to is not held against the loop."""
+        self.left -= effort * (not is_promising)
+        self.left_in_all -= effort
+        if self.left < 0 or self.left_in_all < 0:
             raise Unproven
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from itertools import count, pairwise, takewhile
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ from lanewise.isa.effects import Space
 _FIRST_WINDOW = 12  # instructions, in each of its halves
 _SLICING_EFFORT = 10  # for a byte of trace
 _COMPARING_EFFORT = 400
+_USUAL_EFFORT = 1 << 15  # of a wavefront in a short loop
 _HOLDERS_TRIED, _HOLDER_INSTRUCTIONS = 8, 1000
 _UNBOUNDED = 2**62
 
@@ -39,27 +41,29 @@ _Phases = tuple[tuple[tuple[int, bytes], ...], ...]
 class _Group(NamedTuple):
     worker: Worker
     slot: int
+    number: int
     ready: list[int]  # places
     waiting: list[int]  # at a barrier
-    instructions: list[int]  # that the ready ones run next
+    steps: list[int]  # that the ready ones run next, in bytes from the first
 
 
 class Prover:
     def __init__(self, dispatch: Dispatch) -> None:
         self._dispatch, self._stage = dispatch, Stage(dispatch)
         self._flow_of = cache(partial(_flow, dispatch))
-        self._slices: dict[object, Slice] = {}
+        self._slices: dict[tuple[_Phases, _Phases, frozenset[int]], Slice] = {}
+        self._window = _FIRST_WINDOW  # The next wavefront is likely to be in the same loop as the last.
 
-    def prove(self, workers: Sequence[Worker], effort: int) -> Stall | None:
+    def prove(self, workers: Sequence[Worker], effort: int, effort_in_all: int) -> Stall | None:
         """It gives up at the first loop that takes more than the `effort`, which counts in instructions."""
-        groups = [group for worker in workers for group in _resident_groups(worker)]
+        groups = sorted((group for worker in workers for group in _resident_groups(worker)), key=attrgetter("number"))
         if not groups:
             return None
-        groups.sort(key=lambda group: int(group.worker.wavefronts[self._number(group, group.ready[0])]["group"]))
         # One that works while the rest spin is likely to be where few are.
-        crowds = Counter(index for group in groups for index in group.instructions)
-        order = sorted(range(len(groups)), key=lambda at: min(map(crowds.__getitem__, groups[at].instructions)))
+        crowds = Counter(step for group in groups for step in group.steps)
+        order = sorted(range(len(groups)), key=lambda at: min(map(crowds.__getitem__, groups[at].steps)))
         self._stage.see_memory()
+        self._stage.effort.left_in_all = effort_in_all + _USUAL_EFFORT * crowds.total()
         try:
             found = {at: self._spins_of(groups[at], effort) for at in order}
             spins = [spin for at in sorted(found) for spin in found[at]]
@@ -72,7 +76,7 @@ class Prover:
             return None
         finally:
             self._stage.forget()
-            self._slices.clear()
+            self._slices, self._window = {}, _FIRST_WINDOW
 
     def _number(self, group: _Group, place: int) -> int:
         return group.slot * self._dispatch.wavefronts_per_group + place
@@ -82,14 +86,13 @@ class Prover:
         for place in group.ready:
             self._stage.effort.left = effort
             if not (loop := self._loop_alone(group, place)):
-                self._stage.effort.left = effort * len(group.ready + group.waiting)
                 return [self._spin(group, self._loop_together(group), has_barrier=True)]
             spins.append(self._spin(group, loop, has_barrier=False))
         return spins
 
     def _loop_alone(self, group: _Group, place: int) -> Slice | None:
         """None if it comes to a barrier."""
-        stage, window, tried = self._stage, _FIRST_WINDOW, (b"", b"")
+        stage, window, tried = self._stage, self._window, (b"", b"")
 
         def again(instructions: int, cycle: bytes, times: int) -> bool:
             return stage.run(place, instructions * times) == cycle * times
@@ -109,7 +112,8 @@ class Prover:
                 stage.rewind()
                 stage.run(place, window if lead else 0)
                 repeat = partial(again, instructions, cycle)
-                if loop := self._returning((((place, lead),),), (((place, cycle),),), repeat):
+                if loop := self._returning((((place, lead),),) if lead else (), (((place, cycle),),), repeat):
+                    self._window = max(_FIRST_WINDOW, instructions)
                     return loop
             window *= 4
 
@@ -141,7 +145,7 @@ class Prover:
         """The instructions and the trace of what fills it by repeating, if anything does. This is only a guess."""
         if not (size := period_of(trace)):
             return 0, b""
-        self._stage.effort.spend(size // 2)
+        self._stage.effort.spend(size // 4)
         words, instructions, at = memoryview(trace).cast("q"), self._dispatch.instructions, 0
         for done in count(1):
             accesses, at = instructions[words[at]].accesses, at + RECORD_WORDS
@@ -154,23 +158,40 @@ class Prover:
     def _returning(self, lead: _Phases, cycle: _Phases, again: Callable[[int], bool]) -> Slice | None:
         """Runs the cycle `again` until what matters is as at first. None if it takes another way before that."""
         stage, start = self._stage, self._stage.moment()
+        first = self._dispatch.executable.registers.scalars // 8
         for _ in takewhile(again, strides()):
             stage.effort.spend(_COMPARING_EFFORT)
-            moved, key = stage.words_changed_since(start), (lead, cycle, changed := frozenset(stage.original))
-            if key not in self._slices:
-                first = self._dispatch.executable.registers.scalars // 8
-                if moved or (stage.moment().wavefronts != start.wavefronts)[:, first:].any():
-                    stage.effort.spend(
-                        _SLICING_EFFORT * sum(len(trace) for phase in lead + cycle for _, trace in phase)
-                    )
-                decoded = [[{at: stage.decode(at, trace) for at, trace in each} for each in it] for it in (lead, cycle)]
-                self._slices[key] = Slice(decoded[0], decoded[1], changed, self._flow_of)
-            loop = self._slices[key]
-            if not loop.relies.isdisjoint(stage.contested):
-                raise Unproven
+            moved = stage.words_changed_since(start)
+            is_same = not moved and not (stage.rows[: len(start.wavefronts)] != start.wavefronts)[:, first:].any()
+            if is_same and not lead and (loop := self._same_but_turned(cycle, start)):
+                return loop
+            loop = self._slice((), cycle, is_promising=is_same)
             if moved.isdisjoint(loop.words) and self._has_same_registers(start, loop):
+                loop = self._slice(lead, cycle, is_promising=True)
+                if not loop.relies.isdisjoint(stage.contested):
+                    raise Unproven
                 return loop
         return None
+
+    def _same_but_turned(self, cycle: _Phases, start: Moment) -> Slice | None:
+        """The slice of a lone wavefront's cycle that began elsewhere. Only its registers and words would differ."""
+        if len(cycle) == len(cycle[0]) == 1 and self._stage.is_at_same_step(cycle[0][0][0], start):
+            (place, trace), changed = cycle[0][0], self._stage.original.keys()
+            for (lead, ((first, *others), *later), its_changed), loop in reversed(self._slices.items()):
+                is_alike = not (lead or others or later) and first[0] == place and len(first[1]) == len(trace)
+                if is_alike and its_changed == changed and trace in 2 * first[1]:
+                    return loop
+        return None
+
+    def _slice(self, lead: _Phases, cycle: _Phases, is_promising: bool) -> Slice:
+        """Many wavefronts share one."""
+        stage = self._stage
+        if (key := (lead, cycle, changed := frozenset(stage.original))) not in self._slices:
+            size = sum(len(trace) for phase in lead + cycle for _, trace in phase)
+            stage.effort.spend(_SLICING_EFFORT * size, is_promising)
+            decoded = [[{at: stage.decode(at, trace) for at, trace in each} for each in it] for it in (lead, cycle)]
+            self._slices[key] = Slice(decoded[0], decoded[1], changed, self._flow_of)
+        return self._slices[key]
 
     def _has_same_registers(self, start: Moment, loop: Slice) -> bool:
         stage, layout = self._stage, self._dispatch.executable.registers
@@ -245,7 +266,7 @@ class Prover:
         for worker, number, spinning in tried if awaited else ():
             slot, place = divmod(number, per_group)
             stage.load(worker, slot)
-            stage.effort.left = _UNBOUNDED
+            stage.effort.left = stage.effort.left_in_all = _UNBOUNDED
             with suppress(Unproven):
                 for _ in range(_HOLDER_INSTRUCTIONS):
                     stage.switch_off(place, spinning)
@@ -271,10 +292,12 @@ def _resident_groups(worker: Worker) -> Iterable[_Group]:
     """Under timing, a wavefront's status lags behind its barrier. It waits if another has come to fewer."""
     wavefronts, per_group = worker.wavefronts, worker.dispatch.wavefronts_per_group
     is_live = ((wavefronts["status"] != Status.ENDED) & (wavefronts["step"] != 0)).tolist()
-    barriers = wavefronts["barriers"].tolist()
+    barriers, numbers, steps = (wavefronts[field].tolist() for field in ("barriers", "group", "step"))
+    first_step = int(worker.state["steps"])
     for slot, first in enumerate(range(0, len(wavefronts), per_group)):
         if live := [place for place in range(per_group) if is_live[first + place]]:
             fewest = min(barriers[first + place] for place in live)
             ready = [place for place in live if barriers[first + place] == fewest]
             waiting = [place for place in live if place not in ready]
-            yield _Group(worker, slot, ready, waiting, [worker.index_of(first + place) for place in ready])
+            next_steps = [steps[first + place] - first_step for place in ready]
+            yield _Group(worker, slot, numbers[first + ready[0]], ready, waiting, next_steps)

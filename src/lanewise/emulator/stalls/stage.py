@@ -16,7 +16,7 @@ from lanewise.emulator.state import LAUNCH, ORDERED, REGION, WAVEFRONT, Status, 
 from lanewise.emulator.trace import BATCH_WORDS
 from lanewise.isa.effects import Space
 
-_BATCH_EFFORT, _STORE_EFFORT, _ADDRESS_EFFORT = 100, 400, 20
+_BATCH_EFFORT, _STORE_EFFORT, _ADDRESS_EFFORT = 150, 1000, 50
 _word_at = ctypes.c_uint32.from_address
 
 
