@@ -11,7 +11,7 @@ from lanewise.emulator.native import Function as NativeFunction
 from lanewise.emulator.native import library
 from lanewise.emulator.state import MISS, NO_TARGET, ORDERED, SKIPPABLE, STEP, Registers
 from lanewise.errors import InputError
-from lanewise.isa.architecture import Architecture, Operation, trapping
+from lanewise.isa.architecture import ANYWHERE, Architecture, Operation, trapping
 from lanewise.isa.codeobject import CodeObject, Function, KernelCode
 from lanewise.isa.disassembler import decode_function
 from lanewise.isa.effects import MAX_OPERANDS, Space
@@ -54,7 +54,7 @@ class Executable:
         callable_ = [function.address for function in code.functions if function.address not in entries]
         decoded: dict[Function, list[Operation]] = {}
         handlers: dict[str, NativeFunction] = {}
-        wanted = {self.kernel.entry}
+        wanted, named, jumps = {self.kernel.entry}, {address for _, address in code.relocations}, False
         while fresh := [
             function
             for function in code.functions
@@ -64,8 +64,10 @@ class Executable:
             operations = [operation for function in fresh for operation in decoded[function]]
             handlers |= self._handlers(operations)
             wanted = {operation.target for operation in operations if operation.target is not None}
-            if any(handlers[operation.form].facts.jumps_anywhere for operation in operations):
-                wanted.update(callable_)
+            named |= {operation.points_to for operation in operations if operation.points_to is not None}
+            jumps |= any(handlers[operation.form].facts.jumps_anywhere for operation in operations)
+            if jumps:
+                wanted.update(callable_ if ANYWHERE in named or self.kernel.dynamic_stack else named)
         operations = []
         for function in sorted(decoded, key=lambda function: function.address):
             end = function.address + function.size
