@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from scripts.suites import checked, clients, piglit, pyopencl
+from scripts.suites import checked, clients, piglit, pyopencl, races
 from scripts.suites.trial import CannotJudge, Trial, Verdict
 
 # The longest come first, so that the jobs end together.
@@ -21,6 +21,7 @@ SUITES: dict[str, Callable[[Trial], Iterator[Verdict]]] = {
     "piglit-cpu": piglit.judge_on_cpu,
     "check-piglit": checked.piglit_programs,
     "check-clblast": checked.clblast,
+    "check-races": races.judge,
     "check-samples": checked.samples,
     **{routine: partial(clients.clblast, routine) for routine in ("xgemv", "xdot", "xaxpy")},
     "clfft": clients.clfft,

@@ -41,13 +41,13 @@ _DEVICE = re.compile(r"(<context factory for )?<pyopencl\.[^>]*>+")
 
 def judge(trial: Trial) -> Iterator[Verdict]:
     installed(POCL_ICD, "pocl-opencl-icd")
-    _fetch(trial)
-    ours = _run(trial, "lanewise", LANEWISE, _SLICE if trial.sliced else ["."])
+    fetch(trial)
+    ours = run(trial, "lanewise", LANEWISE, _SLICE if trial.sliced else ["."])
     others = {test for test in ours if ours[test] != "pass"}
     yield Verdict(len(others) < len(ours), f"{len(ours)} tests: {counted(ours.values())}")
     yield trial.judge_findings()
 
-    theirs = _run(trial, "pocl", POCL, sorted({_CONTROL, *map(_function, others)}))
+    theirs = run(trial, "pocl", POCL, sorted({_CONTROL, *map(_function, others)}))
     if theirs.get(f"{_CONTROL}[]") != "pass" or others - theirs.keys():
         raise CannotJudge(f"PoCL gives no baseline. See {trial.folder}/pocl.out.")
     behind = {test for test in others if theirs[test] == "pass"}
@@ -58,7 +58,7 @@ def judge(trial: Trial) -> Iterator[Verdict]:
         yield none_of(unexplained, f"tests that {result} here and pass on PoCL, with no reason in the manual")
 
 
-def _fetch(trial: Trial) -> None:
+def fetch(trial: Trial) -> None:
     if (done := HOME / "complete").exists():
         return
     pip = (_PYTHON, "-m", "pip", "--disable-pip-version-check")
@@ -74,7 +74,7 @@ def _fetch(trial: Trial) -> None:
     done.touch()
 
 
-def _run(trial: Trial, label: str, platform: Sequence[str], selection: Iterable[str]) -> dict[str, str]:
+def run(trial: Trial, label: str, platform: Sequence[str], selection: Iterable[str]) -> dict[str, str]:
     """The tests' names leave out the device, so that they are the same on both platforms."""
     report = trial.folder / f"{label}.xml"
     # pyopencl keeps the binaries that it builds, which would hide a change to the compiler.

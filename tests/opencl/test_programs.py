@@ -158,3 +158,10 @@ def test_all_kernels_are_created_at_once(cl):
 def test_a_local_size_is_chosen_and_the_offset_arrives(cl, size, local):
     cl.launch(cl.kernel("where", buffer := cl.buffer([0] * 6), (4,)), size, offset=[7] * len(size))
     assert cl.read(buffer, 6) == local + [7] * len(size) + [0] * (3 - len(size))
+
+
+def test_bytes_that_are_no_utf_8_keep_their_values(cl):
+    text = b'kernel void k(global int *a) { a[0] = (uchar)"\xe91"[0]; a[1] = "\xe91"[1]; } // caf\xe9'
+    cl.launch(cl.kernel("k", out := cl.buffer([0, 0]), program=(program := cl.build(text))), [1])
+    assert cl.read(out, 2) == [0xE9, ord("1")]
+    assert cl.answer("Program", program, 0x1164) == text + b"\0"

@@ -18,6 +18,7 @@ class Storage:
         self.offset = offset
         self.address = 0  # from its first use by a kernel on
         self.block = allocate(0 if whole else size)
+        self.mapped_block = self.block  # the one, of its own or of the whole's, that the address leads to
 
     @property
     def data(self) -> NDArray[np.uint8]:
@@ -44,14 +45,15 @@ class Addresses:
         self._forgotten: list[int] = []
 
     def of(self, storage: Storage) -> int:
-        memory = self._memory
+        memory, block = self._memory, (storage.whole or storage).block
         if not storage.address:
             storage.address = memory.map(storage.data, "a sub-buffer" if storage.whole else "a buffer", writable=True)
             if whole := storage.whole:
                 memory.join(storage.address, memory.traced(self.of(whole)) + storage.offset)
                 memory.widen_margin(storage.address, whole.size)  # Hardware lets an overrun pass within the parent.
-        elif memory.mappings[storage.address >> 32].array.base is not storage.data.base:
+        elif storage.mapped_block is not block:
             memory.move(storage.address, storage.data)
+        storage.mapped_block = block
         return storage.address
 
     def forget(self, storage: Storage) -> bool:

@@ -51,20 +51,20 @@ class _Layer(Generic[Label]):
     def unordered(self, ranges: Ranges, operation: Operation) -> Iterator[tuple[_Access[Label], Ranges]]:
         """The accesses in these ranges that the operation does not follow, with the bytes that each has there."""
         pieces, owners = self._pieces(ranges)
-        for serial in np.unique(owners).tolist():
-            if serial and not operation.follows((access := self._accesses[serial]).chain, access.number):
-                yield access, pieces[owners == serial]
+        return ((access, pieces[owners == access.serial]) for access in self._not_before(operation, owners))
 
     def replace_ordered(self, ranges: Ranges, access: _Access[Label], operation: Operation) -> Ranges:
         """Returns the ranges that it had to leave to others."""
         pieces, owners = self._pieces(ranges)
-        is_taken = np.isin(owners, [other.serial for other, _ in self.unordered(ranges, operation)])
-        if not is_taken.all():
+        if not (others := self._not_before(operation, owners)):
+            self.paint(ranges, access)
+            return ranges[:0]
+        if not (is_taken := np.isin(owners, [other.serial for other in others])).all():
             self.paint(pieces[~is_taken], access)
         return pieces[is_taken]
 
     def paint(self, ranges: Ranges, access: _Access[Label] | None) -> None:
-        bounds = np.unique(ranges)
+        bounds = ranges[0] if len(ranges) == 1 else np.unique(ranges)
         places = self._edges.searchsorted(bounds)
         places, bounds = places[is_new := self._edges[places] != bounds], bounds[is_new]
         if len(bounds):
@@ -77,6 +77,10 @@ class _Layer(Generic[Label]):
             self._accesses[access.serial] = access
         if len(self._accesses) > 2 * len(self._edges):
             self._accesses = {serial: self._accesses[serial] for serial in self._serials.tolist() if serial}
+
+    def _not_before(self, operation: Operation, serials: NDArray[np.int64]) -> list[_Access[Label]]:
+        accesses = (self._accesses[serial] for serial in dict.fromkeys(serials.tolist()) if serial)
+        return [access for access in accesses if not operation.follows(access.chain, access.number)]
 
     def _runs(self, ranges: Ranges) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The numbers of the runs that the ranges meet, and how many each meets."""

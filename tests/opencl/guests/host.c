@@ -250,6 +250,16 @@ static void strays(void) { launch(queue, "stray", buffer(0), 1, 0), printf("%d\n
 
 static void races(void) { launch(queue, "race", buffer(0), ITEMS, 0); }
 
+static void forgets(void) {
+  cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR);
+  int early[ITEMS];
+  OK(clEnqueueWriteBuffer(queue, buffer(0), CL_FALSE, 0, BYTES, data, 0, 0, 0));
+  data[0]++;
+  launch(queue, "twice", memory, ITEMS, 0), launch(queue, "twice", memory, 1, 0);
+  OK(clEnqueueReadBuffer(new_queue(), memory, CL_TRUE, 0, 4, early, 0, 0, 0));
+  clFinish(queue);
+}
+
 static void mispoints(void) { clEnqueueReadBuffer(queue, buffer(0), CL_TRUE, 0, BYTES, (void *)0x1230, 0, 0, 0); }
 
 static void misasks(void) { clGetDeviceInfo(device, CL_DEVICE_NAME, 99, (void *)0x1230, 0); }
@@ -263,6 +273,6 @@ int main(int argc, char **argv) {
   for (int i = 1; i < argc; i++) {
     RUN(copies); RUN(maps); RUN(callbacks); RUN(threads); RUN(prints); RUN(forks); RUN(signals); RUN(times);
     RUN(waits); RUN(leaves); RUN(abandons); RUN(hangs); RUN(outlives); RUN(deadlocks); RUN(strays); RUN(races);
-    RUN(mispoints); RUN(misasks); RUN(repeats); RUN(hands); RUN(quits);
+    RUN(mispoints); RUN(misasks); RUN(repeats); RUN(hands); RUN(quits); RUN(forgets);
   }
 }

@@ -83,3 +83,8 @@ def test_ctrl_c_stops_a_kernel_that_never_ends(host, mode):
         finally:
             process.kill()
         assert "Traceback" not in process.stderr.read()
+
+
+def test_check_finds_commands_that_the_program_has_seen_finish_before_their_rivals_start(on_cpu):
+    findings = on_cpu("check", "copies callbacks forgets").json["findings"]
+    assert sorted(each["cause"] for each in findings) == ["host-write", "unordered-commands"]

@@ -64,11 +64,12 @@ class Build:
 class Program(Resource):
     noun, invalid = "program", Status.INVALID_PROGRAM
 
-    def __init__(self, context: Context, builds: dict[Device, Build], source: str | None = None) -> None:
+    def __init__(self, context: Context, builds: dict[Device, Build], text: bytes | None = None) -> None:
         super().__init__(context)
         self.builds = builds
         self.devices = list(builds)
-        self.source = source
+        self.text = text
+        self.source = None if text is None else _decoded(text)
         self.kernels = 0
 
     def chosen(self, devices: list[Device]) -> list[Build]:
@@ -117,6 +118,11 @@ class Program(Resource):
             raise ApiError(failure, f"the build log says: {first_error.rstrip('.')}")
 
 
+def _decoded(text: bytes) -> str:
+    """A byte that is no UTF-8 can be only in a comment or a literal, where an octal escape stands for it."""
+    return re.sub("[\udc80-\udcff]", lambda byte: f"\\{ord(byte[0]) & 0xFF:o}", text.decode(errors="surrogateescape"))
+
+
 def _make(thread: Thread, builds: list[Build], step: Callable[[], units.Made]) -> None:
     try:
         with thread.unlocked():
@@ -158,8 +164,8 @@ def create_with_source(thread: Thread, context: Context, count: Uint, strings: A
         channel.read(at, size) if size else channel.read_string(at) for at, size in zip(addresses, sizes, strict=True)
     )
     # Lengths often count a terminating NUL.
-    source = b"".join(part.rstrip(b"\0") for part in parts).decode(errors="replace")
-    return Program(context, {device: Build() for device in context.devices}, source)
+    text = b"".join(part.rstrip(b"\0") for part in parts)
+    return Program(context, {device: Build() for device in context.devices}, text)
 
 
 @entry("clCreateProgramWithBinary")
@@ -273,7 +279,7 @@ def program_info(thread: Thread, program: Program) -> Answers:
         0x1161: program.context,  # CONTEXT
         0x1162: uint(len(program.devices)),  # NUM_DEVICES
         0x1163: program.devices,  # DEVICES
-        0x1164: program.source or "",  # SOURCE
+        0x1164: (program.text or b"") + b"\0",  # SOURCE
         0x1165: lambda: [len(binary) for binary in binaries()],  # BINARY_SIZES
         0x1166: lambda: Scattered(binaries()),  # BINARIES
         0x1167: lambda: len(program.kernel_names(thread)),  # NUM_KERNELS
