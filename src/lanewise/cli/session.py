@@ -18,7 +18,7 @@ from lanewise.report.document import program_to_json, to_json
 from lanewise.report.launches import LaunchLog, launch_report, launches_report
 from lanewise.report.memory import memory_report
 from lanewise.report.overlap import overlap_report
-from lanewise.report.stop import problems
+from lanewise.report.stop import problem_text, problems
 from lanewise.report.viewer import viewer_for
 from lanewise.result import Outcome, Result
 from lanewise.system.device import Device, identity_of
@@ -56,6 +56,7 @@ class Session:
         self._shown: set[str] = set()
         self._failure = ""
         self._missed: DeviceName | None = None
+        self.device.tell = lambda problem: self._say_once(problem_text(problem))
 
     @cached_property
     def devices(self) -> tuple[DeviceName, ...]:
@@ -111,9 +112,12 @@ class Session:
     def launched(self, kernel: Kernel, result: Result) -> None:
         """A program may go on for long, so its problems are shown at once."""
         for text in () if self.shared.target else problems(result):
-            if text not in self._shown and len(self._shown) < _PROBLEMS_SHOWN:
-                self._shown.add(text)
-                self.say(text)
+            self._say_once(text)
+
+    def _say_once(self, text: str) -> None:
+        if text not in self._shown and len(self._shown) < _PROBLEMS_SHOWN:
+            self._shown.add(text)
+            self.say(text)
 
     def progress(self, finished: int, total: int) -> None:
         self.bar.update(finished, total)
