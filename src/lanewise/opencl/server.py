@@ -119,7 +119,8 @@ def _allow_many_descriptors() -> None:
 
 
 def _end_compilers(thread: threading.Thread) -> None:
-    """They are the only processes that a connection's thread starts."""
+    """The only processes that a connection's thread starts are the shells that look after them."""
     with suppress(OSError):
-        for child in Path(f"/proc/self/task/{thread.native_id}/children").read_text().split():
-            os.kill(int(child), signal.SIGKILL)
+        for shell in Path(f"/proc/self/task/{thread.native_id}/children").read_text().split():
+            for child in Path(f"/proc/{shell}/task/{shell}/children").read_text().split():
+                os.kill(int(child), signal.SIGKILL)

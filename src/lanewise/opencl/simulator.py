@@ -98,7 +98,8 @@ class Simulator:
             self.owner.note_failure(f"Lanewise ran out of its {most:,} file descriptors. {MORE_DESCRIPTORS}")
         elif isinstance(error, LanewiseError):
             self.say(str(error))
-            self.owner.note_failure(f"Lanewise could not go on: {str(error).splitlines()[0]}")
+            cause = f"Lanewise could not go on: {str(error).splitlines()[0]}"
+            self.owner.note_failure("a plugin raised an exception." if isinstance(error, PluginError) else cause)
         else:
             self.say(f"a call failed because of a bug in Lanewise.\n{''.join(format_exception(error))}")
             self.owner.note_failure(f"of a bug in Lanewise ({type(error).__name__}, with its traceback above).")

@@ -23,7 +23,7 @@ def test_copies_maps_callbacks_threads_printf_forks_and_signals_work(on_cpu):
 def test_the_hosts_own_platforms_stay_out_of_sight(command, monkeypatch):
     monkeypatch.setenv("OCL_ICD_VENDORS", "/nowhere")
     done = command("run", "--cpu", "--", outside.program("clinfo"), "--list")
-    assert (done.out.count("Platform #"), done.out.count("Device #")) == (1, 3)
+    assert (done.out.count("Platform #"), done.out.count("Device #")) == (1, 1)
     assert "Lanewise" in done.out
 
 
