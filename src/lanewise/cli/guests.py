@@ -110,7 +110,10 @@ def _passing_on(linux: "Linux", session: Session) -> Callable[[int, object], Non
 
 
 def _exit_status(result: CpuResult) -> int:
+    if result.outcome == "interrupted":
+        signals = (program.signal for program in result.programs)
+        return next((KILLED + each for each in signals if each in (signal.SIGTERM, signal.SIGHUP)), INTERRUPTED)
     if result.outcome != "finished":
-        return INTERRUPTED if result.outcome == "interrupted" else FAILED
+        return FAILED
     statuses = (KILLED + program.signal if program.signal else program.exit_status for program in result.programs)
     return next(filter(None, statuses), 0)
