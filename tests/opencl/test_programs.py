@@ -116,10 +116,10 @@ def test_objects_with_embedded_headers_link_through_a_library_and_a_binary(cl):
         assert complaint in log(cl, program)
 
 
-def test_an_embedded_headers_name_may_climb_but_not_be_absolute(cl):
-    assert compiled(cl, '#include "../up.h"\nint f() { return UP; }', **{"../up.h": "#define UP 1"})
+def test_an_embedded_headers_name_may_climb_but_not_far(cl):
+    assert compiled(cl, '#include "../up.h"\nint f() { return UP; }', **{"../../up": "#define UP 1"})
     with pytest.raises(ClError) as caught:
-        compiled(cl, "", **{"/escaped": ""})
+        compiled(cl, "", **{"../" * 30 + "escaped": ""})
     assert caught.value.status == status_code.COMPILE_PROGRAM_FAILURE
 
 
