@@ -39,7 +39,7 @@ def disasm(file: Path, source: bool, kernel: str | None, build_options: str, bui
 def _print_for_cpu(file: Path, source: bool, function: str | None) -> None:
     if source:
         raise InputError(f"{file}: --source is only for kernels. Leave it out.")
-    require_extra()
+    require_extra(to_run=False)
     from lanewise.isa.cpu_disassembler import disassemble
     from lanewise.isa.executable import Executable
 

@@ -5,7 +5,6 @@ import os
 import resource
 import shutil
 import signal
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,8 +36,6 @@ _STREAMS = ("standard input", "standard output", "standard error")
 
 
 def start_program(linux: "Linux", program: Program) -> Process:
-    if sys.platform != "linux":
-        raise InputError("CPU programs run only on Linux, whose files they are given.")
     name, folder = program.arguments[0], Path(program.folder or ".").resolve()
     environment = os.environ if program.environment is None else program.environment
     if not folder.is_dir():
