@@ -255,6 +255,16 @@ def test_the_first_access_to_a_page_may_be_in_an_it_block_or_a_delay_slot(cpu, c
     assert (finish(context)[0], context[register]) == (Stop.SYSTEM_CALL, 7)
 
 
+def test_loading_a_segment_between_batches_leaves_the_trace_alone():
+    context = start("mov ecx, 0x63; mov gs, ecx; push eax; int 0x80", I386, traced=True)
+    context.set_segment(12, DATA)
+    finish(context)
+    before = records(context)
+    context.processor.code.forget(0, 2**32)
+    context.set_segment(12, DATA + 8)
+    assert (records(context), context.processor._state.trace) == (before, 0)
+
+
 @pytest.mark.parametrize("how", ["guest", "host", "protect", "map"])
 def test_code_that_changes_is_run_and_counted_as_it_now_is(how):
     old, new = (

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterator
 from functools import lru_cache
 
 from lanewise.guest.engine.hooks import BUCKETS, ENTRY, access_key, bucket_of
+from lanewise.guest.engine.hosted import is_hosted
 from lanewise.guest.engine.library import register_number
 from lanewise.guest.engine.memory import WRITE, AddressSpace, host_address, zeros
 from lanewise.guest.engine.stops import Stop
@@ -121,7 +122,7 @@ class Code:
             "number": block.number,
             "accesses": block.accesses,
             "before": _BEFORE.get(order, 0),
-            "served": order in _NOT_FOR_UNICORN,
+            "served": order in _NOT_FOR_UNICORN and not is_hosted(instructions[0]),
             "checked": len(watched),
             "host": host_address(watched) if watched else 0,
             **(_prefetch_fields(instructions[0], self._cpu) if _prefetches(instructions[0]) else {}),

@@ -7,7 +7,7 @@ import numpy as np
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from lanewise.guest.engine.internals import MXCSR_IN_IMAGE, MXCSR_MASKS, X87_BYTES
+from lanewise.guest.engine.internals import FXSAVE_BYTES, MXCSR_FLAGS, MXCSR_IN_IMAGE, MXCSR_MASKS, X87_BYTES
 from lanewise.guest.engine.library import Registers, Unicorn, register_number
 from lanewise.guest.engine.memory import PAGE, READ, host_address
 from lanewise.guest.engine.stops import Fault, Stop
@@ -44,7 +44,7 @@ class Context:
         self.registers, self.pc = saved  # `registers` is stale while the context is the processor's current one
         self.segments = segments  # i386: the base of each of the thread's entries in the GDT
         self.number = 0  # the core, for cpuid and rdtscp
-        self.executed = 0
+        self.executed = self.clock_reads = 0  # in the latest batch
         self.fault: Fault | None = None
         self.trace = vec[i64](memoryview(np.zeros(BATCH_WORDS, np.int64)))  # type: ignore[arg-type]
         self.trace_address = host_address(memoryview(self.trace))
@@ -74,6 +74,10 @@ class Context:
         """Any registers but the pc."""
         return self._engine().read_many(names)
 
+    def read_vectors(self) -> list[int]:
+        """An x86-64's XMM registers."""
+        return [self._engine().read_wide(register_number(self._family, f"xmm{number}")) for number in range(16)]
+
     @property
     def sp(self) -> int:
         return self[self._stack_pointer]
@@ -101,13 +105,29 @@ class Context:
     def save(self) -> Saved:
         return Saved(self._engine().save(), self.pc)
 
+    def fingerprint(self) -> bytes:
+        """Of all its registers, to be compared with its earlier ones."""
+        return self._engine().image(self.registers) + self.pc.to_bytes(8, "little")
+
     def restore(self, saved: Saved) -> None:
         self._engine().restore(saved.registers)
         self.pc = saved.pc
 
+    def floats(self) -> bytes:
+        """An x86-64's x87, MXCSR and XMM registers, as `fxsave` stores them."""
+        vectors = b"".join(vector.to_bytes(16, "little") for vector in self.read_vectors())
+        return (bytes(self._engine().spare.x87) + vectors).ljust(FXSAVE_BYTES, b"\0")
+
     def set_floats(self, image: bytes) -> None:
-        """Loads an x86's x87 and MXCSR from an image like `fxsave`'s."""
-        _set_floats(self._engine(), image)
+        """From such an image, which may end before the XMM registers."""
+        _set_floats(engine := self._engine(), image)
+        for number, words in zip(range(16), struct.iter_unpack("<2Q", image[X87_BYTES:]), strict=False):
+            engine.write(register_number("x86", f"xmm{number}"), *words)
+
+    def unmasked_flags(self, of_x87: bool) -> int:
+        """The exceptions that the x87 or else MXCSR has flagged and does not mask."""
+        control, status = struct.unpack_from("<HH", self._engine().spare.x87)
+        return int(status & ~control if of_x87 else self["mxcsr"] & ~self["mxcsr"] >> 7) & MXCSR_FLAGS
 
     def close(self) -> None:
         if self.processor.current is self:

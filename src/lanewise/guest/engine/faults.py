@@ -4,6 +4,7 @@ import re
 from signal import SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP
 
 from lanewise.guest.engine.memory import EXECUTE, READ, WRITE, AddressSpace
+from lanewise.guest.engine.routines import PROTECTION
 from lanewise.guest.engine.stops import Fault
 from lanewise.guest.engine.symbols import locate
 from lanewise.isa.cpus import Cpu
@@ -19,10 +20,16 @@ SYSTEM_CALLS = {"x86": 0x80, "arm": 2, "mips": 17}
 _ILLEGAL, _MISALIGNED = (SIGILL, "illegal instruction"), (SIGBUS, "misaligned access")
 _DIVISION, _FLOATING = (SIGFPE, "division by zero, or an overflow in a division"), (SIGFPE, "floating-point exception")
 _BREAKPOINT = SIGTRAP, "breakpoint"
-_PROTECTION = SIGSEGV, "general protection fault, such as a misaligned vector access"
 _WILD = SIGSEGV, "access to one of the kernel's addresses"
 _EXCEPTIONS = {
-    "x86": {0: _DIVISION, 1: _BREAKPOINT, 3: _BREAKPOINT, 13: _PROTECTION, 16: _FLOATING, 19: _FLOATING},
+    "x86": {
+        0: _DIVISION,
+        1: _BREAKPOINT,
+        3: _BREAKPOINT,
+        4: (SIGSEGV, "overflow"),
+        5: (SIGSEGV, "index out of bounds"),
+        PROTECTION: (SIGSEGV, "general protection fault, as from a misaligned vector"),
+    },
     "arm": {4: _MISALIGNED, 7: _BREAKPOINT},
     "mips": {
         12: _MISALIGNED,
@@ -37,13 +44,29 @@ _EXCEPTIONS = {
 }
 _RAISERS = {12: "l[hwdl].*", 13: "s[hwdc].*", 18: "break", 21: "addi?|sub", 22: "t(eq|ne|ge|lt).*"}
 _RAISERS |= {26: _RAISERS[12], 27: _RAISERS[13]}
+_FLOATING_CAUSES = (  # in Linux's order, with its codes
+    (0x01, "invalid operation", 7),
+    (0x04, "division by zero", 3),
+    (0x08, "overflow", 4),
+    (0x12, "underflow or a denormal operand", 5),
+    (~0, "inexact result", 6),
+)
+_BAD_OPERAND, _FROM_KERNEL = 2, 0x80  # ILL_ILLOPN and SI_KERNEL
 _ACCESSES = {READ: "read from", WRITE: "write to", EXECUTE: "jump to"}
 _FORBIDDEN = {READ: "protected", WRITE: "read-only", EXECUTE: "non-executable"}
 
 
 def exception(cpu: Cpu, number: int | None, pc: int) -> Fault:
     signal, cause = _EXCEPTIONS[cpu.family].get(number, _ILLEGAL) if number is not None else _ILLEGAL
-    return Fault(signal, cause, pc, pc)
+    if cpu.family != "x86" or number in (0, 1):
+        return Fault(signal, cause, pc, pc)
+    return Fault(signal, cause, pc, pc, _BAD_OPERAND) if signal == SIGILL else Fault(signal, cause, pc, 0, _FROM_KERNEL)
+
+
+def floating(unmasked: int, pc: int) -> Fault:
+    """From the x86's exception flags that are raised and not masked."""
+    cause, code = next((cause, code) for bits, cause, code in _FLOATING_CAUSES if unmasked & bits)
+    return Fault(SIGFPE, f"floating-point exception ({cause})", pc, pc, code)
 
 
 def mips_culprit(cpu: Cpu, space: AddressSpace, block: Block, number: int) -> int:
@@ -58,17 +81,19 @@ def mips_culprit(cpu: Cpu, space: AddressSpace, block: Block, number: int) -> in
 def bad_access(space: AddressSpace, access: int, address: int, pc: int) -> Fault:
     region = space.region_at(address)
     why = "unmapped" if region is None else _FORBIDDEN[access if region.protection else READ]
-    return Fault(SIGSEGV, f"{_ACCESSES[access]} {why} address {address:#x}", pc, address, region is not None, access)
+    return Fault(
+        SIGSEGV, f"{_ACCESSES[access]} {why} address {address:#x}", pc, address, 1 + (region is not None), access
+    )
 
 
 def refusal(instruction: Instruction) -> Fault:
     pc, words = instruction.address, instruction.text.split()
     if extension := look_up(BEYOND_V2, words[0]):
         cause = f"unsupported instruction ({extension}; the CPU is x86-64-v2, so build with -march=x86-64-v2)"
-        return Fault(SIGILL, cause, pc, pc)
-    if words[0] == UNKNOWN:
-        return Fault(*_ILLEGAL, pc, pc)
-    return Fault(SIGSEGV, "privileged instruction", pc, 0)
+        return Fault(SIGILL, cause, pc, pc, _BAD_OPERAND)
+    if words[0] in (UNKNOWN, "lock"):
+        return Fault(*_ILLEGAL, pc, pc, _BAD_OPERAND)
+    return Fault(SIGSEGV, "privileged instruction", pc, 0, _FROM_KERNEL)
 
 
 def describe(cpu: Cpu, space: AddressSpace, fault: Fault) -> str:

@@ -37,6 +37,9 @@ _STATE = (
     "stop",
     "executed",
     "limit",
+    "cycle",  # the time-stamp counter as the batch started
+    "clock_reads",
+    "core",
     "attention",  # the bits `1 << Stop` of the entries that may only start a batch
     "entry",  # of the block that is running
     "end",  # of Unicorn's translation, which may hold several blocks

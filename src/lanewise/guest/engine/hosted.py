@@ -1,9 +1,12 @@
 """Has the host's processor run the x86 instructions that Unicorn gets wrong.
 
 Those are the x87, MMX and SSE instructions, whose flags, NaNs, precision, operand sizes and alignment it treats
-loosely, and a few integer ones. Its interface cannot replace an instruction but by leaving the translation, which is
-slow. So we stand in for the function that translates one instruction. Where the bytes have a stub, that emits a call of
-the stub, and it leaves all others to Unicorn.
+loosely, and a few integer ones: `bsf`, `bsr` and `cmpxchg` clear the high half of a register that they should leave,
+`lock neg` has the wrong flags, and `rcl` and `rcr` change the carry before a store that may fault.
+
+Its interface cannot replace an instruction but by leaving the translation, which is slow. So we stand in for the
+function that translates one instruction. Where the bytes have a stub, that emits a call of the stub, and it leaves all
+others to Unicorn.
 """
 
 import ctypes
@@ -20,15 +23,20 @@ from lanewise.guest.engine.routines import NODE
 from lanewise.guest.engine.stubs import RAX, RCX, RDX, constant, stub
 from lanewise.isa.cpus import I386, X86_64, Cpu, unsuitable
 from lanewise.isa.listing import texts
-from lanewise.isa.x86.decoder import decode
 from lanewise.isa.x86.uops import Instruction, Order
 
-_HOSTED = re.compile(r"f|wait|emms|cvt|..mxcsr|(lock )?(bs[fr]|tzcnt|cmpxchg) |lock neg|.*mm\d")
+_HOSTED = re.compile(
+    r"""f | wait | rdtsc | emms | cvt | ..mxcsr | .*mm\d
+    | bs[fr] | tzcnt | (lock\ )?cmpxchg\ (?!.*[lhb]$) | lock\ neg | rc[lr].*\[""",
+    re.VERBOSE,
+)
 _CHUNK = 1 << 20
 _SIBLING, _CHILD = map(NODE.index, ("sibling", "child"))
 
 
 def is_hosted(instruction: Instruction) -> bool:
+    if instruction.size > 1 and instruction.text.startswith(("lahf", "sahf")):  # After REX, Unicorn takes spl for ah.
+        return True
     return instruction.order != Order.REFUSED and bool(_HOSTED.match(instruction.text))
 
 
@@ -53,7 +61,7 @@ class Stubs:
         with self._lock:
             if (cpu.word, code) in self._nodes:
                 return
-            machine_code, sets_flags = stub(cpu, next(decode(cpu, code, 0)), code)
+            machine_code, sets_flags = stub(cpu, code)
             known = next(size for size in reversed(range(len(code))) if (cpu.word, code[:size]) in self._nodes)
             fields = dict.fromkeys(NODE, 0) | {"stub": self._place(machine_code), "sets_flags": sets_flags}
             for size in range(len(code), known, -1):
@@ -81,7 +89,7 @@ def _translator() -> int:
             return address + size + int(found[1], 0)
         if mnemonic == "ret":
             break
-    raise unsuitable("This build of Unicorn is not one that Lanewise knows")
+    raise unsuitable("This build of Unicorn differs from its wheel for Linux, so install that")
 
 
 @cache

@@ -44,6 +44,7 @@ FUNCTIONS = (
 SPARE_WORDS = (
     "state",  # the processor's, while it runs. It is 0 in an engine that is not ours.
     "traps",  # the flags of MXCSR whose exceptions are not masked
+    "flags",  # worked out for an instruction that reads them
     "x87_pc",  # of the latest x87 instruction
     "touched",  # the address of the latest operand in memory
     "split",  # if that lies in two places on the host, its bytes in the first. Then it is worked on in `buffer`.

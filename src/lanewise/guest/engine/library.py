@@ -4,7 +4,6 @@ import ctypes
 import weakref
 from ctypes import c_int, c_size_t, c_uint, c_uint64, c_void_p
 from functools import cache
-from pathlib import Path
 
 import unicorn
 from unicorn import arm_const, mips_const, x86_const
@@ -12,9 +11,8 @@ from unicorn import arm_const, mips_const, x86_const
 from lanewise.guest.engine import internals, routines
 from lanewise.guest.engine.hooks import HOST_BITS
 from lanewise.guest.engine.memory import PAGE, ROW, AddressSpace
-from lanewise.isa.cpus import Cpu
+from lanewise.isa.cpus import TRANSLATION_BYTES, Cpu, unicorn_library, unsuitable
 
-_TRANSLATION_BYTES = 128 << 20  # reserved, and touched as it fills. Unicorn starts afresh when it is full.
 _HOST_MEMORY = 1 << 47
 
 _START = ctypes.CFUNCTYPE(c_int, c_void_p, c_uint64, c_uint64, c_uint64)
@@ -32,17 +30,20 @@ _SIGNATURES = {
     "reg_write": (c_void_p, c_int, c_void_p),
     "reg_read_batch": (c_void_p, c_void_p, c_void_p, c_int),
     "context_alloc": (c_void_p, c_void_p),
+    "context_size": (c_void_p,),
     "context_free": (c_void_p,),
     "context_save": (c_void_p, c_void_p),
     "context_restore": (c_void_p, c_void_p),
 }
 
-_library = ctypes.CDLL(str(Path(unicorn.__file__).parent / "lib" / "libunicorn.so.2"))
+_library = ctypes.CDLL(str(unicorn_library()))
 for _name, _arguments in _SIGNATURES.items():
     getattr(_library, f"uc_{_name}").argtypes = _arguments
 
 
 def function_address(name: str) -> int:
+    if not hasattr(_library, name):
+        raise unsuitable(f"This build of Unicorn does not export {name}, as its wheel for Linux does")
     return ctypes.cast(getattr(_library, name), c_void_p).value or 0
 
 
@@ -88,7 +89,7 @@ class Unicorn:
         self.close = weakref.finalize(self, _library.uc_close, self.handle)
         self._value = (c_uint64 * 4)()  # the widest register that is asked for
         self._batches: dict[tuple[str, ...], tuple[ctypes.Array[c_int], ctypes.Array[c_void_p], memoryview]] = {}
-        self._control(unicorn.UC_CTL_TCG_BUFFER_SIZE, _TRANSLATION_BYTES)
+        self._control(unicorn.UC_CTL_TCG_BUFFER_SIZE, TRANSLATION_BYTES)
         if cpu.family == "arm":
             self._control(unicorn.UC_CTL_CPU_MODEL, arm_const.UC_CPU_ARM_MAX)
         self._control(unicorn.UC_CTL_TLB_TYPE, unicorn.UC_TLB_CPU if self.mirrored else unicorn.UC_TLB_VIRTUAL)
@@ -137,6 +138,10 @@ class Unicorn:
         _library.uc_reg_read(self.handle, register, self._value)
         return int(self._value[0])
 
+    def read_wide(self, register: int) -> int:
+        """One of 128 bits."""
+        return self.read(register) | int(self._value[1]) << 64
+
     def read_many(self, names: tuple[str, ...]) -> list[int]:
         if names not in self._batches:
             values = (c_uint64 * len(names))()
@@ -155,6 +160,10 @@ class Unicorn:
         registers = registers or Registers(self.handle)
         _checked(_library.uc_context_save(self.handle, registers.handle))
         return registers
+
+    def image(self, registers: Registers) -> bytes:
+        """Two that are saved in the same place are equal only if every register is."""
+        return ctypes.string_at(self.save(registers).handle, _library.uc_context_size(self.handle))
 
     def restore(self, registers: Registers) -> None:
         _checked(_library.uc_context_restore(self.handle, registers.handle))

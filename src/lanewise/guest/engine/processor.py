@@ -13,6 +13,7 @@ from lanewise.guest.engine.cpuid import cpuid
 from lanewise.guest.engine.hosted import is_hosted, stubs
 from lanewise.guest.engine.library import Unicorn, function_address, register_number
 from lanewise.guest.engine.memory import EXECUTE, PAGE, AddressSpace, Region, host_address, zeros
+from lanewise.guest.engine.routines import ARITHMETIC_FLAGS, SIMD_ERROR, X87_ERROR
 from lanewise.guest.engine.stops import Fault, Stop
 from lanewise.guest.engine.trace import BATCH_WORDS, END
 from lanewise.isa.cpus import I386, Cpu
@@ -23,7 +24,7 @@ _AT_PAUSES, _AT_ALL = 1 << Stop.PAUSE, 1 << Stop.PAUSE | 1 << Stop.ORDERED
 _FILLS_BETWEEN_FLUSHES = 20_000  # Unicorn's TLB grows to fit only as it is flushed
 _EVERYWHERE = 1, 0
 _THUMB = 1 << 5
-_ARITHMETIC_FLAGS, _CARRY = 0x8D5, 1
+_CARRY = 1
 _LONGEST_BLOCK = 512  # instructions, in Unicorn
 
 
@@ -122,19 +123,21 @@ class Processor:
         self.switch_to(context)
         state, context.fault = self._state, None
         state.executed, state.attention = 0, _AT_ALL if ordered else _AT_PAUSES
+        state.cycle, state.clock_reads, state.core = cycle, 0, context.number
         state.trace = context.trace_address if self._tracing else 0
         state.trace_end = context.trace_address + 8 * (BATCH_WORDS - 2)
         if exact and self.cpu.family == "x86":
-            stop = self._run_exactly(context, limit, cycle)
+            stop = self._run_exactly(context, limit)
         else:
-            stop = self._run(context, max(limit, 1), cycle)
-        context.executed = state.executed
+            stop = self._run(context, max(limit, 1))
+        context.executed, context.clock_reads = state.executed, state.clock_reads
         if self._tracing:
             end = (state.trace - context.trace_address) // 8
             context.trace[end], context.trace[end + 1] = END, context.pc if context.pc < 2**63 else -1
+            state.trace = 0  # Unicorn calls the hooks between batches too, as when it loads a segment register.
         return stop
 
-    def _run(self, context: Context, limit: int, cycle: int) -> Stop:
+    def _run(self, context: Context, limit: int) -> Stop:
         state = self._state
         state.limit = limit
         while True:
@@ -152,19 +155,19 @@ class Processor:
             elif why == hooks.INTERRUPT and state.detail == faults.SYSTEM_CALLS[self.cpu.family]:
                 return Stop.SYSTEM_CALL
             elif why == hooks.SERVE and (instruction := self._running().instructions[0]).order == Order.SERVED:
-                self._serve(context, instruction, cycle + state.executed - 1)
+                self._serve(context, instruction)
             elif why or error:
                 context.fault = self._fault(context, why)
                 return Stop.FAULT
 
-    def _run_exactly(self, context: Context, limit: int, cycle: int) -> Stop:
+    def _run_exactly(self, context: Context, limit: int) -> Stop:
         state, stop = self._state, Stop.QUANTUM
         while stop == Stop.QUANTUM and (left := limit - state.executed) > 0:
             before = state.executed
             if left <= _LONGEST_BLOCK and (address := self.code.instruction_after(context.pc, left)):
                 self._cut(address)
                 self.code.forget(address, address + 1)
-            stop = self._run(context, before + max(left - _LONGEST_BLOCK, 1), cycle)
+            stop = self._run(context, before + max(left - _LONGEST_BLOCK, 1))
             if state.executed == before:  # the trace is full
                 break
         return stop
@@ -203,15 +206,13 @@ class Processor:
             self.code.forget(region.start, region.end)
         self._stale_tlb = True
 
-    def _serve(self, context: Context, instruction: Instruction, cycle: int) -> None:
+    def _serve(self, context: Context, instruction: Instruction) -> None:
         mnemonic, _, operand = instruction.text.partition(" ")
         if mnemonic == "cpuid":
             results = cpuid(context["eax"], context["ecx"], context.number, self.cores)
             values = dict(zip(("eax", "ebx", "ecx", "edx"), results, strict=True))
-        elif mnemonic.startswith("rdtsc"):
-            values = {"eax": cycle % 2**32, "edx": cycle >> 32} | ({"ecx": context.number} if "p" in mnemonic else {})
         else:
-            values = {operand: self._random.getrandbits(64), "eflags": context["eflags"] & ~_ARITHMETIC_FLAGS | _CARRY}
+            values = {operand: self._random.getrandbits(64), "eflags": context["eflags"] & ~ARITHMETIC_FLAGS | _CARRY}
         for name, value in values.items():
             if self.cpu.word == 8 and name != "eflags" and (name[0] == "e" or name[-1] == "d"):
                 context["r" + name[1:].removesuffix("d")] = value % 2**32  # Unicorn would keep the high half
@@ -239,6 +240,8 @@ class Processor:
             return faults.refusal(block.instructions[0])
         if number is not None and self.cpu.family == "x86":
             self.unicorn.forget_exception()
+            if number in (X87_ERROR, SIMD_ERROR):
+                return faults.floating(context.unmasked_flags(number == X87_ERROR), context.pc)
         return faults.exception(self.cpu, number, context.pc)
 
     def _take_back(self, context: Context, block: Block) -> None:

@@ -14,6 +14,8 @@ from lanewise.isa.values import U8, U32, U64, Bool, minimum, select
 
 INVALID_OPCODE, PROTECTION, X87_ERROR, SIMD_ERROR = 6, 13, 16, 19
 
+ARITHMETIC_FLAGS = 0x8D5
+
 ALIGNED, SIZE_SHIFT = 8, 4
 """An access is described by READ, WRITE and ALIGNED, and its size above them."""
 
@@ -201,12 +203,13 @@ def fault(name: str) -> str:
 
 
 def flags(name: str) -> str:
-    """(address: their kind, as the translator knew it) -> the arithmetic flags"""
+    """(address: their kind, as the translator knew it)"""
     code = Routine(name)
     kind = select(
         code.address == at.KIND_IN_REGISTERS, U64(code.load(U32, code.registers + at.FLAGS_KIND)), code.address
     )
-    return code.finish(code.unicorn("cpu_cc_compute_all", code.registers, kind))
+    code.spare["flags"] = code.unicorn("cpu_cc_compute_all", code.registers, kind) & ARITHMETIC_FLAGS
+    return code.finish(code.value)
 
 
 def begin_trial(name: str) -> str:
@@ -227,6 +230,19 @@ def end_trial(name: str) -> str:
     code.set_mxcsr(code.load(U32, code.registers + at.MXCSR) | raised)
     code.raise_if(raised & traps != 0, SIMD_ERROR)
     return code.finish(code.value)
+
+
+def rdtsc(name: str) -> str:
+    """(detail: whether it gives the core too). Programs spin on it, so it must not cost a return to Python."""
+    code = Routine(name)
+    state, (rax, rcx, rdx) = code.state, (code.registers + 8 * number for number in range(3))
+    cycle = code.now(state["cycle"] + state["executed"] - 1)
+    state["clock_reads"] += 1
+    code.store(rax, cycle & 0xFFFF_FFFF)
+    code.store(rdx, cycle >> 32)
+    with code.when(code.detail != 0):
+        code.store(rcx, state["core"])
+    return code.finish(0)
 
 
 def ldmxcsr(name: str) -> str:
@@ -268,4 +284,4 @@ def fxrstor(name: str) -> str:
 def addresses() -> dict[Generator, int]:
     llvm.initialize_native_asmparser()
     every = start, translate, locate, write_split, fault, flags, begin_trial, end_trial
-    return compiled(*every, ldmxcsr, stmxcsr, fxsave, fxrstor)
+    return compiled(*every, rdtsc, ldmxcsr, stmxcsr, fxsave, fxrstor)

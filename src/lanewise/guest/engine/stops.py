@@ -18,5 +18,5 @@ class Fault(NamedTuple):
     cause: str  # such as "write to unmapped address 0x0"
     pc: int
     address: int  # for si_addr
-    mapped: bool = False  # whether a protection forbade the access
+    code: int = 1  # for si_code
     access: int = 0  # READ, WRITE or EXECUTE, if the fault is of memory

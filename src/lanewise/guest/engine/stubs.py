@@ -14,10 +14,10 @@ from lanewise.guest.engine import routines
 from lanewise.guest.engine.hooks import Generator
 from lanewise.guest.engine.memory import READ, WRITE
 from lanewise.isa.cpus import X86_64, Cpu
-from lanewise.isa.listing import texts
-from lanewise.isa.x86.decoder import address_terms
+from lanewise.isa.listing import UNKNOWN, texts
+from lanewise.isa.x86.decoder import address_terms, decode
 from lanewise.isa.x86.forms import SIZES, is_among, look_up, register_of
-from lanewise.isa.x86.uops import FIRST_XMM, Instruction, Kind
+from lanewise.isa.x86.uops import FIRST_XMM, Kind, Order
 
 RAX, RCX, RDX, RSI, RDI, R8, R9 = 0, 1, 2, 6, 7, 8, 9
 
@@ -25,19 +25,24 @@ _ENCODING = re.compile(
     rb"(?P<prefixes>[\x26\x2e\x36\x3e\x40-\x4f\x64-\x67\xf0\xf2\xf3]*)(?P<opcode>\x0f[\x38\x3a]?.|.)(?P<modrm>.?)",
     re.DOTALL,
 )
-_WITH_IMMEDIATE = re.compile(rb"\x0f(\x3a.|[\x70-\x73\xa4\xac\xba\xc2\xc4-\xc6])", re.DOTALL)
-_RM_FIRST = re.compile(rb".?\x0f([\x11\x29\x7f\xa4\xa5\xac\xad\xb1]|\x3a[\x14-\x17])|\x66?\x0f[\x7e\xd6]", re.DOTALL)
+_WITH_IMMEDIATE = re.compile(rb"[\xc0\xc1]|\x0f(\x3a.|[\x70-\x73\xc2\xc4-\xc6])", re.DOTALL)
+_RM_FIRST = re.compile(rb".?\x0f([\x11\x29\x7f\xb1]|\x3a[\x14-\x17])|\x66?\x0f[\x7e\xd6]", re.DOTALL)
 """Of a prefix and an opcode: whether the first of two registers is in the field that could address memory."""
 
-_INTEGER = "bs[fr] tzcnt cmpxchg neg sh[lr]d"
-_FLAGS_SET = {"bs[fr]": 0x40, "tzcnt": 0x41, "cmpxchg neg sh[lr]d u?comis. ptest pcmp.str. fu?com(i|ip|pi)": 0x8D5}
+_INTEGER = "bs[fr] tzcnt cmpxchg neg [ls]ahf rc[lr]"
+_FLAGS_SET = {
+    "bs[fr]": 0x40,
+    "tzcnt": 0x41,
+    "cmpxchg neg sahf rc[lr] u?comis. ptest pcmp.str. fu?com(i|ip|pi)": routines.ARITHMETIC_FLAGS,
+}
 """Those that the architecture leaves undefined are cleared, so that they are the same on every host."""
 
 _IMPLIED = {  # the registers read, and those written
     "pcmp.stri": ((RAX, RDX), (RCX,)),
     "pcmp.strm": ((RAX, RDX), (FIRST_XMM,)),
+    "rc[lr]": ((RCX,), ()),
     "p?blendv.*": ((FIRST_XMM,), ()),
-    "cmpxchg fnstsw:r": ((RAX,), (RAX,)),
+    "cmpxchg fnstsw:r [ls]ahf": ((RAX,), (RAX,)),
 }
 _KEEPS_FIRST = "u?comis. ptest pcmp.str. maskmov.*"
 _SIZES = {
@@ -60,7 +65,7 @@ _ROUTINES = {
     "fxrstor(64)?": routines.fxrstor,
 }
 
-_LOAD, _STORE, _ADD, _MULTIPLY, _COMPARE = b"\x8b", b"\x89", b"\x03", b"\x69", b"\x83"
+_LOAD, _STORE, _ADD, _MULTIPLY, _COMPARE, _PUSH = b"\x8b", b"\x89", b"\x03", b"\x69", b"\x83", b"\xff"
 _RETURN = b"\xc3"
 _TRUNCATE_RDX = {8: b"", 4: b"\x89\xd2", 2: b"\x0f\xb7\xd2"}  # mov edx, edx; movzx edx, dx
 
@@ -103,42 +108,47 @@ def _if_set(field: str, code: bytes) -> bytes:
 
 
 @cache
-def _selects_nothing(prefix: bytes, rest: bytes) -> bool:
-    """Capstone passes over a prefix that an SSE opcode has no use for, where a processor refuses it."""
-    readings = [next(texts(X86_64, each + rest, 0))[2:] for each in {b"", b"\x66", prefix}]
-    return bool(prefix) and readings.count(next(texts(X86_64, prefix + rest, 0))[2:]) > 1
+def _exists(selector: bytes, opcode: bytes, modrm: bytes) -> bool:
+    """With REX.W, and in the group of `fxsave`, Capstone passes over a prefix for which a processor has no use."""
+    is_unknown = next(texts(X86_64, selector + opcode + modrm + bytes(6), 0))[2] == UNKNOWN
+    return not (is_unknown or (selector and opcode == b"\x0f\xae"))
 
 
 class _Writer:
-    def __init__(self, cpu: Cpu, instruction: Instruction, code: bytes) -> None:
-        self.cpu, self.instruction = cpu, instruction
-        self.name, _, operands = instruction.text.removeprefix("lock ").partition(" ")
+    def __init__(self, cpu: Cpu, code: bytes) -> None:
+        self.cpu, self.instruction = cpu, next(decode(cpu, code, 0))
+        self.name, _, operands = self.instruction.text.removeprefix("lock ").partition(" ")
         self.operands = operands.split(", ")
         self.memory = next((operand for operand in self.operands if "[" in operand), "")
         parts = _ENCODING.match(code)
         assert parts is not None
         self.prefixes, self.opcode, self.modrm = parts.group("prefixes", "opcode", "modrm")
         self.immediate = code[-1:] if _WITH_IMMEDIATE.fullmatch(self.opcode) else b""
-        self.selectors = bytes(dict.fromkeys(byte for byte in self.prefixes if byte in b"\x66\xf2\xf3"))
+        repeats = bytes(byte for byte in self.prefixes if byte in b"\xf2\xf3")
+        self.selector = repeats[-1:] or b"\x66" * (0x66 in self.prefixes)  # of an SSE instruction among its opcode's
         self.is_x87 = self.opcode[0] in (0x9B, *range(0xD8, 0xE0))
-        self.is_narrow = b"\x66" in self.selectors
+        self.is_sse = not (self.is_x87 or is_among(_INTEGER, self.name))  # or MMX
+        self.is_wide = bool(self.prefixes) and self.prefixes[-1] & 0xF8 == 0x48
+        self.is_narrow = 0x66 in self.prefixes and not self.is_wide
 
     def stub(self) -> Stub:
         name, fields = self.name, self.fields()
-        operation = self.operation(fields)
-        if not operation:
+        if self.instruction.order == Order.REFUSED or (
+            self.is_sse and not _exists(self.selector, self.opcode, self.modrm)
+        ):
             return Stub(_call(routines.fault, routines.INVALID_OPCODE))
         read, written = look_up(_IMPLIED, f"{name}:{'m' if self.memory else 'r'}") or ((), ())
         explicit = [(host, guest) for host, operand in fields.items() if (guest := _held_by_unicorn(operand)) >= 0]
         changed = explicit[:1] if _held_by_unicorn(self.operands[0]) >= 0 and not is_among(_KEEPS_FIRST, name) else []
-        work = b"".join(_move(_LOAD, *pair) for pair in (*_in_place(read), *explicit)) + operation
+        work = b"".join(_move(_LOAD, *pair) for pair in (*_in_place(read), *explicit)) + self.operation(fields)
         stores = b"".join(_move(_STORE, *pair) for pair in (*_in_place(written), *changed))
 
         code = self.x87_preamble()
+        if is_among("fcmov.* [ls]ahf rc[lr]", name):
+            code += _call(routines.flags)
+            work = _with_field(_PUSH, 6, at.spare("flags")) + b"\x9d" + work  # popfq
         if access := self.access():
             code += self.address() + _call(routines.locate, access)
-        if name.startswith("fcmov"):
-            code += _call(routines.flags) + b"\x88\xc4\x9e"  # mov ah, al; sahf
         if is_among(_RAISES_FLAGS, name):
             trial = _call(routines.begin_trial) + work + _call(routines.end_trial)
             code += _if_set("traps", trial)
@@ -156,18 +166,16 @@ class _Writer:
     def fields(self) -> dict[int, str]:
         """The operands that the ModRM byte gives, in their order, by the host's register for their field."""
         named = [operand for operand in self.operands if operand[:1].isalpha() or "[" in operand][:2]
-        if self.is_x87 or not self.modrm:
+        if self.is_x87 or not self.modrm or is_among("rc[lr]", self.name):
             return {}
         rm_first = (
-            len(named) == 1
-            or "[" in named[0]
-            or (not self.memory and _RM_FIRST.fullmatch(self.selectors + self.opcode))
+            len(named) == 1 or "[" in named[0] or (not self.memory and _RM_FIRST.fullmatch(self.selector + self.opcode))
         )
         return dict(zip((R9, R8) if rm_first else (R8, R9), named, strict=False))
 
     def operation(self, fields: dict[int, str]) -> bytes:
-        """The instruction with the host's operands, or nothing if it is invalid."""
-        rex = self.prefixes[-1] & 0x48 if self.prefixes and self.prefixes[-1] >> 4 == 4 else 0
+        """The instruction with the host's operands."""
+        rex = 0x48 * self.is_wide
         modrm = self.modrm[0] if self.modrm else 0
         if _held_by_unicorn(fields.get(R8, "")) >= 0:
             rex, modrm = rex | 0x44, modrm & ~0x38
@@ -176,12 +184,9 @@ class _Writer:
         elif _held_by_unicorn(fields.get(R9, "")) >= 0:
             rex, modrm = rex | 0x41, modrm & ~7 | R9 % 8
         rest = bytes([rex] if rex else []) + self.opcode + bytes([modrm] if self.modrm else [])
-        selectors = self.selectors
-        if self.is_x87 or is_among(_INTEGER, self.name):
-            selectors = b"\x66" * self.is_narrow + b"\xf3" * (self.name == "tzcnt")
-        elif len(selectors) > 1 or _selects_nothing(selectors, rest + bytes(len(self.immediate))):
-            return b""
-        return selectors + rest + self.immediate
+        if not self.is_sse:
+            return b"\x66" * self.is_narrow + b"\xf3" * (self.name == "tzcnt") + rest + self.immediate
+        return self.selector + rest + self.immediate
 
     def access(self) -> int:
         kinds = {uop.kind for uop in self.instruction.uops}
@@ -189,6 +194,8 @@ class _Writer:
         if not need:
             return 0
         size = look_up(_SIZES, self.name) or SIZES[self.memory.split()[0]]
+        if size > 1 and is_among(_INTEGER, self.name):  # Capstone misreads it where there are several prefixes.
+            size = 8 if self.is_wide else 2 if self.is_narrow else 4
         if self.is_narrow and size in (28, 108):
             size -= 14
         is_aligned = size >= 16 and not is_among(_ANY_ALIGNMENT, self.name)
@@ -196,7 +203,7 @@ class _Writer:
 
     def address(self) -> bytes:
         """Into rdx."""
-        factors, displacement = address_terms(self.instruction._replace(address=0)) if self.memory else ({"rdi": 1}, 0)
+        factors, displacement = address_terms(self.instruction) if self.memory else ({"rdi": 1}, 0)
         code = constant(RDX, displacement) + b"\x48\x01\xfa" * ("ip" in self.memory)  # add rdx, rdi
         for name, factor in factors.items():
             if factor == 1:
@@ -249,6 +256,14 @@ def _in_place(registers: tuple[int, ...]) -> list[tuple[int, int]]:
     return [(register % FIRST_XMM, register) for register in registers]
 
 
-def stub(cpu: Cpu, instruction: Instruction, code: bytes) -> Stub:
+def stub(cpu: Cpu, code: bytes) -> Stub:
     """It serves the same bytes at any address."""
-    return _Writer(cpu, instruction, code).stub()
+    writer = _Writer(cpu, code)
+    if "rdtsc" in writer.name:
+        return Stub(_call(routines.rdtsc, writer.name == "rdtscp") + _RETURN)
+    others = bytes({0x66, 0xF2, 0xF3}.intersection(writer.prefixes).difference(writer.selector))
+    if others and writer.is_sse:
+        # Capstone may go by a prefix that a processor passes over. ds is as long, and means nothing.
+        prefixes = writer.prefixes.translate(bytes.maketrans(others, b"\x3e" * len(others)))
+        writer = _Writer(cpu, prefixes + code[len(prefixes) :])
+    return writer.stub()

@@ -24,7 +24,7 @@ def pack_info(thread: Thread, pending: Pending) -> bytes:
     abi, fault = thread.abi, pending.fault
     signal = abi.signals.theirs(pending.signal)
     if fault:
-        return abi.layouts["fault_info"].pack(signal=signal, code=1 + fault.mapped, address=fault.address)
+        return abi.layouts["fault_info"].pack(signal=signal, code=fault.code, address=fault.address)
     fields = {"code": pending.code, "pid": pending.sender, "uid": os.getuid(), "value": pending.value}
     return abi.layouts["siginfo"].pack(signal=signal, **fields)
 

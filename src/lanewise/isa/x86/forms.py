@@ -103,6 +103,8 @@ def form(mnemonic: str, operand_text: str, word: int) -> Form:
     texts = operand_text.split(", ") if operand_text else []
     operands = [_operand(text, word) for text in texts]
     name = f"{bare}:{''.join(operand.shape for operand in operands)}"
+    if "lock" in prefixes and not is_among(table.LOCKABLE, name):
+        return REFUSED
     steps, flow = look_up(table.STEPS, name), look_up(table.FLOWS, name) or Flow.NEXT
     if steps and look_up(table.STRINGS, name) and (repeat := table.REPEAT.get("".join(prefixes))):
         steps, flow = f"{steps}; {repeat}", Flow.CONDITIONAL

@@ -180,6 +180,8 @@ ORDERS = {
     "cpuid rdtscp? rdrand rdseed": Order.SERVED,
 }
 
+LOCKABLE = "(ad[cd]|and|bt[crs]|cmpxchg.*|dec|inc|neg|not|x?or|sbb|sub|xadd):m.* xchg"
+
 BEYOND_V2 = {
     "v(?!err|erw).* k[a-z]+": "AVX",
     "andn bextr bls(i|msk|r) bzhi mulx pdep pext rorx s(ar|hl|hr)x": "BMI",
@@ -195,11 +197,14 @@ BEYOND_V2 = {
     "extrq insertq movnts[sd]": "SSE4a",
     "pf.* pi2f. pswapd pavgusb pmulhrw femms": "3DNow!",
     "gf2p8.* rdpid (rd|wr)pkru clflushopt clwb clzero movdir.* [tu]m?(pause|monitor|wait)": "a later extension",
+    "(inc|wru?|rstor|saveprev)ss.* (set|clr)ssbsy (monitor|mwait)x encl. pconfig ptwrite getsec": "a later extension",
+    "montmul xstore xcrypt.* xsha.*": "PadLock",
 }
 """Unicorn runs some of these wrongly, and says nothing. `tzcnt` is let through: compilers use it as `rep bsf`."""
 
 PRIVILEGED = (
     "hlt cli sti in out ins[bwd] outs[bwd] l[gil]dt ltr lmsw clts invd wbinvd invlpg invpcid (rd|wr)msr rdpmc swapgs"
     " sys(enter|exit.?|ret.?) syscall int iret[dq]? monitor mwait rsm ljmp lcall retfq?"
+    " stgi clgi skinit invlpga wbnoinvd invept invvpid clac stac"
 )
 """A far branch is not, but there is no other code segment to go to. `syscall` and `int` are unless they call Linux."""
