@@ -95,8 +95,8 @@ def _require_unicorn() -> None:
         import unicorn
     except (ImportError, OSError) as error:
         raise InputError(f"The CPU's libraries cannot be loaded ({error}). {_INSTALL}") from None
-    if unicorn.__version__ != UNICORN:
-        raise InputError(f"The CPU needs Unicorn {UNICORN}, and {unicorn.__version__} is installed. {_INSTALL}")
+    if (found := getattr(unicorn, "__version__", "another")) != UNICORN:
+        raise InputError(f"The CPU needs Unicorn {UNICORN}, and {found} is installed. {_INSTALL}")
     if not unicorn_library().is_file():
         raise InputError(
             f"The CPU needs the library in Unicorn's wheel, and {unicorn_library()} is missing. {_INSTALL}"
