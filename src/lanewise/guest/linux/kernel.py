@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from itertools import count
 from random import Random
-from signal import SIGINT, SIGKILL
+from signal import SIGHUP, SIGINT, SIGKILL, SIGTERM
 from time import perf_counter
 from typing import Protocol
 
@@ -30,6 +30,7 @@ from lanewise.result import Outcome
 
 _FIRST_ID = 1000
 _MOST_WARNINGS = 100
+_INTERRUPTING = (SIGINT, SIGTERM, SIGHUP)
 
 
 class Scheduler(Protocol):
@@ -137,7 +138,7 @@ class Linux:
             how, value = process.status or (None, None)
             ends = (value if how == each else None for each in (EXITED, KILLED))
             programs.append(ProgramResult(list(map(_text, program.arguments)), isa, process.instructions, *ends))
-        was_ended = self._was_interrupted and any(program.signal in (SIGINT, SIGKILL) for program in programs)
+        was_ended = self._was_interrupted and any(program.signal in (*_INTERRUPTING, SIGKILL) for program in programs)
         return CpuResult(
             outcome="interrupted" if was_ended else self.outcome,
             stop=self.stop and _text(self.stop),
@@ -288,7 +289,7 @@ class Linux:
             self.end_early("max-seconds", f"stopped at the limit of {self.limits.seconds:g} seconds")
         while self.outside_signals:
             signal = self.outside_signals.popleft()
-            self._was_interrupted |= signal == SIGINT
+            self._was_interrupted |= signal in _INTERRUPTING
             for process in list(self.processes.values()):
                 if process not in self._services:
                     process.send(Pending(signal))
