@@ -108,6 +108,17 @@ def test_overlapping_views_share_their_cache_lines(program):
     assert apart - together == pytest.approx(65536, abs=128)
 
 
+@pytest.mark.parametrize("way", ["run", "time"])
+def test_a_plugin_is_told_of_a_view_that_holds_the_address(program, way):
+    class Names(set):
+        def on_access(self, access):
+            self.add((access.buffer, *access.offsets))
+
+    array, names = np.zeros(16, np.int32), Names()
+    WAYS[way](program["both"], 1, 1, array, array[2:4], 9, 1, plugins=[names])
+    assert names == {("a", 36), ("b", 4)}
+
+
 @pytest.mark.parametrize("pair", PAIRS)
 def test_views_still_overlap_when_a_sweep_has_sent_them_off(program, pair):
     (i, j), array = common_element(PAIRS[pair]), np.arange(16, dtype=np.int32)

@@ -26,6 +26,7 @@ class Buffer(NamedTuple):
     start: int
     space: str
     name: str = ""
+    size: int = 0  # of an argument
 
 
 class Buffers:
@@ -38,7 +39,8 @@ class Buffers:
         buffers = [Buffer(dispatch.code_address, "constant")]
         for address, name in dispatch.parameter_names.items():
             space = "constant" if spaces.get(name) == "constant" else "global"
-            buffers.append(Buffer(dispatch.memory.traced(address), space, name))
+            size = dispatch.memory.mappings[address >> 32].array.nbytes
+            buffers.append(Buffer(dispatch.memory.traced(address), space, name, size))
         for variable in built.variables if built else ():
             if variable.window < FIRST_REGISTER_VARIABLE:
                 name = variable.name if variable.parameter is None else parameters[variable.parameter].name
@@ -91,5 +93,6 @@ class Buffers:
         if action.space == "local" and not self._plan:
             return Buffer(0, "local")
         if buffers := self._by_window.get(address >> 32):
-            return buffers[max(0, bisect_right(buffers, address, key=lambda buffer: buffer.start) - 1)]
+            below = buffers[max(0, bisect_right(buffers, address, key=lambda buffer: buffer.start) - 1) :: -1]
+            return next((buffer for buffer in below if address < buffer.start + buffer.size), below[0])
         return Buffer(0, "private" if address >> 32 == PRIVATE_WINDOW and not self._plan else action.space)
