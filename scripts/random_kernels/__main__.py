@@ -26,7 +26,6 @@ PROGRAMS_PER_POOL = 200  # PoCL never unloads a kernel.
 @click.option("--jobs", default=os.cpu_count(), help="Processes.")
 @click.option("--reduce", "seed", type=int, help="Print a smaller kernel that differs as this seed's does.")
 def main(first: int, count: int, ways: tuple[str, ...], machine: str, jobs: int, seed: int | None) -> None:
-    os.environ |= {"PYOPENCL_NO_CACHE": "1", "POCL_DEVICES": "basic"}
     if seed is not None:
         return _print_reduced(seed, ways, machine)
     alike = [list(seeds) for _, seeds in groupby(sorted(range(first, first + count), key=options_for), options_for)]

@@ -38,7 +38,7 @@ class Expressions:
     def any_type(self, count: int | None = None, elements: tuple[str, ...] = INTEGERS + FLOATS) -> Type:
         usual = [each for each in self.elements if each in elements]
         element = self.chance.choice(usual if usual and self.chance.random() < 0.85 else elements)
-        return Type(element, count or self.chance.choice([1, 1, self.count]))
+        return Type(element, count or self.chance.choice([1, 1, 1, self.count, self.count]))
 
     def of(self, kind: Type, depth: int) -> Node:
         if depth <= 0 or (draw := self.chance.random()) < 0.12:
@@ -64,7 +64,9 @@ class Expressions:
         if (draw := chance.random()) < 0.2 and depth > 0:
             text = chance.choice(["($0 && $1)", "($0 || $1)", "(!$0 & !$1)", "(!$0 != !$1)"])
             return Node(INT, text, [self.condition(depth - 1), self.condition(depth - 1)])
-        if draw < 0.5:
+        if draw < 0.35:
+            return self._node(INT, f"(($0 & 7) {chance.choice(['==', '==', '<'])} {chance.randrange(5)})", [UINT], 0)
+        if draw < 0.55:
             text = f"($0 % {chance.choice([2, 3, 4, 5])} {chance.choice(['==', '!='])} {chance.randrange(2)})"
             return self._node(INT, text, [UINT], depth)
         kind = self.any_type()
@@ -84,7 +86,7 @@ class Expressions:
 
     def _leaf(self, kind: Type) -> Node:
         places = self.scope.writable * 2 + self.scope.readable
-        if self.chance.random() < 0.15:
+        if self.chance.random() < 0.2:
             return Node(kind, values.literal(self.chance, kind))
         alike = [place for place in places if place.kind == kind]
         value = self.at(self.chance.choice(alike if alike and self.chance.random() < 0.8 else places))

@@ -41,8 +41,10 @@ def operation(chance: Random, kind: Type) -> str:
     elif (draw := chance.random()) < 0.3:
         widened = "(uint)" if kind.count == 1 and kind.bits < 32 else ""
         form = f"as_{{T}}(({{U}})({widened}as_{{U}}($0) {chance.choice(_WRAPPING)} as_{{U}}($1)))"
-    elif draw < 0.42:
+    elif draw < 0.44:
         form = _division(chance, kind)
+    elif draw < 0.54:
+        form = narrowed(chance, kind)
     else:
         form = chance.choice(_INTEGER + _WORD * (kind.bits == 32) + _NARROW_INTEGER * (kind.bits < 64))
     names = {"T": kind, "U": kind.unsigned, "S": kind.signed, "E": kind.element}
@@ -50,11 +52,18 @@ def operation(chance: Random, kind: Type) -> str:
     return f"(({kind})({form.format(**names, **shifts, half=kind.bits // 2 + kind.is_signed)}))"
 
 
+def narrowed(chance: Random, kind: Type, slot: str = "$0") -> str:
+    """A number of which the compiler knows some bits: few of them, the inverse of that, or a little less."""
+    shift, unsigned = chance.randrange(kind.bits), kind.unsigned
+    mask = f"({kind})({kind.element})((1UL << {chance.choice([shift, min(8, kind.bits - 1)])}) - 1)"
+    text = f"({kind})({chance.choice([f'{slot} >> {shift}', f'{slot} & {mask}', f'{slot} & {mask}'])})"
+    less = f"as_{kind}(({unsigned})(as_{unsigned}({text}) - ({unsigned}){chance.choice([1, 1, 3, 100])}))"
+    return f"({chance.choice([text, text, less, less, f'({kind})~{text}'])})"
+
+
 def _division(chance: Random, kind: Type) -> str:
     """LLVM picks its method by what it knows of the operands' widths."""
-    dividend, divisor = (
-        chance.choice([slot, f"({{T}})({slot} >> {chance.randrange(kind.bits)})"]) for slot in ("$0", "$1")
-    )
+    dividend, divisor = (narrowed(chance, kind, slot) if chance.random() < 0.65 else slot for slot in ("$0", "$1"))
     sign = chance.choice("/%")
     if chance.random() < 0.3:
         return f"{dividend} {sign} ({{T}})({{E}}){max(2, chance.getrandbits(chance.randrange(2, kind.bits)))}L"

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from scripts.random_kernels.expressions import Expressions, Place
-from scripts.random_kernels.tree import UINT, Node
+from scripts.random_kernels.tree import INT, UINT, Node, Type
 
 MAX_NESTING = 3
 COUNTERS = [Place(UINT, f"i{level}") for level in range(MAX_NESTING + 1)]  # one for each level of loops
+_DEPTHS = (1, 2, 2, 3), (0, 0, 0, 1, 2, 2)  # Nested statements are small, so that LLVM moves them about.
 
 
 class Nesting(NamedTuple):
@@ -21,7 +22,9 @@ class Nesting(NamedTuple):
 @dataclass
 class Statements:
     expressions: Expressions
-    effects: list[tuple[str, list]] = field(default_factory=list)  # further statements, with their operands' types
+    effects: list[tuple[str, list[Type]]] = field(
+        default_factory=list
+    )  # further statements, with their operands' types
 
     def block(self, size: int, nesting: Nesting) -> Node:
         """Of about `size` statements, with those inside others."""
@@ -48,13 +51,16 @@ class Statements:
         sign = chance.choice(
             ["", "", "+" if kind.is_float or not kind.is_signed else "|", "" if kind.is_float else "^"]
         )
-        return Node("statement", f"$0 {sign}= $1;", [target, make.of(kind, chance.choice([0, 1, 2, 2, 3]))])
+        return Node("statement", f"$0 {sign}= $1;", [target, make.of(kind, chance.choice(_DEPTHS[nesting.level > 0]))])
 
     def _compound(self, size: int, nesting: Nesting) -> Node:
         make, chance = self.expressions, self.expressions.chance
         if (draw := chance.random()) < 0.45:
-            arms = self._arms(size, chance.choice([1, 2, 2, 3]), nesting.inside())
+            arms = self._arms(size, chance.choice([1, 2, 2, 3, 3]), nesting.inside())
             tests = [make.condition(1) for _ in range(max(1, len(arms) - chance.randrange(2)))]
+            if chance.random() < 0.4:  # LLVM makes a switch of these.
+                chosen = f"({make.of(UINT, 0)} % 5)"
+                tests = [Node(INT, f"({chosen} == {number})") for number in chance.sample(range(5), len(tests))]
             heads = [f"if (${len(arms) + number}) " for number in range(len(tests))] + [""]
             text = " else ".join(f"{heads[number]}{{\n${number}\n}}" for number in range(len(arms)))
             return Node("statement", text, arms + tests)

@@ -1,16 +1,16 @@
 """The ways of running a case, and where they disagree."""
 
 import io
+import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stderr
-from functools import cache as once
 
 import numpy as np
 
 import lanewise
-from lanewise import cache
 from scripts.random_kernels.kernels import generate
+from scripts.random_kernels.pocl import expected_values
 from scripts.random_kernels.tree import Case
 
 WAYS = ("run", "check", "time", "cpu")
@@ -34,10 +34,14 @@ def differences(cases: Sequence[Case], ways: Sequence[str], machine: str) -> dic
             return {cases[0].seed: {"build": str(error)}}
         return {seed: found for case in cases for seed, found in differences([case], ways, machine).items()}
     found: dict[int, dict[str, str]] = {}
-    for case, expected in zip(cases, _on_pocl(cases), strict=True) if ways else ():
+    for case, expected in zip(cases, expected_values(cases), strict=True) if ways else ():
         for way in ways:
             try:
-                _compare(case, _on_lanewise(case, program[case.name], way, machine), expected)
+                values = _on_lanewise(case, program[case.name], way, machine)
+                if expected is None:
+                    print(f"seed {case.seed}: PoCL crashes, so the others are held to {way}", file=sys.stderr)
+                    expected = values
+                _compare(case, values, expected)
             except FailureError as error:
                 found.setdefault(case.seed, {})[way] = str(error)
     return found
@@ -79,42 +83,3 @@ def _compare(case: Case, got: list[np.ndarray], expected: list[np.ndarray]) -> N
         if (wrong := wrong & ~(np.isnan(ours) & np.isnan(theirs))).any():
             at = tuple(np.argwhere(wrong)[0].tolist())
             raise FailureError(f"p{number}{list(at)} is {ours[at]}, and {theirs[at]} on PoCL ({wrong.sum()} differ)")
-
-
-def _on_pocl(cases: Sequence[Case]) -> list[list[np.ndarray]]:
-    """Kept on disk, so that a second look at the same cases costs only Lanewise's time."""
-
-    @once
-    def program():
-        return _pocl().Program(_queue().context, "".join(case.source for case in cases)).build("-w")
-
-    def launch(case: Case) -> bytes:
-        cl, queue = _pocl(), _queue()
-        buffers = [cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=array) for _, array in case.buffers]
-        kernel = cl.Kernel(program(), case.name)
-        kernel.set_args(*buffers, *case.scalars)
-        cl.enqueue_nd_range_kernel(queue, kernel, (case.global_size,), (case.local_size,))
-        results = [np.empty_like(array) for _, array in case.buffers]
-        for result, buffer in zip(results, buffers, strict=True):
-            cl.enqueue_copy(queue, result, buffer)
-        return b"".join(result.tobytes() for result in results)
-
-    def values(case: Case) -> list[np.ndarray]:
-        inputs = [each.tobytes() for each in (*(array for _, array in case.buffers), *case.scalars)]
-        stream = io.BytesIO(cache.kept(cache.key("PoCL", case.source, *inputs), lambda: launch(case)))
-        return [np.frombuffer(stream.read(array.nbytes), array.dtype).reshape(array.shape) for _, array in case.buffers]
-
-    return [values(case) for case in cases]
-
-
-def _pocl():
-    import pyopencl
-
-    return pyopencl
-
-
-@once
-def _queue():
-    cl = _pocl()
-    platform = next(each for each in cl.get_platforms() if "Portable Computing Language" in each.name)
-    return cl.CommandQueue(cl.Context(platform.get_devices()[:1]))

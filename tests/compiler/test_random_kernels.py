@@ -32,7 +32,7 @@ def test_one_wrong_bit_is_a_difference(monkeypatch):
     case = generate(0)
     kernel = ways._build(case.source, case.options)[case.name]
     expected = ways._on_lanewise(case, kernel, "run", "hd7970")
-    monkeypatch.setattr(ways, "_on_pocl", lambda _: [expected])
+    monkeypatch.setattr(ways, "expected_values", lambda _: [expected])
     assert ways.differences([case], ["run"], "hd7970") == {}
     expected[1].view("u1")[5, 0] ^= 1
     assert ways.differences([case], ["run"], "hd7970")[0]["run"].startswith("p1[5, 0] is")

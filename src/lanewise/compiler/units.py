@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from lanewise import cache
 from lanewise.compiler import ir
 from lanewise.compiler.job import BITCODE_MAGIC, MAX_PROGRAM_BYTES, Job, Language, from_text, read_library
+from lanewise.compiler.options import parse_options
 from lanewise.compiler.program import Program
 from lanewise.errors import InputError
 
@@ -64,12 +65,14 @@ def compile_object(source: str, headers: dict[str, str], settings: Settings) -> 
 
 
 def link(parts: list[Unit]) -> Made:
-    """A library. The first part's options will govern its optimisation."""
+    """A library. The first part's options will govern its optimisation, but any part may ask for correct rounding."""
     from lanewise.compiler.pipeline import link_modules
 
     module, log = link_modules([Job(part.language, part.content, "the linked program") for part in parts])
     sources = {name: text for part in parts for name, text in part.sources.items()}
-    return Made(Unit("library", "LLVM IR", module.encode(), parts[0].options, sources), log)
+    rounds_correctly = any(parse_options(part.options).rounds_correctly for part in parts)
+    options = parts[0].options + " -cl-fp32-correctly-rounded-divide-sqrt" * rounds_correctly
+    return Made(Unit("library", "LLVM IR", module.encode(), options, sources), log)
 
 
 def _source_job(source: str, name: str, settings: Settings) -> Job:

@@ -1,0 +1,79 @@
+"""The expected values. PoCL runs in a process of its own, because a few kernels crash its compiler."""
+
+import io
+import multiprocessing.util
+import os
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import cache as once
+
+import numpy as np
+
+from lanewise import cache
+from scripts.random_kernels.tree import Case
+
+Values = list[np.ndarray]
+
+
+def expected_values(cases: Sequence[Case]) -> list[Values | None]:
+    """None where PoCL crashes. The rest are kept on disk, so that a second look costs only Lanewise's time."""
+    keys = list(map(_key, cases))
+    found = [cache.load(key) for key in keys]
+    if None in found:
+        found = _survived(cases)
+        for key, content in zip(keys, found, strict=True):
+            if content:
+                cache.store(key, content)
+    return [_arrays(case, content) if content else None for case, content in zip(cases, found, strict=True)]
+
+
+def _key(case: Case) -> str:
+    inputs = (*(array for _, array in case.buffers), *case.scalars)
+    return cache.key("PoCL", case.source, *(each.tobytes() for each in inputs))
+
+
+def _arrays(case: Case, content: bytes) -> Values:
+    stream = io.BytesIO(content)
+    return [np.frombuffer(stream.read(array.nbytes), array.dtype).reshape(array.shape) for _, array in case.buffers]
+
+
+def _survived(cases: Sequence[Case]) -> list[bytes | None]:
+    try:
+        return _process().submit(_launched, cases).result()
+    except BrokenProcessPool:
+        _process.cache_clear()
+        return [None] if len(cases) == 1 else [_survived([case])[0] for case in cases]
+
+
+@once
+def _process() -> ProcessPoolExecutor:
+    process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    multiprocessing.util.Finalize(None, process.shutdown, exitpriority=100)  # or a worker would wait for it at its end
+    return process
+
+
+@once
+def _queue():
+    os.environ |= {"PYOPENCL_NO_CACHE": "1", "POCL_DEVICES": "basic", "POCL_KERNEL_CACHE": "0"}
+    import pyopencl as cl
+
+    platform = next(each for each in cl.get_platforms() if "Portable Computing Language" in each.name)
+    return cl.CommandQueue(cl.Context(platform.get_devices()[:1]))
+
+
+def _launched(cases: Sequence[Case]) -> list[bytes | None]:
+    queue = _queue()
+    import pyopencl as cl
+
+    program, contents = cl.Program(queue.context, "".join(case.source for case in cases)).build("-w"), []
+    for case in cases:
+        arrays = [array.copy() for _, array in case.buffers]
+        buffers = [cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=array) for array in arrays]
+        kernel = cl.Kernel(program, case.name)
+        kernel.set_args(*buffers, *case.scalars)
+        cl.enqueue_nd_range_kernel(queue, kernel, (case.global_size,), (case.local_size,))
+        for array, buffer in zip(arrays, buffers, strict=True):
+            cl.enqueue_copy(queue, array, buffer)
+        contents.append(b"".join(array.tobytes() for array in arrays))
+    return contents
