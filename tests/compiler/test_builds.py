@@ -82,6 +82,9 @@ def test_spir_whose_layout_would_change_is_refused(tmp_path):
     source = "typedef struct { local int *p; int n; } S; kernel void k(local int *p) { S a = {p, 1}, b = a; *b.p = 1; }"
     with pytest.raises(BuildError, match="keeps pointers in a struct"):
         load_program(bitcode(tmp_path, source, "spir64", "-O0"))
+    source = "kernel void k(global int *p) { *(global int *)((size_t)p + 4) = 1; }"
+    with pytest.raises(BuildError, match="makes a global pointer from 32 bits"):
+        load_program(bitcode(tmp_path, source, "spir", "-O0"))
 
 
 @pytest.mark.parametrize(

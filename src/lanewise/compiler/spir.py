@@ -27,6 +27,10 @@ _SIZED_BUILTIN = re.compile(
 
 def to_amdgcn(ir: str, name: str, pointer_bits: int) -> str:
     _check_pointers_in_memory(ir, name, pointer_bits)
+    if pointer_bits == 32 and re.search(r"= inttoptr i32 %\S+ to ptr addrspace\([12]\)", ir):
+        raise BuildError(
+            f"{name}: makes a global pointer from 32 bits, but it has 64 here. Give its source, or spir64."
+        )
     ir = _translate_tokens(ir)
     ir = re.sub(r"^(  %\S+ = alloca .*, align \d+)", r"\1, addrspace(5)", ir, flags=re.MULTILINE)
     ir = DEFINITION.sub(_translate_function, ir)
