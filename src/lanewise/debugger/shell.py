@@ -59,6 +59,8 @@ class Shell(Inspecting):
                 control.proceed()
                 if control.is_interrupted:
                     control.halt("interrupted")
+        except KeyboardInterrupt:  # SIGTERM at the prompt
+            control.halt("interrupted")
         finally:
             self._is_debugging = False
 
