@@ -9,7 +9,7 @@ import ctypes
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import count, pairwise, takewhile
 from operator import attrgetter
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from lanewise.emulator.memory import PRIVATE_WINDOW
 from lanewise.emulator.stalls.cycles import Unproven, period_of, strides
 from lanewise.emulator.stalls.flows import Flow, FlowReader
 from lanewise.emulator.stalls.slicing import Read, Slice
-from lanewise.emulator.stalls.stage import Moment, Stage
+from lanewise.emulator.stalls.stage import Moment, Stage, copying_effort
 from lanewise.emulator.stalls.stall import Footprint, Holder, Poll, Spin, Stall, are_independent
 from lanewise.emulator.state import Status
 from lanewise.emulator.trace import ACCESS_HEADER_WORDS, RECORD_WORDS, SCATTERED
@@ -49,15 +49,19 @@ class _Group(NamedTuple):
 
 class Prover:
     def __init__(self, dispatch: Dispatch) -> None:
-        self._dispatch, self._stage = dispatch, Stage(dispatch)
+        self._dispatch = dispatch
         self._flow_of = cache(partial(_flow, dispatch))
         self._slices: dict[tuple[_Phases, _Phases, frozenset[int]], Slice] = {}
         self._window = _FIRST_WINDOW  # The next wavefront is likely to be in the same loop as the last.
 
+    @cached_property
+    def _stage(self) -> Stage:
+        return Stage(self._dispatch)
+
     def prove(self, workers: Sequence[Worker], effort: int, effort_in_all: int) -> Stall | None:
         """It gives up at the first loop that takes more than the `effort`, which counts in instructions."""
         groups = sorted((group for worker in workers for group in _resident_groups(worker)), key=attrgetter("number"))
-        if not groups:
+        if not groups or 2 * copying_effort(self._dispatch) > effort:
             return None
         # One that works while the rest spin is likely to be where few are.
         crowds = Counter(step for group in groups for step in group.steps)
@@ -265,8 +269,8 @@ class Prover:
         tried += [(worker, number, 0) for worker, number in waiting[:_HOLDERS_TRIED]]
         for worker, number, spinning in tried if awaited else ():
             slot, place = divmod(number, per_group)
-            stage.load(worker, slot)
             stage.effort.left = stage.effort.left_in_all = _UNBOUNDED
+            stage.load(worker, slot)
             with suppress(Unproven):
                 for _ in range(_HOLDER_INSTRUCTIONS):
                     stage.switch_off(place, spinning)

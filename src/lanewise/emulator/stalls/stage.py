@@ -17,6 +17,7 @@ from lanewise.emulator.trace import BATCH_WORDS
 from lanewise.isa.effects import Space
 
 _BATCH_EFFORT, _STORE_EFFORT, _ADDRESS_EFFORT = 150, 1000, 50
+_BYTES_PER_EFFORT = 128
 _word_at = ctypes.c_uint32.from_address
 
 
@@ -28,6 +29,11 @@ def _column(field: str, layout: np.dtype[np.void] = WAVEFRONT) -> int:
 _STEP, _STATUS, _ATTENTION, _TRACE, _LAUNCH = map(_column, ("step", "status", "attention", "trace", "launch"))
 _LOCAL_WRITABLE = _column("local") + _column("writable_size", REGION)
 _OWN_MEMORY = slice(_column("local"), _column("private_skew") + 1)
+
+
+def copying_effort(dispatch: Dispatch) -> int:
+    """Of a work-group's private memory, which is the only part of it that can be large."""
+    return dispatch.addresses.private_bytes * dispatch.lanes * dispatch.wavefronts_per_group // _BYTES_PER_EFFORT
 
 
 class Touch(NamedTuple):
@@ -103,6 +109,7 @@ class Stage(Worker):
     def rewind(self) -> None:
         assert self._source
         (worker, slot), rows = self._source, self.rows[: self._understudy]
+        self.effort.spend(copying_effort(self.dispatch))
         self.undo()
         for own, theirs in zip(self.slot_bytes(0), worker.slot_bytes(slot), strict=True):
             own[:] = theirs
@@ -153,6 +160,7 @@ class Stage(Worker):
         return Moment(self.rows[: self._understudy].copy(), self._private_words.copy(), words)
 
     def words_changed_since(self, moment: Moment) -> set[int]:
+        self.effort.spend(copying_effort(self.dispatch))
         private = self._first_private + 4 * (self._private_words != moment.private).nonzero()[0]
         then = self.original | moment.words
         return {*private.tolist(), *(word for word, value in then.items() if _word_at(word).value != value)}

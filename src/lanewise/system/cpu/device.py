@@ -60,15 +60,18 @@ class CpuDevice:
         self._untimed = pair = self._untimed or UntimedPair(self._machine)
         started = perf_counter()
         with loaded.launched(ndrange, arguments, device.print_to) as dispatch, blaming([self._machine.fused.split]):
+            device.attend(dispatch)
             gpu = UntimedGpu(dispatch)
             job = Job(dispatch, program, self._dealer(name, gpu, ndrange), pair.pool)
             with pair.pool.working(job):
                 outcome = pair.run(job, gpu, device.limits, device.progress)
-                halted = Halted(outcome, gpu.worker, int(gpu.worker.state["turn"])) if job.is_on_gpu else None
-                fields = self._heading(dispatch, [gpu.worker], halted, started)
-                if outcome != "finished" and not halted:
+                halted = Halted(outcome, *gpu.place()) if job.is_on_gpu else None
+                fields = self._heading(dispatch, gpu.workers, halted, started)
+                if gpu.stall:
+                    fields |= {"outcome": outcome, "stop": stops.stalled(job, gpu.stall)}
+                elif outcome != "finished" and not halted:
                     fields |= stops.stopped(job, outcome, device.limits)
-            tally = Tally(dispatch, counts_of([gpu.worker]))
+            tally = Tally(dispatch, counts_of(gpu.workers))
         return SharedResult(
             **fields,
             **tally.totals(),
@@ -84,6 +87,7 @@ class CpuDevice:
         device, loaded, program = self._device, self._load(kernel, ndrange), self._programs.load(kernel.program)
         pair, first_cycle = self._timed_pair(), device.recorder.cycle + 1 if device.recorder else 0
         with loaded.launched(ndrange, arguments, device.print_to) as dispatch, blaming([self._machine.fused.split]):
+            device.attend(dispatch)
             before = self._prepare_to_compare(pair, dispatch) if compares and name == "fused" else None
             started = perf_counter()
             deal = partial(self._dealer, name, ndrange=ndrange)
