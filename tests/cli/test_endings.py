@@ -83,7 +83,7 @@ def test_a_launch_that_may_only_be_long_says_once_where_it_is(command, monkeypat
 def test_a_signal_during_start_up_prints_no_traceback(module, number, statuses):
     script = f"""
 import os, sys
-sys.addaudithook(lambda event, details: event == "import" and details[0] == {module!r} and os.kill(os.getpid(), {number}))
+sys.addaudithook(lambda event, more: event == "import" and more[0] == {module!r} and os.kill(os.getpid(), {number}))
 from lanewise.__main__ import main
 main()
 """
