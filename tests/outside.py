@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -19,3 +20,9 @@ def program(name):
 
 def file(path):
     return Path(path) if Path(path).exists() else missing(path)
+
+
+def library(name):
+    """One that gcc can link, such as libOpenCL.so."""
+    found = subprocess.check_output([program("gcc"), f"-print-file-name={name}"], text=True).strip()
+    return Path(found) if "/" in found else missing(name)

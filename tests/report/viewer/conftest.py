@@ -49,6 +49,7 @@ def threads(programs, request):
 @pytest.fixture
 def host(programs):
     outside.file("/usr/include/CL/cl.h")
+    outside.library("libOpenCL.so")
     return programs("gcc", EXAMPLES / "opencl/pipeline.c", "-lOpenCL")
 
 
