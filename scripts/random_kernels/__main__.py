@@ -39,7 +39,7 @@ def main(first: int, count: int, ways: tuple[str, ...], machine: str, jobs: int,
         differing, done = differing + len(found), done + len(seeds)
         if done % 250 < len(seeds):
             print(f"{done:,} kernels so far", file=sys.stderr, flush=True)
-    print(f"{differing:,} of {count:,} kernels differ from PoCL under {', '.join(ways)}.")
+    print(f"{differing:,} of {count:,} kernels differ under {', '.join(ways)}.")
     sys.exit(bool(differing))
 
 

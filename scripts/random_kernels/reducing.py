@@ -1,5 +1,6 @@
 """Shrinks a case while it goes on failing, by steps that cannot bring in undefined behaviour."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from scripts.random_kernels.tree import Node, Type
@@ -26,7 +27,11 @@ def _visit(node: Node, simpler: Callable[[Node], Iterator[list[Node]]], still_fa
 
 def _fewer_statements(node: Node) -> Iterator[list[Node]]:
     for place, child in reversed(list(enumerate(node.children))) if node.kind == "block" else ():
-        for instead in [[], *(inner.children for inner in child.children if inner.kind == "block")]:
+        # Outside its own loop, a jump could pass a barrier by.
+        blocks = [
+            inner for inner in child.children if inner.kind == "block" and not re.search("break|continue", str(inner))
+        ]
+        for instead in [[], *(inner.children for inner in blocks)]:
             yield [*node.children[:place], *instead, *node.children[place + 1 :]]
 
 

@@ -9,4 +9,9 @@ Progress = Callable[[int, int], None]
 
 def preparing(what: str) -> None:
     """Announces slow work whose result is cached, so that a first run does not look stuck."""
-    print(f"lanewise: preparing {what} (kept for later runs)", file=sys.stderr, flush=True)
+    tell(f"preparing {what} (kept for later runs)")
+
+
+def tell(news: str) -> None:
+    if news:
+        print(f"lanewise: {news}", file=sys.stderr, flush=True)

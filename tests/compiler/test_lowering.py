@@ -91,3 +91,30 @@ def test_a_mistake_that_the_back_end_finds_is_no_crash():
     with pytest.raises(lanewise.BuildError, match="invalid instruction") as caught:
         lanewise.compile(source)
     assert not isinstance(caught.value, CrashError)
+
+
+def test_on_the_cpu_a_vector_is_converted_with_directed_rounding_between_barriers():
+    source = """kernel void k(global ulong2 *in, global float4 *out) {
+        float4 v = 1;
+        for (uint turn = 0; turn < get_num_groups(0); turn++) {
+            v.s02 = convert_float2_rtn(in[0].yx);
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        *out = v;
+    }"""
+    out = np.zeros(4, np.float32)
+    lanewise.run(lanewise.compile(source)["k"], 1, 1, np.uint64([2**25 - 1, 2**25 + 3]), out, device="cpu")
+    assert out.tolist() == [2**25, 1, 2**25 - 2, 1]
+
+
+@pytest.mark.parametrize("alignment", [16, 256])
+def test_on_the_cpu_a_variable_that_outlives_a_barrier_is_aligned(alignment):
+    source = f"""kernel void k(global uint *out, int n) {{
+        uint l = get_local_id(0), own[5] __attribute__((aligned({alignment}))) = {{l}};
+        volatile uint address = (size_t)own;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[l] = own[n] + address % {alignment};
+    }}"""
+    out = np.zeros(8, np.uint32)
+    lanewise.run(lanewise.compile(source)["k"], 8, 8, out, 0, device="cpu")
+    assert out.tolist() == list(range(8))

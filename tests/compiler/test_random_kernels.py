@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from scripts.random_kernels import ways
+from scripts.random_kernels import oracles, ways
 from scripts.random_kernels.kernels import generate
 from scripts.random_kernels.reducing import reduce
 from tests import outside
@@ -14,6 +14,7 @@ from tests import outside
 
 def compare(*arguments):
     outside.file("/etc/OpenCL/vendors/pocl.icd")
+    outside.file(oracles.OCLGRIND_DRIVER)
     command = [sys.executable, "-m", "scripts.random_kernels", "--jobs=1", *arguments]
     return subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
 
@@ -32,7 +33,7 @@ def test_one_wrong_bit_is_a_difference(monkeypatch):
     case = generate(0)
     kernel = ways._build(case.source, case.options)[case.name]
     expected = ways._on_lanewise(case, kernel, "run", "hd7970")
-    monkeypatch.setattr(ways, "expected_values", lambda _: [expected])
+    monkeypatch.setattr(ways, "expected_values", lambda *_: [expected])
     assert ways.differences([case], ["run"], "hd7970") == {}
     expected[1].view("u1")[5, 0] ^= 1
     assert ways.differences([case], ["run"], "hd7970")[0]["run"].startswith("p1[5, 0] is")

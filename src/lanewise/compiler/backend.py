@@ -6,12 +6,12 @@ from functools import partial
 
 from lanewise import cache
 from lanewise.compiler import fingerprint
+from lanewise.compiler.crashes import surviving_crashes
 from lanewise.compiler.lowering import division, floats, folding, hoisting, unspecified
 from lanewise.compiler.target import TAHITI
-from lanewise.compiler.toolchain import CrashError, Workshop, workshop
+from lanewise.compiler.toolchain import Workshop, workshop
 
 _FAILURE = "cannot be turned into Southern Islands code."
-_VECTORISING = ("-vectorize-loops", "-vectorize-slp")
 _SETTINGS = (
     *("-mllvm", "-amdgpu-simplify-libcall=0"),  # It knows builtins by name, and would call ones not linked.
     *("-mllvm", "-amdgpu-atomic-optimizer-strategy=None"),  # It would turn one atomic into a loop over lanes.
@@ -20,24 +20,12 @@ _SETTINGS = (
 
 
 def generate(shop: Workshop, module: str, level: str, output: str, flags: Sequence[str], is_timed: bool) -> bytes:
-    """`output` is clang's flag for the product, and `flags` are for the optimiser. After a crash it does less."""
-    safer = {"-O1": "with -O1 and without vectorising", "-O0": "without optimising"} if level != "-O0" else {}
-    attempts = [(level, _VECTORISING, ""), *((lower, (), words) for lower, words in safer.items())]
-    log = shop.log
-    while True:
-        level, vectorising, words = attempts.pop(0)
-        try:
-            made = _machine_code(shop, _optimised(shop, module, level, [*flags, *vectorising]), level, output, is_timed)
-        except CrashError:
-            if not attempts:
-                raise
-            shop.log = log
-            continue
-        if words and is_timed:
-            shop.notice = (
-                f"LLVM crashed on {shop.name}, so it is built {words}. Its values are right, but it may be slower."
-            )
-        return made
+    """`output` is clang's flag for the product, and `flags` are for the optimiser."""
+
+    def build(level: str, vectorising: Sequence[str]) -> bytes:
+        return _machine_code(shop, _optimised(shop, module, level, [*flags, *vectorising]), level, output, is_timed)
+
+    return surviving_crashes(shop, level, build)
 
 
 def _optimised(shop: Workshop, module: str, level: str, flags: Sequence[str]) -> str:

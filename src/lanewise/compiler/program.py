@@ -1,6 +1,5 @@
 """Built programs and their kernels. A build that is in the cache needs nothing beyond this module."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from time import time_ns
@@ -16,6 +15,7 @@ from lanewise.compiler.marks.plan import PREFIX, Marks, Purpose
 from lanewise.compiler.target import DEFAULT_GROUP_SIZE, MAX_GROUP_SIZE
 from lanewise.errors import BuildError, InputError
 from lanewise.isa.codeobject import CodeObject
+from lanewise.progress import tell
 
 
 class UnknownKernelError(InputError, KeyError):
@@ -36,8 +36,7 @@ class _Build(Struct, frozen=True):
 class Program:
     def __init__(self, job: Job) -> None:
         build = _cached_build(job)
-        if build.notice:  # Not in the log, which programs read only after a failure.
-            print(f"lanewise: {build.notice}", file=sys.stderr, flush=True)
+        tell(build.notice)  # Programs read the log only after a failure.
         self.name = job.name
         self.code = build.code
         self.binary = build.binary

@@ -15,21 +15,18 @@ from lanewise.isa.codeobject import KernelCode, Parameter
 ENTRY_PREFIX = "kernel."  # A kernel may well be called memcpy.
 
 _WORK_ITEM_BYTES = 184
+_STACK_ALIGNMENT = 16
+_BYTES = {"i1": 1, "i8": 1, "i16": 2, "half": 2, "i32": 4, "float": 4}  # or 8
 _NUMBERED = re.compile(r" %v\d+")
 _WORK_ITEM = re.compile(r"(?:tail )?call [^@\n]*@__work_item\(\)(?: #\d+)?(, !dbg !\d+|).*")
 _BARRIER = re.compile(r"(?:tail )?call void @__take_turns\(\)(?: #\d+)?(, !dbg !\d+|).*")
 _DECLARATIONS = """
 declare void @__run_groups(ptr, ptr, i64, i64, ptr, ptr)
 declare void @__run_groups_in_turns(ptr, ptr, i64, i64, ptr, ptr)
-declare ptr @__allocate_frame(i64)
+declare ptr @__allocate_frame(i64, i64)
 declare void @__free_frame(ptr)
 declare ptr @__continuation(ptr)
 """
-_BEGIN_COROUTINE = (
-    "%id = call token @llvm.coro.id.retcon(i32 8, i32 8, ptr %frame, ptr @__continuation, ptr @__allocate_frame, "
-    "ptr @__free_frame)",
-    "%coroutine = call ptr @llvm.coro.begin(token %id, ptr null)",
-)
 _SUSPEND = r"call void (...) @llvm.coro.suspend.retcon.isVoid()\1"
 _END_COROUTINE = "  call void @llvm.coro.end(ptr %coroutine, i1 false, token none)\n  unreachable"
 
@@ -47,7 +44,7 @@ def with_entries(module: str, kernels: Mapping[str, KernelCode]) -> tuple[str, l
         scope = attachments[attachments.index("!dbg") + 1] if "!dbg" in attachments else ""
         start = [
             f"%item = alloca [{_WORK_ITEM_BYTES} x i8], align 8",
-            *(_BEGIN_COROUTINE if has_barriers else ()),
+            *(_begin_coroutine(symbol) if has_barriers else ()),
             f"call void @llvm.memcpy.p0.p0.i64(ptr %item, ptr %given, i64 {_WORK_ITEM_BYTES}, i1 false)",
             *(line for pair in zip(split(signature[1:-1]), info.parameters, strict=True) for line in _argument(*pair)),
         ]
@@ -64,10 +61,31 @@ def with_entries(module: str, kernels: Mapping[str, KernelCode]) -> tuple[str, l
             label,
             *start,
             f"{body}}}",
+            _allocator(symbol, body) * has_barriers,
         ]
         return "\n".join([*function, _entry(symbol, info, has_barriers, subprograms.get(scope), f"!{next(nodes)}")])
 
     return DEFINITION.sub(rewritten, module) + _DECLARATIONS, in_turns
+
+
+def _begin_coroutine(symbol: str) -> list[str]:
+    functions = f'ptr @__continuation, ptr @"{symbol}.allocate", ptr @__free_frame'
+    return [
+        f"%id = call token @llvm.coro.id.retcon(i32 8, i32 8, ptr %frame, {functions})",
+        "%coroutine = call ptr @llvm.coro.begin(token %id, ptr null)",
+    ]
+
+
+def _allocator(symbol: str, body: str) -> str:
+    """A frame holds variables and vectors. LLVM may raise any variable's alignment to the stack's."""
+    stated = map(int, re.findall(r" = alloca .*, align (\d+)", body))
+    vectors = {int(length) * _BYTES.get(element, 8) for length, element in re.findall(r"<(\d+) x (\w+)>", body)}
+    alignment = 1 << (max(_STACK_ALIGNMENT, *stated, *vectors, 0) - 1).bit_length()
+    return f"""
+define internal ptr @"{symbol}.allocate"(i64 %size) alwaysinline nounwind {{
+  %frame = call ptr @__allocate_frame(i64 %size, i64 {alignment})
+  ret ptr %frame
+}}"""
 
 
 def _argument(declaration: str, parameter: Parameter) -> Iterator[str]:

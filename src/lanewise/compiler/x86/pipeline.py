@@ -1,7 +1,7 @@
 """The stages of a build for the CPU: all is inlined into the kernels, which are then rewritten for x86 and linked."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache as once
 
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from lanewise import cache
 from lanewise.compiler import fingerprint, ir
 from lanewise.compiler.builtins import builtin_library
+from lanewise.compiler.crashes import surviving_crashes
 from lanewise.compiler.job import Job
 from lanewise.compiler.lowering.floats import with_plain_conversions
 from lanewise.compiler.options import parse_options
@@ -37,17 +38,19 @@ _HELPER = re.compile(rf"^define (?![^@\n]*amdgpu_kernel )[^@\n]*@({ir.NAME})", r
 def translate(job: Job, kernels: Mapping[str, KernelCode]) -> CpuProgram:
     with workshop(job.name) as shop:
         module, in_turns = with_entries(retarget(with_plain_conversions(_inlined(shop, job))), kernels)
-        made = shop.clang(
-            *_MACHINE,
-            *("-x", "ir", parse_options(job.options).level, "-emit-obj", "-vectorize-loops", "-vectorize-slp", "-w"),
-            *("-mlink-builtin-bitcode", shop.file("launcher", _compiled("launcher.c", "-emit-llvm-bc"))),
-            shop.file("module", module.encode()),
-            failure="cannot be turned into x86 code.",
-        )
+        launcher = shop.file("launcher", _compiled("launcher.c", "-emit-llvm-bc"))
+        inputs = "-mlink-builtin-bitcode", launcher, shop.file("module", module.encode())
+
+        def build(level: str, vectorising: Sequence[str]) -> bytes:
+            flags = "-x", "ir", level, "-emit-obj", *vectorising, "-w"
+            return shop.clang(*_MACHINE, *flags, *inputs, failure="cannot be turned into x86 code.")
+
+        made = surviving_crashes(shop, parse_options(job.options).level, build)
         objects = shop.file("object", made), shop.file("support", _compiled("support.c", "-emit-obj"))
         code, local_bytes = read_cpu_code(link(shop, job, *_EXECUTABLE, *objects), job.name)
     addresses = {function.name: function.address for function in code.functions}
-    return CpuProgram(code, {name: addresses[ENTRY_PREFIX + name] for name in kernels}, in_turns, local_bytes)
+    entries = {name: addresses[ENTRY_PREFIX + name] for name in kernels}
+    return CpuProgram(code, entries, in_turns, local_bytes, shop.notice)
 
 
 def build_pool() -> CpuProgram:

@@ -8,6 +8,7 @@ from lanewise import cache
 from lanewise.compiler import Program, fingerprint
 from lanewise.errors import BuildError
 from lanewise.isa.codeobject import CodeObject
+from lanewise.progress import tell
 
 ARGUMENTS_OFFSET = 128  # in a launch's record
 
@@ -17,6 +18,7 @@ class CpuProgram(Struct, frozen=True):
     entries: dict[str, int]  # by kernel
     in_turns: list[str]  # the kernels with barriers, whose work-items are all alive at once
     local_bytes: int  # of all kernels' `local` variables, which are thread-local
+    notice: str = ""
 
 
 def for_cpu(program: Program) -> CpuProgram:
@@ -29,7 +31,9 @@ def for_cpu(program: Program) -> CpuProgram:
 
         return translate(job, program.code.kernels)
 
-    return _cached(build, "kernels", job.options, job.content)
+    built = _cached(build, "kernels", job.options, job.content)
+    tell(built.notice)
+    return built
 
 
 def pool_program() -> CpuProgram:

@@ -43,10 +43,10 @@ ELEMENTWISE $T convert_${T}_rte($S x) { return x; }
 ELEMENTWISE $T convert_${T}_rtz($S x) { return x < 0 ? convert_${T}_rtp(x) : convert_${T}_rtn(x); }
 ELEMENTWISE $T convert_${T}_rtp($S x)
 {
-    return lies_below(($T)x, x) ? __builtin_elementwise_canonicalize(nextafter(($T)x, ($T)INFINITY)) : ($T)x;
+    return lies_below(($T)x, x) ? FLUSHED(nextafter(($T)x, ($T)INFINITY)) : ($T)x;
 }
 ELEMENTWISE $T convert_${T}_rtn($S x)
 {
-    return lies_above(($T)x, x) ? __builtin_elementwise_canonicalize(nextafter(($T)x, ($T)-INFINITY)) : ($T)x;
+    return lies_above(($T)x, x) ? FLUSHED(nextafter(($T)x, ($T)-INFINITY)) : ($T)x;
 }
 #pragma end

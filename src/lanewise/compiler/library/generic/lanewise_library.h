@@ -13,6 +13,11 @@
 #define WORK_ITEMS_TAKE_TURNS false
 #endif
 
+// A subnormal number as the device's arithmetic would leave it.
+#ifndef FLUSHED
+#define FLUSHED __builtin_elementwise_canonicalize
+#endif
+
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("nounroll")
 

@@ -13,8 +13,12 @@ typedef Continuation *Coroutine(const WorkItem *item, const Launch *launch, char
 
 static __thread char *next_frame;
 
-// Frames are all of one size, which is a multiple of their alignment.
-INLINED void *__allocate_frame(size_t size) { return (next_frame += size) - size; }
+// Frames are all of one size, which LLVM does not round up to their alignment.
+INLINED void *__allocate_frame(size_t size, size_t alignment)
+{
+    size += -size % alignment;
+    return (next_frame += size) - size;
+}
 INLINED void __free_frame(void *frame) {}
 
 static INLINED inline void enter_group(WorkItem *item, size_t group)

@@ -1,4 +1,4 @@
-"""The expected values. PoCL runs in a process of its own, because a few kernels crash its compiler."""
+"""The expected values. Each platform runs in a process of its own, because a few kernels crash PoCL's compiler."""
 
 import io
 import multiprocessing.util
@@ -14,23 +14,28 @@ from lanewise import cache
 from scripts.random_kernels.tree import Case
 
 Values = list[np.ndarray]
+OCLGRIND_DRIVER = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
+_SETTINGS = {
+    "PoCL": {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd", "POCL_DEVICES": "basic", "POCL_KERNEL_CACHE": "0"},
+    "Oclgrind": {"OCL_ICD_VENDORS": OCLGRIND_DRIVER, "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable"},
+}
 
 
-def expected_values(cases: Sequence[Case]) -> list[Values | None]:
-    """None where PoCL crashes. The rest are kept on disk, so that a second look costs only Lanewise's time."""
-    keys = list(map(_key, cases))
+def expected_values(cases: Sequence[Case], oracle: str) -> list[Values | None]:
+    """None where it crashes. The rest are kept on disk, so that a second look costs only Lanewise's time."""
+    keys = [_key(case, oracle) for case in cases]
     found = [cache.load(key) for key in keys]
     if None in found:
-        found = _survived(cases)
+        found = _survived(cases, oracle)
         for key, content in zip(keys, found, strict=True):
             if content:
                 cache.store(key, content)
     return [_arrays(case, content) if content else None for case, content in zip(cases, found, strict=True)]
 
 
-def _key(case: Case) -> str:
+def _key(case: Case, oracle: str) -> str:
     inputs = (*(array for _, array in case.buffers), *case.scalars)
-    return cache.key("PoCL", case.source, *(each.tobytes() for each in inputs))
+    return cache.key(oracle, case.source, *(each.tobytes() for each in inputs))
 
 
 def _arrays(case: Case, content: bytes) -> Values:
@@ -38,32 +43,31 @@ def _arrays(case: Case, content: bytes) -> Values:
     return [np.frombuffer(stream.read(array.nbytes), array.dtype).reshape(array.shape) for _, array in case.buffers]
 
 
-def _survived(cases: Sequence[Case]) -> list[bytes | None]:
+def _survived(cases: Sequence[Case], oracle: str) -> list[bytes | None]:
     try:
-        return _process().submit(_launched, cases).result()
+        return _process(oracle).submit(_launched, cases, oracle).result()
     except BrokenProcessPool:
         _process.cache_clear()
-        return [None] if len(cases) == 1 else [_survived([case])[0] for case in cases]
+        return [None] if len(cases) == 1 else [_survived([case], oracle)[0] for case in cases]
 
 
 @once
-def _process() -> ProcessPoolExecutor:
+def _process(oracle: str) -> ProcessPoolExecutor:
     process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
     multiprocessing.util.Finalize(None, process.shutdown, exitpriority=100)  # or a worker would wait for it at its end
     return process
 
 
 @once
-def _queue():
-    os.environ |= {"PYOPENCL_NO_CACHE": "1", "POCL_DEVICES": "basic", "POCL_KERNEL_CACHE": "0"}
+def _queue(oracle: str):
+    os.environ |= {"PYOPENCL_NO_CACHE": "1", **_SETTINGS[oracle]}
     import pyopencl as cl
 
-    platform = next(each for each in cl.get_platforms() if "Portable Computing Language" in each.name)
-    return cl.CommandQueue(cl.Context(platform.get_devices()[:1]))
+    return cl.CommandQueue(cl.Context(cl.get_platforms()[0].get_devices()[:1]))
 
 
-def _launched(cases: Sequence[Case]) -> list[bytes | None]:
-    queue = _queue()
+def _launched(cases: Sequence[Case], oracle: str) -> list[bytes | None]:
+    queue = _queue(oracle)
     import pyopencl as cl
 
     program, contents = cl.Program(queue.context, "".join(case.source for case in cases)).build("-w"), []
