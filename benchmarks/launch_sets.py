@@ -155,6 +155,8 @@ DEVELOPMENT = [
     enlarged("triangular", "hd7770", 0.1),
     enlarged("triangular-rounds", "4 units", 0.1),
     enlarged("spmv", "4 units", 0.2),
+    known("dots", "hd7770", matrices, 768, 768, 200, (16, 16)),
+    known("product", "4 units", product, 512, 640, 288, (32, 8)),
 ]
 
 new = partial(launch, "sampled/held_out.cl")

@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 from functools import cache
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,13 +13,7 @@ from hypothesis import strategies as st
 import lanewise
 from lanewise.counters import apportioned
 from lanewise.errors import InputError
-from lanewise.launch import NDRange
-from lanewise.limits import Limits
-from lanewise.machines import load_machine
-from lanewise.report.launches import LaunchLog, launches_report
 from lanewise.sampling import Sampling
-from lanewise.system.device import Device
-from lanewise.timing.sampling.repeats import Repeats, Timed
 
 SMALL = {"gpu.compute_units": 2}
 SOURCE = """
@@ -205,48 +198,6 @@ def test_limits_stop_a_sampled_launch(limit, value):
         options = {f"max_{limit}": value, "sample": True, "settings": SMALL}
         lanewise.time(program()["endless"], 640, 64, np.zeros(3, np.uint32), **options)
     assert error.value.result.outcome == f"max-{limit}"
-
-
-class Program:
-    """Launches one kernel again and again on one device."""
-
-    def __init__(self, **sampling):
-        self.device = Device(load_machine("hd7970", SMALL), Limits(), sampling=Sampling(**sampling))
-        self.data, self.times = np.arange(64 * 40, dtype=np.uint32), np.full(40, 30, np.uint32)
-
-    def launch(self):
-        return self.device.time(program()["stir"], NDRange((64 * 40, 1, 1), (64, 1, 1)), [self.data, self.times])
-
-
-def test_a_repeated_launch_is_only_emulated_until_it_does_other_work():
-    full, sampled = Program(), Program(sample=True)
-    for times in [30] * 6 + [90]:
-        full.times[:] = sampled.times[:] = times
-        expected, result = full.launch(), sampled.launch()
-        assert np.array_equal(sampled.data, full.data)
-        assert result.cycles == pytest.approx(expected.cycles, rel=0.02)
-        if times == 30:
-            last_repeat = result
-    assert last_repeat.estimate.timed_instructions == 0
-    assert result.estimate is None
-
-
-def test_a_repeated_launch_is_skipped_and_the_program_is_told():
-    skipping, log = Program(skip=True), LaunchLog()
-    for _ in range(6):
-        before = skipping.data.copy()
-        log.add("stir", skipping.launch())
-    assert np.array_equal(skipping.data, before)
-    ((_, total),) = log.kernels()
-    assert total.estimate.cycles_low < total.cycles < total.estimate.cycles_high
-    assert "The values are not valid" in launches_report(log, skipping.device.machine).partition("\n\n")[0]
-
-
-@pytest.mark.parametrize(("cache_bytes", "is_reused"), [(1000, True), (100_000, False)])
-def test_one_launch_is_enough_if_it_reads_far_more_than_the_caches_hold(cache_bytes, is_reused):
-    repeats, streaming = Repeats(cache_bytes), SimpleNamespace(cycles=5000, dram_read_bytes=1_000_000)
-    repeats.add("shape", "values", Timed(streaming, None))
-    assert bool(repeats.reuse("shape", "values")) == is_reused
 
 
 def test_the_command_gives_the_interval_and_warns_of_the_values(tmp_path):

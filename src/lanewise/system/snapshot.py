@@ -1,11 +1,12 @@
 """A copy of device memory, so that a launch can be undone and run again."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 
 import numpy as np
 
 from lanewise.emulator.memory import AddressSpace
+from lanewise.emulator.protection import protected, writable_windows
 
 
 class Snapshot:
@@ -16,8 +17,7 @@ class Snapshot:
 
     def __init__(self, memory: AddressSpace, windows: Collection[int] | None = None) -> None:
         self._memory = memory
-        mapped = np.fromiter(memory.mappings, np.int64)
-        writable = mapped[memory.regions["writable_size"][mapped] > 0]
+        writable = writable_windows(memory)
         is_kept = np.isin(writable, writable if windows is None else list(windows))
         self.left_out = writable[~is_kept]
         self._arrays = [np.ravel(memory.mappings[window].array).view(np.uint8) for window in writable[is_kept].tolist()]
@@ -27,12 +27,6 @@ class Snapshot:
         for array, copy in zip(self._arrays, self._copies, strict=True):
             array[:] = copy
 
-    @contextmanager
-    def confined(self) -> Iterator[None]:
+    def confined(self) -> AbstractContextManager[None]:
         """Meanwhile, a write to a window that was left out is a fault, and changes nothing."""
-        sizes = self._memory.regions["writable_size"]
-        before, sizes[self.left_out] = sizes[self.left_out], 0
-        try:
-            yield
-        finally:
-            sizes[self.left_out] = before
+        return protected(self._memory, self.left_out)

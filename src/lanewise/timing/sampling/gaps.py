@@ -5,11 +5,10 @@ from random import Random
 
 import numpy as np
 
-from lanewise.emulator.state import ERRAND, address_of, allocate_records
-from lanewise.timing.clock import Halt
+from lanewise.emulator.survey import Survey
+from lanewise.timing.sampling.errands import PIECE, Errands
 from lanewise.timing.sampling.residents import Integers, Reals, Residents
 
-_PIECE = 1 << 20  # instructions that native code runs between two looks at the limits
 _LONG = 4  # times the usual work-group
 _PROBES = 256  # work-groups that are run however many are dropped
 _PROBED_INSTRUCTIONS = 1 << 22  # likewise
@@ -17,14 +16,8 @@ _PROBES_AT_ONCE = 32
 _COUNT_ERROR = 0.002  # that the probes aim at, for the whole launch
 
 
-def is_other_mix(one: Reals, other: Reals) -> bool:
-    """Whether some class of instruction has a clearly different share. Rare ones count, as they may be dear."""
-    one, other = one / max(one.sum(), 1), other / max(other.sum(), 1)
-    return bool((abs(one - other) > 0.4 * np.maximum(one, other) + 0.01).any())
-
-
 class Emulation:
-    def __init__(self, residents: Residents, drops: bool, watch: Callable[[], None]) -> None:
+    def __init__(self, residents: Residents, survey: Survey, drops: bool, watch: Callable[[], None]) -> None:
         """If it `drops` work-groups, it runs only enough of them to estimate what the others would have run."""
         self.residents = residents
         self.dropped = np.zeros((2, len(residents.stepper.steps)))  # executions and lanes, by instruction
@@ -33,11 +26,8 @@ class Emulation:
         self.debts: dict[int, int] = {}  # by slot, the span by which a long work-group has got ahead
         self._drops = drops
         self._watch = watch
-        self._forward = residents.stepper.bind("fast_forward")
-        self._pass = residents.stepper.bind("pass_groups")
-        self._errand = allocate_records(ERRAND)
-        for function in ("start_group", "fast_forward"):
-            self._errand[function] = residents.stepper.dispatch.executable.loops[function]
+        self._errands = Errands(residents.stepper, survey.follow(residents.stepper), watch)
+        self.forward = self._errands.forward
         self._random = Random(0)
         self._stride = 1
         self._variation = 0.0  # between neighbouring work-groups, squared and relative
@@ -46,42 +36,35 @@ class Emulation:
         """Those that were run or dropped."""
         return int(self.residents.stepper.state["executed"]) + float(self.dropped[0].sum())
 
-    def forward(self, slot: int, span: int) -> int:
-        """Runs the work-group in that slot for a span, and returns how much of it was used."""
-        used = 0
-        while True:
-            piece = min(span - used, _PIECE)
-            if (done := self._forward(slot * self.residents.per_group, piece)) < 0:
-                raise Halt("fault", ~done)
-            used += done
-            if done < piece or used == span:
-                return used
-            self._watch()
-
-    def pass_groups(self, slot: int, rounds: int, usual: float, mix: Reals) -> None:
+    def pass_groups(self, slot: int, rounds: int, usual: float, has_changed: Callable[[], bool]) -> float | None:
         """Runs or drops so many rounds of the waiting work-groups, in a vacant slot, while they are like the `usual`.
 
         One so long that it might decide when the launch ends is left in the slot, and is noted in `debts`.
+        If the work has changed, this returns about how many instructions ago.
         """
         residents, queue = self.residents, self.residents.queue
-        first = queue.started
+        first, changed_at = queue.started, None
         last, usual_span = first + rounds * residents.slots, usual * residents.per_group
         while queue.started < last:
             stride = self._next_stride(usual, last - queue.started)
-            count = min(max(_PIECE / 8 / usual, residents.group_count / stride / 256), _PIECE / usual, 1 << 14)
+            count = min(
+                max(PIECE / 32 / usual, residents.slots, residents.group_count / stride / 256), PIECE / usual, 1 << 14
+            )
             count = max(_PROBES_AT_ONCE, int(count)) * stride
             count = min(count, (last - queue.started) // stride * stride)
             longest = int(usual_span * max(_LONG, residents.unstarted() / residents.slots / 16))
-            before, mix_before = self.instructions(), residents.mix()
+            before = self.instructions()
             spans = self._run_groups(slot, count, stride, longest)
             if self.debts:
                 break
             usual_span = float(spans.mean())
             self._watch()
             has_drifted = not usual / 1.5 < (self.instructions() - before) / count < usual * 1.5
-            if has_drifted or is_other_mix(residents.mix() - mix_before, mix):
+            if changed_at is None and (has_changed() or has_drifted):
+                changed_at = (before + self.instructions()) / 2
                 last = queue.started + (first - queue.started) % residents.slots  # which ends the round
         self.passed_groups.append((first, queue.started - first))
+        return None if changed_at is None else self.instructions() - changed_at
 
     def _next_stride(self, usual: float, left: int) -> int:
         """One work-group is run in so many."""
@@ -93,26 +76,17 @@ class Emulation:
     def _run_groups(self, slot: int, count: int, stride: int, longest: int) -> Integers:
         """Returns the spans of those that ran. They are fewer if one reaches the `longest`."""
         queue, before = self.residents.queue, self._counts()
-        spans = np.arange(queue.started, queue.started + count, stride)  # Their numbers, until they have run.
+        groups = np.arange(queue.started, queue.started + count, stride)
         if stride > 1:  # At a fixed stride they might all be in one column.
-            spans += self._random.choices(range(stride), k=len(spans))
-        errand, piece, ran = self._errand[0], min(longest, _PIECE), 0
-        errand["first_wavefront"], errand["span"] = slot * self.residents.per_group, piece
-        while ran < len(spans) and not self.debts:
-            errand["groups"] = address_of(spans[ran:])
-            if (more := self._pass(address_of(self._errand), len(spans) - ran)) < 0:
-                raise Halt("fault", ~more)
-            ran += more
-            if spans[ran - 1] == piece < longest:
-                self._watch()
-                spans[ran - 1] += self.forward(slot, longest - piece)
-            if spans[ran - 1] == longest:
-                self.debts[slot] = longest
-        queue.started += ran * stride
-        queue.finished += ran * stride
+            groups += self._random.choices(range(stride), k=len(groups))
+        spans = self._errands.run(slot, groups, longest)
+        if spans[-1] == longest:
+            self.debts[slot] = longest
+        queue.started += len(spans) * stride
+        queue.finished += len(spans) * stride
         if self._drops:
-            self._note_dropped(spans[:ran], stride, self._counts() - before)
-        return spans[:ran]
+            self._note_dropped(spans, stride, self._counts() - before)
+        return spans
 
     def _note_dropped(self, spans: Integers, stride: int, counts: Reals) -> None:
         """Differences between neighbours leave a steady trend out of the variance, as the probes follow that."""

@@ -56,6 +56,10 @@ class Residents:
         counts: Integers = (self._statuses.reshape(self.slots, -1) != Status.ENDED).sum(1)
         return counts
 
+    def ended(self) -> float:
+        """The work-groups that the emulator has run to their end, which leaves out those that were dropped."""
+        return float(self.mix()[Timing.END.value]) / self.per_group
+
     def wavefront_cycles(self) -> int:
         return sum(int(pool.wavefront_cycles()) for pool in self.launch.pools)
 
@@ -89,10 +93,6 @@ class Residents:
     def executed(self) -> Reals:
         """How often the emulator has run each instruction."""
         return self.stepper.steps["executed"].astype(np.float64)
-
-    def issues(self) -> Reals:
-        """How often each has been timed."""
-        return np.array([int(account.issued) for account in self.launch.ledger.accounts], np.float64)
 
     def loads(self) -> Reals:
         """For how many cycles the SIMDs, and the local memories, have been at work on average."""

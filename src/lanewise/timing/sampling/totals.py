@@ -1,88 +1,118 @@
 """Scales what was counted in the windows up to the whole launch."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from msgspec import Struct
+import numpy as np
 from msgspec.structs import replace
 
 from lanewise.counters import CAUSES, VACANT, Busy, ComputeUnitCounters, Counters, InstructionCounters, apportioned
-from lanewise.isa.instruction import KIND_OF, KINDS, Instruction
-from lanewise.timing.sampling.residents import Integers
+from lanewise.isa.instruction import KIND_OF, KINDS, Instruction, Timing
+from lanewise.timing.sampling.readings import ISSUED, LINES, SLOTS, Reading, traffic_names, with_memory
+from lanewise.timing.sampling.residents import Integers, Reals
 from lanewise.timing.sampling.timeline import Timeline
 
-_TRAFFIC = ("caches", "modules", "networks", "channels", "dram_read_bytes", "dram_written_bytes")
-
-_NEVER_ISSUED = InstructionCounters(0, 0, {}, 0, 0, 0)
+_SETTINGS = ".bytes_per_cycle", ".lanes"  # of a network, which are no counts
+_FROM_DRAM = "dram_read_bytes", "dram_written_bytes", "write_backs"
 
 
 def extrapolated(
-    warm: Counters, timed: Counters, counts: Integers, code: Sequence[Instruction], timeline: Timeline
+    timed: Counters, final: Reading, counts: Integers, surveyed: Reals, code: Sequence[Instruction], timeline: Timeline
 ) -> Counters:
-    """The cold start, up to `warm`, counts once. `counts` has the executions and lanes of each instruction."""
-    units = timed.issue_slots // timed.cycles
-    cycles = max(round(timed.cycles + timeline.cycles), 1)
+    """What was timed counts once, but for the seams. The rest is counted at the rates of the windows that stand for it.
+
+    `counts` has the executions and lanes of each instruction, and `surveyed` its executions and lines in the gaps.
+    """
+    kept = final
+    for span in timeline.dropped:
+        kept = kept.since(span)
+    by_time, by_work = _weighted(timeline, 0), _weighted(timeline, 1)
+    units, cycles = timed.issue_slots // timed.cycles, max(round(timed.cycles + timeline.cycles), 1)
+    vacant = np.maximum(kept.vacant + by_time.vacant, 0)
+    idle = apportioned(min(round(vacant.sum()), cycles * units), dict(zip(VACANT, vacant.tolist(), strict=True)))
+
+    issued, lanes = counts
+    table = kept.rows + np.maximum(issued - kept.issues, 0)[:, None] * _per_issue(by_work.rows, final.rows)
+    waits = table[:, SLOTS + 1 :] - kept.rows[:, SLOTS + 1 :]
+    room = cycles * units - sum(idle.values()) - table[:, SLOTS:].sum() + waits.sum()
+    table[:, SLOTS + 1 :] += waits * (max(room, 0) / max(waits.sum(), 1) - 1)
+    seen = final.rows[:, LINES] + (issued - final.issues) * surveyed[1] / np.maximum(surveyed[0], 1)
+    table[:, LINES] = np.where(surveyed[0] > 0, seen, table[:, LINES])
     rows = {
-        index: _row(warm.instructions.get(index, _NEVER_ISSUED), timed.instructions.get(index, _NEVER_ISSUED), *count)
-        for index, count in enumerate(counts.T.tolist())
-        if count[0] or index in timed.instructions
+        index: _row(int(issued[index]), int(lanes[index]), table[index])
+        for index in np.flatnonzero(issued + table.any(axis=1)).tolist()
     }
-    idle = {cause: timed.slots[cause] for cause in VACANT}
-    idle = apportioned(min(max(round(sum(idle.values()) + timeline.idle_slots), 0), cycles * units), idle)
     rows = _filling(rows, cycles * units - sum(idle.values()))
-    instructions = sum(row.issued for row in rows.values())
-    more = (instructions - timed.wavefront_instructions) / max(
-        timed.wavefront_instructions - warm.wavefront_instructions, 1
-    )
 
-    def share_of_time(early: float, late: float) -> float:
-        return min((late * timed.cycles + max(late * timed.cycles - early * warm.cycles, 0) * more) / cycles, 1.0)
-
-    wavefront_cycles = timed.occupancy.achieved * timed.issue_slots + timeline.wavefront_cycles
+    traffic = _traffic(traffic_names(timed), final, kept, by_time, by_work, table - kept.rows, code)
+    occupancy = (kept.wavefront_cycles + by_time.wavefront_cycles) / cycles / units
     total = replace(
         timed,
         cycles=cycles,
         issue_slots=cycles * units,
         slots={cause: sum(row.slots.get(cause, 0) for row in rows.values()) for cause in CAUSES} | idle,
-        wavefront_instructions=instructions,
+        wavefront_instructions=sum(row.issued for row in rows.values()),
         lane_instructions=sum(row.active_lanes for row in rows.values()),
-        occupancy=replace(timed.occupancy, achieved=min(wavefront_cycles / cycles / units, timed.occupancy.limit)),
+        occupancy=replace(timed.occupancy, achieved=min(occupancy, timed.occupancy.limit)),
         lines=sum(row.lines for row in rows.values()),
         ideal_lines=sum(row.ideal_lines for row in rows.values()),
         replays=sum(row.replays for row in rows.values()),
         flops=sum(row.active_lanes * code[index].flops for index, row in rows.items()),
         instructions=rows,
-        busy={
-            name: Busy(share_of_time(warm.busy[name].mean, it.mean), share_of_time(warm.busy[name].busiest, it.busiest))
-            for name, it in timed.busy.items()
-        },
-        utilization={name: share_of_time(warm.utilization[name], it) for name, it in timed.utilization.items()},
-        **{name: _continued(getattr(warm, name), getattr(timed, name), more) for name in _TRAFFIC},
     )
+    total = with_memory(total, traffic, kept.busy + by_work.busy)
+    ends = [it.timing is Timing.END for it in code]
+    if started := final.issues[ends].sum():  # The dispatcher's work is by wavefronts.
+        share = min(timed.busy["dispatcher"].mean * timed.cycles * float(issued[ends].sum() / started) / cycles, 1)
+        total.busy["dispatcher"] = Busy(share, share)
     return replace(total, compute_units=_compute_units(timed, total, code))
 
 
-def mix_distance(warm: Counters, timed: Counters, total: Counters) -> float:
-    """How far the windows' share of each instruction was from the launch's: 0 if equal, and 2 with none in common."""
-    measured = max(timed.wavefront_instructions - warm.wavefront_instructions, 1)
-    distance = 0.0
-    for index, row in total.instructions.items():
-        issued = (
-            timed.instructions.get(index, _NEVER_ISSUED).issued - warm.instructions.get(index, _NEVER_ISSUED).issued
-        )
-        distance += abs(issued / measured - row.issued / total.wavefront_instructions)
-    return distance
+def _traffic(
+    paths: list[str],
+    final: Reading,
+    kept: Reading,
+    by_time: Reading,
+    by_work: Reading,
+    added: Reals,
+    code: Sequence[Instruction],
+) -> Reals:
+    def growing_with(chosen: list[bool], column: int) -> Reals:
+        """A kernel often has these only at its ends, of which the windows may have seen too much or nothing."""
+        seen = by_work if by_work.rows[chosen, column].sum() > 0 else final
+        counts: Reals = seen.traffic * added[chosen, column].sum() / max(seen.rows[chosen, column].sum(), 1e-9)
+        return counts
+
+    kinds = {
+        "stalled_cycles": by_time.traffic,
+        "writ": growing_with([it.data_words > 0 for it in code], LINES),
+        "scalar": growing_with([it.timing is Timing.SCALAR_LOAD for it in code], ISSUED),
+    }
+    traffic = np.select([[word in path for path in paths] for word in kinds], list(kinds.values()), by_work.traffic)
+    # Warming the caches moves only lines that the untimed work would have moved.
+    least = final.traffic * [path.endswith(_FROM_DRAM) for path in paths]
+    return np.where([it.endswith(_SETTINGS) for it in paths], final.traffic, np.maximum(kept.traffic + traffic, least))
 
 
-def _row(warm: InstructionCounters, timed: InstructionCounters, issued: int, lanes: int) -> InstructionCounters:
-    if not timed.issued:
-        return InstructionCounters(issued, lanes, {"issued": issued}, 0, 0, 0)
-    if timed.issued == warm.issued:
-        warm = _NEVER_ISSUED
-    more = (issued - timed.issued) / (timed.issued - warm.issued)
-    slots = {cause: _continued(warm.slots.get(cause, 0), count, more) for cause, count in timed.slots.items()}
-    rest = (_continued(getattr(warm, name), getattr(timed, name), more) for name in ("lines", "ideal_lines", "replays"))
-    return InstructionCounters(issued, lanes, slots, *rest)
+def _weighted(timeline: Timeline, measure: int) -> Reading:
+    """The windows, each as often as makes up the cycles (0) or the instructions (1) that it stands for."""
+    scaled = (
+        [value * (charge[measure] / window.span[measure]) for value in window.span]
+        for window, charge in timeline.charges.items()
+    )
+    return Reading._make(map(sum, zip(*scaled, strict=True)))
+
+
+def _per_issue(rows: Reals, otherwise: Reals) -> Reals:
+    """An instruction that was never timed gets its issue slot and no more."""
+    rows = np.where(rows[:, [ISSUED]] > 0, rows, otherwise)
+    bare = np.isin(np.arange(rows.shape[1]), (ISSUED, SLOTS))
+    return np.where(rows[:, [ISSUED]] > 0, rows / np.maximum(rows[:, [ISSUED]], 1e-9), bare)
+
+
+def _row(issued: int, lanes: int, values: Reals) -> InstructionCounters:
+    _, lines, ideal_lines, replays, *slots = np.rint(np.maximum(values, 0)).astype(np.int64).tolist()
+    by_cause = {cause: count for cause, count in zip(CAUSES, slots, strict=True) if count}
+    return InstructionCounters(issued, lanes, by_cause, lines, min(ideal_lines, lines), replays)
 
 
 def _filling(rows: dict[int, InstructionCounters], slots: int) -> dict[int, InstructionCounters]:
@@ -100,20 +130,6 @@ def _filling(rows: dict[int, InstructionCounters], slots: int) -> dict[int, Inst
         index: replace(row, slots={cause: shares[index, cause] for cause in row.slots if shares[index, cause]})
         for index, row in rows.items()
     }
-
-
-def _continued(early: Any, late: Any, more: float) -> Any:
-    """Each count in `late`, after growing by `more` times what it has grown since `early`."""
-    if isinstance(late, int):
-        return late + round((late - early) * more)
-    if isinstance(late, dict):
-        return {key: _continued(early[key], value, more) for key, value in late.items()}
-    if isinstance(late, list):
-        return [_continued(*pair, more) for pair in zip(early, late, strict=True)]
-    if isinstance(late, Struct):
-        names = late.__struct_fields__
-        return replace(late, **{name: _continued(getattr(early, name), getattr(late, name), more) for name in names})
-    return late
 
 
 def _compute_units(timed: Counters, total: Counters, code: Sequence[Instruction]) -> dict[int, ComputeUnitCounters]:
