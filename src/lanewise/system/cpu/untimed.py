@@ -15,6 +15,7 @@ from lanewise.result import Outcome
 from lanewise.system.cpu.pool import Job, Pool, linux_for
 
 _TURN_NS = 4000
+_INSTRUCTIONS_PER_WORK = 4  # So many of the CPU's take as long to emulate as one of the GPU's.
 
 
 class UntimedGpu:
@@ -99,7 +100,8 @@ class UntimedPair:
 
 def _is_stuck(job: Job, gpu: UntimedGpu) -> bool:
     watch = gpu.rescue.watch
-    if watch.is_time(gpu.rescue.work + job.instructions, gpu.finished + job.finished, gpu.workers):
+    work = gpu.rescue.work + job.instructions // _INSTRUCTIONS_PER_WORK
+    if watch.is_time(work, gpu.finished + job.finished, gpu.workers):
         from lanewise.system.cpu.spins import with_threads
 
         gpu.stall = with_threads(job, gpu.rescue.stall(), watch.effort)
