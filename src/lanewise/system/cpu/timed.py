@@ -1,6 +1,7 @@
 """Times a launch on both sides of a board."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from lanewise.counters import CacheCounters, Counters
@@ -77,7 +78,9 @@ class TimedPair:
                 status, wavefront = ending_of(sides.run, launch.wavefronts())
                 cpu, end = sides.cpu_part(self._lines.take()), board.outcome(launch, limits, status, wavefront)
                 stopped = {}
-                if status != "finished" and not job.is_on_gpu:
+                if end.stall:
+                    stopped = {"outcome": "deadlock", "stop": stops.stalled(job, end.stall)}
+                elif status != "finished" and not job.is_on_gpu:
                     stopped = stops.stopped(job, OUTCOMES[status], limits, end.waiting)
             return Ran(end, launch.counters(), sides.gpu_seconds, cpu, sides.copies, sides.link_atomics, stopped)
 
@@ -95,7 +98,7 @@ class _Sides:
     """
 
     def __init__(self, board: Board, launch: Launch, job: Job, limits: Limits, progress: Progress | None) -> None:
-        self._board, self._job, self._queue = board, job, launch.dispatcher
+        self._board, self._job, self._launch, self._queue = board, job, launch, launch.dispatcher
         self._start, self._most_instructions = launch.start, limits.instructions
         self._slices = board.slices(limits, job.reporter(progress))
         self._first_cycle = self._last_cycle = board.cpu.time.now
@@ -122,7 +125,7 @@ class _Sides:
             self._copy([each.array.nbytes for each in memory.buffers_of(job.dispatch)], self._is_done)
         if not self._is_done():
             job.pool.wake()
-            self._slices.until(self._is_done)
+            self._slices.until(self._is_done_or_stuck)
         board.wind_down(self._slices)
         if not job.finished:
             self.copies = Copies(0, 0.0)
@@ -155,6 +158,15 @@ class _Sides:
         if self._gpu_ended is None and queue.finished == queue.groups:
             self._gpu_ended = self._board.seconds_since(self._start)
         return job.is_done
+
+    def _is_done_or_stuck(self) -> bool:
+        job, lookout = self._job, self._launch.lookout
+        if lookout.is_time(job.instructions, job.finished):
+            from lanewise.system.cpu.spins import with_threads
+
+            if stall := with_threads(job, lookout.prove(self._queue.groups), lookout.watch.effort):
+                self._board.end_stalled(self._launch, stall, partial(stops.stalled, job, stall))
+        return self._is_done()
 
     def _changed(self, has_ended_groups: bool) -> None:
         board, queue = self._board, self._queue
