@@ -12,6 +12,7 @@ from tests import outside
 @pytest.fixture(scope="session")
 def host(tmp_path_factory):
     outside.file("/usr/include/CL/cl.h")
+    outside.library("libOpenCL.so")
     program = tmp_path_factory.mktemp("opencl") / "host"
     source = Path(__file__).with_name("host.c")
     subprocess.run(
