@@ -101,10 +101,10 @@ def signals_on_host(folder, cpu, cases):
     return _results(native(folder, *_command(folder, cpu, enumerate(cases))))["signals"].tolist()
 
 
-def differences(folder, cpu, cases, most=10):
+def differences(folder, cpu, cases, traced=False, most=10):
     """A text for the first case of each mnemonic that differs."""
     command = _command(folder, cpu, enumerate(cases))
-    ran = simulated(folder, *command)
+    ran = simulated(folder, *command, traced=traced)
     assert (ran.status, ran.result.faults) == (0, [])
     theirs, ours = _results(native(folder, *command)), _results(ran.out)
     assert len(theirs) == len(ours) == len(cases)

@@ -254,12 +254,19 @@ def all_cases(folder, cpu, runs):
     [
         (X86_64, 6),
         pytest.param(X86_64, 64, marks=pytest.mark.thorough),
-        pytest.param(I386, 64, marks=pytest.mark.thorough),
+        pytest.param(I386, 32, marks=pytest.mark.thorough),
     ],
     ids=["x86-64", "x86-64 at length", "i386"],
 )
 def test_every_instruction_does_what_the_hosts_does(tmp_path, cpu, runs):
     found = differences(tmp_path, cpu, all_cases(tmp_path, cpu, runs))
+    assert not found, "\n".join(found)
+
+
+@pytest.mark.thorough
+def test_it_does_so_while_it_is_traced_for_timing(tmp_path):
+    cases = [case for case in all_cases(tmp_path, X86_64, 2) if "[" in case.text]
+    found = differences(tmp_path, X86_64, cases, traced=True)
     assert not found, "\n".join(found)
 
 

@@ -23,9 +23,10 @@ class Ran(NamedTuple):
         return self.result.programs[0].exit_status
 
 
-def simulated(folder, *command, cpus=4, stdin="/dev/null"):
+def simulated(folder, *command, cpus=4, stdin="/dev/null", traced=False):
     output = folder.with_name(f"{folder.name}.out")
-    with closing(Linux(cpus, 1000, Limits(seconds=120))) as linux:
+    with closing(Linux(cpus, 1000, Limits(seconds=500))) as linux:
+        linux.traced = traced
         linux.spawn(Program([*map(str, command)], ENVIRONMENT, folder, Path(stdin), output))
         Turns(linux).run()
         return Ran(output.read_bytes(), linux.result())

@@ -17,17 +17,19 @@ from array import array
 from functools import cache
 
 from lanewise.guest.engine import internals, routines
+from lanewise.guest.engine.assembly import RAX, RCX, RDX, constant
 from lanewise.guest.engine.library import function_address
 from lanewise.guest.engine.memory import PAGE, host_address
 from lanewise.guest.engine.routines import NODE
-from lanewise.guest.engine.stubs import RAX, RCX, RDX, constant, stub
+from lanewise.guest.engine.stubs import stub
 from lanewise.isa.cpus import I386, X86_64, Cpu, unsuitable
 from lanewise.isa.listing import texts
 from lanewise.isa.x86.uops import Instruction, Order
 
 _HOSTED = re.compile(
-    r"""f | wait | rdtsc | emms | cvt | ..mxcsr | .*mm\d
-    | bs[fr] | tzcnt | (lock\ )?cmpxchg\ (?!.*[lhb]$) | lock\ neg | rc[lr].*\[""",
+    r"""f | wait | emms | cvt | ..mxcsr | .*\bmm\d
+    | (?!mov(ap.|up.|dq.|s[sd]|[dq])\ \w+,\ \w+$) .*xmm\d  # Unicorn is right about these copies, and quicker.
+    | bs[fr]\ (e|r\d+d) | tzcnt | (lock\ )?cmpxchg\ (?!.*[lhb]$) | lock\ neg | rc[lr].*\[ | rdtsc""",
     re.VERBOSE,
 )
 _CHUNK = 1 << 20

@@ -29,6 +29,8 @@ LONGEST_TRANSLATION = 4096 - 32
 TRANSLATE_INSTRUCTION = 32  # in TranslatorOps
 HOOK_WORDS, HOOK_CALLBACK = 8, 40  # struct hook
 MMU_INDEX = 2
+TLB_MASK, TLB_TABLE = -0x20, -0x18  # CPUTLBDescFast of that index, which lies before the registers
+READ_PAGE, WRITE_PAGE, ADDEND = 0, 8, 0x20  # in a CPUTLBEntry, of 64 bytes. A page that needs care has low bits set.
 
 FUNCTIONS = (
     "cpu_cc_compute_all",
@@ -43,6 +45,8 @@ FUNCTIONS = (
 
 SPARE_WORDS = (
     "state",  # the processor's, while it runs. It is 0 in an engine that is not ours.
+    "traced",
+    "x87_words",  # the x87's control and status words, as they were when it last loaded them
     "traps",  # the flags of MXCSR whose exceptions are not masked
     "flags",  # worked out for an instruction that reads them
     "x87_pc",  # of the latest x87 instruction

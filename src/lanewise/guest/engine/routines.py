@@ -75,6 +75,7 @@ class Routine(Hook):
         self.copy(image := self.room(FXSAVE_BYTES), source, U64(X87_BYTES))
         self.store(image + MXCSR_IN_IMAGE, U32(MXCSR_MASKS))
         self.host("fxrstor64", image)
+        self.spare["x87_words"] = self.load(U64, image)
 
     def store_x87(self, target: U64) -> None:
         self.host("fxsave64", image := self.room(FXSAVE_BYTES))
@@ -90,6 +91,7 @@ def start(name: str) -> str:
     engine, _, pc, state, _ = code.arguments
     code.spare["state"] = state
     code.use(code.registers)
+    code.spare["traced"] = code.state["trace"]
     code.host("fxsave64", ours := code.room(FXSAVE_BYTES))
     code.load_x87(code.registers + at.spare("x87"))
     code.set_mxcsr(code.load(U32, code.registers + at.MXCSR))

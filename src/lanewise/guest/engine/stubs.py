@@ -11,15 +11,34 @@ from typing import NamedTuple
 
 from lanewise.guest.engine import internals as at
 from lanewise.guest.engine import routines
-from lanewise.guest.engine.hooks import Generator
+from lanewise.guest.engine.assembly import (
+    ADD,
+    LOAD,
+    MULTIPLY,
+    PUSH,
+    R8,
+    R9,
+    RAX,
+    RCX,
+    RDI,
+    RDX,
+    RETURN,
+    STORE,
+    call,
+    constant,
+    if_set,
+    if_x87_error,
+    locate,
+    move,
+    note_x87_words,
+    with_field,
+)
 from lanewise.guest.engine.memory import READ, WRITE
 from lanewise.isa.cpus import X86_64, Cpu
 from lanewise.isa.listing import UNKNOWN, texts
 from lanewise.isa.x86.decoder import address_terms, decode
 from lanewise.isa.x86.forms import SIZES, is_among, look_up, register_of
 from lanewise.isa.x86.uops import FIRST_XMM, Kind, Order
-
-RAX, RCX, RDX, RSI, RDI, R8, R9 = 0, 1, 2, 6, 7, 8, 9
 
 _ENCODING = re.compile(
     rb"(?P<prefixes>[\x26\x2e\x36\x3e\x40-\x4f\x64-\x67\xf0\xf2\xf3]*)(?P<opcode>\x0f[\x38\x3a]?.|.)(?P<modrm>.?)",
@@ -65,46 +84,12 @@ _ROUTINES = {
     "fxrstor(64)?": routines.fxrstor,
 }
 
-_LOAD, _STORE, _ADD, _MULTIPLY, _COMPARE, _PUSH = b"\x8b", b"\x89", b"\x03", b"\x69", b"\x83", b"\xff"
-_RETURN = b"\xc3"
 _TRUNCATE_RDX = {8: b"", 4: b"\x89\xd2", 2: b"\x0f\xb7\xd2"}  # mov edx, edx; movzx edx, dx
 
 
 class Stub(NamedTuple):
     code: bytes
     sets_flags: bool = False
-
-
-def constant(register: int, value: int) -> bytes:
-    return struct.pack("<BBQ", 0x48, 0xB8 + register, value % 2**64)
-
-
-def _with_field(opcode: bytes, register: int, offset: int) -> bytes:
-    """A 64-bit operation on a register and [rsi + offset]."""
-    return bytes([0x48 | register >> 3 << 2]) + opcode + struct.pack("<Bi", 0x80 | register % 8 << 3 | RSI, offset)
-
-
-def _move(opcode: bytes, host: int, guest: int) -> bytes:
-    """To or from one of the guest's registers, numbered as in `uops`. The host's is of the same kind."""
-    if guest < FIRST_XMM:
-        return _with_field(opcode, host, 8 * guest)
-    movups = b"\x0f\x10" if opcode == _LOAD else b"\x0f\x11"
-    return _with_field(movups, host, at.XMM + at.XMM_STRIDE * (guest - FIRST_XMM))
-
-
-def _call(routine: Generator, detail: int = 0) -> bytes:
-    """It takes rdi and rdx, and its result comes in rdi."""
-    before = b"\x4c\x8b\x04\x24\x56"  # mov r8, [rsp]; push rsi
-    after = b"\xff\xd0\x5e\x48\x89\xc7"  # call rax; pop rsi; mov rdi, rax
-    return before + constant(RCX, detail) + constant(RAX, routines.addresses()[routine]) + after
-
-
-def _unless_zero(code: bytes) -> bytes:
-    return b"\x0f\x84" + struct.pack("<i", len(code)) + code
-
-
-def _if_set(field: str, code: bytes) -> bytes:
-    return _with_field(_COMPARE, 7, at.spare(field)) + b"\0" + _unless_zero(code)
 
 
 @cache
@@ -136,32 +121,32 @@ class _Writer:
         if self.instruction.order == Order.REFUSED or (
             self.is_sse and not _exists(self.selector, self.opcode, self.modrm)
         ):
-            return Stub(_call(routines.fault, routines.INVALID_OPCODE))
+            return Stub(call(routines.fault, routines.INVALID_OPCODE))
         read, written = look_up(_IMPLIED, f"{name}:{'m' if self.memory else 'r'}") or ((), ())
         explicit = [(host, guest) for host, operand in fields.items() if (guest := _held_by_unicorn(operand)) >= 0]
         changed = explicit[:1] if _held_by_unicorn(self.operands[0]) >= 0 and not is_among(_KEEPS_FIRST, name) else []
-        work = b"".join(_move(_LOAD, *pair) for pair in (*_in_place(read), *explicit)) + self.operation(fields)
-        stores = b"".join(_move(_STORE, *pair) for pair in (*_in_place(written), *changed))
+        work = b"".join(move(LOAD, *pair) for pair in (*_in_place(read), *explicit)) + self.operation(fields)
+        stores = b"".join(move(STORE, *pair) for pair in (*_in_place(written), *changed))
 
         code = self.x87_preamble()
         if is_among("fcmov.* [ls]ahf rc[lr]", name):
-            code += _call(routines.flags)
-            work = _with_field(_PUSH, 6, at.spare("flags")) + b"\x9d" + work  # popfq
+            code += call(routines.flags)
+            work = with_field(PUSH, 6, at.spare("flags")) + b"\x9d" + work  # popfq
         if access := self.access():
-            code += self.address() + _call(routines.locate, access)
+            code += self.address() + locate(access)
         if is_among(_RAISES_FLAGS, name):
-            trial = _call(routines.begin_trial) + work + _call(routines.end_trial)
-            code += _if_set("traps", trial)
+            trial = call(routines.begin_trial) + work + call(routines.end_trial)
+            code += if_set("traps", trial)
         if routine := look_up(_ROUTINES, name):
-            code += _call(routine, 2 * self.cpu.word)
+            code += call(routine, 2 * self.cpu.word)
         else:
-            code += work + stores + self.x87_pointers()
+            code += work + stores + self.x87_pointers() + note_x87_words() * (name in ("fldcw", "fldenv", "frstor"))
         if flags := look_up(_FLAGS_SET, name):
             code += b"\x9c\x58\x25" + struct.pack("<I", flags)  # pushfq; pop rax; and eax, flags
-            code += _with_field(_STORE, RAX, at.FLAGS)
+            code += with_field(STORE, RAX, at.FLAGS)
         if access & WRITE:
-            code += _if_set("split", _call(routines.write_split))
-        return Stub(code + _RETURN, bool(flags))
+            code += if_set("split", call(routines.write_split))
+        return Stub(code + RETURN, bool(flags))
 
     def fields(self) -> dict[int, str]:
         """The operands that the ModRM byte gives, in their order, by the host's register for their field."""
@@ -207,13 +192,13 @@ class _Writer:
         code = constant(RDX, displacement) + b"\x48\x01\xfa" * ("ip" in self.memory)  # add rdx, rdi
         for name, factor in factors.items():
             if factor == 1:
-                code += _with_field(_ADD, RDX, 8 * register_of(name))
+                code += with_field(ADD, RDX, 8 * register_of(name))
             else:
-                code += _with_field(_MULTIPLY, RAX, 8 * register_of(name)) + struct.pack("<i", factor)
+                code += with_field(MULTIPLY, RAX, 8 * register_of(name)) + struct.pack("<i", factor)
                 code += b"\x48\x01\xc2"  # add rdx, rax
         code += _TRUNCATE_RDX[self.cpu.word // (2 if 0x67 in self.prefixes else 1)]
         if segments := [byte for byte in self.prefixes if byte in b"\x64\x65"]:
-            code += _with_field(_ADD, RDX, at.SEGMENT_BASES["fs" if segments[-1] == 0x64 else "gs"])
+            code += with_field(ADD, RDX, at.SEGMENT_BASES["fs" if segments[-1] == 0x64 else "gs"])
             code += _TRUNCATE_RDX[self.cpu.word]
         return code
 
@@ -222,9 +207,9 @@ class _Writer:
         is_mmx = re.search(r"\bmm\d|^emms|^cvtpi", self.instruction.text)
         if not (self.is_x87 or is_mmx) or is_among(_NEVER_WAITS, self.name):
             return b""
-        code = b"\xdf\xe0\xa8\x80" + _unless_zero(_call(routines.fault, routines.X87_ERROR))  # fnstsw ax; test al, ES
+        code = if_x87_error(call(routines.fault, routines.X87_ERROR))
         if self.is_x87 and not is_among(_X87_CONTROL, self.name):
-            code += _with_field(_STORE, RDI, at.spare("x87_pc"))
+            code += with_field(STORE, RDI, at.spare("x87_pc"))
         return code
 
     def x87_pointers(self) -> bytes:
@@ -232,18 +217,17 @@ class _Writer:
         field, offset = at.spare("x87_pc"), 6 if self.is_narrow else 12
         code = b""
         if self.name in ("fnstenv", "fnsave"):
-            code = _with_field(_LOAD, RAX, field)
+            code = with_field(LOAD, RAX, field)
             if self.is_narrow:
                 code += b"\x0f\xb7\xc0\x48\x89\x47\x06"  # movzx eax, ax; mov [rdi + 6], rax
             else:  # mov eax, eax; mov [rdi + 12], rax; xor eax, eax; mov [rdi + 18], rax
                 code += b"\x89\xc0\x48\x89\x47\x0c\x31\xc0\x48\x89\x47\x12"
         if self.name in ("fldenv", "frstor"):
-            code = (b"\x0f\xb7" if self.is_narrow else _LOAD) + bytes(
-                [0x40 | RDI, offset]
-            )  # to eax from [rdi + offset]
-            code += _with_field(_STORE, RAX, field)
+            load = b"\x0f\xb7" if self.is_narrow else LOAD
+            code = load + bytes([0x40 | RDI, offset])  # to eax from [rdi + offset]
+            code += with_field(STORE, RAX, field)
         if self.name in ("fninit", "fnsave"):
-            code += constant(RAX, 0) + _with_field(_STORE, RAX, field)
+            code += constant(RAX, 0) + with_field(STORE, RAX, field)
         return code
 
 
@@ -260,7 +244,7 @@ def stub(cpu: Cpu, code: bytes) -> Stub:
     """It serves the same bytes at any address."""
     writer = _Writer(cpu, code)
     if "rdtsc" in writer.name:
-        return Stub(_call(routines.rdtsc, writer.name == "rdtscp") + _RETURN)
+        return Stub(call(routines.rdtsc, writer.name == "rdtscp") + RETURN)
     others = bytes({0x66, 0xF2, 0xF3}.intersection(writer.prefixes).difference(writer.selector))
     if others and writer.is_sse:
         # Capstone may go by a prefix that a processor passes over. ds is as long, and means nothing.
