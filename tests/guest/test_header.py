@@ -81,6 +81,8 @@ def test_an_impossible_factor_ends_the_run(program, factor, words):
 @pytest.mark.thorough
 @pytest.mark.parametrize("compiler", [["g++", "-x", "c++"], ["musl-gcc", "-static"], ["gcc", "-m32", "-static"]])
 def test_other_compilers_give_the_same_marks(program, tmp_path, compiler):
+    if "-m32" in compiler:
+        outside.file("/usr/lib32/libc.a")
     subprocess.run([outside.program(compiler[0]), *compiler[1:], *STRICT, SOURCE, "-o", tmp_path / "a"], check=True)
     sampling = Sampling(level="med")
     assert simulate(tmp_path / "a", sampling)[1:] == simulate(program, sampling)[1:]
@@ -107,6 +109,8 @@ def timed(program, *flags):
 )
 def test_timing_finds_the_marked_loop_and_scales_it(tmp_path, flags):
     (source := tmp_path / "chain.c").write_text(CHAIN)
+    if "-m32" in flags:
+        outside.file("/usr/lib32/libc.a")
     command = [outside.program("gcc"), *STRICT, *flags.split(), source, "-o", tmp_path / "chain"]
     subprocess.run([*command, "-static", "-Wl,--eh-frame-hdr"], check=True)
     whole, sampled = (

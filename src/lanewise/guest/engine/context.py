@@ -116,7 +116,9 @@ class Context:
     def floats(self) -> bytes:
         """An x86-64's x87, MXCSR and XMM registers, as `fxsave` stores them."""
         vectors = b"".join(vector.to_bytes(16, "little") for vector in self.read_vectors())
-        return (bytes(self._engine().spare.x87) + vectors).ljust(FXSAVE_BYTES, b"\0")
+        x87 = bytearray(self._engine().spare.x87)
+        struct.pack_into("<I", x87, MXCSR_IN_IMAGE, self["mxcsr"])
+        return (bytes(x87) + vectors).ljust(FXSAVE_BYTES, b"\0")
 
     def set_floats(self, image: bytes) -> None:
         """From such an image, which may end before the XMM registers."""

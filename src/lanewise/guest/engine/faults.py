@@ -3,7 +3,7 @@
 import re
 from signal import SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP
 
-from lanewise.guest.engine.memory import EXECUTE, READ, WRITE, AddressSpace
+from lanewise.guest.engine.memory import EXECUTE, READ, WRITE, AddressSpace, usable
 from lanewise.guest.engine.routines import PROTECTION
 from lanewise.guest.engine.stops import Fault
 from lanewise.guest.engine.symbols import locate
@@ -80,6 +80,8 @@ def mips_culprit(cpu: Cpu, space: AddressSpace, block: Block, number: int) -> in
 
 def bad_access(space: AddressSpace, access: int, address: int, pc: int) -> Fault:
     region = space.region_at(address)
+    if region and address >= region.usable_end and usable(region.protection) & access:
+        return Fault(SIGBUS, f"{_ACCESSES[access]} address {address:#x}, past the end of {region.name}", pc, address, 2)
     why = "unmapped" if region is None else _FORBIDDEN[access if region.protection else READ]
     return Fault(
         SIGSEGV, f"{_ACCESSES[access]} {why} address {address:#x}", pc, address, 1 + (region is not None), access

@@ -103,7 +103,7 @@ class Unicorn:
     def reach(self, space: AddressSpace) -> None:
         """Gives every page of the space a physical address."""
         if self.mirrored:
-            wanted = {row for row in space.rows() if row[ROW.index("protection")]}
+            wanted = {row for row in space.rows() if row[ROW.index("protection")] and row[0] < row[1]}
         else:
             wanted = {
                 (skew << HOST_BITS | PAGE, skew << HOST_BITS | _HOST_MEMORY, unicorn.UC_PROT_ALL, PAGE + skew)

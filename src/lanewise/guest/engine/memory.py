@@ -4,12 +4,14 @@ import mmap
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 PAGE = 4096
 READ, WRITE, EXECUTE = 1, 2, 4  # as in mmap, and in Unicorn
+
+INHERITED, OMITTED, ZEROED = range(3)  # what a fork has of a region
 
 ROW = ("start", "end", "protection", "host")
 """The words that native code has for each region."""
@@ -25,6 +27,18 @@ class BadAddress(Exception):
         self.address = address
 
 
+class Source(Protocol):
+    """A file that is mapped."""
+
+    identity: tuple[int, int]
+    size: int  # in whole pages. The host would kill us for touching a page past that.
+
+    def measure(self) -> None:
+        """Brings the size up to date."""
+
+    def view(self, offset: int, size: int, shared: bool) -> memoryview: ...
+
+
 class Region(NamedTuple):
     start: int
     end: int
@@ -33,11 +47,26 @@ class Region(NamedTuple):
     name: str = ""  # a file's path, or such as "[stack]"
     offset: int = 0  # in the file
     shared: bool = False  # a fork has the same memory, not a copy
+    source: Source | None = None
+    initial: bytes | memoryview = b""  # without a source, what it held at first, before zeros
+    in_fork: int = INHERITED
+
+    @property
+    def usable_end(self) -> int:
+        return max(self.start, min(self.end, self.start + self.source.size - self.offset)) if self.source else self.end
+
+    def afresh(self) -> "Region":
+        """A private one as it was when it was mapped."""
+        size = self.end - self.start
+        data = self.source.view(self.offset, size, False) if self.source else _private(size)
+        data[: len(self.initial)] = self.initial
+        return self._replace(data=data)
 
     def part(self, start: int, end: int) -> "Region":
         skipped = start - self.start
         data = self.data[skipped : end - self.start]
-        return self._replace(start=start, end=end, data=data, offset=self.offset + skipped)
+        initial = memoryview(self.initial)[skipped : end - self.start]
+        return self._replace(start=start, end=end, data=data, offset=self.offset + skipped, initial=initial)
 
 
 def host_address(data: memoryview) -> int:
@@ -82,15 +111,39 @@ class AddressSpace:
         name: str = "",
         offset: int = 0,
         shared: bool = False,
+        source: Source | None = None,
+        initial: bytes = b"",
     ) -> None:
         """Replaces what was there. `data`, such as an mmap or an array, is used in place."""
         data = (zeros if shared else _private)(size) if data is None else data.cast("B")[:size]
         if (start | size) % PAGE or len(data) != size:
             raise ValueError("a mapping must be of whole pages")
-        self.unmap(start, size)
-        self._replace(
-            *self._isolate(start, size), [Region(start, start + size, protection, data, name, offset, shared)]
-        )
+        self.put(Region(start, start + size, protection, data, name, offset, shared, source, initial))
+
+    def put(self, region: Region) -> None:
+        size = region.end - region.start
+        self.unmap(region.start, size)
+        self._replace(*self._isolate(region.start, size), [region])
+
+    def parts(self, start: int, size: int) -> list[Region]:
+        """Raises BadAddress if the range has a hole."""
+        return [region.part(low, high) for region, low, high in self._cover(start, size, 0)]
+
+    def set_in_fork(self, start: int, size: int, in_fork: int) -> None:
+        parts = [part._replace(in_fork=in_fork) for part in self.parts(start, size)]
+        self._replace(*self._isolate(start, size), parts)
+
+    def reachable_end(self, region: Region) -> int:
+        """Its usable end, as native code was last told it."""
+        return self.table[bisect_left(self._starts, region.start) * len(ROW) + ROW.index("end")]
+
+    def follow(self, identity: tuple[int, int]) -> None:
+        """A file's size may have changed."""
+        for index, region in enumerate(self.regions):
+            if region.source and region.source.identity == identity:
+                region.source.measure()
+                if self.reachable_end(region) != region.usable_end:
+                    self._replace(index, index + 1, [region])
 
     def unmap(self, start: int, size: int) -> None:
         first, last = self._isolate(start, size)
@@ -100,21 +153,21 @@ class AddressSpace:
 
     def protect(self, start: int, size: int, protection: int) -> None:
         """Raises BadAddress, and changes nothing, if the range has a hole."""
-        parts = [region.part(low, high) for region, low, high in self._cover(start, size, 0)]
+        parts = self.parts(start, size)
         if any(part.data.readonly for part in parts) and protection & WRITE:
             raise BadAddress(start)
         self._replace(*self._isolate(start, size), [part._replace(protection=protection) for part in parts])
 
     def move(self, start: int, size: int, to: int) -> None:
         """Without a copy."""
-        parts = [region.part(low, high) for region, low, high in self._cover(start, size, 0)]
+        parts = self.parts(start, size)
         self._replace(*self._isolate(start, size), [])
         moved = [part._replace(start=part.start - start + to, end=part.end - start + to) for part in parts]
         self._replace(*self._isolate(to, size), moved)
 
     def fork(self) -> "AddressSpace":
         child = AddressSpace()
-        child._replace(0, 0, [r if r.shared else r._replace(data=_copy(r.data)) for r in self.regions])
+        child._replace(0, 0, [_forked(region) for region in self.regions if region.in_fork != OMITTED])
         return child
 
     def rows(self) -> list[tuple[int, ...]]:
@@ -138,7 +191,14 @@ class AddressSpace:
 
     def views(self, address: int, size: int, need: int = READ) -> list[memoryview]:
         """The bytes in place, a piece for each region. With `need` 0, protections do not count."""
-        return [r.data[low - r.start : high - r.start] for r, low, high in self._cover(address, size, need)]
+        views = []
+        for region, low, high in self._cover(address, size, need):
+            if region.source and high > region.usable_end:
+                self.follow(region.source.identity)
+                if high > region.usable_end:
+                    raise BadAddress(max(low, region.usable_end))
+            views.append(region.data[low - region.start : high - region.start])
+        return views
 
     def read(self, address: int, size: int, need: int = READ) -> bytes:
         return b"".join(self.views(address, size, need))
@@ -193,7 +253,7 @@ class AddressSpace:
     def _splice(self, first: int, last: int, regions: list[Region]) -> None:
         self.regions[first:last] = regions
         self._starts[first:last] = [region.start for region in regions]
-        rows = [(r.start, r.end, usable(r.protection), host_address(r.data)) for r in regions]
+        rows = [(r.start, r.usable_end, usable(r.protection), host_address(r.data)) for r in regions]
         self.version += 1
         self.skews.update(row[-1] % PAGE for row in rows)
         self.table[first * len(ROW) : last * len(ROW)] = array("Q", [word for row in rows for word in row])
@@ -204,10 +264,19 @@ def usable(protection: int) -> int:
     return protection and protection | READ
 
 
-def _copy(data: memoryview) -> memoryview:
-    """Pages of zeros stay untouched, so that a stack or a reserved heap costs the child nothing."""
-    copy = _private(len(data))
-    source, target = (np.frombuffer(view, np.uint64).reshape(-1, PAGE // 8) for view in (data, copy))
-    for page in np.flatnonzero(source.max(axis=1)):
-        target[page] = source[page]
-    return copy
+def _forked(region: Region) -> Region:
+    """Pages that are as they were mapped stay untouched, so that a stack or a reserved heap costs the child nothing."""
+    if region.shared:
+        return region
+    if region.source:
+        region.source.measure()
+    child, size = region.afresh(), region.usable_end - region.start
+    if region.in_fork != ZEROED:
+        ours, theirs = (np.frombuffer(each.data[:size], np.uint64).reshape(-1, PAGE // 8) for each in (region, child))
+        known = len(ours) if region.source else -(-len(region.initial) // PAGE)
+        for page in range(known):
+            if region.data[page * PAGE :][:PAGE].tobytes() != child.data[page * PAGE :][:PAGE].tobytes():
+                theirs[page] = ours[page]
+        for page in (known + np.flatnonzero(ours[known:].max(axis=1, initial=0))).tolist():
+            theirs[page] = ours[page]
+    return child

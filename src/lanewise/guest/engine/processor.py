@@ -157,8 +157,18 @@ class Processor:
             elif why == hooks.SERVE and (instruction := self._running().instructions[0]).order == Order.SERVED:
                 self._serve(context, instruction)
             elif why or error:
-                context.fault = self._fault(context, why)
-                return Stop.FAULT
+                fault = self._fault(context, why)
+                if why != hooks.BAD_ACCESS or not self._has_grown(fault.address):
+                    context.fault = fault
+                    return Stop.FAULT
+
+    def _has_grown(self, address: int) -> bool:
+        """Whether a file that is mapped there has, since we last looked."""
+        region, version = self.space.region_at(address), self.space.version
+        if region and region.source:
+            self.space.follow(region.source.identity)
+            self.see_memory()
+        return self.space.version != version
 
     def _run_exactly(self, context: Context, limit: int) -> Stop:
         state, stop = self._state, Stop.QUANTUM
@@ -202,7 +212,8 @@ class Processor:
     def _forget(self, region: Region) -> None:
         if region.protection & EXECUTE:
             self.see_memory()
-            self.unicorn.forget_translations_of(region.start, region.end)
+            if (end := self.space.reachable_end(region)) > region.start:
+                self.unicorn.forget_translations_of(region.start, end)
             self.code.forget(region.start, region.end)
         self._stale_tlb = True
 

@@ -12,6 +12,8 @@ from operator import or_
 from select import POLLIN, POLLOUT
 from typing import NamedTuple, NoReturn
 
+from lanewise.guest.linux.locks import Locks
+from lanewise.guest.linux.resources import USUAL_DESCRIPTORS
 from lanewise.guest.linux.waiting import WaitQueue
 
 READ_ONLY, WRITE_ONLY, READ_WRITE, ACCESS = 0, 1, 2, 3
@@ -19,9 +21,9 @@ CREATE, TRUNCATE, APPEND, NONBLOCK, NO_FOLLOW, CLOSE_ON_EXEC = 0x40, 0x200, 0x40
 _OPEN_FLAGS = {
     **{CREATE: "O_CREAT", 0x80: "O_EXCL", 0x100: "O_NOCTTY", TRUNCATE: "O_TRUNC", APPEND: "O_APPEND"},
     **{NONBLOCK: "O_NONBLOCK", 0x10000: "O_DIRECTORY", NO_FOLLOW: "O_NOFOLLOW", 0x200000: "O_PATH"},
-    0x410000: "O_TMPFILE",
+    **{0x410000: "O_TMPFILE", 0x1000: "O_DSYNC", 0x101000: "O_SYNC", 0x40000: "O_NOATIME"},
 }
-MAX_DESCRIPTORS = 1024
+_ONLY_FOR_OPENING = CREATE | 0x80 | 0x100 | TRUNCATE | CLOSE_ON_EXEC
 
 Status = dict[str, int]  # the fields of `struct stat`
 
@@ -68,7 +70,7 @@ class File:
 
     def __init__(self, name: bytes, flags: int) -> None:
         self.name = name  # a folder's is its real path
-        self.flags = flags & ~CLOSE_ON_EXEC
+        self.flags = flags & ~_ONLY_FOR_OPENING
         self.users = 0
         self.changes = [WaitQueue()]
         self.entries: list[Entry] | None = None  # of a folder, once it is being read
@@ -104,6 +106,7 @@ class File:
 class HostFile(File):
     def __init__(self, name: bytes, flags: int, descriptor: int) -> None:
         self.descriptor = descriptor
+        self.locks: set[Locks] = set()  # those among which it may have some
         status = os.fstat(descriptor)
         self.mode, self.identity = status.st_mode, (status.st_dev, status.st_ino)
         self.is_outside = stat.S_ISFIFO(self.mode) or stat.S_ISSOCK(self.mode) or os.isatty(descriptor)
@@ -137,6 +140,8 @@ class HostFile(File):
             return entries + [Entry(each.name, each.inode(), _kind(each)) for each in found]
 
     def release(self) -> None:
+        for locks in self.locks:
+            locks.drop(self)
         descriptor, self.descriptor = self.descriptor, -1
         os.close(descriptor)
 
@@ -157,8 +162,8 @@ def on_host(file: File, error: int = errno.EINVAL) -> HostFile:
     return file
 
 
-def memory_file(name: bytes, flags: int, content: bytes = b"") -> HostFile:
-    descriptor = os.memfd_create("lanewise")
+def memory_file(name: bytes, flags: int, content: bytes = b"", is_sealable: bool = False) -> HostFile:
+    descriptor = os.memfd_create("lanewise", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING * is_sealable)
     os.pwrite(descriptor, content, 0)
     return HostFile(name, flags, descriptor)
 
@@ -179,14 +184,15 @@ class Descriptors:
     def __init__(self) -> None:
         self.files: dict[int, File] = {}
         self.closed_on_exec: set[int] = set()
-        self._locks: dict[tuple[int, int], int] = {}
+        self.limit = USUAL_DESCRIPTORS
+        self._locks: dict[tuple[int, int], tuple[int, Locks]] = {}
 
     def __getitem__(self, number: int) -> File:
         return self.files.get(number) or fail(errno.EBADF)
 
     def add(self, file: File, flags: int = 0, lowest: int = 0) -> int:
         number = next(number for number in count(lowest) if number not in self.files)
-        if number >= MAX_DESCRIPTORS:
+        if number >= self.limit:
             if not file.users:
                 file.release()
             fail(errno.EMFILE)
@@ -206,7 +212,9 @@ class Descriptors:
         del self.files[number]
         self.closed_on_exec.discard(number)
         if isinstance(file, HostFile) and file.identity in self._locks:
-            os.close(self._locks.pop(file.identity))
+            holder, locks = self._locks.pop(file.identity)
+            os.close(holder)
+            locks.drop(self)
         file.close()
 
     def close_all(self, only_on_exec: bool = False) -> None:
@@ -216,12 +224,14 @@ class Descriptors:
 
     def copy(self) -> "Descriptors":
         copy = Descriptors()
+        copy.limit = self.limit
         for number, file in self.files.items():
             copy.put(number, file, CLOSE_ON_EXEC * (number in self.closed_on_exec))
         return copy
 
-    def lock_holder(self, file: HostFile) -> int:
+    def lock_holder(self, file: HostFile, locks: Locks) -> int:
         """To the host, all our processes are one. So each holds its locks on a file through an opening of its own."""
         if file.identity not in self._locks:
-            self._locks[file.identity] = os.open(file.path, os.O_RDWR if os.access(file.path, os.W_OK) else os.O_RDONLY)
-        return self._locks[file.identity]
+            access = os.O_RDWR if os.access(file.path, os.W_OK) else os.O_RDONLY
+            self._locks[file.identity] = os.open(file.path, access), locks
+        return self._locks[file.identity][0]

@@ -1,10 +1,14 @@
 """The threads that wait on words of memory."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 
+from lanewise.guest.engine.memory import BadAddress
 from lanewise.guest.linux.tasks import Thread
 
 ANY = 0xFFFF_FFFF
+HAS_WAITERS, OWNER_DIED, OWNER = 1 << 31, 1 << 30, (1 << 30) - 1  # in the word of a mutex that names its owner
+_MOST_ROBUST = 2048
 
 
 class Waiter:
@@ -46,9 +50,32 @@ class Futexes:
             waiter.thread.wake()
         return len(woken)
 
+    def release(self, thread: Thread) -> None:
+        """However a thread ends, this tells those who wait for its robust mutexes, and then whoever joins it."""
+        with suppress(BadAddress):
+            head = thread.load("robust_list", thread.robust_list)
+            entry = head["next"] & ~1
+            for _ in range(_MOST_ROBUST):
+                if entry == thread.robust_list:
+                    break
+                self._abandon(thread, entry + head["offset"])
+                entry = thread.load_value("word", entry) & ~1
+            if changing := head["pending"] & ~1:  # It was in the middle of locking or unlocking this one.
+                self._abandon(thread, changing + head["offset"])
+        with suppress(BadAddress):
+            thread.store("int", thread.cleared_at_exit, value=0)
+            self.wake(thread, thread.cleared_at_exit, 1)
+
+    def _abandon(self, thread: Thread, address: int) -> None:
+        value = thread.load_value("int", address)
+        if value & OWNER == thread.id:
+            thread.store("int", address, value=value & HAS_WAITERS | OWNER_DIED)
+        if value & OWNER == thread.id or not value:
+            self.wake(thread, address, 1)
+
 
 def _key(thread: Thread, address: int) -> Hashable:
     region = thread.image.space.region_at(address)
     if region and region.shared:
-        return region.name, region.offset + address - region.start
+        return region.source.identity if region.source else region.name, region.offset + address - region.start
     return thread.image.id, address

@@ -9,6 +9,7 @@ from random import Random
 from signal import SIGHUP, SIGINT, SIGKILL, SIGTERM
 from time import perf_counter
 from typing import Protocol
+from weakref import WeakValueDictionary
 
 from lanewise.guest.engine.stops import Stop
 from lanewise.guest.linux import deadlock, traps
@@ -17,7 +18,8 @@ from lanewise.guest.linux.calls import Handler
 from lanewise.guest.linux.files import File
 from lanewise.guest.linux.futexes import Futexes
 from lanewise.guest.linux.image import Image
-from lanewise.guest.linux.pipes import Pipe
+from lanewise.guest.linux.locks import Lock, Locks
+from lanewise.guest.linux.pipes import CAPACITY, STREAM, Pipe
 from lanewise.guest.linux.procfs import Found
 from lanewise.guest.linux.signals import Pending
 from lanewise.guest.linux.starting import start_program
@@ -92,6 +94,8 @@ class Linux:
         self.futexes = Futexes()
         self.random = Random(0)
         self.named_pipes: dict[tuple[int, int], Pipe] = {}  # by device and inode
+        self.file_locks = WeakValueDictionary[tuple[tuple[int, int], str], Locks]()  # by file and system call
+        self.lock_requests: dict[Thread, tuple[Locks, Lock]] = {}  # that are waiting
         self.foreground = 0  # the process group that has the terminal
         self.last_id = _FIRST_ID - 1
         self.processes_made = self.threads_made = 0
@@ -171,7 +175,15 @@ class Linux:
     def cycle(self) -> int:
         return int(self.now * self.clock_mhz) // 1000
 
-    def run(self, thread: Thread, now: int, quantum: int, cycle: int | None = None, exact: bool = False) -> Stop:
+    def run(
+        self,
+        thread: Thread,
+        now: int,
+        quantum: int,
+        cycle: int | None = None,
+        exact: bool = False,
+        ordered: bool = False,
+    ) -> Stop:
         """The thread's next batch, on `thread.cpu`. Its count and its trace are then in `thread.context`."""
         self._account(thread, now)
         context, processor, most = thread.context, thread.image.processor, self.limits.instructions
@@ -180,7 +192,7 @@ class Linux:
         if most is not None:
             quantum = max(min(quantum, most - self.instructions), 1)
         context.number = thread.cpu
-        stop = context.run(quantum, self.cycle if cycle is None else cycle, self.traced, exact)
+        stop = context.run(quantum, self.cycle if cycle is None else cycle, self.traced or ordered, exact)
         self.instructions += context.executed
         thread.instructions += context.executed
         thread.process.program.instructions += context.executed
@@ -256,8 +268,12 @@ class Linux:
     def new_image_id(self) -> int:
         return next(self._images)
 
-    def new_pipe(self) -> Pipe:
-        return Pipe(next(self._inodes))
+    def new_pipe(self, kind: int = STREAM, capacity: int = CAPACITY) -> Pipe:
+        return Pipe(next(self._inodes), kind, capacity)
+
+    def file_shrank(self, identity: tuple[int, int]) -> None:
+        for image in {process.image for process in self.processes.values() if not process.status}:
+            image.space.follow(identity)
 
     def describe_file(self, file: File) -> str:
         return deadlock.describe_file(self.processes.values(), file)

@@ -61,9 +61,9 @@ class Elf:
                 skipped + each["file_size"],
             )
             data = zeros(whole_pages(skipped + each["size"]))
-            data[:filled] = self._read(offset, filled) if each["file_size"] else bytes(filled)
+            data[:filled] = initial = self._read(offset, filled) if each["file_size"] else bytes(filled)
             protection = READ * (flags >> 2 & 1) | flags & WRITE | EXECUTE * (flags & 1)
-            image.space.map(start, len(data), protection, data, os.fsdecode(self.path), max(offset, 0))
+            image.space.map(start, len(data), protection, data, os.fsdecode(self.path), max(offset, 0), initial=initial)
 
     def headers_address(self) -> int:
         offset = self.header["headers"]

@@ -113,7 +113,7 @@ def _lazily(process: "Process") -> Callable[[], Found]:
         "comm": f"{process.name}\n",
         "cmdline": "".join(f"{os.fsdecode(argument)}\0" for argument in process.image.arguments),
         "stat": partial(_statistics, process),
-        "statm": lambda: f"{_mapped_bytes(process) // PAGE} " * 2 + "0 0 0 0 0\n",
+        "statm": lambda: f"{mapped_bytes(process) // PAGE} " * 2 + "0 0 0 0 0\n",
         "maps": process.image.describe_mappings,
         "status": partial(_status, process),
         "fd": {str(number): file.path if isinstance(file, HostFile) else file for number, file in files.items()},
@@ -123,7 +123,7 @@ def _lazily(process: "Process") -> Callable[[], Found]:
     }
 
 
-def _mapped_bytes(process: "Process") -> int:
+def mapped_bytes(process: "Process") -> int:
     """They all count as resident. What the host holds of them would differ between runs."""
     return sum(region.end - region.start for region in process.image.space.regions if region.protection)
 
@@ -132,7 +132,7 @@ def _status(process: "Process") -> str:
     fields = {
         "Name": process.name,
         **dict.fromkeys(("Tgid", "Pid"), process.id),
-        **dict.fromkeys(("VmPeak", "VmSize", "VmHWM", "VmRSS"), f"{_mapped_bytes(process) >> 10} kB"),
+        **dict.fromkeys(("VmPeak", "VmSize", "VmHWM", "VmRSS"), f"{mapped_bytes(process) >> 10} kB"),
         "Threads": len(process.threads),
         "Cpus_allowed_list": f"0-{process.linux.cpus - 1}",
     }
@@ -140,7 +140,7 @@ def _status(process: "Process") -> str:
 
 
 def _statistics(process: "Process") -> str:
-    size, state = _mapped_bytes(process), "R" if any(thread.is_ready for thread in process.threads) else "S"
+    size, state = mapped_bytes(process), "R" if any(thread.is_ready for thread in process.threads) else "S"
     fields = {  # by their numbers in proc_pid_stat(5)
         **{1: process.id, 2: f"({process.name[:15]})", 3: state, 4: process.parent.id if process.parent else 1},
         **{5: process.group, 6: process.session, 14: process.busy_ns // TICK_NS, 16: process.children_ns // TICK_NS},

@@ -15,7 +15,6 @@ from lanewise.guest.linux.files import (
     ACCESS,
     APPEND,
     CREATE,
-    MAX_DESCRIPTORS,
     READ_ONLY,
     TRUNCATE,
     WRITE_ONLY,
@@ -23,6 +22,7 @@ from lanewise.guest.linux.files import (
     HostFile,
     host_flags,
 )
+from lanewise.guest.linux.resources import FILE_LIMIT, MOST_DESCRIPTORS, STACK_LIMIT, UNLIMITED, USUAL_DESCRIPTORS
 from lanewise.guest.linux.signals import IGNORE, Action
 from lanewise.guest.linux.tasks import Process, name_of
 from lanewise.guest.program import Program
@@ -30,7 +30,6 @@ from lanewise.guest.program import Program
 if TYPE_CHECKING:
     from lanewise.guest.linux.kernel import Linux
 
-STACK_LIMIT, FILE_LIMIT, UNLIMITED = 3, 7, (1 << 64) - 1
 _OTHER_PLATFORMS = ("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH")  # would lead OpenCL to the host's
 _STREAMS = ("standard input", "standard output", "standard error")
 
@@ -53,10 +52,12 @@ def start_program(linux: "Linux", program: Program) -> Process:
     except OSError as error:
         raise InputError(f"{name}: cannot be run: {error.strerror}.") from None
     descriptors = _descriptors(program, folder)
+    # We hold the open and the mapped files of all its processes.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
     process = Process(linux, start.image, name_of(arguments[0]))
     process.descriptors, process.folder = descriptors, bytes(folder)
-    process.limits = {STACK_LIMIT: (stack, UNLIMITED), FILE_LIMIT: (MAX_DESCRIPTORS, MAX_DESCRIPTORS)}
+    process.limits = {STACK_LIMIT: (stack, UNLIMITED), FILE_LIMIT: (USUAL_DESCRIPTORS, MOST_DESCRIPTORS)}
     process.umask = os.umask(0o22)
     os.umask(process.umask)
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):  # as nohup and a shell's & leave them
@@ -72,7 +73,7 @@ def _descriptors(program: Program, folder: Path) -> Descriptors:
     descriptors = Descriptors()
     for number in sorted(map(int, os.listdir("/proc/self/fd"))):
         with suppress(OSError):
-            if number < MAX_DESCRIPTORS and os.get_inheritable(number):
+            if number < USUAL_DESCRIPTORS and os.get_inheritable(number):
                 flags = fcntl.fcntl(number, fcntl.F_GETFL) & (ACCESS | APPEND)
                 name = _STREAMS[number] if number < len(_STREAMS) else f"/dev/fd/{number}"
                 descriptors.put(number, HostFile(name.encode(), flags, os.dup(number)))

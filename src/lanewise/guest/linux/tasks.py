@@ -2,15 +2,27 @@
 
 import errno
 import os
-from collections.abc import Callable, Iterable
-from signal import SIGCHLD
+from collections.abc import Callable, Container, Iterable
+from signal import SIGCHLD, SIGCONT, SIGKILL, SIGSTOP
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from lanewise.guest.engine.context import Context, Saved
 from lanewise.guest.engine.stops import Fault
 from lanewise.guest.linux.files import Descriptors, fail, require
 from lanewise.guest.linux.image import Image
-from lanewise.guest.linux.signals import IGNORE, NO_ZOMBIES, STOPPING, Action, AlternateStack, Pending, enqueue
+from lanewise.guest.linux.resources import UNLIMITED
+from lanewise.guest.linux.signals import (
+    DEFAULT,
+    FROM_USER,
+    IGNORE,
+    NO_NEWS_OF_STOPS,
+    NO_ZOMBIES,
+    STOPPING,
+    Action,
+    AlternateStack,
+    Pending,
+    enqueue,
+)
 from lanewise.guest.linux.waiting import Alarm, Blocking, Wait, WaitQueue
 
 if TYPE_CHECKING:
@@ -18,7 +30,7 @@ if TYPE_CHECKING:
     from lanewise.guest.linux.timers import Timer
 
 _PATH_BYTES = 4096
-EXITED, KILLED = 1, 2  # how a child ended
+EXITED, KILLED, STOPPED, CONTINUED = 1, 2, 5, 6  # what has become of a child
 
 
 class Thread:
@@ -50,6 +62,7 @@ class Thread:
         self.interrupted: dict[int, Saved] = {}  # its registers, by the address of a signal's frame
         self.cleared_at_exit = 0
         self.robust_list = 0
+        self.niceness = 0
 
     def __str__(self) -> str:
         if len(self.process.threads) == 1 and self.id == self.process.id:
@@ -61,7 +74,8 @@ class Thread:
     @property
     def is_trapped(self) -> bool:
         """Whether `Linux.serve` is due, rather than `Linux.run`."""
-        return self.is_at_call or self.call is not None or self.fault is not None or self.has_signal
+        is_held = self.is_at_call or self.call is not None or self.fault is not None
+        return is_held or self.has_signal or self.process.is_stopped
 
     def block(self, wait: Wait) -> None:
         self.wait = wait
@@ -96,6 +110,7 @@ class Thread:
         if self.call:
             self.call.close()
         self.call = self.fault = None
+        self.linux.futexes.release(self)
         self.linux.set_ready(self, False)
         self.process.threads.remove(self)
         self.process.ended_ns += self.busy_ns
@@ -121,7 +136,11 @@ class Thread:
         return bool((~self.mask | self.awaited) >> signal & 1)
 
     def send(self, pending: Pending) -> None:
-        if self.mask >> pending.signal & 1 or not self.process.ignores(pending.signal):
+        self.process.heed(pending.signal)
+        action, is_blocked = self.process.action(pending.signal), self.mask >> pending.signal & 1
+        if pending.signal in STOPPING and action.handler == DEFAULT and not is_blocked:
+            self.process.stop(pending.signal)  # It interrupts no system call.
+        elif is_blocked or not action.ignores(pending.signal):
             enqueue(self.pending, pending)
             if self.accepts(pending.signal):
                 self.wake()
@@ -174,7 +193,11 @@ class Process:
         self.children: list[Process] = []
         self.changed = WaitQueue()  # a child has ended, or has stopped borrowing the memory
         self.status: tuple[int, int] | None = None  # EXITED or KILLED, and the status or the signal
+        self.is_stopped = False
+        self.news: tuple[int, int] | None = None  # STOPPED or CONTINUED, and the signal, until the parent has waited
+        self.continued = WaitQueue()
         self.exit_signal = int(SIGCHLD)
+        self.orphan_signal = 0  # what it is sent when its parent ends
         self.instructions = 0  # with those of its descendants, if it is a program of the command line
         self.ended_ns = self.children_ns = 0
         self.on_fault: Callable[[Thread, Fault], None] | None = None  # in the place of a signal
@@ -210,6 +233,7 @@ class Process:
         thread = Thread(self, number, processor.context(like.context if like else None))
         if like:
             thread.mask, thread.affinity, thread.name, thread.cpu = like.mask, like.affinity, like.name, like.cpu
+            thread.niceness = like.niceness
         self.threads.append(thread)
         self.linux.threads[number] = thread
         self.linux.threads_made += 1
@@ -218,12 +242,40 @@ class Process:
     def action(self, signal: int) -> Action:
         return self.actions.get(signal) or Action()
 
-    def ignores(self, signal: int) -> bool:
-        if signal in STOPPING and not self.action(signal).handler:
-            self.linux.warn("signals that stop a process are ignored.")
-        return self.action(signal).ignores(signal)
+    def limit(self, resource: int) -> int:
+        return self.limits[resource][0] if resource in self.limits else UNLIMITED
+
+    def heed(self, signal: int) -> None:
+        """What a signal does as it is sent, whether or not it is blocked, ignored or handled."""
+        if signal in (SIGCONT, SIGKILL) and self.is_stopped:
+            self.is_stopped, self.news = False, None
+            self.continued.wake_all()
+            if signal == SIGCONT:
+                self._tell_parent(CONTINUED, signal)
+        if cancelled := STOPPING if signal == SIGCONT else {SIGCONT} if signal in STOPPING else None:
+            self.discard(cancelled)
+
+    def discard(self, signals: Container[int]) -> None:
+        for queue in (self.pending, *(thread.pending for thread in self.threads)):
+            queue[:] = [each for each in queue if each.signal not in signals]
+
+    def stop(self, signal: int) -> None:
+        """As in Linux, only SIGSTOP stops a group that no shell could continue."""
+        parents = (each.parent for each in self.linux.processes.values() if each.group == self.group)
+        has_shell = any(each and each.group != self.group and each.session == self.session for each in parents)
+        if not self.is_stopped and (has_shell or signal == SIGSTOP):
+            self.is_stopped = True
+            self._tell_parent(STOPPED, signal)
+
+    def _tell_parent(self, what: int, signal: int) -> None:
+        self.news = what, signal
+        if parent := self.parent:
+            if not parent.action(SIGCHLD).flags & NO_NEWS_OF_STOPS:
+                parent.send(Pending(SIGCHLD, what, self.id, signal))
+            parent.changed.wake_all()
 
     def send(self, pending: Pending) -> None:
+        self.heed(pending.signal)
         if thread := next((thread for thread in self.threads if thread.accepts(pending.signal)), None):
             thread.send(pending)
         elif self.threads:
@@ -244,6 +296,8 @@ class Process:
             child.parent = None
             if child.status:
                 child.forget()
+            elif child.orphan_signal:
+                child.send(Pending(child.orphan_signal, FROM_USER, self.id))
         if parent := self.parent:
             action = parent.action(SIGCHLD)
             if action.handler == IGNORE or action.flags & NO_ZOMBIES:

@@ -10,14 +10,17 @@ from lanewise.guest.engine.memory import EXECUTE, BadAddress
 from lanewise.guest.engine.stops import Fault
 from lanewise.guest.linux import frames
 from lanewise.guest.linux.calls import CALLS, Outcome
-from lanewise.guest.linux.signals import DEFAULT, IGNORE, RESTARTS, Pending
+from lanewise.guest.linux.signals import DEFAULT, IGNORE, RESTARTS, STOPPING, Pending
 from lanewise.guest.linux.tasks import KILLED, Thread
-from lanewise.guest.linux.waiting import RESTART
+from lanewise.guest.linux.waiting import RESTART, Wait
 
 _BELOW_STACK_POINTER = 256  # how far down an instruction may store
 
 
 def serve(thread: Thread) -> None:
+    if thread.process.is_stopped:
+        thread.block(Wait("SIGCONT, for it has been stopped", [thread.process.continued]))
+        return
     if fault := thread.fault:
         thread.fault = None
         _raise_fault(thread, fault)
@@ -121,6 +124,9 @@ def _deliver_signals(thread: Thread) -> None:
         action = process.action(pending.signal)
         if action.ignores(pending.signal):
             continue
+        if action.handler == DEFAULT and pending.signal in STOPPING:
+            process.stop(pending.signal)
+            break
         if action.handler == DEFAULT:
             process.end(KILLED, pending.signal)
             return

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Callable
 from math import ceil
 
+from lanewise.guest.linux.clock_waits import LONGEST_BATCH, ClockWait, reads_a_clock
 from lanewise.guest.linux.kernel import Linux
 from lanewise.guest.linux.tasks import Thread
 
@@ -21,6 +22,7 @@ class Turns:
         self._idle = set(range(linux.cpus))
         self._next: list[tuple[int, int]] = []  # a heap, with the time at which each other processor goes on
         self._waiting: dict[Thread, None] = {}  # for a processor, in order
+        self._clock_waits: dict[Thread, ClockWait] = {}
         self._alarm: int | None = None
         self._ns_per_cycle = 1000 / linux.clock_mhz
         linux.scheduler = self
@@ -61,6 +63,7 @@ class Turns:
 
     def unready(self, thread: Thread) -> None:
         self._waiting.pop(thread, None)
+        self._clock_waits.pop(thread, None)
         if self._running[thread.cpu] is thread:
             self._running[thread.cpu] = None
 
@@ -90,18 +93,43 @@ class Turns:
 
     def _go_on(self, thread: Thread, now: int) -> int:
         """Returns when its processor is free again."""
-        linux = self._linux
-        if thread.is_trapped:
-            linux.serve(thread, now)
-            later = now + CALL_NS
-        else:
-            quantum = _QUANTUM_ALONE if linux.ready_threads == 1 else QUANTUM
-            if self.last_instruction is not None:
-                quantum = min(quantum, self.last_instruction - linux.instructions)
-            if self._alarm is not None:
-                quantum = min(quantum, ceil((self._alarm - now) / self._ns_per_cycle))
-            linux.run(thread, now, quantum)
-            later = now + ceil(thread.context.executed * self._ns_per_cycle)
+        later = self._serve(thread, now) if thread.is_trapped else self._run(thread, now)
         if thread.is_spinning and self._next and not self._waiting:
             return max(later, max(self._next)[0] + 1)  # Nothing can change until the others have had a turn.
         return later
+
+    def _serve(self, thread: Thread, now: int) -> int:
+        is_call = thread.is_at_call
+        self._linux.serve(thread, now)
+        if wait := self._clock_waits.get(thread):
+            if not wait.after_call(thread):
+                del self._clock_waits[thread]
+        elif is_call and thread.is_ready and reads_a_clock(thread):
+            self._clock_waits[thread] = ClockWait()
+        return now + CALL_NS
+
+    def _run(self, thread: Thread, now: int) -> int:
+        linux, wait = self._linux, self._clock_waits.get(thread)
+        quantum = _QUANTUM_ALONE if linux.ready_threads == 1 else QUANTUM
+        if self._alarm is not None:
+            quantum = min(quantum, ceil((self._alarm - now) / self._ns_per_cycle))
+        if wait:
+            wait.look(thread, now)
+            quantum = LONGEST_BATCH if wait.loop else quantum
+        if self.last_instruction is not None:
+            quantum = min(quantum, self.last_instruction - linux.instructions)
+        linux.run(thread, now, quantum, ordered=bool(wait and wait.loop))
+        later = now + ceil(thread.context.executed * self._ns_per_cycle)
+        if not wait:
+            if thread.context.clock_reads and thread.is_ready:
+                self._clock_waits[thread] = ClockWait()
+        elif not wait.after_batch(thread):
+            self._clock_waits.pop(thread, None)
+        elif wait.loop:
+            thread.is_spinning |= bool(self._waiting)
+            if all(map(self._waits_for_clock, self._waiting)):  # Its leap would hold up any other.
+                return max(later, now + wait.leap(now))
+        return later
+
+    def _waits_for_clock(self, thread: Thread) -> bool:
+        return thread in self._clock_waits and bool(self._clock_waits[thread].loop)

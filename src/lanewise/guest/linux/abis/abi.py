@@ -22,7 +22,7 @@ STRUCTURES = {
     "rlimit": "soft:L hard:L",
     "rlimit64": "soft:Q hard:Q",
     "tms": "own:l :l children:l :l",
-    "rusage": "seconds:l microseconds:l :16l",
+    "rusage": "seconds:l microseconds:l :2l resident:l :13l",
     "utsname": "system:65s node:65s release:65s version:65s machine:65s domain:65s",
     "sysinfo": "uptime:l :3L total:L free:L :4L processes:H 2x :2L unit:I 8x",
     "dirent": "inode:L next:L size:H",
@@ -38,6 +38,8 @@ STRUCTURES = {
     "clone_args": "flags:Q :Q child_id:Q parent_id:Q signal:Q stack:Q stack_size:Q tls:Q",
     "elf": "16x kind:H 6x entry:L headers:L :L flags:I 2x header_size:H header_count:H",
     "segment": "kind:I offset:I address:I 4x file_size:I size:I flags:I alignment:I",
+    "msghdr": "name:L name_size:I pieces:L count:L control:L control_size:L flags:I",
+    "cmsghdr": "size:L level:i kind:i",
     "robust_list": "next:L offset:l pending:L",
     "sigaction": "handler:L flags:L restorer:L mask:8s",
     "sigevent": "value:L signal:i notify:i thread:i",
@@ -106,6 +108,9 @@ class Abi:
     fcntls: Numbering = field(default_factory=Numbering)
     ioctls: Numbering = field(default_factory=Numbering)
     resources: Numbering = field(default_factory=Numbering)
+    socket_kinds: Numbering = field(default_factory=Numbering)
+    socket_options: Numbering = field(default_factory=Numbering)
+    socket_level: int = 1  # SOL_SOCKET
     signal_set_bytes: int = 8
 
     @cached_property

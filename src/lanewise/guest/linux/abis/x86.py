@@ -17,11 +17,12 @@ X86_64 = Abi(
         "epoll_event": "events:I data:Q",
         "flock": "kind:h whence:h 4x start:q size:q pid:i 4x",
         "segment": "kind:I flags:I offset:Q address:Q 8x file_size:Q size:Q alignment:Q",
+        "msghdr": "name:L name_size:I 4x pieces:L count:L control:L control_size:L flags:I",
         "stack": "base:L flags:i 4x size:L",
         "siginfo": "signal:i 4x code:i 4x pid:i uid:i value:L 96x",
         "fault_info": "signal:i 4x code:i 4x address:L 104x",
-        "signal_frame": f"""return:L context:0s 16x stack:24s {":L ".join(_SAVED_64)}:L pc:L eflags:L 112x mask:8s
-            info:128s""",
+        "signal_frame": f"""return:L context:0s 16x stack:24s {":L ".join(_SAVED_64)}:L pc:L eflags:L 8x
+            error:L 16x fault_address:L floats:L 64x mask:8s info:128s""",
     },
     number="rax",
     arguments=("rdi", "rsi", "rdx", "r10", "r8", "r9"),

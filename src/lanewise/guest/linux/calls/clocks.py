@@ -1,16 +1,18 @@
 """Clocks, sleeping and timers, all in simulated time."""
 
 import errno
+from collections.abc import Callable
 from itertools import count
-from signal import SIGALRM, SIGPROF, SIGVTALRM
+from signal import SIGALRM, SIGKILL, SIGPROF, SIGVTALRM, SIGXCPU
 
 from lanewise.guest.linux.abis.abi import SIGNALS
-from lanewise.guest.linux.calls.table import Int, call, in_variant
-from lanewise.guest.linux.files import fail, require
-from lanewise.guest.linux.procfs import START_SECONDS, TICK_NS, UPTIME_SECONDS
+from lanewise.guest.linux.calls.table import Int, OpenFlags, call, in_variant
+from lanewise.guest.linux.files import CLOSE_ON_EXEC, NONBLOCK, File, fail, require
+from lanewise.guest.linux.procfs import START_SECONDS, TICK_NS, UPTIME_SECONDS, mapped_bytes
+from lanewise.guest.linux.resources import CPU_LIMIT, UNLIMITED
 from lanewise.guest.linux.signals import FROM_TIMER, Pending
-from lanewise.guest.linux.tasks import Thread
-from lanewise.guest.linux.timers import Timer
+from lanewise.guest.linux.tasks import Process, Thread
+from lanewise.guest.linux.timers import Timer, TimerFile
 from lanewise.guest.linux.waiting import Blocking, sleep
 
 SECOND = 10**9
@@ -19,7 +21,8 @@ REAL_TIME, MONOTONIC, _PROCESS_TIME, _THREAD_TIME = range(4)
 _REAL_CLOCKS, _CLOCKS = (REAL_TIME, 5, 8, 11), 12
 _ABSOLUTE, _MICROSECOND = 1, 1000
 _INTERVAL_SIGNALS = (SIGALRM, SIGVTALRM, SIGPROF)
-INTERVAL_TIMERS = (-1, -2, -3)  # their keys among a process's timers
+_INTERVAL_TIMERS, _LIMIT_TIMER = (-1, -2, -3), -4  # their keys among a process's timers
+LASTING_TIMERS = (*_INTERVAL_TIMERS, _LIMIT_TIMER)  # through an exec
 _NO_SIGNAL, _TO_THREAD = 1, 4
 
 
@@ -48,17 +51,24 @@ def epoch_of(clock: int) -> int:
     return EPOCH if clock in _REAL_CLOCKS else _UPTIME
 
 
-def _read_clock(thread: Thread, clock: int) -> int:
+def _counts_processor_time(clock: int) -> bool:
+    return clock < 0 or clock in (_PROCESS_TIME, _THREAD_TIME)
+
+
+def _clock(thread: Thread, clock: int) -> Callable[[], int]:
     linux = thread.linux
-    if clock < 0:  # names a process or, with this bit, a thread
-        owner = (linux.threads if clock & 4 else linux.processes).get(
-            ~clock >> 3 or (thread if clock & 4 else thread.process).id
-        )
-        return owner.busy_ns if owner else fail(errno.EINVAL)
-    require(clock < _CLOCKS)
-    if clock in (_PROCESS_TIME, _THREAD_TIME):
-        return (thread if clock == _THREAD_TIME else thread.process).busy_ns
-    return epoch_of(clock) + linux.now
+    if not _counts_processor_time(clock):
+        require(clock < _CLOCKS)
+        return lambda: epoch_of(clock) + linux.now
+    # A negative one names a process or, with this bit, a thread.
+    is_threads, number = (clock & 4, ~clock >> 3) if clock < 0 else (clock == _THREAD_TIME, 0)
+    owners = linux.threads if is_threads else linux.processes
+    owner = owners.get(number or (thread if is_threads else thread.process).id) or fail(errno.EINVAL)
+    return lambda: owner.busy_ns
+
+
+def _read_clock(thread: Thread, clock: int) -> int:
+    return _clock(thread, clock)()
 
 
 @call("clock_gettime", "clock_gettime64")
@@ -97,36 +107,54 @@ def times(thread: Thread, address: int) -> int:
     return (_UPTIME + thread.linux.now) // TICK_NS
 
 
-def store_usage(thread: Thread, address: int, time: int) -> None:
+def store_usage(thread: Thread, address: int, time: int, process: Process) -> None:
     if address:
-        thread.store("rusage", address, seconds=time // SECOND, microseconds=time % SECOND // _MICROSECOND)
+        seconds, microseconds = divmod(time // _MICROSECOND, SECOND // _MICROSECOND)
+        thread.store(
+            "rusage", address, seconds=seconds, microseconds=microseconds, resident=mapped_bytes(process) >> 10
+        )
 
 
 @call()
 def getrusage(thread: Thread, who: Int, address: int) -> None:
     times = {-1: thread.process.children_ns, 0: thread.process.busy_ns, 1: thread.busy_ns}
     require(who in times)
-    store_usage(thread, address, times[who])
+    store_usage(thread, address, times[who], thread.process)
 
 
 @call("nanosleep", clock=MONOTONIC, flags=0)
 @call("clock_nanosleep", "clock_nanosleep_time64")
 def nanosleep(thread: Thread, clock: Int, flags: Int, address: int, remainder: int) -> Blocking[None]:
     require((duration := load_time(thread, address)) >= 0)
-    deadline = thread.linux.now + duration - (_read_clock(thread, clock) if flags & _ABSOLUTE else 0)
+    require(clock != _THREAD_TIME)
+    read = _clock(thread, clock)
+    end = duration + (0 if flags & _ABSOLUTE else read())
     try:
-        yield from sleep(thread, "its sleep to end", deadline)
+        while (left := end - read()) > 0:
+            yield from sleep(
+                thread, "its sleep to end", thread.linux.now + max(left, TICK_NS * _counts_processor_time(clock))
+            )
     except InterruptedError:
-        store_time(thread, 0 if flags & _ABSOLUTE else remainder, deadline - thread.linux.now)
+        store_time(thread, 0 if flags & _ABSOLUTE else remainder, max(end - read(), 0))
         raise
 
 
 def _interval_timer(thread: Thread, which: int) -> Timer:
-    """All three count simulated time, whether or not the process runs."""
-    require(which in range(len(INTERVAL_TIMERS)))
-    process = thread.process
-    timer = Timer(thread.linux, lambda: process.send(Pending(_INTERVAL_SIGNALS[which])))
-    return process.timers.setdefault(INTERVAL_TIMERS[which], timer)
+    require(which in range(len(_INTERVAL_TIMERS)))
+    process, clock = thread.process, _clock(thread, _PROCESS_TIME if which else MONOTONIC)
+    timer = Timer(thread.linux, lambda _: process.send(Pending(_INTERVAL_SIGNALS[which])), clock)
+    return process.timers.setdefault(_INTERVAL_TIMERS[which], timer)
+
+
+def watch_cpu_limit(process: Process) -> None:
+    """From the soft limit on there is a signal each second, and the hard one kills."""
+
+    def expire(_: int) -> None:
+        process.send(Pending(SIGKILL if process.busy_ns >= process.limits[CPU_LIMIT][1] * SECOND else SIGXCPU))
+
+    if (limit := process.limit(CPU_LIMIT)) != UNLIMITED or _LIMIT_TIMER in process.timers:
+        timer = process.timers.setdefault(_LIMIT_TIMER, Timer(process.linux, expire, lambda: process.busy_ns))
+        timer.set(None if limit == UNLIMITED else limit * SECOND, SECOND)
 
 
 def _exchange(thread: Thread, timer: Timer, new: int, old: int, unit: int, is_absolute: bool = False) -> None:
@@ -135,7 +163,7 @@ def _exchange(thread: Thread, timer: Timer, new: int, old: int, unit: int, is_ab
     if new:
         interval, value = load_time(thread, new, unit), load_time(thread, new + size, unit)
         require(interval >= 0 and value >= 0)
-        timer.set(value + (-timer.epoch if is_absolute else thread.linux.now) if value else None, interval)
+        timer.set(value + (0 if is_absolute else timer.read()) if value else None, interval)
     for index, each in enumerate(before if old else ()):
         store_time(thread, old + index * size, each, unit)
 
@@ -150,7 +178,7 @@ def setitimer(thread: Thread, which: Int, new: int, old: int) -> None:
 def alarm(thread: Thread, seconds: int) -> int:
     timer, seconds = _interval_timer(thread, 0), seconds & 0xFFFF_FFFF
     remaining = timer.remaining
-    timer.set(thread.linux.now + seconds * SECOND if seconds else None, 0)
+    timer.set(timer.read() + seconds * SECOND if seconds else None, 0)
     return -(-remaining // SECOND)
 
 
@@ -160,14 +188,14 @@ def timer_create(thread: Thread, clock: Int, address: int, result: int) -> None:
     number = next(number for number in count() if number not in process.timers)
     event = thread.load("sigevent", address) if address else {"value": number, "signal": SIGALRM, "notify": 0}
 
-    def expire() -> None:
+    def expire(_: int) -> None:
         target = thread.linux.threads.get(event["thread"]) if event["notify"] == _TO_THREAD else process
         if target and event["notify"] != _NO_SIGNAL:
             target.send(Pending(thread.abi.signals.ours(event["signal"]), FROM_TIMER, number, event["value"]))
 
     require(event["notify"] == _NO_SIGNAL or 0 < event["signal"] <= SIGNALS)
     thread.store("int", result, value=number)
-    process.timers[number] = Timer(thread.linux, expire, _read_clock(thread, clock) - thread.linux.now)
+    process.timers[number] = Timer(thread.linux, expire, _clock(thread, clock))
 
 
 @call("timer_gettime", "timer_gettime64", flags=0, new=0)
@@ -175,6 +203,24 @@ def timer_create(thread: Thread, clock: Int, address: int, result: int) -> None:
 def timer_settime(thread: Thread, number: Int, flags: Int, new: int, old: int) -> None:
     require(number >= 0 and number in thread.process.timers)
     _exchange(thread, thread.process.timers[number], new, old, 1, bool(flags & _ABSOLUTE))
+
+
+@call()
+def timerfd_create(thread: Thread, clock: Int, flags: OpenFlags) -> int:
+    require(not _counts_processor_time(clock) and not flags & ~(NONBLOCK | CLOSE_ON_EXEC))
+    return thread.process.descriptors.add(
+        TimerFile(thread.linux, _clock(thread, clock), flags, thread.abi.order), flags
+    )
+
+
+@call("timerfd_gettime", "timerfd_gettime64", flags=0, new=0)
+@call("timerfd_settime", "timerfd_settime64")
+def timerfd_settime(thread: Thread, file: File, flags: Int, new: int, old: int) -> None:
+    if not isinstance(file, TimerFile) or flags not in range(4):
+        fail(errno.EINVAL)
+    _exchange(thread, file.timer, new, old, 1, bool(flags & _ABSOLUTE))
+    if new:
+        file.expiries = 0
 
 
 @call()

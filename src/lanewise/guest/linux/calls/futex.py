@@ -2,14 +2,12 @@
 
 import errno
 import operator
-from contextlib import suppress
 
-from lanewise.guest.engine.memory import BadAddress
 from lanewise.guest.linux.calls.clocks import MONOTONIC, REAL_TIME, deadline_after, epoch_of, load_time
 from lanewise.guest.linux.calls.table import Int, call
 from lanewise.guest.linux.deadlock import describe_futex
 from lanewise.guest.linux.files import require
-from lanewise.guest.linux.futexes import ANY, Waiter
+from lanewise.guest.linux.futexes import ANY, HAS_WAITERS, OWNER, OWNER_DIED, Waiter
 from lanewise.guest.linux.tasks import Thread
 from lanewise.guest.linux.waiting import RESTART, Blocking, wait_until
 from lanewise.isa.words import signed
@@ -18,7 +16,7 @@ _WAIT, _WAKE, _REQUEUE, _COMPARE_AND_REQUEUE, _WAKE_AND_CHANGE, _WAIT_FOR_BITS, 
 _OPERATION, _ON_REAL_TIME = 0x7F, 0x100
 _CHANGES = (lambda _, new: new, operator.add, operator.or_, lambda old, bits: old & ~bits, operator.xor)
 _COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
-_HAS_WAITERS, _OWNER_DIED, _OWNER, _MOST_ROBUST = 1 << 31, 1 << 30, (1 << 30) - 1, 2048
+_LOCK, _UNLOCK, _TRY_LOCK, _LOCK_ON_ANY_CLOCK = 6, 7, 8, 13  # with priority inheritance, though all have one priority
 
 
 @call("futex", "futex_time64")
@@ -30,11 +28,23 @@ def futex(
     if operation == _WAIT:
         return (yield from _wait(thread, address, value, ANY, deadline_after(thread, timeout)))
     if operation == _WAIT_FOR_BITS:
-        epoch = epoch_of(REAL_TIME if command & _ON_REAL_TIME else MONOTONIC)
-        return (
-            yield from _wait(thread, address, value, third, load_time(thread, timeout) - epoch if timeout else None)
+        return (yield from _wait(thread, address, value, third, _deadline(thread, timeout, command & _ON_REAL_TIME)))
+    if operation in (_LOCK, _LOCK_ON_ANY_CLOCK, _TRY_LOCK):
+        deadline = (
+            None
+            if operation == _TRY_LOCK
+            else _deadline(thread, timeout, operation == _LOCK or command & _ON_REAL_TIME)
         )
+        return (yield from _lock(thread, address, deadline, waits=operation != _TRY_LOCK))
+    if operation == _UNLOCK:
+        require(thread.load_value("int", address) & OWNER == thread.id, errno.EPERM)
+        heirs = futexes.take(thread, address, 1)
+        thread.store("int", address, value=heirs[0].thread.id | HAS_WAITERS if heirs else 0)
+        for heir in heirs:
+            heir.thread.wake()
+        return 0
     if operation in (_WAKE, _WAKE_BITS):
+        require(operation == _WAKE or third)
         return futexes.wake(thread, address, max(value, 1), ANY if operation == _WAKE else third)
     second = signed(timeout, 32)  # Here that argument is a count.
     if operation in (_REQUEUE, _COMPARE_AND_REQUEUE):
@@ -48,6 +58,21 @@ def futex(
         wakes_other = _change(thread, other, third)
         return futexes.wake(thread, address, value) + futexes.wake(thread, other, second * wakes_other)
     thread.lacks(f"futex with operation {operation}")
+
+
+def _deadline(thread: Thread, address: int, is_real_time: int) -> int | None:
+    return load_time(thread, address) - epoch_of(REAL_TIME if is_real_time else MONOTONIC) if address else None
+
+
+def _lock(thread: Thread, address: int, deadline: int | None, waits: bool) -> Blocking[int]:
+    require(thread.load_value("int", address) & OWNER != thread.id, errno.EDEADLK)
+    while (value := thread.load_value("int", address)) & OWNER not in (0, thread.id):
+        require(waits, errno.EAGAIN)
+        require(value & OWNER in thread.linux.threads, errno.ESRCH)
+        thread.store("int", address, value=value | HAS_WAITERS)
+        yield from _wait(thread, address, value | HAS_WAITERS, ANY, deadline)
+    thread.store("int", address, value=value & (HAS_WAITERS | OWNER_DIED) | thread.id)
+    return 0
 
 
 def _wait(thread: Thread, address: int, expected: int, bits: int, deadline: int | None) -> Blocking[int]:
@@ -84,21 +109,3 @@ def set_robust_list(thread: Thread, address: int) -> None:
 def get_robust_list(thread: Thread, number: Int, address: int, size: int) -> None:
     thread.store("word", address, value=thread.linux.threads.get(number, thread).robust_list)
     thread.store("word", size, value=thread.abi.layouts["robust_list"].size)
-
-
-def release_futexes(thread: Thread) -> None:
-    """As a thread ends: tells those who wait for its robust mutexes, and then whoever joins it."""
-    with suppress(BadAddress):
-        head = thread.load("robust_list", thread.robust_list)
-        entry = head["next"] & ~1
-        for _ in range(_MOST_ROBUST):
-            if entry == thread.robust_list:
-                break
-            value = thread.load_value("int", address := entry + head["offset"])
-            if value & _OWNER == thread.id:
-                thread.store("int", address, value=value & _HAS_WAITERS | _OWNER_DIED)
-                thread.linux.futexes.wake(thread, address, 1)
-            entry = thread.load_value("word", entry) & ~1
-    with suppress(BadAddress):
-        thread.store("int", thread.cleared_at_exit, value=0)
-        thread.linux.futexes.wake(thread, thread.cleared_at_exit, 1)

@@ -3,10 +3,11 @@
 import errno
 import os
 
+from lanewise.guest.linux.calls.clocks import watch_cpu_limit
 from lanewise.guest.linux.calls.table import Int, call
 from lanewise.guest.linux.files import require
 from lanewise.guest.linux.procfs import MEMORY_BYTES, RELEASE, UPTIME_SECONDS, VERSION
-from lanewise.guest.linux.starting import UNLIMITED
+from lanewise.guest.linux.resources import FILE_LIMIT, UNLIMITED
 from lanewise.guest.linux.tasks import Thread
 
 _RESOURCES, _MOST_RANDOM_BYTES, _UNIT = 16, 1 << 25, 4096
@@ -70,7 +71,8 @@ def sysinfo(thread: Thread, address: int) -> None:
 
 
 @call()
-def getrandom(thread: Thread, address: int, size: int) -> int:
+def getrandom(thread: Thread, address: int, size: int, flags: Int) -> int:
+    require(flags in range(6))
     thread.write(address, content := thread.linux.random.randbytes(min(size, _MOST_RANDOM_BYTES)))
     return len(content)
 
@@ -79,14 +81,20 @@ def getrandom(thread: Thread, address: int, size: int) -> int:
 @call("setrlimit", process=0, old=0, layout="rlimit")
 @call("prlimit64", layout="rlimit64")
 def prlimit(thread: Thread, process: Int, resource: Int, new: int, old: int, layout: str) -> None:
-    """Limits are remembered, but only the stack's has an effect, at the next exec."""
+    """Those on memory, files and processor time hold, and the stack's does from the next exec."""
     limits, resource = thread.process.limits, thread.abi.resources.ours(resource)
     require(process in (0, thread.process.id), errno.EPERM)
     require(0 <= resource < _RESOURCES)
     soft, hard = limits.get(resource, (UNLIMITED, UNLIMITED))
     if new:
         asked = thread.load(layout, new)
-        require(asked["soft"] <= asked["hard"])
-        limits[resource] = asked["soft"], asked["hard"]
+        infinity = (1 << 4 * thread.abi.layouts[layout].size) - 1
+        new_soft, new_hard = (UNLIMITED if asked[each] == infinity else asked[each] for each in ("soft", "hard"))
+        require(new_soft <= new_hard)
+        require(new_hard <= hard, errno.EPERM)
+        limits[resource] = new_soft, new_hard
+        if resource == FILE_LIMIT:
+            thread.process.descriptors.limit = new_soft
+        watch_cpu_limit(thread.process)
     if old:
         thread.store(layout, old, soft=soft, hard=hard)

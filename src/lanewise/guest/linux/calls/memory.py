@@ -1,21 +1,28 @@
 """The heap and mappings."""
 
-import ctypes
 import errno
-import mmap as host
-import os
 import stat
-import weakref
+from collections.abc import Iterable
+from weakref import WeakValueDictionary
 
-from lanewise.guest.engine.memory import PAGE, READ, WRITE, BadAddress, zeros
+import numpy as np
+
+from lanewise.guest.engine.memory import INHERITED, OMITTED, PAGE, READ, WRITE, ZEROED, BadAddress, Region
 from lanewise.guest.linux.calls.table import Int, call
 from lanewise.guest.linux.files import ACCESS, READ_WRITE, WRITE_ONLY, HostFile, fail, on_host, require
 from lanewise.guest.linux.image import LOWEST, Image, whole_pages
+from lanewise.guest.linux.mappings import MappedFile
 from lanewise.guest.linux.procfs import MEMORY_BYTES
+from lanewise.guest.linux.resources import DATA_LIMIT, SPACE_LIMIT, UNLIMITED
 from lanewise.guest.linux.tasks import Thread
 
 _SHARED, _PRIVATE, _FIXED, _ANONYMOUS, _LOW, _UNRESERVED, _ONLY_IF_FREE = 1, 2, 0x10, 0x20, 0x40, 0x4000, 0x10_0000
-_PROTECTIONS, _MAY_MOVE, _MOVE_TO, _DISCARD = 7, 1, 2, 4
+_PROTECTIONS, _PROTECTION_HINTS, _MAY_MOVE, _MOVE_TO = 7, 0x0300_0018, 1, 2
+_DISCARDS, _FREE, _REMOVE = (4, 24), 8, 9  # pieces of advice, as are the next two
+_IN_FORK = {10: OMITTED, 11: INHERITED, 18: ZEROED, 19: INHERITED}
+_HINTS = (0, 1, 2, 3, *range(12, 18), *range(20, 24), 25)  # which change only speed, or a core dump
+_SOON, _INVALIDATE, _NOW = 1, 2, 4  # for msync
+_SOURCES = WeakValueDictionary[HostFile, MappedFile]()  # so that the mappings of one opening share a descriptor
 _MOST_REGIONS = 65_530  # as in Linux
 
 
@@ -27,11 +34,24 @@ def brk(thread: Thread, end: int) -> int:
         if new < old:
             image.space.unmap(new, old - new)
         elif new > old:
-            if not image.space.is_free(old, new - old):
+            if not (image.space.is_free(old, new - old) and _is_allowed(thread, new - old, is_data=True)):
                 return image.heap_end
             image.space.map(old, new - old, READ | WRITE, name="[heap]")
         image.heap_end = end
     return image.heap_end
+
+
+def _is_allowed(thread: Thread, more: int, is_data: bool) -> bool:
+    """By the process's limits. Data is private memory that can be written, the stack apart."""
+
+    def total(regions: Iterable[Region]) -> int:
+        return sum(region.end - region.start for region in regions if region.name != "[stack]")
+
+    regions, most, most_data = thread.image.space.regions, *map(thread.process.limit, (SPACE_LIMIT, DATA_LIMIT))
+    data = (region for region in regions if region.protection & WRITE and not region.shared)
+    return (most == UNLIMITED or total(regions) + more <= most) and (
+        most_data == UNLIMITED or not is_data or total(data) + more <= most_data
+    )
 
 
 @call("mmap")
@@ -52,10 +72,13 @@ def mmap2(thread: Thread, hint: int, size: int, protection: Int, flags: Int, num
         protection & _PROTECTIONS,
         bool(flags & _SHARED),
     )
+    is_data = bool(protection & WRITE) and not is_shared
+    require(_is_allowed(thread, size * image.space.is_free(start, size), is_data), errno.ENOMEM)
     file = None if flags & _ANONYMOUS else on_host(thread.process.descriptors[number], errno.ENODEV)
     if file and file.name != b"/dev/zero":
-        data = _map_file(file, size, pages * PAGE, protection, is_shared)
-        image.space.map(start, size, protection, data, os.fsdecode(os.readlink(file.path)), pages * PAGE, is_shared)
+        source, offset = _source(file, protection, is_shared), pages * PAGE
+        data = source.view(offset, size, is_shared)
+        image.space.map(start, size, protection, data, source.name, offset, is_shared, source)
     else:
         require(size <= MEMORY_BYTES or flags & _UNRESERVED or not protection & WRITE, errno.ENOMEM)
         name = f"[shared {thread.linux.new_image_id()}]" if is_shared else ""
@@ -77,24 +100,13 @@ def _choose_address(image: Image, hint: int, size: int, flags: int) -> int:
     return image.find_room(size)
 
 
-def _map_file(file: HostFile, size: int, offset: int, protection: int, is_shared: bool) -> memoryview:
+def _source(file: HostFile, protection: int, is_shared: bool) -> MappedFile:
     access = file.flags & ACCESS
     require(stat.S_ISREG(file.mode), errno.ENODEV)
     require(access == READ_WRITE or not (access == WRITE_ONLY or (is_shared and protection & WRITE)), errno.EACCES)
-    if not is_shared:
-        data, done = zeros(size), 0
-        while done < size and (count := os.preadv(file.descriptor, [data[done:]], offset + done)):
-            done += count
-        return data
-    # Python's own mmap refuses the part of the last page that is past the file's end.
-    libc = ctypes.CDLL(None, use_errno=True)
-    libc.mmap.restype, length = ctypes.c_ssize_t, ctypes.c_size_t(size)
-    rights = host.PROT_READ | host.PROT_WRITE * (access == READ_WRITE)
-    address = libc.mmap(None, length, rights, host.MAP_SHARED, file.descriptor, ctypes.c_int64(offset))
-    require(address != -1, ctypes.get_errno())
-    content = (ctypes.c_ubyte * size).from_address(address)
-    weakref.finalize(content, libc.munmap, ctypes.c_void_p(address), length)
-    return memoryview(content) if access == READ_WRITE else memoryview(content).toreadonly()
+    source = _SOURCES.get(file) or _SOURCES.setdefault(file, MappedFile(file))
+    source.measure()
+    return source
 
 
 def _range(thread: Thread, start: int, size: int) -> int:
@@ -105,7 +117,7 @@ def _range(thread: Thread, start: int, size: int) -> int:
 
 def _require_mapped(thread: Thread, start: int, size: int, error: int = errno.ENOMEM) -> None:
     try:
-        thread.image.space.views(start, size, need=0)
+        thread.image.space.parts(start, size)
     except BadAddress:
         fail(error)
 
@@ -118,6 +130,7 @@ def munmap(thread: Thread, start: int, size: int) -> None:
 
 @call()
 def mprotect(thread: Thread, start: int, size: int, protection: Int) -> None:
+    require(not protection & ~(_PROTECTIONS | _PROTECTION_HINTS))
     _require_mapped(thread, start, size := _range(thread, start, size))
     try:
         thread.image.space.protect(start, size, protection & _PROTECTIONS)
@@ -128,12 +141,14 @@ def mprotect(thread: Thread, start: int, size: int, protection: Int) -> None:
 @call()
 def mremap(thread: Thread, start: int, old: int, new: int, flags: Int, target: int) -> int:
     space, old, new = thread.image.space, _range(thread, start, old), whole_pages(new)
-    require(old and new and not flags & ~(_MAY_MOVE | _MOVE_TO))
+    require(old and new and flags in (0, _MAY_MOVE, _MAY_MOVE | _MOVE_TO))
     _require_mapped(thread, start, old, errno.EFAULT)
-    last = space.region_at(start + old - 1)
-    assert last
-    require(new <= old or (not last.name and new <= MEMORY_BYTES), errno.ENOMEM)  # A file's mapping cannot grow.
+    last = space.parts(start + old - PAGE, PAGE)[0]
+    is_data = bool(last.protection & WRITE) and not last.shared
+    require(new <= old or last.source or new <= MEMORY_BYTES, errno.ENOMEM)
+    require(new <= old or _is_allowed(thread, new - old, is_data), errno.ENOMEM)
     if flags & _MOVE_TO:
+        require(target + new <= start or start + old <= target)
         target = _choose_address(thread.image, target, new, _FIXED)
     elif new <= old or (start + new <= thread.image.mappings_top and space.is_free(start + old, new - old)):
         target = start
@@ -145,23 +160,43 @@ def mremap(thread: Thread, start: int, old: int, new: int, flags: Int, target: i
     if target != start:
         space.move(start, min(old, new), target)
     if new > old:
-        space.map(target + old, new - old, last.protection)
+        offset, source = last.offset + PAGE, last.source
+        data = source.view(offset, new - old, last.shared) if source else None
+        space.map(
+            target + old, new - old, last.protection, data, last.name, offset * bool(last.name), last.shared, source
+        )
+        space.set_in_fork(target + old, new - old, last.in_fork)
     return target
 
 
 @call()
 def madvise(thread: Thread, start: int, size: int, advice: Int) -> None:
-    space, end = thread.image.space, start + _range(thread, start, size)
-    _require_mapped(thread, start, end - start)
-    while advice == _DISCARD and start < end and (region := space.region_at(start)):
-        if not region.shared and not region.name.startswith("/"):
-            space.map(start, min(end, region.end) - start, region.protection, name=region.name)
-        start = region.end
+    require(advice in (*_DISCARDS, _FREE, _REMOVE, *_IN_FORK, *_HINTS))
+    _require_mapped(thread, start, size := _range(thread, start, size))
+    space = thread.image.space
+    for part in space.parts(start, size):
+        if advice == _FREE or _IN_FORK.get(advice) == ZEROED:
+            require(not (part.shared or part.source))
+        if advice in _DISCARDS and not part.shared:
+            space.put(part.afresh())
+        elif advice == _REMOVE:
+            require(part.shared or part.source)
+            require(part.shared and not part.data.readonly, errno.EACCES)
+            np.frombuffer(part.data[: part.usable_end - part.start], np.uint8).fill(0)
+        elif advice in _IN_FORK:
+            space.set_in_fork(part.start, part.end - part.start, _IN_FORK[advice])
 
 
-@call("msync", "mlock", "munlock", "mlock2")
+@call()
+def msync(thread: Thread, start: int, size: int, flags: Int) -> None:
+    """The host writes shared pages back."""
+    require(flags & ~_INVALIDATE in (0, _SOON, _NOW))
+    _require_mapped(thread, start, _range(thread, start, size))
+
+
+@call("mlock", "munlock", "mlock2")
 def keep_in_memory(thread: Thread, start: int, size: int) -> None:
-    """Simulated pages are never swapped out, and the host writes shared ones back."""
+    """Simulated pages are never swapped out."""
     _require_mapped(thread, start, size)
 
 

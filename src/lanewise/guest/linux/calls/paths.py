@@ -19,6 +19,7 @@ from lanewise.guest.linux.calls.table import (
     call,
     in_variant,
 )
+from lanewise.guest.linux.calls.transfers import require_size
 from lanewise.guest.linux.files import (
     ACCESS,
     CREATE,
@@ -54,7 +55,9 @@ def _creating(thread: Thread) -> Iterator[None]:
 @call("creat", flags=CREATE | WRITE_ONLY | TRUNCATE)
 def open_file(thread: Thread, place: Place, flags: OpenFlags, mode: int) -> Blocking[int]:
     found, name = place.find(), place.absolute
-    if isinstance(found, File):
+    if isinstance(found, PipeEnd) and not found.is_socket:  # by its name in /proc
+        file: File = _end_of(found.pipes[0], flags)
+    elif isinstance(found, File):
         file = found
         if not file.users:
             file.flags = flags
@@ -69,6 +72,8 @@ def open_file(thread: Thread, place: Place, flags: OpenFlags, mode: int) -> Bloc
     else:
         with _creating(thread):
             file = HostFile(found, flags, os.open(found, host_flags(flags), mode & 0o7777))
+        if flags & TRUNCATE:
+            thread.linux.file_shrank(file.identity)
     return thread.process.descriptors.add(file, flags)
 
 
@@ -80,10 +85,13 @@ def _named_pipe(thread: Thread, path: bytes) -> Pipe | None:
     return None
 
 
+def _end_of(pipe: Pipe, flags: int) -> PipeEnd:
+    return PipeEnd(None if flags & ACCESS == WRITE_ONLY else pipe, None if flags & ACCESS == READ_ONLY else pipe, flags)
+
+
 def _open_pipe(thread: Thread, pipe: Pipe, flags: int, name: bytes) -> Blocking[File]:
-    reads, writes = flags & ACCESS != WRITE_ONLY, flags & ACCESS != READ_ONLY
-    require(reads or pipe.readers or not flags & NONBLOCK, errno.ENXIO)
-    end = PipeEnd(pipe if reads else None, pipe if writes else None, flags)
+    require(flags & ACCESS != WRITE_ONLY or pipe.readers or not flags & NONBLOCK, errno.ENXIO)
+    end = _end_of(pipe, flags)
     seen = pipe.changed.changes
 
     def has_partner() -> object:
@@ -117,6 +125,7 @@ def mkdir(thread: Thread, place: Place, mode: int) -> None:
 @call("rmdir", flags=_REMOVE_FOLDER)
 @call("unlinkat")
 def unlink(thread: Thread, place: Place, flags: Int) -> None:
+    require(not flags & ~_REMOVE_FOLDER)
     (os.rmdir if flags & _REMOVE_FOLDER else os.unlink)(place.on_host())
 
 
@@ -146,6 +155,7 @@ def _follow_folder(thread: Thread, old: bytes, new: bytes) -> None:
 @call("link", flags=0)
 @call("linkat")
 def link(thread: Thread, old: Place, new: Place, flags: Int) -> None:
+    require(not flags & ~(_FOLLOW_LINK | EMPTY_PATH))
     source = old.on_host(flags)
     os.link(os.path.realpath(source) if flags & _FOLLOW_LINK else source, new.on_host(), follow_symlinks=False)
 
@@ -225,7 +235,10 @@ def fchown(thread: Thread, file: File, user: Int, group: Int) -> None:
 
 @call()
 def truncate(thread: Thread, place: Place, size: Long) -> None:
-    os.truncate(place.on_host(), size)
+    require_size(thread, size)
+    os.truncate(path := place.on_host(), size)
+    status = os.stat(path)
+    thread.linux.file_shrank((status.st_dev, status.st_ino))
 
 
 @call()

@@ -3,18 +3,18 @@
 import errno
 import select as host
 from collections.abc import Callable, Sequence
-from select import POLLERR, POLLHUP, POLLIN, POLLNVAL, POLLOUT, POLLPRI
+from select import POLLERR, POLLHUP, POLLIN, POLLNVAL, POLLOUT, POLLPRI, POLLRDNORM, POLLWRNORM
 
 from lanewise.guest.linux.calls.clocks import deadline_after, store_time
 from lanewise.guest.linux.calls.signals import mask_during_call
 from lanewise.guest.linux.calls.table import Int, OpenFlags, call
-from lanewise.guest.linux.files import MAX_DESCRIPTORS, READ_WRITE, File, HostFile, fail, require
+from lanewise.guest.linux.files import CLOSE_ON_EXEC, READ_WRITE, File, HostFile, fail, require
 from lanewise.guest.linux.tasks import Thread
 from lanewise.guest.linux.waiting import RESTART, Blocking, WaitQueue, wait_until
 
 _SLICE_NS, _PATIENT_SLICES = 10_000_000, 100
 _ALWAYS = POLLERR | POLLHUP
-_ADD, _DELETE, _ONE_SHOT, _EDGE = 1, 2, 1 << 30, 1 << 31
+_ADD, _DELETE, _CHANGE, _ONE_SHOT, _EDGE = 1, 2, 3, 1 << 30, 1 << 31
 
 
 def wait_for_files(
@@ -55,17 +55,22 @@ def wait_for_files(
         slices = int(linux.ready_threads == 1)
 
 
+def _events(file: File, asked: int) -> int:
+    events = file.events()
+    return (events | POLLRDNORM * bool(events & POLLIN) | POLLWRNORM * bool(events & POLLOUT)) & (asked | _ALWAYS)
+
+
 def _in_milliseconds(thread: Thread, timeout: int) -> int | None:
     return None if timeout < 0 else thread.linux.now + timeout * 10**6
 
 
 def _poll(thread: Thread, address: int, count: int, deadline: int | None) -> Blocking[int]:
-    require(count <= MAX_DESCRIPTORS)
+    require(count <= thread.process.descriptors.limit)
     files, asked = thread.process.descriptors.files, thread.load_array("pollfd", address, count)
 
     def events() -> list[int]:
         return [
-            file.events() & (each["events"] | _ALWAYS)
+            _events(file, each["events"])
             if (file := files.get(each["descriptor"]))
             else POLLNVAL * (each["descriptor"] >= 0)
             for each in asked
@@ -96,7 +101,7 @@ def select(
     thread: Thread, count: Int, reads: int, writes: int, errors: int, timeout: int, mask_pair: int, unit: int
 ) -> Blocking[int]:
     require(count >= 0)
-    abi, count = thread.abi, min(count, MAX_DESCRIPTORS)
+    abi, count = thread.abi, min(count, max(thread.process.descriptors.files, default=0) + 1024 & -1024)
     size, deadline = -(-count // (8 * abi.word)) * abi.word, deadline_after(thread, timeout, unit)
     sets = [
         (at, events) for at, events in ((reads, POLLIN | _ALWAYS), (writes, POLLOUT | POLLERR), (errors, POLLPRI)) if at
@@ -140,7 +145,7 @@ class _Interests(File):
             (file, asked, events)
             for (_, file), asked in self.asked.items()
             if asked["events"] and asked.get("seen") != _version(file)
-            if (events := file.events() & (asked["events"] | _ALWAYS))
+            if (events := _events(file, asked["events"]))
         ]
 
     def events(self) -> int:
@@ -158,6 +163,7 @@ def _interests(file: File) -> _Interests:
 @call("epoll_create", flags=0)
 @call("epoll_create1")
 def epoll_create(thread: Thread, flags: OpenFlags) -> int:
+    require(not flags & ~CLOSE_ON_EXEC)
     return thread.process.descriptors.add(_Interests(), flags)
 
 
@@ -165,7 +171,7 @@ def epoll_create(thread: Thread, flags: OpenFlags) -> int:
 def epoll_ctl(thread: Thread, interests: File, operation: Int, descriptor: Int, event: int) -> None:
     asked, file = _interests(interests).asked, thread.process.descriptors[descriptor]
     require(file.is_outside or not isinstance(file, HostFile), errno.EPERM)
-    require(not isinstance(file, _Interests))
+    require(not isinstance(file, _Interests) and operation in (_ADD, _DELETE, _CHANGE))
     require(((descriptor, file) in asked) != (operation == _ADD), errno.EEXIST if operation == _ADD else errno.ENOENT)
     if operation == _DELETE:
         del asked[descriptor, file]
@@ -192,6 +198,8 @@ def epoll_wait(thread: Thread, file: File, address: int, most: Int, timeout: Int
             return 0
     layout = thread.abi.layouts["epoll_event"]
     thread.write(address, b"".join(layout.pack(events=events, data=asked["data"]) for _, asked, events in ready))
+    reported = {id(asked) for _, asked, _ in ready}  # They go to the back, so that the others have their turn.
+    interests.asked = dict(sorted(interests.asked.items(), key=lambda item: id(item[1]) in reported))
     for each, asked, _ in ready:
         if asked["events"] & _ONE_SHOT:
             asked["events"] = 0

@@ -6,22 +6,24 @@ from signal import SIGCHLD
 
 from lanewise.guest.linux import loader
 from lanewise.guest.linux.abis import X86_64
-from lanewise.guest.linux.calls.clocks import INTERVAL_TIMERS, store_usage
-from lanewise.guest.linux.calls.futex import release_futexes
+from lanewise.guest.linux.calls.clocks import LASTING_TIMERS, store_usage, watch_cpu_limit
 from lanewise.guest.linux.calls.table import Int, Place, call
 from lanewise.guest.linux.calls.threads import set_storage
 from lanewise.guest.linux.files import fail, require
 from lanewise.guest.linux.frames import pack_info
+from lanewise.guest.linux.resources import STACK_LIMIT
 from lanewise.guest.linux.signals import IGNORE, Action, Pending
-from lanewise.guest.linux.starting import STACK_LIMIT
-from lanewise.guest.linux.tasks import EXITED, Process, Thread, name_of
+from lanewise.guest.linux.tasks import CONTINUED, EXITED, STOPPED, Process, Thread, name_of
 from lanewise.guest.linux.waiting import Blocking, wait_until
 
 MAX_THREADS, MAX_PROCESSES = 16_384, 512  # at once
 _SIGNAL, _SHARES_MEMORY, _SUSPENDS, _IS_THREAD, _SETS_STORAGE = 0xFF, 0x100, 0x4000, 0x1_0000, 0x8_0000
 _TELLS_PARENT, _CLEARS_ID, _TELLS_CHILD, _CLEARS_HANDLERS = 0x10_0000, 0x20_0000, 0x100_0000, 1 << 32
 _NAMESPACES_OR_DESCRIPTOR = 0x7E02_1000
-_NO_HANG, _KEEP_ZOMBIE = 1, 0x100_0000
+_SHARES_THE_REST, _IS_SIBLING = 0xE00, 0x8000  # the working folder, descriptors and handlers
+_NO_HANG, _FOR_STOPS, _FOR_ENDS, _FOR_CONTINUATIONS, _KEEP_ZOMBIE = 1, 2, 4, 8, 0x100_0000
+_OF_THIS_THREAD, _OF_ANY_KIND, _OF_CLONES = 1 << 29, 1 << 30, 1 << 31
+_WAIT_OPTIONS = _NO_HANG | _FOR_STOPS | _FOR_CONTINUATIONS | _OF_THIS_THREAD | _OF_ANY_KIND | _OF_CLONES
 _ANY_CHILD, _ONE_CHILD, _ONE_GROUP = range(3)
 
 
@@ -38,11 +40,14 @@ def clone(thread: Thread, flags: int, stack: int, parent_id: int, storage: int, 
     require(
         len(linux.threads) < MAX_THREADS and (flags & _IS_THREAD or len(linux.processes) < MAX_PROCESSES), errno.EAGAIN
     )
+    if flags & _SHARES_THE_REST != _SHARES_THE_REST * bool(flags & _IS_THREAD) or flags & _IS_SIBLING:
+        thread.lacks(f"clone with the flags {flags:#x}")
     process = parent
     if not flags & _IS_THREAD:
         image = thread.image if flags & _SHARES_MEMORY else thread.image.fork(linux.new_image_id())
         process = Process(linux, image, parent.name, parent)
         process.exit_signal = flags & _SIGNAL
+        watch_cpu_limit(process)
         if flags & _CLEARS_HANDLERS:
             _clear_handlers(process)
     child = process.add_thread(like=thread)
@@ -99,10 +104,11 @@ def execve(thread: Thread, place: Place, arguments: int, environment: int, flags
     process.image, process.name = start.image, name_of(name)
     process.image.users += 1
     process.descriptors.close_all(only_on_exec=True)
-    process.cancel_timers(keep=INTERVAL_TIMERS)
+    process.cancel_timers(keep=LASTING_TIMERS)
     _clear_handlers(process)
     successor = process.add_thread()
     successor.mask, successor.pending, successor.affinity = thread.mask, thread.pending, thread.affinity
+    successor.niceness = thread.niceness
     successor.context.pc, successor.context.sp = start.pc, start.sp
     linux.threads_made -= 1  # To the program, it is the same thread.
     linux.set_ready(successor, True)
@@ -112,28 +118,42 @@ def execve(thread: Thread, place: Place, arguments: int, environment: int, flags
 
 @call()
 def exit_group(thread: Thread, status: Int) -> None:
-    for each in thread.process.threads:
-        release_futexes(each)
     thread.process.end(EXITED, status & 0xFF)
 
 
-def _wait(thread: Thread, matches: Callable[[Process], bool], options: int, usage: int) -> Blocking[Process | None]:
+def _wait(thread: Thread, matches: Callable[[Process], bool], options: int, usage: int) -> Blocking[Pending | None]:
+    """What has become of a child, as SIGCHLD would tell it."""
     process = thread.process
 
-    def ended() -> Process | None:
-        require(children := list(filter(matches, process.children)), errno.ECHILD)
-        return next((child for child in children if child.status), None)
+    def children() -> list[Process]:
+        return [
+            child
+            for child in filter(matches, process.children)
+            if options & _OF_ANY_KIND or (child.exit_signal != SIGCHLD) == bool(options & _OF_CLONES)
+        ]
+
+    def has_news(child: Process) -> int:
+        if child.status:
+            return options & _FOR_ENDS
+        return options & (_FOR_STOPS if child.news[0] == STOPPED else _FOR_CONTINUATIONS) if child.news else 0
+
+    def changed() -> Process | None:
+        require(awaited := [child for child in children() if options & _FOR_ENDS or not child.status], errno.ECHILD)
+        return next(filter(has_news, awaited), None)
 
     def what() -> str:
-        return " or ".join(map(str, filter(matches, process.children))) + " to end"
+        return " or ".join(map(str, children())) + " to end"
 
-    yield from wait_until(thread, ended, what, [process.changed], thread.linux.now if options & _NO_HANG else None)
-    if child := ended():
-        store_usage(thread, usage, child.busy_ns + child.children_ns)
-        if not options & _KEEP_ZOMBIE:
+    yield from wait_until(thread, changed, what, [process.changed], thread.linux.now if options & _NO_HANG else None)
+    if not (child := changed()) or not (news := child.status or child.news):
+        return None
+    store_usage(thread, usage, child.busy_ns + child.children_ns, child)
+    if not options & _KEEP_ZOMBIE:
+        child.news = None
+        if child.status:
             process.children_ns += child.busy_ns + child.children_ns
             child.forget()
-    return child
+    return Pending(SIGCHLD, news[0], child.id, news[1])
 
 
 @call("waitpid", usage=0)
@@ -142,11 +162,13 @@ def wait4(thread: Thread, number: Int, address: int, options: Int, usage: int) -
     def matches(child: Process) -> bool:
         return number in (-1, child.id, -child.group) or (not number and child.group == thread.process.group)
 
-    child = yield from _wait(thread, matches, options, usage)
-    if child and child.status and address:
-        how, value = child.status
-        thread.store("int", address, value=value << 8 if how == EXITED else thread.abi.signals.theirs(value))
-    return child.id if child else 0
+    require(not (options := options & 0xFFFF_FFFF) & ~_WAIT_OPTIONS)
+    news = yield from _wait(thread, matches, options | _FOR_ENDS, usage)
+    if news and address:
+        signal = thread.abi.signals.theirs(news.value)
+        statuses = {EXITED: news.value << 8, STOPPED: signal << 8 | 0x7F, CONTINUED: 0xFFFF}
+        thread.store("int", address, value=statuses.get(news.code, signal))
+    return news.sender if news else 0
 
 
 @call()
@@ -157,12 +179,11 @@ def waitid(thread: Thread, kind: Int, number: Int, address: int, options: Int, u
         )
 
     require(kind in (_ANY_CHILD, _ONE_CHILD, _ONE_GROUP))
-    child = yield from _wait(thread, matches, options, usage)
+    require(not (options := options & 0xFFFF_FFFF) & ~(_WAIT_OPTIONS | _FOR_ENDS | _KEEP_ZOMBIE))
+    require(options & (_FOR_STOPS | _FOR_ENDS | _FOR_CONTINUATIONS))
+    news = yield from _wait(thread, matches, options, usage)
     if address:
-        found = (
-            Pending(SIGCHLD, child.status[0], child.id, child.status[1]) if child and child.status else Pending(0, 0)
-        )
-        thread.write(address, pack_info(thread, found))
+        thread.write(address, pack_info(thread, news or Pending(0, 0)))
 
 
 def _named(thread: Thread, number: int) -> Process:
@@ -188,6 +209,10 @@ def getpgid(thread: Thread, number: Int) -> int:
 @call()
 def setpgid(thread: Thread, number: Int, group: Int) -> None:
     process = _named(thread, number)
+    require(group >= 0)
+    require(thread.process in (process, process.parent), errno.ESRCH)
+    groups = {each.group for each in thread.linux.processes.values() if each.session == process.session}
+    require(group in (0, process.id, *groups), errno.EPERM)
     process.group = group or process.id
 
 

@@ -34,8 +34,8 @@ def rt_sigaction(thread: Thread, signal: Signal, new: int, old: int) -> None:
         asked = thread.load("sigaction", new)
         flags, mask = abi.action_flags.our_bits(asked["flags"]), abi.unpack_signals(asked["mask"])
         action = process.actions[signal] = Action(asked["handler"], flags, asked.get("restorer", 0), mask)
-        for queue in (process.pending, *(each.pending for each in process.threads)) if action.ignores(signal) else ():
-            queue[:] = [each for each in queue if each.signal != signal]
+        if action.ignores(signal):
+            process.discard([signal])
     if old:
         flags, packed = abi.action_flags.their_bits(before.flags), abi.pack_signals(before.mask)
         thread.store("sigaction", old, handler=before.handler, flags=flags, restorer=before.restorer, mask=packed)
@@ -65,6 +65,7 @@ def sigaltstack(thread: Thread, new: int, old: int) -> None:
     if new:
         asked = thread.load("stack", new)
         require(not is_in_use, errno.EPERM)
+        require(asked["flags"] in (0, _IN_USE, _DISABLED))
         require(asked["flags"] & _DISABLED or asked["size"] >= _SMALLEST_STACK, errno.ENOMEM)
         thread.alternate_stack = AlternateStack(*(() if asked["flags"] & _DISABLED else (asked["base"], asked["size"])))
     if old:

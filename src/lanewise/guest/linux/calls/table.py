@@ -18,13 +18,15 @@ _TAKES_FOLDER = re.compile(r"statx|(?!l?stat|creat).*at(2|64|_time64)?")
 class Arguments:
     """Those of the system call that a thread has stopped at, in turn."""
 
-    def __init__(self, thread: Thread) -> None:
-        self._thread = thread
+    def __init__(self, thread: Thread, address: int | None = None) -> None:
+        self._thread, self._address = thread, address  # where they are, if not in registers
         self._taken = 0
 
     def word(self) -> int:
         thread, index = self._thread, self._taken
         self._taken += 1
+        if self._address is not None:
+            return thread.load_value("word", self._address + index * thread.abi.word)
         if index < len(thread.abi.arguments):
             return thread.context[thread.abi.arguments[index]]
         return thread.load_value("word", thread.context.sp + index * thread.abi.word)
@@ -106,10 +108,10 @@ Outcome = int | None | Blocking[int] | Blocking[None]  # None stands for 0
 Handler = Callable[[Thread], Outcome]
 Function = TypeVar("Function", bound=Callable[..., Outcome])
 
-CALLS: dict[str, Handler] = {}
+CALLS: dict[str, Callable[..., Outcome]] = {}
 
 
-def handler_of(function: Callable[..., Outcome], **fixed: Any) -> Handler:
+def handler_of(function: Callable[..., Outcome], **fixed: Any) -> Callable[..., Outcome]:
     """Its first parameter is the thread. Those that are `fixed` take no register."""
     readers = [
         (name, _READERS.get(kind) or kind.__metadata__[0])
@@ -117,8 +119,8 @@ def handler_of(function: Callable[..., Outcome], **fixed: Any) -> Handler:
         if name not in ("return", *fixed)
     ]
 
-    def handler(thread: Thread) -> Outcome:
-        arguments = Arguments(thread)
+    def handler(thread: Thread, address: int | None = None) -> Outcome:
+        arguments = Arguments(thread, address)
         return function(thread, **{name: read(arguments) for name, read in readers}, **fixed)
 
     return handler
@@ -132,6 +134,10 @@ def call(*names: str, **fixed: Any) -> Callable[[Function], Function]:
         return function
 
     return declare
+
+
+def call_from_memory(thread: Thread, name: str, arguments: int) -> Outcome:
+    return CALLS[name](thread, arguments)
 
 
 def in_variant(thread: Thread, layout: str) -> str:

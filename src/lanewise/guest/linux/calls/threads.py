@@ -4,13 +4,16 @@ import errno
 
 from lanewise.guest.engine.context import THREAD_SEGMENTS
 from lanewise.guest.linux.abis import I386
-from lanewise.guest.linux.calls.futex import release_futexes
+from lanewise.guest.linux.abis.abi import SIGNALS
 from lanewise.guest.linux.calls.table import Int, call
 from lanewise.guest.linux.files import fail, require
 from lanewise.guest.linux.tasks import EXITED, Thread
 from lanewise.text import only_printable
 
 _SET_GS, _SET_FS, _GET_FS, _GET_GS = range(0x1001, 0x1005)
+_SET_ORPHAN_SIGNAL, _GET_ORPHAN_SIGNAL = 1, 2
+_REAL_TIME_POLICIES, _POLICIES = (1, 2), (0, 1, 2, 3, 5, 6)
+_OF_PROCESS, _OF_GROUP = 0, 1
 _SET_NAME, _GET_NAME, _NAME_BYTES = 15, 16, 16
 
 
@@ -52,7 +55,6 @@ def gettid(thread: Thread) -> int:
 
 @call("exit")
 def exit_thread(thread: Thread, status: Int) -> None:
-    release_futexes(thread)
     if len(thread.process.threads) == 1:
         thread.process.end(EXITED, status & 0xFF)
     else:
@@ -64,6 +66,11 @@ def prctl(thread: Thread, operation: Int, address: int) -> None:
     if operation == _SET_NAME:
         name = thread.image.space.read_string(address, _NAME_BYTES - 1).decode(errors="replace")
         thread.name = only_printable(name)
+    elif operation == _SET_ORPHAN_SIGNAL:
+        require(address <= SIGNALS)
+        thread.process.orphan_signal = thread.abi.signals.ours(address)
+    elif operation == _GET_ORPHAN_SIGNAL:
+        thread.store("int", address, value=thread.abi.signals.theirs(thread.process.orphan_signal))
     else:
         require(operation == _GET_NAME)
         thread.write(address, thread.name.encode(errors="replace")[: _NAME_BYTES - 1].ljust(_NAME_BYTES, b"\0"))
@@ -101,14 +108,47 @@ def getcpu(thread: Thread, cpu: int, node: int) -> None:
             thread.store("int", address, value=value)
 
 
-@call("sched_getscheduler", "sched_get_priority_min", "sched_get_priority_max", "sched_setparam", "setpriority", "nice")
-def one_priority(thread: Thread) -> None:
-    """All threads have the usual policy and priority."""
+@call()
+def sched_getscheduler(thread: Thread, number: Int) -> None:
+    """All threads have the usual policy."""
+    _named(thread, number)
+
+
+@call("sched_get_priority_min", real_time=1)
+@call("sched_get_priority_max", real_time=99)
+def priority_range(thread: Thread, policy: Int, real_time: int) -> int:
+    require(policy in _POLICIES)
+    return real_time * (policy in _REAL_TIME_POLICIES)
 
 
 @call()
-def getpriority(thread: Thread) -> int:
-    return 20  # less the niceness
+def sched_setparam(thread: Thread, number: Int, address: int) -> None:
+    require(not thread.load_value("int", address))
+
+
+def _with_priority(thread: Thread, kind: int, number: int) -> list[Thread]:
+    require(kind in range(3))
+    if kind == _OF_PROCESS:
+        return [_named(thread, number)]
+    everyone, group = thread.linux.threads.values(), number or thread.process.group
+    return [each for each in everyone if kind != _OF_GROUP or each.process.group == group] or fail(errno.ESRCH)
+
+
+@call()
+def getpriority(thread: Thread, kind: Int, number: Int) -> int:
+    return 20 - min(each.niceness for each in _with_priority(thread, kind, number))
+
+
+@call()
+def setpriority(thread: Thread, kind: Int, number: Int, niceness: Int) -> None:
+    """It is remembered, but threads take turns whatever it is."""
+    for each in _with_priority(thread, kind, number):
+        each.niceness = max(-20, min(niceness, 19))
+
+
+@call()
+def nice(thread: Thread, change: Int) -> None:
+    setpriority(thread, _OF_PROCESS, 0, thread.niceness + change)
 
 
 @call()
@@ -117,5 +157,6 @@ def sched_getparam(thread: Thread, number: Int, address: int) -> None:
 
 
 @call()
-def sched_setscheduler(thread: Thread, number: Int, policy: Int) -> None:
+def sched_setscheduler(thread: Thread, number: Int, policy: Int, address: int) -> None:
     require(not policy, errno.EPERM)
+    sched_setparam(thread, number, address)

@@ -1,0 +1,5 @@
+"""The resources that a process has limits on."""
+
+CPU_LIMIT, SIZE_LIMIT, DATA_LIMIT, STACK_LIMIT, FILE_LIMIT, SPACE_LIMIT = 0, 1, 2, 3, 7, 9
+UNLIMITED = (1 << 64) - 1
+USUAL_DESCRIPTORS, MOST_DESCRIPTORS = 1024, 1 << 16
