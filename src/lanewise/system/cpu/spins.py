@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from lanewise.emulator.stalls.cycles import Effort, Unproven, period_of, strides
 from lanewise.emulator.stalls.stall import Footprint, Poll, Stall, ThreadSpin, are_independent
 from lanewise.guest.engine.context import Context
-from lanewise.guest.engine.memory import PAGE, WRITE, AddressSpace, host_address
-from lanewise.guest.engine.processor import Processor
+from lanewise.guest.engine.memory import PAGE, WRITE, host_address
+from lanewise.guest.engine.rehearsal import Rehearsal
 from lanewise.guest.engine.stops import Stop
 from lanewise.guest.engine.trace import END, NO_ACCESS
 from lanewise.isa.x86.uops import CARRY, FLAGS, Block, Kind
@@ -65,31 +64,23 @@ def with_threads(job: Job, on_gpu: Stall | None, effort: int) -> Stall | None:
         return None
     finally:
         if stage:
-            stage.processor.close()
+            stage.close()
     started = gpu.started + job.finished + sum(len(worker.groups) for worker in busy)
     stall = replace(on_gpu, threads=threads, unstarted=job.dispatch.ndrange.group_count - started)
     return stall if are_independent(spin.footprint for spin in stall.every_spin) else None
 
 
-class _Stage:
-    """A processor of its own, which copies each page before it first writes to it."""
-
+class _Stage(Rehearsal):
     def __init__(self, job: Job) -> None:
         image = job.pool.process.image
-        self._job, self._real, self._space = job, image.space, AddressSpace()
-        for region in self._real.regions:
-            # As the memory of an array, it is not given back to the system when we unmap it.
-            data = np.frombuffer(region.data, np.uint8).data
-            self._space.map(region.start, len(data), region.protection & ~WRITE, data)
-        self.processor = Processor(image.processor.cpu, self._space, traced=True)
-        self._copies: dict[int, memoryview] = {}  # by page
+        super().__init__(image.processor.cpu, image.space, traced=True)
         self._effort = Effort()
 
     def spin_of(self, worker: Worker, effort: int) -> ThreadSpin:
         self._effort.left, window, tried = effort, _FIRST_WINDOW, list[_Step]()
         while True:
-            copies, steps = len(self._copies), self._run(self._rewound(worker), window)
-            if len(self._copies) > copies:  # Each fault has cut a block in two.
+            copies, steps = len(self.copies), self._run(self._rewound(worker), window)
+            if len(self.copies) > copies:  # Each fault has cut a block in two.
                 continue
             letters: dict[object, str] = {}
             text = "".join(letters.setdefault((step.block.number, step.addresses), chr(len(letters))) for step in steps)
@@ -99,7 +90,7 @@ class _Stage:
             window *= 4
 
     def _rewound(self, worker: Worker) -> Context:
-        for page, copy in self._copies.items():
+        for page, copy in self.copies.items():
             copy[:] = self._real.read(page, PAGE)
         return self.processor.context(worker.thread.context)
 
@@ -108,7 +99,7 @@ class _Stage:
         steps, blocks = list[_Step](), self.processor.code.blocks
         while instructions > 0:
             if (stop := context.run(instructions, ordered=False)) == Stop.FAULT:
-                self._copy_page(context)
+                self._after_fault(context)
             trace, at, first = context.trace, 0, len(steps)
             while trace[at] != END:
                 block = blocks[trace[at]]
@@ -122,15 +113,11 @@ class _Stage:
             self._effort.spend(_BATCH_EFFORT + _BLOCK_EFFORT * (len(steps) - first))
         return steps
 
-    def _copy_page(self, context: Context) -> None:
+    def _after_fault(self, context: Context) -> None:
         assert context.fault
-        page = context.fault.address & -PAGE
-        region = self._real.region_at(page)
-        if context.fault.access != WRITE or page in self._copies or not (region and region.protection & WRITE):
+        if context.fault.access != WRITE or not self.copy_page(context.fault.address):
             raise Unproven
         self._effort.spend(_PAGE_EFFORT)
-        self._copies[page] = np.frombuffer(self._real.read(page, PAGE), np.uint8).copy().data
-        self._space.map(page, PAGE, region.protection, self._copies[page])
 
     def _returning(self, worker: Worker, cycle: list[_Step]) -> set[int] | None:
         """The words of buffers that it changes on the way, if the cycle comes back to its first state."""
@@ -147,9 +134,9 @@ class _Stage:
             for steps, words in pieces * times if pieces[1:] else [(cycle * times, set())]:
                 if self._run(context, sum(len(step.block.instructions) for step in steps)) != steps:
                     return None
-                changed.update(word for word in words if self._space.read(word, 4) != self._real.read(word, 4))
+                changed.update(word for word in words if self.space.read(word, 4) != self._real.read(word, 4))
             differing = {name for name, value in _registers(context).items() if value != start[name]}
-            is_same = all(copy == self._real.read(page, PAGE) for page, copy in self._copies.items())
+            is_same = all(copy == self._real.read(page, PAGE) for page, copy in self.copies.items())
             if is_same and context.pc == worker.thread.context.pc and _decide_nothing(differing, cycle):
                 return changed
         raise AssertionError
