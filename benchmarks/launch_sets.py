@@ -197,4 +197,10 @@ HELD_OUT = [
     new("column_means", "5 in turn", column_means, 100_032, 160),
     new("triad", "hd7850", triad, 3 << 20),
     new("triad", "apu", triad, 1 << 20),
+    new("gemm", "hd7770", matrices, 576, 576, 256, (16, 16)),
+    new("gemm", "6 greedy", matrices, 704, 704, 128, (32, 8)),
+    new("gemm_scaled", "hd7850", matrices, 800, 800, 176, (32, 4)),
+    new("gemm_scaled", "4 units", matrices, 416, 416, 600, (16, 16)),
+    new("gemm_columns", "5 in turn", matrices, 1024, 512, 192, (32, 8)),
+    new("filter", "4 units", filter_, 1 << 19, 200),
 ]

@@ -62,7 +62,7 @@ def _cycle_error(total: Counters, timeline: Timeline, count_error: float) -> flo
     variance += (count_error * untimed) ** 2
     usual = 0.8 * median(timeline.surprises or [0])  # Two windows can agree by chance.
     drift = fmean([it.drift for it in timeline.windows if it.depends_on_phase] or [0])
-    margin, straggling, in_phase = _UNSEEN * untimed, 0.0, 0.0
+    margin, straggling, in_phase, first_leap = _UNSEEN * untimed, 0.0, 0.0, float(total.cycles)
     for closed in timeline.gaps:
         gap, before = closed.gap, closed.gap.before
         variance += (
@@ -74,10 +74,13 @@ def _cycle_error(total: Counters, timeline: Timeline, count_error: float) -> flo
             straggling += gap.cycles() - gap.tail_cycles
         if gap.is_leap and before.depends_on_phase:
             in_phase += closed.cycles
+            first_leap = min(first_leap, closed.began)
             variance += _upset(closed, timeline, total.cycles) ** 2
-            margin += (_UNSEEN_IN_PHASE + max(drift, before.drift)) * closed.cycles
+            margin += _UNSEEN_IN_PHASE * closed.cycles
     # Where a straggler has got to matters only as far as the GPU then stands empty, and waits for it.
     empty_cycles = total.slots["no_wavefront"] * total.cycles / total.issue_slots
+    # Work-groups that a leap has put in the wrong places stay there, so the windows after it are wrong too.
+    margin += drift * min(total.cycles - first_leap, 2 * in_phase)
     margin += _UNSEEN_IN_IMBALANCE * min(in_phase, empty_cycles)
     return 2 * sqrt(variance) + margin + _UNSEEN_IN_STRAGGLER * min(straggling, empty_cycles)
 

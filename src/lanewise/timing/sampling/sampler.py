@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from math import inf, sqrt
+from statistics import fmean
 from time import monotonic
 
 import numpy as np
@@ -40,7 +41,8 @@ _MOST_EVENTS = 600_000  # that this may come to if the other work is dropped
 _MOST_GAPS = 16  # in a launch that holds no surprise
 _FEWEST_GAPS = 3
 _FEWEST_LEAPS = 6  # if rates depend on phase
-_CALM = 0.03  # a surprise that allows a short leap, however small the launch
+_CALM = 0.02  # a surprise that allows a short leap, however small the launch
+_WORTH_A_RISK = 6  # times the cost of a window, which a leap must save after a greater one
 _DRIFT = 0.4  # what a drift counts for, as a surprise
 _GAP_ERROR = 0.005  # a gap's share of the launch, times the latest surprise
 _SMALL = 250_000  # instructions that are timed before any wavefront is moved on
@@ -221,7 +223,7 @@ class Sampler:
         """The instructions for a gap that starts after so much `work`."""
         surprise, cost = max(self._timeline.surprise, window.error / 2, 1e-9), 1.5 * window.span.instructions
         if window.depends_on_phase:
-            return self._length_in_phase(max(surprise, _DRIFT * window.drift), cost, work)
+            return self._length_in_phase(surprise, cost, work)
         if self._gap and self._gap.is_leap and self._gap.is_first:  # It only has to get past the kernel's opening.
             return 4 * cost
         if not self._usual or not window.is_full:  # Nothing says yet how long the launch is.
@@ -233,10 +235,12 @@ class Sampler:
     def _length_in_phase(self, surprise: float, cost: float, work: float) -> float:
         """It is 0 for as long as the windows disagree too much for a leap to be worth its cost."""
         groups = self._residents.group_count
+        surprise = max(surprise, _DRIFT * fmean(window.drift for window in self._timeline.windows[-3:]))
         whole = max(work / self._residents.queue.started, self._usual) * groups
         length = min(whole * min(_GAP_ERROR / surprise, 1 / _FEWEST_LEAPS), 3 * max(work, cost))
-        length = max(length, 2 * cost if surprise < _CALM else 0)
-        return length if length >= cost else 0
+        if surprise < _CALM:
+            return max(length, 2 * cost)
+        return length if length >= _WORTH_A_RISK * cost else 0
 
     def _pass_over(self, window: Window) -> Gap | None:
         residents, emulation, queue = self._residents, self._emulation, self._launch.dispatcher
