@@ -118,3 +118,13 @@ def test_a_divisor_of_zero_gives_some_value_and_can_be_tested_afterwards(device)
     values = np.int32([7, 0, 0, 0])
     lanewise.run(lanewise.compile(source)["k"], 1, 1, values, device=device)
     assert values[3] == -5
+
+
+def test_a_uniform_quotient_as_an_address_needs_no_simpler_build(capsys):
+    source = """kernel void k(constant uint *in, global int *out, uint n) {
+        for (uint v = 1, i = 0; i++ < 4 && (v & 7) < 3;)
+            atomic_min(&out[(((v = in[3]) & 255) - 3) / (n | 1) % 4], 1);
+    }"""
+    out = np.full(4, 9, np.int32)
+    lanewise.run(lanewise.compile(source)["k"], 1, 1, np.uint32([0, 0, 0, 18]), out, 6)
+    assert (out.tolist(), "crashed" in capsys.readouterr().err) == ([9, 9, 1, 9], False)

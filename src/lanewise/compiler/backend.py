@@ -6,6 +6,7 @@ from functools import partial
 
 from lanewise import cache
 from lanewise.compiler import fingerprint
+from lanewise.compiler.builtins import after_passes
 from lanewise.compiler.crashes import surviving_crashes
 from lanewise.compiler.lowering import division, floats, folding, hoisting, unspecified
 from lanewise.compiler.target import TAHITI
@@ -62,7 +63,9 @@ def _division_routines() -> bytes:
     def build() -> bytes:
         with workshop("the division routines") as shop:
             source = str(TAHITI.library_folders[0] / "division.c")
-            flags = ("-x", "c", "-O2", "-ffp-contract=off", "-fvisibility=default", "-Werror", "-emit-llvm-bc")
-            return shop.clang(*TAHITI.machine_flags, *flags, source, failure="do not compile.")
+            flags = ("-x", "c", "-O1", "-disable-llvm-passes", "-ffp-contract=off", "-fvisibility=default", "-Werror")
+            plain = shop.clang(*TAHITI.machine_flags, *flags, "-emit-llvm-bc", source, failure="do not compile.")
+            # With more passes a choice becomes an addition with carry, on which the back end may crash.
+            return after_passes(shop, plain, "always-inline,function(sroa,early-cse,instsimplify,simplifycfg,dce)")
 
     return cache.kept(cache.key("division", fingerprint.of_compiler()), build)

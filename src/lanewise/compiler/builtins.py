@@ -7,7 +7,7 @@ from lanewise.compiler import fingerprint
 from lanewise.compiler.lowering import unspecified
 from lanewise.compiler.overloads import expand
 from lanewise.compiler.target import Target
-from lanewise.compiler.toolchain import workshop
+from lanewise.compiler.toolchain import Workshop, workshop
 from lanewise.progress import preparing
 
 
@@ -37,9 +37,11 @@ def _build(target: Target, files: dict[str, str]) -> bytes:
             failure="does not compile.",
         )
         # One pass is worth running ahead: it keeps builtins out of scratch memory in an unoptimised program. The
-        # others would spend many seconds on overloads that nobody calls. The wheel has no `opt`, but lld serves.
-        return shop.run(
-            *("ld.lld", "-shared", "--lto-emit-llvm", "--lto-newpm-passes=sroa", "--disable-verify"),
-            shop.file("library.bc", unoptimised),
-            failure="does not link.",
-        )
+        # others would spend many seconds on overloads that nobody calls.
+        return after_passes(shop, unoptimised, "sroa")
+
+
+def after_passes(shop: Workshop, bitcode: bytes, passes: str) -> bytes:
+    """The wheel has no `opt`, but lld serves."""
+    flags = "-shared", "--lto-emit-llvm", f"--lto-newpm-passes={passes}", "--disable-verify"
+    return shop.run("ld.lld", *flags, shop.file("library.bc", bitcode), failure="does not link.")

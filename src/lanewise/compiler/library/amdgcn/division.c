@@ -18,11 +18,9 @@ static ROUTINE uint divide(uint a, uint b, _Bool wants_rest)
     uint inverse = 0x1.fffffcp31f * __builtin_amdgcn_rcpf(b);
     inverse += high_product(inverse, -b * inverse);
     uint quotient = high_product(a, inverse), rest = a - quotient * b;
-    for (int i = 0; i < 2; i++) {
-        quotient += rest >= b;
-        rest = __builtin_elementwise_min(rest, rest - b);
-    }
-    return wants_rest ? rest : quotient;
+    quotient = rest >= b ? quotient + 1 : quotient;
+    rest = __builtin_elementwise_min(rest, rest - b);
+    return wants_rest ? __builtin_elementwise_min(rest, rest - b) : rest >= b ? quotient + 1 : quotient;
 }
 
 ROUTINE uint __lanewise_udiv32(uint a, uint b) { return divide(a, b, 0); }
