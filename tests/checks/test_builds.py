@@ -182,3 +182,10 @@ def test_an_interruption_of_the_usual_build_leaves_the_checked_values(miscompile
 def test_further_runs_find_no_fault_with_correct_builds(name, monkeypatch):
     monkeypatch.setattr(Comparison, "_agree", lambda *_: False)
     assert checked(name, faulty=False)[0] == []
+
+
+def test_the_build_that_decides_takes_builtins_of_uniform_operands():
+    built = kernel("a[i] = as_int(sqrt((float)n) / 3 + (float)sqrt((double3)(n, 4, 9)).y);")
+    strict = settled(built.program)
+    assert strict is not built.program
+    assert run(strict["k"], 81)[0] == np.full(ITEMS, 5, np.float32).tobytes()

@@ -6,7 +6,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from lanewise.compiler.checking.types import Types
+from lanewise.compiler.checking.types import Type, Types, Value
 from lanewise.compiler.ir import DEFINITION, NAME, split
 from lanewise.compiler.pipeline import translate
 from lanewise.compiler.program import Program
@@ -38,14 +38,26 @@ def _with_unknown_operands(module: str) -> str:
     """The optimiser works out a builtin of constants more exactly than the machine does."""
     types, numbers = Types(module), count()
 
-    def fenced(call: re.Match[str]) -> str:
+    def hidden(call: re.Match[str]) -> str:
         start, name, arguments, end = call.groups()
-        fences, passed = [], split(arguments)
+        steps, passed = [], split(arguments)
         for position, text in enumerate(passed if _APPROXIMATE.match(name) else ()):
             if _FLOATS.match(text):
-                value, hidden = types.value(text), f"%lanewise.settled{next(numbers)}"
-                fences.append(f"  {hidden} = call {value.type} @llvm.arithmetic.fence({value})\n")
-                passed[position] = f"{value.type} {hidden}"
-        return f"{''.join(fences)}{start}{', '.join(passed)}{end}" if fences else call[0]
+                value, copy = types.value(text), f"%lanewise.settled{next(numbers)}"
+                steps += _unknown_copy(copy, value, types.shadow(value.type))
+                passed[position] = f"{value.type} {copy}"
+        return "".join(f"  {step}\n" for step in steps) + f"{start}{', '.join(passed)}{end}" if steps else call[0]
 
-    return DEFINITION.sub(lambda function: _CALL.sub(fenced, function[0]), module)
+    return DEFINITION.sub(lambda function: _CALL.sub(hidden, function[0]), module)
+
+
+def _unknown_copy(name: str, value: Value, bits: Type) -> list[str]:
+    """By a zero that LLVM cannot see. Its own `llvm.arithmetic.fence` crashes the back end on a uniform value."""
+    return [
+        f'{name}.zero = call i32 asm "s_mov_b32 $0, 0", "=s"() memory(none) nounwind willreturn',
+        f"{name}.never = icmp ne i32 {name}.zero, 0",
+        f"{name}.mask = select i1 {name}.never, {bits} {bits.splat(-1)}, {bits} zeroinitializer",
+        f"{name}.bits = bitcast {value} to {bits}",
+        f"{name}.same = xor {bits} {name}.bits, {name}.mask",
+        f"{name} = bitcast {bits} {name}.same to {value.type}",
+    ]
