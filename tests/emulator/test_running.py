@@ -85,7 +85,7 @@ def test_atomics_repeat_unless_threads_are_asked_for(program):
 @pytest.mark.parametrize("limit", [{"max_instructions": 10**6}, {"max_seconds": 0.05}], ids=str)
 def test_a_limit_stops_every_thread(limit):
     source = """kernel void k(volatile global int *flags) {
-        if (get_group_id(0)) for (flags[0] = 1;;) flags[1]++;
+        if (get_group_id(0)) for (flags[0] = 1; ++flags[1] > 0;) {}
         while (!flags[0]) {}
     }"""
     with pytest.raises(lanewise.SimulationError, match="reached the limit"):

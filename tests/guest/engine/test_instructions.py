@@ -63,6 +63,8 @@ RAISES = re.compile(r"(h?add|h?sub|addsub|mul|div|sqrt|min|max|cmp\w*|round|u?co
 """Those that are run with exceptions unmasked. A conversion to an MMX register writes that before it traps, and
 a dot product traps between its steps."""
 MAKERS_READ_DIFFERENTLY = r"xlat|movsxd (\w\w|r\d+w),"
+MAKERS_FAULT_DIFFERENTLY = r"f\w*stp [xt]|mov\w+ .*\], mm"
+"""Before the fault, Intel's processors store a part of the ten bytes, or put the x87 into its MMX state."""
 MANY = 50  # With more runs than this, there are more immediates and prefixes too.
 SIZES = (1, 2, 4, 8, 10, 14, 16, 28, 94, 108, 512)
 
@@ -229,6 +231,8 @@ def at_edges(folder, cpu, cases):
         size = next((size for step, size in enumerate(SIZES) if tried[index * len(SIZES) + step] & 1), 1)
         yield ending(case, size)._replace(after=min(size, max(case.after, 16)))
         yield case._replace(address=SEAM - 3, runs=1)
+        if re.match(MAKERS_FAULT_DIFFERENTLY, case.text):
+            continue
         if re.match(r"[^,]*\[", case.text) and not case.options & JUMPS:
             yield case._replace(address=READ_ONLY, before=0, after=0, runs=1)
         if 1 < size <= 16:  # A longer store may be done in part.
