@@ -50,6 +50,11 @@ def matrices(rows, columns, depth, group):
     return (columns, rows), group, floats(rows * depth), floats(depth * columns), floats(rows * columns), depth
 
 
+def by_columns(rows, columns, depth, group):
+    size, group, left, right, *rest = matrices(rows, columns, depth, group)
+    return size, group, right, left, *rest
+
+
 def product(rows, columns, depth, group):
     return *matrices(rows, columns, depth, group)[:-1], 2.0, 3.0, rows, columns, depth
 
@@ -172,8 +177,8 @@ HELD_OUT = [
     new("gemm_scaled", "hd7770", matrices, 128, 128, 2048, (8, 8)),
     new("gemm_scaled", "5 in turn", matrices, 304, 304, 304, (16, 16)),
     new("gemm_scaled", "apu", matrices, 240, 240, 240, (16, 8)),
-    new("gemm_columns", "4 units", matrices, 768, 256, 160, (64, 4)),
-    new("gemm_columns", "hd7770", matrices, 336, 336, 336, (16, 16)),
+    new("gemm_columns", "4 units", by_columns, 768, 256, 160, (64, 4)),
+    new("gemm_columns", "hd7770", by_columns, 336, 336, 336, (16, 16)),
     new("syrk", "4 units", matrices, 176, 176, 176, (16, 16)),
     new("mandelbrot", "hd7770", mandelbrot, 768, 128),
     new("mandelbrot", "6 greedy", mandelbrot, 384, 600),
@@ -201,6 +206,6 @@ HELD_OUT = [
     new("gemm", "6 greedy", matrices, 704, 704, 128, (32, 8)),
     new("gemm_scaled", "hd7850", matrices, 800, 800, 176, (32, 4)),
     new("gemm_scaled", "4 units", matrices, 416, 416, 600, (16, 16)),
-    new("gemm_columns", "5 in turn", matrices, 1024, 512, 192, (32, 8)),
+    new("gemm_columns", "5 in turn", by_columns, 1024, 512, 192, (32, 8)),
     new("filter", "4 units", filter_, 1 << 19, 200),
 ]

@@ -1,5 +1,6 @@
-"""Measures --sample and --sample-skip against full simulation, on the launches in large.py.
+"""Measures --sample and --sample-skip against full simulation, on the launches in large.py and launch_sets.py.
 
+    uv run python benchmarks/sampling.py --sections held-out
     uv run python benchmarks/sampling.py --sections speed
     uv run python benchmarks/sampling.py --sections accuracy --launches nbody spmv --machine hd7770 --scale 0.5
 
@@ -16,15 +17,17 @@ import zlib
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, mean
-from time import perf_counter
+from time import perf_counter, process_time
 
 import large
+import launch_sets
 import numpy as np
 from speed import LANEWISE, Benchmark, main, measure, row
 
 import lanewise
 from lanewise import cache as disk
 from lanewise.result import Estimate
+from lanewise.sampling import figures_of
 
 PACKAGE = Path(lanewise.__file__).parent
 
@@ -48,6 +51,14 @@ def reference(kernel, make_arguments, **machine):
         result = lanewise.time(kernel, *arguments, **machine)
         disk.store(key, known := json.dumps([result.cycles, result.wavefront_instructions, digest(arguments)]).encode())
     return json.loads(known)
+
+
+def timed(launch, **sampling):
+    """Its result, its output, and the processor time that it took."""
+    kernel, arguments = launch.kernel(), launch.arguments()
+    began = process_time()
+    result = lanewise.time(kernel, *arguments, **launch.machine, **sampling)
+    return result, digest(arguments), process_time() - began
 
 
 def machine_parser():
@@ -98,6 +109,49 @@ class Sampling(Errors):
         """Cycles under --sample-skip, against full simulation"""
         self.compare("--sample-skip", self.launches(sample_skip=True))
 
+    def held_out(self):
+        """--sample on launches that played no part in choosing the method"""
+        self.intervals(launch_sets.HELD_OUT)
+
+    def development(self):
+        """--sample on the launches that the method was developed on"""
+        self.intervals(launch_sets.DEVELOPMENT)
+
+    def intervals(self, launches):
+        """A launch that is timed in full counts only towards the processor time."""
+        row("error", "interval", "holds", "counters hold", "timed", "s in full", "s sampled", "launch")
+        rows, seconds = [], np.zeros(2)
+        for launch in launches:
+            (full, expected, slow), (result, output, fast) = timed(launch), timed(launch, sample=True)
+            if output != expected:
+                sys.exit(f"{launch.name}: --sample left other values than a full simulation.")
+            seconds += slow, fast
+            cells = ["-", "-", "-", "-", "100%"]
+            if estimate := result.estimate:
+                truth, ours = figures_of(full), figures_of(result)
+                counted = [(path, *ends) for path, ends in estimate.counters.items() if truth[path] or ours[path]]
+                held = sum(low <= truth[path] <= high for path, low, high in counted)
+                error, width = result.cycles / full.cycles - 1, estimate.cycles_high / result.cycles - 1
+                holds = estimate.cycles_low <= full.cycles <= estimate.cycles_high
+                share = estimate.timed_instructions / full.wavefront_instructions
+                rows.append((abs(error), width, holds, share, held, len(counted)))
+                cells = [
+                    f"{error:+.2%}",
+                    f"{width:.2%}",
+                    "yes" if holds else "NO",
+                    f"{held}/{len(counted)}",
+                    f"{share:.0%}",
+                ]
+            row(*cells, f"{slow:.1f}", f"{fast:.1f}", f"  {launch.name}")
+        errors, widths, holds, shares, held, counted = np.array(rows).T
+        print(
+            f"{len(rows)} of {len(launches)} were sampled: mean error {errors.mean():.2%}, worst {errors.max():.2%}, "
+            f"mean interval {widths.mean():.2%}, {shares.mean():.0%} timed. "
+            f"In all, {seconds[1]:.0f} s for {seconds[0]:.0f} s."
+        )
+        self.at_least("intervals that hold the cycles", 100 * holds.mean(), 90, "%")
+        self.at_least("intervals that hold a counter", 100 * held.sum() / counted.sum(), 90, "%")
+
     def speed(self):
         """--sample against `run` on one thread, host_seconds of one run each, at full size unless --scale is given"""
         row("launch", "M instructions", "run s", "--sample s", "ratio")
@@ -146,4 +200,11 @@ class Sampling(Errors):
 if __name__ == "__main__":
     launches = machine_parser()
     launches.add_argument("--launches", nargs="+", choices=list(large.LAUNCHES), default=list(large.LAUNCHES))
-    sys.exit(main(Sampling, ["accuracy", "skipping", "speed", "product", "clpeak"], __doc__, [launches]))
+    sys.exit(
+        main(
+            Sampling,
+            ["held-out", "development", "accuracy", "skipping", "speed", "product", "clpeak"],
+            __doc__,
+            [launches],
+        )
+    )
