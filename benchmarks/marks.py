@@ -1,89 +1,83 @@
 """Compares sampling by setSamplingFactor with a full simulation of the same kernel.
 
     uv run python benchmarks/marks.py
-    uv run python benchmarks/marks.py --launches nbody nested --share 64 --machine hd7770 --scale 0.5
+    uv run python benchmarks/marks.py --sections seen --launches nbody-9216 nested
 
 The full simulations take some minutes in all, and are cached. The exit status is 1 if a target is missed.
 """
 
+import argparse
+import json
 import sys
-from functools import partial
+from pathlib import Path
+from statistics import mean
 
 import numpy as np
-from large import HERE, counting, size, spmv
-from sampling import Errors, machine_parser
-from speed import main
+from large import HERE
+from marked_launches import SEEN, UNSEEN
+from sampling import digest, model
+from speed import Benchmark, main, row
 
 import lanewise
-
-TABLE = 1 << 22
-
-
-def floats(count):
-    return counting(count, np.float32)
+from lanewise import cache as disk
+from lanewise.sampling import figures_of
 
 
-def words(count):
-    return counting(count, np.uint32)
+def reference(kernel, arguments, machine):
+    """The cycles and the counters of a full simulation."""
+    launch = [each for each in arguments if not isinstance(each, np.ndarray)], digest(arguments), machine
+    key = disk.key("marked loops in full", *model(), kernel.code.image, repr(launch))
+    if not (known := disk.load(key)):
+        result = lanewise.time(kernel, *arguments, **machine)
+        disk.store(key, known := json.dumps([result.cycles, figures_of(result)]).encode())
+    return json.loads(known)
 
 
-def nbody(n):
-    return n, 64, floats(4 * n), floats(4 * n), n, floats(n // 64)
+def counters_held(result, truths):
+    """For each that is not 0. One without an interval claims to be exact."""
+    for path, value in figures_of(result).items():
+        if value or truths[path]:
+            low, high = result.estimate.counters.get(path, (value, value))
+            yield low <= truths[path] <= high
 
 
-def sgemm(tiles):
-    n = 16 * tiles
-    return (n, n), (16, 16), floats(n * n), counting(n * n), n, floats(n)
+class Marks(Benchmark):
+    def unseen(self):
+        """Launches that played no part in choosing the method"""
+        self.compare("unseen", UNSEEN)
 
+    def seen(self):
+        """Launches on which the method and its margins were chosen"""
+        self.compare("seen", SEEN)
 
-def histogram(each, n=1 << 16):
-    return n, 256, words(each * n), words(64), each
+    def compare(self, title, launches):
+        row("launch", "M instructions", "cycles off by", "interval", "counters held", "timed")
+        scores = [self.score(name, launch) for name, launch in launches.items() if name in self.options.launches]
+        if not scores:
+            return
+        errors, held, widths, counters, shares = zip(*scores, strict=True)
+        row("mean", "", *(f"{mean(each):.2%}" for each in (errors, widths, counters, shares)))
+        self.at_most(f"{title}: mean error", 100 * mean(errors), 1, "%")
+        self.at_most(f"{title}: worst error", 100 * max(errors), 5, "%")
+        self.at_least(f"{title}: intervals that hold the cycles", 100 * mean(held), 90, "%")
+        self.at_least(f"{title}: intervals that hold a counter", 100 * mean(counters), 90, "%")
 
-
-def gather(items, group, hops):
-    return items, group, words(TABLE), TABLE - 1, words(16), hops
-
-
-def nested(width, pitch=512):
-    return (128, 128), (64, 4), *(floats(pitch * pitch) for _ in range(3)), pitch, width
-
-
-def triangular(n):
-    return n, 64, floats(n), floats(n)
-
-
-# The kernel, its arguments for a loop of some length, that length, and the power of it with which the work grows. The
-# memory-bound launches have 5 M wavefront instructions and the others 50 M, but for `latency`, which is one wavefront.
-LAUNCHES = {
-    "nbody": ("nbody", nbody, 9216, 2),
-    "sgemm": ("sgemm", sgemm, 56, 3),
-    "histogram": ("histogram", histogram, 544, 1),
-    "gather": ("gather", partial(gather, 1 << 15, 256), 1024, 1),
-    "latency": ("gather", partial(gather, 64, 64), 8192, 1),
-    "nested": ("nested", nested, 136, 2),
-    "triangular": ("triangular", triangular, 23040, 2),
-    "wedge": ("wedge", triangular, 23040, 2),
-    "spmv": ("spmv", lambda longest: spmv(longest / 3008, longest), 3008, 1),
-}
-
-
-class Marks(Errors):
-    def launches(self):
-        for name in self.options.launches:
-            source, arguments, length, power = LAUNCHES[name]
-            length = size(length, self.options.scale or 1, power, step=64 if length > 1024 else 8)
-            kernel = lanewise.compile(HERE / "marked" / f"{source}.cl")[source]
-            loops = (HERE / "marked" / f"{source}.cl").read_text().count("setSamplingFactor")  # They multiply.
-            num = max(size(length, 1 / self.options.share, loops, step=16), 16)
-            yield f"{name} {num}", kernel, partial(arguments, length), {"sample_level": "low", "sample_num": num}
-
-    def accuracy(self):
-        """Marked loops against full simulation. Each kernel's name is followed by its --sample-num."""
-        self.compare("marks", self.launches())
+    def score(self, name, launch):
+        kernel = lanewise.compile(HERE / "marked" / f"{launch.source}.cl")[Path(launch.source).name]
+        units = {"gpu.compute_units": launch.units} if launch.units else {}
+        machine = {"machine": launch.machine, "settings": launch.settings | units}
+        cycles, truths = reference(kernel, launch.arguments(), machine)
+        result = lanewise.time(kernel, *launch.arguments(), sample_level="low", sample_num=launch.num, **machine)
+        estimate, instructions = result.estimate, truths["wavefront_instructions"]
+        error, width = result.cycles / cycles - 1, estimate.cycles_high / result.cycles - 1
+        is_held = estimate.cycles_low <= cycles <= estimate.cycles_high
+        counters, share = mean(counters_held(result, truths)), estimate.timed_instructions / instructions
+        interval = "whole" if result.unsampled else f"{'' if is_held else 'MISSED '}{width:.2%}"
+        row(name, f"{instructions / 1e6:.1f}", f"{error:+.2%}", interval, f"{counters:.0%}", f"{share:.0%}")
+        return abs(error), is_held, width, counters, share
 
 
 if __name__ == "__main__":
-    options = machine_parser()
-    options.add_argument("--launches", nargs="+", choices=LAUNCHES, default=list(LAUNCHES))
-    options.add_argument("--share", type=float, default=8, help="samples one iteration in so many (default: 8)")
-    sys.exit(main(Marks, ["accuracy"], __doc__, [options]))
+    options = argparse.ArgumentParser(add_help=False)
+    options.add_argument("--launches", nargs="+", choices=SEEN | UNSEEN, default=list(SEEN | UNSEEN))
+    sys.exit(main(Marks, ["unseen", "seen"], __doc__, [options]))

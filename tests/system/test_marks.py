@@ -100,9 +100,9 @@ def timed(kernel, *scalars, items=64, level="no", num=8, data=None, **more):
     return lanewise.time(kernel, items, 64, data, *scalars, settings=SMALL, sample_level=level, sample_num=num, **more)
 
 
-@pytest.mark.parametrize(("items", "n"), [(64, 4096), pytest.param(8192, 1024, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize(("items", "n"), [(64, 4096), pytest.param(8192, 8192, marks=pytest.mark.thorough)])
 def test_time_and_counters_are_those_of_the_whole_loop(program, items, n):
-    full, sampled = (timed(program["flat"], n, items=items, level=level, num=128) for level in ("no", "med"))
+    full, sampled = (timed(program["flat"], n, items=items, level=level, num=32) for level in ("no", "med"))
     assert sampled.cycles == pytest.approx(full.cycles, rel=0.03)
     assert sampled.estimate.cycles_low <= full.cycles <= sampled.estimate.cycles_high
     assert sampled.estimate.timed_instructions < full.wavefront_instructions / 4
@@ -283,17 +283,23 @@ def test_launches_on_warm_caches_are_scaled_and_summed(program):
     arguments = [np.zeros(64, np.float32), np.int32(256).tobytes()]
     cold, warm = (device.time(program["flat"], NDRange((64, 1, 1), (64, 1, 1)), arguments) for _ in range(2))
     assert warm.cycles < cold.cycles
-    assert warm.marks == cold.marks
+    assert warm.marks["inner"].added_cycles == pytest.approx(cold.marks["inner"].added_cycles, rel=0.03)
     (total := KernelTotal(cold)).add(warm)
     assert total.result.marks["inner"].scaled_iterations == 512
 
 
 @pytest.mark.thorough
-def test_one_iteration_is_scaled_with_a_warning(program):
+def test_a_sample_of_one_iteration_is_lengthened(program):
     full, sampled = (timed(program["nest"], 16, level=level, num=1) for level in ("no", "med"))
     assert sampled.marks["inner"].scaled_iterations == 256
+    assert sampled.cycles == full.cycles
+    assert "The whole launch was timed too, because its marked loops are too short" in marks_report(sampled)
+
+
+def test_one_iteration_that_cannot_be_lengthened_is_scaled_with_a_warning(program):
+    full, sampled = timed(program["stores"], 1.0, 16), timed(program["stores"], 16.0, 1, level="low")
     assert sampled.estimate.cycles_low <= full.cycles <= sampled.estimate.cycles_high
-    assert "Raise --sample-num" in marks_report(sampled)
+    assert "its fill was multiplied" in marks_report(sampled)
 
 
 @pytest.mark.thorough

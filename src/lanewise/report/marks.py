@@ -3,7 +3,7 @@
 from lanewise.report.words import percent, place, printable, table, trimmed
 from lanewise.result import MarkedLoop, TimedResult
 
-ONE_ITERATION = "  One iteration has no interval to the next, so its fill was multiplied. Raise --sample-num."
+ONE_ITERATION = "  One iteration has no interval to the next, so its fill was multiplied. Sample more."
 
 
 def marks_report(result: TimedResult) -> str:
@@ -12,7 +12,10 @@ def marks_report(result: TimedResult) -> str:
         *((printable(label), *_figures(loop, result.cycles)) for label, loop in result.marks.items()),
     ]
     lines = ["Marked loops, with the iterations that a wavefront ran each time", *table(rows, "<<>>>>>")]
-    if any(loop.iterations < min(2 * loop.entries, loop.own_iterations) for loop in result.marks.values()):
+    if result.estimate and result.unsampled:
+        lines.append(f"  The whole launch was timed too, because {result.unsampled}.")
+    is_guess = result.estimate and result.estimate.counter_error >= 1
+    if is_guess and any(it.iterations < min(2 * it.entries, it.own_iterations) for it in result.marks.values()):
         lines.append(ONE_ITERATION)
     return "\n".join(lines)
 

@@ -1,4 +1,4 @@
-"""Cuts a counted loop short by moving its bound. It keeps its form, so LLVM gives it the code of the usual build."""
+"""Runs any stretch of a counted loop, in a form for which LLVM mostly gives the code of the usual build."""
 
 import re
 from typing import NamedTuple
@@ -18,13 +18,29 @@ class Counted(NamedTuple):
 
     predicate: str
     kind: str
-    value: str  # of the counter, as it is compared
     bound: str
     counter: str  # its address
     step: int
+    stepped: str  # the counter's next value
 
-    def on_entry(self, own: str) -> str:
-        return f"{own}.first = load {self.kind}, ptr addrspace(5) {self.counter}"
+    def on_entry(self, own: str, skip: str) -> list[str]:
+        """Moves the counter on by so many iterations, and gives `own.first`."""
+        kind, counter = self.kind, f"ptr addrspace(5) {self.counter}"
+        return [
+            f"{own}.start = load {kind}, {counter}",
+            f"{own}.skipped = {self._widened(skip)}",
+            f"{own}.jump = mul {kind} {own}.skipped, {self.step}",
+            f"{own}.first = add {kind} {own}.start, {own}.jump",
+            f"store {kind} {own}.first, {counter}",
+        ]
+
+    def without_wrapping(self, line: str) -> str:
+        """States what LLVM would have learnt from the loop's own test."""
+        step = f"{self.stepped} = add i"
+        return line.replace(step, f"{self.stepped} = add nuw i") if (self.predicate, self.step) == ("ult", 1) else line
+
+    def _widened(self, word: str) -> str:
+        return f"{'bitcast' if self.kind == 'i32' else 'zext'} i32 {word} to {self.kind}"
 
     def measure(self, own: str) -> list[str]:
         """Gives `own.trips`, as a float. Distances are unsigned."""
@@ -36,25 +52,20 @@ class Counted(NamedTuple):
             f"{own}.trips = fdiv afn float {own}.length, {own}.stride",
         ]
 
-    def test(self, own: str, condition: str) -> list[str]:
-        """Gives `own.stays`, up to `own.limit`. The first test stays the loop's own, as LLVM learns from it."""
-        kind, first, size = self.kind, f"{own}.first", abs(self.step)
-        most = min((2 ** int(kind[1:]) - 1) // size, 2**32 - 1)
+    def test(self, own: str) -> list[str]:
+        """Gives `own.stays`, up to `own.limit`. The count is frozen, or LLVM would fit the loop to its parts."""
+        kind = self.kind
         return [
-            f"{own}.steps = call i32 @llvm.umin.i32(i32 {own}.limit, i32 {most})",
-            f"{own}.wide = {'bitcast' if kind == 'i32' else 'zext'} i32 {own}.steps to {kind}",
-            f"{own}.whole = mul {kind} {own}.wide, {size}",
-            f"{own}.enters = icmp {self.predicate} {kind} {first}, {self.bound}",
-            f"{own}.far = icmp uge {kind} {own}.distance, {own}.whole",
-            f"{own}.cuts = and i1 {own}.enters, {own}.far",
-            f"{own}.span = sub {kind} {own}.whole, {int(self.predicate[2] == 'e')}",
-            f"{own}.early = {'add' if self.step > 0 else 'sub'} {kind} {first}, {own}.span",
-            f"{own}.bound = select i1 {own}.cuts, {kind} {own}.early, {kind} {self.bound}",
-            f"{own}.within = icmp {self.predicate} {kind} {self.value}, {own}.bound",
-            f"{own}.begins = icmp eq i32 {own}.done, 0",
-            f"{own}.may = icmp ne i32 {own}.least, 0",
-            f"{own}.does = and i1 {condition}, {own}.may",
-            f"{own}.stays = select i1 {own}.begins, i1 {own}.does, i1 {own}.within",
+            f"{own}.span = sub {kind} {own}.distance, {int(self.predicate[2] != 'e')}",
+            f"{own}.steps = udiv {kind} {own}.span, {abs(self.step)}",
+            f"{own}.exact = call {kind} @llvm.uadd.sat.{kind}({kind} {own}.steps, {kind} 1)",
+            f"{own}.most = {self._widened(f'{own}.limit')}",
+            f"{own}.fewer = call {kind} @llvm.umin.{kind}({kind} {own}.exact, {kind} {own}.most)",
+            f"{own}.enters = icmp {self.predicate} {kind} {own}.first, {self.bound}",
+            f"{own}.known = select i1 {own}.enters, {kind} {own}.fewer, {kind} 0",
+            f"{own}.bound = freeze {kind} {own}.known",
+            f"{own}.reached = {self._widened(f'{own}.done')}",
+            f"{own}.stays = icmp ult {kind} {own}.reached, {own}.bound",
         ]
 
 
@@ -80,4 +91,4 @@ def counted(lines: list[str], marked: MarkedLoop) -> Counted | None:
     step = int(change[3]) if change[1] == "add" else -int(change[3])
     if not step or (step > 0) != (predicate[1] == "l"):
         return None
-    return Counted(predicate, kind, value, bound, counter, step)
+    return Counted(predicate, kind, bound, counter, step, stored[0])

@@ -13,7 +13,7 @@ from lanewise.compiler.marks.plan import PREFIX, Mark
 from lanewise.errors import BuildError
 
 MARK = re.compile(rf"^ +(?:tail )?call [^@\n]*@{PREFIX}mark\((.*)\).*", re.MULTILINE)
-TEST = re.compile(rf" +br i1 (%{NAME}), label %({NAME}), label %({NAME})(.*)")
+_TEST = re.compile(rf" +br i1 (%{NAME}), label %({NAME}), label %({NAME})(.*)")
 _LITERAL = re.compile(r'^(@\.str[.\d]*) = .* c(".*)\\00"', re.MULTILINE)
 
 
@@ -35,6 +35,7 @@ class MarkedLoop(NamedTuple):
     test: int  # the branch on its condition
     condition: str
     stays_if: bool
+    targets: str  # the rest of that branch, with the way into the loop first
 
 
 class Function:
@@ -91,14 +92,15 @@ class Function:
             raise BuildError(f"{mark} has no loop after it. Put it just before a for, while or do.")
         return loop
 
-    def _test_of(self, loop: Loop, mark: Mark) -> tuple[int, str, bool]:
+    def _test_of(self, loop: Loop, mark: Mark) -> tuple[int, str, bool, str]:
         """The first branch that chooses between the loop and its way out, or for `do` the last."""
         for at in (loop.latch, *range(loop.header, loop.latch)):
-            if branch := TEST.match(self.lines[at]):
+            if branch := _TEST.match(self.lines[at]):
                 targets = (self._labels[label] for label in branch.group(2, 3))
                 stays = [each == loop.header or self._leads_to(each, self._block(loop.latch)) for each in targets]
                 if stays[0] != stays[1]:
-                    return at, branch[1], stays[0]
+                    inside, outside = branch.group(2, 3) if stays[0] else branch.group(3, 2)
+                    return at, branch[1], stays[0], f"label %{inside}, label %{outside}{branch[4]}"
         raise BuildError(f"{mark} is before a loop with no condition. Give it one, such as i < sample.")
 
 

@@ -1,13 +1,20 @@
 """What a build with sampling on shares with the launch that uses it."""
 
-from typing import Final, Literal, NamedTuple
+from typing import Final, NamedTuple
 
 from msgspec import Struct
 
 PREFIX: Final = "__lanewise_"  # of everything that lanewise.h declares
 
-Purpose = Literal["timing", "shaping", "counting"]
-"""Each build can do more than the one before: cut a loop short, do so in proportion, and count its iterations."""
+
+class Purpose(NamedTuple):
+    """What a build can do. A loop that it does not name has its usual code."""
+
+    has_hints: bool = True  # or else the level is SAMPLING_NO
+    cut: tuple[int, ...] = ()  # the marks whose loops can end at a limit
+    shaped: tuple[int, ...] = ()  # and those whose loops can end in proportion to their lengths
+    counts: bool = False  # Every loop can do either, and is tallied.
+
 
 SETTINGS_SYMBOL: Final = f"{PREFIX}settings"
 # It is an array of 32-bit words, which a launch fills in. These are places in it.
@@ -24,20 +31,22 @@ WEIGHTS: Final = 2  # the iterations that those stand for
 FACTORS: Final = 3  # the same, if no other loop were marked
 MOST_ITERATIONS: Final = 4  # for one entry
 MOST_FACTOR: Final = 5
-BAD_FACTOR: Final = 6  # or 1, which a launch puts there
-TALLY_FIELDS: Final = 7
+LANE_ENTRIES: Final = 6  # as ENTRIES and FACTORS, but of each work-item
+LANE_FACTORS: Final = 7
+BAD_FACTOR: Final = 8  # or 1, which a launch puts there
+TALLY_FIELDS: Final = 9
 MOSTS: Final = [MOST_ITERATIONS, MOST_FACTOR]
 
 
 class Cut(NamedTuple):
     """A work-item leaves the loop after `limit` iterations, or else after `scale` times those that it stands for.
 
-    Those leave out its sample if `omits_sample` is 1. Unless the loop is counted, that is taken to have `limit`.
+    Unless the loop is counted, its sample is taken to have `limit`. If it is, it begins `skip` iterations late.
     """
 
     limit: int = 2**32 - 1
     scale: float = 0.0
-    omits_sample: float = 0.0
+    skip: int = 0
 
 
 def settings_words(marks: int) -> int:

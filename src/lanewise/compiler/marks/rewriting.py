@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from lanewise.compiler.checking.source import Source
 from lanewise.compiler.ir import DEFINITION, NAME, unquote
 from lanewise.compiler.marks import plan, tallies
-from lanewise.compiler.marks.bounds import counted
-from lanewise.compiler.marks.finding import MARK, TEST, Function, MarkedLoop, literals_of
+from lanewise.compiler.marks.bounds import Counted, counted
+from lanewise.compiler.marks.finding import MARK, Function, MarkedLoop, literals_of
 from lanewise.compiler.marks.plan import PREFIX, Mark, Marks, Purpose
 from lanewise.compiler.marks.tallies import GLOBAL, NOTES, PRIVATE
 from lanewise.errors import BuildError
@@ -25,7 +25,15 @@ def without_marks(module: str) -> str:
     for function in DEFINITION.finditer(module):
         if MARK.search(function[0]):
             list(Function(function[0]).marked_loops(literals, source))
-    return _HINT.sub(lambda hint: f"add i32 0, {int(hint[1] == 'num')}", MARK.sub("", module))
+    return _HINT.sub(_hint_when_off, MARK.sub("", module))
+
+
+def _hint_when_off(hint: re.Match[str]) -> str:
+    return f"add i32 0, {int(hint[1] == 'num')}"
+
+
+def _hint_from_settings(hint: re.Match[str]) -> str:
+    return tallies.load_setting(plan.LEVEL if hint[1] == "level" else plan.NUM)
 
 
 def with_marks(module: str, purpose: Purpose) -> tuple[str, Marks]:
@@ -37,17 +45,21 @@ def with_marks(module: str, purpose: Purpose) -> tuple[str, Marks]:
             return found[0]
         function = Function(found[0])
         loops = dict(enumerate(function.marked_loops(literals, source), len(marks)))
-        marks.extend(replace(each.mark, is_counted=bool(counted(function.lines, each))) for each in loops.values())
-        if purpose == "counting":
-            return _Counting(function.lines, loops, users).text()
-        return (_Cutting if purpose == "timing" else _Shaping)(function.lines, loops).text()
+        counters = {number: counted(function.lines, each) for number, each in loops.items()}
+        marks.extend(replace(each.mark, is_counted=bool(counters[number])) for number, each in loops.items())
+        cutting = _Counting(function.lines, loops, users) if purpose.counts else _Cutting(function.lines)
+        for number, marked in loops.items():
+            is_shaped = purpose.counts or number in purpose.shaped
+            if is_shaped or number in purpose.cut:
+                cutting.rewrite(number, marked, counters[number], is_shaped)
+        return MARK.sub("", cutting.text())
 
     module = DEFINITION.sub(rewritten, module)
     if len(marks) > MAX_MARKS:
         raise BuildError(f"{marks[MAX_MARKS]} is one more than the {MAX_MARKS} that a program can have. Use fewer.")
-    module = _HINT.sub(lambda hint: tallies.load_setting(plan.LEVEL if hint[1] == "level" else plan.NUM), module)
-    module += tallies.settings(len(marks)) + (tallies.shaping() if purpose != "timing" else "")
-    module += tallies.functions(module, len(marks)) if purpose == "counting" else ""
+    module = _HINT.sub(_hint_from_settings if purpose.has_hints else _hint_when_off, module)
+    module += tallies.settings(len(marks)) + tallies.shaping()
+    module += tallies.functions(module, len(marks)) if purpose.counts else ""
     return module, Marks(marks, sorted(map(unquote, users)))
 
 
@@ -66,23 +78,68 @@ def _users(module: str) -> set[str]:
     return users
 
 
-class _Cutting:
-    """Makes each marked loop end at its limit too."""
+def _own(number: int) -> str:
+    """What the names of a mark's values begin with."""
+    return f"%lanewise.mark{number}"
 
-    def __init__(self, lines: list[str], loops: dict[int, MarkedLoop]) -> None:
+
+class _Cutting:
+    """Makes a function's marked loops end at their limits too."""
+
+    def __init__(self, lines: list[str]) -> None:
         self._lines = list(lines)
-        self._loops = loops
         self._before: dict[int, list[str]] = defaultdict(list)
         self._start = self._before[
             next(at for at, line in enumerate(lines) if line[:1] == " " and "alloca" not in line)
         ]
 
     def text(self) -> str:
-        for number, marked in self._loops.items():
-            self._rewrite(number, marked, f"%lanewise.mark{number}")
         return "\n".join(
             text for at, line in enumerate(self._lines) for text in (*(f"  {new}" for new in self._before[at]), line)
         )
+
+    def rewrite(self, number: int, marked: MarkedLoop, loop: Counted | None, is_shaped: bool) -> None:
+        own, entering = _own(number), self._entering(marked)
+        self._allocate(f"{own}.count", "i32")
+        entering += (f"store i32 0, {PRIVATE} {own}.count", f"{own}.least = {tallies.load_cut(number, 'limit')}")
+        limit = f"{own}.limit = {self._shaped(number, marked) if is_shaped else f'add i32 {own}.least, 0'}"
+        self._before[marked.test] += (
+            f"{own}.done = load i32, {PRIVATE} {own}.count",
+            f"{own}.next = add nuw i32 {own}.done, 1",
+            f"store i32 {own}.next, {PRIVATE} {own}.count",
+        )
+        if loop:
+            entering.append(f"{own}.skip = {tallies.load_cut(number, 'skip')}")
+            entering += loop.on_entry(own, "0" if is_shaped else f"{own}.skip")
+            body = slice(marked.loop.header, marked.loop.latch)
+            self._lines[body] = map(loop.without_wrapping, self._lines[body])
+            self._before[marked.test] += (*loop.measure(own), limit, *loop.test(own))
+        else:
+            so_far = f"{own}.next" if marked.test == marked.loop.latch else f"{own}.done"
+            self._before[marked.test] += (
+                f"{own}.trips = uitofp i32 {own}.least to float",
+                limit,
+                f"{own}.below = icmp ult i32 {so_far}, {own}.limit",
+                f"{own}.wanted = xor i1 {marked.condition}, {int(not marked.stays_if)}",
+                f"{own}.stays = and i1 {own}.wanted, {own}.below",
+            )
+        self._lines[marked.test] = f"  br i1 {own}.stays, {marked.targets}"
+
+    def _shaped(self, number: int, marked: MarkedLoop) -> str:
+        """A limit of each work-item's own. That may change the code of a loop whose lanes leave together."""
+        own = _own(number)
+        unmarked = f"store float 1.0, {PRIVATE} {own}.given"  # The mark may be under an `if`.
+        self._allocate(f"{own}.given", "float")
+        self._start.append(unmarked)
+        self._lines[marked.call] = f"  store float {marked.factor}, {PRIVATE} {own}.given"
+        self._entering(marked).extend(
+            (
+                f"{own}.rough = load float, {PRIVATE} {own}.given",
+                unmarked,
+                f"{own}.scale = {tallies.load_cut(number, 'scale')}",
+            )
+        )
+        return f"call i32 @{PREFIX}shaped(i32 {own}.least, float {own}.scale, float {own}.rough, float {own}.trips)"
 
     def _allocate(self, name: str, kind: str) -> None:
         """Before any call, because inlining that would move it out of the first block."""
@@ -92,67 +149,13 @@ class _Cutting:
         """Clang enters a loop from the block above it."""
         return self._before[next(at for at in range(marked.loop.header - 1, 0, -1) if self._lines[at])]
 
-    def _read_cut(self, number: int, marked: MarkedLoop, own: str) -> list[str]:
-        return [f"{own}.least = {tallies.load_cut(number, 'limit')}"]
 
-    def _limit(self, own: str) -> str:
-        return f"{own}.limit = add i32 {own}.least, 0"
-
-    def _rewrite(self, number: int, marked: MarkedLoop, own: str) -> None:
-        branch = TEST.match(self._lines[marked.test])
-        assert branch
-        condition, *targets, rest = branch.groups()
-        inside, outside = targets if marked.stays_if else reversed(targets)
-        self._lines[marked.call] = ""
-        self._allocate(f"{own}.count", "i32")
-        self._entering(marked).extend((f"store i32 0, {PRIVATE} {own}.count", *self._read_cut(number, marked, own)))
-        self._before[marked.test] += (
-            f"{own}.done = load i32, {PRIVATE} {own}.count",
-            f"{own}.next = add nuw i32 {own}.done, 1",
-            f"store i32 {own}.next, {PRIVATE} {own}.count",
-        )
-        if loop := counted(self._lines, marked):
-            self._entering(marked).append(loop.on_entry(own))
-            self._before[marked.test] += (*loop.measure(own), self._limit(own), *loop.test(own, condition))
-        else:
-            so_far = f"{own}.next" if marked.test == marked.loop.latch else f"{own}.done"
-            self._before[marked.test] += (
-                f"{own}.trips = uitofp i32 {own}.least to float",
-                self._limit(own),
-                f"{own}.below = icmp ult i32 {so_far}, {own}.limit",
-                f"{own}.wanted = xor i1 {condition}, {int(not marked.stays_if)}",
-                f"{own}.stays = and i1 {own}.wanted, {own}.below",
-            )
-        self._lines[marked.test] = f"  br i1 {own}.stays, label %{inside}, label %{outside}{rest}"
-
-
-class _Shaping(_Cutting):
-    """Each work-item has a limit of its own. That may change the code of a loop whose lanes leave together."""
-
-    def _read_cut(self, number: int, marked: MarkedLoop, own: str) -> list[str]:
-        unmarked = f"store float 1.0, {PRIVATE} {own}.given"  # The mark may be under an `if`.
-        self._allocate(f"{own}.given", "float")
-        self._start.append(unmarked)
-        self._lines[marked.call] = f"  store float {marked.factor}, {PRIVATE} {own}.given"
-        return [
-            *super()._read_cut(number, marked, own),
-            f"{own}.rough = load float, {PRIVATE} {own}.given",
-            unmarked,
-            f"{own}.scale = {tallies.load_cut(number, 'scale')}",
-            f"{own}.omitted = {tallies.load_cut(number, 'omits_sample')}",
-            f"{own}.modelled = fsub float {own}.rough, {own}.omitted",
-        ]
-
-    def _limit(self, own: str) -> str:
-        numbers = f"i32 {own}.least, float {own}.scale, float {own}.modelled, float {own}.trips"
-        return f"{own}.limit = call i32 @{PREFIX}shaped({numbers})"
-
-
-class _Counting(_Shaping):
+class _Counting(_Cutting):
     """Also tallies each iteration, with its weight: the product of the factors of the marked loops that it is in."""
 
     def __init__(self, lines: list[str], loops: dict[int, MarkedLoop], users: set[str]) -> None:
-        super().__init__(lines, loops)
+        super().__init__(lines)
+        self._loops = loops
         self._returns = [at for at, line in enumerate(lines) if line.startswith("  ret ")]
         self._start.append(f"%lanewise.row = call {GLOBAL} @{PREFIX}row()")
         if "amdgpu_kernel" in lines[0]:
@@ -164,10 +167,11 @@ class _Counting(_Shaping):
 
     def _weight_at(self, line: int) -> str:
         around = [number for number, marked in self._loops.items() if marked.loop.holds(line)]
-        return f"%lanewise.mark{around[-1]}.weight" if around else "%lanewise.weight"
+        return f"{_own(around[-1])}.weight" if around else "%lanewise.weight"
 
-    def _rewrite(self, number: int, marked: MarkedLoop, own: str) -> None:
-        super()._rewrite(number, marked, own)
+    def rewrite(self, number: int, marked: MarkedLoop, loop: Counted | None, is_shaped: bool) -> None:
+        super().rewrite(number, marked, loop, is_shaped)
+        own = _own(number)
         self._entering(marked).extend(
             (
                 f"{own}.factor = call float @{PREFIX}rounded(float {own}.rough)",

@@ -25,7 +25,7 @@ def load_setting(place: int, kind: str = "i32") -> str:
 
 def load_cut(mark: int, field: str) -> str:
     place = plan.settings_words(mark) + plan.Cut._fields.index(field)
-    return load_setting(place, "i32" if field == "limit" else "float")
+    return load_setting(place, "float" if field == "scale" else "i32")
 
 
 def _join(space: str, field: int, amount: str) -> str:
@@ -99,6 +99,7 @@ define internal void @{PREFIX}hand_in({GLOBAL} %fields, {PRIVATE} %notes) always
 define internal void @{PREFIX}tally({GLOBAL} %kept, {PRIVATE} %fields, i1 %runs, i32 %done, float %factor,
     float %weight) alwaysinline convergent {{
 start:
+  %begins = icmp eq i32 %done, 0
   %bits = bitcast float %weight to i32
   %running = call i64 @llvm.amdgcn.ballot.i64(i1 %runs)
   %none = icmp eq i64 %running, 0
@@ -124,7 +125,6 @@ choose:
   %speaks = icmp eq i32 %lane, %speaker
   br i1 %speaks, label %count, label %judge
 count:
-  %begins = icmp eq i32 %done, 0
 {_note(plan.ENTRIES, "uitofp i1 %begins")}
 {_note(plan.ITERATIONS, "uitofp i1 true")}
 {_note(plan.WEIGHTS, "fpext float %weight")}
@@ -136,6 +136,8 @@ own:
   %iterations = add i32 %done, 1
 {_note(plan.MOST_ITERATIONS, "uitofp i32 %iterations")}
 {_note(plan.MOST_FACTOR, "fpext float %factor")}
+{_note(plan.LANE_ENTRIES, "uitofp i1 %begins")}
+{_note(plan.LANE_FACTORS, "fpext float %factor")}
   %given = bitcast float %factor to i32
   %excess = sub i32 %given, {_ONE}
   %bad = icmp uge i32 %excess, {_INFINITY - _ONE}

@@ -14,37 +14,29 @@ from lanewise.counters import CAUSES, VACANT, Busy, Counters, InstructionCounter
 
 
 class Line:
-    """Cycles against the iterations of some loops."""
+    """Any counter against the iterations of some loops. An estimate is a weight for each run."""
 
-    def __init__(self, iterations: NDArray[np.float64], cycles: NDArray[np.float64], noise: float) -> None:
-        """A row for each run: the longest, then one with each loop cut, and perhaps one with all of them cut more.
-
-        If that last one bends the line by less than the `noise`, it helps to even that out. If not, it is left out.
-        """
+    def __init__(self, iterations: NDArray[np.float64], wanted: NDArray[np.float64]) -> None:
+        """A row for each run: the longest, then one with each loop cut, and perhaps one with all of them cut more."""
         changes = iterations - iterations[0]
-        terms, needed = np.column_stack([np.ones(len(cycles)), changes]), 1 + len(changes[0])
-        self._fit = np.pad(np.linalg.pinv(terms[:needed]), ((0, 0), (0, len(cycles) - needed)))
-        expected = float(-changes[-1] @ self._fit[1:] @ cycles)
-        self.bend = abs(float(cycles[0] - cycles[-1]) - expected) / max(expected, 1)
-        if self.bend < noise:
-            self._fit = np.linalg.pinv(terms)
-        self.intervals: NDArray[np.float64] = self._fit[1:] @ cycles
-
-    def weights_to_add(self, iterations: NDArray[np.float64]) -> NDArray[np.float64]:
-        """How often to add each run, for so many more."""
-        weights: NDArray[np.float64] = self._fit[0] + iterations @ self._fit[1:]
-        weights[0] -= 1
-        return weights
+        terms, needed = np.column_stack([np.ones(len(iterations)), changes]), 1 + len(wanted)
+        fit = np.pad(np.linalg.pinv(terms[:needed]), ((0, 0), (0, len(iterations) - needed)))
+        self.slopes: NDArray[np.float64] = fit[1:]
+        self.weights: NDArray[np.float64] = fit[0] + (wanted - iterations[0]) @ self.slopes
+        self.weights[0] += 1 - self.weights.sum()
+        # The last run is not on the line. This is what the estimate would gain from the slope that leads up from it.
+        self.bend = fit[0] + changes[-1] @ self.slopes - np.eye(len(iterations))[-1]
+        self.bend *= max((wanted - iterations[0]) / np.maximum(iterations[1:needed].min(axis=0) - iterations[-1], 1))
 
 
 def extrapolated(runs: Sequence[Counters], weights: Sequence[float]) -> tuple[Counters, float]:
     """Their weighted sum. The weights add up to 1, so whatever is the same in all the runs stays as it is.
 
-    Short loops can hide behind something else, such as the dispatcher. So the cycles are at least the first run's, and
-    at least what each resource needs. The share of them that this has added is returned too.
+    Short loops can hide behind something else, such as the dispatcher. So the cycles are at least what each
+    resource needs. The share of them that this has added is returned too.
     """
     demands = [fsum(map(mul, weights, each)) for each in zip(*map(_demands, runs), strict=True)]
-    cycles = max(runs[0].cycles, round(max(demands)))
+    cycles = max(round(max(demands)), 1)
     shares = [weight * run.cycles / cycles for weight, run in zip(weights, runs, strict=True)]
 
     def mixed(values: Sequence[Any]) -> Any:
