@@ -56,7 +56,6 @@ class Sm:
         self.gates = vec[Gate]([Gate(cause, nobody) for cause in causes])
         self.busy_cycles = vec[i64]([0] * len(causes))
         self.instructions_left: i64 = NEVER
-        self.watchdog: i64 = 0  # unless 0, what `instructions_left` goes back to whenever a warp ends
         self.on_issue: Callable[[Warp, int, int, int], object] | None = None  # with mask, cycle and latency
         self.on_barrier: Callable[[Cta], object] | None = None
 
@@ -142,8 +141,6 @@ class Warp(Member):
     def fire(self, now: i64) -> None:
         """Leaves the SM, as its last exit executes."""
         self.running = False
-        if self._sm.watchdog:
-            self._sm.instructions_left = self._sm.watchdog
         self._sm.pool.remove(self, now)
         self.cta.leave(now)
 
