@@ -136,6 +136,12 @@ CASES
         else if (i < 64)
             ((global int4 *)output)[i].y = 7;
         break;
+    case __LINE__: // element of a write-only vector, by a variable index
+        if (i < 64 && faulty)
+            ((global int4 *)output)[i][i & 3] += 7; // <- write-only
+        else if (i < 64)
+            ((global int4 *)output)[i][i & 3] = 7;
+        break;
     case __LINE__: // every element of a write-only vector, through a swizzle
         if (i < 32) {
             ((global int4 *)output)[2 * i].yxwz = vload4(i, a);

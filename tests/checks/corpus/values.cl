@@ -90,6 +90,12 @@ CASES
         *(char *)&word = i;
         b[i] = word & (faulty ? 0x1ff : 0xff); // <- uninitialized-store
     } break;
+    case __LINE__: // element that a variable index sets
+        if (i < 32) {
+            ((global int4 *)fresh)[i][i & 3] = i;
+            b[i] = fresh[4 * i + (i + faulty & 3)]; // <- uninitialized-store
+        }
+        break;
     case __LINE__: { // unused element
         float4 part;
         part.xy = i;

@@ -1,11 +1,13 @@
 """Rewrites an access: it is marked, steered to its variable's window, and moves its shadow along with its data."""
 
 import re
+from contextlib import nullcontext
 from math import gcd
 from typing import NamedTuple
 
 from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.body import Instruction
+from lanewise.compiler.checking.elements import Assigned
 from lanewise.compiler.checking.emitter import Emitter
 from lanewise.compiler.checking.plan import ATOMIC, INDEX, LOCAL, PRIVATE, READ, WRITE, UncheckableError, Variant
 from lanewise.compiler.checking.shadows import Shadow, Shadows
@@ -110,13 +112,13 @@ class Accesses:
         code.store(value, place.data, alignment)
         self._store_shadow(value, place, wanted)
 
-    def store_elements(self, value: Value, pointer: Value, alignment: int, elements: list[int]) -> None:
+    def store_elements(self, value: Value, pointer: Value, alignment: int, assigned: Assigned) -> None:
         """The whole vector counts as written, because the machine code may well write it all."""
         code, kind = self.code, value.type.scalar
         if pointer.type.space != PRIVATE:
             code.mark_values(code.words(value))
         whole = self._place(pointer, value.type.size, alignment, WRITE, plan.ELEMENTS)
-        for index in elements:
+        for index in assigned.elements:
             part, offset = code.make(kind, f"extractelement {value}, i32 {index}"), index * kind.size
             self.shadows.follow("extractelement", part, [value], f"i32 {index}")
             place = whole._replace(
@@ -125,8 +127,9 @@ class Accesses:
                 alignment=gcd(alignment, offset),
                 address=whole.address and code.binary("add", whole.address, offset),
             )
-            code.store(part, code.offset(whole.data, offset), place.alignment)
-            self._store_shadow(part, place, EVERY_BIT)
+            with code.when(code.compare("eq", assigned.chosen, index)) if assigned.chosen else nullcontext():
+                code.store(part, code.offset(whole.data, offset), place.alignment)
+                self._store_shadow(part, place, EVERY_BIT)
 
     def update(self, instruction: Instruction) -> None:
         """`atomicrmw` or `cmpxchg`."""

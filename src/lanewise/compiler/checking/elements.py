@@ -3,11 +3,17 @@
 import re
 from collections import Counter
 from itertools import pairwise
+from typing import NamedTuple
 
 from lanewise.compiler.checking.body import LOCAL_NAME, Instruction
 from lanewise.compiler.checking.emitter import Emitter
 from lanewise.compiler.checking.plan import MISTAKE
 from lanewise.compiler.checking.types import Types, Value
+
+
+class Assigned(NamedTuple):
+    elements: list[int]
+    chosen: Value | None = None  # an index that picks one of them as the kernel runs
 
 
 def check_element(code: Emitter, index: Value, count: int, action: str) -> None:
@@ -16,7 +22,7 @@ def check_element(code: Emitter, index: Value, count: int, action: str) -> None:
         code.mark(MISTAKE, size=count, cause="array-index", action=action)
 
 
-def element_assignments(instructions: list[Instruction], types: Types) -> dict[Instruction, list[int]]:
+def element_assignments(instructions: list[Instruction], types: Types) -> dict[Instruction, Assigned]:
     """To assign `p->x`, clang loads the vector and stores it again. Gives both, with the elements that change."""
     uses = Counter(name for each in instructions for name in LOCAL_NAME.findall(each.text))
     found, load = {}, None
@@ -27,20 +33,22 @@ def element_assignments(instructions: list[Instruction], types: Types) -> dict[I
             continue
         kind = load.parts[0]
         if not uses[load.result]:  # Every element is assigned, so the store is a plain one.
-            found[load] = [*range(types(kind).count)]
+            found[load] = Assigned([*range(types(kind).count)])
         elif change is not load and uses[load.result] == uses[change.result] == 1:
             is_round_trip = (store.parts[0], change.parts[0]) == (f"{kind} {change.result}", f"{kind} {load.result}")
-            if is_round_trip and (elements := _changed(change, types)):
-                found[load] = found[store] = elements
+            if is_round_trip and (assigned := _changed(change, types)).elements:
+                found[load] = found[store] = assigned
     return found
 
 
-def _changed(change: Instruction, types: Types) -> list[int]:
-    """None if it is not known which, or if the others move."""
+def _changed(change: Instruction, types: Types) -> Assigned:
+    """No elements if the others move."""
     count, index = types.value(change.parts[0]).type.count, types.value(change.parts[2])
     if change.opcode == "insertelement":
-        return [index.number] if index.number is not None and 0 <= index.number < count else []
+        if index.number is None:
+            return Assigned([*range(count)], index)
+        return Assigned([index.number] if 0 <= index.number < count else [])
     picks = [(place, int(pick)) for place, pick in enumerate(re.findall(r"i32 (\w+)", index.text)) if pick.isdigit()]
     if any(place != pick < count for place, pick in picks):
-        return []
-    return [place for place, pick in picks if pick >= count]
+        return Assigned([])
+    return Assigned([place for place, pick in picks if pick >= count])
