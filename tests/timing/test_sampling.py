@@ -145,6 +145,16 @@ def test_other_counters_are_scaled_too():
     assert result.slots == pytest.approx(full.slots, abs=0.02 * full.issue_slots)
 
 
+@pytest.mark.thorough
+def test_a_large_cache_is_filled_so_that_its_write_backs_are_timed():
+    source = "kernel void k(global float *a, global float *b) { b[get_global_id(0)] = erf(a[get_global_id(0)]); }"
+    kernel = lanewise.compile(source)["k"]
+    arguments = 1 << 21, 256, np.ones(1 << 21, np.float32), np.zeros(1 << 21, np.float32)
+    full, sampled = (lanewise.time(kernel, *arguments, machine="apu", sample=sample) for sample in (False, True))
+    assert sampled.estimate.cycles_low <= full.cycles <= sampled.estimate.cycles_high
+    assert sampled.dram_written_bytes > full.dram_written_bytes / 2
+
+
 def test_skipping_drops_work_and_still_counts_it():
     times = np.full(20000, 400)
     (one, _), (result, data) = stir(times[:1]), stir(times, sample_skip=True)

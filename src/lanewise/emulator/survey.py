@@ -56,6 +56,7 @@ class Survey:
 
     def __init__(self, capacity: int, line_bytes: int) -> None:
         self.capacity = capacity
+        self.line_bytes = line_bytes
         self._entries = allocate_records(_ENTRY, 1 << (_ROOM * capacity).bit_length())
         self._origins = np.zeros(WINDOWS, np.uint64)
         self._floating = np.empty(0, np.int64)

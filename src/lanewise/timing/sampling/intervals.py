@@ -18,6 +18,7 @@ _UNSEEN = 0.005
 _UNSEEN_IN_TAIL = 0.04  # more, where the slowest work-groups decide and errors do not average out
 _UNSEEN_IN_STRAGGLER = 0.15  # of the time for which one was moved on among short work-groups, whose rates say little
 _UNSEEN_IN_PHASE = 0.02  # where a leap moved work-groups whose rates depend on where the others are, besides the drift
+_UNSEEN_AFTER_PHASE = 0.02  # of all cycles from the first such leap on, since it decides how the launch ends
 _UNSEEN_IN_IMBALANCE = 0.3  # of the time for which compute units then stand empty, as others got the last ones
 
 _UNSEEN_IN_COUNTER = 0.03
@@ -62,7 +63,8 @@ def _cycle_error(total: Counters, timeline: Timeline, count_error: float) -> flo
     variance += (count_error * untimed) ** 2
     usual = 0.8 * median(timeline.surprises or [0])  # Two windows can agree by chance.
     drift = fmean([it.drift for it in timeline.windows if it.depends_on_phase] or [0])
-    margin, straggling, in_phase, first_leap = _UNSEEN * untimed, 0.0, 0.0, float(total.cycles)
+    # Where windows differ for no known reason, the seams may well have put them all out in one direction.
+    margin, straggling, in_phase, first_leap = (_UNSEEN + usual) * untimed, 0.0, 0.0, float(total.cycles)
     for closed in timeline.gaps:
         gap, before = closed.gap, closed.gap.before
         variance += (
@@ -81,6 +83,7 @@ def _cycle_error(total: Counters, timeline: Timeline, count_error: float) -> flo
     empty_cycles = total.slots["no_wavefront"] * total.cycles / total.issue_slots
     # Work-groups that a leap has put in the wrong places stay there, so the windows after it are wrong too.
     margin += drift * min(total.cycles - first_leap, 2 * in_phase)
+    margin += _UNSEEN_AFTER_PHASE * (total.cycles - first_leap)
     margin += _UNSEEN_IN_IMBALANCE * min(in_phase, empty_cycles)
     return 2 * sqrt(variance) + margin + _UNSEEN_IN_STRAGGLER * min(straggling, empty_cycles)
 

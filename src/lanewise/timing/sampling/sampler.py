@@ -1,5 +1,6 @@
 """Decides where the windows go."""
 
+from collections.abc import Callable
 from functools import cached_property
 from math import inf, sqrt
 from statistics import fmean
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 from lanewise.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.emulator.survey import Survey
+from lanewise.emulator.survey import READ, SCALAR_READ, Survey
 from lanewise.limits import Limits
 from lanewise.progress import Progress
 from lanewise.result import Estimate
@@ -27,7 +28,7 @@ from lanewise.timing.sampling.residents import Residents
 from lanewise.timing.sampling.scout import Scout
 from lanewise.timing.sampling.timeline import Gap, Timeline
 from lanewise.timing.sampling.totals import extrapolated
-from lanewise.timing.sampling.warming import replay, spread_out
+from lanewise.timing.sampling.warming import Lines, replay, spread_out
 from lanewise.timing.sampling.windows import Timer, Window
 
 _WARMING = 3  # slices
@@ -84,6 +85,7 @@ class Sampler:
         self._gap: Gap | None = None  # that no window has followed yet
         self._has_gaps = False
         self._unsteady = 0
+        self._replayed = 0  # lines that may have entered the caches without a read from DRAM
         self._pauses: list[tuple[int, float]] = []  # Work-groups below that number stood still for so many cycles.
         self._changes: Changes  # of the latest gap
         self._usual = 0.0  # instructions in a work-group, once some have been seen
@@ -132,9 +134,7 @@ class Sampler:
         timer, before = self._timer, gap.before
         start = timer.reading()
         slices = timer.warm_up(_PHASED_WARMING if before.depends_on_phase else _WARMING) if gap.is_leap else []
-        is_replayed = not gap.is_leap and self._changes.reuses_lines()
-        if is_replayed:
-            replay(self._gpu, spread_out(self._survey.take_recent()), self._watch)
+        is_replayed = not gap.is_leap and self._warm_caches(spread_out)
         self._survey.forget()
         if not gap.is_leap:
             timer.turn_over()
@@ -158,6 +158,22 @@ class Sampler:
         if window and is_false:
             self._timeline.redo(warming, slices, window)
         return window
+
+    def _warm_caches(self, arranged: Callable[[Lines], Lines]) -> bool:
+        """With the gap's latest lines, if later work may use them, or if they go to fill a cache that has room.
+
+        A cache that writes back gives DRAM no writes until it is full, and windows alone may never fill a large one.
+        """
+        fetched = self._fetched_lines()
+        if fetched + self._replayed >= self._survey.capacity and not self._changes.reuses_lines():
+            return False
+        replay(self._gpu, lines := arranged(self._survey.take_recent()), self._watch)
+        written = sum(not uses & (READ | SCALAR_READ) for _, uses, _ in lines)
+        self._replayed += max(min(written, len(lines) - (self._fetched_lines() - fetched)), 0)
+        return True
+
+    def _fetched_lines(self) -> int:
+        return self._launch.counters().dram_read_bytes // self._survey.line_bytes
 
     def _budget(self, instructions: float) -> float:
         """The events that may be spent on them, beyond those of the fewest windows."""
@@ -299,8 +315,7 @@ class Sampler:
             if left <= 0 or gap.changed is not None or self._nears_an_end(window, waiting):
                 break
             self._plan_passing(leap, window, left)
-        if self._changes.reuses_lines():
-            replay(self._gpu, self._survey.take_recent(), self._watch)
+        self._warm_caches(list)
         self._timeline.drop(self._timer.reading().since(start))
         residents.resume()
         return gap

@@ -1,6 +1,6 @@
 """Puts into the caches what untimed work would have left there."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from lanewise.emulator.survey import READ, SCALAR_READ, WRITTEN, Survey
 from lanewise.timing import ports
@@ -8,6 +8,9 @@ from lanewise.timing.clock import NEVER
 from lanewise.timing.gpu.device import Gpu
 from lanewise.timing.launch import EVENTS_PER_SLICE
 from lanewise.timing.probe import Probe
+
+Lines = list[tuple[int, int, int]]
+"""Each has its address, its uses, and a number that chooses the compute unit."""
 
 
 def survey_for(gpu: Gpu) -> Survey:
@@ -20,16 +23,13 @@ def survey_for(gpu: Gpu) -> Survey:
     return Survey(max(sum(int(it.tags.frames * it.line_bytes) for it in caches) // line_bytes, 1), line_bytes)
 
 
-def spread_out(lines: list[tuple[int, int, int]]) -> list[tuple[int, int, int]]:
+def spread_out(lines: Lines) -> Lines:
     """Work-groups that ran in one slot would have been on all the compute units."""
     return [(address, uses, nth) for nth, (address, uses, _) in enumerate(lines)]
 
 
-def replay(gpu: Gpu, lines: Iterable[tuple[int, int, int]], watch: Callable[[], None] = lambda: None) -> None:
-    """Asks for lines as a wavefront does, which suits any hierarchy, and runs the clock until all have come.
-
-    Each has its address, its uses, and a number that chooses the compute unit.
-    """
+def replay(gpu: Gpu, lines: Lines, watch: Callable[[], None] = lambda: None) -> None:
+    """Asks for lines as a wavefront does, which suits any hierarchy, and runs the clock until all have come."""
     unanswered, clock = 0, gpu.clock
 
     def answered(*_: object) -> None:
