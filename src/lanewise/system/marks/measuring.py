@@ -90,10 +90,15 @@ class Measurement:
         cycles = [run.cycles for run in self._runs]
         doubt += (abs(self._line.bend @ cycles) + self._refresh) / counters.cycles
         yield doubt + self._reruns.twins(self._timings.dispatches[self.trials.purpose]).difference(counters)
-        for run in (lambda: self._late, lambda: self._crowded):
-            if other := run():
+        for other in self._further_runs():
+            if other:
                 doubt += abs(other.cycles - cycles[1]) * self._leverage / 2 / counters.cycles
                 yield doubt
+
+    def _further_runs(self) -> Iterator[Counters | None]:
+        """Each is timed only when it is asked for."""
+        yield self._late
+        yield self._crowded
 
     def _unexplained(self, dispatch: Dispatch, counters: Counters) -> float:
         """The share by which any figure may be out, besides what differs between the runs."""
