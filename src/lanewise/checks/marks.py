@@ -24,7 +24,6 @@ class Marking:
         self.NAME, self.LANES = architecture.NAME, architecture.LANES
         self.SCALAR_REGISTERS, self.MASK_REGISTER = architecture.SCALAR_REGISTERS, architecture.MASK_REGISTER
         self.WAVEFRONT_SIZE, self.initial_registers = architecture.WAVEFRONT_SIZE, architecture.initial_registers
-        self.ZERO_REGISTER = architecture.ZERO_REGISTER
         self._architecture = architecture
         self._plan = built
 

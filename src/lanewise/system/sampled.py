@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from lanewise.counters import Counters
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.survey import Survey
+from lanewise.launch import Argument
 from lanewise.limits import Limits
 from lanewise.progress import Progress
 from lanewise.result import Estimate
@@ -19,7 +20,7 @@ from lanewise.timing.clock import NEVER
 from lanewise.timing.gpu.device import Gpu, Outcome
 from lanewise.timing.launch import PROGRESS_SECONDS, Ended
 from lanewise.timing.sampling.obstacles import obstacle_to_sampling
-from lanewise.timing.sampling.repeats import History, Repeats, Timed, after_untimed_work, remembered
+from lanewise.timing.sampling.repeats import History, Repeats, Timed, remembered
 from lanewise.timing.sampling.sampler import sample
 from lanewise.timing.sampling.warming import replay, spread_out, survey_for
 
@@ -63,7 +64,6 @@ class SampledGpu:
         self._gaps = survey_for(gpu)
         self._repeats = Repeats(self._gaps.capacity)
         self._is_behind = False  # The caches have not seen the latest launches.
-        self._is_exact = True  # All has been timed so far.
         self._previous: Hashable = None  # the latest launch's kernel
         self._unsurveyed: Hashable = None  # the shape of the latest launch that the survey did not see
 
@@ -75,21 +75,12 @@ class SampledGpu:
     def time(
         self,
         dispatch: Dispatch,
+        arguments: Sequence[Argument],
         limits: Limits,
         progress: Progress | None,
         *,
         drops: bool,
         prints: bool,
-    ) -> Sampled:
-        sampled = self._time(dispatch, limits, progress, drops, prints)
-        if sampled.estimate:
-            self._is_exact = False
-        elif not self._is_exact and sampled.end and sampled.end.status == "finished":
-            return sampled._replace(estimate=after_untimed_work(sampled.counters))
-        return sampled
-
-    def _time(
-        self, dispatch: Dispatch, limits: Limits, progress: Progress | None, drops: bool, prints: bool
     ) -> Sampled:
         key = dispatch.executable, dispatch.ndrange, dispatch.local_bytes, limits, drops
         kernel, shape = (

@@ -50,7 +50,6 @@ class Mini:
     LANES = stack.LANES
     SCALAR_REGISTERS = stack.SCALAR_REGISTERS
     MASK_REGISTER = stack.MASK
-    ZERO_REGISTER: int | None = None
 
     def __init__(self, warp_size: int) -> None:
         self.WAVEFRONT_SIZE = warp_size

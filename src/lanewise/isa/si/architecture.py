@@ -2,20 +2,10 @@
 
 from lanewise.isa.si.abi import initial_registers
 from lanewise.isa.si.decoder import decode
-from lanewise.isa.si.registers import EXEC, LANES, SCALAR_REGISTERS, ZERO
+from lanewise.isa.si.registers import EXEC, LANES, SCALAR_REGISTERS
 
-__all__ = [
-    "LANES",
-    "MASK_REGISTER",
-    "NAME",
-    "SCALAR_REGISTERS",
-    "WAVEFRONT_SIZE",
-    "ZERO_REGISTER",
-    "decode",
-    "initial_registers",
-]
+__all__ = ["LANES", "MASK_REGISTER", "NAME", "SCALAR_REGISTERS", "WAVEFRONT_SIZE", "decode", "initial_registers"]
 
 NAME = "si"
 MASK_REGISTER = EXEC
-ZERO_REGISTER: int | None = ZERO
 WAVEFRONT_SIZE = LANES
