@@ -19,8 +19,8 @@ from sampling import digest, model
 from speed import Benchmark, main, row
 
 import lanewise
-from lanewise import cache as disk
-from lanewise.sampling import figures_of
+from lanewise.model import cache as disk
+from lanewise.model.sampling import figures_of
 
 
 def reference(kernel, arguments, machine):

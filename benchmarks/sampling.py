@@ -25,9 +25,9 @@ import numpy as np
 from speed import LANEWISE, Benchmark, main, measure, row
 
 import lanewise
-from lanewise import cache as disk
-from lanewise.result import Estimate
-from lanewise.sampling import figures_of
+from lanewise.model import cache as disk
+from lanewise.model.result import Estimate
+from lanewise.model.sampling import figures_of
 
 PACKAGE = Path(lanewise.__file__).parent
 

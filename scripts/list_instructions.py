@@ -3,10 +3,10 @@
 from itertools import groupby
 from pathlib import Path
 
-from lanewise.files import write_atomically
-from lanewise.isa.si import instructions  # noqa: F401  (fills the table)
-from lanewise.isa.si.table import OPCODES
-from lanewise.isa.si.wave import Wave
+from lanewise.model.files import write_atomically
+from lanewise.gpus.amd.si import instructions  # noqa: F401  (fills the table)
+from lanewise.gpus.amd.si.table import OPCODES
+from lanewise.gpus.amd.si.wave import Wave
 
 PAGE = Path(__file__).parents[1] / "docs/instructions.md"
 HEAD = """\

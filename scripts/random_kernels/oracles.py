@@ -10,7 +10,7 @@ from functools import cache as once
 
 import numpy as np
 
-from lanewise import cache
+from lanewise.model import cache
 from scripts.random_kernels.tree import Case
 
 Values = list[np.ndarray]

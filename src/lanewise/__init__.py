@@ -4,9 +4,9 @@ TYPE_CHECKING = False  # The command cannot catch Ctrl-C until this file has run
 
 if TYPE_CHECKING:
     from lanewise.api import check, compile, run, sweep, time
-    from lanewise.errors import BuildError, InputError, LanewiseError
-    from lanewise.launch import Image, LocalMemory, Sampler
-    from lanewise.result import SimulationError
+    from lanewise.model.errors import BuildError, InputError, LanewiseError
+    from lanewise.model.launch import Image, LocalMemory, Sampler
+    from lanewise.model.result import SimulationError
     from lanewise.system.arguments import Uninitialized
 
 __all__ = [

@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, SupportsIndex, TypeVar
 from msgspec.structs import asdict
 
 from lanewise.compiler import Kernel, Program, compile_source, load_program
-from lanewise.errors import InputError
-from lanewise.findings import CheckFinding, CheckResult
-from lanewise.launch import DeviceName, NDRange, device_named
-from lanewise.limits import Limits
+from lanewise.model.errors import InputError
+from lanewise.model.findings import CheckFinding, CheckResult
+from lanewise.model.launch import DeviceName, NDRange, device_named
+from lanewise.model.limits import Limits
 from lanewise.machines import load_machine
 from lanewise.machines.idle import idle_network_warnings
 from lanewise.report.findings import check_report
 from lanewise.report.review import Review
 from lanewise.report.stop import problems
 from lanewise.report.viewer import overview, viewer_for
-from lanewise.result import Result, SimulationError, TimedResult
-from lanewise.sampling import Sampling
+from lanewise.model.result import Result, SimulationError, TimedResult
+from lanewise.model.sampling import Sampling
 from lanewise.system.arguments import bound
 from lanewise.system.device import Device, identity_of
 

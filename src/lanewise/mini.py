@@ -5,16 +5,16 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.errors import InputError
-from lanewise.isa.mini.assembler import assemble
-from lanewise.isa.mini.builder import Builder
-from lanewise.isa.mini.program import Program, disassemble
-from lanewise.limits import Limits
-from lanewise.machines.mini import MAX_MEMORY_WORDS, configured
+from lanewise.model.errors import InputError
+from lanewise.gpus.mini.assembler import assemble
+from lanewise.gpus.mini.builder import Builder
+from lanewise.gpus.mini.program import Program, disassemble
+from lanewise.model.limits import Limits
+from lanewise.gpus.mini.core import MAX_MEMORY_WORDS, configured
 from lanewise.report.mini import mini_report as report
 from lanewise.report.stop import stop_text
 from lanewise.report.viewer import overview
-from lanewise.result import SimulationError, TimedResult
+from lanewise.model.result import SimulationError, TimedResult
 from lanewise.system.mini import MiniResult, Watchers, run_mini
 from lanewise.timing.mini.launch import Issue
 

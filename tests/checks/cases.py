@@ -9,8 +9,8 @@ import numpy as np
 
 import lanewise
 from lanewise.checks.options import Checks
-from lanewise.launch import Buffer, LocalMemory, NDRange
-from lanewise.limits import Limits
+from lanewise.model.launch import Buffer, LocalMemory, NDRange
+from lanewise.model.limits import Limits
 from lanewise.machines import load_machine
 from lanewise.system.device import Device
 

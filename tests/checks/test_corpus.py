@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from lanewise.findings import KIND_OF_CAUSE, Location
+from lanewise.model.findings import KIND_OF_CAUSE, Location
 from tests.checks.cases import CASES, FAULTS, GROUP, ITEMS, assert_found, cases_of, checked, run, unchecked
 
 COPY = None  # is made by no one work-item

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import lanewise
-from lanewise.findings import Location
-from lanewise.launch import Buffer, LocalMemory
+from lanewise.model.findings import Location
+from lanewise.model.launch import Buffer, LocalMemory
 from tests.checks.cases import check
 
 SOURCE = """

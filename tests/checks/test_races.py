@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lanewise
-from lanewise.launch import LocalMemory
+from lanewise.model.launch import LocalMemory
 from tests.checks.cases import check
 
 GROUP, STEPS, BYTES = 65, 4, 8

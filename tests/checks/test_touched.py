@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import lanewise
 from lanewise.checks.coverage import Coverage
-from lanewise.launch import Buffer
+from lanewise.model.launch import Buffer
 from tests.checks.cases import check, device
 
 SOURCE = """

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from lanewise.cli.cc import cc
 from lanewise.compiler import load_program
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 
 
 def run(*arguments):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from lanewise.checks.launch import QUIET_INSTRUCTIONS
-from lanewise.cli.session import Session
+from lanewise.hosts.sessions.session import Session
 
 SOURCE = """
 kernel void late(global int *a, int rounds)

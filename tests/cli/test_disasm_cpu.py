@@ -2,8 +2,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from lanewise.isa.cpus import ARM, I386, MIPS, MIPSEL, X86_64
-from tests.guest.engine.machine import write_object
+from lanewise.cpu.kinds import ARM, I386, MIPS, MIPSEL, X86_64
+from tests.cpu.engine.machine import write_object
 
 X86 = ".type f, @function; f: inc eax; jne g; .type g, @function; g: ret"
 MIPS_CODE = "f: addiu $2, $2, 1; g: jr $31"

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.guest.linux.toolchains import built
+from tests.cpu.linux.toolchains import built
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ from msgspec.structs import asdict
 from examples.mini.corpus import CORPUS
 from lanewise import InputError, mini
 from lanewise.cli.minigpu import minigpu
-from lanewise.emulator.native import Library
-from lanewise.machines.mini import FIELDS, Grid, MiniCore
+from lanewise.semantics.native.library import Library
+from lanewise.gpus.mini.core import FIELDS, Grid, MiniCore
 from lanewise.report.mini import CAUSES
 from scripts import write_mini_examples
 

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from lanewise.cli.network import network
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 
 EXAMPLES = Path(__file__).parents[2] / "examples/networks"
 

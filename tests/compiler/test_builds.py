@@ -8,9 +8,9 @@ import pytest
 
 import lanewise
 from lanewise.compiler import compile_source, load_program
-from lanewise.errors import BuildError
-from lanewise.launch import LocalMemory, NDRange
-from lanewise.limits import Limits
+from lanewise.model.errors import BuildError
+from lanewise.model.launch import LocalMemory, NDRange
+from lanewise.model.limits import Limits
 from lanewise.machines import load_machine
 from lanewise.system.device import Device
 from tests import outside

@@ -35,6 +35,6 @@ def test_ordinary_code_keeps_its_constants_folded(monkeypatch):
     source = (Path(__file__).parents[2] / "benchmarks/workloads/collatz.cl").read_text()
     usual = lanewise.compile(source).code.image
     monkeypatch.setattr(folding, "ors_with_all_ones", lambda _: True)
-    monkeypatch.setattr(lanewise.cache, "load", lambda _: None)
-    monkeypatch.setattr(lanewise.cache, "store", lambda *_: None)
+    monkeypatch.setattr(lanewise.model.cache, "load", lambda _: None)
+    monkeypatch.setattr(lanewise.model.cache, "store", lambda *_: None)
     assert lanewise.compile(source).code.image != usual

@@ -10,9 +10,9 @@ import pytest
 import lanewise
 from lanewise import Image, InputError, Sampler
 from lanewise.compiler import compile_source
-from lanewise.images import FORMATS
-from lanewise.launch import NDRange, Pointer
-from lanewise.limits import Limits
+from lanewise.model.images import FORMATS
+from lanewise.model.launch import NDRange, Pointer
+from lanewise.model.limits import Limits
 from lanewise.machines import load_machine
 from lanewise.system.device import Device
 

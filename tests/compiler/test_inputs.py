@@ -12,7 +12,7 @@ import lanewise
 from lanewise.compiler import units
 from lanewise.compiler.includes import has_unwatched_input
 from lanewise.emulator.executable import Executable
-from lanewise.isa.si import architecture
+from lanewise.gpus.amd.si import architecture
 
 
 def value_of(program):

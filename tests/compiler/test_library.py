@@ -12,7 +12,7 @@ import lanewise
 from lanewise.compiler import compile_source
 from lanewise.compiler.builtins import templates
 from lanewise.compiler.target import TAHITI, Target
-from lanewise.launch import LocalMemory
+from lanewise.model.launch import LocalMemory
 from tests.compiler.evaluate import FLOATS, INTEGERS, TYPES, combinations, edge_values, evaluate
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

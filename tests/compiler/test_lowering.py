@@ -75,8 +75,8 @@ def test_an_unspecified_value_deletes_no_other_code(name, device):
 def test_after_a_crash_the_program_is_built_more_simply_and_the_user_is_told(monkeypatch, capsys):
     """Without its lowering, this kernel does crash the back end whenever that optimises."""
     lanewise.compile(SOURCE)
-    monkeypatch.setattr(lanewise.cache, "load", lambda _: None)
-    monkeypatch.setattr(lanewise.cache, "store", lambda *_: None)
+    monkeypatch.setattr(lanewise.model.cache, "load", lambda _: None)
+    monkeypatch.setattr(lanewise.model.cache, "store", lambda *_: None)
     monkeypatch.setattr(backend.floats, "with_integer_choices", lambda module: module)
     kernel = lanewise.compile(SOURCE)["of_three"]
     assert "LLVM crashed on input.cl, so it is built without optimising" in capsys.readouterr().err

@@ -3,7 +3,7 @@
 import pytest
 
 from lanewise.compiler import compile_source
-from lanewise.errors import BuildError
+from lanewise.model.errors import BuildError
 
 LOOP = "for (int i = 0; i < n; i++) data[i] += i;"
 THOROUGH = pytest.mark.thorough

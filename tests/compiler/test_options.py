@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import lanewise
 from lanewise.compiler import compile_source
 from lanewise.compiler.options import parse_options
-from lanewise.errors import BuildError
+from lanewise.model.errors import BuildError
 
 
 def test_a_value_may_be_attached_apart_or_quoted():

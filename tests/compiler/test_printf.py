@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import lanewise
 from lanewise.compiler import compile_source
-from lanewise.launch import NDRange
-from lanewise.limits import Limits
+from lanewise.model.launch import NDRange
+from lanewise.model.limits import Limits
 from lanewise.machines import load_machine
 from lanewise.system import printf
 from lanewise.system.device import Device

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines import load_machine
 from lanewise.machines.fields import TABLE_FIELDS
 from lanewise.machines.layout import Layout

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lanewise.cli.machines import machines
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines import PRESETS, load_machine
 from lanewise.machines.fields import FIELDS, values_of
 from lanewise.machines.printing import to_toml

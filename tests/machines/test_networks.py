@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines.network_files import load_network
 from lanewise.machines.network_tables import network_of, table_of
 from lanewise.machines.networks import Link, Network

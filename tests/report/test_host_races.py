@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lanewise.findings import ApiCall, Location, host_race
+from lanewise.model.findings import ApiCall, Location, host_race
 from lanewise.report.findings import finding_text, totals
 from lanewise.report.review import Review
 from lanewise.report.sarif import to_sarif

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import lanewise
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 
 ROOT = Path(__file__).parents[2]
 SOURCE = """\

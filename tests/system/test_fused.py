@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import lanewise
-from lanewise import simfile
-from lanewise.launch import NDRange, Pointer
-from lanewise.limits import Limits
+from lanewise.hosts import simfile
+from lanewise.model.launch import NDRange, Pointer
+from lanewise.model.limits import Limits
 from lanewise.machines import load_machine
 from lanewise.system.device import Device
 

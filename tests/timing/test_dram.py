@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines.dram import Dram
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.memory.dram import make_channel

@@ -14,9 +14,9 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 import lanewise
-from lanewise import counters as counters_module
-from lanewise.errors import InputError
-from lanewise.limits import Limits
+from lanewise.model import counters as counters_module
+from lanewise.model.errors import InputError
+from lanewise.model.limits import Limits
 from lanewise.machines import PRESETS, load_machine
 from lanewise.machines.fields import FIELDS
 from lanewise.machines.schema import Number

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines import load_machine
 from lanewise.timing.gpu.occupancy import groups_that_fit
 from tests.timing.harness import assembled, compiled, cost, time, time_assembly

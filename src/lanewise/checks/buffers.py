@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.compiler.checking.plan import FIRST_WINDOW, LOCAL, Plan
-from lanewise.emulator.memory import AddressSpace
-from lanewise.errors import InputError
-from lanewise.launch import Argument, Buffer, Image
+from lanewise.memory.space import AddressSpace
+from lanewise.model.errors import InputError
+from lanewise.model.launch import Argument, Buffer, Image
 
 # The driver's own windows come before these, and those of variables after them.
 _PASSING_WINDOWS = range(0x1000, 0x1800)

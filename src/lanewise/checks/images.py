@@ -1,6 +1,6 @@
 """Puts into words an undefined use of an image, from the four numbers that image.cl gives with it."""
 
-from lanewise.images import CHANNEL_TYPES
+from lanewise.model.images import CHANNEL_TYPES
 
 _SUFFIXES = ("f", "i", "ui")
 _NORMALIZED, _ADDRESSING, _FIRST_REPEATING, _LINEAR = 0x1, 0xE, 0x6, 0x20  # as in lanewise_image.h

@@ -9,7 +9,7 @@ from lanewise.checks.accesses import LOW_HALF, Accesses, Site
 from lanewise.checks.buffers import Placed
 from lanewise.checks.collectives import Collectives
 from lanewise.checks.log import NOBODY, Log, Occurrence
-from lanewise.checks.marks import MARK, sites_of
+from lanewise.checks.tracing import MARK, sites_of
 from lanewise.checks.memory import MACHINE_LOCAL_WINDOW, CheckedMemory
 from lanewise.checks.options import Checks
 from lanewise.checks.races import Races
@@ -22,14 +22,14 @@ from lanewise.emulator.running import Halted
 from lanewise.emulator.stalls.watch import Watch
 from lanewise.emulator.stepping import Stepper
 from lanewise.emulator.trace import BATCH_WORDS
-from lanewise.findings import CheckFinding
-from lanewise.isa.disassembler import spell
-from lanewise.isa.instruction import Timing
-from lanewise.isa.words import signed
-from lanewise.launch import Argument
-from lanewise.limits import Limits
-from lanewise.progress import Progress
-from lanewise.result import Outcome
+from lanewise.model.findings import CheckFinding
+from lanewise.semantics.disassembler import spell
+from lanewise.semantics.instruction import Timing
+from lanewise.model.words import signed
+from lanewise.model.launch import Argument
+from lanewise.model.limits import Limits
+from lanewise.model.progress import Progress
+from lanewise.model.result import Outcome
 
 BATCHES_PER_SLICE = 256
 PROGRESS_SECONDS = 0.05

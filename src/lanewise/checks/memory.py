@@ -17,7 +17,7 @@ from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.plan import CONSTANT, GLOBAL, LOCAL, PRIVATE, Call, Plan, Variable
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.state import address_of, allocate, round_up
-from lanewise.launch import Argument, Image, LocalMemory, Touched
+from lanewise.model.launch import Argument, Image, LocalMemory, Touched
 
 Bytes = NDArray[np.uint8]
 MACHINE_LOCAL_WINDOW = plan.FIRST_WINDOW[LOCAL]

@@ -16,10 +16,10 @@ from lanewise.checks.memory import MACHINE_LOCAL_WINDOW, CheckedMemory
 from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.plan import LOCAL, PRIVATE, Plan, Site
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.emulator.memory import NEAR_NULL, PRIVATE_WINDOW, WINDOWS, private_offset
-from lanewise.findings import KIND_OF_CAUSE, Actor, CheckFinding, Frame, Location
-from lanewise.isa.codeobject import SourceLine
-from lanewise.isa.words import signed
+from lanewise.memory.space import NEAR_NULL, PRIVATE_WINDOW, WINDOWS, private_offset
+from lanewise.model.findings import KIND_OF_CAUSE, Actor, CheckFinding, Frame, Location
+from lanewise.model.codeobject import SourceLine
+from lanewise.model.words import signed
 
 _VERBS = {"read": "reads", "write": "writes", "atomic": "atomically updates"}
 _CALLS = {"barrier": "barrier", "wait": "wait_group_events", "copy": "async copy"}

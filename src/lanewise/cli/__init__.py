@@ -7,9 +7,9 @@ from importlib import import_module
 import click
 
 from lanewise.cli import startup
-from lanewise.cli.exits import FAILED, INTERRUPTED, UNUSABLE_INPUT
-from lanewise.cli.signals import ending_in_order
-from lanewise.errors import LanewiseError
+from lanewise.hosts.sessions.exits import FAILED, INTERRUPTED, UNUSABLE_INPUT
+from lanewise.hosts.sessions.signals import ending_in_order
+from lanewise.model.errors import LanewiseError
 
 _COMMANDS = "run check time view debug sweep cc disasm machines network icd oclgrind-kernel oclgrind m2s minigpu"
 

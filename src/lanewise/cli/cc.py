@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from lanewise.cli import options as shared
-from lanewise.errors import InputError
-from lanewise.files import write_atomically
+from lanewise.model.errors import InputError
+from lanewise.model.files import write_atomically
 
 _SUFFIXES = {"code object": ".hsaco", "assembly": ".s", "bitcode": ".bc", "textual IR": ".ll"}
 

@@ -28,8 +28,8 @@ def check(
 
     It checks a kernel, or an OpenCL program's kernels and calls. Barriers and arithmetic are checked too.
     """
-    from lanewise.cli.checking import CheckSession
-    from lanewise.cli.job import simulate
+    from lanewise.hosts.sessions.checking import CheckSession
+    from lanewise.hosts.sessions.targets import simulate
     from lanewise.report.review import Review
 
     review = Review(skip, suppressions)

@@ -18,8 +18,8 @@ def debug(
 
     Commands come from standard input.
     """
-    from lanewise.cli.debugging import DebugSession
-    from lanewise.cli.job import simulate
+    from lanewise.hosts.sessions.debugging import DebugSession
+    from lanewise.hosts.sessions.targets import simulate
     from lanewise.report.review import Review
 
     review = Review(skip, suppressions)

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from lanewise.cli import options
-from lanewise.errors import InputError
-from lanewise.isa.cpus import cpu_of_file, require_extra
+from lanewise.model.errors import InputError
+from lanewise.cpu.kinds import cpu_of_file, require_extra
 
 
 @click.command()
@@ -25,8 +25,8 @@ def disasm(file: Path, source: bool, kernel: str | None, build_options: str, bui
         _print_for_cpu(file, source, kernel)
         return
     from lanewise.compiler import load_program
-    from lanewise.isa.disassembler import disassemble
-    from lanewise.isa.si import architecture
+    from lanewise.semantics.disassembler import disassemble
+    from lanewise.gpus.amd.si import architecture
 
     program = load_program(file, build_options, builtins=builtins)
     entry = None if kernel is None else program[kernel].info.entry
@@ -40,8 +40,8 @@ def _print_for_cpu(file: Path, source: bool, function: str | None) -> None:
     if source:
         raise InputError(f"{file}: --source is only for kernels. Leave it out.")
     require_extra(to_run=False)
-    from lanewise.isa.cpu_disassembler import disassemble
-    from lanewise.isa.executable import Executable
+    from lanewise.cpu.disassembler import disassemble
+    from lanewise.cpu.elf import Executable
 
     for line in disassemble(Executable(file), function):
         print(line)

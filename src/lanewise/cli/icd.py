@@ -10,8 +10,8 @@ from typing import Literal
 import click
 
 from lanewise.cli.options import FILE, Shared
-from lanewise.cli.signals import ENDING
-from lanewise.errors import InputError
+from lanewise.hosts.sessions.signals import ENDING
+from lanewise.model.errors import InputError
 
 _STARTING_SECONDS = 30
 _INSTRUCTIONS = """\
@@ -49,7 +49,7 @@ def icd(folder: Path | None, serve: bool) -> None:
         return _serve()
     from platformdirs import user_data_path
 
-    from lanewise.opencl.library import install
+    from lanewise.hosts.opencl.library import install
 
     folder = (folder or user_data_path("lanewise") / "opencl").absolute()
     try:
@@ -63,11 +63,11 @@ def icd(folder: Path | None, serve: bool) -> None:
 def _serve() -> None:
     """The library starts this, and reads the socket's path from standard output."""
     from lanewise.checks.options import Checks
-    from lanewise.cli.checking import CheckSession
-    from lanewise.cli.program import simulator_for
-    from lanewise.cli.session import Session, TimedSession
-    from lanewise.launch import DEVICES, DeviceName
-    from lanewise.opencl.server import Server
+    from lanewise.hosts.sessions.checking import CheckSession
+    from lanewise.hosts.sessions.native import simulator_for
+    from lanewise.hosts.sessions.session import Session, TimedSession
+    from lanewise.model.launch import DEVICES, DeviceName
+    from lanewise.hosts.opencl.server import Server
     from lanewise.report.review import Review
 
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # The program's pipes must close when the program closes them.

@@ -10,7 +10,7 @@ import click
 from click import IntRange, option
 
 from lanewise.cli import options, startup
-from lanewise.cli.m2s_flags import Flags
+from lanewise.compat.m2s.given import Flags
 from lanewise.compat.m2s.flags import CPUS, HELP, IGNORED_OPTIONS, IGNORED_SWITCHES
 
 _COUNT = IntRange(0, 2**62 - 1)
@@ -109,7 +109,7 @@ def m2s(ctx: click.Context, /, command: tuple[str, ...], **values: Any) -> None:
         flags.ignore_rest("nothing is simulated", command)
         return
     if flags.has("--net-sim"):
-        from lanewise.cli.m2s_network import simulate_network
+        from lanewise.compat.m2s.network_command import simulate_network
 
         sys.exit(simulate_network(flags, command))
     if not command and not flags.has("--ctx-config"):
@@ -117,7 +117,7 @@ def m2s(ctx: click.Context, /, command: tuple[str, ...], **values: Any) -> None:
     if command and _is_sim_file(command[0]) and len(command) > 1:
         ctx.fail(f"A .sim file takes no arguments, but {command[1]!r} follows it.")
     startup.import_numpy()
-    from lanewise.cli.m2s_session import simulate_target
+    from lanewise.compat.m2s.session import simulate_target
 
     if command and _is_sim_file(command[0]):
         simulate_target(flags, Path(command[0]), ())
@@ -130,7 +130,7 @@ def _answer_question(ctx: click.Context, flags: Flags) -> bool:
     from lanewise.cli.disasm import disasm
     from lanewise.compat.m2s.cpu import default_cpu_config
     from lanewise.compat.m2s.gpu import default_config
-    from lanewise.files import write_atomically
+    from lanewise.model.files import write_atomically
 
     defaults = {"--si-help": default_config, "--x86-help": default_cpu_config}
     texts = [HELP.get(flag) or defaults[flag]() for flag in _HELP_FLAGS if flags.take(flag)]

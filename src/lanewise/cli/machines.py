@@ -59,7 +59,7 @@ def _print(machine: Machine, as_tables: bool) -> None:
 
 
 def _translated(names: tuple[str, ...], configs: dict[str, Path | None]) -> Machine:
-    from lanewise.cli.m2s_flags import warn
+    from lanewise.compat.m2s.given import warn
     from lanewise.compat.m2s.machine import translate_files
 
     translation = translate_files(list(map(Path, names)), {kind: path for kind, path in configs.items() if path})

@@ -10,19 +10,19 @@ from click.core import ParameterSource
 from msgspec.structs import asdict, replace
 
 from lanewise.cli import options, startup
-from lanewise.cli.exits import FAILED, INTERRUPTED
-from lanewise.errors import InputError
-from lanewise.files import decode_text, read_bytes, write_atomically
-from lanewise.machines.mini import FIELDS, MAX_MEMORY_WORDS, MAX_WARPS, Grid, MiniCore, configured
+from lanewise.hosts.sessions.exits import FAILED, INTERRUPTED
+from lanewise.model.errors import InputError
+from lanewise.model.files import decode_text, read_bytes, write_atomically
+from lanewise.gpus.mini.core import FIELDS, MAX_MEMORY_WORDS, MAX_WARPS, Grid, MiniCore, configured
 from lanewise.machines.rules import MIB
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from lanewise.isa.mini.program import Program
-    from lanewise.limits import Limits
-    from lanewise.result import Finding, Stop
+    from lanewise.gpus.mini.program import Program
+    from lanewise.model.limits import Limits
+    from lanewise.model.result import Finding, Stop
     from lanewise.system.mini import MiniResult
     from lanewise.timing.recorder.recorder import Recorder
 
@@ -75,7 +75,7 @@ def minigpu(ctx: click.Context, /, prog: Path, data: Path | None, json: Path | N
     grid, core = configured({name: values[name] for name in FIELDS if values[name] is not None}, _flag)
     program = _load_program(prog)
     if values["disasm"]:
-        from lanewise.isa.mini.program import disassemble
+        from lanewise.gpus.mini.program import disassemble
 
         print(disassemble(program), end="")
         if sum(ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE for name in ctx.params) == 2:
@@ -120,8 +120,8 @@ def minigpu(ctx: click.Context, /, prog: Path, data: Path | None, json: Path | N
 
 
 def _load_program(path: Path) -> "Program":
-    from lanewise.isa.mini.assembler import assemble
-    from lanewise.isa.mini.hexfile import hex_program
+    from lanewise.gpus.mini.assembler import assemble
+    from lanewise.gpus.mini.hexfile import hex_program
 
     text = decode_text(read_bytes(path, _MAX_PROGRAM_BYTES), path)
     return hex_program(text, str(path)) if path.suffix.lower() == ".hex" else assemble(text, str(path))
@@ -133,7 +133,7 @@ def _load_memory(path: Path | None, size: int | None) -> tuple["NDArray[np.int32
 
     import numpy as np
 
-    from lanewise.isa.mini.hexfile import hex_words
+    from lanewise.gpus.mini.hexfile import hex_words
 
     text = decode_text(read_bytes(path, _MAX_MEMORY_FILE_BYTES), path) if path else ""
     most = size or MAX_MEMORY_WORDS
@@ -182,8 +182,8 @@ def _run(
     trace: bool,
     recorder: "Recorder | None",
 ) -> "MiniResult":
-    from lanewise.cli.progress_bar import ProgressBar
-    from lanewise.isa.mini.program import spell
+    from lanewise.hosts.sessions.progress_bar import ProgressBar
+    from lanewise.gpus.mini.program import spell
     from lanewise.report.mini import trace_heading, trace_row
     from lanewise.report.stop import problem_text
     from lanewise.system.mini import Watchers, run_mini

@@ -7,8 +7,8 @@ import click
 from click import IntRange, option
 
 from lanewise.cli import options
-from lanewise.cli.exits import FAILED
-from lanewise.errors import InputError
+from lanewise.hosts.sessions.exits import FAILED
+from lanewise.model.errors import InputError
 from lanewise.machines.networks import PATTERNS
 
 _SHARES_OF_CAPACITY = 0.02, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2
@@ -41,7 +41,7 @@ def network(
 
     The network is simulated by itself, under synthetic traffic.
     """
-    from lanewise.files import write_atomically
+    from lanewise.model.files import write_atomically
     from lanewise.machines.network_files import load_network
     from lanewise.machines.network_tables import table_of
     from lanewise.report.document import document

@@ -22,7 +22,7 @@ def stand_in(command: str, words: list[str]) -> NoReturn:
     try:
         settings = Settings(command, words, os.environ)
         startup.import_numpy()
-        from lanewise.cli.oclgrind_session import run_as_oclgrind
+        from lanewise.compat.oclgrind.session import run_as_oclgrind
 
         sys.exit(run_as_oclgrind(settings))
     except EarlyExit as end:

@@ -11,14 +11,14 @@ from click import Path as PathType
 from click import argument, option
 
 from lanewise.cli import startup
-from lanewise.errors import InputError
-from lanewise.files import is_stream
+from lanewise.model.errors import InputError
+from lanewise.model.files import is_stream
 
 if TYPE_CHECKING:
-    from lanewise.launch import DeviceName
-    from lanewise.limits import Limits
+    from lanewise.model.launch import DeviceName
+    from lanewise.model.limits import Limits
     from lanewise.machines import Machine
-    from lanewise.sampling import Sampling
+    from lanewise.model.sampling import Sampling
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -114,13 +114,13 @@ class Shared(NamedTuple):
 
     @property
     def sampling(self) -> "Sampling":
-        from lanewise.sampling import Sampling
+        from lanewise.model.sampling import Sampling
 
         return Sampling(self.sample, self.sample_skip, self.sample_level, self.sample_num)
 
     @property
     def limits(self) -> "Limits":
-        from lanewise.limits import Limits
+        from lanewise.model.limits import Limits
 
         return Limits(self.max_instructions, self.max_cycles, self.max_seconds)
 

@@ -18,7 +18,7 @@ def run(trace_isa: bool, **values: Any) -> None:
 
     A program runs natively and launches its kernels here. With --cpu, any Linux program runs on the simulated CPU.
     """
-    from lanewise.cli.job import simulate
-    from lanewise.cli.session import ListedSession, Session
+    from lanewise.hosts.sessions.targets import simulate
+    from lanewise.hosts.sessions.session import ListedSession, Session
 
     simulate((ListedSession if trace_isa else Session)(options.Shared(**values)))

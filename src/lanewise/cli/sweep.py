@@ -9,8 +9,8 @@ import click
 from click import IntRange, option
 
 from lanewise.cli import options
-from lanewise.cli.exits import FAILED, INTERRUPTED, UNUSABLE_INPUT
-from lanewise.errors import InputError, LanewiseError
+from lanewise.hosts.sessions.exits import FAILED, INTERRUPTED, UNUSABLE_INPUT
+from lanewise.model.errors import InputError, LanewiseError
 
 
 @click.command(cls=options.Simulation)
@@ -50,7 +50,7 @@ def sweep(
 
     Build options and local sizes can be varied too.
     """
-    from lanewise.files import write_atomically
+    from lanewise.model.files import write_atomically
     from lanewise.report.document import document
     from lanewise.sweeps.folder import EARLIER, INDEX, PLOT, POINTS, TABLE
     from lanewise.sweeps.jobs import INVALID, OK, Options

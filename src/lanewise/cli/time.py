@@ -41,17 +41,17 @@ def time(memory_report: Path | None, fast_forward: int | str | None, **values: A
 
     A program runs natively and launches its kernels here. With --cpu, any x86 Linux program is timed on the CPU.
     """
-    from lanewise.cli.job import simulate
-    from lanewise.cli.session import TimedSession
-    from lanewise.isa.cpus import require_extra
+    from lanewise.hosts.sessions.targets import simulate
+    from lanewise.hosts.sessions.session import TimedSession
+    from lanewise.cpu.kinds import require_extra
 
     if fast_forward is not None and not values["cpu"]:
         raise click.UsageError("--fast-forward is for a program on the CPU. Add --cpu.")
     session = TimedSession(options.Shared(**values), memory_report)
     if session.shared.cpu:
         require_extra()
-        from lanewise.cli.guests import run_guests
-        from lanewise.cli.timed_guests import TimedDriver
+        from lanewise.hosts.sessions.simulated import run_guests
+        from lanewise.hosts.sessions.timed import TimedDriver
 
         sys.exit(run_guests(session, driver=TimedDriver(session, fast_forward or 0)))
     simulate(session)

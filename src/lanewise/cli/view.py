@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from lanewise.cli import options
-from lanewise.files import write_atomically
+from lanewise.model.files import write_atomically
 
 
 @click.command()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache as once
 from functools import partial
 
-from lanewise import cache
+from lanewise.model import cache
 from lanewise.compiler import fingerprint
 from lanewise.compiler.builtins import after_passes
 from lanewise.compiler.crashes import surviving_crashes

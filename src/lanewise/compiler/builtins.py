@@ -2,13 +2,13 @@
 
 from functools import cache as once
 
-from lanewise import cache
+from lanewise.model import cache
 from lanewise.compiler import fingerprint
 from lanewise.compiler.lowering import unspecified
 from lanewise.compiler.overloads import expand
 from lanewise.compiler.target import Target
 from lanewise.compiler.toolchain import Workshop, workshop
-from lanewise.progress import preparing
+from lanewise.model.progress import preparing
 
 
 @once

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import ziglang
 
-from lanewise import cache
+from lanewise.model import cache
 from lanewise.compiler.target import HEADER, LIBRARY
 
 ZIG = Path(ziglang.__file__).with_name("zig")

@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
-from lanewise import cache
-from lanewise.errors import InputError
-from lanewise.files import read_bytes
+from lanewise.model import cache
+from lanewise.model.errors import InputError
+from lanewise.model.files import read_bytes
 
 MAX_SOURCE_BYTES = 64 << 20
 

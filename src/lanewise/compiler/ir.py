@@ -5,7 +5,7 @@ import re
 from msgspec import json
 
 from lanewise.compiler.target import DEFAULT_GROUP_SIZE, MAX_GROUP_SIZE
-from lanewise.isa.codeobject import BASE_TYPES_SECTION, SOURCES_SECTION
+from lanewise.model.codeobject import BASE_TYPES_SECTION, SOURCES_SECTION
 
 NAME = r'(?:[-\w$.]+|"[^"]*")'
 DEFINITION = re.compile(

@@ -10,9 +10,9 @@ from msgspec import Struct
 from lanewise.compiler.checking.plan import Variant
 from lanewise.compiler.includes import MAX_SOURCE_BYTES, has_unwatched_input
 from lanewise.compiler.marks.plan import Purpose
-from lanewise.errors import InputError
-from lanewise.files import decode_text, read_bytes
-from lanewise.text import only_printable
+from lanewise.model.errors import InputError
+from lanewise.model.files import decode_text, read_bytes
+from lanewise.model.text import only_printable
 
 MAX_PROGRAM_BYTES = 256 << 20
 BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # bare, and in a wrapper

@@ -17,8 +17,8 @@ from lanewise.compiler.marks.plan import PREFIX, SETTINGS_SYMBOL, Marks, Purpose
 from lanewise.compiler.options import BuildOptions, parse_options
 from lanewise.compiler.target import HEADER, LIBRARY, TAHITI
 from lanewise.compiler.toolchain import Workshop, workshop
-from lanewise.errors import BuildError, InputError
-from lanewise.isa.codeobject import SOURCES_SECTION
+from lanewise.model.errors import BuildError, InputError
+from lanewise.model.codeobject import SOURCES_SECTION
 
 Product = Literal["code object", "assembly", "bitcode", "textual IR"]
 
@@ -161,7 +161,7 @@ def _read_ir(shop: Workshop, job: Job) -> str:
 def _for_checking(shop: Workshop, job: Job, options: BuildOptions, variant: Variant) -> Output:
     from lanewise.compiler.checking.inlining import hide_builtins, inline_the_rest
     from lanewise.compiler.checking.module import instrument
-    from lanewise.isa.elf import symbol_addresses
+    from lanewise.gpus.amd.elf import symbol_addresses
 
     def step(module: str, *flags: str) -> str:
         path = shop.file("module", module.encode())
@@ -180,7 +180,7 @@ def _for_checking(shop: Workshop, job: Job, options: BuildOptions, variant: Vari
 
 def _for_sampling(shop: Workshop, job: Job, options: BuildOptions, purpose: Purpose) -> Output:
     from lanewise.compiler.marks.rewriting import with_marks
-    from lanewise.isa.elf import symbol_addresses
+    from lanewise.gpus.amd.elf import symbol_addresses
 
     module, marks = with_marks(_read_ir(shop, job), purpose)
     content = _finish(shop, job, options, module, "code object")

@@ -7,7 +7,7 @@ Recording their addresses serves every call.
 import re
 
 from lanewise.compiler.ir import NAME, first_free_node, split
-from lanewise.isa.codeobject import PRINTF_RECORDS
+from lanewise.model.codeobject import PRINTF_RECORDS
 
 _CALL = re.compile(r"^(  (?:%\S+ = )?(?:tail )?call [^@\n]*?i32) \([^@\n]*\.\.\.\) @printf\((.*)\)", re.MULTILINE)
 _TYPE = re.compile(rf"ptr(?: addrspace\(\d+\))?|<\d+ x \w+>|%{NAME}|\w+")

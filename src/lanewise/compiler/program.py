@@ -7,15 +7,15 @@ from time import time_ns
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from lanewise import cache
+from lanewise.model import cache
 from lanewise.compiler import fingerprint, includes
 from lanewise.compiler.checking.plan import Plan, UncheckableError, Variant
 from lanewise.compiler.job import Job, from_file, from_text
 from lanewise.compiler.marks.plan import PREFIX, Marks, Purpose
 from lanewise.compiler.target import DEFAULT_GROUP_SIZE, MAX_GROUP_SIZE
-from lanewise.errors import BuildError, InputError
-from lanewise.isa.codeobject import CodeObject
-from lanewise.progress import tell
+from lanewise.model.errors import BuildError, InputError
+from lanewise.model.codeobject import CodeObject
+from lanewise.model.progress import tell
 
 
 class UnknownKernelError(InputError, KeyError):
@@ -182,7 +182,7 @@ def _cached_build(job: Job) -> _Build:
             return build
 
     from lanewise.compiler.pipeline import translate
-    from lanewise.isa.elf import read_code_object
+    from lanewise.gpus.amd.elf import read_code_object
 
     started = time_ns()
     binary, log, watched, module, plan, marks, notice = translate(job, "code object")

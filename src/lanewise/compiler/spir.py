@@ -3,7 +3,7 @@
 import re
 
 from lanewise.compiler.ir import DEFINITION, NAME, group_sizes
-from lanewise.errors import BuildError
+from lanewise.model.errors import BuildError
 
 _DEVICE_ATTRIBUTES = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
 _TEXT = r'"[^"\n]*"'

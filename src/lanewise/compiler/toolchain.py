@@ -10,7 +10,7 @@ from subprocess import DEVNULL, PIPE
 from tempfile import TemporaryDirectory
 
 from lanewise.compiler.fingerprint import ZIG
-from lanewise.errors import BuildError
+from lanewise.model.errors import BuildError
 
 MAX_SECONDS = 300
 MAX_MEMORY_BYTES = 4 << 30

@@ -11,12 +11,12 @@ from typing import Literal, NamedTuple
 from msgspec import MsgspecError, Struct, msgpack
 from msgspec.structs import replace
 
-from lanewise import cache
+from lanewise.model import cache
 from lanewise.compiler import ir
 from lanewise.compiler.job import BITCODE_MAGIC, MAX_PROGRAM_BYTES, Job, Language, from_text, read_library
 from lanewise.compiler.options import parse_options
 from lanewise.compiler.program import Program
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 
 _MAGIC = b"lanewise program "
 _HEADER = _MAGIC + b"1\n"
@@ -89,7 +89,7 @@ def to_binary(unit: Unit) -> bytes:
 def from_binary(binary: bytes) -> Unit:
     """Also takes what `lanewise cc` makes, and SPIR."""
     if binary.startswith(b"\x7fELF"):
-        from lanewise.isa.elf import read_code_object
+        from lanewise.gpus.amd.elf import read_code_object
 
         read_code_object(binary, "the binary")
         return Unit("executable", "code object", binary)

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from lanewise.errors import BuildError
+from lanewise.model.errors import BuildError
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 # A word that starts with a quote is a shell's, in which a backslash between single quotes is no escape.

@@ -17,10 +17,10 @@ from lanewise.debugger.workitem import WorkItem, spelt
 from lanewise.emulator.records import lanes_in
 from lanewise.emulator.running import Halted
 from lanewise.emulator.trace import BATCH_WORDS
-from lanewise.findings import CheckFinding
-from lanewise.limits import Limits
-from lanewise.progress import Progress
-from lanewise.result import Outcome
+from lanewise.model.findings import CheckFinding
+from lanewise.model.limits import Limits
+from lanewise.model.progress import Progress
+from lanewise.model.result import Outcome
 
 Ending = Literal["reached", "ended", "stopped"]
 """A run has come to its goal, or what it ran has ended, or something else has stopped it and has said so."""

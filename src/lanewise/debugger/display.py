@@ -11,7 +11,7 @@ from lanewise.debugger.symbols import CommandError, Frame, Type
 from lanewise.debugger.values import text_of
 from lanewise.debugger.workitem import SPECIAL_REGISTERS, WorkItem, spelt
 from lanewise.emulator.records import lanes_in
-from lanewise.isa.disassembler import spell
+from lanewise.semantics.disassembler import spell
 
 WIDTH = 100
 _CONTROL_CHARACTERS = re.compile(r"[\0-\x08\n-\x1f\x7f-\x9f]")

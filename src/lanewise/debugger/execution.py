@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.checks.launch import CheckedLaunch
-from lanewise.checks.marks import MARK
+from lanewise.checks.tracing import MARK
 from lanewise.checks.reader import READY
 from lanewise.compiler.checking.plan import VALUE
 from lanewise.compiler.checking.statements import MARKER_MNEMONIC
 from lanewise.debugger.symbols import Scope, Statement
 from lanewise.emulator.state import ORDERED, STEP, address_of
 from lanewise.emulator.trace import BATCH_WORDS
-from lanewise.launch import Size
+from lanewise.model.launch import Size
 
 QUANTUM = 1024
 """A wavefront gives way after this many batches, so that one that spins cannot starve the rest."""

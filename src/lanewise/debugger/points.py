@@ -12,7 +12,7 @@ from lanewise.debugger.symbols import Scope
 from lanewise.debugger.values import Value, text_of
 from lanewise.debugger.workitem import WorkItem
 from lanewise.emulator.records import lanes_in, records
-from lanewise.isa.codeobject import SourceLine
+from lanewise.model.codeobject import SourceLine
 
 
 class AtLine(NamedTuple):

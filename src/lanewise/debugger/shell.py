@@ -18,7 +18,7 @@ from lanewise.debugger.inspecting import Inspecting, integer
 from lanewise.debugger.points import AtAddress, AtFunction, AtLine, Breakpoint, Place, Points, Watchpoint
 from lanewise.debugger.symbols import CommandError, Scope
 from lanewise.debugger.workitem import spelt
-from lanewise.isa.codeobject import SourceLine
+from lanewise.model.codeobject import SourceLine
 
 SHORT_FORMS = {"bt": "backtrace", "b": "break", "c": "continue", "d": "delete", "gm": "gmem", "h": "help"}
 SHORT_FORMS |= {"i": "info", "l": "list", "n": "next", "lm": "lmem", "pm": "pmem", "p": "print", "q": "quit"}

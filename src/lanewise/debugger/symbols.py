@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from lanewise.compiler.checking.plan import GLOBAL, LOCAL, PRIVATE
-from lanewise.isa.codeobject import SourceLine
+from lanewise.model.codeobject import SourceLine
 
 Kind = Literal["signed", "unsigned", "float", "pointer", "array", "vector", "struct", "opaque"]
 

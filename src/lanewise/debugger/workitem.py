@@ -17,9 +17,9 @@ from lanewise.debugger.expressions import Expression
 from lanewise.debugger.symbols import INT, UINT, ULONG, CommandError, Frame, Scope, Type, Variable
 from lanewise.debugger.values import Value, text_of, value_of
 from lanewise.emulator.state import round_up
-from lanewise.isa.codeobject import Parameter
-from lanewise.isa.si import registers
-from lanewise.launch import Size
+from lanewise.model.codeobject import Parameter
+from lanewise.gpus.amd.si import registers
+from lanewise.model.launch import Size
 
 SPECIAL_REGISTERS = {
     "exec": (registers.EXEC, ULONG),

@@ -7,9 +7,9 @@ from functools import cache
 
 import llvmlite.binding as llvm
 
-from lanewise.emulator.builder import Builder
+from lanewise.semantics.native.builder import Builder
 from lanewise.emulator.state import Registers
-from lanewise.isa.values import U64
+from lanewise.semantics.values import U64
 
 _METH_FASTCALL = 0x80
 

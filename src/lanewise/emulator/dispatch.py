@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from lanewise.emulator.calls import builtin
 from lanewise.emulator.executable import Executable
-from lanewise.emulator.memory import MAX_PRIVATE_BYTES, PRIVATE_START, PRIVATE_WINDOW, AddressSpace
+from lanewise.memory.space import MAX_PRIVATE_BYTES, PRIVATE_START, PRIVATE_WINDOW, AddressSpace
 from lanewise.emulator.state import (
     CACHE_LINE,
     LAUNCH,
@@ -25,10 +25,10 @@ from lanewise.emulator.state import (
     allocate,
     round_up,
 )
-from lanewise.errors import InputError
-from lanewise.isa.architecture import LaunchAddresses
-from lanewise.isa.instruction import Instruction
-from lanewise.launch import NDRange, Size
+from lanewise.model.errors import InputError
+from lanewise.semantics.architecture import LaunchAddresses
+from lanewise.semantics.instruction import Instruction
+from lanewise.model.launch import NDRange, Size
 
 if TYPE_CHECKING:
     from lanewise.emulator.stalls.watch import Onlooker

@@ -7,15 +7,15 @@ import numpy as np
 
 from lanewise.emulator import calls, loops
 from lanewise.emulator.handlers import Facts, Handler, facts_of
-from lanewise.emulator.native import Function as NativeFunction
-from lanewise.emulator.native import library
+from lanewise.semantics.native.library import Function as NativeFunction
+from lanewise.semantics.native.library import library
 from lanewise.emulator.state import MISS, NO_TARGET, ORDERED, SKIPPABLE, STEP, Registers
-from lanewise.errors import InputError
-from lanewise.isa.architecture import ANYWHERE, Architecture, Operation, trapping
-from lanewise.isa.codeobject import CodeObject, Function, KernelCode
-from lanewise.isa.disassembler import decode_function
-from lanewise.isa.effects import MAX_OPERANDS, Space
-from lanewise.isa.instruction import Instruction
+from lanewise.model.errors import InputError
+from lanewise.semantics.architecture import ANYWHERE, Architecture, Operation, trapping
+from lanewise.model.codeobject import CodeObject, Function, KernelCode
+from lanewise.semantics.disassembler import decode_function
+from lanewise.semantics.effects import MAX_OPERANDS, Space
+from lanewise.semantics.instruction import Instruction
 
 _LOOPS = loops.run_groups, loops.start_group, loops.advance, loops.fast_forward, loops.pass_groups, calls.entry
 

@@ -2,26 +2,14 @@
 
 from msgspec import Struct
 
-from lanewise.emulator.builder import Builder, Record, Variable
-from lanewise.emulator.expressions import nodes_of
+from lanewise.semantics.native.builder import Builder, Record, Variable
+from lanewise.semantics.native.expressions import nodes_of
 from lanewise.emulator.state import NO_TARGET, ORDERED, SKIPPABLE, STEP, Registers, Status
 from lanewise.emulator.trace import ACCESS_HEADER_WORDS, RECORD_WORDS
 from lanewise.emulator.transfers import LaneTransfer, UniformTransfer
 from lanewise.emulator.wavefront import Wavefront
-from lanewise.isa.effects import (
-    Access,
-    Branch,
-    Effect,
-    Halt,
-    Jump,
-    MaskChanged,
-    SetScalar,
-    SetSkipping,
-    SetVector,
-    Space,
-    Stop,
-)
-from lanewise.isa.values import I32, U32, U64, Bool, Value, select
+from lanewise.semantics.effects import Access, Branch, Effect, Halt, Jump, MaskChanged, SetScalar, SetSkipping, SetVector, Space, Stop
+from lanewise.semantics.values import I32, U32, U64, Bool, Value, select
 
 _STATUS_OF = {Halt.BARRIER: Status.AT_BARRIER, Halt.END: Status.ENDED, Halt.TRAP: Status.TRAPPED}
 

@@ -6,7 +6,7 @@ from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.records import Traced, records
 from lanewise.emulator.state import Status
 from lanewise.emulator.trace import SCATTERED
-from lanewise.isa.disassembler import spell
+from lanewise.semantics.disassembler import spell
 
 
 class Listing:

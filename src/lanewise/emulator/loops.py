@@ -1,6 +1,6 @@
 """Native code around the handlers: starting a work-group, running a batch, and working through a launch."""
 
-from lanewise.emulator.builder import Builder, Record, Variable
+from lanewise.semantics.native.builder import Builder, Record, Variable
 from lanewise.emulator.state import (
     CACHE_LINE,
     ERRAND,
@@ -17,7 +17,7 @@ from lanewise.emulator.state import (
 )
 from lanewise.emulator.trace import BATCH_WORDS
 from lanewise.emulator.wavefront import Wavefront
-from lanewise.isa.values import U32, U64, Bool, minimum, select
+from lanewise.semantics.values import U32, U64, Bool, minimum, select
 
 QUANTUM = 4096
 """Without timing, a wavefront gives way after this many instructions, so that one that spins cannot starve the rest."""

@@ -13,9 +13,9 @@ from lanewise.emulator.crowd import Crowd, claim_of, unclaimed
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.loops import FAULTED, PAUSED
 from lanewise.emulator.stalls.watch import Watch
-from lanewise.limits import Limits
-from lanewise.progress import Progress
-from lanewise.result import Outcome
+from lanewise.model.limits import Limits
+from lanewise.model.progress import Progress
+from lanewise.model.result import Outcome
 
 if TYPE_CHECKING:
     from lanewise.emulator.stalls.stall import Stall

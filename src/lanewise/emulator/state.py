@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.isa.architecture import Architecture
-from lanewise.isa.effects import MAX_OPERANDS
+from lanewise.semantics.architecture import Architecture
+from lanewise.semantics.effects import MAX_OPERANDS
 
 Records = NDArray[np.void]
 CACHE_LINE = 64
@@ -127,7 +127,7 @@ WORKER = _record(
     ("local", REGION),  # This and the next are those of the first wavefront.
     ("private", REGION),
     "traces",
-    "survey",  # the record that `lanewise.emulator.survey` fills in, if one is taken
+    "survey",  # the record that `lanewise.sampling.survey` fills in, if one is taken
     "group",  # the next to start
     "last_group",  # one past the end of its claim
     "finished_groups",

@@ -11,9 +11,9 @@ from lanewise.emulator.stalls.watch import Watch
 from lanewise.emulator.state import Status
 from lanewise.emulator.stepping import Stepper
 from lanewise.emulator.trace import BATCH_WORDS
-from lanewise.limits import Limits
-from lanewise.progress import Progress
-from lanewise.result import Outcome
+from lanewise.model.limits import Limits
+from lanewise.model.progress import Progress
+from lanewise.model.result import Outcome
 
 _WORK = 256  # that an observed instruction counts as
 

@@ -1,8 +1,8 @@
 """A wavefront, as native code sees it."""
 
-from lanewise.emulator.builder import Builder, Record
+from lanewise.semantics.native.builder import Builder, Record
 from lanewise.emulator.state import LAUNCH, WAVEFRONT, Registers
-from lanewise.isa.values import U32, U64, select
+from lanewise.semantics.values import U32, U64, select
 
 
 class Wavefront(Record):

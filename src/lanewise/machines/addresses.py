@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from math import gcd, lcm
 from typing import NamedTuple
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines.modules import LAST_ADDRESS
 
 MAX_CLASSES = 1 << 18

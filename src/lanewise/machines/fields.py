@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines.modules import Cache, Entry, MainMemory
 from lanewise.machines.rules import Choice, Flag, Label, Number, Policy, Reference, Rule, nearest
 from lanewise.machines.schema import Machine

@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from math import fsum
 from typing import NamedTuple
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines.addresses import AddressSets, Share
 from lanewise.machines.modules import ALL_BANKS, COHERENT, LAST_ADDRESS, Cache, MainMemory
 from lanewise.machines.rules import nearest

@@ -9,8 +9,8 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from lanewise.errors import InputError
-from lanewise.files import decode_text, parse_toml, read_bytes
+from lanewise.model.errors import InputError
+from lanewise.model.files import decode_text, parse_toml, read_bytes
 from lanewise.machines.cpu import MAX_CORES
 from lanewise.machines.cpu_memory import bad_levels
 from lanewise.machines.fields import FIELDS, NAME, NAME_RULE, TABLES, assembled, checked, field_of, values_of
@@ -21,7 +21,7 @@ from lanewise.machines.rules import MIB, Policy, nearest
 from lanewise.machines.schema import Machine
 from lanewise.machines.totals import check_totals
 from lanewise.machines.usual import replaced_by
-from lanewise.text import only_printable
+from lanewise.model.text import only_printable
 
 FORMAT = 1
 MAX_FILE_BYTES = MIB

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from lanewise.errors import InputError
-from lanewise.files import decode_text, read_bytes
+from lanewise.model.errors import InputError
+from lanewise.model.files import decode_text, read_bytes
 from lanewise.machines.loading import FORMAT, parse_entries, split_setting
 from lanewise.machines.network_tables import network_of
 from lanewise.machines.networks import Network

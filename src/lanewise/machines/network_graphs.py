@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines import network_grids as grids
 from lanewise.machines.networks import CROSSBAR, MAX_NODES, Bus, EndNode, Link, Network, Node, Route, Vertex
 from lanewise.machines.rules import nearest

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines.networks import MAX_NODES, Bus, EndNode, Link, Network, Node, Route
 
 _LISTS: dict[str, type[msgspec.Struct]] = {

@@ -1,6 +1,6 @@
 """Each field has its own bounds. These bound the products, which decide how much host memory a simulation takes."""
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines.cpu import Cpu, CpuLevel
 from lanewise.machines.layout import Layout
 from lanewise.machines.modules import Cache, MainMemory

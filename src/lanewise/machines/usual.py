@@ -2,7 +2,7 @@
 
 from msgspec.structs import asdict, replace
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines.modules import COHERENT, Cache, Entry, MainMemory
 from lanewise.machines.networks import Network
 from lanewise.machines.schema import Machine

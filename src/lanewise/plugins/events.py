@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from lanewise.launch import Size
+from lanewise.model.launch import Size
 
 
 class Launch(Struct, frozen=True):

@@ -10,9 +10,9 @@ from lanewise.compiler.checking.plan import Plan
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.records import Traced, lanes_in, records
 from lanewise.emulator.state import Status
-from lanewise.isa.disassembler import spell
-from lanewise.isa.instruction import Timing
-from lanewise.launch import Size
+from lanewise.semantics.disassembler import spell
+from lanewise.semantics.instruction import Timing
+from lanewise.model.launch import Size
 from lanewise.plugins.buffers import Buffers
 from lanewise.plugins.events import Access, Instruction, WorkGroup
 

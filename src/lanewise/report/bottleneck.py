@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Collection
 
-from lanewise.counters import LIMITERS
+from lanewise.model.counters import LIMITERS
 from lanewise.report.words import capital, percent, place
-from lanewise.result import TimedLine, TimedResult
+from lanewise.model.result import TimedLine, TimedResult
 
 SATURATED = 0.6
 """A resource that is busy for this share of a whole launch, ramps included, is what sets its pace."""

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from lanewise.cpu_counters import branches_of
+from lanewise.model.cpu_counters import branches_of
 from lanewise.report.cpu_stack import (
     bound_by,
     busy_slots,

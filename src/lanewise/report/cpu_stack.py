@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from lanewise.counters import CacheCounters
-from lanewise.cpu_counters import CPU_CAUSES
+from lanewise.model.counters import CacheCounters
+from lanewise.model.cpu_counters import CPU_CAUSES
 from lanewise.report.words import percent, table
 
 _VERDICTS = {

@@ -16,7 +16,7 @@ from lanewise.report.mix import mix_report
 from lanewise.report.sampling import sampling_figures
 from lanewise.report.timing import timing_report
 from lanewise.report.words import counted, paragraphs, percent, printable, scaled, table
-from lanewise.result import Alone, SharedResult, TimedCpuPart, TimedSharedResult
+from lanewise.model.result import Alone, SharedResult, TimedCpuPart, TimedSharedResult
 
 _LINES_SHOWN = 6
 _ALIKE = 0.02  # a smaller gain or loss is none

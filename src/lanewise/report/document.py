@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from lanewise.machines import Machine
-from lanewise.result import Result
+from lanewise.model.result import Result
 
 if TYPE_CHECKING:
     from lanewise.report.launches import LaunchLog

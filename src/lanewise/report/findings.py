@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from lanewise.findings import Actor, CheckFinding, Frame
+from lanewise.model.findings import Actor, CheckFinding, Frame
 from lanewise.report.review import Review
 from lanewise.report.stop import stop_text
 from lanewise.report.words import counted, printable, table
-from lanewise.result import Result
+from lanewise.model.result import Result
 
 FINDINGS_SHOWN = 50
 _SIZE_IS_SAID = ("outside", "read-write", "write-write")  # by the message

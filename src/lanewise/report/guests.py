@@ -3,7 +3,7 @@
 import signal
 from pathlib import PurePath
 
-from lanewise.guest.result import CpuResult, ProgramResult
+from lanewise.cpu.result import CpuResult, ProgramResult
 from lanewise.report.words import counted, printable, scaled, table
 
 _CALLS_SHOWN = 5

@@ -6,23 +6,15 @@ from typing import Any
 from msgspec import Raw, Struct, json
 from msgspec.structs import replace
 
-from lanewise.counters import Busy
+from lanewise.model.counters import Busy
 from lanewise.machines import Machine
 from lanewise.report.devices import shared_report, timed_shared_report
 from lanewise.report.mix import mix_report
 from lanewise.report.sampling import NOT_VALID, plus_or_minus, summed_estimate
 from lanewise.report.timing import timing_report
 from lanewise.report.words import counted, percent, printable, scaled, table
-from lanewise.result import (
-    Finding,
-    Line,
-    Result,
-    SharedResult,
-    TimedLine,
-    TimedResult,
-    TimedSharedResult,
-)
-from lanewise.sums import added
+from lanewise.model.result import Finding, Line, Result, SharedResult, TimedLine, TimedResult, TimedSharedResult
+from lanewise.model.sums import added
 
 _KERNELS_IN_DETAIL = 3
 _KERNELS_LISTED = 20

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from lanewise.counters import CacheCounters
+from lanewise.model.counters import CacheCounters
 from lanewise.report.networks import link_lines
 from lanewise.report.words import counted, paragraphs, percent, printable, table
-from lanewise.result import Result, TimedResult
+from lanewise.model.result import Result, TimedResult
 
 if TYPE_CHECKING:
     from lanewise.timing.cpu.result import TimedCpuResult

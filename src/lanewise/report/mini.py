@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from lanewise.machines.mini import MiniCore
+from lanewise.gpus.mini.core import MiniCore
 from lanewise.report.bottleneck import bottleneck
 from lanewise.report.sections import Vocabulary, coalescing, lanes, line_total, timed_report
 from lanewise.report.words import percent, scaled, table
-from lanewise.result import TimedResult
+from lanewise.model.result import TimedResult
 
 if TYPE_CHECKING:
     from lanewise.timing.mini.launch import Issue

@@ -3,7 +3,7 @@
 from itertools import islice
 
 from lanewise.report.words import paragraphs, percent, place, printable, scaled, table
-from lanewise.result import Result
+from lanewise.model.result import Result
 
 _OPCODES_SHOWN = 8
 _LINES_SHOWN = 5

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from lanewise.counters import NetworkCounters
+from lanewise.model.counters import NetworkCounters
 from lanewise.report.words import percent, printable, table
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from lanewise.checks.options import Checks
-from lanewise.findings import CheckFinding, CheckResult
+from lanewise.model.findings import CheckFinding, CheckResult
 from lanewise.report.suppressions import kind_named, read_suppressions
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from lanewise.report.words import paragraphs, percent, place, printable, table
-from lanewise.result import TimedLine, TimedResult
+from lanewise.model.result import TimedLine, TimedResult
 
 _LINES_SHOWN = 8
 

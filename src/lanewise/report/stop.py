@@ -1,7 +1,7 @@
 """What went wrong in a launch, as text."""
 
 from lanewise.report.words import printable
-from lanewise.result import Finding, Result, Stop
+from lanewise.model.result import Finding, Result, Stop
 
 
 def stop_text(problem: Stop | Finding) -> str:

@@ -7,9 +7,9 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from lanewise.errors import InputError
-from lanewise.files import decode_text, parse_toml, read_bytes
-from lanewise.findings import KIND_OF_CAUSE, CheckFinding, Frame
+from lanewise.model.errors import InputError
+from lanewise.model.files import decode_text, parse_toml, read_bytes
+from lanewise.model.findings import KIND_OF_CAUSE, CheckFinding, Frame
 
 FORMAT = 1
 MAX_FILE_BYTES = 1 << 20

@@ -1,6 +1,6 @@
 """The report of `time`: the bottleneck, the figures behind it, and the costliest lines."""
 
-from lanewise.counters import CAUSES, LIMITERS
+from lanewise.model.counters import CAUSES, LIMITERS
 from lanewise.machines import Machine
 from lanewise.report.bottleneck import bottleneck
 from lanewise.report.marks import marks_report
@@ -8,7 +8,7 @@ from lanewise.report.memory import memory_summary
 from lanewise.report.sampling import NOT_VALID, plus_or_minus, sampling_figures
 from lanewise.report.sections import Vocabulary, coalescing, lanes, line_total, timed_report
 from lanewise.report.words import percent, printable, scaled
-from lanewise.result import TimedResult
+from lanewise.model.result import TimedResult
 
 VOCABULARY = Vocabulary({cause: (cause.replace("_", " "), meaning) for cause, meaning in CAUSES.items()}, {})
 _CACHES = {"vector_l1": "vector L1", "scalar_l1": "scalar L1", "instruction_l1": "instruction L1", "l2": "L2"}

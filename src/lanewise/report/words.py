@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from lanewise.result import Line, MarkedLoop
-from lanewise.text import only_printable
+from lanewise.model.result import Line, MarkedLoop
+from lanewise.model.text import only_printable
 
 _SOURCE_WIDTH = 100
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from msgspec import json
 
-from lanewise.errors import InputError, LanewiseError
+from lanewise.model.errors import InputError, LanewiseError
 from lanewise.sweeps.figures import failure_of, figures_of, results_in
 from lanewise.sweeps.jobs import ERROR, INVALID, OK, Job, Record, digest_of
 from lanewise.sweeps.targets import Target

@@ -18,7 +18,7 @@ from distributed import Client, KilledWorker, as_completed
 from distributed.comm.addressing import get_address_host
 from msgspec import json
 
-from lanewise.errors import InputError, LanewiseError
+from lanewise.model.errors import InputError, LanewiseError
 from lanewise.sweeps import worker
 from lanewise.sweeps.jobs import Job, Record, simulator_digest
 from lanewise.sweeps.targets import Target

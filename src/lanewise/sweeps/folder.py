@@ -10,9 +10,9 @@ from pathlib import Path
 
 from msgspec import Struct, json
 
-from lanewise.cache import key
-from lanewise.errors import InputError
-from lanewise.files import read_bytes, write_atomically
+from lanewise.model.cache import key
+from lanewise.model.errors import InputError
+from lanewise.model.files import read_bytes, write_atomically
 from lanewise.report.document import indented
 from lanewise.sweeps.jobs import FORMAT, Record
 from lanewise.sweeps.space import Point

@@ -13,14 +13,14 @@ from typing import Any, Literal
 from msgspec import Raw, Struct, to_builtins
 from msgspec.structs import asdict, astuple, force_setattr, replace
 
-from lanewise.cache import key
+from lanewise.model.cache import key
 from lanewise.compiler import Kernel
-from lanewise.files import read_bytes
-from lanewise.launch import DeviceName, Size
-from lanewise.limits import Limits
+from lanewise.model.files import read_bytes
+from lanewise.model.launch import DeviceName, Size
+from lanewise.model.limits import Limits
 from lanewise.machines import Machine
 from lanewise.machines.printing import to_toml
-from lanewise.sampling import Sampling
+from lanewise.model.sampling import Sampling
 from lanewise.sweeps.space import Point
 
 FORMAT = 1  # of a sweep's folder and its points

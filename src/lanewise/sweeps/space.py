@@ -9,8 +9,8 @@ from math import isfinite, prod
 from numbers import Integral, Real
 from random import Random
 
-from lanewise.errors import InputError
-from lanewise.launch import Size
+from lanewise.model.errors import InputError
+from lanewise.model.launch import Size
 
 MAX_POINTS = 20_000
 MACHINE, BUILD_OPTIONS, LOCAL_SIZE, DEFINE = "machine", "build_options", "local_size", "define."

@@ -13,7 +13,7 @@ from time import monotonic
 from msgspec import Struct
 
 from lanewise.emulator import cores
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines.rules import nearest
 from lanewise.report.words import counted, printable
 from lanewise.sweeps.figures import HIT_RATE, NUMBERS

@@ -9,7 +9,7 @@ from lanewise.sweeps.figures import HIT_RATE, NUMBERS, SPLIT
 from lanewise.sweeps.folder import file_of
 from lanewise.sweeps.jobs import OK, PENDING, Record
 from lanewise.sweeps.space import label
-from lanewise.text import only_printable
+from lanewise.model.text import only_printable
 
 Row = dict[str, Any]
 

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 
 from msgspec import json
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.sweeps.jobs import ERROR, PackedMachine, Record, simulator_digest
 
 ATTEMPTS = 3

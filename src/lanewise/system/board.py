@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from lanewise.counters import Counters
+from lanewise.model.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.guest.linux.kernel import Linux
-from lanewise.limits import Limits
-from lanewise.progress import Progress
-from lanewise.result import Stop
-from lanewise.sums import plus
+from lanewise.cpu.linux.kernel import Linux
+from lanewise.model.limits import Limits
+from lanewise.model.progress import Progress
+from lanewise.model.result import Stop
+from lanewise.model.sums import plus
 from lanewise.system.stops import OUTCOMES, reason_for, stalled
 from lanewise.timing.clock import Component
 from lanewise.timing.cpu.device import Cpu

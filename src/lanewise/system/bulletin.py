@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from lanewise.emulator.dispatch import Worker
 from lanewise.emulator.state import Status
-from lanewise.result import Finding, Stop
+from lanewise.model.result import Finding, Stop
 from lanewise.system.findings import near_misses, place_of
 
 Tell = Callable[[Finding | Stop], None]

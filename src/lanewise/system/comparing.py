@@ -18,13 +18,13 @@ from lanewise.compiler import Kernel
 from lanewise.compiler.checking.plan import Probe
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.running import Run
-from lanewise.errors import BuildError
-from lanewise.findings import CheckFinding, CheckResult, Location
-from lanewise.launch import Argument, NDRange
-from lanewise.limits import Limits
+from lanewise.model.errors import BuildError
+from lanewise.model.findings import CheckFinding, CheckResult, Location
+from lanewise.model.launch import Argument, NDRange
+from lanewise.model.limits import Limits
 from lanewise.machines import Machine
-from lanewise.progress import Progress
-from lanewise.result import Finding, Outcome, Stop
+from lanewise.model.progress import Progress
+from lanewise.model.result import Finding, Outcome, Stop
 from lanewise.system import stops
 from lanewise.system.contents import Bytes, Contents, State
 from lanewise.system.driver import Driver

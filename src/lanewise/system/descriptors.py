@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.emulator.state import allocate
-from lanewise.images import ADDRESSING_MODES, FILTER_MODES, FORMATS, IMAGE_TYPES
-from lanewise.launch import Image, Sampler
+from lanewise.model.images import ADDRESSING_MODES, FILTER_MODES, FORMATS, IMAGE_TYPES
+from lanewise.model.launch import Image, Sampler
 
 # Code objects depend on this layout, so it may only grow at its end.
 _IMAGE = struct.Struct("<Q2I 4I 4I 4I 4I 4I 4f 4I")

@@ -12,19 +12,19 @@ from msgspec.structs import replace
 from lanewise.checks.options import Checks
 from lanewise.compiler import Kernel
 from lanewise.compiler.checking.plan import Plan
-from lanewise.counters import Counters
+from lanewise.model.counters import Counters
 from lanewise.emulator import cores
 from lanewise.emulator.dispatch import Dispatch, Worker
-from lanewise.emulator.memory import AddressSpace
+from lanewise.memory.space import AddressSpace
 from lanewise.emulator.running import Halted, Run
-from lanewise.errors import InputError
-from lanewise.findings import CheckFinding, CheckResult
-from lanewise.launch import Argument, DeviceName, NDRange, Touched
-from lanewise.limits import Limits
+from lanewise.model.errors import InputError
+from lanewise.model.findings import CheckFinding, CheckResult
+from lanewise.model.launch import Argument, DeviceName, NDRange, Touched
+from lanewise.model.limits import Limits
 from lanewise.machines import Machine
-from lanewise.progress import Progress
-from lanewise.result import Result, TimedResult
-from lanewise.sampling import Sampling
+from lanewise.model.progress import Progress
+from lanewise.model.result import Result, TimedResult
+from lanewise.model.sampling import Sampling
 from lanewise.system import stops
 from lanewise.system.bulletin import Bulletin, Tell
 from lanewise.system.driver import Driver, LoadedKernel
@@ -37,12 +37,12 @@ from lanewise.system.timed import timed_fields
 if TYPE_CHECKING:
     from lanewise.checks.buffers import Residents
     from lanewise.checks.launch import CheckedLaunch
-    from lanewise.guest.linux.kernel import Linux
+    from lanewise.cpu.linux.kernel import Linux
     from lanewise.plugins import Plugins
     from lanewise.system.board import Board
     from lanewise.system.cpu.device import CpuDevice
     from lanewise.system.marks import MarkedLaunch
-    from lanewise.system.sampled import SampledGpu
+    from lanewise.sampling.launches import SampledGpu
     from lanewise.timing.gpu import Gpu
     from lanewise.timing.recorder.recorder import Recorder
 
@@ -91,13 +91,13 @@ class Device:
 
     @cached_property
     def _sampled_gpu(self) -> "SampledGpu":
-        from lanewise.system.sampled import SampledGpu
+        from lanewise.sampling.launches import SampledGpu
 
         return SampledGpu(self.gpu)
 
     @cached_property
     def _with_cpu(self) -> "CpuDevice":
-        from lanewise.isa.cpus import require_extra
+        from lanewise.cpu.kinds import require_extra
 
         require_extra()
         from lanewise.system.cpu.device import CpuDevice

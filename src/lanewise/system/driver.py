@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from lanewise.compiler import Kernel
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.executable import Executable
-from lanewise.emulator.memory import PRIVATE_ADDRESS, AddressSpace, host_bounds, overlapping
+from lanewise.memory.space import PRIVATE_ADDRESS, AddressSpace, host_bounds, overlapping
 from lanewise.emulator.state import address_of, allocate, round_up
-from lanewise.errors import InputError
-from lanewise.isa.architecture import LaunchAddresses
-from lanewise.isa.codeobject import PRINTF_RECORDS, KernelCode, Parameter
-from lanewise.isa.si import architecture as southern_islands
-from lanewise.launch import Argument, Buffer, Image, LocalMemory, NDRange, Pointer, Sampler
+from lanewise.model.errors import InputError
+from lanewise.semantics.architecture import LaunchAddresses
+from lanewise.model.codeobject import PRINTF_RECORDS, KernelCode, Parameter
+from lanewise.gpus.amd.si import architecture as southern_islands
+from lanewise.model.launch import Argument, Buffer, Image, LocalMemory, NDRange, Pointer, Sampler
 from lanewise.machines import Machine
 from lanewise.system.descriptors import image_descriptor, sampler_bits
 from lanewise.system.printf import Printer, PrintfBuffer
@@ -35,7 +35,7 @@ _WIDEST_LOAD = 64  # the compiler may load arguments in blocks that reach past t
 def _executable(kernel: Kernel, checked: bool) -> Executable:
     if not checked:
         return Executable(southern_islands, kernel.code, kernel.info)
-    from lanewise.checks.marks import Marking
+    from lanewise.checks.tracing import Marking
 
     return Executable(Marking(southern_islands, kernel.program.plan), kernel.code, kernel.info)
 

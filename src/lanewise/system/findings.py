@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.handlers import AccessFacts
-from lanewise.emulator.memory import NEAR_NULL, PRIVATE_WINDOW, WINDOWS, Mapping, private_offset
-from lanewise.isa.disassembler import spell
-from lanewise.isa.effects import Space
-from lanewise.isa.words import signed
-from lanewise.result import Finding
+from lanewise.memory.space import NEAR_NULL, PRIVATE_WINDOW, WINDOWS, Mapping, private_offset
+from lanewise.semantics.disassembler import spell
+from lanewise.semantics.effects import Space
+from lanewise.model.words import signed
+from lanewise.model.result import Finding
 
 
 def place_of(dispatch: Dispatch, index: int) -> tuple[str | None, int | None, str, str]:

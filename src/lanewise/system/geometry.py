@@ -1,8 +1,8 @@
 """Which ranges a kernel can be launched over."""
 
-from lanewise.errors import InputError
-from lanewise.isa.codeobject import KernelCode
-from lanewise.launch import NDRange, Size
+from lanewise.model.errors import InputError
+from lanewise.model.codeobject import KernelCode
+from lanewise.model.launch import NDRange, Size
 from lanewise.machines import Machine
 
 MAX_GLOBAL_SIZE = 2**32 - 1  # in one dimension: a dispatch packet has 32 bits for it

@@ -12,20 +12,20 @@ from numpy.typing import NDArray
 
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.executable import Executable
-from lanewise.emulator.memory import AddressSpace
-from lanewise.isa.architecture import LaunchAddresses
-from lanewise.isa.instruction import KINDS, Timing
-from lanewise.isa.mini.architecture import Mini, code_object
-from lanewise.isa.mini.program import Program
-from lanewise.launch import NDRange
-from lanewise.limits import Limits
-from lanewise.machines.mini import Grid, MiniCore
-from lanewise.progress import Progress
-from lanewise.result import TimedResult
+from lanewise.memory.space import AddressSpace
+from lanewise.semantics.architecture import LaunchAddresses
+from lanewise.semantics.instruction import KINDS, Timing
+from lanewise.gpus.mini.architecture import Mini, code_object
+from lanewise.gpus.mini.program import Program
+from lanewise.model.launch import NDRange
+from lanewise.model.limits import Limits
+from lanewise.gpus.mini.core import Grid, MiniCore
+from lanewise.model.progress import Progress
+from lanewise.model.result import TimedResult
 from lanewise.system.bulletin import Bulletin, Tell
 from lanewise.system.mini_stops import ending
 from lanewise.system.timed import timed_fields
-from lanewise.text import only_printable
+from lanewise.model.text import only_printable
 from lanewise.timing.mini.launch import Issue, Launch
 
 if TYPE_CHECKING:

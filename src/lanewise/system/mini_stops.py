@@ -8,13 +8,13 @@ from lanewise.emulator.dispatch import Worker
 from lanewise.emulator.stalls.stall import Poll, Spin
 from lanewise.emulator.state import Status
 from lanewise.emulator.stepping import Stepper
-from lanewise.isa.effects import Space
-from lanewise.isa.instruction import Timing
-from lanewise.isa.mini import stack
-from lanewise.isa.mini.table import word_address
-from lanewise.isa.words import signed
-from lanewise.limits import Limits
-from lanewise.result import Finding, Outcome, Stop
+from lanewise.semantics.effects import Space
+from lanewise.semantics.instruction import Timing
+from lanewise.gpus.mini import stack
+from lanewise.gpus.mini.table import word_address
+from lanewise.model.words import signed
+from lanewise.model.limits import Limits
+from lanewise.model.result import Finding, Outcome, Stop
 from lanewise.system.deadlocks import DeadlockWording, lanes_named
 from lanewise.system.stops import OUTCOMES, reason_for
 from lanewise.timing.mini import launch as timing

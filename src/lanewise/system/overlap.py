@@ -3,8 +3,8 @@
 from collections import Counter
 from itertools import compress
 
-from lanewise.guest.linux.kernel import Linux
-from lanewise.guest.linux.tasks import Thread
+from lanewise.cpu.linux.kernel import Linux
+from lanewise.cpu.linux.tasks import Thread
 
 _ACTIVITIES = ("host", "transfers", "kernels")
 

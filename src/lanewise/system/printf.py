@@ -20,7 +20,7 @@ from weakref import finalize
 
 import numpy as np
 
-from lanewise.emulator.memory import PAGE, AddressSpace
+from lanewise.memory.space import PAGE, AddressSpace
 from lanewise.emulator.state import allocate
 from lanewise.system.formatting import Formatter
 

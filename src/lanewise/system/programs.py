@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from msgspec.structs import asdict
 
-from lanewise.guest.header import Call, Mark
-from lanewise.guest.linux.tasks import Thread
-from lanewise.guest.linux.turns import Turns
+from lanewise.cpu.header import Call, Mark
+from lanewise.cpu.linux.tasks import Thread
+from lanewise.cpu.linux.turns import Turns
 from lanewise.system.board import Board
 from lanewise.timing.cpu.regions import Regions
 from lanewise.timing.cpu.result import TimedCpuResult

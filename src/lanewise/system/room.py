@@ -1,7 +1,7 @@
 """How many work-groups a run without timing may keep resident."""
 
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines import Machine
 
 

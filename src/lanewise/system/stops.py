@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from lanewise.emulator.running import Halted
 from lanewise.emulator.state import Status
-from lanewise.limits import Limits
-from lanewise.result import Finding, Outcome, Stop
+from lanewise.model.limits import Limits
+from lanewise.model.result import Finding, Outcome, Stop
 from lanewise.system.findings import place_of, wild_access
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.counters import CAUSES, Counters
+from lanewise.model.counters import CAUSES, Counters
 from lanewise.emulator.dispatch import Dispatch, Worker
-from lanewise.isa.codeobject import SourceLine
-from lanewise.isa.instruction import KIND_OF, KINDS, Timing
-from lanewise.result import Footprint, Line, TimedLine
+from lanewise.model.codeobject import SourceLine
+from lanewise.semantics.instruction import KIND_OF, KINDS, Timing
+from lanewise.model.result import Footprint, Line, TimedLine
 
 VECTOR_KINDS = ("vector_alu", "vector_memory", "local_memory")
 

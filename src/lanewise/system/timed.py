@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from typing import Any
 
-from lanewise.counters import Counters
+from lanewise.model.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.result import TimedResult
+from lanewise.model.result import TimedResult
 from lanewise.system.tally import VECTOR_KINDS, Tally
 
 _SHARED = set(TimedResult.__struct_fields__) & set(Counters.__struct_fields__)

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from lanewise.emulator.dispatch import Worker
 from lanewise.emulator.stalls.watch import Watch
-from lanewise.limits import Limits
-from lanewise.progress import Progress
+from lanewise.model.limits import Limits
+from lanewise.model.progress import Progress
 from lanewise.timing.clock import NEVER, Clock, Halt
 from lanewise.timing.groups import GroupQueue, Member
 from lanewise.timing.network.interconnect import Deadlock

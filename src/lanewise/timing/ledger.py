@@ -5,7 +5,7 @@ from typing import Any, Final, final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from lanewise.counters import CAUSES, InstructionCounters
+from lanewise.model.counters import CAUSES, InstructionCounters
 
 # Places in counters.CAUSES, as constants that compile to plain numbers.
 ISSUED: Final = 0

@@ -8,7 +8,7 @@ from pathlib import Path
 from runpy import run_path
 from typing import TypeVar
 
-from lanewise.errors import InputError, LanewiseError
+from lanewise.model.errors import InputError, LanewiseError
 
 PolicyType = TypeVar("PolicyType")
 

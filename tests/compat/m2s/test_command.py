@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 from lanewise.cli import commands
 from lanewise.cli.m2s import m2s
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 
 TESTS = Path(__file__).parents[2]
 EXAMPLE = TESTS.parent / "examples/multi2sim"

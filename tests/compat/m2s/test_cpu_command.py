@@ -9,9 +9,9 @@ import pytest
 
 from tests import outside
 from tests.compat.m2s.test_command import EXAMPLE, ini, lanewise, report
-from tests.guest.linux.toolchains import built
-from tests.opencl.guests.conftest import host  # noqa: F401
-from tests.opencl.guests.expected import output_of
+from tests.cpu.linux.toolchains import built
+from tests.hosts.opencl.guests.conftest import host  # noqa: F401
+from tests.hosts.opencl.guests.expected import output_of
 
 FUSED = EXAMPLE / "fused"
 FILES = [word for kind in ("x86", "mem") for word in (f"--{kind}-config", str(FUSED / f"{kind}-config"))]

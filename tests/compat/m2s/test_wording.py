@@ -6,7 +6,7 @@ import pytest
 
 from lanewise.compat.m2s.ini import IniFile
 from lanewise.compat.m2s.machine import translate
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from tests.compat.m2s.test_translation import TEXTS, translated, with_key
 
 OUR_WORDS = re.compile(r"[a-z]_[a-z]|`|\b(gpu|cpu|caches|memory|memories|networks|entries)\.\w")

@@ -6,10 +6,10 @@ import re
 import pytest
 
 from lanewise.emulator.stalls.flows import FlowReader
-from lanewise.isa.si import architecture
-from lanewise.isa.si.encodings import ENCODINGS
-from lanewise.isa.si.table import OPCODES
-from tests.isa.si.test_disassembly import variations
+from lanewise.gpus.amd.si import architecture
+from lanewise.gpus.amd.si.encodings import ENCODINGS
+from lanewise.gpus.amd.si.table import OPCODES
+from tests.gpus.amd.si.test_disassembly import variations
 
 
 def registers_in(text, letter):

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 import lanewise
-from lanewise.emulator.memory import AddressSpace
+from lanewise.memory.space import AddressSpace
 from lanewise.emulator.stalls.proof import Prover
 from lanewise.emulator.state import Status
 from lanewise.emulator.stepping import Stepper
-from lanewise.launch import NDRange
+from lanewise.model.launch import NDRange
 from lanewise.machines import load_machine
 from lanewise.system.driver import Driver
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import lanewise
-from lanewise.recording import Span
+from lanewise.model.recording import Span
 from lanewise.report.viewer import html, viewer_for
 from lanewise.report.viewer.kernels import profile_of
 from lanewise.report.viewer.model import Page, Part, Run

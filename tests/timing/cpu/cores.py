@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lanewise.compiler.target import HEADER
-from lanewise.cpu_counters import CpuCounters
-from lanewise.guest.linux.kernel import Linux
-from lanewise.guest.program import Program
-from lanewise.limits import Limits
+from lanewise.model.cpu_counters import CpuCounters
+from lanewise.cpu.linux.kernel import Linux
+from lanewise.cpu.program import Program
+from lanewise.model.limits import Limits
 from lanewise.machines import load_machine
 from lanewise.timing.cpu.device import Cpu
 from lanewise.timing.cpu.readings import between

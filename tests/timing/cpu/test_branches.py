@@ -1,7 +1,7 @@
 import pytest
 from pytest import approx
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from tests.timing.cpu.cores import steady
 
 SKIP = "jz 1f; nop; 1:"

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from lanewise.cpu_counters import CPU_CAUSES
+from lanewise.model.cpu_counters import CPU_CAUSES
 from lanewise.machines import load_machine
 from lanewise.timing.cpu.result import TimedCpuResult
-from tests.guest.linux.toolchains import built
+from tests.cpu.linux.toolchains import built
 from tests.timing.cpu.cores import compiled, loop
 
 ROOT = Path(__file__).parents[3]

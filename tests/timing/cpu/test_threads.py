@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from lanewise.guest.engine.trace import BATCH_WORDS
+from lanewise.cpu.engine.trace import BATCH_WORDS
 from lanewise.machines.cpu import PREDICTORS
 from lanewise.timing.clock import Clock
-from tests.guest.linux.toolchains import built
+from tests.cpu.linux.toolchains import built
 from tests.timing.cpu.cores import compiled, cpu_after, loop, steady
 from tests.timing.cpu.test_caches import CHASE, SMALL, ring
 

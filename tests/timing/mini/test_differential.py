@@ -8,8 +8,8 @@ import pytest
 
 from examples.mini.corpus import CORPUS
 from lanewise import mini
-from tests.isa.mini import random_programs
-from tests.isa.mini.interpreter import interpret
+from tests.gpus.mini import random_programs
+from tests.gpus.mini.interpreter import interpret
 
 
 def random_core(random, block, warp_size):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lanewise import InputError, SimulationError, mini
-from lanewise.isa.mini import stack
+from lanewise.gpus.mini import stack
 from lanewise.timing.mini import launch
 
 

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines.network_tables import network_of
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.network.building import Blueprint

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from lanewise.limits import Limits
+from lanewise.model.limits import Limits
 from tests.timing.harness import assembled, launch, time
 
 SCATTER = "v_lshlrev_b32 v3, 6, v0; buffer_store_dword v2, v3, s[4:7], 0 offen"  # a line for each lane

@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.timing.network.interconnect import Deadlock
 from tests.timing.network.harness import Rig, line, names
 

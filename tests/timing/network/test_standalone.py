@@ -3,7 +3,7 @@
 import pytest
 from pytest import approx
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.timing.network.standalone import Bench
 from tests.timing.network.harness import described, names
 

@@ -3,7 +3,7 @@
 from time import perf_counter
 
 from lanewise.compat.m2s.gpu_reports import Totals
-from lanewise.limits import Limits
+from lanewise.model.limits import Limits
 
 
 class Budget:

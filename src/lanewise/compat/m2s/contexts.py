@@ -7,7 +7,7 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from lanewise.compat.m2s.ini import IniFile, Section
-from lanewise.guest.program import Program
+from lanewise.cpu.program import Program
 from lanewise.report.words import printable
 
 

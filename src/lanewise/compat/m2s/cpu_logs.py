@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from lanewise.compat.m2s.flags import CPUS
-from lanewise.guest.engine.symbols import locate
-from lanewise.guest.engine.trace import END
-from lanewise.guest.linux.kernel import Linux
-from lanewise.guest.linux.tasks import Thread
-from lanewise.isa.x86.uops import Block, Flow
+from lanewise.cpu.engine.symbols import locate
+from lanewise.cpu.engine.trace import END
+from lanewise.cpu.linux.kernel import Linux
+from lanewise.cpu.linux.tasks import Thread
+from lanewise.cpu.x86.uops import Block, Flow
 
 Write = Callable[[str], object]
 _DEEPEST_INDENT = 40

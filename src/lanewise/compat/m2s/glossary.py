@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from lanewise.compat.m2s.ini import IniFile, Term
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 
 _ANYWHERE = {
     "`below`": "LowModules",

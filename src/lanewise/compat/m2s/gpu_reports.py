@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from lanewise.compat.m2s.gpu import Values
 from lanewise.compat.m2s.ini import Sections, ratio
-from lanewise.counters import ComputeUnitCounters
+from lanewise.model.counters import ComputeUnitCounters
 from lanewise.report.launches import KernelTotal
-from lanewise.result import Result, TimedResult
+from lanewise.model.result import Result, TimedResult
 
 _CLASSES = {
     "BranchInstructions": ("branch",),

@@ -17,7 +17,7 @@ from lanewise.compat.m2s.hierarchy import CPU, GPU, Hierarchy, Tables, entries_f
 from lanewise.compat.m2s.ini import UNKNOWN, IniFile, to_ini
 from lanewise.compat.m2s.modules import HEADER_BYTES
 from lanewise.compat.m2s.networks import explain_network, read_frequency, read_networks
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines import Machine
 from lanewise.machines.layout import Layout
 from lanewise.machines.loading import machine_from_table

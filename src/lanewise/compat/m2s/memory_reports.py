@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from lanewise.compat.m2s.hierarchy import Tables
 from lanewise.compat.m2s.ini import Sections, ratio
 from lanewise.compat.m2s.network_reports import network_report
-from lanewise.counters import CacheCounters, ChannelCounters, NetworkCounters
+from lanewise.model.counters import CacheCounters, ChannelCounters, NetworkCounters
 
 _UNUSED = CacheCounters(hits=0, misses=0, merged=0, writes=0, write_backs=0, stalled_cycles=0)
 

@@ -5,7 +5,7 @@ from itertools import permutations
 from typing import TYPE_CHECKING
 
 from lanewise.compat.m2s.ini import Sections, ratio
-from lanewise.counters import NetworkCounters, NodeCounters
+from lanewise.model.counters import NetworkCounters, NodeCounters
 
 if TYPE_CHECKING:
     from lanewise.timing.network.standalone import Bench

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from lanewise.findings import Location
-from lanewise.launch import Argument, Buffer, Image, LocalMemory
+from lanewise.model.findings import Location
+from lanewise.model.launch import Argument, Buffer, Image, LocalMemory
 
 _OFFSET_BITS = {"global": 48, "local": 48, "private": 32}
 

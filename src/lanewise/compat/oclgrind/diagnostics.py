@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from lanewise.compat.oclgrind.addresses import Addresses, memory_of
-from lanewise.errors import BuildError, InputError
-from lanewise.findings import Actor, CheckFinding
-from lanewise.launch import Size
+from lanewise.model.errors import BuildError, InputError
+from lanewise.model.findings import Actor, CheckFinding
+from lanewise.model.launch import Size
 from lanewise.report.words import printable
-from lanewise.result import Stop
+from lanewise.model.result import Stop
 
 _FIRST_LINES = {
     "read-only": "Invalid write to read-only buffer",

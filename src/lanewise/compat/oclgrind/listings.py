@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import TextIO
 
-from lanewise.launch import Buffer
-from lanewise.result import Result
+from lanewise.model.launch import Buffer
+from lanewise.model.result import Result
 
 _ROW_BYTES = 4
 _CHUNK_BYTES = 1 << 16

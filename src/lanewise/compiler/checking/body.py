@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from lanewise.compiler.checking.types import Type, Types, Value
 from lanewise.compiler.ir import NAME, split
-from lanewise.dominators import reverse_postorder
+from lanewise.model.dominators import reverse_postorder
 
 LOCAL_NAME = re.compile(rf"%{NAME}")
 _INSTRUCTION = re.compile(rf"(?:(%{NAME}) = )?(?:tail |notail |musttail )?([#\w]+) ?(.*?)((?:, ![\w.]+ !\d+)*)")

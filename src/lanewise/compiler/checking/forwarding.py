@@ -9,7 +9,7 @@ from collections import defaultdict
 from lanewise.compiler.checking.body import LOCAL_NAME, Blocks, Instruction, successors
 from lanewise.compiler.checking.source import Source
 from lanewise.compiler.checking.types import Types
-from lanewise.dominators import immediate_dominators
+from lanewise.model.dominators import immediate_dominators
 
 _ROUNDS = 3  # Each sees through one more level of pointers to variables.
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from lanewise.compiler.checking.source import Source
 from lanewise.compiler.ir import NAME, split, unquote
 from lanewise.compiler.marks.plan import PREFIX, Mark
-from lanewise.errors import BuildError
+from lanewise.model.errors import BuildError
 
 MARK = re.compile(rf"^ +(?:tail )?call [^@\n]*@{PREFIX}mark\((.*)\).*", re.MULTILINE)
 _TEST = re.compile(rf" +br i1 (%{NAME}), label %({NAME}), label %({NAME})(.*)")

@@ -12,7 +12,7 @@ from lanewise.compiler.marks.bounds import Counted, counted
 from lanewise.compiler.marks.finding import MARK, Function, MarkedLoop, literals_of
 from lanewise.compiler.marks.plan import PREFIX, Mark, Marks, Purpose
 from lanewise.compiler.marks.tallies import GLOBAL, NOTES, PRIVATE
-from lanewise.errors import BuildError
+from lanewise.model.errors import BuildError
 
 MAX_MARKS = 256
 _HINT = re.compile(rf"(?<== )(?:tail )?call [^@\n]*@{PREFIX}(level|num)\(\)(?: #\d+)?")

@@ -10,7 +10,7 @@ from itertools import count
 
 from lanewise.compiler.ir import DEFINITION, first_free_node, split, unquote
 from lanewise.compiler.x86.program import ARGUMENTS_OFFSET
-from lanewise.isa.codeobject import KernelCode, Parameter
+from lanewise.model.codeobject import KernelCode, Parameter
 
 ENTRY_PREFIX = "kernel."  # A kernel may well be called memcpy.
 

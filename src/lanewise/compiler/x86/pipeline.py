@@ -6,7 +6,7 @@ from functools import cache as once
 
 from msgspec.structs import replace
 
-from lanewise import cache
+from lanewise.model import cache
 from lanewise.compiler import fingerprint, ir
 from lanewise.compiler.builtins import builtin_library
 from lanewise.compiler.crashes import surviving_crashes
@@ -19,9 +19,9 @@ from lanewise.compiler.toolchain import Workshop, workshop
 from lanewise.compiler.x86.kernels import ENTRY_PREFIX, with_entries
 from lanewise.compiler.x86.program import CpuProgram
 from lanewise.compiler.x86.retargeting import retarget
-from lanewise.errors import BuildError
-from lanewise.isa.codeobject import KernelCode
-from lanewise.isa.elf import read_cpu_code
+from lanewise.model.errors import BuildError
+from lanewise.model.codeobject import KernelCode
+from lanewise.gpus.amd.elf import read_cpu_code
 
 # The library must have the calling convention and the mangled names of the IR that calls it, which are the GPU's.
 LIBRARY_TARGET = replace(TAHITI, name="x86")

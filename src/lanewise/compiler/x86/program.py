@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from msgspec import Struct, msgpack
 
-from lanewise import cache
+from lanewise.model import cache
 from lanewise.compiler import Program, fingerprint
-from lanewise.errors import BuildError
-from lanewise.isa.codeobject import CodeObject
-from lanewise.progress import tell
+from lanewise.model.errors import BuildError
+from lanewise.model.codeobject import CodeObject
+from lanewise.model.progress import tell
 
 ARGUMENTS_OFFSET = 128  # in a launch's record
 

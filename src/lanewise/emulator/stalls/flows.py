@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lanewise.emulator.expressions import nodes_of
-from lanewise.isa.architecture import Architecture, Operation
-from lanewise.isa.effects import ACTIVE, ALWAYS, Access, Branch, Jump, SetScalar, SetSkipping, SetVector, Space, Stop
-from lanewise.isa.values import Value
+from lanewise.semantics.native.expressions import nodes_of
+from lanewise.semantics.architecture import Architecture, Operation
+from lanewise.semantics.effects import ACTIVE, ALWAYS, Access, Branch, Jump, SetScalar, SetSkipping, SetVector, Space, Stop
+from lanewise.semantics.values import Value
 
 
 class Sources(NamedTuple):

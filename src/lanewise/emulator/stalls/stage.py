@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.handlers import AccessFacts
-from lanewise.emulator.memory import PRIVATE_WINDOW, WINDOWS, AddressSpace
+from lanewise.memory.space import PRIVATE_WINDOW, WINDOWS, AddressSpace
 from lanewise.emulator.records import Traced, records
 from lanewise.emulator.stalls.cycles import Effort, Unproven
 from lanewise.emulator.state import LAUNCH, ORDERED, REGION, WAVEFRONT, Status, address_of, allocate_records
 from lanewise.emulator.trace import BATCH_WORDS
-from lanewise.isa.effects import Space
+from lanewise.semantics.effects import Space
 
 _BATCH_EFFORT, _STORE_EFFORT, _ADDRESS_EFFORT = 150, 1000, 50
 _BYTES_PER_EFFORT = 128

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
 from lanewise.emulator.dispatch import Dispatch, Worker
-from lanewise.isa.instruction import Timing
-from lanewise.result import Stop
+from lanewise.semantics.instruction import Timing
+from lanewise.model.result import Stop
 
 if TYPE_CHECKING:
     from lanewise.emulator.stalls.proof import Prover

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from lanewise.result import TimedResult
+from lanewise.model.result import TimedResult
 
 if TYPE_CHECKING:
     from lanewise.report.viewer.outputs import Outputs

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from lanewise.counters import VACANT
+from lanewise.model.counters import VACANT
 from lanewise.report.bottleneck import DIVERGENT, LOCAL_CAUSES, MEMORY_CAUSES, SATURATED, conflicts, scattered
 from lanewise.report.sections import line_total
 from lanewise.report.viewer.model import Advice
 from lanewise.report.words import capital, percent
-from lanewise.result import TimedLine, TimedResult
+from lanewise.model.result import TimedLine, TimedResult
 
 _WORTH_IT = 0.08  # of the slots that had a wavefront
 _MOST = 4

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from lanewise.guest.result import CpuResult
-from lanewise.recording import HOST_TRACK, Listing
+from lanewise.cpu.result import CpuResult
+from lanewise.model.recording import HOST_TRACK, Listing
 from lanewise.report.devices import verdict
 from lanewise.report.overlap import overlap_sentence, spelled
 from lanewise.report.viewer.kernels import profile_of
 from lanewise.report.viewer.model import Bar, Bars, Figure, Profile, Run, duration
 from lanewise.report.words import capital, percent, scaled
-from lanewise.result import TimedResult, TimedSharedResult
+from lanewise.model.result import TimedResult, TimedSharedResult
 
 
 def profiles_of(result: TimedResult, launches: int = 1, listing: Listing | None = None) -> list[Profile]:

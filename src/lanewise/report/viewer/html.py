@@ -7,7 +7,7 @@ from importlib.resources import files
 from msgspec import json
 from msgspec.structs import replace
 
-from lanewise.recording import joined
+from lanewise.model.recording import joined
 from lanewise.report.viewer.model import Page, Part, Profile, Run
 
 MOST_BYTES = 19_000_000

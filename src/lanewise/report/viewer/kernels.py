@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from lanewise.counters import LIMITERS, CacheCounters
-from lanewise.recording import Listing
+from lanewise.model.counters import LIMITERS, CacheCounters
+from lanewise.model.recording import Listing
 from lanewise.report import mini, timing
 from lanewise.report.bottleneck import bottleneck
 from lanewise.report.sampling import NOT_VALID, plus_or_minus, sampling_figures
@@ -14,7 +14,7 @@ from lanewise.report.stop import problems
 from lanewise.report.viewer.advice import advice_for
 from lanewise.report.viewer.model import Advice, Cause, Figure, Part, Profile, Roofline, duration
 from lanewise.report.words import counted, percent, scaled
-from lanewise.result import TimedLine, TimedResult
+from lanewise.model.result import TimedLine, TimedResult
 
 _WHOLE_FILE = 1500  # lines. Of a longer one, only those near the kernel's are shown.
 _CONTEXT = 4

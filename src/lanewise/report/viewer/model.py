@@ -2,8 +2,8 @@
 
 from msgspec import Struct, field
 
-from lanewise.counters import Occupancy, Rate
-from lanewise.recording import Series, Span, Window
+from lanewise.model.counters import Occupancy, Rate
+from lanewise.model.recording import Series, Span, Window
 from lanewise.report.words import scaled
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import json
 
-from lanewise.recording import Recording
+from lanewise.model.recording import Recording
 
 Event = dict[str, object]
 

@@ -6,16 +6,16 @@ from typing import Annotated, Any
 
 from msgspec import DecodeError, Meta, Raw, Struct, json
 
-from lanewise.counters import CAUSES, LIMITERS
-from lanewise.cpu_counters import CPU_CAUSES
-from lanewise.errors import InputError
-from lanewise.files import decode_text, read_bytes
-from lanewise.recording import Span
+from lanewise.model.counters import CAUSES, LIMITERS
+from lanewise.model.cpu_counters import CPU_CAUSES
+from lanewise.model.errors import InputError
+from lanewise.model.files import decode_text, read_bytes
+from lanewise.model.recording import Span
 from lanewise.report.document import SCHEMA
 from lanewise.report.viewer.devices import profiles_of, with_host
 from lanewise.report.viewer.model import Page, Run
-from lanewise.result import TimedCpuPart, TimedResult, TimedSharedResult
-from lanewise.text import only_printable
+from lanewise.model.result import TimedCpuPart, TimedResult, TimedSharedResult
+from lanewise.model.text import only_printable
 from lanewise.timing.cpu.result import TimedCpuResult
 
 MAX_FILE_BYTES = 1 << 30

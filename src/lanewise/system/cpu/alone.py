@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.limits import Limits
+from lanewise.model.limits import Limits
 from lanewise.machines import Machine
-from lanewise.progress import Progress
-from lanewise.result import Alone
+from lanewise.model.progress import Progress
+from lanewise.model.result import Alone
 from lanewise.system.board import Board
 from lanewise.system.cpu import memory
 from lanewise.system.cpu.programs import LoadedProgram

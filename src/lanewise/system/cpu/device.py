@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from lanewise.compiler import Kernel
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.running import Halted
-from lanewise.launch import Argument, DeviceName, NDRange
-from lanewise.recording import Span
-from lanewise.result import CpuPart, SharedResult, Stop, TimedSharedResult
-from lanewise.sampling import Sampling
+from lanewise.model.launch import Argument, DeviceName, NDRange
+from lanewise.model.recording import Span
+from lanewise.model.result import CpuPart, SharedResult, Stop, TimedSharedResult
+from lanewise.model.sampling import Sampling
 from lanewise.system.cpu import stops
 from lanewise.system.cpu.pool import Job
 from lanewise.system.cpu.programs import LoadedProgram, Programs

@@ -1,8 +1,8 @@
 """Charges the cores' slots to the source lines of kernels, where a program's go to its functions."""
 
-from lanewise.cpu_counters import CPU_CAUSES
-from lanewise.isa.codeobject import SourceLine
-from lanewise.result import CpuLine
+from lanewise.model.cpu_counters import CPU_CAUSES
+from lanewise.model.codeobject import SourceLine
+from lanewise.model.result import CpuLine
 from lanewise.system.cpu.pool import Pool
 from lanewise.timing.cpu.device import Cpu
 from lanewise.timing.cpu.readings import between

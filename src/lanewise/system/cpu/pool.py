@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from lanewise.compiler.x86.program import pool_program
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.state import round_up
-from lanewise.errors import InputError
-from lanewise.guest.engine.memory import EXECUTE, PAGE, READ, WRITE
-from lanewise.guest.engine.stops import Fault
-from lanewise.guest.linux.kernel import Linux
-from lanewise.guest.linux.tasks import Thread
-from lanewise.guest.linux.waiting import Blocking, Wait, WaitQueue
-from lanewise.isa.codeobject import SourceLine
+from lanewise.model.errors import InputError
+from lanewise.cpu.engine.memory import EXECUTE, PAGE, READ, WRITE
+from lanewise.cpu.engine.stops import Fault
+from lanewise.cpu.linux.kernel import Linux
+from lanewise.cpu.linux.tasks import Thread
+from lanewise.cpu.linux.waiting import Blocking, Wait, WaitQueue
+from lanewise.model.codeobject import SourceLine
 from lanewise.machines import Machine
-from lanewise.progress import Progress
+from lanewise.model.progress import Progress
 from lanewise.system.cpu import memory
 from lanewise.system.cpu.programs import LoadedProgram, image_of
 from lanewise.system.cpu.splits import Dealer

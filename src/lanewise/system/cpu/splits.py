@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from lanewise.launch import NDRange
+from lanewise.model.launch import NDRange
 
 _CLAIMS_PER_THREAD = 4  # at the least, of what is left
 _ITEMS_PER_CLAIM, _ITEMS_PER_CONTESTED_CLAIM = 4096, 64  # at the most, unless one work-group has more

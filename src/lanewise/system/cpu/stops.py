@@ -3,10 +3,10 @@
 from typing import Any
 
 from lanewise.emulator.stalls.stall import Stall
-from lanewise.guest.engine.memory import READ, WRITE
-from lanewise.guest.engine.stops import Fault
-from lanewise.limits import Limits
-from lanewise.result import Finding, Outcome, Stop
+from lanewise.cpu.engine.memory import READ, WRITE
+from lanewise.cpu.engine.stops import Fault
+from lanewise.model.limits import Limits
+from lanewise.model.result import Finding, Outcome, Stop
 from lanewise.system.cpu.pool import Job, Worker
 from lanewise.system.deadlocks import DeadlockWording, groups_named
 from lanewise.system.findings import locate_in_buffers, place_of

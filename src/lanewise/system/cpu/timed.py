@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from lanewise.counters import CacheCounters, Counters
-from lanewise.cpu_counters import CPU_CAUSES
+from lanewise.model.counters import CacheCounters, Counters
+from lanewise.model.cpu_counters import CPU_CAUSES
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.isa.codeobject import SourceLine
-from lanewise.limits import Limits
-from lanewise.progress import Progress
-from lanewise.result import Copies, CpuLine, TimedCpuPart
+from lanewise.model.codeobject import SourceLine
+from lanewise.model.limits import Limits
+from lanewise.model.progress import Progress
+from lanewise.model.result import Copies, CpuLine, TimedCpuPart
 from lanewise.system.board import Board
 from lanewise.system.cpu import memory, stops
 from lanewise.system.cpu.lines import Lines

@@ -7,11 +7,11 @@ from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.loops import FAULTED, PAUSED
 from lanewise.emulator.running import Rescue
 from lanewise.emulator.stalls.stall import Stall
-from lanewise.guest.linux.turns import Turns
-from lanewise.limits import Limits
+from lanewise.cpu.linux.turns import Turns
+from lanewise.model.limits import Limits
 from lanewise.machines import Machine
-from lanewise.progress import Progress
-from lanewise.result import Outcome
+from lanewise.model.progress import Progress
+from lanewise.model.result import Outcome
 from lanewise.system.cpu.pool import Job, Pool, linux_for
 
 _TURN_NS = 4000

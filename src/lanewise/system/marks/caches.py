@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from lanewise.counters import Counters
+from lanewise.model.counters import Counters
 from lanewise.machines import Machine
 from lanewise.machines.layout import Layout, Site
 from lanewise.machines.modules import Cache

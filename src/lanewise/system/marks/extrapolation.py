@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 from numpy.typing import NDArray
 
-from lanewise.counters import CAUSES, VACANT, Busy, Counters, InstructionCounters, apportioned
+from lanewise.model.counters import CAUSES, VACANT, Busy, Counters, InstructionCounters, apportioned
 
 
 class Line:

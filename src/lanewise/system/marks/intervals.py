@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from math import ceil, floor
 
-from lanewise.counters import VACANT, Counters
-from lanewise.result import Estimate
-from lanewise.sampling import figures_of, is_mean
+from lanewise.model.counters import VACANT, Counters
+from lanewise.model.result import Estimate
+from lanewise.model.sampling import figures_of, is_mean
 
 _DOUBT_WEIGHT = 1.5
 # These are for what no run shows, as shares of each figure.

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from lanewise.compiler import Kernel
 from lanewise.compiler.marks import plan
-from lanewise.counters import Counters, apportioned
+from lanewise.model.counters import Counters, apportioned
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.launch import Argument, NDRange
-from lanewise.result import MarkedLoop
+from lanewise.model.launch import Argument, NDRange
+from lanewise.model.result import MarkedLoop
 from lanewise.system.driver import LoadedKernel
 from lanewise.system.marks.measuring import Measurement
 from lanewise.system.marks.reruns import SAMPLE, HaltedError, Reruns

@@ -6,18 +6,18 @@ is what iterations cost the whole machine, and whatever happens once cancels out
 
 from collections.abc import Iterator
 from functools import cached_property, partial
-from math import ceil, prod
+from math import ceil, log2, prod
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from lanewise.compiler.marks import plan
-from lanewise.counters import Counters
+from lanewise.model.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.machines.dram import STANDARDS, Standard
 from lanewise.machines.layout import Layout
-from lanewise.result import Estimate
+from lanewise.model.result import Estimate
 from lanewise.system.marks.caches import Growth, with_crowded_caches, without_conflicts
 from lanewise.system.marks.extrapolation import Line, extrapolated
 from lanewise.system.marks.intervals import estimate_of
@@ -28,6 +28,7 @@ from lanewise.timing.policies import find_policy
 _TOLERANCE = 0.04  # of the cycles, for all doubts together
 _UNCHECKED = 0.05  # to the error, if the loops cannot be made longer than the sample,
 _SHORT = 0.1  # and more if that is under two cache lines, whose misses pass for the loop's fill
+_DRIFT = 0.01  # for each doubling from a run to the whole, unless some resource sets the pace
 _FEW_GROUPS, _MOST_GROUPS = 8, 64  # that are emulated whole
 _PROBED_INSTRUCTIONS = 1 << 26  # which take under a second to emulate
 _MOST_SHARE = 0.2  # of the whole launch's instructions, in the longest run
@@ -99,6 +100,8 @@ class Measurement:
         twins, hidden = self._reruns.twins(dispatch), extrapolated(self._runs, self._line.weights.tolist())[1]
         error = hidden + self.stray_instructions + twins.difference(counters) + self._timings.error
         error += (self._refresh + twins.growth * max(self._intercept, 0)) / counters.cycles
+        # Wavefronts that only wait for latencies change their pace as they drift apart, which can take any time.
+        error += _DRIFT * log2(max(self._leverage, 1)) * (1 - max(it.busiest for it in self._runs[0].busy.values()))
         if self.trials.purpose.has_hints:
             error += _UNCHECKED + _SHORT * self.trials.is_short + (not self.trials.can_show_a_bend)
         return error

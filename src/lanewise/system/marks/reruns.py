@@ -11,19 +11,19 @@ from numpy.typing import NDArray
 
 from lanewise.compiler import Kernel
 from lanewise.compiler.marks import plan
-from lanewise.counters import Counters
+from lanewise.model.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.running import Halted, Run
-from lanewise.errors import InputError
-from lanewise.launch import Argument, NDRange
-from lanewise.limits import Limits
-from lanewise.sampling import LEVELS, Sampling
+from lanewise.model.errors import InputError
+from lanewise.model.launch import Argument, NDRange
+from lanewise.model.limits import Limits
+from lanewise.model.sampling import LEVELS, Sampling
 from lanewise.system import stops
 from lanewise.system.driver import LoadedKernel
 from lanewise.system.marks.trials import Cuts
 from lanewise.system.marks.twins import Twins, twins_of
 from lanewise.system.printf import Printer
-from lanewise.system.snapshot import Snapshot
+from lanewise.memory.snapshot import Snapshot
 from lanewise.timing.gpu import Gpu
 
 if TYPE_CHECKING:

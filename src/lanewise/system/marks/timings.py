@@ -1,10 +1,10 @@
 """Times the further runs of a launch, each once, on caches that are as warm as the launch found them."""
 
 from lanewise.compiler.marks import plan
-from lanewise.counters import Counters
+from lanewise.model.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.machines import Machine
-from lanewise.result import Estimate
+from lanewise.model.result import Estimate
 from lanewise.system.marks.extrapolation import extrapolated
 from lanewise.system.marks.intervals import estimate_of
 from lanewise.system.marks.reruns import SAMPLE, WHOLE, Reruns

@@ -6,10 +6,10 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from lanewise.counters import Counters
+from lanewise.model.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.executable import Executable
-from lanewise.isa.instruction import Instruction, Timing
+from lanewise.semantics.instruction import Instruction, Timing
 
 _LONGEST_LINE = 256  # bytes, of an instruction cache
 _UNPAIRED = 0.5  # in place of the difference in length, if the usual build has unrolled the whole loop

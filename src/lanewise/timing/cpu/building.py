@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
-from lanewise.counters import Rate
-from lanewise.cpu_counters import QUEUES
+from lanewise.model.counters import Rate
+from lanewise.model.cpu_counters import QUEUES
 from lanewise.machines.cpu import Cpu
 from lanewise.machines.layout import Entrance, Site
 from lanewise.machines.modules import Cache

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from lanewise.counters import Rate
-from lanewise.cpu_counters import CpuCounters
-from lanewise.errors import InputError
-from lanewise.guest.linux.kernel import Linux
+from lanewise.model.counters import Rate
+from lanewise.model.cpu_counters import CpuCounters
+from lanewise.model.errors import InputError
+from lanewise.cpu.linux.kernel import Linux
 from lanewise.machines import Machine
 from lanewise.machines.cpu_memory import host_of
 from lanewise.machines.layout import Layout

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from lanewise.guest.engine.code import Code
-from lanewise.isa.x86.uops import Flow, Instruction, Order
+from lanewise.cpu.engine.code import Code
+from lanewise.cpu.x86.uops import Flow, Instruction, Order
 
 _MOST_INSTRUCTIONS = 20_000
 

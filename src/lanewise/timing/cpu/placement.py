@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from lanewise.guest.engine.stops import Stop
-from lanewise.guest.linux.kernel import Linux
-from lanewise.guest.linux.tasks import Thread
+from lanewise.cpu.engine.stops import Stop
+from lanewise.cpu.linux.kernel import Linux
+from lanewise.cpu.linux.tasks import Thread
 from lanewise.machines.cpu import Cpu
 from lanewise.timing.cpu.building import BuiltCore
 from lanewise.timing.cpu.core import Core

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from lanewise.cpu_counters import CPU_CAUSES, Region
+from lanewise.model.cpu_counters import CPU_CAUSES, Region
 from lanewise.timing.cpu.placement import Placement
 from lanewise.timing.cpu.usage import no_usage, usage_of
 

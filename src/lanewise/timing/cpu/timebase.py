@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from fractions import Fraction
 
-from lanewise.counters import Rate
+from lanewise.model.counters import Rate
 from lanewise.timing.clock import Clock
 from lanewise.timing.cpu.domain import Domain, Gear, Timer
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from lanewise.counters import Counters
+from lanewise.model.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.stepping import Stepper
-from lanewise.limits import Limits
+from lanewise.model.limits import Limits
 from lanewise.machines import Machine
 from lanewise.machines.layout import Layout
-from lanewise.progress import Progress
+from lanewise.model.progress import Progress
 from lanewise.timing.clock import Clock, Component
 from lanewise.timing.gpu.launch import Launch
 from lanewise.timing.launch import Status, simulate

@@ -5,8 +5,8 @@ from typing import final
 
 from mypy_extensions import i64
 
-from lanewise.counters import ComputeUnitCounters
-from lanewise.isa.instruction import KINDS
+from lanewise.model.counters import ComputeUnitCounters
+from lanewise.semantics.instruction import KINDS
 from lanewise.timing.clock import Clock
 from lanewise.timing.gpu.units import Units
 from lanewise.timing.gpu.wavefront import Kernel, Wavefront

@@ -6,7 +6,7 @@ from math import fsum
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from lanewise.counters import Busy, Counters, Occupancy
+from lanewise.model.counters import Busy, Counters, Occupancy
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.stepping import Stepper
 from lanewise.machines import Machine

@@ -1,8 +1,8 @@
 """How many of a kernel's work-groups fit on a compute unit, and what stops one more."""
 
-from lanewise.counters import LIMITERS
-from lanewise.errors import InputError
-from lanewise.isa.codeobject import KernelCode
+from lanewise.model.counters import LIMITERS
+from lanewise.model.errors import InputError
+from lanewise.model.codeobject import KernelCode
 from lanewise.machines.schema import Gpu
 
 

@@ -5,7 +5,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from lanewise.emulator.trace import RECORD_WORDS
-from lanewise.isa.instruction import KIND_OF, KINDS, Instruction, Timing
+from lanewise.semantics.instruction import KIND_OF, KINDS, Instruction, Timing
 from lanewise.machines.schema import Gpu, Unit
 from lanewise.timing import ledger
 from lanewise.timing.bits import divide_up

@@ -5,7 +5,7 @@ from typing import NamedTuple, final
 from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
-from lanewise.isa.instruction import KINDS
+from lanewise.semantics.instruction import KINDS
 from lanewise.timing.clock import NEVER, Resource
 from lanewise.timing.coalescer import Coalescer
 from lanewise.timing.gpu.steps import SCALAR_UNIT, VECTOR_MEMORY_UNIT, Step

@@ -6,7 +6,7 @@ from typing import Final, cast, final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from lanewise.counters import CAUSES
+from lanewise.model.counters import CAUSES
 from lanewise.emulator.trace import BATCH_WORDS, RECORD_WORDS
 from lanewise.timing import ledger
 from lanewise.timing.banks import Banks

@@ -5,7 +5,7 @@ from typing import Final, NamedTuple
 
 from mypy_extensions import i64
 
-from lanewise.counters import CacheCounters
+from lanewise.model.counters import CacheCounters
 from lanewise.machines import modules
 from lanewise.timing.bits import divide_up
 from lanewise.timing.clock import NEVER

@@ -5,7 +5,7 @@ from typing import final
 from msgspec.structs import replace
 from mypy_extensions import i64
 
-from lanewise.counters import CacheCounters
+from lanewise.model.counters import CacheCounters
 from lanewise.machines import modules
 from lanewise.timing.clock import NEVER
 from lanewise.timing.memory.cache import Cache, Wiring

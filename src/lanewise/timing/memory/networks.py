@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines.layout import Layout, Site
 from lanewise.machines.modules import Cache
 from lanewise.timing.network.building import Blueprint

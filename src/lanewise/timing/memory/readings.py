@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import astuple
 
-from lanewise.counters import CacheCounters, ChannelCounters
+from lanewise.model.counters import CacheCounters, ChannelCounters
 from lanewise.machines.modules import MainMemory
 from lanewise.timing.memory.hierarchy import Hierarchy
 

@@ -8,14 +8,14 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from lanewise.counters import CAUSES, Busy, Counters, Occupancy
+from lanewise.model.counters import CAUSES, Busy, Counters, Occupancy
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.stepping import Stepper
-from lanewise.errors import InputError
-from lanewise.isa.mini.program import instruction_at
-from lanewise.limits import Limits
-from lanewise.machines.mini import MiniCore
-from lanewise.progress import Progress
+from lanewise.model.errors import InputError
+from lanewise.gpus.mini.program import instruction_at
+from lanewise.model.limits import Limits
+from lanewise.gpus.mini.core import MiniCore
+from lanewise.model.progress import Progress
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.groups import GroupQueue
 from lanewise.timing.launch import Lookout, Status, simulate

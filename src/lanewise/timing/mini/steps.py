@@ -4,10 +4,10 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from lanewise.isa.instruction import Timing
-from lanewise.isa.mini.encoding import RD
-from lanewise.isa.mini.table import Decoded
-from lanewise.machines.mini import MiniCore
+from lanewise.semantics.instruction import Timing
+from lanewise.gpus.mini.encoding import RD
+from lanewise.gpus.mini.table import Decoded
+from lanewise.gpus.mini.core import MiniCore
 from lanewise.timing import ledger
 from lanewise.timing.ledger import Account
 

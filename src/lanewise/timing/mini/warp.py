@@ -7,7 +7,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from lanewise.emulator.trace import BATCH_WORDS, RECORD_WORDS
-from lanewise.machines.mini import MiniCore
+from lanewise.gpus.mini.core import MiniCore
 from lanewise.timing import ledger
 from lanewise.timing.banks import Banks
 from lanewise.timing.bits import count_ones, divide_up

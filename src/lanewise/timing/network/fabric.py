@@ -5,7 +5,7 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from lanewise.counters import LinkCounters, NetworkCounters
+from lanewise.model.counters import LinkCounters, NetworkCounters
 from lanewise.timing.bits import divide_up
 from lanewise.timing.clock import Clock, Resource
 from lanewise.timing.network.interconnect import Deadlock, Entry, Interconnect, Unconnected

@@ -5,7 +5,7 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64
 
-from lanewise.errors import InputError
+from lanewise.model.errors import InputError
 from lanewise.machines.network_graphs import Graph
 
 NO_ROUTE: Final = -1

@@ -8,8 +8,8 @@ from random import Random
 
 from msgspec import Struct
 
-from lanewise.counters import NetworkCounters
-from lanewise.errors import InputError
+from lanewise.model.counters import NetworkCounters
+from lanewise.model.errors import InputError
 from lanewise.machines.networks import Network
 from lanewise.timing.clock import Clock
 from lanewise.timing.network.building import Blueprint

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from lanewise.counters import Rate
-from lanewise.cpu_counters import CPU_CAUSES
-from lanewise.guest.engine.symbols import file_name, locate
-from lanewise.guest.linux.tasks import Thread as Guest
-from lanewise.recording import HOST_TRACK, Code, Core, Phase, Thread
-from lanewise.text import only_printable
+from lanewise.model.counters import Rate
+from lanewise.model.cpu_counters import CPU_CAUSES
+from lanewise.cpu.engine.symbols import file_name, locate
+from lanewise.cpu.linux.tasks import Thread as Guest
+from lanewise.model.recording import HOST_TRACK, Code, Core, Phase, Thread
+from lanewise.model.text import only_printable
 from lanewise.timing.clock import NEVER
 from lanewise.timing.cpu.device import Cpu
 from lanewise.timing.cpu.passages import NOT_REACHED, Passage, follow, unfollow

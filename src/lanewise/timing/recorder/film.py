@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from lanewise.recording import Core, Memory, Stay, Window
+from lanewise.model.recording import Core, Memory, Stay, Window
 from lanewise.timing.recorder.rows import Rows
 from lanewise.timing.recorder.series import Counts
 

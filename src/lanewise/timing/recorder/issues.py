@@ -8,7 +8,7 @@ from mypy_extensions import i64
 
 from lanewise.emulator.trace import BATCH_WORDS
 from lanewise.machines.schema import Unit
-from lanewise.recording import Code, Thread
+from lanewise.model.recording import Code, Thread
 from lanewise.timing.clock import NEVER
 from lanewise.timing.gpu import steps
 from lanewise.timing.gpu.waitcount import ENTRIES, WaitCount

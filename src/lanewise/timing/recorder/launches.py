@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from lanewise.counters import CAUSES
+from lanewise.model.counters import CAUSES
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.recording import Code, Core, Phase, Thread
+from lanewise.model.recording import Code, Core, Phase, Thread
 from lanewise.timing.gpu import steps
 from lanewise.timing.gpu.launch import Launch
 from lanewise.timing.groups import GroupQueue, GroupSlot

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 
-from lanewise.counters import Counters, InstructionCounters
+from lanewise.model.counters import Counters, InstructionCounters
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.executable import Executable
-from lanewise.isa.disassembler import spell
-from lanewise.isa.instruction import KIND_OF
-from lanewise.isa.mini import program as mini
-from lanewise.recording import Code, Listing
-from lanewise.sums import plus
+from lanewise.semantics.disassembler import spell
+from lanewise.semantics.instruction import KIND_OF
+from lanewise.gpus.mini import program as mini
+from lanewise.model.recording import Code, Listing
+from lanewise.model.sums import plus
 
 
 def code_at(executable: Executable, index: int) -> Code | None:

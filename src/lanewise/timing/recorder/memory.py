@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 
-from lanewise.counters import Rate
+from lanewise.model.counters import Rate
 from lanewise.machines.layout import Site
 from lanewise.machines.modules import Cache as CacheShape
-from lanewise.recording import Contents, Entrance, Memory, Module, Network
+from lanewise.model.recording import Contents, Entrance, Memory, Module, Network
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.memory.cache import Cache
 from lanewise.timing.memory.hierarchy import Hierarchy

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Hashable
 
-from lanewise.counters import Rate
-from lanewise.recording import Core, Recording, Span, Stay
+from lanewise.model.counters import Rate
+from lanewise.model.recording import Core, Recording, Span, Stay
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.memory.hierarchy import Hierarchy
 from lanewise.timing.recorder.film import Camera, Film

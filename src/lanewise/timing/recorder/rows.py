@@ -4,7 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from lanewise.recording import Code, Core, Pipeline, Stay, Thread
+from lanewise.model.recording import Code, Core, Pipeline, Stay, Thread
 
 NOTHING: Final = -1
 _MASK: Final = 2  # places in a row

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 
-from lanewise.recording import Series
+from lanewise.model.recording import Series
 
 Counts = Mapping[tuple[str, str], float]
 """By chart and name, a total that grows by 1 in each cycle of full use."""

@@ -1,6 +1,6 @@
 """What a program did when: a track each for host code, transfers and kernels."""
 
-from lanewise.recording import Span, joined
+from lanewise.model.recording import Span, joined
 
 MOST_SPANS = 200_000  # on a track, beyond which neighbours are joined
 

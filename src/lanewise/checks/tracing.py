@@ -1,0 +1,92 @@
+"""Makes a kernel put into its trace what the checks read, and says which site each traced access is."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from lanewise.compiler.checking import plan
+from lanewise.compiler.checking.plan import Call, Plan, Site
+from lanewise.emulator.executable import Executable
+from lanewise.semantics import effects
+from lanewise.semantics.architecture import Architecture, Operation
+from lanewise.semantics.effects import Access, Effect, Halt, Space, Stop
+from lanewise.semantics.instruction import Timing
+from lanewise.semantics.values import U32, U64
+
+MARK = "mark"
+_STORES = (Timing.STORE, Timing.LOCAL_STORE)
+
+
+class Marking:
+    """An architecture in which marks reach the trace. Without a plan, the data of each store does instead."""
+
+    def __init__(self, architecture: Architecture, built: Plan | None) -> None:
+        self.NAME, self.LANES = architecture.NAME, architecture.LANES
+        self.SCALAR_REGISTERS, self.MASK_REGISTER = architecture.SCALAR_REGISTERS, architecture.MASK_REGISTER
+        self.WAVEFRONT_SIZE, self.initial_registers = architecture.WAVEFRONT_SIZE, architecture.initial_registers
+        self._architecture = architecture
+        self._plan = built
+
+    def decode(self, image: bytes, address: int, end: int) -> Operation:
+        operation = self._architecture.decode(image, address, end)
+        if self._plan is None and operation.timing in _STORES:
+            return replace(operation, form=f"{operation.form} {MARK}", effects=partial(_with_data, operation))
+        if self._plan is None or operation.mnemonic != plan.MARK_MNEMONIC:
+            return operation
+        _, (_, site), value = operation.operands
+        stops = self._plan.sites[site].mark in (plan.BARRIER, plan.WAIT)
+        return replace(
+            operation,
+            mnemonic=MARK,
+            timing=Timing.BARRIER if stops else Timing.HINT,
+            form=f"{MARK} {stops}",
+            effects=partial(self._mark, stops),
+            operands=[value],
+            immediate=site,
+        )
+
+    def _mark(self, stops: bool) -> list[Effect]:
+        register = effects.register_of(0)
+        value = Access(Space.NOWHERE, effects.vector(register), effects.vector(register + 1), 0)
+        return [value, Stop(Halt.BARRIER, effects.scalar(U64, self.MASK_REGISTER) != 0)] if stops else [value]
+
+
+def _with_data(store: Operation) -> list[Effect]:
+    made: list[Effect] = []
+    for effect in store.effects():
+        if isinstance(effect, Access) and effect.traced:
+            words = [*effect.data, U32(0)]
+            made += [Access(Space.NOWHERE, words[at], words[at + 1], 0) for at in range(0, len(effect.data), 2)]
+        made.append(effect)
+    return made
+
+
+def sites_of(executable: Executable, built: Plan | None) -> tuple[Plan, list[int]]:
+    """A plan that covers machine code too, and each instruction's first site, or -1.
+
+    An instruction has one for each of its traced accesses. A barrier instruction has one, and fences everything.
+    """
+    sites, stacks, first = [*built.sites] if built else [], [*built.stacks] if built else [], []
+    code = executable.code
+    for instruction, facts in zip(executable.instructions, executable.facts, strict=True):
+        if instruction.mnemonic == MARK:
+            first.append(instruction.immediate)
+            continue
+        if instruction.timing is not Timing.BARRIER and (built or not instruction.accesses):
+            first.append(-1)
+            continue
+        first.append(len(sites))
+        line = code.line_at(instruction.address)
+        stacks.append((Call(executable.kernel.name, line.file, line.line, 0),) if line else ())
+        stack, values = len(stacks) - 1, 0
+        if instruction.timing is Timing.BARRIER:
+            sites.append(Site(plan.BARRIER, stack, action="barrier"))
+        for access in (access for access in facts.accesses if access.traced):
+            if access.space is Space.NOWHERE:
+                sites.append(Site(plan.VALUE, stack, values))
+                values += 1
+                continue
+            mark = plan.ATOMIC if access.atomic else plan.WRITE if access.data_words else plan.READ
+            space, values = plan.LOCAL if access.space is Space.LOCAL else plan.GLOBAL, 0
+            sites.append(Site(mark, stack, access.size, space=space, action=plan.ACTIONS[mark]))
+    return replace(built, sites=sites, stacks=stacks) if built else Plan(sites, stacks, [], {}), first

@@ -1,0 +1,1 @@
+"""What AMD's GPU families share."""

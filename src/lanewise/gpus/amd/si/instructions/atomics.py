@@ -1,0 +1,42 @@
+"""What the atomics compute, in LDS and in buffers alike: the new content from the old content and the operands."""
+
+from collections.abc import Callable
+from typing import Any
+
+from lanewise.gpus.amd.si.places import Update
+from lanewise.semantics.values import F32, F64, I32, I64, U32, U64, Bool, Int, Value, assemble, select
+
+TYPES: dict[str, tuple[type[Value], type[Value]]] = {"b": (U32, U64), "u": (U32, U64), "i": (I32, I64), "f": (F32, F64)}
+
+
+def is_nan(old: Value) -> Bool:
+    """LLVM turns an atomic fmin or fmax, which prefers a number to a NaN, into these instructions."""
+    return old != old
+
+
+UPDATES: dict[str, Callable[..., Any]] = {
+    "add": lambda old, a: old + a,
+    "sub": lambda old, a: old - a,
+    "rsub": lambda old, a: a - old,
+    "inc": lambda old, limit: select(old >= limit, 0, old + 1),
+    "dec": lambda old, limit: select((old == 0) | (old > limit), limit, old - 1),
+    "min": lambda old, a: select((a < old) | is_nan(old), a, old),
+    "max": lambda old, a: select((a > old) | is_nan(old), a, old),
+    "and": lambda old, a: old & a,
+    "or": lambda old, a: old | a,
+    "xor": lambda old, a: old ^ a,
+    "mskor": lambda old, mask, a: old & ~mask | a,
+    "swap": lambda old, a: a,
+    "cmpst": lambda old, expected, a: select(old == expected, a, old),
+    "cmpswap": lambda old, a, expected: select(old == expected, a, old),
+}
+
+
+def update(name: str, kind: type[Value]) -> Update:
+    def on_bits(old: Int, data: list[U32]) -> Int:
+        step = kind.bits // 32
+        operands = [assemble(kind, data[first : first + step]) for first in range(0, len(data), step)]
+        new: Value = UPDATES[name](old.view(kind), *operands)
+        return new.view(type(old))
+
+    return on_bits

@@ -1,0 +1,180 @@
+"""Branches, calls, waits and the hardware registers."""
+
+from collections.abc import Callable
+from functools import partial
+
+from lanewise.semantics import effects
+from lanewise.semantics.effects import ALWAYS, NEXT_ADDRESS, Branch, Halt, Jump, SetSkipping, Stop
+from lanewise.semantics.instruction import Timing
+from lanewise.gpus.amd.si import registers
+from lanewise.gpus.amd.si.table import sop1, sop2, sopc, sopk, sopp, typed
+from lanewise.gpus.amd.si.wave import Wave
+from lanewise.semantics.values import U32, U64, Bool, first_of, select
+
+CONDITIONS: dict[int, tuple[str, Callable[[Wave], Bool]]] = {
+    0x02: ("s_branch", lambda wave: ALWAYS),
+    0x04: ("s_cbranch_scc0", lambda wave: ~wave.scc),
+    0x05: ("s_cbranch_scc1", lambda wave: wave.scc),
+    0x06: ("s_cbranch_vccz", lambda wave: wave.vcc == 0),
+    0x07: ("s_cbranch_vccnz", lambda wave: wave.vcc != 0),
+    0x08: ("s_cbranch_execz", lambda wave: wave.exec == 0),
+    0x09: ("s_cbranch_execnz", lambda wave: wave.exec != 0),
+    # No hardware debugger is attached.
+    0x17: ("s_cbranch_cdbgsys", lambda wave: ~ALWAYS),
+    0x18: ("s_cbranch_cdbguser", lambda wave: ~ALWAYS),
+    0x19: ("s_cbranch_cdbgsys_or_user", lambda wave: ~ALWAYS),
+    0x1A: ("s_cbranch_cdbgsys_and_user", lambda wave: ~ALWAYS),
+}
+
+
+def branch(condition: Callable[[Wave], Bool], wave: Wave) -> None:
+    wave.do(Branch(condition(wave)))
+
+
+for number, (name, condition) in CONDITIONS.items():
+    sopp.add(number, name, typed(partial(branch, condition), Wave, returns=None), Timing.BRANCH, syntax="branch")
+
+
+@sop1(0x1F)
+def s_getpc_b64() -> U64:
+    return NEXT_ADDRESS
+
+
+@sop1(0x20, Timing.BRANCH)
+def s_setpc_b64(address: U64, wave: Wave) -> None:
+    wave.do(Jump(address))
+
+
+@sop1(0x21, Timing.BRANCH)
+def s_swappc_b64(address: U64, wave: Wave) -> U64:
+    wave.do(Jump(address))
+    return NEXT_ADDRESS
+
+
+sop1.add(0x22, "s_rfe_b64", s_setpc_b64, Timing.BRANCH)
+
+
+def fork(mask: U64, target: U64, wave: Wave) -> Bool:
+    """Runs the smaller side first, and keeps the other on a stack in the scalar registers. True if it branches now."""
+    passing, failing = wave.exec & mask, wave.exec & ~mask
+    divergent = (passing != 0) & (failing != 0)
+    taken = (failing == 0) | (passing != 0) & (failing.count_ones() >= passing.count_ones())
+    top = (wave.mode >> registers.BRANCH_STACK) * 4
+    wave.set_scalar(select(divergent, top, registers.DISCARD), select(taken, failing, passing))
+    wave.set_scalar(select(divergent, top + 2, registers.DISCARD), select(taken, NEXT_ADDRESS, target))
+    wave.set_scalar(registers.MODE, wave.mode + (U32(divergent) << registers.BRANCH_STACK))
+    wave.set_exec(select(taken, passing, failing))
+    return taken
+
+
+@sop2(0x2B, Timing.BRANCH)
+def s_cbranch_g_fork(mask: U64, target: U64, wave: Wave) -> None:
+    wave.do(Jump(select(fork(mask, target, wave), target, NEXT_ADDRESS)))
+
+
+@sopk(0x11, Timing.BRANCH, syntax="branch")
+def s_cbranch_i_fork(mask: U64, distance: U64, wave: Wave) -> None:
+    wave.do(Branch(fork(mask, NEXT_ADDRESS + distance, wave)))
+
+
+@sop1(0x32, Timing.BRANCH)
+def s_cbranch_join(depth_before_fork: U32, wave: Wave) -> None:
+    joined = wave.mode >> registers.BRANCH_STACK == depth_before_fork
+    mode = wave.mode - (U32(~joined) << registers.BRANCH_STACK)
+    top = (mode >> registers.BRANCH_STACK) * 4
+    wave.set_scalar(registers.MODE, mode)
+    wave.set_exec(select(joined, wave.exec, effects.scalar(U64, top)))
+    wave.do(Jump(select(joined, NEXT_ADDRESS, effects.scalar(U64, top + 2))))
+
+
+@sopp(0x01, Timing.END)
+def s_endpgm(wave: Wave) -> None:
+    wave.do(Stop(Halt.END, ALWAYS))
+
+
+@sopp(0x0A, Timing.BARRIER)
+def s_barrier(wave: Wave) -> None:
+    wave.do(Stop(Halt.BARRIER, ALWAYS))
+
+
+@sopp(0x0B, trap="the wavefront killed itself")
+def s_setkill(on: U32, wave: Wave) -> None:
+    wave.trap(on.bit(0))
+
+
+HALTED = "the wavefront halted, and no debugger is there to resume it"
+
+
+@sopp(0x0D, trap=HALTED)
+def s_sethalt(on: U32, wave: Wave) -> None:
+    wave.trap(on.bit(0))
+
+
+@sopp(0x11, trap=HALTED)
+def s_sendmsghalt(message: U32, wave: Wave) -> None:
+    wave.trap()
+
+
+@sopp(0x12, trap="the kernel trapped")
+def s_trap(number: U32, wave: Wave) -> None:
+    wave.trap()
+
+
+def no_effect(*operands: object) -> None:
+    """Changes no value. The timing model may still care."""
+
+
+sopp.add(0x00, "s_nop", typed(no_effect, U32, returns=None), Timing.NOP)
+sopp.add(0x0C, "s_waitcnt", typed(no_effect, U32, returns=None), Timing.WAIT, syntax="counts")
+sopp.add(0x0E, "s_sleep", typed(no_effect, U32, returns=None), Timing.SLEEP)
+sopp.add(0x0F, "s_setprio", typed(no_effect, U32, returns=None))
+sopp.add(0x10, "s_sendmsg", typed(no_effect, U32, returns=None))
+sopp.add(0x13, "s_icache_inv", typed(no_effect, returns=None), Timing.INSTRUCTION_INVALIDATE)
+sopp.add(0x14, "s_incperflevel", typed(no_effect, U32, returns=None))
+sopp.add(0x15, "s_decperflevel", typed(no_effect, U32, returns=None))
+sopp.add(0x16, "s_ttracedata", typed(no_effect, returns=None))
+
+
+def set_mode(mode: U32, wave: Wave) -> None:
+    wave.set_scalar(registers.MODE, mode)
+    wave.do(SetSkipping(mode.bit(registers.VSKIP)))
+
+
+@sopc(0x10)
+def s_setvskip(a: U32, bit: U32, wave: Wave) -> None:
+    set_mode(wave.mode & ~(1 << registers.VSKIP) | U32(a.bit(bit)) << registers.VSKIP, wave)
+
+
+def hardware_field(which: U32) -> tuple[U32, U32, U32]:
+    """The register's number, the field's lowest bit, and its mask."""
+    low = which.field(6, 5)
+    return which & 63, low, U32(-1) >> 31 - which.field(11, 5) << low
+
+
+@sopk(0x12, syntax="hwreg")
+def s_getreg_b32(which: U32, wave: Wave) -> U32:
+    """Registers that describe the wavefront's place on the chip read as zero, so that values never depend on it."""
+    number, low, mask = hardware_field(which)
+    status = U32(wave.scc) | U32(wave.exec == 0) << 9 | U32(wave.vcc == 0) << 10
+    trap_status = effects.scalar(U32, registers.TRAP_STATUS)
+    whole = first_of((number == 1, wave.mode), (number == 2, status), (number == 3, trap_status), otherwise=U32(0))
+    return (whole & mask) >> low
+
+
+ROUNDING = "a rounding mode other than to nearest is not simulated"
+
+
+@sopk(0x13, Timing.SCALAR_SLOW, syntax="hwreg", trap=ROUNDING)
+def s_setreg_b32(which: U32, value: U32, wave: Wave) -> None:
+    number, low, mask = hardware_field(which)
+
+    def updated(register: int, old: U32) -> U32:
+        return select(number == register, old & ~mask | value << low & mask, old)
+
+    mode = updated(1, wave.mode)
+    set_mode(mode, wave)
+    wave.set_scalar(registers.TRAP_STATUS, updated(3, effects.scalar(U32, registers.TRAP_STATUS)))
+    wave.trap(mode & registers.ROUNDING_BITS != 0)
+
+
+sopk.add(0x15, "s_setreg_imm32_b32", s_setreg_b32, Timing.SCALAR_SLOW, syntax="hwreg", trap=ROUNDING, literal=1)

@@ -1,0 +1,122 @@
+"""The local data share (LDS)."""
+
+from functools import partial
+
+from lanewise.semantics import effects
+from lanewise.semantics.effects import LANE, Access, Space
+from lanewise.semantics.instruction import Timing
+from lanewise.gpus.amd.si.instructions import atomics
+from lanewise.gpus.amd.si.operands import B128, OperandType, from_words
+from lanewise.gpus.amd.si.places import Local, Pair, Update
+from lanewise.gpus.amd.si.registers import LANES
+from lanewise.gpus.amd.si.table import ds, typed
+from lanewise.semantics.values import I8, I16, I32, U8, U16, U32, U64, Int, Value, assemble, select, split
+
+LOAD, STORE = Timing.LOCAL_LOAD, Timing.LOCAL_STORE
+
+
+def read(kind: type[Int], at: Local) -> Int:
+    value = assemble(kind, at.access(kind.bits // 8))
+    return value if kind.bits >= 32 else U32(value)
+
+
+def write(size: int, at: Local, value: Int) -> None:
+    at.access(size, split(value))
+
+
+for number, suffix, kind in (
+    (0x36, "b32", U32),
+    (0x39, "i8", I8),
+    (0x3A, "u8", U8),
+    (0x3B, "i16", I16),
+    (0x3C, "u16", U16),
+):
+    ds.add(number, f"ds_read_{suffix}", typed(partial(read, kind), Local, returns=U32), LOAD)
+ds.add(0x76, "ds_read_b64", typed(partial(read, U64), Local, returns=U64), LOAD)
+
+for number, size in ((0x1E, 1), (0x1F, 2), (0x0D, 4), (0x4D, 8)):
+    meaning = typed(partial(write, size), Local, U64 if size == 8 else U32, returns=None)
+    ds.add(number, f"ds_write_b{8 * size}", meaning, STORE)
+
+
+def access_pair(both: OperandType, spacing: int, update: Update | None, at: Pair, *values: Int) -> object:
+    size = both.bits // 16
+    data = [split(value) for value in values] or [[], []]
+    first, second = (
+        at.access(size, data[n], update, address) for n, address in enumerate(at.addresses(size * spacing))
+    )
+    return from_words(both, first + second)
+
+
+def declare_pairs(first: int, kind: type[Int], both: OperandType) -> None:
+    for number, infix, spacing in ((first, "", 1), (first + 1, "st64", 64)):
+        plain = partial(access_pair, both, spacing, None)
+        swapping = partial(access_pair, both, spacing, atomics.update("swap", kind))
+        ds.add(0x37 + number, f"ds_read2{infix}_b{kind.bits}", typed(plain, Pair, returns=both), LOAD)
+        ds.add(0x0E + number, f"ds_write2{infix}_b{kind.bits}", typed(plain, Pair, kind, kind, returns=None), STORE)
+        ds.add(0x2E + number, f"ds_wrxchg2{infix}_rtn_b{kind.bits}", typed(swapping, Pair, kind, kind, returns=both))
+
+
+declare_pairs(0x00, U32, U64)
+declare_pairs(0x40, U64, B128)
+
+
+def atomic(update: Update, at: Local, *values: Int) -> Value:
+    data = [word for value in values for word in split(value)]
+    return assemble(type(values[0]), at.access(values[0].bits // 8, data, update))
+
+
+def atomic_from_memory(update: Update, size: int, at: Local) -> None:
+    """The operand is in LDS too, a signed number of words away that the offset or the top of the address gives."""
+    in_address = at.offset.bit(15)
+    address = select(in_address, at.base & 0x1FFFF, at.base)
+    words_away = select(in_address, at.base, at.offset << 17).view(I32) >> 17
+    at.access(size, at.access(size, address=address + U32(words_away) * 4), update, address)
+
+
+ATOMICS = {
+    0x00: "add_u", 0x01: "sub_u", 0x02: "rsub_u", 0x03: "inc_u", 0x04: "dec_u", 0x05: "min_i", 0x06: "max_i",
+    0x07: "min_u", 0x08: "max_u", 0x09: "and_b", 0x0A: "or_b", 0x0B: "xor_b", 0x0C: "mskor_b", 0x0D: "swap_b",
+    0x10: "cmpst_b", 0x11: "cmpst_f", 0x12: "min_f", 0x13: "max_f",
+}  # fmt: skip
+
+
+def declare_atomic(number: int, name: str, letter: str, wide: bool) -> None:
+    bits = U64 if wide else U32
+    update, suffix = atomics.update(name, atomics.TYPES[letter][wide]), f"{letter}{bits.bits}"
+    operands = [bits] * (2 if name in ("mskor", "cmpst") else 1)
+    if name != "swap":  # without a result, that is a plain write
+        ds.add(number, f"ds_{name}_{suffix}", typed(partial(atomic, update), Local, *operands, returns=None))
+    meaning = typed(partial(atomic, update), Local, *operands, returns=bits)
+    ds.add(number + 0x20, f"ds_{name.replace('swap', 'wrxchg')}_rtn_{suffix}", meaning)
+    if len(operands) == 1:
+        meaning = typed(partial(atomic_from_memory, update, bits.bits // 8), Local, returns=None)
+        ds.add(number + 0x80, f"ds_{name.replace('swap', 'write')}_src2_{suffix}", meaning)
+
+
+for number, name_and_letter in ATOMICS.items():
+    name, letter = name_and_letter.split("_")
+    declare_atomic(number, name, letter, wide=False)
+    declare_atomic(number + 0x40, name, letter, wide=True)
+
+
+def count_lanes(name: str, at: Local) -> U32:
+    """Moves one counter by the number of active lanes, and gives them all its old value."""
+    address, lanes = (at.wave.m0 & 0xFFFF) + at.offset, U32(at.wave.exec.count_ones())
+    return at.wave.access(Access(Space.LOCAL, address, U32(0), 4, [lanes], atomics.update(name, U32), once=True))[0]
+
+
+ds.add(0x3D, "ds_consume", typed(partial(count_lanes, "sub"), Local, returns=U32), syntax="no address")
+ds.add(0x3E, "ds_append", typed(partial(count_lanes, "add"), Local, returns=U32), syntax="no address")
+
+
+@ds(0x35, Timing.LOCAL_SHUFFLE)
+def ds_swizzle_b32(at: Local) -> U32:
+    """The address operand is the value, and the offset says which lane each lane takes it from."""
+    pattern = at.offset
+    within_quad = LANE & ~3 | pattern.field((LANE & 3) * 2, 2)
+    by_masks = LANE & 32 | (LANE & pattern.field(0, 5) | pattern.field(5, 5)) ^ pattern.field(10, 5)
+    lane = select(pattern.bit(15), within_quad, by_masks)
+    address = (effects.register_of(at.position) * LANES + lane) * 4
+    enabled = at.wave.exec.bit(lane)
+    return at.wave.access(Access(Space.REGISTERS, address, U32(0), 4, enabled=enabled, traced=False))[0]

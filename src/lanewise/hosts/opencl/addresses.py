@@ -1,0 +1,67 @@
+"""Where the bytes of memory objects are: in this process, and in the device's address space."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanewise.memory.space import HOST_ALIGNMENT, AddressSpace
+from lanewise.emulator.state import address_of, allocate
+
+
+class Storage:
+    """The bytes of an object, or those of its parent that a sub-buffer has."""
+
+    def __init__(self, size: int, whole: "Storage | None" = None, offset: int = 0) -> None:
+        self.size = size
+        self.whole = whole
+        self.offset = offset
+        self.address = 0  # from its first use by a kernel on
+        self.block = allocate(0 if whole else size)
+        self.mapped_block = self.block  # the one, of its own or of the whole's, that the address leads to
+
+    @property
+    def data(self) -> NDArray[np.uint8]:
+        return self.whole.data[self.offset : self.offset + self.size] if self.whole else self.block
+
+    def part(self, offset: int, size: int) -> "Storage":
+        return self if size == self.size else Storage(size, self, offset)
+
+
+def overlay(starts: Mapping[Storage, int]) -> None:
+    """Makes them overlap as they would if they started at these addresses. Their contents are lost."""
+    if len({address_of(storage.block) - start for storage, start in starts.items()}) > 1:
+        first = min(starts.values()) // HOST_ALIGNMENT * HOST_ALIGNMENT
+        block = allocate(max(start + storage.size for storage, start in starts.items()) - first)
+        for storage, start in starts.items():
+            storage.block = block[start - first :][: storage.size]
+
+
+class Addresses:
+    """Storage keeps its address until it is forgotten. So pointers to it can be stored, and it stays in the caches."""
+
+    def __init__(self, memory: AddressSpace) -> None:
+        self._memory = memory
+        self._forgotten: list[int] = []
+
+    def of(self, storage: Storage) -> int:
+        memory, block = self._memory, (storage.whole or storage).block
+        if not storage.address:
+            storage.address = memory.map(storage.data, "a sub-buffer" if storage.whole else "a buffer", writable=True)
+            if whole := storage.whole:
+                memory.join(storage.address, memory.traced(self.of(whole)) + storage.offset)
+                memory.widen_margin(storage.address, whole.size)  # Hardware lets an overrun pass within the parent.
+        elif storage.mapped_block is not block:
+            memory.move(storage.address, storage.data)
+        storage.mapped_block = block
+        return storage.address
+
+    def forget(self, storage: Storage) -> bool:
+        """Returns whether it had an address. A launch may be running, so that stays mapped for now."""
+        address, storage.address = storage.address, 0
+        self._forgotten += [address] * bool(address)
+        return bool(address)
+
+    def unmap_forgotten(self) -> None:
+        while self._forgotten:
+            self._memory.unmap(self._forgotten.pop())

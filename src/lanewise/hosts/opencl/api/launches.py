@@ -1,0 +1,185 @@
+"""Commands that run kernels."""
+
+from functools import lru_cache, partial
+from math import prod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanewise import compiler
+from lanewise.memory.space import overlapping
+from lanewise.gpus.amd.si import architecture
+from lanewise.model.launch import Argument, Buffer, NDRange, Pointer, Size
+from lanewise.hosts.opencl.addresses import overlay
+from lanewise.hosts.opencl.api import shadow
+from lanewise.hosts.opencl.api.images import Image
+from lanewise.hosts.opencl.api.kernels import Kernel, Value, max_group_size
+from lanewise.hosts.opencl.api.memory import USE_HOST_PTR, Layout, Memory
+from lanewise.hosts.opencl.api.platform import Device
+from lanewise.hosts.opencl.api.queues import RANGE, TASK, Queue, Work, command
+from lanewise.hosts.opencl.entry import Address, Uint
+from lanewise.hosts.opencl.objects import Object, Thread
+from lanewise.hosts.opencl.races import Races, Touch
+from lanewise.hosts.opencl.simulator import Simulator
+from lanewise.hosts.opencl.status import ApiError, Status, require
+from lanewise.system.geometry import MAX_GLOBAL_SIZE, MAX_WORK_ITEMS, spelled
+from lanewise.system.pointers import follows_stored_pointers, stores_pointers
+
+_USUAL_GROUP_SIZE = 256
+_COMPARED_BYTES = 1 << 18  # at once, which keeps the work in the host's cache
+
+
+@command("clEnqueueNDRangeKernel", RANGE)
+def enqueue_range(
+    thread: Thread, queue: Queue, kernel: Kernel, dimensions: Uint, offsets: Address, sizes: Address, parts: Address
+) -> Work:
+    require(1 <= dimensions <= 3, Status.INVALID_WORK_DIMENSION, "work_dim must be 1, 2 or 3")
+    require(sizes, Status.INVALID_GLOBAL_WORK_SIZE, "no global size is given")
+
+    def read(address: Address, rest: int) -> Size:
+        x, y, z, *_ = *(thread.channel.read_words(address, dimensions) if address else ()), rest, rest, rest
+        return x, y, z
+
+    whole, offset, device = read(sizes, 1), read(offsets, 0), queue.device
+    if not all(whole) or max(whole) > MAX_GLOBAL_SIZE or prod(whole) > MAX_WORK_ITEMS:
+        reason = f"the global size {spelled(whole)} has a 0, a dimension of 2^32 or more, or a product above 2^48"
+        raise ApiError(Status.INVALID_GLOBAL_WORK_SIZE, reason)
+    reachable = all(start + size <= 1 << 64 for start, size in zip(offset, whole, strict=True))
+    require(reachable, Status.INVALID_GLOBAL_OFFSET, "the offset and the global size together overflow a size_t")
+    if parts:
+        part = read(parts, 1)
+    else:
+        queue.check_context(kernel)
+        most = min(_USUAL_GROUP_SIZE, max_group_size(code := kernel.code_for(device), device))
+        part = code.info.required_group_size or choose_local_size(whole, most, architecture.LANES)
+    return _launch(thread, queue, kernel, NDRange(whole, part, offset, dimensions))
+
+
+@command("clEnqueueTask", TASK)
+def enqueue_task(thread: Thread, queue: Queue, kernel: Kernel) -> Work:
+    return _launch(thread, queue, kernel, NDRange((1, 1, 1), (1, 1, 1), dimensions=1))
+
+
+@lru_cache(maxsize=256)
+def choose_local_size(whole: Size, most: int, lanes: int) -> Size:
+    """The largest that divides the global size, in whole wavefronts if possible, and long in the first dimension."""
+    shapes: list[tuple[int, ...]] = [()]
+    for size in whole:
+        divisors = [part for part in range(1, most + 1) if size % part == 0]
+        shapes = [(*shape, part) for shape in shapes for part in divisors if prod(shape) * part <= most]
+    x, y, z = max(shapes, key=lambda shape: (prod(shape) % lanes == 0, prod(shape), shape))
+    return x, y, z
+
+
+def _check_groups(code: compiler.Kernel, device: Device, ndrange: NDRange) -> None:
+    whole, part, info = ndrange.global_size, ndrange.local_size, code.info
+    status, most = Status.INVALID_WORK_GROUP_SIZE, max_group_size(code, device)
+    if info.required_group_size not in (None, part):
+        problem = f"is not the kernel's reqd_work_group_size{info.required_group_size}"
+    elif not all(part) or (info.uniform_groups and any(size % step for size, step in zip(whole, part, strict=True))):
+        problem = f"does not divide the global size {spelled(whole)}"
+    elif max(part) > device.machine.gpu.max_group_size:
+        status, problem = Status.INVALID_WORK_ITEM_SIZE, f"has a dimension above {device.machine.gpu.max_group_size}"
+    elif ndrange.group_size > most:
+        problem = f"makes work-groups of more than {most}"
+    else:
+        return
+    raise ApiError(status, f"the local size {spelled(part)} {problem}")
+
+
+def _launch(thread: Thread, queue: Queue, kernel: Kernel, ndrange: NDRange) -> Work:
+    queue.check_context(kernel)
+    parameters = (code := kernel.code_for(queue.device)).info.parameters
+    if len(kernel.values) < len(parameters):
+        missing = ", ".join(
+            each.name or str(index) for index, each in enumerate(parameters) if index not in kernel.values
+        )
+        raise ApiError(Status.INVALID_KERNEL_ARGS, f"these arguments of {code.name} are not set: {missing}")
+    _check_groups(code, queue.device, ndrange)
+    if (needed := kernel.local_bytes(code)) > (limit := queue.device.machine.gpu.max_local_bytes):
+        raise ApiError(Status.OUT_OF_RESOURCES, f"{code.name} needs {needed} bytes of local memory, and has {limit}")
+    values = [kernel.values[index] for index in range(len(parameters))]
+    if claims := queue.device.claims:
+        constants = (value for each, value in zip(parameters, values, strict=True) if each.address_space == "constant")
+        needed = sum(value.size for value in constants if isinstance(value, Memory))
+        reason = f"{code.name} needs {needed} bytes of constant memory, and has {claims.constant_bytes}"
+        require(needed <= claims.constant_bytes, Status.OUT_OF_RESOURCES, reason)
+    objects = list(dict.fromkeys(value for value in values if isinstance(value, Memory) and not value.ended))
+    return Work(
+        lambda thread: _run(thread, queue, code, ndrange, values, objects),
+        [kernel.program, *objects],
+        touches=partial(_touches, thread.simulator, code),
+        kernel=code.name,
+    )
+
+
+def _touches(simulator: Simulator, code: compiler.Kernel, races: Races) -> list[Touch]:
+    """Of the launch that has just ended."""
+    return [
+        memory.touch(races, ranges, writes, "" if each.parameter is None else code.info.parameters[each.parameter].name)
+        for each in simulator.owner.device.touched
+        if isinstance(memory := each.buffer.owner, Memory) and not memory.ended
+        for ranges, writes in ((each.read, False), (each.written, True))
+    ]
+
+
+def _place(simulator: Simulator, memory: Memory) -> Pointer | Buffer | None:
+    """A kernel does not keep its arguments alive. Without checks, one that has been released is a null pointer."""
+    if simulator.checked:
+        return shadow.as_buffer(memory)
+    return None if memory.ended else Pointer(simulator.addresses.of(memory.storage))
+
+
+def _reached_indirectly(thread: Thread, code: compiler.Kernel, context: Object, objects: list[Memory]) -> list[Memory]:
+    """The other buffers that stored pointers may lead the kernel to."""
+    exposed = thread.process.exposed
+    if stores_pointers(code):
+        exposed.update((memory, None) for memory in objects if not isinstance(memory, Image))
+    others = exposed if follows_stored_pointers(code) else ()
+    return [each for each in others if isinstance(each, Memory) and each.context is context and each not in objects]
+
+
+def _overlay_host_memory(objects: list[Memory]) -> None:
+    """Objects that were made over the same memory of the program's get one copy of it."""
+    roots = dict.fromkeys(memory.root for memory in objects if memory.flags & USE_HOST_PTR)
+    for group in overlapping(roots, lambda root: (root.host_start, root.host_start + root.size)):
+        overlay({root.storage: root.host_start for root in group})
+
+
+def _argument(memory: Memory, place: Pointer | Buffer | None) -> Argument:
+    return memory.as_argument(place) if isinstance(memory, Image) and place is not None else place
+
+
+def _write_back_changes(thread: Thread, memory: Memory, before: NDArray[np.uint8]) -> None:
+    """The rest of the program's memory may be read-only."""
+    old, new = before.ravel(), memory.whole.view.ravel()
+    for start in range(0, len(new), _COMPARED_BYTES):
+        differs = (new[start : start + _COMPARED_BYTES] != old[start : start + _COMPARED_BYTES]).tobytes()
+        if (first := differs.find(True)) >= 0:
+            memory.block(Layout(start + first), (differs.rfind(True) + 1 - first, 1, 1)).after_writing(thread)
+
+
+def _run(
+    thread: Thread, queue: Queue, code: compiler.Kernel, ndrange: NDRange, values: list[Value], objects: list[Memory]
+) -> int:
+    simulator, channel, device = thread.simulator, thread.channel, queue.device
+    # The fused device pays for its own copies.
+    moving = sum(memory.move_to(thread, device.home) for memory in objects if device.name != "fused")
+    others = _reached_indirectly(thread, code, queue.context, objects)
+    _overlay_host_memory(objects + others)
+    before = {}
+    for memory in objects + others:
+        if memory.flags & USE_HOST_PTR:
+            memory.whole.before_reading(thread)
+            before[memory] = memory.whole.view.copy()
+    values = values if simulator.checked else values + others  # The checks keep track of such buffers themselves.
+    places = {value: _place(simulator, value) for value in values if isinstance(value, Memory)}
+    arguments = [_argument(value, places[value]) if isinstance(value, Memory) else value for value in values]
+    with thread.unlocked():
+        result, cost = simulator.launch(code, ndrange, arguments, channel, device.name)
+    for memory, old in before.items():
+        if not memory.ended:  # Another thread may have released one that is no argument.
+            _write_back_changes(thread, memory, old)
+    if result.stop:
+        raise ApiError(Status.OUT_OF_RESOURCES, result.stop.message.rstrip("."), excused=True)
+    return moving + cost

@@ -1,0 +1,232 @@
+"""The platform and its devices, which describe the chosen machine."""
+
+from functools import cached_property
+from typing import Annotated
+
+from lanewise.model import images
+from lanewise.compiler.target import TAHITI
+from lanewise.gpus.amd.si import architecture
+from lanewise.model.launch import DEVICES, DeviceName
+from lanewise.machines import Machine
+from lanewise.machines.layout import Layout
+from lanewise.hosts.opencl.channel import Channel
+from lanewise.hosts.opencl.entry import Address, Answers, Decoder, ResultList, Results, entry, list_of, query, uint
+from lanewise.hosts.opencl.objects import Object, Process, Thread
+from lanewise.hosts.opencl.protocol import WORD
+from lanewise.hosts.opencl.simulator import Claims
+from lanewise.hosts.opencl.status import ApiError, Status, require, require_value
+from lanewise.report.document import installed_version
+from lanewise.system.printf import PRINTF_BUFFER_BYTES
+
+BASE_ALIGNMENT = 128  # bytes: the size of long16
+QUEUE_PROPERTIES = OUT_OF_ORDER, PROFILING = 1, 2
+_DEFAULT, _KNOWN_TYPES, _ALL = 1, 31, 0xFFFF_FFFF
+_TYPES: dict[DeviceName, int] = {"cpu": 2, "gpu": 4, "fused": 8}  # The last is CL_DEVICE_TYPE_ACCELERATOR.
+_SSE_BYTES = 16
+_DENORM, _INF_NAN, _TO_NEAREST, _TO_ZERO, _TO_INFINITY, _FMA, _SOFT, _CORRECT_DIVIDE_SQRT = (1 << n for n in range(8))
+
+
+class Platform(Object):
+    noun, invalid = "platform", Status.INVALID_PLATFORM
+
+
+class Device(Object):
+    noun, invalid = "device", Status.INVALID_DEVICE
+
+    def __init__(self, platform: Platform, machine: Machine, name: DeviceName, claims: Claims | None) -> None:
+        super().__init__(platform)
+        self.platform = platform
+        self.machine = machine
+        self.claims = claims
+        self.name = name
+        self.type = claims.device_type if claims else _TYPES[name]
+        self.home: DeviceName = "cpu" if name == "cpu" else "gpu"  # whose memory holds its buffers
+        self.lanes = _SSE_BYTES // 4 if name == "cpu" else architecture.LANES
+
+    @cached_property
+    def answers(self) -> Answers:
+        gpu, memory, layout = self.machine.gpu, self.machine.memory, Layout(self.machine)
+        extensions = [name for name in TAHITI.extensions if name.startswith("cl_")]
+        widths = [uint(width) for width in (4, 2, 1, 1, 1, 1)]  # of char, short, int, long, float and double
+        return {
+            0x1000: self.type,  # CL_DEVICE_TYPE
+            0x1001: uint(0),  # VENDOR_ID
+            0x1002: uint(gpu.compute_units),  # MAX_COMPUTE_UNITS
+            0x1003: uint(3),  # MAX_WORK_ITEM_DIMENSIONS
+            0x1004: gpu.max_group_size,  # MAX_WORK_GROUP_SIZE
+            0x1005: [gpu.max_group_size] * 3,  # MAX_WORK_ITEM_SIZES
+            **dict(enumerate(widths, 0x1006)),  # PREFERRED_VECTOR_WIDTH_*
+            0x100C: uint(round(gpu.clock_mhz)),  # MAX_CLOCK_FREQUENCY
+            0x100D: uint(64),  # ADDRESS_BITS
+            0x100E: uint(images.MAX_READ_IMAGES),  # MAX_READ_IMAGE_ARGS
+            0x100F: uint(images.MAX_WRITE_IMAGES),  # MAX_WRITE_IMAGE_ARGS
+            0x1010: self.max_buffer_bytes,  # MAX_MEM_ALLOC_SIZE
+            **dict.fromkeys((0x1011, 0x1012), images.MAX_2D_SIZE),  # IMAGE2D_MAX_*
+            **dict.fromkeys((0x1013, 0x1014, 0x1015), images.MAX_3D_SIZE),  # IMAGE3D_MAX_*
+            0x1016: True,  # IMAGE_SUPPORT
+            0x1017: 4096,  # MAX_PARAMETER_SIZE
+            0x1018: uint(images.MAX_SAMPLERS),  # MAX_SAMPLERS
+            0x1019: uint(8 * BASE_ALIGNMENT),  # MEM_BASE_ADDR_ALIGN
+            0x101A: uint(BASE_ALIGNMENT),  # MIN_DATA_TYPE_ALIGN_SIZE
+            0x101B: _INF_NAN | _TO_NEAREST | _FMA | _CORRECT_DIVIDE_SQRT,  # SINGLE_FP_CONFIG
+            0x101C: uint(2),  # GLOBAL_MEM_CACHE_TYPE: CL_READ_WRITE_CACHE
+            0x101D: uint(layout.entrances["gpu", 0].data[0].shape.line_bytes),  # GLOBAL_MEM_CACHELINE_SIZE
+            0x101E: layout.last_level_bytes,  # GLOBAL_MEM_CACHE_SIZE
+            0x101F: memory.size_bytes,  # GLOBAL_MEM_SIZE
+            0x1020: self.max_buffer_bytes,  # MAX_CONSTANT_BUFFER_SIZE
+            0x1021: uint(64),  # MAX_CONSTANT_ARGS
+            0x1022: uint(1),  # LOCAL_MEM_TYPE: CL_LOCAL
+            0x1023: gpu.max_local_bytes,  # LOCAL_MEM_SIZE
+            0x1024: False,  # ERROR_CORRECTION_SUPPORT
+            0x1025: 1,  # PROFILING_TIMER_RESOLUTION
+            **dict.fromkeys((0x1026, 0x1027, 0x1028), True),  # ENDIAN_LITTLE, AVAILABLE, COMPILER_AVAILABLE
+            0x1029: 1,  # EXECUTION_CAPABILITIES: CL_EXEC_KERNEL
+            0x102A: sum(QUEUE_PROPERTIES),  # QUEUE_PROPERTIES
+            0x102B: f"Lanewise {self.machine.name}",  # NAME
+            0x102C: "Lanewise",  # VENDOR
+            0x102D: installed_version,  # CL_DRIVER_VERSION
+            0x102E: "FULL_PROFILE",  # PROFILE
+            0x102F: "OpenCL 1.2 Lanewise",  # VERSION
+            0x1030: " ".join(extensions),  # EXTENSIONS
+            0x1031: self.platform,  # PLATFORM
+            0x1032: _DENORM | _INF_NAN | _TO_NEAREST | _TO_ZERO | _TO_INFINITY | _FMA,  # DOUBLE_FP_CONFIG
+            0x1033: 0,  # HALF_FP_CONFIG
+            0x1034: uint(0),  # PREFERRED_VECTOR_WIDTH_HALF
+            0x1035: self.machine.host_link.zero_copy,  # HOST_UNIFIED_MEMORY
+            **dict(enumerate([*widths, uint(0)], 0x1036)),  # NATIVE_VECTOR_WIDTH_*
+            0x103D: "OpenCL C 1.2 Lanewise",  # OPENCL_C_VERSION
+            0x103E: True,  # LINKER_AVAILABLE
+            0x103F: "",  # BUILT_IN_KERNELS
+            0x1040: images.MAX_BUFFER_PIXELS,  # IMAGE_MAX_BUFFER_SIZE
+            0x1041: images.MAX_LAYERS,  # IMAGE_MAX_ARRAY_SIZE
+            0x1042: None,  # PARENT_DEVICE
+            0x1043: uint(0),  # PARTITION_MAX_SUB_DEVICES
+            **dict.fromkeys((0x1044, 0x1045, 0x1046), 0),  # PARTITION_PROPERTIES, _AFFINITY_DOMAIN, _TYPE
+            0x1047: uint(1),  # REFERENCE_COUNT
+            0x1048: True,  # PREFERRED_INTEROP_USER_SYNC
+            0x1049: PRINTF_BUFFER_BYTES,  # PRINTF_BUFFER_SIZE
+            **self._differences,
+            **(_claimed(self.claims) if self.claims else {}),
+        }
+
+    @property
+    def _differences(self) -> Answers:
+        """From the GPU. The limits are the same, so that whatever runs on one device runs on all."""
+        machine, cpu = self.machine, self.machine.cpu
+        if self.name == "fused":
+            return {
+                0x1002: uint(machine.gpu.compute_units + cpu.hardware_threads),
+                0x102B: f"Lanewise {machine.name} fused",
+            }
+        if self.name == "gpu":
+            return {}
+        widths = [uint(_SSE_BYTES // size) for size in (1, 2, 4, 8, 4, 8)]
+        # GLOBAL_MEM_CACHELINE_SIZE and GLOBAL_MEM_CACHE_SIZE
+        own_caches: Answers = {0x101D: uint(cpu.memory.line_bytes), 0x101E: cpu.memory.l3.size_bytes}
+        return {
+            0x1002: uint(cpu.hardware_threads),  # MAX_COMPUTE_UNITS
+            **dict(enumerate(widths, 0x1006)),  # PREFERRED_VECTOR_WIDTH_*
+            0x100C: uint(round(cpu.clock_mhz)),  # MAX_CLOCK_FREQUENCY
+            **({} if machine.has_cpu_entries else own_caches),
+            0x1022: uint(2),  # LOCAL_MEM_TYPE: CL_GLOBAL
+            0x102B: f"Lanewise {machine.name} CPU",  # NAME
+            0x1035: True,  # HOST_UNIFIED_MEMORY
+            **dict(enumerate(widths, 0x1036)),  # NATIVE_VECTOR_WIDTH_*
+        }
+
+    @property
+    def max_buffer_bytes(self) -> int:
+        return min(self.machine.memory.max_buffer_bytes, self.machine.memory.size_bytes)
+
+
+def _claimed(claims: Claims) -> Answers:
+    return {
+        0x1002: uint(claims.compute_units),  # CL_DEVICE_MAX_COMPUTE_UNITS
+        **dict.fromkeys((0x1010, 0x101F), claims.global_bytes),  # MAX_MEM_ALLOC_SIZE, GLOBAL_MEM_SIZE
+        0x1020: claims.constant_bytes,  # MAX_CONSTANT_BUFFER_SIZE
+    }
+
+
+def _platform(thread: Thread, handle: int) -> Object:
+    return thread.process.find(Platform, handle) if handle else thread.process.roots[0]
+
+
+PlatformOrDefault = Annotated[Platform, Decoder(_platform)]
+Devices = Annotated[list[Device], list_of(Device)]
+
+
+def add_platform(process: Process, channel: Channel) -> None:
+    process.add_root(platform := Platform(), channel)
+    simulator = process.simulator
+    for name in simulator.owner.devices:
+        process.add_root(Device(platform, simulator.machine, name, simulator.claims), channel)
+
+
+def devices_of_type(process: Process, wanted: int) -> list[Device]:
+    known = wanted & _ALL == _ALL or (wanted and not wanted & ~_KNOWN_TYPES)
+    require(known, Status.INVALID_DEVICE_TYPE, f"{wanted:#x} is not a device type")
+    devices = [root for root in process.roots if isinstance(root, Device)]
+    # A device that the user has chosen stands in for the GPU, so that a program needs no change to run on it.
+    first = _DEFAULT if process.simulator.claims else _DEFAULT | _TYPES["gpu"]
+    found = [device for device in devices if wanted & device.type or (wanted & first and device is devices[0])]
+    owner = process.simulator.owner
+    for name in () if found else DEVICES:
+        if wanted & _TYPES[name]:
+            owner.missed_device(name)
+    reason = "the only device is a GPU" if owner.devices == ("gpu",) else "no device has that type"
+    require(found, Status.DEVICE_NOT_FOUND, reason)
+    return found
+
+
+def _give(results: Results, objects: list[Device] | list[Object]) -> None:
+    require_value(results.room or not results.address, "the list for the result has no room")
+    require_value(results.address or results.count_address, "neither the list nor its length is asked for")
+    results.give([WORD.pack(each.handle) for each in objects])
+
+
+@entry("clGetPlatformIDs")
+def get_platform_ids(thread: Thread, results: ResultList) -> None:
+    _give(results, thread.process.roots[:1])
+
+
+@query("clGetPlatformInfo")
+def platform_info(thread: Thread, platform: PlatformOrDefault) -> Answers:
+    return {
+        0x0900: "FULL_PROFILE",  # CL_PLATFORM_PROFILE
+        0x0901: "OpenCL 1.2 Lanewise",  # VERSION
+        0x0902: claims.platform_name if (claims := thread.simulator.claims) else "Lanewise",  # NAME
+        0x0903: "Lanewise",  # VENDOR
+        0x0904: "cl_khr_icd",  # EXTENSIONS
+        0x0920: "LW",  # ICD_SUFFIX_KHR
+    }
+
+
+@entry("clGetDeviceIDs")
+def get_device_ids(thread: Thread, platform: PlatformOrDefault, wanted: int, results: ResultList) -> None:
+    thread.channel.write_int(results.count_address, 0)  # Programs often read the count without the status.
+    _give(results, devices_of_type(thread.process, wanted))
+
+
+@query("clGetDeviceInfo")
+def device_info(thread: Thread, device: Device) -> Answers:
+    return device.answers
+
+
+@entry("clCreateSubDevices", "clCreateSubDevicesEXT")
+def create_sub_devices(thread: Thread, device: Device, properties: Address, results: ResultList) -> None:
+    raise ApiError(Status.INVALID_VALUE, "the device cannot be partitioned")
+
+
+@entry("clRetainDevice", "clReleaseDevice", "clRetainDeviceEXT", "clReleaseDeviceEXT")
+def count_device(thread: Thread, device: Device) -> None:
+    """Only sub-devices are counted."""
+
+
+@entry("clUnloadPlatformCompiler")
+def unload_platform_compiler(thread: Thread, platform: Platform) -> None:
+    """The compiler is another process, which ends with each build."""
+
+
+@entry("clUnloadCompiler")
+def unload_compiler(thread: Thread) -> None:
+    """As above."""

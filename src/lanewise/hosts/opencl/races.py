@@ -1,0 +1,149 @@
+"""Finds the races between a process's commands, and between a command and the program itself."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from lanewise.model.findings import ApiCall, CheckFinding, Location, host_race
+from lanewise.hosts.opencl.channel import Channel
+from lanewise.hosts.opencl.watches import MOST_WATCHES, Watch, Watches
+from lanewise.report.words import counted
+from lanewise.system.hazards import History, Ranges
+from lanewise.system.ordering import Operation, Order
+
+_PROGRAM = "the program"
+_HOW_TO_ORDER = "Put the first one's event in the other's wait list, or wait for it with clFinish or clWaitForEvents."
+_HOW_TO_WAIT = "Wait for the command first, with clFinish, clWaitForEvents or a blocking call."
+
+
+class Region(NamedTuple):
+    """A memory object, or the program's own memory."""
+
+    history: "MemoryHistory"
+    name: str  # for a sentence
+    start: int = 0  # in the history
+    size: int = 0
+    is_hosts: bool = False  # whether the history is by the program's addresses
+
+
+class Touch(NamedTuple):
+    """Bytes that a command reads or writes."""
+
+    region: Region
+    ranges: Ranges  # from the region's start
+    writes: bool
+    parameter: str = ""
+
+
+class Call(NamedTuple):
+    function: str
+    detail: str = ""
+    kernel: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.function} of kernel {self.kernel}" if self.kernel else self.function
+
+    def doing(self, writes: bool) -> ApiCall:
+        return ApiCall(self.function, "write" if writes else "read", self.kernel, self.detail)
+
+
+class _Side(NamedTuple):
+    call: Call
+    writes: bool
+    parameter: str
+
+
+MemoryHistory = History[_Side]
+
+
+class _Outstanding(NamedTuple):
+    operation: Operation
+    side: _Side
+    memory: str
+
+
+class Races:
+    def __init__(self, report: Callable[[CheckFinding], None]) -> None:
+        self.order = Order()
+        self.host = Region(History(), "the program's memory", is_hosts=True)
+        self.queues, self.objects = count(1), count(1)  # They go by their numbers in reports.
+        self._report = report
+        self._watches = Watches[_Outstanding]()
+
+    def finish(self, operation: Operation, call: Call, touches: Sequence[Touch]) -> None:
+        self.order.finish(operation)
+        for region, ranges, writes, parameter in sorted(touches, key=lambda touch: touch.writes):
+            side = _Side(call, writes, parameter)
+            for other, start, stop in region.history.add(operation, ranges + region.start, writes, side):
+                self._report(_unordered(side, other, region, start - region.start, stop - start))
+
+    def watch(self, channel: Channel, during: str, operation: Operation, call: Call, touches: Sequence[Touch]) -> None:
+        """The program must leave these bytes alone until it has seen the operation finish."""
+        for region, ranges, writes, parameter in sorted(touches, key=lambda touch: touch.writes):
+            if region.is_hosts and len(ranges := ranges + region.start):
+                self.let_in(channel, during, int(ranges[0, 0]), int(ranges[-1, 1]))
+                self._end(channel, during, self._watches.all[: -MOST_WATCHES + 1])
+                size = counted(int(np.diff(ranges).sum()), "byte")
+                memory = f"{size} of {region.name}" if region.size else f"{size} at {ranges[0, 0]:#x}"
+                outstanding = _Outstanding(operation, _Side(call, writes, parameter), memory)
+                self._watches.begin(channel, ranges, writes, outstanding)
+
+    def let_in(self, channel: Channel, during: str, start: int, stop: int) -> None:
+        """The runtime is about to use these addresses of the program's, which would look like the program's doing."""
+        self._end(channel, during, self._watches.overlapping(start, stop))
+
+    def read_by_call(self, channel: Channel, function: str, address: int, size: int) -> None:
+        """The call is about to read the program's memory on its behalf."""
+        if self._watches.all or self.order.unfinished:
+            self.let_in(channel, function, address, address + size)
+            touch = Touch(self.host, np.array([[address, address + size]]), writes=False)
+            self.finish(operation := self.order.submit(_PROGRAM), Call(function), [touch])
+            self.order.see([operation])
+
+    def see(self, channel: Channel, during: str, operations: Iterable[Operation]) -> None:
+        self.order.see(operations)
+        self._end(channel, during, [each for each in self._watches.all if self.order.has_seen(each.label.operation)])
+
+    def at_exit(self, channel: Channel) -> None:
+        """What commands only read is no longer of interest, and the stack and the heap have been reused."""
+        for watch in [each for each in self._watches.all if each.label.side.writes]:
+            _, side, memory = watch.label
+            if self._watches.end(channel, watch) == "read":
+                self._report(_by_program(watch.label, "read", "exit"))
+            else:
+                message = f"{side.call} writes {memory}, and the program exits without having waited for it."
+                ending = ApiCall(_PROGRAM, "read", detail="at any time until it exits")
+                earlier = side.call.doing(writes=True)
+                self._report(host_race(f"{message} {_HOW_TO_WAIT}", ending, earlier, cause="unawaited-read"))
+
+    def _end(self, channel: Channel, during: str, watches: Iterable[Watch[_Outstanding]]) -> None:
+        for watch in watches:
+            if action := self._watches.end(channel, watch):
+                self._report(_by_program(watch.label, action, during))
+
+
+def _unordered(later: _Side, earlier: _Side, region: Region, offset: int, size: int) -> CheckFinding:
+    name, verbs = later.parameter or earlier.parameter, ["reads", "writes"]
+    if region.size:
+        where = f"offset {offset} of {region.name}" + f" ('{name}')" * bool(name)
+    else:
+        where = f"{offset:#x} in {region.name}"
+    is_command = later.call.detail and earlier.call.detail
+    message = (
+        f"{later.call} {verbs[later.writes]} within the {counted(size, 'byte')} at {where}, which {earlier.call} "
+        f"{verbs[earlier.writes]}, and nothing orders the two. {_HOW_TO_ORDER if is_command else _HOW_TO_WAIT}"
+    )
+    location = Location("global", name, region.size, offset, size) if region.size else None
+    return host_race(message, later.call.doing(later.writes), earlier.call.doing(earlier.writes), location)
+
+
+def _by_program(outstanding: _Outstanding, action: str, during: str) -> CheckFinding:
+    _, side, memory = outstanding
+    message = (
+        f"the program {'reads' if action == 'read' else 'changes or frees'} some of the {memory} while {side.call} "
+        f"may still be {'writing' if side.writes else 'reading'} them. {_HOW_TO_WAIT}"
+    )
+    program = ApiCall(_PROGRAM, action, detail=f"before {during}")
+    return host_race(message, program, side.call.doing(side.writes), cause=f"host-{action}")

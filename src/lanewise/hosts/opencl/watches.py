@@ -1,0 +1,57 @@
+"""Sees the program touch its own memory while a command may still be using it.
+
+A change shows in a digest of the bytes. A read shows only in whole pages, which the library hides (watching.h).
+"""
+
+from typing import Generic, Literal, NamedTuple, TypeVar
+
+from lanewise.hosts.opencl.channel import Channel
+from lanewise.hosts.opencl.protocol import Use
+from lanewise.system.hazards import Ranges
+
+MOST_WATCHES = 256  # The oldest is then looked at for the last time.
+_MOST_RANGES = 4096  # in a digest
+_MOST_HIDDEN_BYTES = 64 << 20  # They are copied.
+_PAGE = 4096
+
+Action = Literal["read", "write"]
+Label = TypeVar("Label")
+
+
+class Watch(NamedTuple, Generic[Label]):
+    label: Label
+    ranges: Ranges
+    start: int
+    stop: int
+    digest: int
+    hidden: tuple[int, int, int] | None  # the pages' address and size, and where the real ones are meanwhile
+
+
+class Watches(Generic[Label]):
+    """No two overlap, so looking at one disturbs no other."""
+
+    def __init__(self) -> None:
+        self.all: list[Watch[Label]] = []  # the oldest first
+
+    def overlapping(self, start: int, stop: int) -> list[Watch[Label]]:
+        return [watch for watch in self.all if watch.start < stop and start < watch.stop]
+
+    def begin(self, channel: Channel, ranges: Ranges, forbids_reads: bool, label: Label) -> None:
+        ranges, hidden = ranges[:_MOST_RANGES], None
+        digest = channel.digest(ranges.tobytes())
+        first, last = ranges[(ranges[:, 1] - ranges[:, 0]).argmax()].tolist()
+        first += -first % _PAGE
+        size = min((last - first) // _PAGE * _PAGE, _MOST_HIDDEN_BYTES)
+        for part in dict.fromkeys((size, _PAGE)) if forbids_reads and size > 0 else ():  # All must be in one mapping.
+            if parked := channel.hide(first, part):
+                hidden = first, part, parked
+                break
+        self.all.append(Watch(label, ranges, int(ranges[0, 0]), int(ranges[-1, 1]), digest, hidden))
+
+    def end(self, channel: Channel, watch: Watch[Label]) -> Action | None:
+        """What the program has done to the memory."""
+        self.all = [each for each in self.all if each is not watch]
+        use = channel.reveal(*watch.hidden) if watch.hidden else Use.UNUSED
+        if use == Use.WAS_WRITTEN or channel.digest(watch.ranges.tobytes()) != watch.digest:
+            return "write"
+        return "read" if use == Use.WAS_READ else None

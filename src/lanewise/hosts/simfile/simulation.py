@@ -1,0 +1,76 @@
+"""A `.sim` file, ready to run."""
+
+import os
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from lanewise.compiler import Kernel, load_program
+from lanewise.model.errors import InputError
+from lanewise.model.launch import Argument, Buffer, Image, NDRange
+from lanewise.machines import Machine
+from lanewise.hosts.simfile.binding import Binder, Binding
+from lanewise.hosts.simfile.dump import write_dump
+from lanewise.hosts.simfile.syntax import Preamble, Source, parse_preamble, quoted, read_source
+from lanewise.system.geometry import check_ndrange
+
+
+class Simulation(Struct, frozen=True):
+    kernel: Kernel
+    ndrange: NDRange
+    bindings: list[Binding]  # one for each parameter
+
+    @property
+    def arguments(self) -> list[Argument]:
+        return [binding.argument for binding in self.bindings]
+
+    def checked_arguments(self) -> list[Argument]:
+        """The same memory, with what ro, wo and noinit say of it."""
+        return [_marked(binding.argument, binding.flags) for binding in self.bindings]
+
+    def write_dumps(self, stream: TextIO) -> None:
+        """Prints the buffers and images that are marked `dump`, as they are now."""
+        for binding in self.bindings:
+            values = binding.argument.pixels if isinstance(binding.argument, Image) else binding.argument
+            if "dump" in binding.flags and isinstance(values, np.ndarray):
+                write_dump(stream, binding.name, values, binding.element)
+
+
+def load(path: Path, machine: Machine, build_options: str = "", *, builtins: Path | None = None) -> Simulation:
+    """Builds the file's program and fills its buffers."""
+    source = read_source(path)
+    preamble = parse_preamble(source)
+    program = load_program(find_program(source, preamble), build_options, builtins=builtins)
+    try:
+        kernel = program[preamble.kernel]
+    except InputError as error:
+        raise source.error(preamble.kernel_at, str(error)) from None
+    try:
+        check_ndrange(kernel.info, preamble.ndrange, machine)
+    except InputError as error:
+        raise source.error(preamble.local_size_at, str(error)) from None
+    return Simulation(kernel, preamble.ndrange, Binder(source, kernel.info, machine).bind(preamble.end))
+
+
+def _marked(argument: Argument, flags: frozenset[str]) -> Argument:
+    values = argument.pixels if isinstance(argument, Image) else argument
+    if not isinstance(values, np.ndarray):
+        return argument
+    data = values.view(np.uint8)
+    undefined = np.full_like(data, 0xFF) if "noinit" in flags else None
+    buffer = Buffer(data, undefined, readable="wo" not in flags, writable="ro" not in flags)
+    return replace(argument, pixels=buffer) if isinstance(argument, Image) else buffer
+
+
+def find_program(source: Source, preamble: Preamble) -> Path:
+    name = os.fsdecode(preamble.program.encode())  # The file's bytes name it, whatever the locale.
+    for candidate in (source.path.parent / name, Path(name)):
+        if os.path.isfile(candidate):  # noqa: PTH113 (Path.is_file raises on a name that is too long.)
+            return candidate
+    raise source.error(
+        preamble.program_at,
+        f"the program {quoted(preamble.program)} is neither beside this file nor in the current directory.",
+    )

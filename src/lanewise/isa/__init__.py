@@ -1,1 +1,0 @@
-"""Instruction sets as tables, and the code objects that hold their programs."""

@@ -1,0 +1,1 @@
+"""A device's memory: allocations, their addresses, and snapshots of them."""

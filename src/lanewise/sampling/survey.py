@@ -1,0 +1,216 @@
+"""Notes what untimed work does with memory: a fingerprint of it, and which cache lines it used last."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanewise.emulator import loops
+from lanewise.semantics.native.builder import Record, Variable
+from lanewise.emulator.dispatch import Dispatch, Worker
+from lanewise.memory.space import WINDOWS
+from lanewise.memory.protection import writable_windows
+from lanewise.emulator.state import Records, Registers, address_of, allocate_records
+from lanewise.emulator.trace import ACCESS_HEADER_WORDS, RECORD_WORDS, SCATTERED
+from lanewise.emulator.wavefront import Wavefront
+from lanewise.semantics.instruction import Timing
+from lanewise.semantics.values import U64, select
+
+# How a line was used.
+READ, SCALAR_READ, WRITTEN = 1, 2, 4
+_USE_BITS = 3
+_USES = {Timing.LOAD: READ, Timing.SCALAR_LOAD: SCALAR_READ, Timing.STORE: WRITTEN, Timing.ATOMIC: WRITTEN}
+
+_ROOM = 4  # entries for each line that the caches hold, at least, so that few of those share one
+_ODD = 0x5851F42D4C957F2D
+
+_SURVEY = np.dtype(
+    [
+        (field, np.uint64)
+        for field in (
+            *("steps", "entries", "entry_mask", "line_shift", "capacity", "trace", "trace_end"),
+            "origins",  # for each window, what is taken off its addresses in the fingerprint
+            "fingerprint",
+            "misses",  # of a cache that holds the latest `capacity` lines
+            "stamp",  # of the latest access. The low bits are left for a use.
+            "began",  # the stamp at which the latest launch did
+            "forgotten",  # the stamp up to which uses no longer count
+        )
+    ]
+)
+_STEP = np.dtype([(field, np.uint64) for field in ("accesses", "size", "use", "executed", "lines")])
+_ENTRY = np.dtype(
+    [
+        (field, np.uint64)
+        for field in (
+            *("line", "stamp", "slot"),  # of its latest use
+            "earlier",  # its stamp before the latest launch that used it
+            "misses",  # the count at its latest use
+        )
+    ]
+)
+
+
+class Survey:
+    """It can follow one launch after another, as the caches do."""
+
+    def __init__(self, capacity: int, line_bytes: int) -> None:
+        self.capacity = capacity
+        self.line_bytes = line_bytes
+        self._entries = allocate_records(_ENTRY, 1 << (_ROOM * capacity).bit_length())
+        self._origins = np.zeros(WINDOWS, np.uint64)
+        self._floating = np.empty(0, np.int64)
+        self._steps: Records = allocate_records(_STEP, 0)
+        self._trace = np.empty(0, np.uint8)
+        self._block = allocate_records(_SURVEY)
+        self._record = record = self._block[0]
+        record["entries"], record["entry_mask"] = address_of(self._entries), len(self._entries) - 1
+        record["line_shift"], record["capacity"] = line_bytes.bit_length() - 1, capacity
+        record["origins"] = address_of(self._origins)
+
+    def follow(self, worker: Worker, *, fingerprints: bool = False) -> int:
+        """Returns the address of a `fast_forward` that surveys. A fingerprint costs more than all the rest."""
+        dispatch, record = worker.dispatch, self._record
+        steps = [(it.accesses, it.access_bytes, _USES.get(it.timing, 0), 0, 0) for it in dispatch.instructions]
+        self._steps = np.array(steps, _STEP)
+        if len(self._trace) < (room := (loops.QUANTUM + 1) * int(worker.steps["trace_bytes"].max())):
+            self._trace = np.empty(room, np.uint8)
+        record["steps"], record["trace"] = address_of(self._steps), address_of(self._trace)
+        record["trace_end"], record["began"], record["fingerprint"] = record["trace"] + room, record["stamp"], 0
+        if fingerprints:
+            self._float(dispatch)
+        worker.state["survey"] = address_of(self._block)
+        return dispatch.executable.loop(_fingerprinted_forward if fingerprints else _surveyed_forward)
+
+    def _float(self, dispatch: Dispatch) -> None:
+        """What the driver has mapped for a launch, such as an image's descriptor, is somewhere else each time."""
+        memory, given = dispatch.memory, [address >> 32 for address in dispatch.parameter_names]
+        windows = np.setdiff1d(np.fromiter(memory.mappings, np.int64), [*writable_windows(memory), *given])
+        self._origins[self._floating] = 0
+        self._origins[windows], self._floating = [memory.mappings[it].address for it in windows.tolist()], windows
+
+    def fingerprint(self) -> int:
+        """Of the latest launch's instructions, with their order, their active lanes and those lanes' addresses."""
+        return int(self._record["fingerprint"])
+
+    def misses(self) -> int:
+        return int(self._record["misses"])
+
+    def counts(self) -> NDArray[np.float64]:
+        """Two rows: how often each instruction of the latest launch has run, and the lines of its vector accesses."""
+        steps = self._steps
+        return np.array([steps["executed"], steps["lines"] * (steps["use"] != SCALAR_READ)], np.float64)
+
+    def take_recent(self, *, before_launch: bool = False) -> list[tuple[int, int, int]]:
+        """What the caches would keep of the lines that were used since the last call, the oldest first.
+
+        Each has its address, its uses, and the slot of the last work-group to use it.
+        """
+        entries, record = self._entries, self._record
+        stamps = entries["stamp"]
+        if before_launch:
+            stamps = np.where(stamps >> _USE_BITS > record["began"] >> _USE_BITS, entries["earlier"], stamps)
+        (places,) = (stamps >> _USE_BITS > record["forgotten"] >> _USE_BITS).nonzero()
+        places = places[stamps[places].argsort(kind="stable")][-self.capacity :]
+        self.forget()
+        columns = entries["line"][places] << record["line_shift"], stamps[places] % 8, entries["slot"][places]
+        return list(zip(*(column.tolist() for column in columns), strict=True))
+
+    def forget(self) -> None:
+        """The caches have seen what was surveyed so far."""
+        self._record["forgotten"] = self._record["stamp"]
+
+    def flush(self) -> None:
+        """Every line will count as a miss when it is next used."""
+        self._record["misses"] += self.capacity + 1
+
+
+class _Surveying(loops.Loop):
+    def batch(self, wavefront: Wavefront, most: U64, trace_end: U64 | None = None) -> U64:
+        self._survey = survey = Record(self, _SURVEY, self.now(self.worker["survey"]))
+        slot_bytes = self.launch["wavefront_bytes"] * self.launch["group_wavefronts"]
+        self._slot = self.now((wavefront.address - self.worker["wavefronts"]) // slot_bytes)
+        wavefront["trace"] = survey["trace"]
+        done = self.now(super().batch(wavefront, most, survey["trace_end"]))
+        cursor, end = Variable(self, survey["trace"]), wavefront["trace"]
+        with self.loop() as finish:
+            finish((at := cursor.get()) >= end)
+            index = self.load(U64, at)
+            self._note(index + self.load(U64, at + 8) * _ODD)
+            cursor.set(at + 8 * RECORD_WORDS)
+            step = Record(self, _STEP, self.now(survey["steps"] + index * _STEP.itemsize))
+            step["executed"] += 1
+            with self.count(step["accesses"]):
+                cursor.set(self._access(step, cursor.get()))
+        return done
+
+    def _note(self, word: U64) -> None:
+        """For a fingerprint."""
+
+    def _note_addresses(self, mask: U64, stride: U64, address: Callable[[U64], U64]) -> None:
+        """Likewise."""
+
+    def _access(self, step: Record, at: U64) -> U64:
+        """Returns where the trace goes on. What an inactive lane holds is no address, and counts for nothing."""
+        survey, shift = self._survey, self._survey["line_shift"]
+        mask, stride, words = self.load(U64, at), self.load(U64, at + 8), at + 8 * ACCESS_HEADER_WORDS
+        is_scattered = self.now(stride == SCATTERED)
+
+        def address(lane: U64) -> U64:
+            word = self.load(U64, words + select(is_scattered, lane * 8, 0))
+            return self.now(word + select(is_scattered, 0, lane * stride))
+
+        with self.when(mask != 0):
+            first, size, use = address(mask.trailing_zeros()), step["size"], step["use"]
+            self._note_addresses(mask, stride, address)
+            with self.when(use != 0):
+                survey["stamp"] += 1 << _USE_BITS
+                is_run = self.now((stride == 0) | ((stride == size) & (mask == 2**self.lanes - 1)))
+                with self.when(is_run):
+                    last = first + stride * (self.lanes - 1) + size - 1
+                    with self.count(self.now((last >> shift) - (first >> shift) + 1)) as line:
+                        self._touch(step, use, (first >> shift) + line)
+                previous = Variable(self, U64(0))
+                with self.when(~is_run), self.set_bits(mask) as lane:
+                    line = self.now(address(lane) >> shift)
+                    with self.when(line != previous.get()):
+                        self._touch(step, use, line)
+                    previous.set(line)
+        return self.now(words + select(is_scattered, U64(8 * self.lanes), 8))
+
+    def _touch(self, step: Record, use: U64, line: U64) -> None:
+        survey = self._survey
+        place = (line + (line >> 13) * 1237) & survey["entry_mask"]  # A stride of a power of two is spread out.
+        entry = Record(self, _ENTRY, self.now(survey["entries"] + place * _ENTRY.itemsize))
+        stamp = self.now(select(entry["line"] == line, entry["stamp"], 0))
+        when = stamp >> _USE_BITS << _USE_BITS
+        with self.when(when != survey["stamp"]):
+            step["lines"] += 1
+            survey["misses"] += U64((stamp == 0) | (survey["misses"] - entry["misses"] > survey["capacity"]))
+            entry["earlier"] = select(when <= survey["began"], stamp, entry["earlier"])
+            entry["stamp"] = survey["stamp"] | use | select(when > survey["forgotten"], stamp - when, 0)
+            entry["line"], entry["misses"], entry["slot"] = line, survey["misses"], self._slot
+
+
+class _Fingerprinting(_Surveying):
+    def _note(self, word: U64) -> None:
+        self._survey["fingerprint"] = _stirred(self._survey["fingerprint"] + word)
+
+    def _note_addresses(self, mask: U64, stride: U64, address: Callable[[U64], U64]) -> None:
+        origins, total = self._survey["origins"], Variable(self, (mask + stride * _ODD) * _ODD)
+        with self.set_bits(self.now(select(stride == SCATTERED, mask, mask & -mask))) as lane:
+            at = address(lane)
+            total.set(total.get() + _stirred(at - self.load(U64, origins + (at >> 32 & WINDOWS - 1) * 8) + lane * _ODD))
+        self._note(total.get())
+
+
+def _stirred(word: U64) -> U64:
+    return (word ^ word >> 31) * _ODD
+
+
+def _surveyed_forward(name: str, registers: Registers, width: int) -> str:
+    return loops.fast_forward(name, registers, width, _Surveying)
+
+
+def _fingerprinted_forward(name: str, registers: Registers, width: int) -> str:
+    return loops.fast_forward(name, registers, width, _Fingerprinting)

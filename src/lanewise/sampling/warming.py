@@ -1,0 +1,53 @@
+"""Puts into the caches what untimed work would have left there."""
+
+from collections.abc import Callable
+
+from lanewise.sampling.survey import READ, SCALAR_READ, WRITTEN, Survey
+from lanewise.timing import ports
+from lanewise.timing.clock import NEVER
+from lanewise.timing.gpu.device import Gpu
+from lanewise.timing.launch import EVENTS_PER_SLICE
+from lanewise.timing.probe import Probe
+
+Lines = list[tuple[int, int, int]]
+"""Each has its address, its uses, and a number that chooses the compute unit."""
+
+
+def survey_for(gpu: Gpu) -> Survey:
+    """One that remembers as much as the caches on the way of the GPU's vector accesses hold."""
+    memory = gpu.memory
+    entrances = (each for unit, each in memory.layout.entrances.items() if unit[0] == "gpu")
+    path = memory.layout.under(site for each in entrances for site in each.data)
+    caches = [cache for site, cache in memory.caches.items() if site in path and site not in memory.channels]
+    line_bytes = int(memory.entries["gpu", 0].data.line_bytes)
+    return Survey(max(sum(int(it.tags.frames * it.line_bytes) for it in caches) // line_bytes, 1), line_bytes)
+
+
+def spread_out(lines: Lines) -> Lines:
+    """Work-groups that ran in one slot would have been on all the compute units."""
+    return [(address, uses, nth) for nth, (address, uses, _) in enumerate(lines)]
+
+
+def replay(gpu: Gpu, lines: Lines, watch: Callable[[], None] = lambda: None) -> None:
+    """Asks for lines as a wavefront does, which suits any hierarchy, and runs the clock until all have come."""
+    unanswered, clock = 0, gpu.clock
+
+    def answered(*_: object) -> None:
+        nonlocal unanswered
+        unanswered -= 1
+
+    entries = [gpu.memory.entries["gpu", unit] for unit in range(gpu.machine.gpu.compute_units)]
+    ways = [
+        ((READ, it.data, ports.READ), (SCALAR_READ, it.scalar, ports.READ), (WRITTEN, it.data, ports.WRITE))
+        for it in entries
+    ]
+    for address, uses, number in lines:
+        for use, point, kind in ways[number % len(ways)]:
+            if uses & use:
+                request = Probe(answered)
+                request.kind, request.address = kind, address & -point.line_bytes
+                point.send(request, clock.now + 1)
+                unanswered += 1
+    while unanswered and not clock.is_idle():
+        clock.run(NEVER, EVENTS_PER_SLICE)
+        watch()

@@ -1,0 +1,1 @@
+"""What an instruction means, in terms that every GPU family shares: values and effects."""

@@ -1,0 +1,51 @@
+"""Machine code as text that assembles back to the same bytes."""
+
+import re
+from collections.abc import Iterator
+
+from lanewise.semantics.architecture import Architecture, Operation
+from lanewise.model.codeobject import CodeObject, Function, SourceLine
+
+_SYMBOL = re.compile(r"[A-Za-z_][\w.$]*", re.ASCII)
+
+
+def decode_function(architecture: Architecture, image: bytes, function: Function) -> list[Operation]:
+    operations = []
+    address, end = function.address, function.address + function.size
+    while address < end:
+        operations.append(architecture.decode(image, address, end))
+        address += operations[-1].size
+    return operations
+
+
+def label(address: int) -> str:
+    return f".L{address:x}"
+
+
+def spell(operation: Operation) -> str:
+    if operation.target is None:
+        return operation.text
+    return f"{operation.text}{',' if ' ' in operation.text else ''} {label(operation.target)}"
+
+
+def disassemble(
+    architecture: Architecture, code: CodeObject, function: Function, with_source: bool = False
+) -> Iterator[str]:
+    operations = decode_function(architecture, code.image, function)
+    targets = {operation.target for operation in operations} & {operation.address for operation in operations}
+    shown: SourceLine | None = None
+    yield f"{function.name}:" if _SYMBOL.fullmatch(function.name) else f"; {function.name!r}"
+    for operation in operations:
+        if operation.address in targets:
+            yield f"{label(operation.address)}:"
+        if with_source and (where := code.line_at(operation.address)) not in (None, shown):
+            assert where is not None
+            yield " ".join(f"; {where}  {code.text_of(where)}".splitlines()).rstrip()
+            shown = where
+        raw = code.image[operation.address : operation.address + operation.size]
+        words = [f"{int.from_bytes(raw[first : first + 4], 'little'):08x}" for first in range(0, len(raw), 4)]
+        if operation.exact and (operation.target is None or operation.target in targets):
+            text, remark = spell(operation), " ".join(words)
+        else:
+            text, remark = ".long " + ", ".join(f"0x{word}" for word in words), spell(operation)
+        yield f"    {text:<67} ; {operation.address:06x}: {remark}"

@@ -1,0 +1,139 @@
+"""What an instruction can read and do, in terms that every ISA shares.
+
+Every read sees the wavefront as it was before the instruction. Accesses happen first, in order, and then the writes.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from lanewise.semantics.values import U32, U64, Bool, Int, V
+
+MAX_OPERANDS = 6
+
+
+def register_of(operand: int) -> U32:
+    """Read from the decoded instruction as it runs, so that one piece of native code serves any registers."""
+    return U32.node("register", detail=operand)
+
+
+def constant_of(operand: int) -> U64:
+    return U64.node("immediate", detail=operand)
+
+
+def scalar(kind: type[V], register: U32 | int) -> V:
+    return kind.node("scalar", U32.of(register))
+
+
+def vector(register: U32) -> U32:
+    return U32.node("vector", register, varying=True)
+
+
+def one_lane(register: U32, lane: U32) -> U32:
+    return U32.node("one_lane", register, lane)
+
+
+def lane_bit(mask: U64) -> Bool:
+    return Bool.node("lane_bit", mask, varying=True)
+
+
+def ballot(condition: Bool) -> U64:
+    """One bit from each lane, active or not. Only scalar writes may use it."""
+    return U64.node("ballot", condition, varying=False)
+
+
+ALWAYS = Bool(True)
+LANE = U32.node("lane", varying=True)
+ACTIVE = Bool.node("active", varying=True)
+VECTOR_REGISTERS = U32.node("vector_registers")
+NEXT_ADDRESS = U64.node("next_address")
+CLOCK = U64.node("clock")
+
+
+class Space(Enum):
+    GLOBAL = auto()  # private memory is a part of it
+    LOCAL = auto()
+    REGISTERS = auto()  # the wavefront's vector registers as memory, to move values between lanes
+    NOWHERE = auto()  # moves nothing: the address is a value for the readers of the trace
+
+
+@dataclass(eq=False)
+class Access:
+    """A load; a store if it has `data`; an atomic if it also has `update`.
+
+    Each active lane makes it, unless it is made `once` for the wavefront. Where it is not `enabled`, it reads zero.
+    """
+
+    space: Space
+    low: U32
+    high: U32  # two halves, because the host handles twice as many 32-bit lanes at once
+    size: int
+    data: list[U32] = field(default_factory=list)
+    update: Callable[[Int, list[U32]], Int] | None = None  # the new content, from the old one and `data`
+    enabled: Bool = ALWAYS
+    once: bool = False
+    padding: int = 1  # the compiler may widen this load, as if buffers ended at a multiple of this
+    traced: bool = True
+
+    @property
+    def words(self) -> int:
+        return (self.size + 3) // 4
+
+    @property
+    def result(self) -> list[U32]:
+        """What memory held before, zero-extended to whole words."""
+        return [U32.node("loaded", detail=(self, word), varying=not self.once) for word in range(self.words)]
+
+
+@dataclass(eq=False)
+class SetScalar:
+    register: U32
+    value: U32 | U64
+
+
+@dataclass(eq=False)
+class SetVector:
+    register: U32
+    value: U32
+    lanes: Bool
+
+
+@dataclass(eq=False)
+class MaskChanged:
+    """A scalar write of this instruction may have touched the execution mask."""
+
+
+@dataclass(eq=False)
+class SetSkipping:
+    """While this holds, the wavefront passes over the instructions that are `skippable`."""
+
+    skipping: Bool
+
+
+@dataclass(eq=False)
+class Branch:
+    """Goes to the target that the decoder found."""
+
+    taken: Bool
+
+
+@dataclass(eq=False)
+class Jump:
+    address: U64
+
+
+class Halt(Enum):
+    BARRIER = auto()
+    END = auto()
+    TRAP = auto()  # the operation's `trap` says why
+
+
+@dataclass(eq=False)
+class Stop:
+    """After a barrier, the wavefront goes on where the effects before this one send it."""
+
+    reason: Halt
+    condition: Bool
+
+
+Effect = Access | SetScalar | SetVector | MaskChanged | SetSkipping | Branch | Jump | Stop

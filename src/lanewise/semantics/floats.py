@@ -1,0 +1,139 @@
+"""Floating-point functions built from plain arithmetic, so that every host computes the same bits."""
+
+import math
+from collections.abc import Sequence
+from typing import TypeVar
+
+from lanewise.semantics.values import F32, F64, I32, U32, U64, Bool, Float, Int, clamp, first_of, minimum, select
+
+F = TypeVar("F", bound=Float)
+INFINITY = math.inf
+
+
+def largest(kind: type[Float]) -> float:
+    return math.ldexp(2 - 2.0**-kind.mantissa_bits, kind.bias)
+
+
+def smallest_normal(kind: type[Float]) -> float:
+    return math.ldexp(1, 1 - kind.bias)
+
+
+def is_zero(x: Float) -> Bool:
+    return x == 0
+
+
+def is_negative(x: Float) -> Bool:
+    return x.pattern.bit(x.bits - 1)
+
+
+def quiet(x: F) -> F:
+    return (x.pattern | 1 << x.mantissa_bits - 1).view(type(x))
+
+
+def is_signalling(x: Float) -> Bool:
+    return x.is_nan & ~x.pattern.bit(x.mantissa_bits - 1)
+
+
+def nan_as_infinity(x: F) -> F:
+    return select(x.is_nan, x.of(INFINITY).with_sign_of(x), x)
+
+
+def flush(x: F, enabled: Bool) -> F:
+    """A denormal becomes a zero of its sign."""
+    mantissa = select(enabled, x.unsigned((1 << x.mantissa_bits) - 1), 0)
+    tiny = x.pattern & (2 * x.bias + 1) << x.mantissa_bits == 0
+    return (x.pattern & ~select(tiny, mantissa, 0)).view(type(x))
+
+
+def saturate_signed(x: Float) -> I32:
+    """Rounds towards zero, stops at the ends of the range, and turns a NaN into 0."""
+    inside = I32(select(abs(x) < 2.0**31, x, 0))
+    return first_of((x >= 2.0**31, 2**31 - 1), (x <= -(2.0**31), -(2**31)), otherwise=inside)
+
+
+def saturate_unsigned(x: Float) -> U32:
+    return select(x >= 2.0**32, 2**32 - 1, U32(select((x > 0) & (x < 2.0**32), x, 0)))
+
+
+def from_half(half: U32) -> F32:
+    magnitude = (half & 0x7FFF) << 13
+    finite = (magnitude.view(F32) * 2.0**112).view(U32)
+    special = select(half & 0x3FF == 0, U32(0x7F800000), magnitude | 0x7FC00000)
+    return (select(half & 0x7C00 == 0x7C00, special, finite) | (half & 0x8000) << 16).view(F32)
+
+
+def to_half(x: F32) -> U32:
+    """Rounds to nearest."""
+    magnitude = abs(x).view(U32)
+    normal = (magnitude - (112 << 23) + 0xFFF + magnitude.field(13, 1)) >> 13
+    denormal = (abs(x) + 0.5).view(U32) - 0x3F000000  # the addition rounds away all bits below 2**-24
+    half = first_of(
+        (x.is_nan, magnitude.field(13, 10) | 0x7E00), (abs(x) < 2.0**-14, denormal), otherwise=minimum(normal, 0x7C00)
+    )
+    return half | (x.view(U32) >> 16) & 0x8000
+
+
+def to_half_towards_zero(x: F32) -> U32:
+    nearest = to_half(x)
+    return nearest - U32(abs(from_half(nearest)) > abs(x))
+
+
+def power_of_two(exponent: Int) -> F64:
+    """For exponents of normal numbers."""
+    return (U64(exponent + 1023) << 52).view(F64)
+
+
+def ldexp(x: F, exponent: I32) -> F:
+    if isinstance(x, F32):
+        return type(x)(F64(x) * power_of_two(clamp(exponent, -300, 300)))
+    wide = F64(x)
+    for _ in range(2):
+        # Going down, a step stops 53 bits short, so that only the last product can round.
+        step = first_of((exponent > 1023, 1023), (exponent < -1022, 53 - 1022), otherwise=I32(0))
+        wide, exponent = wide * power_of_two(step), exponent - step
+    return type(x)(wide * power_of_two(clamp(exponent, -1022, 1023)))
+
+
+def frexp(x: F) -> tuple[F, I32]:
+    """Zeros, infinities and NaNs come back as they are, with an exponent of 0."""
+    denormal = x.exponent == 0
+    normal = select(denormal, x * 2.0**64, x)
+    exponent_field = (2 * x.bias + 1) << x.mantissa_bits
+    mantissa = (normal.pattern & ~exponent_field | (x.bias - 1) << x.mantissa_bits).view(type(x))
+    exponent = normal.exponent - (x.bias - 1) - select(denormal, I32(64), 0)
+    ordinary = ~is_zero(x) & (abs(x) < INFINITY)
+    return select(ordinary, mantissa, x), select(ordinary, exponent, 0)
+
+
+def polynomial(x: F64, coefficients: Sequence[float]) -> F64:
+    total = F64(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = total * x + coefficient
+    return total
+
+
+# Taylor series in double precision, long enough that rounding to single precision is the only error that shows.
+
+
+def exp2(x: F32) -> F32:
+    bounded = clamp(x, -200, 200)
+    whole = bounded.round_even()
+    series = polynomial(F64(bounded - whole), [math.log(2) ** n / math.factorial(n) for n in range(9)])
+    return select(x.is_nan, quiet(x), F32(series * power_of_two(I32(whole))))
+
+
+def log2(x: F32) -> F32:
+    mantissa, exponent = frexp(x)
+    low = mantissa < math.sqrt(0.5)
+    near_one = F64(select(low, mantissa * 2, mantissa))
+    ratio = (near_one - 1) / (near_one + 1)
+    series = ratio * polynomial(ratio * ratio, [2 / math.log(2) / n for n in range(1, 14, 2)])
+    finite = F32(series + F64(exponent - I32(low)))
+    return first_of((x == 0, -INFINITY), (x < 0, math.nan), (x < INFINITY, finite), otherwise=x + x)
+
+
+def sine_of_turns(turns: F64) -> F32:
+    halves = (turns * 2).round_even()
+    angle = (turns - halves * 0.5) * math.tau
+    series = angle * polynomial(angle * angle, [(-1) ** n / math.factorial(2 * n + 1) for n in range(8)])
+    return F32(select((halves * 0.5).floor() * 2 == halves, series, 0 - series))

@@ -1,0 +1,1 @@
+"""Turns values into machine code for this host."""

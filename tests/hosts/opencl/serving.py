@@ -1,0 +1,42 @@
+"""The runtime on threads of this process. The library still reaches it through its socket."""
+
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from pyopencl import device_type
+
+from lanewise.hosts.sessions.native import simulator_for
+from lanewise.hosts.opencl import library
+from lanewise.hosts.opencl.server import Server
+from tests.hosts.opencl.host import PROFILING, Host
+
+
+@contextmanager
+def serving(session):
+    server = Server(simulator := simulator_for(session))
+    try:
+        library.install(server.folder)
+        yield server
+    finally:
+        server.stop()
+    assert not simulator.failed
+
+
+def host_of(server):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(library.SOCKET_VARIABLE, str(server.path))
+        return Host(server.folder / library.LOADER)
+
+
+def devices(cl, kind=device_type.ALL):
+    found = np.zeros(3, np.uint64)
+    return found[: cl.result("GetDeviceIDs", cl.platform, kind, 3, found, ...)].tolist()
+
+
+def queues(cl):
+    """One for each device, in one context."""
+    cl.context, cl._program = cl.CreateContext(None, len(devices(cl)), devices(cl), None, None), None
+    made = [cl.CreateCommandQueue(cl.context, device, PROFILING) for device in devices(cl)]
+    cl.queue = made[0]
+    return made
