@@ -5,8 +5,8 @@ from pathlib import Path
 
 from lanewise.model.files import write_atomically
 from lanewise.gpus.amd.si import instructions  # noqa: F401  (fills the table)
-from lanewise.gpus.amd.si.table import OPCODES
-from lanewise.gpus.amd.si.wave import Wave
+from lanewise.gpus.amd.meaning import OPCODES
+from lanewise.gpus.amd.wave import Wave
 
 PAGE = Path(__file__).parents[1] / "docs/instructions.md"
 HEAD = """\

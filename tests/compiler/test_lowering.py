@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import lanewise
-from lanewise.compiler import backend
+from lanewise.compiler import backend, toolchain
 from lanewise.compiler.toolchain import CrashError
 
 SOURCE = """
@@ -84,6 +84,15 @@ def test_after_a_crash_the_program_is_built_more_simply_and_the_user_is_told(mon
     out = np.zeros(2, np.float32)
     lanewise.run(kernel, 1, 1, np.float32([1, 5, 3]), out)
     assert out.tolist() == [5, 1]
+
+
+def test_a_compiler_that_is_killed_is_not_taken_to_have_crashed(monkeypatch, tmp_path):
+    (killed := tmp_path / "killed").write_text("#!/bin/sh\nkill -KILL $$\n")
+    killed.chmod(0o755)
+    monkeypatch.setattr(toolchain, "ZIG", killed)
+    with pytest.raises(lanewise.BuildError, match="the compiler was killed") as caught:
+        lanewise.compile("kernel void never_built(void) {}")
+    assert not isinstance(caught.value, CrashError)
 
 
 def test_a_mistake_that_the_back_end_finds_is_no_crash():

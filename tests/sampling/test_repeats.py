@@ -164,7 +164,8 @@ def test_a_launch_is_timed_again_after_a_change_that_matters(story, mode):
     for each in stories:
         next(each, None)
     expected, result = in_full(), launch()
-    assert result.estimate is None
+    assert result.estimate.timed_instructions == result.wavefront_instructions
+    assert result.estimate.cycles_low <= expected.cycles <= result.estimate.cycles_high
     assert result.dram_read_bytes == pytest.approx(expected.dram_read_bytes, rel=0.1, abs=256)
     assert result.cycles == pytest.approx(expected.cycles, rel=0.05, abs=250)  # A refresh of DRAM may fall in either.
     assert all(map(np.array_equal, sampled.arrays, full.arrays))
@@ -237,7 +238,7 @@ def test_a_launch_that_is_undone_and_timed_writes_once(writing, extra):
     program, counts = Program("sample"), np.zeros(256, np.int32)
     until_reused(launch := writing(program, counts))
     program.times[0] = 5
-    assert launch().estimate is None
+    assert not is_reused(launch())
     assert set(counts) == {len(program.log.rows) + extra}
     assert writing is not into_a_buffer_that_was_never_written or set(program.arrays[-1]) == {1}
 

@@ -46,8 +46,8 @@ kernel void in_turn(global volatile uint *turn, global uint *order) {
 kernel void stray(global uint *data, uint culprit) {
     data[get_group_id(0) == culprit ? 1 << 28 : get_global_id(0)] += 1;
 }
-kernel void endless(global uint *data) {
-    for (uint k = 0; data[0] == 0; k++) data[1 + k % 2] = k;
+kernel void very_long(global uint *data) {
+    for (uint k = 0; k != ~data[0]; k++) data[1 + k % 2] = k;
 }
 """
 
@@ -206,7 +206,7 @@ def test_a_fault_in_a_gap_is_reported_with_its_work_item():
 def test_limits_stop_a_sampled_launch(limit, value):
     with pytest.raises(lanewise.SimulationError) as error:
         options = {f"max_{limit}": value, "sample": True, "settings": SMALL}
-        lanewise.time(program()["endless"], 640, 64, np.zeros(3, np.uint32), **options)
+        lanewise.time(program()["very_long"], 640, 64, np.zeros(3, np.uint32), **options)
     assert error.value.result.outcome == f"max-{limit}"
 
 

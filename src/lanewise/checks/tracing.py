@@ -8,7 +8,7 @@ from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.plan import Call, Plan, Site
 from lanewise.emulator.executable import Executable
 from lanewise.semantics import effects
-from lanewise.semantics.architecture import Architecture, Operation
+from lanewise.semantics.operation import Architecture, Operation
 from lanewise.semantics.effects import Access, Effect, Halt, Space, Stop
 from lanewise.semantics.instruction import Timing
 from lanewise.semantics.values import U32, U64
@@ -24,6 +24,7 @@ class Marking:
         self.NAME, self.LANES = architecture.NAME, architecture.LANES
         self.SCALAR_REGISTERS, self.MASK_REGISTER = architecture.SCALAR_REGISTERS, architecture.MASK_REGISTER
         self.WAVEFRONT_SIZE, self.initial_registers = architecture.WAVEFRONT_SIZE, architecture.initial_registers
+        self.ZERO_REGISTER = architecture.ZERO_REGISTER
         self._architecture = architecture
         self._plan = built
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -86,6 +87,8 @@ class Workshop:
         for path, shown in self._shown_as.items():
             log = log.replace(path, shown)
         self.log += log
+        if done.returncode in (-signal.SIGKILL, _KILLED + signal.SIGKILL):  # A simpler build would stay in the cache.
+            raise BuildError(f"{self.name}: the compiler was killed, perhaps for lack of free memory. Try again.")
         if not 0 <= done.returncode <= _KILLED or (done.returncode and _OWN_FAULT.search(log)):
             raise CrashError(
                 f"{self.name}: {failure} The compiler crashed, or needed over {MAX_MEMORY_BYTES >> 30} GiB of memory"

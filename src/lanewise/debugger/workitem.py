@@ -18,7 +18,7 @@ from lanewise.debugger.symbols import INT, UINT, ULONG, CommandError, Frame, Sco
 from lanewise.debugger.values import Value, text_of, value_of
 from lanewise.emulator.state import round_up
 from lanewise.model.codeobject import Parameter
-from lanewise.gpus.amd.si import registers
+from lanewise.gpus.amd import registers
 from lanewise.model.launch import Size
 
 SPECIAL_REGISTERS = {

@@ -26,7 +26,7 @@ from lanewise.emulator.state import (
     round_up,
 )
 from lanewise.model.errors import InputError
-from lanewise.semantics.architecture import LaunchAddresses
+from lanewise.semantics.operation import LaunchAddresses
 from lanewise.semantics.instruction import Instruction
 from lanewise.model.launch import NDRange, Size
 

@@ -11,7 +11,7 @@ from lanewise.semantics.native.library import Function as NativeFunction
 from lanewise.semantics.native.library import library
 from lanewise.emulator.state import MISS, NO_TARGET, ORDERED, SKIPPABLE, STEP, Registers
 from lanewise.model.errors import InputError
-from lanewise.semantics.architecture import ANYWHERE, Architecture, Operation, trapping
+from lanewise.semantics.operation import ANYWHERE, Architecture, Operation, trapping
 from lanewise.model.codeobject import CodeObject, Function, KernelCode
 from lanewise.semantics.disassembler import decode_function
 from lanewise.semantics.effects import MAX_OPERANDS, Space

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.semantics.architecture import Architecture
+from lanewise.semantics.operation import Architecture
 from lanewise.semantics.effects import MAX_OPERANDS
 
 Records = NDArray[np.void]
@@ -112,6 +112,7 @@ LAUNCH = _record(
     "group_count",
     "group_wavefronts",  # of a whole work-group
     "forgiving",  # if not 0, every access outside its memory is suppressed and noted, however far out
+    "hides_values",  # if not 0, an access to nowhere has no lanes in the trace
     "shares",  # a thread takes one work-group at a time, and with it the rest divided by this
     ("groups", np.uint64, 3),
     ("group_id_registers", np.uint64, 3),  # as byte offsets into a wavefront, or 0

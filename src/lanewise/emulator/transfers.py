@@ -165,6 +165,8 @@ class LaneTransfer(Transfer):
         self.staged = [code.lane_array() for _ in range(max(access.words, len(access.data)))]
         self.active = self.wavefront.mask()
         mask = self._stage()
+        if access.space is Space.NOWHERE:
+            mask = code.now(select(self.wavefront.launch()["hides_values"] == 0, mask, 0))
         first = mask.trailing_zeros() & code.lanes - 1
         self._find_stride(mask, first)
         if access.traced:
@@ -240,6 +242,8 @@ class LaneTransfer(Transfer):
         skew = wavefront["private_skew"]
         with code.when(self.regular):
             address = self.traced_address(*self._address(first), skew) - U64(self.stride) * first
+            if self.access.space is Space.NOWHERE:
+                address = select(mask == 0, 0, address)
             wavefront.write_trace(mask, U64(self.stride), address)
             self.join_parts(1)
         with code.when(~self.regular):

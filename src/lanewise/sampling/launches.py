@@ -20,7 +20,7 @@ from lanewise.timing.clock import NEVER
 from lanewise.timing.gpu.device import Gpu, Outcome
 from lanewise.timing.launch import PROGRESS_SECONDS, Ended
 from lanewise.sampling.obstacles import obstacle_to_sampling
-from lanewise.sampling.repeats import History, Repeats, Timed, remembered
+from lanewise.sampling.repeats import History, Repeats, Timed, after_untimed_work, remembered
 from lanewise.sampling.sampler import sample
 from lanewise.sampling.warming import replay, spread_out, survey_for
 
@@ -64,6 +64,7 @@ class SampledGpu:
         self._gaps = survey_for(gpu)
         self._repeats = Repeats(self._gaps.capacity)
         self._is_behind = False  # The caches have not seen the latest launches.
+        self._is_exact = True  # All has been timed so far.
         self._previous: Hashable = None  # the latest launch's kernel
         self._unsurveyed: Hashable = None  # the shape of the latest launch that the survey did not see
 
@@ -75,12 +76,21 @@ class SampledGpu:
     def time(
         self,
         dispatch: Dispatch,
-        arguments: Sequence[Argument],
         limits: Limits,
         progress: Progress | None,
         *,
         drops: bool,
         prints: bool,
+    ) -> Sampled:
+        sampled = self._time(dispatch, limits, progress, drops, prints)
+        if sampled.estimate:
+            self._is_exact = False
+        elif not self._is_exact and sampled.end and sampled.end.status == "finished":
+            return sampled._replace(estimate=after_untimed_work(sampled.counters))
+        return sampled
+
+    def _time(
+        self, dispatch: Dispatch, limits: Limits, progress: Progress | None, drops: bool, prints: bool
     ) -> Sampled:
         key = dispatch.executable, dispatch.ndrange, dispatch.local_bytes, limits, drops
         kernel, shape = (

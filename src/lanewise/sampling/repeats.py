@@ -5,6 +5,8 @@ from collections.abc import Hashable
 from math import ceil, floor
 from typing import NamedTuple, TypeVar
 
+from msgspec.structs import replace
+
 from lanewise.model.counters import Counters
 from lanewise.model.result import Estimate
 from lanewise.model.sampling import figures_of, is_mean
@@ -14,6 +16,7 @@ _AGREEMENT = 0.01  # between the cycles of launches that count as steady
 _UNSEEN = 0.005  # allowed for what the next launch may find different in the caches
 _UNSEEN_IN_COUNTER = 0.02
 _FEW = 8  # events, likewise
+_REFRESH_NS = 200  # for which a launch may or may not wait
 _UNSTEADY = 8  # timings that are enough, even if they do not agree
 _FIRST_REUSES = 32  # after which one is timed again. Then their number doubles.
 _REMEMBERED = 256
@@ -58,6 +61,15 @@ class History:
             return None
         self._reuses += 1
         return self._usable[self._reuses % len(self._usable)]
+
+
+def after_untimed_work(counters: Counters) -> Estimate:
+    """For a launch that was timed in full, from caches and a DRAM that were not quite as they would have been."""
+    ((_, estimate),) = _widened([Timed(counters, None)])
+    assert estimate
+    refresh = ceil(_REFRESH_NS * counters.clock_mhz / 1000)
+    low, high = max(estimate.cycles_low - refresh, 0), estimate.cycles_high + refresh
+    return replace(estimate, cycles_low=low, cycles_high=high, timed_instructions=counters.wavefront_instructions)
 
 
 def _widened(timings: list[Timed]) -> list[Timed]:

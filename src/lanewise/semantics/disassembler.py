@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from lanewise.semantics.architecture import Architecture, Operation
+from lanewise.semantics.operation import Architecture, Operation
 from lanewise.model.codeobject import CodeObject, Function, SourceLine
 
 _SYMBOL = re.compile(r"[A-Za-z_][\w.$]*", re.ASCII)

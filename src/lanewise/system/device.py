@@ -199,7 +199,7 @@ class Device:
             self._begin(dispatch)
             if self.sampling.is_automatic and not self.board:
                 end, workers, counters, estimate, obstacle = self._sampled_gpu.time(
-                    dispatch, arguments, self.limits, self.progress, drops=self.sampling.skip, prints=loaded.prints
+                    dispatch, self.limits, self.progress, drops=self.sampling.skip, prints=loaded.prints
                 )
             else:
                 end, counters = gpu.run(dispatch, self.limits, self.progress)

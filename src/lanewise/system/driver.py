@@ -14,7 +14,7 @@ from lanewise.emulator.executable import Executable
 from lanewise.memory.space import PRIVATE_ADDRESS, AddressSpace, host_bounds, overlapping
 from lanewise.emulator.state import address_of, allocate, round_up
 from lanewise.model.errors import InputError
-from lanewise.semantics.architecture import LaunchAddresses
+from lanewise.semantics.operation import LaunchAddresses
 from lanewise.model.codeobject import PRINTF_RECORDS, KernelCode, Parameter
 from lanewise.gpus.amd.si import architecture as southern_islands
 from lanewise.model.launch import Argument, Buffer, Image, LocalMemory, NDRange, Pointer, Sampler

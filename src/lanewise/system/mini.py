@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.executable import Executable
 from lanewise.memory.space import AddressSpace
-from lanewise.semantics.architecture import LaunchAddresses
+from lanewise.semantics.operation import LaunchAddresses
 from lanewise.semantics.instruction import KINDS, Timing
 from lanewise.gpus.mini.architecture import Mini, code_object
 from lanewise.gpus.mini.program import Program

@@ -42,6 +42,25 @@ KERNEL(counted) {
 KERNEL(counted_in_memory) {
     while (!m[0]) atomic_inc(&m[1]);
 }
+KERNEL(counted_by_stores) {
+    while (!m[0])
+        if (ID == 0) m[1]++;
+}
+KERNEL(unsigned_byte) {
+    int sum = 0;
+    for (uchar i = 0; i < n + 300; i++) sum += m[i & 3];
+    m[4] = sum;
+}
+KERNEL(signed_byte_of_each_lane) {
+    int sum = 0;
+    for (char i = ID; i < n + 300; i += 3) sum += m[0];
+    m[4] = sum;
+}
+KERNEL(low_byte_and_the_rest) {
+    uint count = 0;
+    while (m[1 + (count & 3)] == 0 && (uchar)count != 300 + m[1] && count >> 8 != n) count++;
+    m[0] = count >> 8;
+}
 KERNEL(backing_off) {
     for (int pause = 1; !m[0]; pause = min(2 * pause, 8 << n))
         for (volatile int i = 0; i < pause; i++) {}

@@ -103,6 +103,9 @@ ON_THE_GPU = ON_EITHER_SIDE | {
     "local_lock": "is a lock that their own wavefront holds: lane 0",
     "ticket_lock": f"would change the value at input.cl:{line_of('inc(&m[2', 'ticket_lock')}",
     "counted_in_memory": "on offset 0 of buffer 'm', which stays 0",
+    "counted_by_stores": "on offset 0 of buffer 'm', which stays 0",
+    "unsigned_byte": "the loop here with the same values",
+    "signed_byte_of_each_lane": "the loop here with the same values",
     "before_barrier": f"change the value at input.cl:{line_of('m[0] = 1', 'before_barrier')}, after a barrier",
 }
 
@@ -136,6 +139,7 @@ LONG = {
     "one_lane_counting": 5000,
     "taking_turns": 300,
     "converging": 2000,
+    "low_byte_and_the_rest": 30,
     "released_together": 100,
 }
 

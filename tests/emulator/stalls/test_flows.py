@@ -7,8 +7,8 @@ import pytest
 
 from lanewise.emulator.stalls.flows import FlowReader
 from lanewise.gpus.amd.si import architecture
-from lanewise.gpus.amd.si.encodings import ENCODINGS
-from lanewise.gpus.amd.si.table import OPCODES
+from lanewise.gpus.amd.layouts import ENCODINGS
+from lanewise.gpus.amd.meaning import OPCODES
 from tests.gpus.amd.si.test_disassembly import variations
 
 
@@ -23,10 +23,10 @@ def test_a_flow_has_the_vector_registers_that_the_assembly_names_and_no_others()
     for opcode in OPCODES.values():
         for operation, _ in [*variations(opcode, encodings[opcode.encoding], opcode.number, chance).values()][:3]:
             flow = FlowReader(architecture, 256, operation).flow()
-            sources = [flow.control, *(each.sources for each in flow.scalar_writes + flow.vector_writes)]
+            sources = [flow.control, *(each.sources(64) for each in flow.scalar_writes + flow.vector_writes)]
             sources += [part for each in flow.transfers for part in (each.address, each.data)]
             found = {each.register for each in flow.vector_writes}
-            found.update(*(each.vectors + each.whole_vectors for each in sources))
+            found.update(*([*dict(each.vectors), *each.whole_vectors] for each in sources))
             if opcode.relative:
                 continue
             assert found <= registers_in(operation.text, "v"), operation.text

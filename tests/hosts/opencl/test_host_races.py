@@ -204,6 +204,24 @@ def test_a_hidden_page_behaves_as_it_would_have(cl, races, tmp_path):
     assert own[3000:].sum() == sum(range(3000, PAGES)) - 4001 and races() == []
 
 
+def may_use_debug_registers():
+    word = ctypes.c_uint64()
+    breakpoint = np.array([5 | 72 << 32, 0, 0, 0, 0, 0x60, 3 << 32, ctypes.addressof(word), 8], np.uint64)
+    event = ctypes.CDLL(None).syscall(*map(ctypes.c_long, (298, breakpoint.ctypes.data, 0, -1, -1, 0)))
+    return event >= 0 and not os.close(event)
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64" or not may_use_debug_registers(), reason="Linux refuses breakpoints")
+@pytest.mark.parametrize(("first", "count", "early"), [(0, 1, 0), (1, 1, 1), (0, 4, 3), (3, 100, 3), (3, 100, 102)])
+def test_a_small_result_that_is_read_too_early_is_found(cl, races, first, count, early):
+    own, data = np.zeros(128, np.int32), cl.buffer([7] * 128)
+    for index, expected in ((first + count, []), (early, [("host-read", "the program", READ)])):
+        cl.enqueue("ReadBuffer", data, False, 0, 4 * count, own[first:])
+        assert own[index] in (0, 7)
+        assert races() == expected
+    assert own[early] == 7 and races() == []
+
+
 def test_memory_that_is_freed_meanwhile_is_a_finding_and_no_crash(cl, races):
     libc = ctypes.CDLL(None)
     libc.mmap.restype = ctypes.c_void_p

@@ -203,12 +203,13 @@ class Prover:
             now, then = stage.rows[place], start.wavefronts[place]
             if not stage.is_at_same_step(place, start):
                 return False
-            differs = now.view(np.uint32) != then.view(np.uint32)
-            if needed.scalars & _bits(differs[layout.scalars // 4 : layout.vectors // 4]):
+            differs = now.view(np.uint32) ^ then.view(np.uint32)
+            if needed.scalars & int.from_bytes(differs[layout.scalars // 4 : layout.vectors // 4].tobytes(), "little"):
                 return False
-            vectors = _bits(differs[layout.vectors // 4 :])
-            if any(vectors >> register * layout.lanes & lanes for register, lanes in needed.vectors.items()):
-                return False
+            vectors = differs[layout.vectors // 4 :].reshape(-1, layout.lanes)
+            for register, lanes in needed.vectors.items():
+                if lanes and lanes & _bits(vectors[register] & (1 << needed.widths[register]) - 1 != 0):
+                    return False
         return True
 
     def _spin(self, group: _Group, loop: Slice, has_barrier: bool) -> Spin:

@@ -20,18 +20,20 @@ class Registers:
     """Some of a wavefront's."""
 
     def __init__(self) -> None:
-        self.scalars = 0  # a bit for each
+        self.scalars = 0  # a bit for each of their bits
         self.vectors: defaultdict[int, int] = defaultdict(int)  # the lanes of each
+        self.widths: defaultdict[int, int] = defaultdict(int)  # and how many low bits of those
 
     def add(self, sources: Sources, lanes: int) -> int:
         """Returns the loads among the sources."""
         if sources.clock:
             raise Unproven
         self.scalars |= sources.scalars
-        for register in sources.vectors:
+        for register, width in sources.vectors:
             self.vectors[register] |= lanes
+            self.widths[register] = max(self.widths[register], width)
         for register in sources.whole_vectors:
-            self.vectors[register] = EVERY_LANE
+            self.vectors[register], self.widths[register] = EVERY_LANE, 32
         return sources.loads
 
     def join(self, other: "Registers") -> bool:
@@ -39,8 +41,9 @@ class Registers:
         has_grown = bool(other.scalars & ~self.scalars)
         self.scalars |= other.scalars
         for register, lanes in other.vectors.items():
-            has_grown |= bool(lanes & ~self.vectors[register])
+            has_grown |= bool(lanes & ~self.vectors[register]) or other.widths[register] > self.widths[register]
             self.vectors[register] |= lanes
+            self.widths[register] = max(self.widths[register], other.widths[register])
         return has_grown
 
 
@@ -97,14 +100,17 @@ class Slice:
     def _step_back(self, turn: "_Turn", place: int, record: Record) -> None:
         flow, registers, mask = self._flow_of(record.instruction), turn.registers, record.mask
         wanted, vectors = [(flow.control, EVERY_LANE)], registers.vectors
-        wanted += [(write.sources, EVERY_LANE) for write in flow.scalar_writes if write.registers & registers.scalars]
-        for register, is_masked, sources in flow.vector_writes:
+        for bits, is_certain, sources_of in flow.scalar_writes:
+            if needed := bits & registers.scalars:
+                wanted.append((sources_of((needed // (bits & -bits)).bit_length() if is_certain else 64), EVERY_LANE))
+        for register, is_masked, sources_of in flow.vector_writes:
             if lanes := vectors[register] & (mask if is_masked else EVERY_LANE):
-                wanted.append((sources, lanes))
+                wanted.append((sources_of(registers.widths[register]), lanes))
         for write in flow.scalar_writes:
-            registers.scalars &= ~(write.registers * write.is_certain)
+            registers.scalars &= ~(write.bits * write.is_certain)
         for register, is_masked, _ in flow.vector_writes:
             vectors[register] &= ~(mask * is_masked)
+            registers.widths[register] *= bool(vectors[register])
         loads = 0
         for sources, lanes in wanted:
             loads |= registers.add(sources, lanes)

@@ -63,6 +63,7 @@ class _View:
     def __init__(self, dispatch: Dispatch) -> None:
         self.regions, self.launch = AddressSpace().regions, allocate_records(LAUNCH)
         self.launch[0] = dispatch.record
+        self.launch["hides_values"] = 1  # A count that the checks watch would keep the trace from repeating.
         self.launch["regions"], self.address = address_of(self.regions), address_of(self.launch)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.semantics.architecture import InitialRegisters, LaunchAddresses, Operation, trapping
+from lanewise.semantics.operation import InitialRegisters, LaunchAddresses, Operation, trapping
 from lanewise.model.codeobject import CodeObject, Function, KernelCode, SourceLine
 from lanewise.semantics.instruction import Timing
 from lanewise.gpus.mini import stack
@@ -50,6 +50,7 @@ class Mini:
     LANES = stack.LANES
     SCALAR_REGISTERS = stack.SCALAR_REGISTERS
     MASK_REGISTER = stack.MASK
+    ZERO_REGISTER: int | None = None
 
     def __init__(self, warp_size: int) -> None:
         self.WAVEFRONT_SIZE = warp_size

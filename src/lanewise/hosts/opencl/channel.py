@@ -105,6 +105,15 @@ class Channel:
         self._request(Request.REVEAL, address, size, parked)
         return Use(self._receive_word())
 
+    def trip(self, address: int, size: int) -> int:
+        """Has this thread's uses of an aligned word logged. Returns what `untrip` needs, or 0 if that cannot be."""
+        self._request(Request.TRIP, address, size)
+        return self._receive_word()
+
+    def untrip(self, log: int) -> Use:
+        self._request(Request.UNTRIP, log)
+        return Use(self._receive_word())
+
     def print(self, text: bytes) -> None:
         """To the program's standard output, where it is when this returns."""
         self._request(Request.PRINT, len(text))

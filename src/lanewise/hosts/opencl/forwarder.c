@@ -174,6 +174,10 @@ static int fulfil(int socket, const struct request *request) {
     return put_word(socket, hide(request->first, request->size));
   case REVEAL:
     return put_word(socket, reveal(request->first, request->size, request->rows));
+  case TRIP:
+    return put_word(socket, trip(request->first, request->size));
+  case UNTRIP:
+    return put_word(socket, untrip(request->first));
   }
   return 0;
 }

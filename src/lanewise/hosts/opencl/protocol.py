@@ -34,10 +34,12 @@ class Request(IntEnum):
     DIGEST = auto()  # count; followed by so many starts and stops; answered with a word that depends on those bytes
     HIDE = auto()  # address, size; answered with where the pages are parked, or 0
     REVEAL = auto()  # address, size, where they are parked; answered with a `Use`
+    TRIP = auto()  # address, size of an aligned word; answered with where its uses are logged, or 0
+    UNTRIP = auto()  # that log; answered with a `Use`
 
 
 class Use(IntEnum):
-    """Of pages, while they were hidden."""
+    """Of memory, while it was watched."""
 
     UNUSED = 0
     WAS_READ = auto()

@@ -1,6 +1,7 @@
 """Sees the program touch its own memory while a command may still be using it.
 
-A change shows in a digest of the bytes. A read shows only in whole pages, which the library hides (watching.h).
+A change shows in a digest of the bytes. A read shows in whole pages, which the library hides (watching.h). Where there
+is none, it shows at the two ends, for which the processor has four debug registers.
 """
 
 from typing import Generic, Literal, NamedTuple, TypeVar
@@ -25,6 +26,7 @@ class Watch(NamedTuple, Generic[Label]):
     stop: int
     digest: int
     hidden: tuple[int, int, int] | None  # the pages' address and size, and where the real ones are meanwhile
+    logs: list[int]  # of the uses of single words
 
 
 class Watches(Generic[Label]):
@@ -40,18 +42,28 @@ class Watches(Generic[Label]):
         ranges, hidden = ranges[:_MOST_RANGES], None
         digest = channel.digest(ranges.tobytes())
         first, last = ranges[(ranges[:, 1] - ranges[:, 0]).argmax()].tolist()
-        first += -first % _PAGE
-        size = min((last - first) // _PAGE * _PAGE, _MOST_HIDDEN_BYTES)
+        page = first + -first % _PAGE
+        size = min((last - page) // _PAGE * _PAGE, _MOST_HIDDEN_BYTES)
         for part in dict.fromkeys((size, _PAGE)) if forbids_reads and size > 0 else ():  # All must be in one mapping.
-            if parked := channel.hide(first, part):
-                hidden = first, part, parked
+            if parked := channel.hide(page, part):
+                hidden = page, part, parked
                 break
-        self.all.append(Watch(label, ranges, int(ranges[0, 0]), int(ranges[-1, 1]), digest, hidden))
+        words = _ends(first, last) if forbids_reads and not hidden else []
+        logs = [log for word in words if (log := channel.trip(*word))]
+        self.all.append(Watch(label, ranges, int(ranges[0, 0]), int(ranges[-1, 1]), digest, hidden, logs))
 
     def end(self, channel: Channel, watch: Watch[Label]) -> Action | None:
         """What the program has done to the memory."""
         self.all = [each for each in self.all if each is not watch]
-        use = channel.reveal(*watch.hidden) if watch.hidden else Use.UNUSED
-        if use == Use.WAS_WRITTEN or channel.digest(watch.ranges.tobytes()) != watch.digest:
+        uses = [channel.reveal(*watch.hidden)] if watch.hidden else list(map(channel.untrip, watch.logs))
+        if Use.WAS_WRITTEN in uses or channel.digest(watch.ranges.tobytes()) != watch.digest:
             return "write"
-        return "read" if use == Use.WAS_READ else None
+        return "read" if Use.WAS_READ in uses else None
+
+
+def _ends(start: int, stop: int) -> list[tuple[int, int]]:
+    """The address and the size of the first and of the last aligned word, each as wide as it can be."""
+    first, last = (
+        max(size for size in (1, 2, 4, 8) if at % size == 0 and size <= stop - start) for at in (start, stop)
+    )
+    return [*dict.fromkeys([(start, first), (stop - last, last)])]

@@ -2,7 +2,7 @@
  *
  * No signal is involved, and no access fails, so a program with a race behaves as it would have. Pages are hidden by
  * moving them aside and mapping a private copy from a file in their place. Linux maps a page of a file only when it is
- * used, and /proc/self/pagemap says which it has mapped. */
+ * used, and /proc/self/pagemap says which it has mapped. Less than a page is watched by the processor's debug registers. */
 
 enum { PROT_READ_WRITE = 3, MAP_PRIVATE_FIXED = 0x12, MFD_CLOEXEC = 1, O_CLOEXEC = 02000000 };
 enum { MREMAP_MAYMOVE = 1, MREMAP_FIXED = 2, MREMAP_DONTUNMAP = 4 };
@@ -71,4 +71,39 @@ static word reveal(word start, word size, word parked) {
   if (use == UNUSED || use == WAS_READ) put_back(start, size, parked);
   else munmap(parked, size);
   return use == NOT_OURS ? UNUSED : use;
+}
+
+enum { PERF_EVENT_OPEN = 298, PERF_FLAG_FD_CLOEXEC = 8, PERF_RECORD_SAMPLE = 9, MAP_SHARED = 1, RING_HEAD = 1024 };
+struct breakpoint { unsigned type, size; word config, period, sampled, format, flags; unsigned wakeups, kind; word address, length; };
+struct sample { unsigned type; unsigned short misc, size; word address; };
+struct object { const char *name; void *base; const char *symbol; void *start; };
+__attribute__((weak)) int dladdr(const void *, struct object *);
+
+/* Has Linux log each instruction of this thread's that uses an aligned word. Returns the log, or 0 if it will not. */
+static word trip(word address, word length) {
+#ifdef __x86_64__
+  enum { BREAKPOINT = 5, SAMPLE_IP = 1, NOT_KERNEL_OR_HYPERVISOR = 0x60, READ_OR_WRITE = 3 };
+  struct breakpoint wanted = {BREAKPOINT, sizeof wanted, 0, 1, SAMPLE_IP, 0, NOT_KERNEL_OR_HYPERVISOR, 0, READ_OR_WRITE, address, length};
+  int event = dladdr ? syscall(PERF_EVENT_OPEN, &wanted, 0L, -1L, -1L, (long)PERF_FLAG_FD_CLOEXEC) : -1;
+  if (event >= 0) {
+    long log = mmap(0, 2 * PAGE, PROT_READ_WRITE, MAP_SHARED, event, 0);
+    close(event); /* The mapping keeps it alive. */
+    if (log != -1) return log;
+  }
+#endif
+  return 0;
+}
+
+/* What the C library reads does not count, since its string functions read past the end of their own data. */
+static word untrip(word log) {
+  struct object libc = {0}, user;
+  word use = UNUSED, end = __atomic_load_n((word *)(log + RING_HEAD), __ATOMIC_ACQUIRE);
+  if (end) dladdr(getpagesize, &libc);
+  for (word at = 0; at + sizeof(struct sample) <= end && end <= PAGE && use == UNUSED;) {
+    const struct sample *sample = (void *)(log + PAGE + at);
+    if (sample->type == PERF_RECORD_SAMPLE && !(dladdr((void *)sample->address, &user) && user.base == libc.base)) use = WAS_READ;
+    at += sample->size;
+  }
+  munmap(log, 2 * PAGE);
+  return use;
 }

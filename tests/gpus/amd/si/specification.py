@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lanewise.gpus.amd.si import instructions  # noqa: F401  (fills the table)
-from lanewise.gpus.amd.si.table import OPCODES
+from lanewise.gpus.amd.meaning import OPCODES
 from tests.gpus.amd.si import harness
 from tests.gpus.amd.si.harness import KEEP_INPUTS, KEEP_RESULTS, LANES, State, assert_same, bits_of, execute, unsigned
 from tests.gpus.amd.si.operands import decoded, flushed, samples, width

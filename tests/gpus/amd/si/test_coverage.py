@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from lanewise.gpus.amd.si import instructions  # noqa: F401  (fills the table)
-from lanewise.gpus.amd.si.table import OPCODES
+from lanewise.gpus.amd.meaning import OPCODES
 from tests.gpus.amd.si.harness import DECLARED
 
 

@@ -15,8 +15,8 @@ from lanewise.model.codeobject import Function
 from lanewise.semantics.disassembler import decode_function, disassemble
 from lanewise.gpus.amd.elf import read_code_object
 from lanewise.gpus.amd.si import architecture
-from lanewise.gpus.amd.si.encodings import ENCODINGS
-from lanewise.gpus.amd.si.table import OPCODES
+from lanewise.gpus.amd.layouts import ENCODINGS
+from lanewise.gpus.amd.meaning import OPCODES
 from lanewise.semantics.values import Bool
 
 ROOT = Path(__file__).parents[4]

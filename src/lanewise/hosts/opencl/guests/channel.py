@@ -152,6 +152,9 @@ class GuestChannel(Channel):
     def hide(self, address: int, size: int) -> int:
         return 0
 
+    def trip(self, address: int, size: int) -> int:
+        return 0
+
     def is_closed(self) -> bool:
         return not self._line.is_open or self._has_faulted or self._thread.linux.stop is not None
 

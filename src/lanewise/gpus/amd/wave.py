@@ -6,9 +6,9 @@ from typing import Any, ClassVar, TypeVar
 from lanewise.semantics import effects, floats
 from lanewise.semantics.effects import ACTIVE, ALWAYS, Access, Effect, Halt, MaskChanged, SetScalar, SetVector, Space, Stop
 from lanewise.semantics.floats import F
-from lanewise.gpus.amd.si import registers
-from lanewise.gpus.amd.si.operands import Half, Kind, Operand, OperandType, Words, to_words, words_of
-from lanewise.gpus.amd.si.table import Denormals, Opcode
+from lanewise.gpus.amd import registers
+from lanewise.gpus.amd.operands import Half, Kind, Operand, OperandType, Words, to_words, words_of
+from lanewise.gpus.amd.meaning import Denormals, Opcode
 from lanewise.semantics.values import F32, I8, I16, U8, U16, U32, U64, Bool, Float, V, Value, assemble, clamp, first_of, select
 
 T = TypeVar("T", bound=Value | Words)
@@ -40,7 +40,7 @@ class Wave:
             else:
                 arguments.append(self.read(position, kind))
                 position += 1
-        results: Any = self.opcode.meaning(*arguments)
+        results: Any = self.opcode.function(*arguments)
         for position, kind in enumerate(self.opcode.results):
             self.write(position, kind, results[position] if isinstance(results, tuple) else results)
         return self.effects

@@ -5,7 +5,7 @@ from enum import Enum
 from functools import cache
 from typing import ClassVar, NamedTuple
 
-from lanewise.gpus.amd.si.registers import EXEC, GENERAL_SCALARS, M0, SCC, VCC, ZERO
+from lanewise.gpus.amd.registers import EXEC, GENERAL_SCALARS, M0, SCC, VCC, ZERO
 from lanewise.semantics.values import F32, F64, I64, U32, Bool, Float, Value, assemble, split
 
 LITERAL = 255

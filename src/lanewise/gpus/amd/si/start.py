@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.model.errors import InputError
-from lanewise.semantics.architecture import InitialRegisters, LaunchAddresses
+from lanewise.semantics.operation import InitialRegisters, LaunchAddresses
 from lanewise.model.codeobject import KernelCode
-from lanewise.gpus.amd.si import registers
-from lanewise.gpus.amd.si.registers import LANES
+from lanewise.gpus.amd import registers
+from lanewise.gpus.amd.registers import LANES
 
 # Swizzled, in elements of 4 bytes with an index stride of 64, and with the lane as the index.
 _SWIZZLE = 1 << 63

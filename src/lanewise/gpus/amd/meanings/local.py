@@ -5,11 +5,11 @@ from functools import partial
 from lanewise.semantics import effects
 from lanewise.semantics.effects import LANE, Access, Space
 from lanewise.semantics.instruction import Timing
-from lanewise.gpus.amd.si.instructions import atomics
-from lanewise.gpus.amd.si.operands import B128, OperandType, from_words
-from lanewise.gpus.amd.si.places import Local, Pair, Update
-from lanewise.gpus.amd.si.registers import LANES
-from lanewise.gpus.amd.si.table import ds, typed
+from lanewise.gpus.amd.meanings import atomics
+from lanewise.gpus.amd.operands import B128, OperandType, from_words
+from lanewise.gpus.amd.places import Local, Pair, Update
+from lanewise.gpus.amd.registers import LANES
+from lanewise.gpus.amd.meaning import lds, typed
 from lanewise.semantics.values import I8, I16, I32, U8, U16, U32, U64, Int, Value, assemble, select, split
 
 LOAD, STORE = Timing.LOCAL_LOAD, Timing.LOCAL_STORE
@@ -24,19 +24,13 @@ def write(size: int, at: Local, value: Int) -> None:
     at.access(size, split(value))
 
 
-for number, suffix, kind in (
-    (0x36, "b32", U32),
-    (0x39, "i8", I8),
-    (0x3A, "u8", U8),
-    (0x3B, "i16", I16),
-    (0x3C, "u16", U16),
-):
-    ds.add(number, f"ds_read_{suffix}", typed(partial(read, kind), Local, returns=U32), LOAD)
-ds.add(0x76, "ds_read_b64", typed(partial(read, U64), Local, returns=U64), LOAD)
+for suffix, kind in {"b32": U32, "i8": I8, "u8": U8, "i16": I16, "u16": U16}.items():
+    lds.add(f"ds_read_{suffix}", typed(partial(read, kind), Local, returns=U32), LOAD)
+lds.add("ds_read_b64", typed(partial(read, U64), Local, returns=U64), LOAD)
 
-for number, size in ((0x1E, 1), (0x1F, 2), (0x0D, 4), (0x4D, 8)):
+for size in (1, 2, 4, 8):
     meaning = typed(partial(write, size), Local, U64 if size == 8 else U32, returns=None)
-    ds.add(number, f"ds_write_b{8 * size}", meaning, STORE)
+    lds.add(f"ds_write_b{8 * size}", meaning, STORE)
 
 
 def access_pair(both: OperandType, spacing: int, update: Update | None, at: Pair, *values: Int) -> object:
@@ -48,17 +42,17 @@ def access_pair(both: OperandType, spacing: int, update: Update | None, at: Pair
     return from_words(both, first + second)
 
 
-def declare_pairs(first: int, kind: type[Int], both: OperandType) -> None:
-    for number, infix, spacing in ((first, "", 1), (first + 1, "st64", 64)):
+def declare_pairs(kind: type[Int], both: OperandType) -> None:
+    for infix, spacing in (("", 1), ("st64", 64)):
         plain = partial(access_pair, both, spacing, None)
         swapping = partial(access_pair, both, spacing, atomics.update("swap", kind))
-        ds.add(0x37 + number, f"ds_read2{infix}_b{kind.bits}", typed(plain, Pair, returns=both), LOAD)
-        ds.add(0x0E + number, f"ds_write2{infix}_b{kind.bits}", typed(plain, Pair, kind, kind, returns=None), STORE)
-        ds.add(0x2E + number, f"ds_wrxchg2{infix}_rtn_b{kind.bits}", typed(swapping, Pair, kind, kind, returns=both))
+        lds.add(f"ds_read2{infix}_b{kind.bits}", typed(plain, Pair, returns=both), LOAD)
+        lds.add(f"ds_write2{infix}_b{kind.bits}", typed(plain, Pair, kind, kind, returns=None), STORE)
+        lds.add(f"ds_wrxchg2{infix}_rtn_b{kind.bits}", typed(swapping, Pair, kind, kind, returns=both))
 
 
-declare_pairs(0x00, U32, U64)
-declare_pairs(0x40, U64, B128)
+declare_pairs(U32, U64)
+declare_pairs(U64, B128)
 
 
 def atomic(update: Update, at: Local, *values: Int) -> Value:
@@ -74,30 +68,29 @@ def atomic_from_memory(update: Update, size: int, at: Local) -> None:
     at.access(size, at.access(size, address=address + U32(words_away) * 4), update, address)
 
 
-ATOMICS = {
-    0x00: "add_u", 0x01: "sub_u", 0x02: "rsub_u", 0x03: "inc_u", 0x04: "dec_u", 0x05: "min_i", 0x06: "max_i",
-    0x07: "min_u", 0x08: "max_u", 0x09: "and_b", 0x0A: "or_b", 0x0B: "xor_b", 0x0C: "mskor_b", 0x0D: "swap_b",
-    0x10: "cmpst_b", 0x11: "cmpst_f", 0x12: "min_f", 0x13: "max_f",
-}  # fmt: skip
+ATOMICS = (
+    *("add_u", "sub_u", "rsub_u", "inc_u", "dec_u", "min_i", "max_i", "min_u", "max_u", "min_f", "max_f"),
+    *("and_b", "or_b", "xor_b", "mskor_b", "swap_b", "cmpst_b", "cmpst_f"),
+)
 
 
-def declare_atomic(number: int, name: str, letter: str, wide: bool) -> None:
+def declare_atomic(name: str, letter: str, wide: bool) -> None:
     bits = U64 if wide else U32
     update, suffix = atomics.update(name, atomics.TYPES[letter][wide]), f"{letter}{bits.bits}"
     operands = [bits] * (2 if name in ("mskor", "cmpst") else 1)
     if name != "swap":  # without a result, that is a plain write
-        ds.add(number, f"ds_{name}_{suffix}", typed(partial(atomic, update), Local, *operands, returns=None))
+        lds.add(f"ds_{name}_{suffix}", typed(partial(atomic, update), Local, *operands, returns=None))
     meaning = typed(partial(atomic, update), Local, *operands, returns=bits)
-    ds.add(number + 0x20, f"ds_{name.replace('swap', 'wrxchg')}_rtn_{suffix}", meaning)
+    lds.add(f"ds_{name.replace('swap', 'wrxchg')}_rtn_{suffix}", meaning)
     if len(operands) == 1:
         meaning = typed(partial(atomic_from_memory, update, bits.bits // 8), Local, returns=None)
-        ds.add(number + 0x80, f"ds_{name.replace('swap', 'write')}_src2_{suffix}", meaning)
+        lds.add(f"ds_{name.replace('swap', 'write')}_src2_{suffix}", meaning)
 
 
-for number, name_and_letter in ATOMICS.items():
+for name_and_letter in ATOMICS:
     name, letter = name_and_letter.split("_")
-    declare_atomic(number, name, letter, wide=False)
-    declare_atomic(number + 0x40, name, letter, wide=True)
+    declare_atomic(name, letter, wide=False)
+    declare_atomic(name, letter, wide=True)
 
 
 def count_lanes(name: str, at: Local) -> U32:
@@ -106,11 +99,11 @@ def count_lanes(name: str, at: Local) -> U32:
     return at.wave.access(Access(Space.LOCAL, address, U32(0), 4, [lanes], atomics.update(name, U32), once=True))[0]
 
 
-ds.add(0x3D, "ds_consume", typed(partial(count_lanes, "sub"), Local, returns=U32), syntax="no address")
-ds.add(0x3E, "ds_append", typed(partial(count_lanes, "add"), Local, returns=U32), syntax="no address")
+lds.add("ds_consume", typed(partial(count_lanes, "sub"), Local, returns=U32), syntax="no address")
+lds.add("ds_append", typed(partial(count_lanes, "add"), Local, returns=U32), syntax="no address")
 
 
-@ds(0x35, Timing.LOCAL_SHUFFLE)
+@lds(Timing.LOCAL_SHUFFLE)
 def ds_swizzle_b32(at: Local) -> U32:
     """The address operand is the value, and the offset says which lane each lane takes it from."""
     pattern = at.offset

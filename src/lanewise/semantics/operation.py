@@ -66,6 +66,7 @@ class Architecture(Protocol):
     WAVEFRONT_SIZE: int  # how many of those are used. The mask keeps the rest idle, so any size runs the same code.
     SCALAR_REGISTERS: int  # 32-bit words, with whatever special state the ISA keeps among them
     MASK_REGISTER: int  # the first of the two that hold the execution mask
+    ZERO_REGISTER: int | None  # one that never holds anything else
 
     def decode(self, image: bytes, address: int, end: int) -> Operation:
         """Never fails: what is no instruction becomes an operation that traps."""

@@ -6,8 +6,8 @@ from lanewise.semantics import floats
 from lanewise.semantics.effects import lane_bit
 from lanewise.semantics.floats import F, is_zero
 from lanewise.semantics.instruction import Timing
-from lanewise.gpus.amd.si.table import Denormals, typed, vop3
-from lanewise.gpus.amd.si.wave import Wave
+from lanewise.gpus.amd.meaning import Denormals, typed, valu
+from lanewise.gpus.amd.wave import Wave
 from lanewise.semantics.values import F32, F64, Bool, first_of, select
 
 
@@ -67,9 +67,9 @@ def fix_up(quotient: F, denominator: F, numerator: F) -> F:
     )
 
 
-for wide, kind, timing in ((0, F32, Timing.VECTOR_QUARTER), (1, F64, Timing.DOUBLE_MULTIPLY)):
+for kind, timing in ((F32, Timing.VECTOR_QUARTER), (F64, Timing.DOUBLE_MULTIPLY)):
     suffix, three = f"f{kind.bits}", (kind, kind, kind)
-    vop3.add(0x16D + wide, f"v_div_scale_{suffix}", typed(scale, *three, returns=(kind, Bool)), timing)
+    valu.add(f"v_div_scale_{suffix}", typed(scale, *three, returns=(kind, Bool)), timing)
     meaning = typed(fma_and_unscale, *three, Wave, returns=kind)
-    vop3.add(0x16F + wide, f"v_div_fmas_{suffix}", meaning, timing, flops=2, denormals=Denormals.KEPT)
-    vop3.add(0x15F + wide, f"v_div_fixup_{suffix}", typed(fix_up, *three, returns=kind), timing)
+    valu.add(f"v_div_fmas_{suffix}", meaning, timing, flops=2, denormals=Denormals.KEPT)
+    valu.add(f"v_div_fixup_{suffix}", typed(fix_up, *three, returns=kind), timing)

@@ -6,24 +6,24 @@ from functools import partial
 from lanewise.semantics import effects
 from lanewise.semantics.effects import ALWAYS, NEXT_ADDRESS, Branch, Halt, Jump, SetSkipping, Stop
 from lanewise.semantics.instruction import Timing
-from lanewise.gpus.amd.si import registers
-from lanewise.gpus.amd.si.table import sop1, sop2, sopc, sopk, sopp, typed
-from lanewise.gpus.amd.si.wave import Wave
+from lanewise.gpus.amd import registers
+from lanewise.gpus.amd.meaning import salu, flow, typed
+from lanewise.gpus.amd.wave import Wave
 from lanewise.semantics.values import U32, U64, Bool, first_of, select
 
-CONDITIONS: dict[int, tuple[str, Callable[[Wave], Bool]]] = {
-    0x02: ("s_branch", lambda wave: ALWAYS),
-    0x04: ("s_cbranch_scc0", lambda wave: ~wave.scc),
-    0x05: ("s_cbranch_scc1", lambda wave: wave.scc),
-    0x06: ("s_cbranch_vccz", lambda wave: wave.vcc == 0),
-    0x07: ("s_cbranch_vccnz", lambda wave: wave.vcc != 0),
-    0x08: ("s_cbranch_execz", lambda wave: wave.exec == 0),
-    0x09: ("s_cbranch_execnz", lambda wave: wave.exec != 0),
+CONDITIONS: dict[str, Callable[[Wave], Bool]] = {
+    "s_branch": lambda wave: ALWAYS,
+    "s_cbranch_scc0": lambda wave: ~wave.scc,
+    "s_cbranch_scc1": lambda wave: wave.scc,
+    "s_cbranch_vccz": lambda wave: wave.vcc == 0,
+    "s_cbranch_vccnz": lambda wave: wave.vcc != 0,
+    "s_cbranch_execz": lambda wave: wave.exec == 0,
+    "s_cbranch_execnz": lambda wave: wave.exec != 0,
     # No hardware debugger is attached.
-    0x17: ("s_cbranch_cdbgsys", lambda wave: ~ALWAYS),
-    0x18: ("s_cbranch_cdbguser", lambda wave: ~ALWAYS),
-    0x19: ("s_cbranch_cdbgsys_or_user", lambda wave: ~ALWAYS),
-    0x1A: ("s_cbranch_cdbgsys_and_user", lambda wave: ~ALWAYS),
+    "s_cbranch_cdbgsys": lambda wave: ~ALWAYS,
+    "s_cbranch_cdbguser": lambda wave: ~ALWAYS,
+    "s_cbranch_cdbgsys_or_user": lambda wave: ~ALWAYS,
+    "s_cbranch_cdbgsys_and_user": lambda wave: ~ALWAYS,
 }
 
 
@@ -31,27 +31,27 @@ def branch(condition: Callable[[Wave], Bool], wave: Wave) -> None:
     wave.do(Branch(condition(wave)))
 
 
-for number, (name, condition) in CONDITIONS.items():
-    sopp.add(number, name, typed(partial(branch, condition), Wave, returns=None), Timing.BRANCH, syntax="branch")
+for name, condition in CONDITIONS.items():
+    flow.add(name, typed(partial(branch, condition), Wave, returns=None), Timing.BRANCH, syntax="branch")
 
 
-@sop1(0x1F)
+@salu()
 def s_getpc_b64() -> U64:
     return NEXT_ADDRESS
 
 
-@sop1(0x20, Timing.BRANCH)
+@salu(Timing.BRANCH)
 def s_setpc_b64(address: U64, wave: Wave) -> None:
     wave.do(Jump(address))
 
 
-@sop1(0x21, Timing.BRANCH)
+@salu(Timing.BRANCH)
 def s_swappc_b64(address: U64, wave: Wave) -> U64:
     wave.do(Jump(address))
     return NEXT_ADDRESS
 
 
-sop1.add(0x22, "s_rfe_b64", s_setpc_b64, Timing.BRANCH)
+salu.add("s_rfe_b64", s_setpc_b64, Timing.BRANCH)
 
 
 def fork(mask: U64, target: U64, wave: Wave) -> Bool:
@@ -67,17 +67,17 @@ def fork(mask: U64, target: U64, wave: Wave) -> Bool:
     return taken
 
 
-@sop2(0x2B, Timing.BRANCH)
+@salu(Timing.BRANCH)
 def s_cbranch_g_fork(mask: U64, target: U64, wave: Wave) -> None:
     wave.do(Jump(select(fork(mask, target, wave), target, NEXT_ADDRESS)))
 
 
-@sopk(0x11, Timing.BRANCH, syntax="branch")
+@salu(Timing.BRANCH, syntax="branch")
 def s_cbranch_i_fork(mask: U64, distance: U64, wave: Wave) -> None:
     wave.do(Branch(fork(mask, NEXT_ADDRESS + distance, wave)))
 
 
-@sop1(0x32, Timing.BRANCH)
+@salu(Timing.BRANCH)
 def s_cbranch_join(depth_before_fork: U32, wave: Wave) -> None:
     joined = wave.mode >> registers.BRANCH_STACK == depth_before_fork
     mode = wave.mode - (U32(~joined) << registers.BRANCH_STACK)
@@ -87,17 +87,17 @@ def s_cbranch_join(depth_before_fork: U32, wave: Wave) -> None:
     wave.do(Jump(select(joined, NEXT_ADDRESS, effects.scalar(U64, top + 2))))
 
 
-@sopp(0x01, Timing.END)
+@flow(Timing.END)
 def s_endpgm(wave: Wave) -> None:
     wave.do(Stop(Halt.END, ALWAYS))
 
 
-@sopp(0x0A, Timing.BARRIER)
+@flow(Timing.BARRIER)
 def s_barrier(wave: Wave) -> None:
     wave.do(Stop(Halt.BARRIER, ALWAYS))
 
 
-@sopp(0x0B, trap="the wavefront killed itself")
+@flow(trap="the wavefront killed itself")
 def s_setkill(on: U32, wave: Wave) -> None:
     wave.trap(on.bit(0))
 
@@ -105,17 +105,17 @@ def s_setkill(on: U32, wave: Wave) -> None:
 HALTED = "the wavefront halted, and no debugger is there to resume it"
 
 
-@sopp(0x0D, trap=HALTED)
+@flow(trap=HALTED)
 def s_sethalt(on: U32, wave: Wave) -> None:
     wave.trap(on.bit(0))
 
 
-@sopp(0x11, trap=HALTED)
+@flow(trap=HALTED)
 def s_sendmsghalt(message: U32, wave: Wave) -> None:
     wave.trap()
 
 
-@sopp(0x12, trap="the kernel trapped")
+@flow(trap="the kernel trapped")
 def s_trap(number: U32, wave: Wave) -> None:
     wave.trap()
 
@@ -124,15 +124,15 @@ def no_effect(*operands: object) -> None:
     """Changes no value. The timing model may still care."""
 
 
-sopp.add(0x00, "s_nop", typed(no_effect, U32, returns=None), Timing.NOP)
-sopp.add(0x0C, "s_waitcnt", typed(no_effect, U32, returns=None), Timing.WAIT, syntax="counts")
-sopp.add(0x0E, "s_sleep", typed(no_effect, U32, returns=None), Timing.SLEEP)
-sopp.add(0x0F, "s_setprio", typed(no_effect, U32, returns=None))
-sopp.add(0x10, "s_sendmsg", typed(no_effect, U32, returns=None))
-sopp.add(0x13, "s_icache_inv", typed(no_effect, returns=None), Timing.INSTRUCTION_INVALIDATE)
-sopp.add(0x14, "s_incperflevel", typed(no_effect, U32, returns=None))
-sopp.add(0x15, "s_decperflevel", typed(no_effect, U32, returns=None))
-sopp.add(0x16, "s_ttracedata", typed(no_effect, returns=None))
+flow.add("s_nop", typed(no_effect, U32, returns=None), Timing.NOP)
+flow.add("s_waitcnt", typed(no_effect, U32, returns=None), Timing.WAIT, syntax="counts")
+flow.add("s_sleep", typed(no_effect, U32, returns=None), Timing.SLEEP)
+flow.add("s_setprio", typed(no_effect, U32, returns=None))
+flow.add("s_sendmsg", typed(no_effect, U32, returns=None))
+flow.add("s_icache_inv", typed(no_effect, returns=None), Timing.INSTRUCTION_INVALIDATE)
+flow.add("s_incperflevel", typed(no_effect, U32, returns=None))
+flow.add("s_decperflevel", typed(no_effect, U32, returns=None))
+flow.add("s_ttracedata", typed(no_effect, returns=None))
 
 
 def set_mode(mode: U32, wave: Wave) -> None:
@@ -140,7 +140,7 @@ def set_mode(mode: U32, wave: Wave) -> None:
     wave.do(SetSkipping(mode.bit(registers.VSKIP)))
 
 
-@sopc(0x10)
+@salu()
 def s_setvskip(a: U32, bit: U32, wave: Wave) -> None:
     set_mode(wave.mode & ~(1 << registers.VSKIP) | U32(a.bit(bit)) << registers.VSKIP, wave)
 
@@ -151,7 +151,7 @@ def hardware_field(which: U32) -> tuple[U32, U32, U32]:
     return which & 63, low, U32(-1) >> 31 - which.field(11, 5) << low
 
 
-@sopk(0x12, syntax="hwreg")
+@salu(syntax="hwreg")
 def s_getreg_b32(which: U32, wave: Wave) -> U32:
     """Registers that describe the wavefront's place on the chip read as zero, so that values never depend on it."""
     number, low, mask = hardware_field(which)
@@ -164,7 +164,7 @@ def s_getreg_b32(which: U32, wave: Wave) -> U32:
 ROUNDING = "a rounding mode other than to nearest is not simulated"
 
 
-@sopk(0x13, Timing.SCALAR_SLOW, syntax="hwreg", trap=ROUNDING)
+@salu(Timing.SCALAR_SLOW, syntax="hwreg", trap=ROUNDING)
 def s_setreg_b32(which: U32, value: U32, wave: Wave) -> None:
     number, low, mask = hardware_field(which)
 
@@ -177,4 +177,4 @@ def s_setreg_b32(which: U32, value: U32, wave: Wave) -> None:
     wave.trap(mode & registers.ROUNDING_BITS != 0)
 
 
-sopk.add(0x15, "s_setreg_imm32_b32", s_setreg_b32, Timing.SCALAR_SLOW, syntax="hwreg", trap=ROUNDING, literal=1)
+salu.add("s_setreg_imm32_b32", s_setreg_b32, Timing.SCALAR_SLOW, syntax="hwreg", trap=ROUNDING, literal=1)

@@ -5,37 +5,37 @@ from functools import partial
 from lanewise.semantics import floats
 from lanewise.semantics.floats import saturate_signed, saturate_unsigned
 from lanewise.semantics.instruction import Timing
-from lanewise.gpus.amd.si.operands import Half
-from lanewise.gpus.amd.si.table import typed, vop1, vop2, vop3
-from lanewise.gpus.amd.si.wave import Wave
+from lanewise.gpus.amd.operands import Half
+from lanewise.gpus.amd.meaning import typed, valu
+from lanewise.gpus.amd.wave import Wave
 from lanewise.semantics.values import F32, F64, I32, U32, Int, clamp, minimum, select
 
-vop1.add(0x05, "v_cvt_f32_i32", typed(F32, I32, returns=F32))
-vop1.add(0x06, "v_cvt_f32_u32", typed(F32, U32, returns=F32))
-vop1.add(0x07, "v_cvt_u32_f32", typed(saturate_unsigned, F32, returns=U32))
-vop1.add(0x08, "v_cvt_i32_f32", typed(saturate_signed, F32, returns=I32))
-vop1.add(0x0A, "v_cvt_f16_f32", typed(F32, F32, returns=Half))
-vop1.add(0x0B, "v_cvt_f32_f16", typed(F32, Half, returns=F32))
-vop1.add(0x03, "v_cvt_i32_f64", typed(saturate_signed, F64, returns=I32), Timing.DOUBLE_ADD)
-vop1.add(0x04, "v_cvt_f64_i32", typed(F64, I32, returns=F64), Timing.DOUBLE_ADD)
-vop1.add(0x0F, "v_cvt_f32_f64", typed(F32, F64, returns=F32), Timing.DOUBLE_ADD)
-vop1.add(0x10, "v_cvt_f64_f32", typed(F64, F32, returns=F64), Timing.DOUBLE_ADD)
-vop1.add(0x15, "v_cvt_u32_f64", typed(saturate_unsigned, F64, returns=U32), Timing.DOUBLE_ADD)
-vop1.add(0x16, "v_cvt_f64_u32", typed(F64, U32, returns=F64), Timing.DOUBLE_ADD)
+valu.add("v_cvt_f32_i32", typed(F32, I32, returns=F32))
+valu.add("v_cvt_f32_u32", typed(F32, U32, returns=F32))
+valu.add("v_cvt_u32_f32", typed(saturate_unsigned, F32, returns=U32))
+valu.add("v_cvt_i32_f32", typed(saturate_signed, F32, returns=I32))
+valu.add("v_cvt_f16_f32", typed(F32, F32, returns=Half))
+valu.add("v_cvt_f32_f16", typed(F32, Half, returns=F32))
+valu.add("v_cvt_i32_f64", typed(saturate_signed, F64, returns=I32), Timing.DOUBLE_ADD)
+valu.add("v_cvt_f64_i32", typed(F64, I32, returns=F64), Timing.DOUBLE_ADD)
+valu.add("v_cvt_f32_f64", typed(F32, F64, returns=F32), Timing.DOUBLE_ADD)
+valu.add("v_cvt_f64_f32", typed(F64, F32, returns=F64), Timing.DOUBLE_ADD)
+valu.add("v_cvt_u32_f64", typed(saturate_unsigned, F64, returns=U32), Timing.DOUBLE_ADD)
+valu.add("v_cvt_f64_u32", typed(F64, U32, returns=F64), Timing.DOUBLE_ADD)
 
 
-@vop1(0x0D)
+@valu()
 def v_cvt_flr_i32_f32(a: F32) -> I32:
     """Unlike the other conversions, this takes a NaN as an infinity of its sign."""
     return saturate_signed(floats.nan_as_infinity(a).floor())
 
 
-@vop1(0x0C)
+@valu()
 def v_cvt_rpi_i32_f32(a: F32) -> I32:
     return v_cvt_flr_i32_f32(floats.nan_as_infinity(a) + 0.5)
 
 
-@vop1(0x0E)
+@valu()
 def v_cvt_off_f32_i4(a: I32) -> F32:
     return F32(a << 28 >> 28) / 16
 
@@ -45,15 +45,15 @@ def byte_as_float(byte: int, a: I32) -> F32:
 
 
 for byte in range(4):
-    vop1.add(0x11 + byte, f"v_cvt_f32_ubyte{byte}", typed(partial(byte_as_float, byte), I32, returns=F32))
+    valu.add(f"v_cvt_f32_ubyte{byte}", typed(partial(byte_as_float, byte), I32, returns=F32))
 
 
-@vop3(0x15E)
+@valu()
 def v_cvt_pk_u8_f32(a: F32, byte: U32, others: U32) -> U32:
     return others & ~(U32(0xFF) << byte * 8) | U32(clamp(a, 0, 255).round_even()) << byte * 8
 
 
-@vop2(0x2C)
+@valu()
 def v_cvt_pkaccum_u8_f32(a: F32, byte: U32, wave: Wave) -> U32:
     return v_cvt_pk_u8_f32(a, byte, wave.previous(U32))
 
@@ -67,26 +67,26 @@ def normalized(a: F32, lowest: int, steps: I32 | int) -> I32:
     return I32((F64(clamp(select(a.is_nan, 0, a), lowest, 1)) * F64(steps)).round_even())
 
 
-@vop2(0x2D)
+@valu()
 def v_cvt_pknorm_i16_f32(a: F32, b: F32) -> U32:
     return pack(normalized(a, -1, 0x7FFF), normalized(b, -1, 0x7FFF))
 
 
-@vop2(0x2E)
+@valu()
 def v_cvt_pknorm_u16_f32(a: F32, b: F32) -> U32:
     return pack(normalized(a, 0, 0xFFFF), normalized(b, 0, 0xFFFF))
 
 
-@vop2(0x2F)
+@valu()
 def v_cvt_pkrtz_f16_f32(a: F32, b: F32) -> U32:
     return pack(floats.to_half_towards_zero(a), floats.to_half_towards_zero(b))
 
 
-@vop2(0x30)
+@valu()
 def v_cvt_pk_u16_u32(a: U32, b: U32) -> U32:
     return pack(minimum(a, 0xFFFF), minimum(b, 0xFFFF))
 
 
-@vop2(0x31)
+@valu()
 def v_cvt_pk_i16_i32(a: I32, b: I32) -> U32:
     return pack(clamp(a, -0x8000, 0x7FFF), clamp(b, -0x8000, 0x7FFF))

@@ -4,11 +4,11 @@ from functools import partial
 
 from lanewise.semantics.effects import CLOCK, Access, Space
 from lanewise.semantics.instruction import Timing
-from lanewise.gpus.amd.si.instructions.control import no_effect
-from lanewise.gpus.amd.si.operands import B128, B256, B512, OperandType, from_words
-from lanewise.gpus.amd.si.places import Resource
-from lanewise.gpus.amd.si.table import smrd, typed
-from lanewise.gpus.amd.si.wave import Wave
+from lanewise.gpus.amd.meanings.control import no_effect
+from lanewise.gpus.amd.operands import B128, B256, B512, OperandType, from_words
+from lanewise.gpus.amd.places import Resource
+from lanewise.gpus.amd.meaning import smem, typed
+from lanewise.gpus.amd.wave import Wave
 from lanewise.semantics.values import U32, U64, maximum, split
 
 
@@ -32,15 +32,15 @@ def load_from_buffer(kind: OperandType, descriptor: B128, offset: U32, wave: Wav
 
 WIDTHS: dict[str, OperandType] = {"": U32, "x2": U64, "x4": B128, "x8": B256, "x16": B512}
 
-for number, (suffix, kind) in enumerate(WIDTHS.items()):
-    smrd.add(number, f"s_load_dword{suffix}", typed(partial(load, kind), U64, U32, Wave, returns=kind))
+for suffix, kind in WIDTHS.items():
+    smem.add(f"s_load_dword{suffix}", typed(partial(load, kind), U64, U32, Wave, returns=kind))
     meaning = typed(partial(load_from_buffer, kind), B128, U32, Wave, returns=kind)
-    smrd.add(number + 8, f"s_buffer_load_dword{suffix}", meaning)
+    smem.add(f"s_buffer_load_dword{suffix}", meaning)
 
 
-@smrd(0x1E, Timing.CLOCK)
+@smem(Timing.CLOCK)
 def s_memtime() -> U64:
     return CLOCK
 
 
-smrd.add(0x1F, "s_dcache_inv", typed(no_effect, returns=None), Timing.SCALAR_INVALIDATE)
+smem.add("s_dcache_inv", typed(no_effect, returns=None), Timing.SCALAR_INVALIDATE)

@@ -1,4 +1,4 @@
-"""The table of opcodes, and the decorators that fill it.
+"""The table of meanings, and the decorators that fill it. Each generation numbers them in its own `opcodes.py`.
 
 An instruction is declared once, by a function whose name is its mnemonic and whose body is its meaning. Its parameters
 are its sources and its results are its destinations, in the assembler's order. A `Bool` is SCC in a scalar instruction
@@ -13,7 +13,7 @@ from typing import Any, TypeVar, get_args
 
 from lanewise.semantics.instruction import Timing
 
-Meaning = TypeVar("Meaning", bound=Callable[..., object])
+Function = TypeVar("Function", bound=Callable[..., object])
 
 
 class Denormals(Enum):
@@ -25,11 +25,9 @@ class Denormals(Enum):
 
 
 @dataclass
-class Opcode:
+class Meaning:
     name: str
-    encoding: str
-    number: int
-    meaning: Callable[..., object]
+    function: Callable[..., object]
     timing: Timing
     flops: int = 0
     denormals: Denormals = Denormals.BY_MODE
@@ -42,41 +40,46 @@ class Opcode:
 
     @cached_property
     def parameters(self) -> list[Any]:
-        return [kind for name, kind in self.meaning.__annotations__.items() if name != "return"]
+        return [kind for name, kind in self.function.__annotations__.items() if name != "return"]
 
     @cached_property
     def results(self) -> tuple[Any, ...]:
-        returned = self.meaning.__annotations__["return"]
+        returned = self.function.__annotations__["return"]
         if isinstance(returned, tuple):
             return returned
         return () if returned is None else get_args(returned) or (returned,)
 
 
-OPCODES: dict[tuple[str, int], Opcode] = {}
+@dataclass(kw_only=True)
+class Opcode(Meaning):
+    """A meaning, as one generation encodes it."""
+
+    encoding: str
+    number: int
+
+
+MEANINGS: dict[str, Meaning] = {}
 
 
 @dataclass(frozen=True)
 class Declarer:
-    encoding: str
-    timing: Timing
+    timing: Timing  # unless another is given
 
-    def __call__(self, number: int, timing: Timing | None = None, **traits: Any) -> Callable[[Meaning], Meaning]:
-        def declare(meaning: Meaning) -> Meaning:
-            self.add(number, meaning.__name__, meaning, timing, **traits)
-            return meaning
+    def __call__(self, timing: Timing | None = None, **traits: Any) -> Callable[[Function], Function]:
+        def declare(function: Function) -> Function:
+            self.add(function.__name__, function, timing, **traits)
+            return function
 
         return declare
 
-    def add(
-        self, number: int, name: str, meaning: Callable[..., object], timing: Timing | None = None, **traits: Any
-    ) -> None:
-        """Declares one member of a family, whose meaning is shared."""
-        assert (self.encoding, number) not in OPCODES, name
-        OPCODES[self.encoding, number] = Opcode(name, self.encoding, number, meaning, timing or self.timing, **traits)
+    def add(self, name: str, function: Callable[..., object], timing: Timing | None = None, **traits: Any) -> None:
+        """Declares one of several instructions that share a function."""
+        assert name not in MEANINGS, name
+        MEANINGS[name] = Meaning(name, function, timing or self.timing, **traits)
 
 
 def typed(meaning: Callable[..., object], *parameters: object, returns: object) -> Callable[..., object]:
-    """A shared meaning, with the operand types of one member of its family."""
+    """A shared function, with the operand types of one instruction."""
 
     def member(*operands: object) -> object:
         return meaning(*operands)
@@ -85,16 +88,9 @@ def typed(meaning: Callable[..., object], *parameters: object, returns: object) 
     return member
 
 
-sop1 = Declarer("SOP1", Timing.SCALAR)
-sop2 = Declarer("SOP2", Timing.SCALAR)
-sopc = Declarer("SOPC", Timing.SCALAR)
-sopk = Declarer("SOPK", Timing.SCALAR)
-sopp = Declarer("SOPP", Timing.HINT)
-smrd = Declarer("SMRD", Timing.SCALAR_LOAD)
-vop1 = Declarer("VOP1", Timing.VECTOR)
-vop2 = Declarer("VOP2", Timing.VECTOR)
-vop3 = Declarer("VOP3", Timing.VECTOR)
-vopc = Declarer("VOPC", Timing.VECTOR)
-ds = Declarer("DS", Timing.LOCAL_ATOMIC)
-mubuf = Declarer("MUBUF", Timing.LOAD)
-mtbuf = Declarer("MTBUF", Timing.LOAD)
+salu = Declarer(Timing.SCALAR)
+flow = Declarer(Timing.HINT)
+smem = Declarer(Timing.SCALAR_LOAD)
+valu = Declarer(Timing.VECTOR)
+lds = Declarer(Timing.LOCAL_ATOMIC)
+vmem = Declarer(Timing.LOAD)

@@ -1,4 +1,4 @@
-"""Vector compares. Each has a twin, 16 opcodes on and with an x in its name, that also sets the execution mask."""
+"""Vector compares. Each has a twin, with an x in its name, that also sets the execution mask."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,11 +6,11 @@ from typing import Any
 
 from lanewise.semantics import floats
 from lanewise.semantics.instruction import Timing
-from lanewise.gpus.amd.si.table import Denormals, typed, vopc
-from lanewise.gpus.amd.si.wave import Wave
+from lanewise.gpus.amd.meaning import Denormals, typed, valu
+from lanewise.gpus.amd.wave import Wave
 from lanewise.semantics.values import F32, F64, I32, I64, U32, U64, Bool, Float, Number, first_of, select
 
-# The bits of the opcode say which outcomes count as true.
+# The bits of a relation's place in these lists say which outcomes count as true.
 LESS, EQUAL, GREATER, UNORDERED = 1, 2, 4, 8
 FLOAT_RELATIONS = ("f", "lt", "eq", "le", "gt", "lg", "ge", "o", "u", "nge", "nlg", "ngt", "nle", "neq", "nlt", "tru")
 INTEGER_RELATIONS = ("f", "lt", "eq", "le", "gt", "ne", "ge", "t")
@@ -33,26 +33,25 @@ def is_in_class(a: Float, classes: U32) -> Bool:
     return classes.bit(select(a.is_nan, U32(~floats.is_signalling(a)), number))
 
 
-def declare(number: int, name: str, test: Callable[..., Bool], a: type, b: type, timing: Timing, **traits: Any) -> None:
+def declare(name: str, test: Callable[..., Bool], a: type, b: type, timing: Timing, **traits: Any) -> None:
     def narrowing(x: Number, y: Number, wave: Wave) -> Bool:
         result = test(x, y)
         wave.set_exec(wave.mask_of(result))
         return result
 
-    vopc.add(number, name.format(""), typed(test, a, b, returns=Bool), timing, **traits)
-    vopc.add(number + 16, name.format("x"), typed(narrowing, a, b, Wave, returns=Bool), timing, **traits)
+    valu.add(name.format(""), typed(test, a, b, returns=Bool), timing, **traits)
+    valu.add(name.format("x"), typed(narrowing, a, b, Wave, returns=Bool), timing, **traits)
 
 
-for first, kind, timing in ((0x00, F32, Timing.VECTOR), (0x20, F64, Timing.DOUBLE_ADD)):
+for kind, timing in ((F32, Timing.VECTOR), (F64, Timing.DOUBLE_ADD)):
     for outcomes, relation in enumerate(FLOAT_RELATIONS):
         # The signalling compares differ only in raising an exception, and exceptions are off.
-        for offset, stem in ((0x00, "v_cmp"), (0x40, "v_cmps")):
-            name = f"{stem}{{}}_{relation}_f{kind.bits}"
-            declare(first + offset + outcomes, name, partial(holds, outcomes), kind, kind, timing)
-    declare(0x88 + first, f"v_cmp{{}}_class_f{kind.bits}", is_in_class, kind, U32, timing, denormals=Denormals.KEPT)
+        for stem in ("v_cmp", "v_cmps"):
+            declare(f"{stem}{{}}_{relation}_f{kind.bits}", partial(holds, outcomes), kind, kind, timing)
+    declare(f"v_cmp{{}}_class_f{kind.bits}", is_in_class, kind, U32, timing, denormals=Denormals.KEPT)
 
-for first, integer in ((0x80, I32), (0xA0, I64), (0xC0, U32), (0xE0, U64)):
+for integer in (I32, I64, U32, U64):
     timing = Timing.VECTOR if integer.bits == 32 else Timing.VECTOR_HALF
     for outcomes, relation in enumerate(INTEGER_RELATIONS):
         name = f"v_cmp{{}}_{relation}_{integer.__name__.lower()}"
-        declare(first + outcomes, name, partial(holds, outcomes), integer, integer, timing)
+        declare(name, partial(holds, outcomes), integer, integer, timing)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from lanewise.gpus.amd.si.places import Update
+from lanewise.gpus.amd.places import Update
 from lanewise.semantics.values import F32, F64, I32, I64, U32, U64, Bool, Int, Value, assemble, select
 
 TYPES: dict[str, tuple[type[Value], type[Value]]] = {"b": (U32, U64), "u": (U32, U64), "i": (I32, I64), "f": (F32, F64)}

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from lanewise.semantics import effects
 from lanewise.semantics.effects import ALWAYS, LANE, Access, Space
-from lanewise.gpus.amd.si.operands import B128
-from lanewise.gpus.amd.si.wave import Place, Wave
+from lanewise.gpus.amd.operands import B128
+from lanewise.gpus.amd.wave import Place, Wave
 from lanewise.semantics.values import U32, U64, Bool, Int, select, split
 
 Update = Callable[[Int, list[U32]], Int]
