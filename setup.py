@@ -15,9 +15,9 @@ MORE_INLINING = (
 )
 
 
-def hot_modules(package: str) -> list[str]:
+def hot_modules(*packages: str) -> list[str]:
     """Those that declare native integers. The others build a machine or report on it, and are where Ctrl-C arrives."""
-    paths = sorted(Path("src/lanewise", package).rglob("*.py"))
+    paths = sorted(path for package in packages for path in Path("src/lanewise", package).rglob("*.py"))
     return [str(path) for path in paths if re.search(r": i64\b|\bmypyc_attr\b", path.read_text(encoding="utf-8"))]
 
 
@@ -25,9 +25,9 @@ def hot_modules(package: str) -> list[str]:
 # -O3 takes longer and runs no faster. MYPYC_OPT_LEVEL=0 builds in a third of the time, where speed does not matter.
 extensions = [
     extension
-    for package in ("timing", "checks")
+    for package, *others in (("timing", "sampling"), ("checks",))
     for extension in mypycify(
-        ["--config-file=mypyc.ini", *hot_modules(package)],
+        ["--config-file=mypyc.ini", *hot_modules(package, *others)],
         group_name=f"lanewise.{package}.compiled",
         target_dir=f"build/{package}",
         opt_level=os.environ.get("MYPYC_OPT_LEVEL", "2"),

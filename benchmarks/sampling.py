@@ -38,7 +38,7 @@ def digest(arguments):
 
 def model():
     """The source that decides a full simulation's cycles."""
-    folders = ("timing", "timing/gpu", "timing/memory", "timing/network", "machines", "isa/si", "isa/si/instructions")
+    folders = ("timing", "timing/gpu", "timing/memory", "timing/network", "machines", "gpus/amd", "gpus/amd/si")
     return [path.read_bytes() for folder in folders for path in sorted((PACKAGE / folder).glob("*.py"))]
 
 

@@ -66,7 +66,9 @@ class Benchmark(speed.Benchmark):
         """Without --html: the modules of the recorder and the page that a run loads"""
         command = [sys.executable, "-X", "importtime", *LANEWISE[1:], "time", WORKLOADS / "vecadd.sim"]
         imports = measure(command, self.folder).stderr
-        loaded = sum(map(imports.count, ("lanewise.timing.recorder", "lanewise.report.viewer.", "lanewise.model.recording")))
+        loaded = sum(
+            map(imports.count, ("lanewise.timing.recorder", "lanewise.report.viewer.", "lanewise.model.recording"))
+        )
         row("modules", loaded)
         self.at_most("modules loaded when off", loaded, 0, "")
 

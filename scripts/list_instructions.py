@@ -3,17 +3,16 @@
 from itertools import groupby
 from pathlib import Path
 
-from lanewise.model.files import write_atomically
-from lanewise.gpus.amd.si import instructions  # noqa: F401  (fills the table)
-from lanewise.gpus.amd.meaning import OPCODES
+from lanewise.gpus.amd.si.family import DECODER
 from lanewise.gpus.amd.wave import Wave
+from lanewise.model.files import write_atomically
 
 PAGE = Path(__file__).parents[1] / "docs/instructions.md"
 HEAD = """\
 # Southern Islands instructions
 
 Every instruction that Lanewise executes. `scripts/list_instructions.py` writes this page from the declarations in
-`src/lanewise/isa/si/instructions/`, where each has its meaning. [The ISA](isa.md) explains the rules that they share.
+`src/lanewise/gpus/amd/meanings/`, where each has its meaning. [The ISA](isa.md) explains the rules that they share.
 
 `Bool` is SCC in a scalar instruction and a lane mask in a vector one. `Local`, `Pair` and `Buffer` stand for the
 operands that form an address. VOP1, VOP2 and VOPC instructions also have a VOP3 encoding, except those that name a lane
@@ -27,7 +26,7 @@ def names(kinds):
 
 def page():
     lines = [HEAD]
-    for encoding, opcodes in groupby((OPCODES[key] for key in sorted(OPCODES)), lambda opcode: opcode.encoding):
+    for encoding, opcodes in groupby(DECODER.opcodes(), lambda opcode: opcode.encoding):
         lines += [
             f"## {encoding}",
             "",

@@ -32,7 +32,7 @@ def figures(launch: dict, **more: object) -> dict[str, object]:
     return {
         name: value if isinstance(value, int) else f"{zlib.crc32(msgspec.json.encode(value, order='sorted')):08x}"
         for name, value in (launch | more).items()
-        if name != "host_seconds"
+        if name not in ("host_seconds", "family")
     }
 
 
@@ -63,7 +63,9 @@ def cases() -> dict[str, Callable[[], dict[str, object]]]:
     found["examples/marked.sim marked"] = partial(of_file, Path("examples/marked.sim"), "--sample-level", "low")
     few_units = "--sample", "--set", "gpu.compute_units=2"
     found["examples/sgemm.sim sampled"] = partial(of_file, Path("examples/sgemm.sim"), *few_units)
-    return found | {f"{name} on {on}": partial(of_mini, name, core) for name in CORPUS for on, core in MINI_CORES.items()}
+    return found | {
+        f"{name} on {on}": partial(of_mini, name, core) for name in CORPUS for on, core in MINI_CORES.items()
+    }
 
 
 if __name__ == "__main__":

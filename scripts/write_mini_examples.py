@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from examples.mini.corpus import CORPUS
-from lanewise.model.files import write_atomically
 from lanewise.gpus.mini.program import spell
+from lanewise.model.files import write_atomically
 
 FOLDER = Path(__file__).parents[1] / "examples/mini"
 ORIGIN = "Written from corpus.py by scripts/write_mini_examples.py."

@@ -25,9 +25,9 @@ __all__ = [
     "time",
 ]
 
-_HOMES = {"BuildError": "errors", "InputError": "errors", "LanewiseError": "errors"}
-_HOMES |= {"Image": "launch", "LocalMemory": "launch", "Sampler": "launch", "SimulationError": "result"}
-_HOMES |= {"Uninitialized": "system.arguments"}
+_HOMES = dict.fromkeys(("BuildError", "InputError", "LanewiseError"), "model.errors")
+_HOMES |= dict.fromkeys(("Image", "LocalMemory", "Sampler"), "model.launch")
+_HOMES |= {"SimulationError": "model.result", "Uninitialized": "system.arguments"}
 
 
 def __getattr__(name: str) -> object:

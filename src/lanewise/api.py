@@ -8,23 +8,20 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, SupportsIndex, TypeVar
 
-from msgspec.structs import asdict
-
 from lanewise.compiler import Kernel, Program, compile_source, load_program
-from lanewise.model.errors import InputError
-from lanewise.model.findings import CheckFinding, CheckResult
-from lanewise.model.launch import DeviceName, NDRange, device_named
-from lanewise.model.limits import Limits
+from lanewise.hosts.calls import ReviewedResult, review_of, reviewed, unless_failed
 from lanewise.machines import load_machine
 from lanewise.machines.idle import idle_network_warnings
-from lanewise.report.findings import check_report
-from lanewise.report.review import Review
+from lanewise.model.errors import InputError
+from lanewise.model.launch import DeviceName, NDRange, device_named
+from lanewise.model.limits import Limits
+from lanewise.model.result import Result, TimedResult
+from lanewise.model.sampling import Sampling
 from lanewise.report.stop import problems
 from lanewise.report.viewer import overview, viewer_for
-from lanewise.model.result import Result, SimulationError, TimedResult
-from lanewise.model.sampling import Sampling
 from lanewise.system.arguments import bound
-from lanewise.system.device import Device, identity_of
+from lanewise.system.device import Device
+from lanewise.system.launcher import identity_of
 
 if TYPE_CHECKING:
     from lanewise.sweeps.study import Sweep
@@ -105,11 +102,6 @@ def time(
     return _finished(result)
 
 
-class ReviewedResult(CheckResult, frozen=True):
-    silenced: list[CheckFinding]
-    report: str  # as the command prints it
-
-
 def check(
     kernel: Kernel,
     global_size: Extent,
@@ -127,21 +119,12 @@ def check(
     suppressions: str | Path | None = None,
 ) -> ReviewedResult:
     """Emulates one launch with every check on, and on one thread. What it finds is in `findings`, and not raised."""
-    kinds = [skip] if isinstance(skip, str) else skip
-    if not isinstance(kinds, Collection) or not all(isinstance(kind, str) for kind in kinds):
-        raise InputError(f'skip must be kinds of finding, such as ["data-race"], not {skip!r}.')
-    if not isinstance(suppressions, str | Path | None):
-        raise InputError(f"suppressions must be a file's path, not {suppressions!r}.")
-    review = Review(kinds, [] if suppressions is None else [Path(suppressions)], place="skip")
+    review = review_of(skip, suppressions)
     checks = review.checks(bool(uniform_writes), bool(signed_overflow))
     device = _device(machine, settings, Limits(max_instructions, None, max_seconds), plugins)
     with bound(_checked(kernel).info, arguments, checked=True) as values:
-        result = review.add_launch(device.check(kernel, _ndrange(global_size, local_size), values, checks))
-    if result.unchecked:
-        warnings.warn(result.unchecked, stacklevel=2)
-    report = check_report(review, result)
-    launch = ReviewedResult(**asdict(result), silenced=list(review.silenced.values()), report=report)
-    return _unless_failed(launch, report if result.stop else "")
+        result = device.check(kernel, _ndrange(global_size, local_size), values, checks)
+    return reviewed(review, result)
 
 
 def sweep(
@@ -251,12 +234,4 @@ def _ndrange(global_size: Extent, local_size: Extent) -> NDRange:
 
 
 def _finished(result: AnyResult) -> AnyResult:
-    return _unless_failed(result, "\n".join(problems(result)))
-
-
-def _unless_failed(result: AnyResult, text: str) -> AnyResult:
-    if result.outcome == "interrupted":
-        raise KeyboardInterrupt(text)
-    if text:
-        raise SimulationError(text, result)
-    return result
+    return unless_failed(result, "\n".join(problems(result)))

@@ -9,9 +9,9 @@ import numpy as np
 
 import lanewise
 from lanewise.checks.options import Checks
+from lanewise.machines import load_machine
 from lanewise.model.launch import Buffer, LocalMemory, NDRange
 from lanewise.model.limits import Limits
-from lanewise.machines import load_machine
 from lanewise.system.device import Device
 
 CORPUS = Path(__file__).with_name("corpus")

@@ -8,9 +8,9 @@ import pytest
 import lanewise
 from lanewise.checks.options import Checks
 from lanewise.compiler.checking.settling import settled
+from lanewise.machines import load_machine
 from lanewise.model.launch import NDRange
 from lanewise.model.limits import Limits
-from lanewise.machines import load_machine
 from lanewise.system.comparing import Comparison
 from lanewise.system.device import Device
 from tests.checks.cases import cases_of, checked

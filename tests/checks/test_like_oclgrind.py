@@ -49,6 +49,7 @@ FALSE_ALARMS = {
     "structs with padding": "It reports the copy of a returned struct's padding.",
     "unused elements in builtins": "A fatal error: a second result in private memory.",
     "second results in each memory": "The same.",
+    "every element of a write-only vector, through a swizzle": "It reports the load that clang makes first.",
     "moves of blocks": "A fatal error: it lacks llvm.memmove.",
 }
 

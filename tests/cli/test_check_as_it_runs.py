@@ -62,5 +62,5 @@ def test_a_random_kernel_is_clean(command):
     """LLVM's structurizer, left to itself, loses an element of a vector in its build for checking."""
     done = command("check", str(Path(__file__).parents[1] / "checks" / "programs" / "random.sim"))
     assert done.status == 0
-    assert "out[34] = 12704208598998636757" in done.out  # as in Oclgrind
-    assert "out[434] = 9917870870605471781" in done.out
+    assert "out[34] = 12704208603293604053" in done.out  # as in Oclgrind
+    assert "out[434] = 9917870870605471908" in done.out

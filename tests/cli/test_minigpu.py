@@ -15,9 +15,9 @@ from msgspec.structs import asdict
 from examples.mini.corpus import CORPUS
 from lanewise import InputError, mini
 from lanewise.cli.minigpu import minigpu
+from lanewise.gpus.mini.fields import FIELDS, Grid, MiniCore
+from lanewise.gpus.mini.vocabulary import CAUSES
 from lanewise.semantics.native.library import Library
-from lanewise.gpus.mini.core import FIELDS, Grid, MiniCore
-from lanewise.report.mini import CAUSES
 from scripts import write_mini_examples
 
 EXAMPLES = write_mini_examples.FOLDER

@@ -8,10 +8,10 @@ import pytest
 
 import lanewise
 from lanewise.compiler import compile_source, load_program
+from lanewise.machines import load_machine
 from lanewise.model.errors import BuildError
 from lanewise.model.launch import LocalMemory, NDRange
 from lanewise.model.limits import Limits
-from lanewise.machines import load_machine
 from lanewise.system.device import Device
 from tests import outside
 

@@ -8,8 +8,8 @@ import pytest
 from llvmlite import binding as llvm
 
 from lanewise.compiler.builtins import builtin_library
-from lanewise.compiler.target import TAHITI
 from lanewise.compiler.toolchain import workshop
+from lanewise.gpus.amd.si.target import TAHITI
 from tests import outside
 from tests.compiler.evaluate import evaluate
 

@@ -10,10 +10,10 @@ import pytest
 import lanewise
 from lanewise import Image, InputError, Sampler
 from lanewise.compiler import compile_source
+from lanewise.machines import load_machine
 from lanewise.model.images import FORMATS
 from lanewise.model.launch import NDRange, Pointer
 from lanewise.model.limits import Limits
-from lanewise.machines import load_machine
 from lanewise.system.device import Device
 
 # For each kind of image: the components of its coordinates, and a size.

@@ -12,7 +12,7 @@ import lanewise
 from lanewise.compiler import units
 from lanewise.compiler.includes import has_unwatched_input
 from lanewise.emulator.executable import Executable
-from lanewise.gpus.amd.si import architecture
+from lanewise.gpus.amd.si.family import ARCHITECTURE
 
 
 def value_of(program):
@@ -89,6 +89,6 @@ def test_a_kernel_is_loaded_without_the_functions_of_the_others():
     def instructions(count):
         kernels = "".join(f"kernel void k{n}(global int *a) {{ *a = f(*a) + {n}; }}\n" for n in range(count))
         program = lanewise.compile("int f(int x) { return x ^ x >> 3; }\n" + kernels, "-cl-opt-disable")
-        return len(Executable(architecture, program.code, program["k0"].info).operations)
+        return len(Executable(ARCHITECTURE, program.family, program.code, program["k0"].info).operations)
 
     assert instructions(8) == instructions(1)

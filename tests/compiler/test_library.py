@@ -11,7 +11,8 @@ import pytest
 import lanewise
 from lanewise.compiler import compile_source
 from lanewise.compiler.builtins import templates
-from lanewise.compiler.target import TAHITI, Target
+from lanewise.gpus.amd.si.target import TAHITI
+from lanewise.gpus.target import Target
 from lanewise.model.launch import LocalMemory
 from tests.compiler.evaluate import FLOATS, INTEGERS, TYPES, combinations, edge_values, evaluate
 

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 import lanewise
 from lanewise.compiler import compile_source
+from lanewise.machines import load_machine
 from lanewise.model.launch import NDRange
 from lanewise.model.limits import Limits
-from lanewise.machines import load_machine
 from lanewise.system import printf
 from lanewise.system.device import Device
 from lanewise.system.formatting import Formatter

@@ -6,8 +6,8 @@ import pytest
 
 from lanewise.compiler import assemble, compile_source, load_program
 from lanewise.compiler.toolchain import Workshop
-from lanewise.model.errors import BuildError, InputError
 from lanewise.model.codeobject import SourceLine
+from lanewise.model.errors import BuildError, InputError
 
 EMPTY = "kernel void nothing(void) {}\n"
 NAMED_BY_HEADER = '#include "name.h"\nkernel void NAME(void) {}\n'

@@ -8,8 +8,8 @@ import llvmlite.binding as llvm
 import pytest
 import unicorn
 
-from lanewise.model.errors import InputError
 from lanewise.cpu import kinds as cpus
+from lanewise.model.errors import InputError
 
 
 def forbidden(*_):

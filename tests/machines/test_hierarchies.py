@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lanewise.model.errors import InputError
 from lanewise.machines import load_machine
 from lanewise.machines.fields import TABLE_FIELDS
 from lanewise.machines.layout import Layout
 from lanewise.machines.printing import to_toml
 from lanewise.machines.usual import spelt_out
+from lanewise.model.errors import InputError
 from tests.coherence.hierarchies import random_machine
 
 EXAMPLES = sorted(Path(__file__).parents[2].glob("examples/machines/*.toml"))

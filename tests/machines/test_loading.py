@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lanewise.cli.machines import machines
-from lanewise.model.errors import InputError
 from lanewise.machines import PRESETS, load_machine
 from lanewise.machines.fields import FIELDS, values_of
 from lanewise.machines.printing import to_toml
 from lanewise.machines.rules import Number
+from lanewise.model.errors import InputError
 
 NUMBERS = {key: field.rule for key, field in FIELDS.items() if isinstance(field.rule, Number)}
 

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lanewise.model.errors import InputError
 from lanewise.machines.network_files import load_network
 from lanewise.machines.network_tables import network_of, table_of
 from lanewise.machines.networks import Link, Network
+from lanewise.model.errors import InputError
 from lanewise.timing.network.standalone import Bench
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples/networks").glob("*.toml"))

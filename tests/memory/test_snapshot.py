@@ -1,7 +1,7 @@
 import numpy as np
 
-from lanewise.memory.space import AddressSpace
 from lanewise.memory.snapshot import Snapshot
+from lanewise.memory.space import AddressSpace
 
 
 def test_every_writable_buffer_is_put_back_even_where_two_overlap():

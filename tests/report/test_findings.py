@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from lanewise.model.errors import InputError
 from lanewise.model.findings import Actor, CheckFinding, CheckResult, Frame, Location
+from lanewise.model.result import Stop
 from lanewise.report.findings import finding_text, verdict
 from lanewise.report.review import Review
 from lanewise.report.sarif import to_sarif
-from lanewise.model.result import Stop
 
 CALL = Frame("scan", "src/my scan.cl", 9, 5, "publish(flags);")
 STORE = Frame("publish", "src/util.h", 2, 14, "flags[0] = 1;")

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import lanewise
+from lanewise.machines import load_machine
 from lanewise.model.launch import NDRange, Pointer
 from lanewise.model.limits import Limits
-from lanewise.machines import load_machine
 from lanewise.model.sampling import Sampling, figures_of
 from lanewise.system.device import Device
 

@@ -11,13 +11,13 @@ import pytest
 
 import lanewise
 from lanewise.compiler import units
+from lanewise.machines import load_machine
 from lanewise.model.errors import InputError
 from lanewise.model.launch import NDRange
 from lanewise.model.limits import Limits
-from lanewise.machines import load_machine
+from lanewise.model.sampling import LEVELS, Sampling
 from lanewise.report.launches import KernelTotal
 from lanewise.report.marks import marks_report
-from lanewise.model.sampling import LEVELS, Sampling
 from lanewise.system.device import Device
 from tests import outside
 

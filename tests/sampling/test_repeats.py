@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import lanewise
+from lanewise.machines import load_machine
 from lanewise.model.launch import Image, NDRange, Pointer
 from lanewise.model.limits import Limits
-from lanewise.machines import load_machine
-from lanewise.report.launches import LaunchLog, launches_report
 from lanewise.model.sampling import Sampling, figures_of
+from lanewise.report.launches import LaunchLog, launches_report
 from lanewise.system.device import Device
 
 N, TABLE = 2048, 1 << 16

@@ -203,7 +203,7 @@ def test_a_killed_process_costs_nothing(study):
 
 PROGRAM = f"""\
 import os, pathlib, sys
-sys.path.insert(0, {str(Path(__file__).parents[1] / "opencl")!r})
+sys.path.insert(0, {str(Path(__file__).parents[1] / "hosts/opencl")!r})
 from host import Host
 cl = Host()
 kernel = cl.kernel("twice", cl.buffer(range(256)))

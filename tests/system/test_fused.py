@@ -9,9 +9,9 @@ import pytest
 
 import lanewise
 from lanewise.hosts import simfile
+from lanewise.machines import load_machine
 from lanewise.model.launch import NDRange, Pointer
 from lanewise.model.limits import Limits
-from lanewise.machines import load_machine
 from lanewise.system.device import Device
 
 ROOT = Path(__file__).parents[2]

@@ -7,10 +7,10 @@ import numpy as np
 
 from lanewise.compiler import Program, compile_source
 from lanewise.compiler.job import from_text
+from lanewise.machines import load_machine
 from lanewise.memory.space import AddressSpace
 from lanewise.model.launch import NDRange
 from lanewise.model.limits import Limits
-from lanewise.machines import load_machine
 from lanewise.system.driver import Driver
 from lanewise.timing.gpu import Gpu
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lanewise.model.errors import InputError
 from lanewise.machines.dram import Dram
+from lanewise.model.errors import InputError
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.memory.dram import make_channel
 from lanewise.timing.ports import READ, WRITE, Home

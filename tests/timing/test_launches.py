@@ -14,12 +14,12 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 import lanewise
-from lanewise.model import counters as counters_module
-from lanewise.model.errors import InputError
-from lanewise.model.limits import Limits
 from lanewise.machines import PRESETS, load_machine
 from lanewise.machines.fields import FIELDS
 from lanewise.machines.schema import Number
+from lanewise.model import counters as counters_module
+from lanewise.model.errors import InputError
+from lanewise.model.limits import Limits
 from lanewise.timing import is_compiled, ledger
 from lanewise.timing.probe import Tap
 from tests import outside

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from lanewise.model.errors import InputError
+from lanewise.gpus.amd.occupancy import groups_that_fit
+from lanewise.gpus.core import Group
 from lanewise.machines import load_machine
-from lanewise.timing.gpu.occupancy import groups_that_fit
+from lanewise.model.errors import InputError
 from tests.timing.harness import assembled, compiled, cost, time, time_assembly
 
 ONE_UNIT = {"gpu.compute_units": 1}
@@ -142,7 +143,9 @@ def test_occupancy_hides_latency(per_pool):
 
 def fit(wavefronts=1, local_bytes=0, settings=(), **registers):
     kernel = replace(assembled("").info, **registers)
-    return groups_that_fit(load_machine("hd7970", settings).gpu, kernel, wavefronts, local_bytes)
+    return groups_that_fit(
+        load_machine("hd7970", settings).gpu, Group(kernel, 64 * wavefronts, wavefronts, local_bytes)
+    )
 
 
 @pytest.mark.parametrize(

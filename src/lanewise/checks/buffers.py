@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.compiler.checking.plan import FIRST_WINDOW, LOCAL, Plan
-from lanewise.memory.space import AddressSpace
+from lanewise.memory.space import PAGE, AddressSpace
 from lanewise.model.errors import InputError
 from lanewise.model.launch import Argument, Buffer, Image
 
@@ -89,8 +89,8 @@ class Residents:
 class PlacedSpace(AddressSpace):
     """An address space for one launch, which holds only what that may use."""
 
-    def __init__(self, placed: Sequence[Placed]) -> None:
-        super().__init__()
+    def __init__(self, placed: Sequence[Placed], margin: int = PAGE) -> None:
+        super().__init__(margin)
         self._fixed = {id(each.buffer.data): each.address for each in placed}
         for each in placed:
             self.place(each.address, each.buffer.data, "a buffer", writable=each.buffer.data.flags.writeable)

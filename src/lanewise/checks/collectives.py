@@ -54,8 +54,9 @@ class Copy:
 
 @final
 class Collectives:
-    def __init__(self, notes: Log, races: Races, wavefronts: i64, lanes: i64) -> None:
+    def __init__(self, notes: Log, races: Races, wavefronts: i64, lanes: i64, barriers_must_match: bool) -> None:
         self.wavefronts = wavefronts
+        self._must_match = barriers_must_match
         self.members = vec[i64]()  # the lanes that each wavefront started with
         self._log = notes
         self._races = races
@@ -109,7 +110,7 @@ class Collectives:
     def release(self) -> None:
         """Every wavefront is at a barrier, or has ended."""
         barriers, flags, waits = self._barriers, 0, False
-        agree = self._compare_barriers()
+        agree = not self._must_match or self._compare_barriers()
         events = self._compare_calls(agree)
         for barrier in barriers:
             if barrier is not None:

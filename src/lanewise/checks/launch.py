@@ -9,11 +9,11 @@ from lanewise.checks.accesses import LOW_HALF, Accesses, Site
 from lanewise.checks.buffers import Placed
 from lanewise.checks.collectives import Collectives
 from lanewise.checks.log import NOBODY, Log, Occurrence
-from lanewise.checks.tracing import MARK, sites_of
 from lanewise.checks.memory import MACHINE_LOCAL_WINDOW, CheckedMemory
 from lanewise.checks.options import Checks
 from lanewise.checks.races import Races
 from lanewise.checks.reader import Reader
+from lanewise.checks.tracing import MARK, sites_of
 from lanewise.checks.wording import Wording
 from lanewise.compiler import Kernel
 from lanewise.compiler.checking.plan import ATOMIC, ATOMIC_READ, EXCHANGED, LOCAL, Plan, Probe, Variant
@@ -22,14 +22,13 @@ from lanewise.emulator.running import Halted
 from lanewise.emulator.stalls.watch import Watch
 from lanewise.emulator.stepping import Stepper
 from lanewise.emulator.trace import BATCH_WORDS
+from lanewise.gpus import family_named
 from lanewise.model.findings import CheckFinding
-from lanewise.semantics.disassembler import spell
-from lanewise.semantics.instruction import Timing
-from lanewise.model.words import signed
 from lanewise.model.launch import Argument
 from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
 from lanewise.model.result import Outcome
+from lanewise.model.words import signed
 
 BATCHES_PER_SLICE = 256
 PROGRESS_SECONDS = 0.05
@@ -49,7 +48,7 @@ _WITHOUT_SOURCE = (
 def build_for(kernel: Kernel, checks: Checks, debug: bool, probe: Probe = "") -> tuple[Kernel, str]:
     """The build to run and, if that is only the usual one, why."""
     variant = Variant(kernel.name, checks.uninitialized, checks.arithmetic, checks.overflow, debug, probe)
-    built = kernel.program.for_checking(variant)
+    built = kernel.program.for_checking(variant) if family_named(kernel.program.family).target else ""
     return (kernel, built) if isinstance(built, str) else (built[kernel.name], "")
 
 
@@ -82,14 +81,14 @@ class CheckedLaunch:
         self._occurrences_told = 0
         self._misses_told: set[int] = set()  # their sites
         self._turn, self._slices_of_turn, self._is_order_known = (0, 0), 0, True
-        self._is_marked = built is not None
+        self.is_machine_code = built is None
         dispatch.record["forgiving"] = 1
 
-        lanes = dispatch.lanes
+        lanes, must_match = dispatch.lanes, dispatch.executable.architecture.barriers_must_match
         races = Races(self.log, checks.uniform_writes, 1 if built else lanes)
-        collectives = Collectives(self.log, races, dispatch.wavefronts_per_group, lanes)
+        collectives = Collectives(self.log, races, dispatch.wavefronts_per_group, lanes, must_match)
         self._accesses = accesses = Accesses(
-            self.log, races, collectives, self.memory.windows, lanes, exact=self._is_marked
+            self.log, races, collectives, self.memory.windows, lanes, exact=built is not None
         )
         sites = [
             Site(
@@ -103,7 +102,7 @@ class CheckedLaunch:
             for number, site in enumerate(self.plan.sites)
         ]
         instructions = [
-            (first, instruction.accesses, instruction.timing is Timing.END)
+            (first, instruction.accesses)
             for first, instruction in zip(self.first_sites, dispatch.instructions, strict=True)
         ]
         stepper = self.stepper
@@ -167,7 +166,7 @@ class CheckedLaunch:
             return []
         operations = self.dispatch.executable.operations
         texts = {
-            first + number: f"{operation.address:#x}: {spell(operation)}"
+            first + number: self.dispatch.words.instruction(operation, "")[1]
             for first, operation, instruction in zip(
                 self.first_sites, operations, self.dispatch.instructions, strict=True
             )
@@ -208,7 +207,7 @@ class CheckedLaunch:
 
     def _misses(self) -> Iterable[Occurrence]:
         """In machine code only the emulator knows which accesses were outside their memory."""
-        if self._is_marked:
+        if not self.is_machine_code:
             return
         misses = self.stepper.steps["near_misses"]
         for index in misses["count"].nonzero()[0].tolist():
@@ -217,7 +216,9 @@ class CheckedLaunch:
                 continue
             site = first + min(access, self.dispatch.instructions[index].accesses - 1)
             if self.plan.sites[site].space == LOCAL:
-                address = (MACHINE_LOCAL_WINDOW << 32) + signed(address)
+                address = (MACHINE_LOCAL_WINDOW << 32) + signed(
+                    address, self.dispatch.executable.architecture.local_address_bits
+                )
             window = self.memory.windows.get(address >> 32)
             if (
                 window is None

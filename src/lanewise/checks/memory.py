@@ -16,7 +16,7 @@ from lanewise.checks.races import History
 from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.plan import CONSTANT, GLOBAL, LOCAL, PRIVATE, Call, Plan, Variable
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.emulator.state import address_of, allocate, round_up
+from lanewise.memory.host import address_of, allocate, round_up
 from lanewise.model.launch import Argument, Image, LocalMemory, Touched
 
 Bytes = NDArray[np.uint8]
@@ -63,7 +63,7 @@ class CheckedMemory:
             self._add_variable(variable, given.size if isinstance(given, LocalMemory) else variable.size)
         if built is None:
             size = dispatch.local_bytes
-            self._add(Object("", "local memory", LOCAL, MACHINE_LOCAL_WINDOW << 32, size))
+            self._add(Object("", f"{dispatch.words.local} memory", LOCAL, MACHINE_LOCAL_WINDOW << 32, size))
         else:
             self._place_bounds()
 
@@ -120,8 +120,9 @@ class CheckedMemory:
         if position is not None:
             parameter = self._dispatch.kernel.parameters[position]
             name, space = parameter.name, CONSTANT if parameter.address_space == "constant" else GLOBAL
-            noun = "image " if parameter.kind == "image" else "buffer "
-            noun += f"'{name}'" if name else f"argument {position + 1}"
+            kind = "image" if parameter.kind == "image" else "buffer"
+            noun = f"image '{name}'" if kind == "image" else self._dispatch.words.buffer_name(name)
+            noun = noun if name else f"{kind} argument {position + 1}"
         undefined = self._shadow(address, len(data), buffer.undefined)
         window = self._add(
             Object(name, noun, space, address, len(data), position, None, buffer.released, data, undefined)

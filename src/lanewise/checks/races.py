@@ -90,12 +90,12 @@ class History:
 @final
 class Races:
     def __init__(self, log: Log, uniform_writes: bool, lanes_as_one: i64) -> None:
-        """So many neighbouring work-items, a power of two, never race with each other."""
+        """So many neighbouring work-items never race with each other."""
         self.local_epoch: i64 = 0
         self.global_epoch: i64 = 0
         self._log = log
         self._uniform_writes = uniform_writes
-        self._who = ITEM_MASK & -(lanes_as_one << ITEM_SHIFT)
+        self._as_one = lanes_as_one << ITEM_SHIFT
         self._latest: i64 = 0
         self._group_epoch: i64 = 0  # before any of its work-items' epochs, for the work-group's completed copies
         self._group_epochs = vec[i64]()
@@ -196,6 +196,11 @@ class Races:
         page.writers = self._remember(writers, page, cell, stamp)
         return other
 
+    def _are_apart(self, one: i64, other: i64) -> bool:
+        if self._as_one == 1 << ITEM_SHIFT:
+            return (one ^ other) & ITEM_MASK != 0
+        return (one & ITEM_MASK) // self._as_one != (other & ITEM_MASK) // self._as_one
+
     def _unordered(self, accessors: Accessors | None, cell: i64, stamp: i64) -> i64:
         if accessors is None:
             return 0
@@ -204,7 +209,7 @@ class Races:
             return first
         if first < self._epoch:
             return 0
-        if (first ^ stamp) & self._who or stamp < self._epoch:  # The stamp of a copy is older than any epoch.
+        if self._are_apart(first, stamp) or stamp < self._epoch:  # The stamp of a copy is older than any epoch.
             return first
         if len(accessors.second) and accessors.second[cell] >= self._epoch:
             return accessors.second[cell]
@@ -217,7 +222,7 @@ class Races:
         if first == 0 or self._floor <= first < self._epoch:
             accessors.first[cell] = stamp
         elif first >= self._epoch and stamp >= self._epoch:
-            if not (first ^ stamp) & self._who:
+            if not self._are_apart(first, stamp):
                 accessors.first[cell] = stamp
             else:
                 if not len(accessors.second):

@@ -13,13 +13,20 @@ from lanewise.checks.log import NOBODY, Log
 from lanewise.checks.races import Races
 from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.plan import MAX_VALUES
-from lanewise.emulator.trace import ACCESS_HEADER_WORDS, BATCH_WORDS, RECORD_WORDS, SCATTERED
+from lanewise.emulator.trace import (
+    ACCESS_HEADER_WORDS,
+    AT_BARRIER,
+    BATCH_WORDS,
+    ENDED,
+    FIRST_FAULT,
+    READY,
+    RECORD_WORDS,
+    SCATTERED,
+)
+from lanewise.model.words import signed
 
-# The states of a wavefront.
-READY: Final = 0
-AT_BARRIER: Final = 1
-ENDED: Final = 2
-FAULTED: Final = 3
+FAULTED: Final = FIRST_FAULT
+"""The state of a wavefront after any fault."""
 
 
 @final
@@ -28,7 +35,7 @@ class Reader:
         self,
         advance: Callable[[int, int], int],
         trace: object,  # a vec[i64]. As an argument of that type, mypyc 2.5 would never free it.
-        instructions: list[tuple[int, int, bool]],
+        instructions: list[tuple[int, int]],
         sites: list[Site],
         notes: Log,
         races: Races,
@@ -36,7 +43,7 @@ class Reader:
         accesses: Accesses,
         lanes: i64,
     ) -> None:
-        """For each instruction: its first site or -1, its traced accesses, and whether it ends a wavefront."""
+        """For each instruction: its first site or -1, and its traced accesses."""
         self.advance_batch = advance
         self.states: list[int] = []
         self.turn: i64 = 0  # the wavefront that runs next, or that faulted
@@ -45,9 +52,8 @@ class Reader:
         self.takes_turns = True  # Otherwise a wavefront keeps its turn until it waits or ends.
         self._waiting: i64 = 0
         self._trace = cast("vec[i64]", trace)
-        self._first_site = vec[i64]([first for first, _, _ in instructions])
-        self._traced = vec[i64]([traced for _, traced, _ in instructions])
-        self._ends = vec[i64]([int(ends) for _, _, ends in instructions])
+        self._first_site = vec[i64]([first for first, _ in instructions])
+        self._traced = vec[i64]([traced for _, traced in instructions])
         self._sites = vec[Site](sites)
         self._log = notes
         self._races = races
@@ -59,7 +65,7 @@ class Reader:
     def start_group(self, group: i64, items: i64) -> None:
         """After the emulator's own start."""
         whole, rest = items // self._lanes, items % self._lanes
-        every_lane = -1 if self._lanes == 64 else (1 << int(self._lanes)) - 1  # Masks are signed.
+        every_lane = signed((1 << int(self._lanes)) - 1, 64)
         members = [every_lane] * whole + ([(1 << int(rest)) - 1] if rest else [])
         self._collectives.members = vec[i64](members)
         self.states = [READY] * len(members)
@@ -81,9 +87,9 @@ class Reader:
 
     def advance(self, wavefront: i64) -> i64:
         """Runs and checks one batch of a wavefront that is ready. Returns how that ended."""
-        faulted = self.advance_batch(wavefront, self.executed)
-        state = self._read(wavefront)
-        if faulted:
+        state: i64 = self.advance_batch(wavefront, self.executed)
+        self._read(wavefront)
+        if state >= FIRST_FAULT:
             return FAULTED
         self.states[wavefront] = state
         if state == ENDED:
@@ -97,28 +103,21 @@ class Reader:
             self.states, self._waiting = [ENDED if each == ENDED else READY for each in self.states], 0
         return state
 
-    def _read(self, wavefront: i64) -> i64:
+    def _read(self, wavefront: i64) -> None:
         trace, at = self._trace, wavefront * BATCH_WORDS
-        state: i64 = READY
         while (index := trace[at]) >= 0:
             mask, number, traced = trace[at + 1], self._first_site[index], self._traced[index]
             at += RECORD_WORDS
             self.executed += 1
-            if self._ends[index]:
-                state = ENDED
-            elif number >= 0 and not traced:  # machine code's own barrier
-                state = AT_BARRIER
-                if mask:
-                    flags = plan.LOCAL_FENCE | plan.GLOBAL_FENCE
-                    self._collectives.arrive(wavefront, Arrival(number, plan.BARRIER, mask, [flags], NOBODY))
+            if number >= 0 and mask and not traced:  # machine code's own barrier
+                flags = plan.LOCAL_FENCE | plan.GLOBAL_FENCE
+                self._collectives.arrive(wavefront, Arrival(number, plan.BARRIER, mask, [flags], NOBODY))
             for access in range(traced):
                 lanes, stride = trace[at], trace[at + 1]
                 if number >= 0 and lanes:
                     self._expand(lanes, stride, at + ACCESS_HEADER_WORDS)
-                    if self._check(self._sites[number + access], wavefront, lanes):
-                        state = AT_BARRIER
+                    self._check(self._sites[number + access], wavefront, lanes)
                 at += ACCESS_HEADER_WORDS + (self._lanes if stride == SCATTERED else i64(1))
-        return state
 
     def _expand(self, lanes: i64, stride: i64, at: i64) -> None:
         trace, marked = self._trace, self._marked
@@ -135,8 +134,7 @@ class Reader:
         for lane in range(self._lanes):
             marked[lane] = high | (start + lane * stride) & LOW_HALF
 
-    def _check(self, site: Site, wavefront: i64, lanes: i64) -> bool:
-        """Says whether the wavefront has stopped."""
+    def _check(self, site: Site, wavefront: i64, lanes: i64) -> None:
         mark, marked, accesses = site.mark, self._marked, self._accesses
         if mark <= plan.COPY_WRITE:
             accesses.check(site, wavefront, lanes, marked)
@@ -150,7 +148,6 @@ class Reader:
             self._note_mistakes(site, wavefront, lanes)
         else:
             self._collectives.arrive(wavefront, self._arrival(site, wavefront, lanes))
-        return mark == plan.BARRIER or mark == plan.WAIT
 
     def _note_mistakes(self, site: Site, wavefront: i64, lanes: i64) -> None:
         for lane in range(self._lanes):

@@ -1,5 +1,6 @@
 """Makes a kernel put into its trace what the checks read, and says which site each traced access is."""
 
+import dataclasses
 from functools import partial
 
 from msgspec.structs import replace
@@ -7,49 +8,43 @@ from msgspec.structs import replace
 from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.plan import Call, Plan, Site
 from lanewise.emulator.executable import Executable
+from lanewise.gpus.architecture import Architecture
 from lanewise.semantics import effects
-from lanewise.semantics.operation import Architecture, Operation
 from lanewise.semantics.effects import Access, Effect, Halt, Space, Stop
 from lanewise.semantics.instruction import Timing
+from lanewise.semantics.operation import Operation
 from lanewise.semantics.values import U32, U64
 
 MARK = "mark"
 _STORES = (Timing.STORE, Timing.LOCAL_STORE)
 
 
-class Marking:
-    """An architecture in which marks reach the trace. Without a plan, the data of each store does instead."""
+def with_probes(architecture: Architecture, built: Plan | None) -> Architecture:
+    """One in which a build's probes reach the trace. Without a plan, the data of each store does instead."""
 
-    def __init__(self, architecture: Architecture, built: Plan | None) -> None:
-        self.NAME, self.LANES = architecture.NAME, architecture.LANES
-        self.SCALAR_REGISTERS, self.MASK_REGISTER = architecture.SCALAR_REGISTERS, architecture.MASK_REGISTER
-        self.WAVEFRONT_SIZE, self.initial_registers = architecture.WAVEFRONT_SIZE, architecture.initial_registers
-        self.ZERO_REGISTER = architecture.ZERO_REGISTER
-        self._architecture = architecture
-        self._plan = built
+    def probe(stops: bool) -> list[Effect]:
+        register, mask = effects.register_of(0), effects.scalar(U64, architecture.mask_register)
+        value = Access(Space.NOWHERE, effects.vector(register), effects.vector(register + 1), 0)
+        return [value, Stop(Halt.BARRIER, mask != 0)] if stops else [value]
 
-    def decode(self, image: bytes, address: int, end: int) -> Operation:
-        operation = self._architecture.decode(image, address, end)
-        if self._plan is None and operation.timing in _STORES:
+    def decode(image: bytes, address: int, end: int) -> Operation:
+        operation = architecture.decode(image, address, end)
+        if built is None and operation.timing in _STORES:
             return replace(operation, form=f"{operation.form} {MARK}", effects=partial(_with_data, operation))
-        if self._plan is None or operation.mnemonic != plan.MARK_MNEMONIC:
+        if built is None or not (found := architecture.probe_in(operation)):
             return operation
-        _, (_, site), value = operation.operands
-        stops = self._plan.sites[site].mark in (plan.BARRIER, plan.WAIT)
+        stops = built.sites[found.site].mark in (plan.BARRIER, plan.WAIT)
         return replace(
             operation,
             mnemonic=MARK,
             timing=Timing.BARRIER if stops else Timing.HINT,
             form=f"{MARK} {stops}",
-            effects=partial(self._mark, stops),
-            operands=[value],
-            immediate=site,
+            effects=partial(probe, stops),
+            operands=[found.value],
+            immediate=found.site,
         )
 
-    def _mark(self, stops: bool) -> list[Effect]:
-        register = effects.register_of(0)
-        value = Access(Space.NOWHERE, effects.vector(register), effects.vector(register + 1), 0)
-        return [value, Stop(Halt.BARRIER, effects.scalar(U64, self.MASK_REGISTER) != 0)] if stops else [value]
+    return dataclasses.replace(architecture, decode=decode)
 
 
 def _with_data(store: Operation) -> list[Effect]:

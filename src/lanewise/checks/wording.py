@@ -17,11 +17,10 @@ from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.plan import LOCAL, PRIVATE, Plan, Site
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.memory.space import NEAR_NULL, PRIVATE_WINDOW, WINDOWS, private_offset
-from lanewise.model.findings import KIND_OF_CAUSE, Actor, CheckFinding, Frame, Location
 from lanewise.model.codeobject import SourceLine
+from lanewise.model.findings import KIND_OF_CAUSE, Actor, CheckFinding, Frame, Location
 from lanewise.model.words import signed
 
-_VERBS = {"read": "reads", "write": "writes", "atomic": "atomically updates"}
 _CALLS = {"barrier": "barrier", "wait": "wait_group_events", "copy": "async copy"}
 _MISTAKES = {
     "uninitialized-branch": "branches on an uninitialised value",
@@ -35,14 +34,6 @@ Said = tuple[str, str, dict[str, Any]]
 """A cause, a sentence, and other fields of a finding."""
 
 
-def _bytes(count: int) -> str:
-    return f"{count} byte{'s' * (count != 1)}"
-
-
-def _who(actor: Actor) -> str:
-    return f"work-item {actor.global_id}" if actor.global_id else f"an async copy of work-group {actor.group_id}"
-
-
 def _at(actor: Actor) -> str:
     return f" at line {actor.stack[0].line}" if actor.stack else ""
 
@@ -51,6 +42,7 @@ class Wording:
     def __init__(self, dispatch: Dispatch, built: Plan, memory: CheckedMemory, instructions: dict[int, str]) -> None:
         """`instructions` has the text of each site that is a machine instruction."""
         self._dispatch = dispatch
+        self._words = dispatch.words
         self._plan = built
         self._memory = memory
         self._instructions = instructions
@@ -84,10 +76,27 @@ class Wording:
             cause, sentence, fields = self._collective(noted, actors)
         kernel, frame = self._dispatch.kernel.name, next(iter(actors[0].stack), Frame("", None, None, None, ""))
         return CheckFinding(
-            *(KIND_OF_CAUSE[cause], f"kernel {kernel}: {sentence}.", frame.file, frame.line, frame.source),
+            *(KIND_OF_CAUSE[cause], self._words.about(kernel, f"{sentence}."), frame.file, frame.line, frame.source),
             *(self._instructions.get(noted.site, ""), noted.count),
-            **{"cause": cause, "kernel": kernel, "actors": tuple(actors), **fields},
+            **{
+                "cause": cause,
+                "kernel": kernel,
+                "family": self._dispatch.executable.family,
+                "actors": tuple(actors),
+                **fields,
+            },
         )
+
+    def _who(self, actor: Actor) -> str:
+        words = self._words
+        return (
+            words.item_name(actor.global_id)
+            if actor.global_id
+            else f"an async copy of {words.group_name(actor.group_id)}"
+        )
+
+    def _access_of(self, action: str, site: Site) -> str:
+        return f"{self._words.verbs[action]} {self._words.amount(site.size)}"
 
     def _actor(self, site: Site, group: int, item: int) -> Actor:
         dispatch, code = self._dispatch, self._dispatch.executable.code
@@ -123,11 +132,11 @@ class Wording:
             return Location(space, "", 0, offset, site.size), words, "null" if is_null else "outside"
         offset = address - found.address
         location = Location(plan.SPACE_NAMES[found.space], found.name, found.size, offset, site.size, found.parameter)
-        return location, f"at offset {offset} of {found.noun}", "released" if found.released else ""
+        return location, f"at {self._words.offset(offset, found.noun)}", "released" if found.released else ""
 
     def _access(self, noted: Occurrence, site: Site, actor: Actor) -> Said:
         location, where, cause = self._locate(site, noted.address)
-        what = f"{_who(actor)} {_VERBS[site.action]} {_bytes(site.size)} {where}"
+        what = f"{self._who(actor)} {self._access_of(site.action, site)} {where}"
         fields = {"location": location} | ({"index": noted.value, "length": noted.length} if noted.length else {})
         if cause:
             return cause, what + ", which has been released" * (cause == "released"), fields
@@ -139,15 +148,15 @@ class Wording:
         if noted.problem == log.MAPPED:
             return "mapped", f"{what}, which the host has mapped. Unmap it before the launch", fields
         if noted.problem == log.MISALIGNED:
-            return "misaligned", f"{what}, but its type must be aligned to {_bytes(site.alignment)}", fields
-        return "outside", f"{what}, which has {_bytes(location.size)}", fields
+            return "misaligned", f"{what}, but its type must be aligned to {self._words.amount(site.alignment)}", fields
+        return "outside", f"{what}, which has {self._words.amount(location.size)}", fields
 
     def _pixel(self, noted: Occurrence, actor: Actor) -> Said:
         image = self._memory.objects[noted.address >> 32]
         *at, offset, width, height, depth, pixel_bytes = struct.unpack("<8i", struct.pack("<4q", *noted.words))
         axes = 3 if at[2] or depth > 1 else 2
         sentence = (
-            f"{_who(actor)} {_VERBS[actor.action]} pixel {tuple(at[:axes])} of {image.noun}, "
+            f"{self._who(actor)} {self._words.verbs[actor.action]} pixel {tuple(at[:axes])} of {image.noun}, "
             f"which has {' x '.join(map(str, (width, height, depth)[:axes]))} pixels"
         )
         sentence += ". Only a sampler that clamps or repeats may read there" * (actor.action == "read")
@@ -158,28 +167,30 @@ class Wording:
         image = self._memory.objects[noted.address >> 32]
         what = misuse(site.cause, site.action, image.noun, struct.unpack("<4i", struct.pack("<2q", *noted.words[:2])))
         location = Location("global", image.name, image.size, 0, 0, image.parameter)
-        return site.cause, f"{_who(actor)} {what}", {"location": location}
+        return site.cause, f"{self._who(actor)} {what}", {"location": location}
 
     def _read_and_written(self, noted: Occurrence, site: Site, writer: Actor, reader: Actor) -> Said:
         sentence = (
-            f"{_who(writer)} writes {self._memory.objects[noted.address >> 32].noun}, and {_who(reader)} reads the "
-            f"same image through another parameter{_at(reader)}. A launch may only read an image or only write it"
+            f"{self._who(writer)} writes {self._memory.objects[noted.address >> 32].noun}, and "
+            f"{self._who(reader)} reads the same image through another parameter{_at(reader)}. "
+            "A launch may only read an image or only write it"
         )
         return "image-read-write", sentence, {"location": self._locate(site, noted.address)[0]}
 
     def _race(self, noted: Occurrence, site: Site, later: Actor, earlier: Actor) -> Said:
         location, where, _ = self._locate(site, noted.address)
         if later.group_id != earlier.group_id:
-            why = "Nothing can order two work-groups"
+            why = f"Nothing can order two {self._words.group}s"
         elif later.global_id and earlier.global_id:
-            why = f"No barrier with CLK_{'LOCAL' if site.space == LOCAL else 'GLOBAL'}_MEM_FENCE comes between them"
+            why = f"No {self._words.barrier(site.space == LOCAL)} comes between them"
         else:
             why = "A copy may happen at any time from the barrier before it until it is waited for"
         if plan.ELEMENTS in (site.cause, self._plan.sites[noted.other_site].cause):
             why += ". Assigning to an element may rewrite the whole vector"
         sentence = (
-            f"{_who(later)} {_VERBS[later.action]} {_bytes(site.size)} {where}, which has {_bytes(location.size)}, "
-            f"while {_who(earlier)} {_VERBS[earlier.action]} the same place{_at(earlier)}. {why}"
+            f"{self._who(later)} {self._access_of(later.action, site)} {where}, "
+            f"which has {self._words.amount(location.size)}, "
+            f"while {self._who(earlier)} {self._words.verbs[earlier.action]} the same place{_at(earlier)}. {why}"
         )
         return (
             "read-write" if "read" in (later.action, earlier.action) else "write-write",
@@ -195,25 +206,26 @@ class Wording:
             what = site.detail.format(*(str(np.frombuffer(struct.pack("<q", word), kind)[0]) for word, kind in words))
         if site.cause == "array-index":
             fields = {"index": noted.words[0], "length": site.size}
-            what = f"{_VERBS[site.action]} element {noted.words[0]} of a vector of {site.size}"
+            what = f"{self._words.verbs[site.action]} element {noted.words[0]} of a vector of {site.size}"
         if not what:
             fields["location"], where, _ = self._locate(site, noted.address)
             what = f"stores an uninitialised value {where}"
             if site.cause == "released":
-                what = f"{_VERBS[site.action]} {_bytes(site.size)} {where}, whose function has returned"
+                what = f"{self._access_of(site.action, site)} {where}, whose function has returned"
             if site.cause == "uninitialized-address":
-                what = f"{_VERBS[site.action]} {plan.SPACE_NAMES[site.space]} memory at an uninitialised address"
+                verb = self._words.verbs[site.action]
+                what = f"{verb} {plan.SPACE_NAMES[site.space]} memory at an uninitialised address"
         if site.cause.startswith("uninitialized") and (origin := self._memory.objects.get(noted.value)):
             declared = f", declared at {origin.declared.file}:{origin.declared.line}" if origin.declared else ""
             unnamed = "a temporary, or a function that ended without returning a value"
             fields["origin"] = unnamed if origin.space == PRIVATE and not origin.name else origin.noun + declared
             what += f". It comes from {fields['origin']}"
-        return site.cause, f"{_who(actor)} {what}", fields
+        return site.cause, f"{self._who(actor)} {what}", fields
 
     def _collective(self, noted: Occurrence, actors: list[Actor]) -> Said:
         actor, call = actors[0], _CALLS[actors[0].action]
         if noted.problem == log.INVALID_EVENT:
-            return "invalid-event", f"{_who(actor)} waits for an event that no unfinished async copy returned", {}
+            return "invalid-event", f"{self._who(actor)} waits for an event that no unfinished async copy returned", {}
         if noted.problem == log.UNAWAITED_COPY:
             sentence = f"work-group {actor.group_id} ends without calling wait_group_events for this async copy"
             return "unawaited-copy", sentence, {}
@@ -223,11 +235,11 @@ class Wording:
             absent = self._dispatch.global_id(noted.group, noted.other_item)
             sentence = (
                 f"only {noted.value} of the {items} work-items in work-group {actor.group_id} reach this {call}. "
-                f"{_who(actor).capitalize()} does, and work-item {absent} does not"
+                f"{self._who(actor).capitalize()} does, and work-item {absent} does not"
             )
             return "divergent-copy" if is_copy else "missed-barrier", sentence, {}
         other = f"reaches the {_CALLS[actors[1].action]}{_at(actors[1])} instead"
         if noted.other_site == noted.site:
             other = "gives it different " + {"barrier": "flags", "wait": "events", "copy": "arguments"}[actor.action]
-        sentence = f"{_who(actor)} reaches this {call}, but {_who(actors[1])} of the same work-group {other}"
+        sentence = f"{self._who(actor)} reaches this {call}, but {self._who(actors[1])} of the same work-group {other}"
         return "divergent-copy" if is_copy else "different-barriers", sentence, {}

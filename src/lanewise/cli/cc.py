@@ -45,7 +45,7 @@ def cc(
     builtins: Path | None,
     build_options: str,
 ) -> None:
-    """Compile kernels to a Southern Islands code object.
+    """Compile kernels to a code object.
 
     FILE is OpenCL C, assembly (.s) or LLVM IR, and the output is NAME.hsaco in the current folder by default.
     OpenCL's build options, such as -D, -I and -cl-std=CL1.2, can stand anywhere.

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from lanewise.cli import options
+from lanewise.hosts.sessions.options import Shared
 
 
 @click.command(cls=options.Simulation)
@@ -34,6 +35,6 @@ def check(
 
     review = Review(skip, suppressions)
     checks = review.checks(uniform_writes, signed_overflow)
-    session = CheckSession(options.Shared(**values), review, checks, sarif, strict_api)
+    session = CheckSession(Shared(**values), review, checks, sarif, strict_api)
     session.inputs += suppressions
     simulate(session)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from lanewise.cli import options
+from lanewise.hosts.sessions.options import Shared
 
 
 @click.command(cls=options.Simulation)
@@ -23,6 +24,6 @@ def debug(
     from lanewise.report.review import Review
 
     review = Review(skip, suppressions)
-    session = DebugSession(options.Shared(**values), review, review.checks(uniform_writes, signed_overflow))
+    session = DebugSession(Shared(**values), review, review.checks(uniform_writes, signed_overflow))
     session.inputs += suppressions
     simulate(session)

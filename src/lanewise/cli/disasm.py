@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from lanewise.cli import options
-from lanewise.model.errors import InputError
 from lanewise.cpu.kinds import cpu_of_file, require_extra
+from lanewise.model.errors import InputError
 
 
 @click.command()
@@ -25,15 +25,15 @@ def disasm(file: Path, source: bool, kernel: str | None, build_options: str, bui
         _print_for_cpu(file, source, kernel)
         return
     from lanewise.compiler import load_program
+    from lanewise.gpus import family_named
     from lanewise.semantics.disassembler import disassemble
-    from lanewise.gpus.amd.si import architecture
 
     program = load_program(file, build_options, builtins=builtins)
     entry = None if kernel is None else program[kernel].info.entry
     print(".text")
     for function in program.code.functions:
         if entry in (None, function.address):
-            print("", *disassemble(architecture, program.code, function, source), sep="\n")
+            print("", *disassemble(family_named(program.family).decode, program.code, function, source), sep="\n")
 
 
 def _print_for_cpu(file: Path, source: bool, function: str | None) -> None:

@@ -9,7 +9,8 @@ from typing import Literal
 
 import click
 
-from lanewise.cli.options import FILE, Shared
+from lanewise.cli.options import FILE
+from lanewise.hosts.sessions.options import Shared
 from lanewise.hosts.sessions.signals import ENDING
 from lanewise.model.errors import InputError
 
@@ -63,11 +64,11 @@ def icd(folder: Path | None, serve: bool) -> None:
 def _serve() -> None:
     """The library starts this, and reads the socket's path from standard output."""
     from lanewise.checks.options import Checks
+    from lanewise.hosts.opencl.server import Server
     from lanewise.hosts.sessions.checking import CheckSession
     from lanewise.hosts.sessions.native import simulator_for
     from lanewise.hosts.sessions.session import Session, TimedSession
     from lanewise.model.launch import DEVICES, DeviceName
-    from lanewise.hosts.opencl.server import Server
     from lanewise.report.review import Review
 
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # The program's pipes must close when the program closes them.

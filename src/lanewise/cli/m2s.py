@@ -10,8 +10,8 @@ import click
 from click import IntRange, option
 
 from lanewise.cli import options, startup
-from lanewise.compat.m2s.given import Flags
 from lanewise.compat.m2s.flags import CPUS, HELP, IGNORED_OPTIONS, IGNORED_SWITCHES
+from lanewise.compat.m2s.given import Flags
 
 _COUNT = IntRange(0, 2**62 - 1)
 _KINDS = click.Choice(["functional", "detailed"], False)

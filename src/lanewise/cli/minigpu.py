@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,20 +11,30 @@ from click.core import ParameterSource
 from msgspec.structs import asdict, replace
 
 from lanewise.cli import options, startup
+from lanewise.gpus.mini.fields import (
+    CLOCK_MHZ,
+    FIELDS,
+    MAX_MEMORY_WORDS,
+    MAX_WARPS,
+    Grid,
+    MiniCore,
+    configured,
+    machine_of,
+)
 from lanewise.hosts.sessions.exits import FAILED, INTERRUPTED
+from lanewise.hosts.sessions.options import Shared
+from lanewise.machines.rules import MIB
 from lanewise.model.errors import InputError
 from lanewise.model.files import decode_text, read_bytes, write_atomically
-from lanewise.gpus.mini.core import FIELDS, MAX_MEMORY_WORDS, MAX_WARPS, Grid, MiniCore, configured
-from lanewise.machines.rules import MIB
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
     from lanewise.gpus.mini.program import Program
+    from lanewise.mini.launching import MiniLaunch, MiniResult
     from lanewise.model.limits import Limits
     from lanewise.model.result import Finding, Stop
-    from lanewise.system.mini import MiniResult
     from lanewise.timing.recorder.recorder import Recorder
 
 _MAX_PROGRAM_BYTES = 4 * MIB
@@ -32,6 +43,9 @@ _MEMORY_WORDS = 1 << 16
 _SWEPT_CTAS = 64
 _UNSAID = "all"  # the value of an option that is given without one
 _NUMBER = r"(0x[0-9a-f]{1,8}|[0-9]{1,10})"
+_FOR_TIMING = ("trace", "sweep", "html", "window", "perfetto", "max_cycles")
+
+Dump = Callable[["NDArray[np.int32]"], None]
 
 
 def _flag(field: str) -> str:
@@ -62,6 +76,8 @@ def _field_options(command: options.Command) -> options.Command:
 @click.option("--sweep", is_flag=False, flag_value=_UNSAID, metavar="[N,N,...]", help="Try several --warps.")
 @click.option("--json", type=options.FILE, is_flag=False, flag_value="-", metavar="[FILE]", help="Also write JSON.")
 @options.viewer
+@click.option("--check", is_flag=True, help="Look for races and bad addresses, instead of timing.")
+@click.option("--debug", is_flag=True, help="Step through it, with the checks on. Commands come from standard input.")
 @click.option("--max-instructions", type=int, metavar="N", help="Stop after this many warp instructions.")
 @click.option("--max-cycles", type=int, metavar="N", help="Stop after this many cycles.")
 @click.option("--max-seconds", type=float, metavar="S", help="Stop after simulating for this long.")
@@ -81,34 +97,79 @@ def minigpu(ctx: click.Context, /, prog: Path, data: Path | None, json: Path | N
         if sum(ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE for name in ctx.params) == 2:
             return
 
+    shared = Shared(**{name: value for name, value in values.items() if name.startswith("max_")})
+    shared.check_outputs([json, values["html"], values["perfetto"]], [prog, *filter(None, [data])])
+    initial, given = _load_memory(data, values["memory_words"])
+    dumped = _dumped(values["dump"], len(initial))
+
+    def dump(memory: "NDArray[np.int32]") -> None:
+        if values["dump"] is not None:
+            _dump(memory, dumped or range(max(given, int(memory.nonzero()[0].max(initial=0)) + 1)))
+        sys.stdout.flush()
+
+    if values["check"] or values["debug"]:
+        for name in (name for name in _FOR_TIMING if values[name] not in (None, False)):
+            raise InputError(f"{_flag(name)} is for a timed run, and --check and --debug count no cycles. Drop one.")
+        shared = shared._replace(target=prog, machine=machine_of(core), json=json)
+        sys.exit(_check(program, initial, grid, shared, values["debug"], dump))
+    _time(program, initial, grid, core, shared._replace(target=prog, json=json), values, dump)
+
+
+def _check(
+    program: "Program", memory: "NDArray[np.int32]", grid: Grid, shared: Shared, debugs: bool, dump: Dump
+) -> int:
+    """Returns the exit status."""
+    from lanewise.hosts.sessions.checking import CheckSession
+    from lanewise.hosts.sessions.debugging import DebugSession
+    from lanewise.mini.launching import launch_of
+    from lanewise.report.review import Review
+
+    review = Review((), ())
+    session = (DebugSession if debugs else CheckSession)(shared, review, review.checks(False, False))
+    session.device.progress = session.progress
+    result = session.launch(*launch_of(program, memory, grid), "gpu")
+    try:
+        if not result.stop:
+            dump(memory)
+    finally:
+        session.finish()
+    return session.exit_status()
+
+
+def _time(
+    program: "Program",
+    initial: "NDArray[np.int32]",
+    grid: Grid,
+    core: MiniCore,
+    shared: Shared,
+    values: dict[str, Any],
+    dump: Dump,
+) -> None:
+    from lanewise.mini.launching import launch_of
+    from lanewise.mini.reports import mini_report, sweep_report
     from lanewise.report.document import to_json
-    from lanewise.report.mini import mini_report, sweep_report
     from lanewise.report.stop import stop_text
     from lanewise.report.viewer import viewer_for
-    from lanewise.timing.mini.launch import CLOCK_MHZ
+    from lanewise.system.launcher import identity_of
 
-    shared = options.Shared(**{name: value for name, value in values.items() if name.startswith("max_")})
     if values["sweep"] is not None and (values["html"] or values["perfetto"]):
         raise InputError("--html and --perfetto show one run. Leave out --sweep, and give --warps.")
     viewer = viewer_for(values["html"], values["window"], values["perfetto"], CLOCK_MHZ)
     recorder = viewer.recorder if viewer else None
-    shared.check_outputs([json, values["html"], values["perfetto"]], [prog, *filter(None, [data])])
-    initial, given = _load_memory(data, values["memory_words"])
-    dumped = _dumped(values["dump"], len(initial))
     results = []
     for each in _swept(values["sweep"], grid, core):
-        memory = initial.copy()
-        results.append(result := _run(program, memory, grid, each, shared.limits, values["trace"], recorder))
+        launch = launch_of(program, memory := initial.copy(), grid)
+        results.append(result := _run(program, launch, each, shared.limits, values["trace"], recorder))
         if result.stop:
             break
     try:
-        if values["dump"] is not None and not result.stop:
-            _dump(memory, dumped or range(max(given, int(memory.nonzero()[0].max(initial=0)) + 1)))
-        sys.stdout.flush()
+        if not result.stop:
+            dump(memory)
     finally:
-        if json is not None:
-            write_atomically(json, to_json(core, results))
-        for warning in viewer.write(prog.name, "Mini", {result.kernel: (1, result)}) if viewer else ():
+        if shared.json is not None:
+            write_atomically(shared.json, to_json(core, results))
+        launches = {identity_of(launch.kernel): (1, result)}
+        for warning in viewer.write(Path(program.name).name, "Mini", launches) if viewer else ():
             print(f"lanewise: warning: {warning}", file=sys.stderr)
     if result.stop is None:
         print(mini_report(result) if values["sweep"] is None else sweep_report(results), file=sys.stderr)
@@ -175,28 +236,29 @@ def _swept(text: str | None, grid: Grid, core: MiniCore) -> list[MiniCore]:
 
 def _run(
     program: "Program",
-    memory: "NDArray[np.int32]",
-    grid: Grid,
+    launch: "MiniLaunch",
     core: MiniCore,
     limits: "Limits",
     trace: bool,
     recorder: "Recorder | None",
 ) -> "MiniResult":
-    from lanewise.hosts.sessions.progress_bar import ProgressBar
     from lanewise.gpus.mini.program import spell
-    from lanewise.report.mini import trace_heading, trace_row
+    from lanewise.hosts.sessions.progress_bar import ProgressBar
+    from lanewise.mini.launching import timed
+    from lanewise.mini.reports import trace_heading, trace_row
     from lanewise.report.stop import problem_text
-    from lanewise.system.mini import Watchers, run_mini
+    from lanewise.system.device import Device
 
     def tell(news: "Finding | Stop") -> None:
         bar.close()
         print(problem_text(news), file=sys.stderr, flush=True)
 
-    bar, watchers = ProgressBar(Path(program.name).stem), Watchers(recorder=recorder, tell=tell)
+    bar, device = ProgressBar(launch.kernel.name), Device(machine_of(core), limits)
+    device.recorder, device.tell = recorder, tell
     if trace:
         texts = [spell(program.words, pc) for pc in range(len(program.words))]
         print(trace_heading(core))
-        watchers = watchers._replace(on_issue=lambda issue: print(trace_row(core, issue, texts[issue.pc])))
-        return run_mini(program, memory, grid, core, limits, watchers)
+        return timed(device, launch, lambda issue: print(trace_row(core, issue, texts[issue.pc])))
     with bar:
-        return run_mini(program, memory, grid, core, limits, watchers._replace(progress=bar.update))
+        device.progress = bar.update
+        return timed(device, launch)

@@ -8,8 +8,9 @@ from click import IntRange, option
 
 from lanewise.cli import options
 from lanewise.hosts.sessions.exits import FAILED
-from lanewise.model.errors import InputError
+from lanewise.hosts.sessions.options import Shared
 from lanewise.machines.networks import PATTERNS
+from lanewise.model.errors import InputError
 
 _SHARES_OF_CAPACITY = 0.02, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2
 
@@ -41,14 +42,14 @@ def network(
 
     The network is simulated by itself, under synthetic traffic.
     """
-    from lanewise.model.files import write_atomically
     from lanewise.machines.network_files import load_network
     from lanewise.machines.network_tables import table_of
+    from lanewise.model.files import write_atomically
     from lanewise.report.document import document
     from lanewise.report.networks import curve_lines
     from lanewise.timing.network.standalone import Bench
 
-    options.Shared().check_outputs([json], [file])
+    Shared().check_outputs([json], [file])
     loads = None if load is None else _loads(load)
     description = load_network(file, settings)
     bench = Bench(description, file.stem, message_bytes, reachable_only=reachable)

@@ -1,24 +1,15 @@
 """The options that several commands share."""
 
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import click
 from click import Path as PathType
 from click import argument, option
 
 from lanewise.cli import startup
-from lanewise.model.errors import InputError
-from lanewise.model.files import is_stream
-
-if TYPE_CHECKING:
-    from lanewise.model.launch import DeviceName
-    from lanewise.model.limits import Limits
-    from lanewise.machines import Machine
-    from lanewise.model.sampling import Sampling
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -83,74 +74,6 @@ checking = _all_of(
     option("--skip", multiple=True, metavar="KIND,...", help="Turn checks off, as in data-race,uninitialized."),
     option("--suppressions", type=FILE, multiple=True, metavar="FILE", help="Silence the findings that it names."),
 )
-
-
-class Shared(NamedTuple):
-    """The values of those options. There is either a target or a command."""
-
-    target: Path | None = None
-    command: tuple[str, ...] = ()
-    machine: "str | Machine" = "hd7970"
-    settings: tuple[str, ...] = ()
-    json: Path | None = None
-    threads: int | None = None
-    build_options: str = ""
-    builtins: Path | None = None
-    max_instructions: int | None = None
-    max_cycles: int | None = None
-    max_seconds: float | None = None
-    plugins: tuple[Path, ...] = ()
-    sample: bool = False
-    sample_skip: bool = False
-    sample_level: str = "no"
-    sample_num: int = 1
-    cpu: bool = False
-    num_cpus: int | None = None
-    device: "DeviceName | Literal['all'] | None" = None
-    no_compare: bool = False
-    html: Path | None = None
-    window: str | None = None
-    perfetto: Path | None = None
-
-    @property
-    def sampling(self) -> "Sampling":
-        from lanewise.model.sampling import Sampling
-
-        return Sampling(self.sample, self.sample_skip, self.sample_level, self.sample_num)
-
-    @property
-    def limits(self) -> "Limits":
-        from lanewise.model.limits import Limits
-
-        return Limits(self.max_instructions, self.max_cycles, self.max_seconds)
-
-    def load_machine(self) -> "Machine":
-        from lanewise.machines import load_machine
-
-        cores = [f"cpu.cores={self.num_cpus}"] if self.num_cpus else []
-        return load_machine(self.machine, (*self.settings, *cores))
-
-    def check_outputs(self, outputs: Iterable[Path | None], inputs: list[Path]) -> None:
-        """Before the run, which may be long."""
-        machine = [Path(self.machine)] if isinstance(self.machine, str) else []
-        files = set()
-        for output in filter(None, outputs):
-            _check_output(output, [*inputs, *machine, *self.plugins])
-            if os.path.realpath(output) in files and not is_stream(output):
-                raise InputError(f"{output}: is named for two outputs. Choose another name for one.")
-            files.add(os.path.realpath(output))
-
-
-def _check_output(output: Path, inputs: list[Path]) -> None:
-    try:
-        if output.is_dir() or not output.parent.is_dir():
-            cause = "it is a folder" if output.is_dir() else "its folder does not exist"
-            raise InputError(f"{output}: cannot be written: {cause}.")
-    except OSError as error:
-        raise InputError(f"{output}: cannot be written: {error.strerror}.") from None
-    # Unlike Path's, this `exists` takes any word of a command, however long.
-    if output.exists() and any(map(output.samefile, filter(os.path.exists, inputs))):
-        raise InputError(f"{output}: is an input of this run, and would be overwritten. Choose another name.")
 
 
 class Simulation(click.Command):

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from lanewise.cli import options
+from lanewise.hosts.sessions.options import Shared
 
 
 @click.command(cls=options.Simulation)
@@ -18,7 +19,7 @@ def run(trace_isa: bool, **values: Any) -> None:
 
     A program runs natively and launches its kernels here. With --cpu, any Linux program runs on the simulated CPU.
     """
-    from lanewise.hosts.sessions.targets import simulate
     from lanewise.hosts.sessions.session import ListedSession, Session
+    from lanewise.hosts.sessions.targets import simulate
 
-    simulate((ListedSession if trace_isa else Session)(options.Shared(**values)))
+    simulate((ListedSession if trace_isa else Session)(Shared(**values)))

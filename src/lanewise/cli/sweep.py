@@ -10,6 +10,7 @@ from click import IntRange, option
 
 from lanewise.cli import options
 from lanewise.hosts.sessions.exits import FAILED, INTERRUPTED, UNUSABLE_INPUT
+from lanewise.hosts.sessions.options import Shared
 from lanewise.model.errors import InputError, LanewiseError
 
 
@@ -59,7 +60,7 @@ def sweep(
     from lanewise.sweeps.study import Study
     from lanewise.sweeps.targets import Command, SimFile
 
-    shared = options.Shared(**values)
+    shared = Shared(**values)
     if watch and shared.target:
         raise InputError("--watch is for programs. All that a .sim file reads is watched already.")
     if shared.json is None or os.path.realpath(shared.json.parent) != os.path.realpath(out):

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from lanewise.cli import options
+from lanewise.hosts.sessions.options import Shared
 
 
 def _count_or_label(text: str) -> int | str:
@@ -41,13 +42,13 @@ def time(memory_report: Path | None, fast_forward: int | str | None, **values: A
 
     A program runs natively and launches its kernels here. With --cpu, any x86 Linux program is timed on the CPU.
     """
-    from lanewise.hosts.sessions.targets import simulate
-    from lanewise.hosts.sessions.session import TimedSession
     from lanewise.cpu.kinds import require_extra
+    from lanewise.hosts.sessions.session import TimedSession
+    from lanewise.hosts.sessions.targets import simulate
 
     if fast_forward is not None and not values["cpu"]:
         raise click.UsageError("--fast-forward is for a program on the CPU. Add --cpu.")
-    session = TimedSession(options.Shared(**values), memory_report)
+    session = TimedSession(Shared(**values), memory_report)
     if session.shared.cpu:
         require_extra()
         from lanewise.hosts.sessions.simulated import run_guests

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from lanewise.cli import options
+from lanewise.hosts.sessions.options import Shared
 from lanewise.model.files import write_atomically
 
 
@@ -23,7 +24,7 @@ def view(first: Path, second: Path | None, html: Path | None) -> None:
 
     paths = [first] if second is None else [first, second]
     output = html or Path(f"{first.stem}.view.html" if second is None else f"{first.stem}-vs-{second.stem}.html")
-    options.Shared().check_outputs([output], paths)
+    Shared().check_outputs([output], paths)
     write_atomically(output, to_html(page_of(paths)).encode())
     if html is None:
         print(f"lanewise: wrote {output}", file=sys.stderr)

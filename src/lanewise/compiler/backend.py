@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import cache as once
 from functools import partial
 
-from lanewise.model import cache
 from lanewise.compiler import fingerprint
 from lanewise.compiler.builtins import after_passes
 from lanewise.compiler.crashes import surviving_crashes
 from lanewise.compiler.lowering import division, floats, folding, hoisting, unspecified
-from lanewise.compiler.target import TAHITI
 from lanewise.compiler.toolchain import Workshop, workshop
+from lanewise.gpus.amd.si.target import TAHITI
+from lanewise.model import cache
 
 _FAILURE = "cannot be turned into Southern Islands code."
 _SETTINGS = (

@@ -2,19 +2,21 @@
 
 from functools import cache as once
 
-from lanewise.model import cache
 from lanewise.compiler import fingerprint
 from lanewise.compiler.lowering import unspecified
 from lanewise.compiler.overloads import expand
-from lanewise.compiler.target import Target
 from lanewise.compiler.toolchain import Workshop, workshop
+from lanewise.gpus.target import Target
+from lanewise.model import cache
 from lanewise.model.progress import preparing
 
 
 @once
 def builtin_library(target: Target, pattern: str = "*") -> bytes:
     """What the library's files that match the pattern define."""
-    key = cache.key("builtin library", target.name, pattern, fingerprint.of_library())
+    key = cache.key(
+        "builtin library", target.library.parent.name, target.library.name, pattern, fingerprint.of_library()
+    )
     return cache.kept(key, lambda: _build(target, templates(target, pattern)))
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 from lanewise.compiler.checking.plan import Variant
 from lanewise.compiler.includes import MAX_SOURCE_BYTES, has_unwatched_input
 from lanewise.compiler.marks.plan import Purpose
+from lanewise.gpus import DEFAULT_FAMILY
 from lanewise.model.errors import InputError
 from lanewise.model.files import decode_text, read_bytes
 from lanewise.model.text import only_printable
@@ -32,6 +33,7 @@ class Job(Struct, frozen=True):
     checking: Variant | None = None
     working_folder: str | None = None  # what -I folders are relative to, if not this process's
     sampled_for: Purpose | None = None  # otherwise sampling is off
+    family: str = DEFAULT_FAMILY
 
     def is_cacheable(self, sources: Iterable[str]) -> bool:
         """The assembler does not say which files it read, nor clang which it embedded or looked for in vain."""

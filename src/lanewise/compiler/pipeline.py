@@ -15,10 +15,11 @@ from lanewise.compiler.job import Job
 from lanewise.compiler.lowering import unspecified
 from lanewise.compiler.marks.plan import PREFIX, SETTINGS_SYMBOL, Marks, Purpose
 from lanewise.compiler.options import BuildOptions, parse_options
-from lanewise.compiler.target import HEADER, LIBRARY, TAHITI
+from lanewise.compiler.target import HEADER, LIBRARY
 from lanewise.compiler.toolchain import Workshop, workshop
-from lanewise.model.errors import BuildError, InputError
+from lanewise.gpus.amd.si.target import TAHITI
 from lanewise.model.codeobject import SOURCES_SECTION
+from lanewise.model.errors import BuildError, InputError
 
 Product = Literal["code object", "assembly", "bitcode", "textual IR"]
 

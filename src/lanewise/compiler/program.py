@@ -7,14 +7,14 @@ from time import time_ns
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from lanewise.model import cache
 from lanewise.compiler import fingerprint, includes
 from lanewise.compiler.checking.plan import Plan, UncheckableError, Variant
 from lanewise.compiler.job import Job, from_file, from_text
 from lanewise.compiler.marks.plan import PREFIX, Marks, Purpose
 from lanewise.compiler.target import DEFAULT_GROUP_SIZE, MAX_GROUP_SIZE
-from lanewise.model.errors import BuildError, InputError
+from lanewise.model import cache
 from lanewise.model.codeobject import CodeObject
+from lanewise.model.errors import BuildError, InputError
 from lanewise.model.progress import tell
 
 
@@ -34,8 +34,10 @@ class _Build(Struct, frozen=True):
 
 
 class Program:
-    def __init__(self, job: Job) -> None:
-        build = _cached_build(job)
+    def __init__(self, job: Job, code: CodeObject | None = None) -> None:
+        """A family that has no compiler brings the `code`."""
+        build = _cached_build(job) if code is None else _Build(code.image, code, "", {}, b"", None, None, "")
+        self.family = job.family
         tell(build.notice)  # Programs read the log only after a failure.
         self.name = job.name
         self.code = build.code
@@ -175,7 +177,9 @@ def assemble(text: str, name: str = "input.s") -> bytes:
 
 def _cached_build(job: Job) -> _Build:
     settings = (job.language, job.name, job.options, job.folder, job.wide_groups, job.checking, job.working_folder)
-    key = cache.key(fingerprint.of_compiler(), ascii((settings, job.sampled_for)), job.content, job.builtins or b"")
+    key = cache.key(
+        fingerprint.of_compiler(), ascii((settings, job.sampled_for, job.family)), job.content, job.builtins or b""
+    )
     if entry := cache.load(key):
         build = msgpack.decode(entry, type=_Build)
         if includes.unchanged(build.watched):

@@ -11,11 +11,11 @@ from typing import Literal, NamedTuple
 from msgspec import MsgspecError, Struct, msgpack
 from msgspec.structs import replace
 
-from lanewise.model import cache
 from lanewise.compiler import ir
 from lanewise.compiler.job import BITCODE_MAGIC, MAX_PROGRAM_BYTES, Job, Language, from_text, read_library
 from lanewise.compiler.options import parse_options
 from lanewise.compiler.program import Program
+from lanewise.model import cache
 from lanewise.model.errors import InputError
 
 _MAGIC = b"lanewise program "

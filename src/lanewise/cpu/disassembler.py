@@ -5,9 +5,9 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 
-from lanewise.model.errors import InputError
 from lanewise.cpu.elf import Executable, Section, Symbol
 from lanewise.cpu.listing import texts
+from lanewise.model.errors import InputError
 
 _BRANCHES = {
     "x86": r"(bnd )?(j\w+|call|loop\w*)",

@@ -12,9 +12,9 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
+from lanewise.cpu.kinds import ARM, cpu_of
 from lanewise.model import files
 from lanewise.model.errors import InputError
-from lanewise.cpu.kinds import ARM, cpu_of
 
 MOST_BYTES = 1 << 30
 _LONGEST_NAME = 4096

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from lanewise.checks.launch import BATCHES_PER_SLICE
-from lanewise.checks.reader import ENDED, FAULTED, READY
+from lanewise.checks.reader import FAULTED
 from lanewise.compiler.checking.plan import LOCAL, PRIVATE
 from lanewise.debugger.execution import Execution
 from lanewise.debugger.expressions import Expression
@@ -16,7 +16,7 @@ from lanewise.debugger.symbols import CommandError, Statement
 from lanewise.debugger.workitem import WorkItem, spelt
 from lanewise.emulator.records import lanes_in
 from lanewise.emulator.running import Halted
-from lanewise.emulator.trace import BATCH_WORDS
+from lanewise.emulator.trace import BATCH_WORDS, ENDED, READY
 from lanewise.model.findings import CheckFinding
 from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
@@ -98,7 +98,7 @@ class Control:
         if not self._reader.running and not self._start(None):
             return "stopped"
         item = self._reader.states.index(READY) * self.execution.lanes
-        self._host.say(f"Switched to work-item: {spelt(WorkItem(self.execution, item).global_id)}")
+        self._host.say(f"Switched to {self.execution.words.item}: {spelt(WorkItem(self.execution, item).global_id)}")
         return self.select(self.execution.group, item)
 
     def _start(self, group: int | None) -> bool:
@@ -129,7 +129,7 @@ class Control:
     def _run_batches(self, goal: Goal | None, most: int, heeds_all: bool, started: float) -> Ending:
         execution, reader, points, log = self.execution, self._reader, self._points, self._launch.log
         selected, lane = divmod(self.item, execution.lanes)
-        is_machine_code, limit, batches = bool(self._launch.unchecked), self._host.limits.instructions, 0
+        is_machine_code, limit, batches = self._launch.is_machine_code, self._host.limits.instructions, 0
         if goal and reader.turn != selected:
             execution.give_turn(selected)
         while reader.running and not (goal and reader.states[selected] == ENDED):
@@ -184,7 +184,7 @@ class Control:
         if not self.is_interrupted or (execution.statements and not execution.trails[wavefront]):
             return False
         self._turn_to(wavefront, execution.active(wavefront))
-        host.say(f"Interrupted at work-item {spelt(WorkItem(execution, self.item).global_id)}")
+        host.say(f"Interrupted at {execution.words.item} {spelt(WorkItem(execution, self.item).global_id)}")
         return True
 
     def _place_breakpoints(self) -> None:
@@ -217,7 +217,9 @@ class Control:
     def _announce(self, name: str, item: int) -> None:
         self.item, position = item, self.execution.position(item)
         where = f" at line {position.line.line}" if position else ""
-        self._host.say(f"{name} hit{where} by work-item {spelt(WorkItem(self.execution, item).global_id)}")
+        self._host.say(
+            f"{name} hit{where} by {self.execution.words.item} {spelt(WorkItem(self.execution, item).global_id)}"
+        )
 
     def _watch(self, wavefront: int, state: int) -> bool:
         """Looks between statements, so that no value is seen half written."""
@@ -248,7 +250,7 @@ class Control:
 
     def _report_findings(self, wavefront: int) -> bool:
         findings, self._occurrences = self._launch.findings(self._occurrences), len(self._launch.log.occurrences)
-        if self._launch.unchecked:  # Machine code's misses are listed anew each time.
+        if self._launch.is_machine_code:  # Machine code's misses are listed anew each time.
             findings = [each for each in findings if (each.place, each.message) not in self._reported]
             self._reported.update((each.place, each.message) for each in findings)
         if not (wanted := [finding for finding in findings if self._host.report(finding)]):

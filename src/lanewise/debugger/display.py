@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from lanewise.checks.reader import AT_BARRIER, ENDED
 from lanewise.compiler.checking.plan import CONSTANT, GLOBAL, LOCAL, PRIVATE, SPACE_NAMES
 from lanewise.debugger.execution import Execution
 from lanewise.debugger.expressions import Expression, Node
 from lanewise.debugger.symbols import CommandError, Frame, Type
 from lanewise.debugger.values import text_of
-from lanewise.debugger.workitem import SPECIAL_REGISTERS, WorkItem, spelt
+from lanewise.debugger.workitem import WorkItem, spelt
 from lanewise.emulator.records import lanes_in
-from lanewise.semantics.disassembler import spell
+from lanewise.emulator.trace import AT_BARRIER, ENDED
+from lanewise.model.text import capital
 
 WIDTH = 100
 _CONTROL_CHARACTERS = re.compile(r"[\0-\x08\n-\x1f\x7f-\x9f]")
@@ -36,7 +36,7 @@ def source_line(execution: Execution, frame: Frame) -> str:
 
 def instruction(execution: Execution, index: int) -> str:
     operation = execution.dispatch.executable.operations[index]
-    return f"{operation.address:#x}: {spell(operation)}"
+    return execution.words.instruction(operation, "")[1]
 
 
 def value(item: WorkItem, expression: Expression, style: str = "") -> str:
@@ -45,7 +45,7 @@ def value(item: WorkItem, expression: Expression, style: str = "") -> str:
         found = item.evaluate(expression)
         if style in ("f", "d") and expression.text.startswith("$") and found.address is None:
             return text_of(Type("float" if style == "f" else "signed", found.type.size), found.data)
-        return item.text(found, in_hex=style == "x" or expression.text in ("$exec", "$vcc", "$pc"))
+        return item.text(found, in_hex=style == "x" or item.is_shown_in_hex(expression.text))
     except CommandError as error:
         return str(error)
 
@@ -78,27 +78,30 @@ def across_lanes(execution: Execution, item: WorkItem, expression: Expression, s
         cells.append(f"{text} " if active >> lane & 1 else f"[{text}]")
     width = max(map(len, cells)) + 1
     columns = next((count for count in (16, 8, 4, 2) if count * width < WIDTH), 1)
-    yield f"{expression.text} in wavefront {item.wavefront}:"
+    yield f"{expression.text} in {execution.words.wavefront} {item.wavefront}:"
     for start in range(0, len(cells), columns):
         yield f"{start:4}:{''.join(cell.rjust(width) for cell in cells[start : start + columns])}".rstrip()
 
 
 def registers(execution: Execution, item: WorkItem) -> Iterator[str]:
-    yield "  ".join(f"{name} = {named(item, f'${name}', 'x')}" for name in ("pc", *SPECIAL_REGISTERS))
+    names, style = execution.register_names, "x" * (execution.words.code_base == 16)
+    yield "  ".join(f"{name} = {named(item, f'${name}', style)}" for name in ("pc", *names.special))
     scalars = execution.scalars[item.wavefront, : execution.dispatch.kernel.scalar_registers]
-    for letter, words in (("s", scalars), ("v", execution.vectors[item.wavefront, :, item.lane])):
+    vectors = execution.vectors[item.wavefront, :, item.lane]
+    for letter, words in ((names.scalar_prefix, scalars), (names.vector_prefix, vectors)):
         for start in range(0, len(words), 8):
             yield f"{f'{letter}{start}':>4}: {' '.join(f'{word:08x}' for word in words[start : start + 8])}"
 
 
 def wavefronts(execution: Execution) -> Iterator[str]:
-    yield f"Work-group {spelt(execution.dispatch.group_id(execution.group))}"
+    words = execution.words
+    yield f"{capital(words.group)} {spelt(execution.dispatch.group_id(execution.group))}"
     for number, state in enumerate(execution.launch.reader.states):
         by_line: dict[int, int] = {}
         for lanes, statement in execution.trails[number]:
             by_line[statement.line.line] = by_line.get(statement.line.line, 0) | lanes
         first = spelt(execution.dispatch.global_id(execution.group, number * execution.lanes))
-        yield f"Wavefront {number}, from work-item {first}{_STATES.get(state, '')}"
+        yield f"{capital(words.wavefront)} {number}, from {words.item} {first}{_STATES.get(state, '')}"
         for line, lanes in sorted(by_line.items()) if state != ENDED else ():
             yield f"  line {line}: lanes {_runs(lanes)}"
 
@@ -115,7 +118,7 @@ def regions(execution: Execution, item: WorkItem, space: int) -> list[tuple[int,
         objects = execution.launch.memory.objects.values()
         shown = [each for each in objects if each.name or each.parameter is not None or each.space == LOCAL]
         return [(item.address_of(each), each.size, each.noun) for each in shown if each.space in spaces]
-    if execution.launch.unchecked:
+    if execution.launch.is_machine_code:
         return [(0, execution.dispatch.addresses.private_bytes, "private memory")]
     found = []
     for name in (*item.names(parameters=True), *item.names(parameters=False)):

@@ -11,8 +11,8 @@ from elftools.elf.elffile import ELFFile
 
 from lanewise.compiler.checking.plan import GLOBAL, LOCAL, PRIVATE
 from lanewise.debugger.symbols import Kind, Scope, Type, Variable, pointer_to, sequence_of
-from lanewise.model.codeobject import SourceLine
 from lanewise.gpus.amd.elf import file_names
+from lanewise.model.codeobject import SourceLine
 
 _ENCODINGS: dict[int, Kind] = {4: "float", 5: "signed", 6: "signed"}  # DW_ATE_float, _signed and _signed_char
 _EVENT = "opencl_event_t"
@@ -24,8 +24,8 @@ _VARIABLES = ("DW_TAG_variable", "DW_TAG_formal_parameter")
 def read_program(binary: bytes, with_variables: bool) -> Scope:
     """Only in our own build for the debugger is it known where variables are."""
     program = Scope(None)
-    elf: Any = ELFFile(BytesIO(binary))
     try:
+        elf: Any = ELFFile(BytesIO(binary))
         if elf.get_section_by_name(".debug_info"):
             dwarf = elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
             for unit in dwarf.iter_CUs():

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from lanewise.checks.launch import CheckedLaunch
 from lanewise.checks.tracing import MARK
-from lanewise.checks.reader import READY
 from lanewise.compiler.checking.plan import VALUE
-from lanewise.compiler.checking.statements import MARKER_MNEMONIC
 from lanewise.debugger.symbols import Scope, Statement
-from lanewise.emulator.state import ORDERED, STEP, address_of
-from lanewise.emulator.trace import BATCH_WORDS
+from lanewise.emulator.state import ORDERED, STEP
+from lanewise.emulator.trace import BATCH_WORDS, READY
+from lanewise.memory.host import address_of
 from lanewise.model.launch import Size
+from lanewise.semantics.operation import is_listed
 
 QUANTUM = 1024
 """A wavefront gives way after this many batches, so that one that spins cannot starve the rest."""
@@ -31,7 +31,8 @@ class Execution:
         self.launch = launch
         self.program = program
         self.dispatch = dispatch = launch.dispatch
-        self.lanes = dispatch.lanes
+        self.lanes, self.words = dispatch.lanes, dispatch.words
+        self.register_names = dispatch.executable.architecture.register_names
         self.statements = _statements(launch, program)  # by instruction
         self.group = -1
         self.items = 0  # in that
@@ -49,7 +50,7 @@ class Execution:
         whole = _words_at(int(stepper.state["wavefronts"]), len(stepper.wavefronts) * dispatch.wavefront_bytes)
         words = whole.reshape(len(stepper.wavefronts), -1)
         self.scalars = words[:, layout.scalars // 4 : layout.vectors // 4]
-        self.vectors = words[:, layout.vectors // 4 :].reshape(len(words), -1, self.lanes)
+        self.vectors = words[:, layout.vectors // 4 :].reshape(len(words), -1, layout.lanes)
         # These two are read for every batch, and a memoryview is several times as quick as an array.
         self._masks = words[:, layout.mask // 4 : layout.mask // 4 + 2].view(np.uint64)[:, 0].data
         self._steps = stepper.wavefronts["step"].data
@@ -180,12 +181,13 @@ class Execution:
 def _statements(launch: CheckedLaunch, program: Scope) -> dict[int, Statement]:
     """Machine code has no markers, so there a statement starts at each change of line and at each branch's target."""
     code, operations = launch.dispatch.executable.code, launch.dispatch.executable.operations
-    if launch.unchecked:
+    if launch.is_machine_code:
         starts = {*code.line_addresses, *(operation.target for operation in operations), launch.dispatch.kernel.entry}
     else:
-        starts = {operation.address for operation in operations if operation.mnemonic == MARKER_MNEMONIC}
+        starts_statement = launch.dispatch.executable.architecture.starts_statement
+        starts = {operation.address for operation in operations if starts_statement(operation)}
     return {
         index: Statement(program, operation.address, line)
         for index, operation in enumerate(operations)
-        if operation.size and operation.address in starts and (line := code.line_at(operation.address))
+        if is_listed(operation) and operation.address in starts and (line := code.line_at(operation.address))
     }

@@ -12,6 +12,7 @@ from lanewise.debugger.expressions import parse_all
 from lanewise.debugger.points import Points
 from lanewise.debugger.symbols import CommandError, Frame
 from lanewise.debugger.workitem import WorkItem, spelt
+from lanewise.semantics.operation import is_listed
 
 LISTED_LINES = 10
 DUMPED_BYTES = 8
@@ -103,12 +104,12 @@ class Inspecting(Cmd):
         first = self.execution.pending(self.item.wavefront)
         count = integer(argument, "Invalid count.") if argument else LISTED_LINES
         operations = self.execution.dispatch.executable.operations
-        shown = [index for index in range(first, min(first + count, len(operations))) if operations[index].size]
+        shown = [index for index in range(first, min(first + count, len(operations))) if is_listed(operations[index])]
         self.say(f"{'=>' if at == first else '  '} {display.instruction(self.execution, at)}" for at in shown)
 
     def do_print(self, argument: str) -> None:
         """print[/x] EXPRESSION...: shows the values of C expressions, such as i, v.xy, p->next or a[i + 1].
-        a[0]@8 is eight elements. $v3, $s4, $exec and $vcc are registers; /f and /d show one as a float or as signed.
+        a[0]@8 is eight elements. A name with $ is a register; /f and /d show one as a float or as signed.
         """
         style, text = _styled(argument)
         self.say(f"{each.text} = {display.value(self.item, each, style)}" for each in parse_all(text))
@@ -125,7 +126,7 @@ class Inspecting(Cmd):
         """
         execution, item, topic = self.execution, self.item, argument.lower()
         if not topic:
-            self.say([*display.launch(execution), "", f"Current work-item: {spelt(item.global_id)}"])
+            self.say([*display.launch(execution), "", f"Current {execution.words.item}: {spelt(item.global_id)}"])
             self.say(f"In function {display.call(execution, item.item, self.frames[self.depth])}")
             self.show_line()
         elif "breakpoints".startswith(topic) or topic in ("watch", "watchpoints"):

@@ -52,9 +52,10 @@ class AtFunction(NamedTuple):
 class AtAddress(NamedTuple):
     address: int
     image: bytes
+    spelt: str
 
     def __str__(self) -> str:
-        return f"Address {self.address:#x}"
+        return f"Address {self.spelt}"
 
     def instructions(self, execution: Execution) -> list[int]:
         executable = execution.dispatch.executable

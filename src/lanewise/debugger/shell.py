@@ -42,7 +42,7 @@ class Shell(Inspecting):
 
     def debug(self, launch: CheckedLaunch, binary: bytes, host: Host) -> None:
         """Returns when the launch is over. `binary` is the code object that it runs."""
-        execution = Execution(launch, read_program(binary, with_variables=not launch.unchecked))
+        execution = Execution(launch, read_program(binary, with_variables=not launch.is_machine_code))
         self.control = control = Control(execution, self.points, host)
         self._is_debugging = True
         try:
@@ -192,7 +192,7 @@ class Shell(Inspecting):
         if found[0] not in execution.launch.groups:
             raise CommandError("That work-item does not run: only the first and the last work-group do.")
         if (ending := self.control.select(*found)) != "stopped":
-            self.say(f"Switched to work-item: {spelt((x, y, z))}")
+            self.say(f"Switched to {execution.words.item}: {spelt((x, y, z))}")
         return self._show_stop(ending)
 
     def do_break(self, argument: str) -> None:
@@ -208,7 +208,11 @@ class Shell(Inspecting):
     def _place(self, where: str) -> Place:
         code, here = self.execution.dispatch.executable.code, self.frames[self.depth].line
         if where.startswith("*"):
-            place = AtAddress(integer(where[1:].strip(), "Invalid address.", 16), code.image)
+            words = self.execution.words
+            address = integer(where[1:].strip(), "Invalid address.", words.code_base) * words.code_unit
+            place = AtAddress(
+                address, code.image, f"{address // words.code_unit:{'#x' if words.code_base == 16 else 'd'}}"
+            )
             if not place.instructions(self.execution):
                 raise CommandError("No instruction of this kernel starts there. See disassemble.")
             return place

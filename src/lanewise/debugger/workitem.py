@@ -1,6 +1,5 @@
 """What one work-item of the resident work-group can see: variables, registers and memory."""
 
-import re
 from collections.abc import Callable
 from functools import cached_property
 
@@ -16,18 +15,10 @@ from lanewise.debugger.execution import Execution
 from lanewise.debugger.expressions import Expression
 from lanewise.debugger.symbols import INT, UINT, ULONG, CommandError, Frame, Scope, Type, Variable
 from lanewise.debugger.values import Value, text_of, value_of
-from lanewise.emulator.state import round_up
+from lanewise.gpus.architecture import Register
+from lanewise.memory.host import round_up
 from lanewise.model.codeobject import Parameter
-from lanewise.gpus.amd import registers
 from lanewise.model.launch import Size
-
-SPECIAL_REGISTERS = {
-    "exec": (registers.EXEC, ULONG),
-    "vcc": (registers.VCC, ULONG),
-    "scc": (registers.SCC, UINT),
-    "m0": (registers.M0, UINT),
-}
-_REGISTER = re.compile(r"\$([sv])(\d{1,3})", re.ASCII)
 
 
 def spelt(ids: Size) -> str:
@@ -87,7 +78,10 @@ class WorkItem:
         if any(call.variables for call in self._execution.program.children):
             raise CommandError("not found")
         if name not in self._arguments:
-            raise CommandError("not found: only the arguments of this kernel are known, and registers such as $v0")
+            register = f"${self._execution.register_names.vector_prefix}0"
+            raise CommandError(
+                f"not found: only the arguments of this kernel are known, and registers such as {register}"
+            )
         return self._argument(*self._arguments[name])
 
     def call(self, function: str, dimension: int) -> int:
@@ -174,22 +168,27 @@ class WorkItem:
             for placed in self._launch.memory.objects.values():
                 if placed.parameter == number:
                     return value_of(kind, self.address_of(placed))
+            if not self._dispatch.kernel.argument_bytes:  # It is told nothing, and has local memory to itself.
+                return value_of(kind, 0)
         if kind is None or kind.size != parameter.size:
             kind = Type("opaque", parameter.size)
         return Value(kind, self.read(GLOBAL, self._dispatch.addresses.arguments + parameter.offset, parameter.size))
 
     def _register(self, name: str) -> Value:
-        execution = self._execution
-        scalars, vectors = execution.scalars[self.wavefront], execution.vectors[self.wavefront]
+        execution, names = self._execution, self._execution.register_names
+        scalars, vectors = execution.scalars[self.wavefront], execution.vectors[self.wavefront, :, self.lane]
         if name == "$pc":
-            return value_of(UINT, self._dispatch.instructions[execution.pending(self.wavefront)].address)
-        if special := SPECIAL_REGISTERS.get(name[1:]):
-            return Value(special[1], scalars[special[0] :].tobytes()[: special[1].size])
-        if found := _REGISTER.fullmatch(name):
-            words = scalars[: registers.GENERAL_SCALARS] if found[1] == "s" else vectors[:, self.lane]
-            if int(found[2]) < len(words):
-                return Value(UINT, words[int(found[2])].tobytes())
-        raise CommandError(
-            f"no such register: there are $v0 to $v{len(vectors) - 1}, $s0 to $s{registers.GENERAL_SCALARS - 1}, "
-            f"${', $'.join(SPECIAL_REGISTERS)} and $pc"
-        )
+            address = self._dispatch.instructions[execution.pending(self.wavefront)].address
+            return value_of(UINT, address // execution.words.code_unit)
+        files = [(names.vector_prefix, len(vectors), True), (names.scalar_prefix, names.scalars, False)]
+        known = {f"{prefix}{n}": Register(n, is_vector) for prefix, count, is_vector in files for n in range(count)}
+        if register := names.special.get(name[1:]) or known.get(name[1:]):
+            kind = ULONG if register.size == ULONG.size else INT if names.are_signed else UINT
+            return Value(kind, (vectors if register.is_vector else scalars)[register.number :].tobytes()[: kind.size])
+        ranges = "".join(f"${prefix}0 to ${prefix}{count - 1}, " for prefix, count, _ in files if count)
+        raise CommandError(f"no such register: there are {ranges}${', $'.join(names.special)} and $pc")
+
+    def is_shown_in_hex(self, name: str) -> bool:
+        """Masks are, and addresses."""
+        special = self._execution.register_names.special.get(name.removeprefix("$")) if name.startswith("$") else None
+        return special.size == ULONG.size if special else name == "$pc" and self._execution.words.code_base == 16

@@ -7,8 +7,8 @@ from functools import cache
 
 import llvmlite.binding as llvm
 
-from lanewise.semantics.native.builder import Builder
 from lanewise.emulator.state import Registers
+from lanewise.semantics.native.builder import Builder
 from lanewise.semantics.values import U64
 
 _METH_FASTCALL = 0x80

@@ -5,33 +5,22 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, product
 from math import prod
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.emulator.calls import builtin
 from lanewise.emulator.executable import Executable
+from lanewise.emulator.state import LAUNCH, STEP, WAVEFRONT, WORKER, Status
+from lanewise.gpus.architecture import LaunchAddresses
+from lanewise.gpus.core import Group
+from lanewise.memory.host import CACHE_LINE, Records, address_of, allocate, round_up
 from lanewise.memory.space import MAX_PRIVATE_BYTES, PRIVATE_START, PRIVATE_WINDOW, AddressSpace
-from lanewise.emulator.state import (
-    CACHE_LINE,
-    LAUNCH,
-    STEP,
-    WAVEFRONT,
-    WORKER,
-    Records,
-    Status,
-    address_of,
-    allocate,
-    round_up,
-)
 from lanewise.model.errors import InputError
-from lanewise.semantics.operation import LaunchAddresses
-from lanewise.semantics.instruction import Instruction
 from lanewise.model.launch import NDRange, Size
-
-if TYPE_CHECKING:
-    from lanewise.emulator.stalls.watch import Onlooker
+from lanewise.model.result import Stop
+from lanewise.semantics.instruction import Instruction
 
 _RELEASING_LOCK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
@@ -44,13 +33,22 @@ class Observer(Protocol):
     def advanced(self, wavefront: int, batch: Sequence[int], status: Status) -> None: ...
 
 
+class Onlooker(Protocol):
+    """Keeps the user informed while a launch runs."""
+
+    def checkpoint(self, workers: Sequence["Worker"], is_stalled: bool) -> None:
+        """Called several times a second. It `is_stalled` if no work-group has finished since the last call."""
+
+    def waits_for_host(self, stop: Stop) -> None:
+        """It would be a deadlock, but for a host that is still running."""
+
+
 class Dispatch:
     def __init__(
         self,
         executable: Executable,
         ndrange: NDRange,
         memory: AddressSpace,
-        code_address: int,
         addresses: LaunchAddresses,
         local_bytes: int,
         parameter_names: Mapping[int, str],
@@ -58,7 +56,7 @@ class Dispatch:
         self.executable = executable
         self.ndrange = ndrange
         self.memory = memory
-        self.code_address = code_address
+        self.code_address = addresses.code
         self.addresses = addresses
         self.local_bytes = local_bytes
         self.parameter_names = parameter_names  # by the address that each points to
@@ -68,10 +66,10 @@ class Dispatch:
         self.fetch_shifts: Mapping[int, int] = {}  # by index, what timing adds to an instruction's address
         # By index, up to two that timing issues in an instruction's place. Neither it nor they use memory.
         self.stand_ins: Mapping[int, Sequence[Instruction]] = {}
-        self.kernel = executable.kernel
+        self.kernel, self.words = executable.kernel, executable.words
         self.instructions = executable.instructions
         self.entry = executable.entry
-        self.lanes = executable.architecture.WAVEFRONT_SIZE
+        self.lanes = executable.architecture.wavefront_size
         self.wavefronts_per_group = -(-ndrange.group_size // self.lanes)
 
         self._start = _start(executable, addresses, ndrange.local_size, self._group_size((True, True, True)))
@@ -81,9 +79,13 @@ class Dispatch:
         self.record = launch = np.ndarray(1, LAUNCH, block)[0]
         self.address = address_of(block)
         launch["regions"] = address_of(memory.regions)
-        launch["code_address"] = code_address
+        launch["code_address"] = addresses.code
         launch["groups"], launch["group_count"] = (groups := ndrange.groups), prod(groups)
         launch["group_wavefronts"] = self.wavefronts_per_group
+
+    @property
+    def group(self) -> Group:
+        return Group(self.kernel, self.ndrange.group_size, self.wavefronts_per_group, self.local_bytes)
 
     def most_resident(self) -> int:
         """Work-groups, as under timing."""
@@ -137,7 +139,7 @@ class _Start:
         launch["shapes"] = [shapes[size] for size in sizes]
         vector_registers = max(executable.vector_registers, initial.vectors.shape[1])
         self.wavefront_bytes = registers.vectors + vector_registers * registers.vector_bytes
-        launch["preset_bytes"], launch["wavefront_size"] = preset[0].nbytes, architecture.WAVEFRONT_SIZE
+        launch["preset_bytes"], launch["wavefront_size"] = preset[0].nbytes, architecture.wavefront_size
         launch["group_id_registers"] = [
             0 if n is None else registers.scalars + 4 * n for n in initial.group_id_registers
         ]

@@ -2,30 +2,38 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from lanewise.emulator import calls, loops
-from lanewise.emulator.handlers import Facts, Handler, facts_of
-from lanewise.semantics.native.library import Function as NativeFunction
-from lanewise.semantics.native.library import library
+from lanewise.emulator.handlers import Handler, facts_of
 from lanewise.emulator.state import MISS, NO_TARGET, ORDERED, SKIPPABLE, STEP, Registers
-from lanewise.model.errors import InputError
-from lanewise.semantics.operation import ANYWHERE, Architecture, Operation, trapping
+from lanewise.gpus import words_of
+from lanewise.gpus.architecture import Architecture
+from lanewise.memory import space
 from lanewise.model.codeobject import CodeObject, Function, KernelCode
+from lanewise.model.errors import InputError
 from lanewise.semantics.disassembler import decode_function
 from lanewise.semantics.effects import MAX_OPERANDS, Space
+from lanewise.semantics.facts import Facts
 from lanewise.semantics.instruction import Instruction
+from lanewise.semantics.native.library import Function as NativeFunction
+from lanewise.semantics.native.library import library, version_of
+from lanewise.semantics.operation import ANYWHERE, Operation, trapping
 
 _LOOPS = loops.run_groups, loops.start_group, loops.advance, loops.fast_forward, loops.pass_groups, calls.entry
+_GENERATORS = Path(__file__).parent, Path(space.__file__).parent
 
 
 class Executable:
-    def __init__(self, architecture: Architecture, code: CodeObject, kernel: KernelCode) -> None:
+    def __init__(self, architecture: Architecture, family: str, code: CodeObject, kernel: KernelCode) -> None:
+        self.family, self.words = family, words_of(family)
         self.architecture = architecture
         self.code = code
         self.kernel = kernel
         self.registers = Registers(architecture)
+        self._version = f"{version_of(*_GENERATORS, architecture.folder)} {architecture.name}"
         self.operations, handlers = self._reachable()
         self.facts = [handlers[operation.form].facts for operation in self.operations]
         self.instructions = list(map(_instruction, self.operations, self.facts))
@@ -60,7 +68,7 @@ class Executable:
             for function in code.functions
             if function not in decoded and any(0 <= address - function.address < function.size for address in wanted)
         ]:
-            decoded |= {function: decode_function(self.architecture, code.image, function) for function in fresh}
+            decoded |= {function: decode_function(self.architecture.decode, code.image, function) for function in fresh}
             operations = [operation for function in fresh for operation in decoded[function]]
             handlers |= self._handlers(operations)
             wanted = {operation.target for operation in operations if operation.target is not None}
@@ -81,7 +89,7 @@ class Executable:
 
         by_form = {operation.form: operation for operation in operations}
         generators = {form: partial(generate, operation) for form, operation in by_form.items()}
-        return library().functions(self.architecture.NAME, generators)
+        return library().functions(self._version, generators)
 
     def loop(self, which: Callable[[str, Registers, int], str]) -> int:
         """The address of a function around the handlers, which is compiled when it is first asked for."""
@@ -89,7 +97,7 @@ class Executable:
         def generate(name: str, width: int) -> tuple[str, Facts]:
             return which(name, self.registers, width), Facts()
 
-        return library().functions(self.architecture.NAME, {which.__name__: generate})[which.__name__].address
+        return library().functions(self._version, {which.__name__: generate})[which.__name__].address
 
     def _step(self, index: int, handlers: dict[str, NativeFunction], index_at: dict[int, int]) -> tuple[object, ...]:
         operation, facts = self.operations[index], self.facts[index]
@@ -127,4 +135,6 @@ def _instruction(operation: Operation, facts: Facts) -> Instruction:
         returns=bool(facts.accesses or facts.reads_clock) and facts.writes_registers,
         coherent=operation.coherent,
         flops=operation.flops,
+        awaits=operation.awaits,
+        result=operation.result,
     )

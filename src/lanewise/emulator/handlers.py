@@ -1,35 +1,27 @@
 """Native code for one form of an instruction: `handler(wavefront, step)` returns the next step, or 0 to stop."""
 
-from msgspec import Struct
-
-from lanewise.semantics.native.builder import Builder, Record, Variable
-from lanewise.semantics.native.expressions import nodes_of
 from lanewise.emulator.state import NO_TARGET, ORDERED, SKIPPABLE, STEP, Registers, Status
 from lanewise.emulator.trace import ACCESS_HEADER_WORDS, RECORD_WORDS
 from lanewise.emulator.transfers import LaneTransfer, UniformTransfer
 from lanewise.emulator.wavefront import Wavefront
-from lanewise.semantics.effects import Access, Branch, Effect, Halt, Jump, MaskChanged, SetScalar, SetSkipping, SetVector, Space, Stop
+from lanewise.semantics.effects import (
+    Access,
+    Branch,
+    Effect,
+    Halt,
+    Jump,
+    MaskChanged,
+    SetScalar,
+    SetSkipping,
+    SetVector,
+    Stop,
+)
+from lanewise.semantics.facts import AccessFacts, Facts
+from lanewise.semantics.native.builder import Builder, Record, Variable
+from lanewise.semantics.native.expressions import nodes_of
 from lanewise.semantics.values import I32, U32, U64, Bool, Value, select
 
 _STATUS_OF = {Halt.BARRIER: Status.AT_BARRIER, Halt.END: Status.ENDED, Halt.TRAP: Status.TRAPPED}
-
-
-class AccessFacts(Struct, frozen=True, array_like=True):
-    space: Space
-    size: int
-    data_words: int
-    atomic: bool
-    traced: bool
-
-
-class Facts(Struct, frozen=True, array_like=True):
-    """What follows from a form's effects. It is cached with the code, so a warm run never builds the effects."""
-
-    accesses: tuple[AccessFacts, ...] = ()
-    trace_words: int = RECORD_WORDS
-    writes_registers: bool = False
-    reads_clock: bool = False
-    jumps_anywhere: bool = False
 
 
 def facts_of(effects: list[Effect], lanes: int) -> Facts:

@@ -1,22 +1,11 @@
 """Native code around the handlers: starting a work-group, running a batch, and working through a launch."""
 
-from lanewise.semantics.native.builder import Builder, Record, Variable
-from lanewise.emulator.state import (
-    CACHE_LINE,
-    ERRAND,
-    FIRST_FAULT,
-    LAUNCH,
-    ORDERED,
-    REGION,
-    SHAPE,
-    SKIPPABLE,
-    STEP,
-    WORKER,
-    Registers,
-    Status,
-)
-from lanewise.emulator.trace import BATCH_WORDS
+from lanewise.emulator.state import ERRAND, LAUNCH, ORDERED, SHAPE, SKIPPABLE, STEP, WORKER, Registers, Status
+from lanewise.emulator.trace import BATCH_WORDS, FIRST_FAULT
 from lanewise.emulator.wavefront import Wavefront
+from lanewise.memory.host import CACHE_LINE
+from lanewise.memory.space import REGION
+from lanewise.semantics.native.builder import Builder, Record, Variable
 from lanewise.semantics.values import U32, U64, Bool, minimum, select
 
 QUANTUM = 4096
@@ -130,7 +119,7 @@ def start_group(name: str, registers: Registers, width: int) -> str:
 
 
 def advance(name: str, registers: Registers, width: int) -> str:
-    """(worker, wavefront, cycle) -> whether it faulted"""
+    """(worker, wavefront, cycle) -> its status"""
     code = Loop(name, 3, registers, width)
     _, number, cycle = code.arguments
     wavefront = code.wavefront(number)
@@ -139,7 +128,7 @@ def advance(name: str, registers: Registers, width: int) -> str:
     done = code.batch(wavefront, code.worker["limit"], trace + 8 * BATCH_WORDS)
     wavefront["traced"] += done
     wavefront.write_trace(~Record(code, STEP, wavefront["step"])["index"])
-    return code.finish(U64(wavefront["status"] >= FIRST_FAULT))
+    return code.finish(wavefront["status"])
 
 
 def fast_forward(name: str, registers: Registers, width: int, kind: type[Loop] = Loop) -> str:

@@ -1,33 +1,24 @@
 """The records that Python and native code share. A field is 64 bits, and a pointer is a host address."""
 
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lanewise.semantics.operation import Architecture
+from lanewise.emulator import trace
+from lanewise.gpus.architecture import Architecture
+from lanewise.memory.host import CACHE_LINE, record, round_up
+from lanewise.memory.space import REGION
 from lanewise.semantics.effects import MAX_OPERANDS
-
-Records = NDArray[np.void]
-CACHE_LINE = 64
-
-
-def _record(*fields: str | tuple[Any, ...]) -> np.dtype[np.void]:
-    return np.dtype([(field, np.uint64) if isinstance(field, str) else field for field in fields])
 
 
 class Status(IntEnum):
-    READY = 0
-    AT_BARRIER = 1
-    ENDED = 2
-    # The rest are faults.
-    WILD_ACCESS = 3
-    WILD_JUMP = 4
-    TRAPPED = 5
+    READY = trace.READY
+    AT_BARRIER = trace.AT_BARRIER
+    ENDED = trace.ENDED
+    WILD_ACCESS = trace.FIRST_FAULT
+    WILD_JUMP = trace.FIRST_FAULT + 1
+    TRAPPED = trace.FIRST_FAULT + 2
 
-
-FIRST_FAULT = Status.WILD_ACCESS
 
 # Flags of a step.
 ORDERED = 1  # other wavefronts can tell when it happens, so it starts a batch
@@ -35,7 +26,7 @@ SKIPPABLE = 2
 
 NO_TARGET = 1
 
-MISS = _record(
+MISS = record(
     "count",
     "group",
     "item",  # its place in the work-group
@@ -44,7 +35,7 @@ MISS = _record(
 )
 """The first of some accesses that were outside their memory."""
 
-STEP = _record(
+STEP = record(
     "handler",
     "flags",
     "executed",
@@ -59,16 +50,7 @@ STEP = _record(
 )
 """An instruction, decoded ahead of time."""
 
-REGION = _record(
-    "window",  # the high half of its addresses
-    "start",  # the low half of its first address
-    "size",
-    "writable_size",
-    "margin",  # an access this close to it is suppressed and noted, where any other miss is a fault
-    "host",
-)
-
-WAVEFRONT = _record(
+WAVEFRONT = record(
     "step",  # the next to run; after a fault, the one that failed
     "status",
     "attention",  # the flags that make the loop look twice at a step
@@ -87,7 +69,7 @@ WAVEFRONT = _record(
 )
 """The head of a wavefront. Its registers follow: see `Registers`."""
 
-ERRAND = _record(
+ERRAND = record(
     "start_group",  # This and the next are the addresses of those functions.
     "fast_forward",
     "first_wavefront",
@@ -96,10 +78,10 @@ ERRAND = _record(
 )
 """Work-groups to run in one slot."""
 
-SHAPE = _record("wavefronts", "registers")
+SHAPE = record("wavefronts", "registers")
 """How a work-group starts. There are eight: bit d of the index is set for the last group in dimension d."""
 
-LAUNCH = _record(
+LAUNCH = record(
     "regions",
     "code_address",
     "code_words",
@@ -121,7 +103,7 @@ LAUNCH = _record(
     "next_group",
 )
 
-WORKER = _record(
+WORKER = record(
     "launch",
     "steps",  # its own copy, for the counts
     "wavefronts",  # the first of them
@@ -147,28 +129,9 @@ class Registers:
     """Where a wavefront's registers are, in bytes from its start."""
 
     def __init__(self, architecture: Architecture) -> None:
-        self.lanes = architecture.LANES
+        self.lanes = architecture.lanes
         self.vector_bytes = 4 * self.lanes
         self.expanded_mask = round_up(WAVEFRONT.itemsize, CACHE_LINE)  # 0 or -1 for each lane
         self.scalars = self.expanded_mask + self.vector_bytes
-        self.mask = self.scalars + 4 * architecture.MASK_REGISTER
-        self.vectors = self.scalars + 4 * architecture.SCALAR_REGISTERS
-
-
-def round_up(size: int, unit: int) -> int:
-    return -(-size // unit) * unit
-
-
-def address_of(array: NDArray[Any]) -> int:
-    return array.ctypes.data
-
-
-def allocate(size: int) -> NDArray[np.uint8]:
-    """Zeroed bytes that share no cache line with anything else."""
-    block = np.zeros(size + 2 * CACHE_LINE, np.uint8)
-    first = -address_of(block) % CACHE_LINE
-    return block[first : first + size]
-
-
-def allocate_records(layout: np.dtype[np.void], count: int = 1) -> Records:
-    return np.ndarray(count, layout, allocate(layout.itemsize * count))
+        self.mask = self.scalars + 4 * architecture.mask_register
+        self.vectors = self.scalars + 4 * architecture.scalar_registers

@@ -5,14 +5,15 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from lanewise.emulator.dispatch import Dispatch, Observer, Worker
-from lanewise.emulator.state import Status, address_of
+from lanewise.emulator.state import Status
 from lanewise.emulator.trace import BATCH_WORDS
+from lanewise.memory.host import address_of
 
 
 class Stepper(Worker):
     """Wavefront `slot * wavefronts_per_group + i` has its latest batch at `trace[wavefront * BATCH_WORDS]`.
 
-    `advance(wavefront, cycle)` runs its next batch, and returns non-zero if that ends in a fault.
+    `advance(wavefront, cycle)` runs its next batch, and returns its status.
     """
 
     def __init__(self, dispatch: Dispatch, group_slots: int) -> None:
@@ -31,12 +32,12 @@ class Stepper(Worker):
 
     def _show_to(self, observer: Observer) -> None:
         advance, start_group, per_group = self.advance, self._start_group, self.dispatch.wavefronts_per_group
-        words, statuses = memoryview(self.trace), self.wavefronts["status"]
+        words = memoryview(self.trace)
 
         def observed_advance(wavefront: int, cycle: int) -> int:
-            faulted, at = advance(wavefront, cycle), wavefront * BATCH_WORDS
-            observer.advanced(wavefront, words[at : at + BATCH_WORDS], Status(statuses[wavefront]))
-            return faulted
+            status, at = advance(wavefront, cycle), wavefront * BATCH_WORDS
+            observer.advanced(wavefront, words[at : at + BATCH_WORDS], Status(status))
+            return status
 
         def observed_start(first_wavefront: int, group: int) -> int:
             wavefronts = start_group(first_wavefront, group)

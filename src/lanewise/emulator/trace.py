@@ -20,3 +20,9 @@ ACCESS_HEADER_WORDS: Final = 2
 
 BATCH_WORDS: Final = 1024
 """The room for one batch."""
+
+# The state that a batch leaves its wavefront in.
+READY: Final = 0
+AT_BARRIER: Final = 1
+ENDED: Final = 2
+FIRST_FAULT: Final = 3

@@ -1,11 +1,11 @@
 """Native code for a memory access: find the buffer, check the bounds, move the data, and note it in the trace."""
 
-from lanewise.semantics.native.builder import Record, Variable
-from lanewise.memory.space import PRIVATE_WINDOW, SKEW_COUNT, SKEWS, WINDOWS
-from lanewise.emulator.state import REGION, Status
+from lanewise.emulator.state import Status
 from lanewise.emulator.trace import SCATTERED
 from lanewise.emulator.wavefront import Wavefront
+from lanewise.memory.space import PRIVATE_WINDOW, REGION, SKEW_COUNT, SKEWS, WINDOWS
 from lanewise.semantics.effects import ALWAYS, Access, Space
+from lanewise.semantics.native.builder import Record, Variable
 from lanewise.semantics.values import I32, U8, U16, U32, U64, Bool, Int, join, select, split
 
 # A larger stride could wrap around within a wavefront and only look regular.

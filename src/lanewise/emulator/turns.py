@@ -10,7 +10,7 @@ from lanewise.emulator.running import Halted
 from lanewise.emulator.stalls.watch import Watch
 from lanewise.emulator.state import Status
 from lanewise.emulator.stepping import Stepper
-from lanewise.emulator.trace import BATCH_WORDS
+from lanewise.emulator.trace import BATCH_WORDS, FIRST_FAULT
 from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
 from lanewise.model.result import Outcome
@@ -79,7 +79,7 @@ class Turns:
             if self._is_deadlocked(executed * _WORK, finished):
                 return "deadlock"
             before = slot.traced[wavefront]
-            if stepper.advance(wavefront, executed):
+            if stepper.advance(wavefront, executed) >= FIRST_FAULT:
                 return "fault"
             executed += slot.traced[wavefront] - before
             slot.end_turn()

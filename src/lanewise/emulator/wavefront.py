@@ -1,7 +1,7 @@
 """A wavefront, as native code sees it."""
 
-from lanewise.semantics.native.builder import Builder, Record
 from lanewise.emulator.state import LAUNCH, WAVEFRONT, Registers
+from lanewise.semantics.native.builder import Builder, Record
 from lanewise.semantics.values import U32, U64, select
 
 

@@ -1,1 +1,33 @@
-"""x"""
+"""Everything that is particular to a GPU family lies in that family's folder. `family.py` says what one provides."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lanewise.gpus.family import Family
+    from lanewise.gpus.vocabulary import Vocabulary
+
+DEFAULT_FAMILY = "southern_islands"
+FAMILIES = {
+    "southern_islands": "amd.si",
+    "mini": "mini",
+}
+"""The folder of each. It is imported when a machine first needs it."""
+
+
+@cache
+def family_named(name: str) -> "Family":
+    family: Family = import_module(f"{__name__}.{FAMILIES[name]}.family").FAMILY
+    return family
+
+
+def words_of(family: str) -> "Vocabulary":
+    """Results of release 0.1 name no family."""
+    return family_named(family or DEFAULT_FAMILY).vocabulary
+
+
+def family_of_saved(machine: Mapping[str, object]) -> str:
+    """Of a result in JSON that names none, from the machine that was saved with it."""
+    return DEFAULT_FAMILY if "gpu" in machine else "mini"

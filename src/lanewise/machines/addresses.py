@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection
 from math import gcd, lcm
 from typing import NamedTuple
 
-from lanewise.model.errors import InputError
 from lanewise.machines.modules import LAST_ADDRESS
+from lanewise.model.errors import InputError
 
 MAX_CLASSES = 1 << 18
 MAX_BITS = 1 << 27  # in the sets of all shares together

@@ -8,10 +8,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from lanewise.model.errors import InputError
 from lanewise.machines.modules import Cache, Entry, MainMemory
 from lanewise.machines.rules import Choice, Flag, Label, Number, Policy, Reference, Rule, nearest
 from lanewise.machines.schema import Machine
+from lanewise.model.errors import InputError
 
 NAME = re.compile(r"[a-z0-9_-]{1,64}")
 NAME_RULE = "up to 64 letters, digits, - and _"

@@ -5,12 +5,12 @@ from graphlib import CycleError, TopologicalSorter
 from math import fsum
 from typing import NamedTuple
 
-from lanewise.model.errors import InputError
 from lanewise.machines.addresses import AddressSets, Share
 from lanewise.machines.modules import ALL_BANKS, COHERENT, LAST_ADDRESS, Cache, MainMemory
 from lanewise.machines.rules import nearest
 from lanewise.machines.schema import Machine
 from lanewise.machines.usual import spelt_out
+from lanewise.model.errors import InputError
 
 MAX_MODULES = 8192
 MAX_LEVELS = 16

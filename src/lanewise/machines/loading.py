@@ -9,8 +9,6 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from lanewise.model.errors import InputError
-from lanewise.model.files import decode_text, parse_toml, read_bytes
 from lanewise.machines.cpu import MAX_CORES
 from lanewise.machines.cpu_memory import bad_levels
 from lanewise.machines.fields import FIELDS, NAME, NAME_RULE, TABLES, assembled, checked, field_of, values_of
@@ -21,6 +19,8 @@ from lanewise.machines.rules import MIB, Policy, nearest
 from lanewise.machines.schema import Machine
 from lanewise.machines.totals import check_totals
 from lanewise.machines.usual import replaced_by
+from lanewise.model.errors import InputError
+from lanewise.model.files import decode_text, parse_toml, read_bytes
 from lanewise.model.text import only_printable
 
 FORMAT = 1

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from lanewise.model.errors import InputError
-from lanewise.model.files import decode_text, read_bytes
 from lanewise.machines.loading import FORMAT, parse_entries, split_setting
 from lanewise.machines.network_tables import network_of
 from lanewise.machines.networks import Network
 from lanewise.machines.rules import MIB
+from lanewise.model.errors import InputError
+from lanewise.model.files import decode_text, read_bytes
 
 MAX_FILE_BYTES = 4 * MIB
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from lanewise.model.errors import InputError
 from lanewise.machines import network_grids as grids
 from lanewise.machines.networks import CROSSBAR, MAX_NODES, Bus, EndNode, Link, Network, Node, Route, Vertex
 from lanewise.machines.rules import nearest
+from lanewise.model.errors import InputError
 
 MAX_CHANNELS = 1 << 17
 

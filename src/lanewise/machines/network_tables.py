@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from lanewise.model.errors import InputError
 from lanewise.machines.networks import MAX_NODES, Bus, EndNode, Link, Network, Node, Route
+from lanewise.model.errors import InputError
 
 _LISTS: dict[str, type[msgspec.Struct]] = {
     "end_nodes": EndNode,

@@ -35,6 +35,7 @@ _NO_PREFETCHER: Sourced = {"prefetcher": ("none", ASSUMED), "prefetch_degree": (
 _TAHITI: Sourced = {
     **_section(
         "gpu",
+        family=("southern_islands", BOARD),
         compute_units=(32, BOARD),
         clock_mhz=(925.0, BOARD),
         max_group_size=(1024, ASSUMED),
@@ -99,7 +100,7 @@ _TAHITI: Sourced = {
         "memory.scalar_l1",
         size_bytes=(16 * KIB, CHIPS),
         ways=(4, CHIPS),
-        latency=(36, CHIPS),  # with the stages and s_waitcnt, "a little under 50 ns"
+        latency=(36, CHIPS),  # with the stages and the wait, "a little under 50 ns"
         ports=(1, CHIPS),
         mshrs=(32, ASSUMED),
         replacement=("lru", ASSUMED),
@@ -204,3 +205,4 @@ PRESETS = {
     "apu": Preset("CPU and GPU on one chip", _DISCRETE | {"host_link.zero_copy": (True, ASSUMED)}, _APU_TABLES),
     "discrete": Preset("The same two, joined by PCIe", _DISCRETE),
 }
+FAMILIES = tuple(dict.fromkeys(str(preset.values["gpu.family"][0]) for preset in PRESETS.values()))

@@ -8,6 +8,7 @@ from lanewise.machines import modules
 from lanewise.machines.cpu import Cpu
 from lanewise.machines.dram import Dram
 from lanewise.machines.networks import Network
+from lanewise.machines.presets import FAMILIES
 from lanewise.machines.rules import GIB, KIB, MIB, Choice, Flag, Number, Policy
 
 
@@ -56,6 +57,7 @@ class VectorMemory(Unit, frozen=True):
 
 
 class Gpu(Struct, frozen=True):
+    family: Annotated[str, Choice("its instruction set and its kind of compute unit", FAMILIES)]
     compute_units: Annotated[int, Number("compute units", 1, 1024)]
     clock_mhz: Annotated[float, Number("the clock of the GPU, its caches and its networks", 1, 10_000)]
     max_group_size: Annotated[int, Number("work-items in the largest work-group", 1, 1024)]

@@ -1,9 +1,9 @@
 """Each field has its own bounds. These bound the products, which decide how much host memory a simulation takes."""
 
-from lanewise.model.errors import InputError
 from lanewise.machines.cpu import Cpu, CpuLevel
 from lanewise.machines.layout import Layout
 from lanewise.machines.modules import Cache, MainMemory
+from lanewise.model.errors import InputError
 
 MAX_WAVEFRONTS = 16_384
 MAX_IN_FLIGHT = 32_768

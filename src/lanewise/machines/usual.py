@@ -2,10 +2,10 @@
 
 from msgspec.structs import asdict, replace
 
-from lanewise.model.errors import InputError
 from lanewise.machines.modules import COHERENT, Cache, Entry, MainMemory
 from lanewise.machines.networks import Network
 from lanewise.machines.schema import Machine
+from lanewise.model.errors import InputError
 
 _FOR_ANY_HIERARCHY = ("size_bytes", "max_buffer_bytes", "page_bytes", "header_bytes")
 

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 
 import numpy as np
 
-from lanewise.memory.space import AddressSpace
 from lanewise.memory.protection import protected, writable_windows
+from lanewise.memory.space import AddressSpace
 
 
 class Snapshot:

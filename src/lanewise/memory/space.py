@@ -13,9 +13,18 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from lanewise.emulator.state import REGION, address_of, allocate, round_up
+from lanewise.memory.host import address_of, allocate, record, round_up
 from lanewise.model.errors import InputError
 from lanewise.model.words import signed
+
+REGION = record(
+    "window",  # the high half of its addresses
+    "start",  # the low half of its first address
+    "size",
+    "writable_size",
+    "margin",  # an access this close to it is suppressed and noted, where any other miss is a fault
+    "host",
+)
 
 WINDOWS = 1 << 16  # a buffer resource has 48 bits of address
 SKEWS = WINDOWS * REGION.itemsize

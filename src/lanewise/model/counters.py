@@ -17,7 +17,7 @@ CAUSES = {
     "branch": "refilling the instruction buffer after a taken branch",
     "fetch": "waiting for instructions to be fetched",
     "barrier": "waiting at a barrier for the rest of the work-group",
-    "sleep": "told to wait by s_nop or s_sleep",
+    "sleep": "told to wait by a no-op or a sleep instruction",
     "dispatch": "no wavefront: more work-groups wait, but they do not fit or are not placed yet",
     "no_wavefront": "no wavefront, and no work-group left to start",
 }
@@ -95,7 +95,7 @@ class Busy(Struct, frozen=True):
 class InstructionCounters(Struct, frozen=True):
     issued: int
     active_lanes: int  # summed over its issues
-    slots: dict[str, int]  # by cause, without zeros. A wait for memory is charged to the access, not to s_waitcnt.
+    slots: dict[str, int]  # by cause, without zeros. A wait for memory is charged to the access, not to the wait.
     lines: int  # cache lines that a vector memory instruction touched
     ideal_lines: int  # the fewest that could have held the same data
     replays: int  # extra passes over the banks of local memory

@@ -94,6 +94,7 @@ class CheckFinding(Finding, frozen=True, kw_only=True):
     index: int | None = None  # with `length`, for an index past an array
     length: int | None = None
     calls: tuple[ApiCall, ...] = ()  # two for a `host-race`, the later one first
+    family: str = ""  # of the GPU, if it has actors
 
     @property
     def place(self) -> object:

@@ -25,7 +25,7 @@ class Phase(Struct, frozen=True):
 class Core(Struct, frozen=True):
     """A kind of core. Its units hold tenants, whose threads run instructions."""
 
-    name: str  # GPU, Mini or CPU
+    name: str  # CPU, or a family's name for its core
     units: tuple[str, ...]
     tenant: str  # work-group, or thread
     thread: str  # wavefront, or thread

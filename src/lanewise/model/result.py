@@ -5,7 +5,14 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct, field
 
-from lanewise.model.counters import Busy, CacheCounters, ChannelCounters, ComputeUnitCounters, NetworkCounters, Occupancy
+from lanewise.model.counters import (
+    Busy,
+    CacheCounters,
+    ChannelCounters,
+    ComputeUnitCounters,
+    NetworkCounters,
+    Occupancy,
+)
 from lanewise.model.errors import LanewiseError
 
 Outcome = Literal["finished", "fault", "deadlock", "interrupted", "max-instructions", "max-cycles", "max-seconds"]
@@ -123,6 +130,7 @@ class TimedResult(Result, frozen=True):
     unsampled: str = ""  # why it was timed in full although sampling was asked for
     values_valid: bool = True  # False if work was skipped, so that buffers and printed text may be wrong
     marks: dict[str, MarkedLoop] = field(default_factory=dict)  # by label, if sampling is on
+    family: str = ""  # of the GPU. Release 0.1 did not save it.
 
     notebook_view: ClassVar[Callable[["TimedResult"], str | None]] = lambda _: None  # The Python API sets it.
 

@@ -5,8 +5,29 @@ from typing import Any, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lanewise.model.counters import CacheCounters, ChannelCounters, ComputeUnitCounters, InstructionCounters, LinkCounters, NetworkCounters, NodeCounters
-from lanewise.model.result import Alone, Copies, CpuLine, CpuPart, Line, MarkedLoop, Result, SharedResult, TimedCpuPart, TimedLine, TimedResult, TimedSharedResult
+from lanewise.model.counters import (
+    CacheCounters,
+    ChannelCounters,
+    ComputeUnitCounters,
+    InstructionCounters,
+    LinkCounters,
+    NetworkCounters,
+    NodeCounters,
+)
+from lanewise.model.result import (
+    Alone,
+    Copies,
+    CpuLine,
+    CpuPart,
+    Line,
+    MarkedLoop,
+    Result,
+    SharedResult,
+    TimedCpuPart,
+    TimedLine,
+    TimedResult,
+    TimedSharedResult,
+)
 
 _SUMS: dict[type, tuple[str, ...]] = {
     Line: ("wavefront_instructions",),

@@ -4,3 +4,8 @@
 def only_printable(text: str, instead: str = "") -> str:
     """On one line, with nothing that a terminal would act on or that UTF-8 cannot hold."""
     return "".join(character if character.isprintable() else instead for character in text)
+
+
+def capital(text: str) -> str:
+    """A file's name, as in k.cl:3, keeps its case."""
+    return text if ":" in text.split()[0] else text[0].upper() + text[1:]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from lanewise.compiler.checking.plan import ACTIONS, FIRST_REGISTER_VARIABLE, SPACE_NAMES, Plan
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.memory.space import PRIVATE_WINDOW, private_offset
 from lanewise.emulator.records import Traced, lanes_in
+from lanewise.memory.space import PRIVATE_WINDOW, private_offset
 from lanewise.semantics.effects import Space
 
 Numbers = tuple[int, ...]

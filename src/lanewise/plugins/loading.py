@@ -13,9 +13,9 @@ from lanewise.compiler.checking.plan import Plan
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.model.errors import InputError, PluginError
 from lanewise.model.files import read_bytes
+from lanewise.model.result import Result
 from lanewise.plugins.events import Launch
 from lanewise.plugins.observer import TRACE_HOOKS, Hook, TraceObserver
-from lanewise.model.result import Result
 
 HOOKS = ("on_launch", "on_launch_end", *TRACE_HOOKS)
 MAX_FILE_BYTES = 16 << 20

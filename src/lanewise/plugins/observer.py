@@ -10,11 +10,11 @@ from lanewise.compiler.checking.plan import Plan
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.records import Traced, lanes_in, records
 from lanewise.emulator.state import Status
-from lanewise.semantics.disassembler import spell
-from lanewise.semantics.instruction import Timing
 from lanewise.model.launch import Size
 from lanewise.plugins.buffers import Buffers
 from lanewise.plugins.events import Access, Instruction, WorkGroup
+from lanewise.semantics.disassembler import spell
+from lanewise.semantics.instruction import Timing
 
 TRACE_HOOKS = ("on_work_group", "on_work_group_end", "on_barrier", "on_instruction", "on_access")
 Hook = Callable[[Any], object]

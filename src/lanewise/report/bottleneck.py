@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Collection
 
-from lanewise.model.counters import LIMITERS
-from lanewise.report.words import capital, percent, place
+from lanewise.gpus import words_of
 from lanewise.model.result import TimedLine, TimedResult
+from lanewise.model.text import capital
+from lanewise.report.words import percent, place
 
 SATURATED = 0.6
 """A resource that is busy for this share of a whole launch, ramps included, is what sets its pace."""
@@ -21,23 +22,23 @@ _MEMORY_PARTS = {
     "l2": "the L2 cache",
     "crossbar": "the crossbar",
     "vector_l1": "the vector L1 cache",
-    "vector_memory": "the vector memory unit",
 }
 
 
-def bottleneck(result: TimedResult, pipelined: bool = False) -> str:
-    """On a `pipelined` core a wavefront can issue in every slot, so those that issued were no wait for latency."""
+def bottleneck(result: TimedResult) -> str:
     if not result.wavefront_instructions:
         return "nothing ran."
-    verdict = _verdict(result, pipelined)
+    verdict = _verdict(result)
     if result.private_bytes and verdict.startswith(("memory", "bound by memory")):
-        verdict += f" Each work-item keeps {result.private_bytes:,} bytes of private variables in memory."
+        item = words_of(result.family).item
+        verdict += f" Each {item} keeps {result.private_bytes:,} bytes of private variables in memory."
     if "of its lanes" not in verdict and (result.lane_utilization or 1) < _FEW_LANES:
         verdict += f" Only {percent(result.lane_utilization or 0)} of the lanes are active."
     return verdict
 
 
-def _verdict(result: TimedResult, pipelined: bool) -> str:
+def _verdict(result: TimedResult) -> str:
+    words = words_of(result.family)
     load = {name: busy.busiest for name, busy in result.busy.items()}
     # Accesses that crowd into a few channels at a time leave every channel idle on average, but hold up L2.
     if (l2 := result.caches.get("l2")) and not l2.coherence_messages:
@@ -47,14 +48,15 @@ def _verdict(result: TimedResult, pipelined: bool) -> str:
     unused_units = result.busy["simd"].mean < load["simd"] / 2
     if idle > 0.5 and (unused_units or load[resource] < SATURATED):
         return (
-            f"too little work to fill the machine. {percent(idle)} of the issue slots have no wavefront to issue from, "
-            f"and {_name(result, result.lines[0])} takes most of the rest."
+            f"too little work to fill the machine. {percent(idle)} of the issue slots have no {words.wavefront} to "
+            f"issue from, and {_name(result, result.lines[0])} takes most of the rest."
         )
     if load[resource] < SATURATED:
-        return _waiting(result, pipelined)
+        return _waiting(result)
     busy = f"busy {percent(load[resource])} of the time"
     if resource == "dispatcher":
-        return f"bound by dispatch. Wavefronts are so short that the dispatcher, which starts them, is {busy}."
+        short = f"{capital(words.wavefront)}s are so short"
+        return f"bound by dispatch. {short} that the dispatcher, which starts them, is {busy}."
     if resource == "l2" and (line := _costliest(result, MEMORY_CAUSES)).atomics:
         return f"bound by atomics. Those of {_name(result, line)} queue for a few addresses, whose L2 bank is {busy}."
     if resource == "crowding":
@@ -63,31 +65,36 @@ def _verdict(result: TimedResult, pipelined: bool) -> str:
         return f"memory-bound. {capital(scattered(result, line) or general)}."
     if resource not in ("local_memory", "scalar_unit", "simd"):
         line = _costliest(result, MEMORY_CAUSES)
-        part = _MEMORY_PARTS.get(resource) or f"the {'cache' if resource in result.caches else 'network'} {resource}"
+        parts = _MEMORY_PARTS | {"vector_memory": words.vector_memory_unit}
+        part = parts.get(resource) or f"the {'cache' if resource in result.caches else 'network'} {resource}"
         part = f"one part of {part}" if result.busy[resource].mean < load[resource] / 2 else part
         general = f"{part} is {busy}, and {_name(result, line)} waits most for it"
         return f"memory-bound. {capital(scattered(result, line) or general)}."
     if resource == "local_memory":
         line = _costliest(result, LOCAL_CAUSES)
         general = f"the banks are {busy}, most of all for {_name(result, line)}"
-        return f"local-memory-bound. {capital(conflicts(result, line) or general)}."
+        return f"{words.local}-memory-bound. {capital(conflicts(result, line) or general)}."
     line = _costliest(result, ("issued", "simd_busy", "scalar_busy"))
     if resource == "scalar_unit":
         return f"bound by scalar instructions. The scalar unit is {busy}, and {_name(result, line)} issues the most."
     divergent = line.lane_utilization is not None and line.lane_utilization < DIVERGENT
     lanes = f", with only {percent(line.lane_utilization or 0)} of its lanes active" if divergent else ""
-    return f"arithmetic-bound. The SIMDs are {busy}, most of all with {_name(result, line)}{lanes}."
+    return f"arithmetic-bound. {capital(words.simds_are)} {busy}, most of all with {_name(result, line)}{lanes}."
 
 
-def _waiting(result: TimedResult, pipelined: bool) -> str:
+def _waiting(result: TimedResult) -> str:
     """Nothing is saturated, so the wavefronts are too few to hide some latency."""
+    words = words_of(result.family)
     kinds: dict[str, tuple[Collection[str], Callable[[TimedResult, TimedLine], str | None] | None]] = {
         "memory latency": ((*MEMORY_CAUSES, "scalar_memory"), scattered),
-        "local memory latency": (LOCAL_CAUSES, conflicts),
+        f"{words.local} memory latency": (LOCAL_CAUSES, conflicts),
         "barriers": (("barrier",), None),
         "taken branches": (("branch",), None),
         "instruction fetch": (("fetch",), None),
-        "instruction latency": (("simd_busy", "scalar_busy", "sleep", *([] if pipelined else ["issued"])), None),
+        "instruction latency": (
+            ("simd_busy", "scalar_busy", "sleep", *([] if words.is_pipelined else ["issued"])),
+            None,
+        ),
         "dispatch": (("dispatch",), None),
     }
     shares = {name: sum(result.slots[cause] for cause in causes) for name, (causes, _) in kinds.items()}
@@ -96,11 +103,12 @@ def _waiting(result: TimedResult, pipelined: bool) -> str:
     share, occupancy = percent(shares[name], result.issue_slots), result.occupancy
     if name == "dispatch":
         full = occupancy.achieved > occupancy.limit / 2
-        why = LIMITERS[occupancy.limiter] if full else "wavefronts end faster than new ones are started"
-        return f"bound by dispatch. {share} of the issue slots have no wavefront, because {why}."
+        why = words.limiters[occupancy.limiter] if full else f"{words.wavefront}s end faster than new ones are started"
+        return f"bound by dispatch. {share} of the issue slots have no {words.wavefront}, because {why}."
     line = _costliest(result, causes)
     detail = diagnose(result, line) if diagnose else None
-    few = f", with {occupancy.achieved:.0f} of {occupancy.capacity} wavefronts on a compute unit to hide it"
+    resident = f"{occupancy.achieved:.0f} of {occupancy.capacity} {words.wavefront}s"
+    few = f", with {resident} on {words.compute_unit} to hide it"
     general = f"it takes {share} of the issue slots, most of all on {_name(result, line)}"
     return f"bound by {name}. {capital(detail or general + few * (occupancy.achieved < occupancy.capacity / 2))}."
 
@@ -130,7 +138,8 @@ def scattered(result: TimedResult, line: TimedLine) -> str | None:
         return None
     verb = {"load": "loads", "store": "stores"}.get(worst.access, "updates")
     touched, ideal = round(worst.cache_lines, 1), round(worst.ideal_cache_lines, 1)
-    return f"{_name(result, line)} {verb} {touched:g} cache lines per instruction, where {ideal:g} would do"
+    lines = words_of(result.family).lines
+    return f"{_name(result, line)} {verb} {touched:g} {lines} per instruction, where {ideal:g} would do"
 
 
 def conflicts(result: TimedResult, line: TimedLine) -> str | None:

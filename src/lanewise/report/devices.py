@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from lanewise.machines import Machine
+from lanewise.model.result import Alone, SharedResult, TimedCpuPart, TimedSharedResult
 from lanewise.report.cpu_stack import (
     bound_by,
     busy_slots,
@@ -16,20 +17,19 @@ from lanewise.report.mix import mix_report
 from lanewise.report.sampling import sampling_figures
 from lanewise.report.timing import timing_report
 from lanewise.report.words import counted, paragraphs, percent, printable, scaled, table
-from lanewise.model.result import Alone, SharedResult, TimedCpuPart, TimedSharedResult
 
 _LINES_SHOWN = 6
 _ALIKE = 0.02  # a smaller gain or loss is none
 
 
-def shared_report(result: SharedResult) -> str:
+def shared_report(result: SharedResult, machine: Machine) -> str:
     cpu = result.cpu
     if result.device == "cpu":
         return (
             f"{result.kernel}: {counted(cpu.instructions, 'instruction')} of the CPU in "
             f"{counted(cpu.work_groups, 'work-group')}, emulated in {scaled(result.host_seconds, 's')}."
         )
-    on_gpu = ["", f"The GPU's part of {mix_report(result)}"] if result.wavefront_instructions else []
+    on_gpu = ["", f"The GPU's part of {mix_report(result, machine)}"] if result.wavefront_instructions else []
     return "\n".join([f"{result.kernel}: {_share(result)}", *table(_sides(result), "<>>>"), *on_gpu])
 
 

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+from lanewise.gpus import words_of
+from lanewise.gpus.vocabulary import Vocabulary
 from lanewise.model.findings import Actor, CheckFinding, Frame
+from lanewise.model.result import Result
 from lanewise.report.review import Review
 from lanewise.report.stop import stop_text
 from lanewise.report.words import counted, printable, table
-from lanewise.model.result import Result
 
 FINDINGS_SHOWN = 50
 _SIZE_IS_SAID = ("outside", "read-write", "write-write")  # by the message
@@ -25,7 +27,7 @@ def role(finding: CheckFinding, position: int) -> str:
     action = _ACTIONS.get(actor.action, actor.action)
     if position:
         action = f"{'earlier' if finding.kind == 'data-race' else 'other'} {action}"
-    return f"{action.capitalize()} by {_who(actor)}"
+    return f"{action.capitalize()} by {_who(actor, words_of(finding.family))}"
 
 
 def call_role(finding: CheckFinding, position: int) -> str:
@@ -36,9 +38,10 @@ def call_role(finding: CheckFinding, position: int) -> str:
     return " ".join(filter(None, words))
 
 
-def _who(actor: Actor) -> str:
-    group = f"work-group {actor.group_id}"
-    return group if actor.global_id is None else f"work-item {actor.global_id}, which is {actor.local_id} in {group}"
+def _who(actor: Actor, words: Vocabulary) -> str:
+    if actor.global_id is None or actor.local_id is None:
+        return words.group_name(actor.group_id)
+    return words.item_in_group(actor.global_id, actor.local_id, actor.group_id)
 
 
 def _details(finding: CheckFinding) -> Iterator[str]:

@@ -6,15 +6,15 @@ from typing import Any
 from msgspec import Raw, Struct, json
 from msgspec.structs import replace
 
-from lanewise.model.counters import Busy
 from lanewise.machines import Machine
+from lanewise.model.counters import Busy
+from lanewise.model.result import Finding, Line, Result, SharedResult, TimedLine, TimedResult, TimedSharedResult
+from lanewise.model.sums import added
 from lanewise.report.devices import shared_report, timed_shared_report
 from lanewise.report.mix import mix_report
 from lanewise.report.sampling import NOT_VALID, plus_or_minus, summed_estimate
 from lanewise.report.timing import timing_report
 from lanewise.report.words import counted, percent, printable, scaled, table
-from lanewise.model.result import Finding, Line, Result, SharedResult, TimedLine, TimedResult, TimedSharedResult
-from lanewise.model.sums import added
 
 _KERNELS_IN_DETAIL = 3
 _KERNELS_LISTED = 20
@@ -167,10 +167,10 @@ def _transfer_lines(log: LaunchLog) -> Iterator[str]:
 
 def launch_report(result: Result, machine: Machine) -> str:
     if isinstance(result, SharedResult):
-        return shared_report(result)
+        return shared_report(result, machine)
     if isinstance(result, TimedSharedResult):
         return timed_shared_report(result, machine)
-    return timing_report(result, machine) if isinstance(result, TimedResult) else mix_report(result)
+    return timing_report(result, machine) if isinstance(result, TimedResult) else mix_report(result, machine)
 
 
 def launches_report(log: LaunchLog, machine: Machine) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from lanewise.model.counters import CacheCounters
+from lanewise.model.result import Result, TimedResult
 from lanewise.report.networks import link_lines
 from lanewise.report.words import counted, paragraphs, percent, printable, table
-from lanewise.model.result import Result, TimedResult
 
 if TYPE_CHECKING:
     from lanewise.timing.cpu.result import TimedCpuResult

@@ -2,21 +2,23 @@
 
 from itertools import islice
 
-from lanewise.report.words import paragraphs, percent, place, printable, scaled, table
+from lanewise.gpus import words_of
+from lanewise.machines import Machine
 from lanewise.model.result import Result
+from lanewise.report.words import paragraphs, percent, place, printable, scaled, table
 
 _OPCODES_SHOWN = 8
 _LINES_SHOWN = 5
 _KINDS = {"vector_alu": "vector ALU", "scalar_alu": "scalar ALU", "other": "waits, barriers and others"}
 
 
-def mix_report(result: Result) -> str:
-    total = result.wavefront_instructions
+def mix_report(result: Result, machine: Machine) -> str:
+    total, wavefront = result.wavefront_instructions, words_of(machine.gpu.family).wavefront
     lanes = (
         "" if result.lane_utilization is None else f", with {percent(result.lane_utilization)} of vector lanes active"
     )
     heading = (
-        f"{result.kernel}: {total:,} wavefront instructions{lanes}, emulated in {scaled(result.host_seconds, 's')}."
+        f"{result.kernel}: {total:,} {wavefront} instructions{lanes}, emulated in {scaled(result.host_seconds, 's')}."
     )
     if not total:
         return heading

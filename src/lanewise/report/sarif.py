@@ -7,10 +7,10 @@ from typing import Any
 from urllib.parse import quote
 
 from lanewise.model.findings import CheckFinding, Frame
+from lanewise.model.result import Stop
 from lanewise.report.document import indented, installed_version
 from lanewise.report.findings import call_role, role
 from lanewise.report.review import Review
-from lanewise.model.result import Stop
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _BASE = "SRCROOT"

@@ -1,30 +1,17 @@
 """The parts that the report of a timed launch has on any core."""
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable
 
-from lanewise.report.words import paragraphs, percent, place, printable, table
+from lanewise.gpus import words_of
+from lanewise.gpus.vocabulary import Vocabulary
 from lanewise.model.result import TimedLine, TimedResult
+from lanewise.report.words import paragraphs, percent, place, printable, table
 
 _LINES_SHOWN = 8
 
 
-class Vocabulary(NamedTuple):
-    """What a core calls things."""
-
-    causes: Mapping[str, tuple[str, str]]  # the name and meaning of each key of `slots`
-    words: Mapping[str, str]  # in place of OpenCL's and AMD's
-
-    def say(self, text: str) -> str:
-        for usual, own in self.words.items():
-            text = text.replace(usual, own)
-        return text
-
-
-def timed_report(
-    result: TimedResult, verdict: str, figures: Callable[[], list[tuple[str, str]]], vocabulary: Vocabulary
-) -> str:
-    heading = f"{result.kernel}: {vocabulary.say(verdict)}"
+def timed_report(result: TimedResult, verdict: str, figures: Callable[[], list[tuple[str, str]]]) -> str:
+    heading, vocabulary = f"{result.kernel}: {verdict}", words_of(result.family)
     if not result.wavefront_instructions:
         return heading
     slots = []
@@ -41,7 +28,7 @@ def timed_report(
         [heading],
         table(figures(), "<<"),
         [f"Where the {result.issue_slots:,} issue slots went", *table(slots, "<>><")],
-        [vocabulary.say("Costliest lines, by their share of the slots that had a wavefront"), *table(lines, "<><><")],
+        [f"Costliest lines, by their share of the slots that had a {vocabulary.wavefront}", *table(lines, "<><><")],
     ]
     return paragraphs(sections)
 
@@ -63,4 +50,5 @@ def lanes(result: TimedResult) -> str:
 def coalescing(result: TimedResult) -> str:
     """Nothing, if there was no access."""
     touched, ideal = line_total(result, "cache_lines"), line_total(result, "ideal_cache_lines")
-    return f"{percent(ideal, touched)}: {touched:,} cache lines touched, where {ideal:,} would do" if touched else ""
+    lines = words_of(result.family).lines
+    return f"{percent(ideal, touched)}: {touched:,} {lines} touched, where {ideal:,} would do" if touched else ""

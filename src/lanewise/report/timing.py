@@ -1,23 +1,22 @@
 """The report of `time`: the bottleneck, the figures behind it, and the costliest lines."""
 
-from lanewise.model.counters import CAUSES, LIMITERS
+from lanewise.gpus import words_of
 from lanewise.machines import Machine
+from lanewise.model.result import TimedResult
 from lanewise.report.bottleneck import bottleneck
 from lanewise.report.marks import marks_report
 from lanewise.report.memory import memory_summary
 from lanewise.report.sampling import NOT_VALID, plus_or_minus, sampling_figures
-from lanewise.report.sections import Vocabulary, coalescing, lanes, line_total, timed_report
+from lanewise.report.sections import coalescing, lanes, line_total, timed_report
 from lanewise.report.words import percent, printable, scaled
-from lanewise.model.result import TimedResult
 
-VOCABULARY = Vocabulary({cause: (cause.replace("_", " "), meaning) for cause, meaning in CAUSES.items()}, {})
 _CACHES = {"vector_l1": "vector L1", "scalar_l1": "scalar L1", "instruction_l1": "instruction L1", "l2": "L2"}
 _RESOURCES = {"simd": "SIMDs", "vector_l1": "L1", "l2": "L2", "dram": "DRAM"}
 
 
 def timing_report(result: TimedResult, machine: Machine) -> str:
     verdict = bottleneck(result) + ("" if result.values_valid else f"\n{NOT_VALID}")
-    report = timed_report(result, verdict, lambda: _figures(result, machine), VOCABULARY)
+    report = timed_report(result, verdict, lambda: _figures(result, machine))
     if result.marks:
         report += f"\n\n{marks_report(result)}"
     is_usual = not (machine.has_own_hierarchy or machine.networks) and machine.memory.protocol == "write_through"
@@ -25,7 +24,7 @@ def timing_report(result: TimedResult, machine: Machine) -> str:
 
 
 def _figures(result: TimedResult, machine: Machine) -> list[tuple[str, str]]:
-    seconds, occupancy = result.simulated_seconds, result.occupancy
+    seconds, occupancy, words = result.simulated_seconds, result.occupancy, words_of(result.family)
 
     def against_peak(amount: int, peak: float, unit: str) -> str:
         return f"{scaled(amount / seconds, unit)} of {scaled(peak, unit)} ({percent(amount / seconds, peak)})"
@@ -37,11 +36,11 @@ def _figures(result: TimedResult, machine: Machine) -> list[tuple[str, str]]:
         "Time": f"{result.cycles:,} cycles{plus_or_minus(result)}, {scaled(seconds, 's')} on {board}",
         **dict(sampling_figures(result)),
         "Instructions": f"{result.wavefront_instructions:,}, simulated in {scaled(result.host_seconds, 's')}",
-        "Occupancy": f"{occupancy.achieved:.1f} of {occupancy.capacity} wavefronts on a compute unit, on average; "
-        f"{occupancy.limit} fit before {LIMITERS[occupancy.limiter]}",
+        "Occupancy": f"{occupancy.achieved:.1f} of {occupancy.capacity} {words.wavefront}s on {words.compute_unit}, "
+        f"on average; {occupancy.limit} fit before {words.limiters[occupancy.limiter]}",
         "Lanes": lanes(result),
         "Coalescing": coalescing(result) or "no vector memory accesses",
-        "LDS replays": f"{replays:,} in {local:,} instructions" if local else "no local memory accesses",
+        "LDS replays": f"{replays:,} in {local:,} instructions" if local else f"no {words.local} memory accesses",
         "Hit rates": ", ".join(
             f"{name} {percent(cache.hits, cache.hits + cache.misses)}" for name, cache in reads.items()
         ),

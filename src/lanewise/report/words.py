@@ -39,11 +39,6 @@ def trimmed(value: float) -> str:
     return f"{value:,.2f}".rstrip("0").rstrip(".")
 
 
-def capital(text: str) -> str:
-    """A file's name, as in k.cl:3, keeps its case."""
-    return text if ":" in text.split()[0] else text[0].upper() + text[1:]
-
-
 def table(rows: Sequence[Sequence[str]], alignment: str) -> list[str]:
     """`alignment` has a < or a > for each column."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

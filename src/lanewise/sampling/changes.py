@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lanewise.sampling.survey import Survey
 from lanewise.sampling.residents import Reals, Residents
+from lanewise.sampling.survey import Survey
 from lanewise.sampling.windows import Window
 
 _OTHER = 0.25  # a relative difference that counts

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from lanewise.emulator.calls import builtin
 from lanewise.emulator.dispatch import Worker
-from lanewise.emulator.state import ERRAND, address_of, allocate_records
-from lanewise.timing.clock import Halt
+from lanewise.emulator.state import ERRAND
+from lanewise.memory.host import address_of, allocate_records
 from lanewise.sampling.residents import Integers
+from lanewise.timing.clock import Halt
 
 PIECE = 1 << 20  # instructions that native code runs between two looks at the limits
 

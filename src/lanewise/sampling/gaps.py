@@ -5,9 +5,9 @@ from random import Random
 
 import numpy as np
 
-from lanewise.sampling.survey import Survey
 from lanewise.sampling.errands import PIECE, Errands
 from lanewise.sampling.residents import Integers, Reals, Residents
+from lanewise.sampling.survey import Survey
 
 _LONG = 4  # times the usual work-group
 _PROBES = 256  # work-groups that are run however many are dropped

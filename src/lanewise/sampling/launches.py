@@ -8,21 +8,20 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from lanewise.model.counters import Counters
 from lanewise.emulator.dispatch import Dispatch, Worker
-from lanewise.sampling.survey import Survey
-from lanewise.model.launch import Argument
+from lanewise.model.counters import Counters
 from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
 from lanewise.model.result import Estimate
+from lanewise.sampling.obstacles import obstacle_to_sampling
 from lanewise.sampling.rehearsal import Rehearsal
+from lanewise.sampling.repeats import History, Repeats, Timed, after_untimed_work, remembered
+from lanewise.sampling.sampler import sample
+from lanewise.sampling.survey import Survey
+from lanewise.sampling.warming import replay, spread_out, survey_for
 from lanewise.timing.clock import NEVER
 from lanewise.timing.gpu.device import Gpu, Outcome
 from lanewise.timing.launch import PROGRESS_SECONDS, Ended
-from lanewise.sampling.obstacles import obstacle_to_sampling
-from lanewise.sampling.repeats import History, Repeats, Timed, after_untimed_work, remembered
-from lanewise.sampling.sampler import sample
-from lanewise.sampling.warming import replay, spread_out, survey_for
 
 _PROBES = 64  # work-groups of a dropped launch that are run for its fingerprint, at least
 _PROBED_INSTRUCTIONS = 1 << 20  # likewise

@@ -6,12 +6,12 @@ from random import Random
 import numpy as np
 
 from lanewise.emulator.dispatch import Dispatch, Worker
-from lanewise.memory.protection import writable_windows
 from lanewise.emulator.state import Status
-from lanewise.sampling.survey import Survey
+from lanewise.memory.protection import writable_windows
 from lanewise.memory.snapshot import Snapshot
-from lanewise.timing.clock import Halt
 from lanewise.sampling.errands import Errands
+from lanewise.sampling.survey import Survey
+from lanewise.timing.clock import Halt
 
 _BYTES_PER_INSTRUCTION = 1024  # Keeping a copy of more would cost as much as timing the launch.
 _FREE_BYTES = 1 << 22

@@ -6,11 +6,11 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.emulator.state import STEP, Status, address_of
+from lanewise.emulator.state import STEP, Status
+from lanewise.memory.host import address_of
 from lanewise.semantics.instruction import Timing
 from lanewise.timing.clock import NEVER
 from lanewise.timing.gpu.launch import Launch
-from lanewise.timing.gpu.steps import LOCAL_MEMORY_UNIT, SIMD
 from lanewise.timing.gpu.units import Units
 from lanewise.timing.gpu.wavefront import PENDING, Wavefront
 from lanewise.timing.launch import EVENTS_PER_SLICE
@@ -19,7 +19,6 @@ from lanewise.timing.ledger import NO_WAVEFRONT
 Integers: TypeAlias = NDArray[np.int64]
 Reals: TypeAlias = NDArray[np.float64]
 
-_UNITS = SIMD, LOCAL_MEMORY_UNIT
 _BATCH_INSTRUCTIONS = 8  # Short, so that the emulator's state is nearly that of the timing model.
 
 
@@ -28,6 +27,7 @@ class Residents:
 
     def __init__(self, launch: Launch, compute_units: int) -> None:
         self.launch = launch
+        self._units = launch.model.meters["simd"], launch.model.meters["local_memory"]
         self.queue = launch.dispatcher
         self.stepper = stepper = launch.stepper
         self.slots = len(self.queue.slots)
@@ -97,16 +97,18 @@ class Residents:
     def loads(self) -> Reals:
         """For how many cycles the SIMDs, and the local memories, have been at work on average."""
         pools = [units for slot in self.queue.slots[: self.compute_units] for units in slot.compute_unit.pools]
-        copies = ([units.resources[unit] for units in pools] for unit in _UNITS)
+        copies = ([units.resources[unit] for units in pools] for unit in self._units)
         return np.array([fmean(int(it.busy_cycles) / int(it.copies) for it in each) for each in copies])
 
     def demands(self) -> Reals:
         """A row for each of those: about how long each instruction occupies it."""
-        demands = np.zeros((len(_UNITS), len(self._classes)))
+        demands = np.zeros((len(self._units), len(self._classes)))
         for step in self.launch.kernel.steps:
-            if step.unit in _UNITS:
+            if step.unit in self._units:
                 replays = int(step.account.replays) / max(int(step.account.issued), 1)
-                demands[_UNITS.index(step.unit), step.index] = int(step.busy) * max(int(step.accesses), 1) + replays
+                demands[self._units.index(step.unit), step.index] = (
+                    int(step.busy) * max(int(step.accesses), 1) + replays
+                )
         return demands
 
     def suspend(self) -> None:

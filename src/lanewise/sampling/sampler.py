@@ -9,16 +9,11 @@ from time import monotonic
 import numpy as np
 from msgspec.structs import replace
 
-from lanewise.model.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.sampling.survey import READ, SCALAR_READ, Survey
+from lanewise.model.counters import Counters
 from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
 from lanewise.model.result import Estimate
-from lanewise.timing.clock import NEVER, Halt
-from lanewise.timing.gpu.device import Gpu, Outcome
-from lanewise.timing.gpu.launch import Launch
-from lanewise.timing.launch import PROGRESS_SECONDS, Status, ending_of
 from lanewise.sampling.changes import Changes
 from lanewise.sampling.gaps import Emulation
 from lanewise.sampling.intervals import estimate_of
@@ -26,10 +21,15 @@ from lanewise.sampling.leap import Leap
 from lanewise.sampling.readings import reading_of
 from lanewise.sampling.residents import Residents
 from lanewise.sampling.scout import Scout
+from lanewise.sampling.survey import READ, SCALAR_READ, Survey
 from lanewise.sampling.timeline import Gap, Timeline
 from lanewise.sampling.totals import extrapolated
 from lanewise.sampling.warming import Lines, replay, spread_out
 from lanewise.sampling.windows import Timer, Window
+from lanewise.timing.clock import NEVER, Halt
+from lanewise.timing.gpu.device import Gpu, Outcome
+from lanewise.timing.gpu.launch import Launch
+from lanewise.timing.launch import PROGRESS_SECONDS, Status, ending_of
 
 _WARMING = 3  # slices
 _PHASED_WARMING = 6

@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.emulator import loops
-from lanewise.semantics.native.builder import Record, Variable
 from lanewise.emulator.dispatch import Dispatch, Worker
-from lanewise.memory.space import WINDOWS
-from lanewise.memory.protection import writable_windows
-from lanewise.emulator.state import Records, Registers, address_of, allocate_records
+from lanewise.emulator.state import Registers
 from lanewise.emulator.trace import ACCESS_HEADER_WORDS, RECORD_WORDS, SCATTERED
 from lanewise.emulator.wavefront import Wavefront
+from lanewise.memory.host import Records, address_of, allocate_records
+from lanewise.memory.protection import writable_windows
+from lanewise.memory.space import WINDOWS
 from lanewise.semantics.instruction import Timing
+from lanewise.semantics.native.builder import Record, Variable
 from lanewise.semantics.values import U64, select
 
 # How a line was used.

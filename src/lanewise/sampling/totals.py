@@ -5,11 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from lanewise.model.counters import CAUSES, VACANT, Busy, ComputeUnitCounters, Counters, InstructionCounters, apportioned
-from lanewise.semantics.instruction import KIND_OF, KINDS, Instruction, Timing
+from lanewise.model.counters import (
+    CAUSES,
+    VACANT,
+    Busy,
+    ComputeUnitCounters,
+    Counters,
+    InstructionCounters,
+    apportioned,
+)
 from lanewise.sampling.readings import ISSUED, LINES, SLOTS, Reading, traffic_names, with_memory
 from lanewise.sampling.residents import Integers, Reals
 from lanewise.sampling.timeline import Timeline
+from lanewise.semantics.instruction import KIND_OF, KINDS, Instruction, Timing
 
 _SETTINGS = ".bytes_per_cycle", ".lanes"  # of a network, which are no counts
 _FROM_DRAM = "dram_read_bytes", "dram_written_bytes", "write_backs"

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanewise.semantics.instruction import Timing
-from lanewise.timing.clock import NEVER
 from lanewise.sampling.readings import Reading, reading_of
 from lanewise.sampling.residents import Integers, Reals, Residents
+from lanewise.semantics.instruction import Timing
+from lanewise.timing.clock import NEVER
 
 _SLICES = 6  # that are measured, at the least
 _PHASED_SLICES = 20  # likewise, if rates depend on phase. Otherwise a window would see only the jostling.

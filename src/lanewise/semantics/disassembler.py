@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from lanewise.semantics.operation import Architecture, Operation
 from lanewise.model.codeobject import CodeObject, Function, SourceLine
+from lanewise.semantics.operation import Decode, Operation
 
 _SYMBOL = re.compile(r"[A-Za-z_][\w.$]*", re.ASCII)
 
 
-def decode_function(architecture: Architecture, image: bytes, function: Function) -> list[Operation]:
+def decode_function(decode: Decode, image: bytes, function: Function) -> list[Operation]:
     operations = []
     address, end = function.address, function.address + function.size
     while address < end:
-        operations.append(architecture.decode(image, address, end))
+        operations.append(decode(image, address, end))
         address += operations[-1].size
     return operations
 
@@ -28,10 +28,8 @@ def spell(operation: Operation) -> str:
     return f"{operation.text}{',' if ' ' in operation.text else ''} {label(operation.target)}"
 
 
-def disassemble(
-    architecture: Architecture, code: CodeObject, function: Function, with_source: bool = False
-) -> Iterator[str]:
-    operations = decode_function(architecture, code.image, function)
+def disassemble(decode: Decode, code: CodeObject, function: Function, with_source: bool = False) -> Iterator[str]:
+    operations = decode_function(decode, code.image, function)
     targets = {operation.target for operation in operations} & {operation.address for operation in operations}
     shown: SourceLine | None = None
     yield f"{function.name}:" if _SYMBOL.fullmatch(function.name) else f"; {function.name!r}"

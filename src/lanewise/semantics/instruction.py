@@ -35,6 +35,7 @@ class Timing(Enum):
     SLEEP = auto()
     HINT = auto()  # occupies no unit
     END = auto()
+    INTERNAL = auto()  # a step of the emulator's that is no instruction, and takes no time
 
 
 KINDS = {
@@ -64,3 +65,5 @@ class Instruction(Struct, frozen=True):
     returns: bool = False  # memory answers into a register
     coherent: bool = False  # reads past the first-level cache
     flops: int = 0  # floating-point operations for each lane
+    awaits: tuple[int, ...] = ()  # as in `Operation`
+    result: int | None = None

@@ -5,10 +5,10 @@ from typing import Any
 from msgspec import convert
 
 from lanewise.model.counters import CAUSES
+from lanewise.model.result import TimedResult, TimedSharedResult
 from lanewise.report.bottleneck import bottleneck
 from lanewise.report.devices import verdict
 from lanewise.report.stop import problems
-from lanewise.model.result import TimedResult, TimedSharedResult
 
 _SUMS = ("cycles", "simulated_seconds", "wavefront_instructions", "flops", "dram_read_bytes", "dram_written_bytes")
 NUMBERS = (*_SUMS, "lane_utilization", "occupancy", *(f"slots.{cause}" for cause in CAUSES), "host_seconds")

@@ -13,13 +13,13 @@ from typing import Any, Literal
 from msgspec import Raw, Struct, to_builtins
 from msgspec.structs import asdict, astuple, force_setattr, replace
 
-from lanewise.model.cache import key
 from lanewise.compiler import Kernel
+from lanewise.machines import Machine
+from lanewise.machines.printing import to_toml
+from lanewise.model.cache import key
 from lanewise.model.files import read_bytes
 from lanewise.model.launch import DeviceName, Size
 from lanewise.model.limits import Limits
-from lanewise.machines import Machine
-from lanewise.machines.printing import to_toml
 from lanewise.model.sampling import Sampling
 from lanewise.sweeps.space import Point
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lanewise.model.cache import key
 from lanewise.compiler import Kernel
+from lanewise.machines import Machine, load_machine
+from lanewise.model.cache import key
 from lanewise.model.errors import InputError
 from lanewise.model.files import read_bytes
-from lanewise.machines import Machine, load_machine
 from lanewise.sweeps.jobs import Job, Options, PackedMachine, pack, simulator_digest
 from lanewise.sweeps.space import BUILD_OPTIONS, DEFINE, LOCAL_SIZE, MACHINE, Point, Value, is_field, local_size_of
 from lanewise.sweeps.targets import Command, Target

@@ -13,8 +13,8 @@ from time import monotonic
 from msgspec import Struct
 
 from lanewise.emulator import cores
-from lanewise.model.errors import InputError
 from lanewise.machines.rules import nearest
+from lanewise.model.errors import InputError
 from lanewise.report.words import counted, printable
 from lanewise.sweeps.figures import HIT_RATE, NUMBERS
 from lanewise.sweeps.folder import Folder, file_of, opened

@@ -12,17 +12,17 @@ import numpy as np
 from msgspec import Raw
 from msgspec.structs import replace
 
-from lanewise.model.cache import key
 from lanewise.compiler import Kernel, load_program
 from lanewise.compiler.job import read_library
 from lanewise.compiler.options import parse_options
-from lanewise.model.errors import InputError
-from lanewise.model.launch import Argument, Image, NDRange, device_named
-from lanewise.machines import Machine, load_machine
-from lanewise.report.document import to_json
 from lanewise.hosts.simfile.binding import Binder
 from lanewise.hosts.simfile.simulation import find_program
 from lanewise.hosts.simfile.syntax import parse_preamble, read_source
+from lanewise.machines import Machine, load_machine
+from lanewise.model.cache import key
+from lanewise.model.errors import InputError
+from lanewise.model.launch import Argument, Image, NDRange, device_named
+from lanewise.report.document import to_json
 from lanewise.sweeps.jobs import ERROR, OK, Job, Record, digest_of
 from lanewise.system.arguments import Values, bound
 from lanewise.system.device import Device

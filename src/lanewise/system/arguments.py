@@ -10,11 +10,11 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from lanewise.memory.host import address_of, allocate
 from lanewise.memory.space import HOST_ALIGNMENT
-from lanewise.emulator.state import address_of, allocate
+from lanewise.model.codeobject import KernelCode, Parameter
 from lanewise.model.errors import InputError
 from lanewise.model.images import ADDRESSING_MODES, FILTER_MODES, FORMATS, IMAGE_TYPES, advice_on_format
-from lanewise.model.codeobject import KernelCode, Parameter
 from lanewise.model.launch import Argument, Buffer, Image, LocalMemory, Sampler
 from lanewise.system import views
 from lanewise.system.views import Array

@@ -5,20 +5,20 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from lanewise.model.counters import Counters
-from lanewise.emulator.dispatch import Dispatch
 from lanewise.cpu.linux.kernel import Linux
+from lanewise.emulator.dispatch import Dispatch
+from lanewise.model.counters import Counters
 from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
 from lanewise.model.result import Stop
 from lanewise.model.sums import plus
-from lanewise.system.stops import OUTCOMES, reason_for, stalled
+from lanewise.system.stops import reason_for, stalled
 from lanewise.timing.clock import Component
 from lanewise.timing.cpu.device import Cpu
 from lanewise.timing.cpu.domain import Timer
 from lanewise.timing.gpu.device import Gpu, Outcome
 from lanewise.timing.gpu.launch import Launch
-from lanewise.timing.launch import Ended, Slices, Status, ending_of
+from lanewise.timing.launch import OUTCOMES, Ended, Slices, Status, ending_of
 from lanewise.timing.memory.readings import Readings
 
 if TYPE_CHECKING:

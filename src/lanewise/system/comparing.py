@@ -18,11 +18,11 @@ from lanewise.compiler import Kernel
 from lanewise.compiler.checking.plan import Probe
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.running import Run
+from lanewise.machines import Machine
 from lanewise.model.errors import BuildError
 from lanewise.model.findings import CheckFinding, CheckResult, Location
 from lanewise.model.launch import Argument, NDRange
 from lanewise.model.limits import Limits
-from lanewise.machines import Machine
 from lanewise.model.progress import Progress
 from lanewise.model.result import Finding, Outcome, Stop
 from lanewise.system import stops
@@ -244,7 +244,7 @@ class Comparison:
         with self._launched(kernel, printed, checked=False) as dispatch:
             run = Run(dispatch, 1, limits)
             run.execute(self._progress)
-            stop = stops.describe(run.halted, limits)[0] if run.halted else None
+            stop = stops.describe(run.halted, limits)["stop"]
             problem = stop or next(iter(near_misses(dispatch, run.workers)), None)
         return self._ending(printed, like, run.halted.reason if run.halted else "finished")._replace(problem=problem)
 

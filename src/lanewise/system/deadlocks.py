@@ -1,21 +1,14 @@
 """Puts into words who spins on what, and who could end it."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.stalls.stall import Holder, Poll, Spin, Stall
+from lanewise.gpus.vocabulary import lanes_named
+from lanewise.model.launch import Size
 from lanewise.system.findings import buffer_name, place_of
 
 _KINDS_SHOWN = 4
-
-
-def lanes_named(mask: int) -> str:
-    """As in "lanes 0-3, 6"."""
-    lanes = range(mask.bit_length())
-    runs = [list(run) for active, run in groupby(lanes, lambda lane: mask >> lane & 1) if active]
-    spans = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
-    return f"lane{'s' * (mask.bit_count() > 1)} {spans}"
 
 
 def _more(count: int, noun: str) -> str:
@@ -27,13 +20,12 @@ def _likewise(count: int, noun: str) -> str:
 
 
 class DeadlockWording:
-    """The first sentence is of the place that the report points to. Mini has its own words."""
-
-    wavefront, group = "wavefront", "work-group"
+    """The first sentence is of the place that the report points to."""
 
     def __init__(self, dispatch: Dispatch, stall: Stall, thread_lines: Sequence[str] = ()) -> None:
         """`thread_lines` has the source line of each of the CPU's spins."""
         self.dispatch, self.stall, self._thread_lines = dispatch, stall, thread_lines
+        self.words, self.wavefront, self.group = dispatch.words, dispatch.words.wavefront, dispatch.words.group
 
     def text(self, has_ended: bool = True) -> str:
         lines = "\n  ".join([*self._spins(), *self._threads(), *self._causes()])
@@ -41,33 +33,30 @@ class DeadlockWording:
             return f"deadlocked: {lines}"
         return f"stuck: {lines}\n  The launch goes on, because the host is still running and could write to the buffer."
 
-    def name_group(self, number: int) -> str:
-        return f"work-group {self.dispatch.group_id(number)}"
-
-    def name_word(self, poll: Poll) -> str:
+    def _word(self, poll: Poll) -> str:
         if poll.is_local:
-            return f"offset {poll.address} of local memory"
+            return self.words.offset(poll.address, f"{self.words.local} memory")
         buffer = self.dispatch.memory.mappings[poll.address >> 32]
-        return f"offset {poll.address - buffer.address} of {buffer_name(self.dispatch, buffer)}"
+        return self.words.offset(poll.address - buffer.address, buffer_name(self.dispatch, buffer))
 
-    def name_lanes(self, worker: Worker, number: int, lanes: int) -> str:
-        wavefront = worker.wavefronts[number]
-        first = int(wavefront["first_item"])
-        items = (self.dispatch.global_id(int(wavefront["group"]), first + bit.bit_length() - 1) for bit in _ends(lanes))
-        return f"{lanes_named(lanes)} (work-item{'s' * (lanes.bit_count() > 1)} {' to '.join(map(str, items))})"
+    def _lanes(self, worker: Worker, number: int, lanes: int) -> str:
+        group, first = (int(worker.wavefronts[number][field]) for field in ("group", "first_item"))
+        ends = [self.dispatch.global_id(group, first + bit.bit_length() - 1) for bit in _ends(lanes)]
+        return self.words.items_named(lanes, ends)
 
-    def masked_off(self, spin: Spin) -> int:
+    def _masked_off(self, spin: Spin) -> int:
         """The lanes that are known to have work left, besides those that spin."""
-        return 0
+        if (live := self.dispatch.executable.architecture.live_register) is None:
+            return 0
+        return (
+            int.from_bytes(spin.worker.scalar_registers(spin.wavefront)[live : live + 2].data, "little") & ~spin.lanes
+        )
 
-    def way_to_wait(self) -> str:
-        return " If it is meant to wait for a variable, make that volatile or read it with an atomic."
-
-    def _group_of(self, worker: Worker, number: int) -> str:
-        return self.name_group(int(worker.wavefronts[number]["group"]))
+    def _group_id(self, worker: Worker, number: int) -> Size:
+        return self.dispatch.group_id(int(worker.wavefronts[number]["group"]))
 
     def _name(self, worker: Worker, number: int) -> str:
-        return f"{self.wavefront} {number % self.dispatch.wavefronts_per_group} of {self._group_of(worker, number)}"
+        return self.words.wavefront_name(number % self.dispatch.wavefronts_per_group, self._group_id(worker, number))
 
     def _line(self, index: int) -> str:
         file, line, _, instruction = place_of(self.dispatch, index)
@@ -76,7 +65,7 @@ class DeadlockWording:
     def _doing(self, poll: Poll | None, where: str, is_one: bool) -> str:
         if poll is None:
             return f"repeat{'s' * is_one} the loop {where} with the same values"
-        return f"spin{'s' * is_one} {where} on {self.name_word(poll)}, which stays {poll.value}"
+        return f"spin{'s' * is_one} {where} on {self._word(poll)}, which stays {poll.value}"
 
     def _spins(self) -> Iterator[str]:
         kinds: dict[str, list[Spin]] = {}
@@ -86,11 +75,10 @@ class DeadlockWording:
         for line, (spin, *others) in [*kinds.items()][:_KINDS_SHOWN]:
             where = "here" if spin is first else f"at {line}"
             if spin.has_barrier:
-                who, noun, is_one = f"{self._group_of(*spin[:2])}, which keeps passing a barrier,", self.group, True
+                who = f"{self.words.group_name(self._group_id(*spin[:2]))}, which keeps passing a barrier,"
+                noun, is_one = self.group, True
             else:
-                who = (
-                    f"in {self._name(*spin[:2])}, {self.name_lanes(*spin[:3])}" if spin.lanes else self._name(*spin[:2])
-                )
+                who = f"in {self._name(*spin[:2])}, {self._lanes(*spin[:3])}" if spin.lanes else self._name(*spin[:2])
                 noun, is_one = self.wavefront, spin.lanes.bit_count() <= 1
             sentence = f"{who} {self._doing(spin.poll, where, is_one)}.{_likewise(len(others), noun)}"
             yield sentence if spin is first else sentence[0].upper() + sentence[1:]
@@ -112,7 +100,7 @@ class DeadlockWording:
         holder, polls = stall.holder, any(spin.poll for spin in stall.every_spin)
         if holder:
             yield from self._holder(holder)
-        elif stall.spins and (masked := self.masked_off(stall.first_spin)):
+        elif stall.spins and (masked := self._masked_off(stall.first_spin)):
             yield f"The same {self.wavefront} cannot run {lanes_named(masked)} until the others leave the loop."
         if waiting := [each for each in stall.at_barriers if not holder or each != holder[:2]]:
             name = self._name(*waiting[0]) + f" and {len(waiting) - 1:,} more" * (len(waiting) > 1)
@@ -125,14 +113,16 @@ class DeadlockWording:
             return
         if not polls:
             has_barrier = any(spin.has_barrier for spin in stall.spins)
-            yield "Nothing that decides when the loop ends will ever change." + self.way_to_wait() * (not has_barrier)
+            yield "Nothing that decides when the loop ends will ever change." + self.words.way_to_wait * (
+                not has_barrier
+            )
         elif stall.unstarted and stall.depends_on_buffers:
             yield from self._unstarted()
         elif not waiting and not stall.threads:
             yield "Nothing that is still running changes the value."
 
     def _holder(self, holder: Holder) -> Iterator[str]:
-        lanes, line, spin = self.name_lanes(*holder[:3]), self._line(holder.instruction), holder.awaited_by
+        lanes, line, spin = self._lanes(*holder[:3]), self._line(holder.instruction), holder.awaited_by
         assert spin.poll
         if holder[:2] in self.stall.at_barriers:
             name = self._name(*holder[:2])

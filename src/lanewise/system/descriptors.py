@@ -5,7 +5,7 @@ import struct
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.emulator.state import allocate
+from lanewise.memory.host import allocate
 from lanewise.model.images import ADDRESSING_MODES, FILTER_MODES, FORMATS, IMAGE_TYPES
 from lanewise.model.launch import Image, Sampler
 

@@ -1,35 +1,36 @@
 """Puts into words the accesses that were outside their memory."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from lanewise.emulator.dispatch import Dispatch, Worker
-from lanewise.emulator.handlers import AccessFacts
+from lanewise.gpus.vocabulary import WildAccess
 from lanewise.memory.space import NEAR_NULL, PRIVATE_WINDOW, WINDOWS, Mapping, private_offset
-from lanewise.semantics.disassembler import spell
-from lanewise.semantics.effects import Space
-from lanewise.model.words import signed
 from lanewise.model.result import Finding
+from lanewise.model.words import signed
+from lanewise.semantics.effects import Space
+from lanewise.semantics.facts import AccessFacts
 
 
 def place_of(dispatch: Dispatch, index: int) -> tuple[str | None, int | None, str, str]:
     """An instruction's file, line, source text and own text."""
     code, operation = dispatch.executable.code, dispatch.executable.operations[index]
-    text = f"{operation.address:#x}: {'unknown' if operation.text == operation.trap else spell(operation)}"
-    return *code.place(code.line_at(operation.address)), text
+    file, line, source = code.place(code.line_at(operation.address))
+    return file, line, *dispatch.words.instruction(operation, source)
 
 
 def wild_access(dispatch: Dispatch, index: int, miss: np.void) -> Finding:
-    access = dispatch.executable.facts[index].accesses[int(miss["access"])]
-    item = dispatch.global_id(int(miss["group"]), int(miss["item"]))
-    kind, where = _locate(dispatch, access, int(miss["address"]))
-    verb = "atomically updates" if access.atomic else "writes" if access.data_words else "reads"
-    what = f"work-item {item} {verb} {access.size} byte{'s' * (access.size > 1)} {where}."
-    return Finding(
-        kind, f"kernel {dispatch.kernel.name}: {what}", *place_of(dispatch, index), max(1, int(miss["count"]))
-    )
+    facts, words = dispatch.executable.facts[index].accesses[int(miss["access"])], dispatch.words
+    group, item = int(miss["group"]), int(miss["item"])
+    kind, where, offset = _locate(dispatch, facts, int(miss["address"]))
+    action = "atomic" if facts.atomic else "write" if facts.data_words else "read"
+    ids = dispatch.global_id(group, item), dispatch.group_id(group), item, dispatch.lanes
+    sentence = words.wild_access(WildAccess(action, facts.size, where, facts.space is Space.LOCAL, offset >= 0, *ids))
+    message = words.about(dispatch.kernel.name, sentence)
+    return Finding(kind, message, *place_of(dispatch, index), max(1, int(miss["count"])))
 
 
 def near_misses(dispatch: Dispatch, workers: Sequence[Worker]) -> list[Finding]:
@@ -45,29 +46,39 @@ def near_misses(dispatch: Dispatch, workers: Sequence[Worker]) -> list[Finding]:
     return list(folded.values())
 
 
-def _locate(dispatch: Dispatch, access: AccessFacts, address: int) -> tuple[str, str]:
-    """The kind of finding, and where the access went."""
+class Located(NamedTuple):
+    kind: str  # of finding
+    where: str
+    offset: int = 0  # from the start of what it is nearest to
+
+
+def _locate(dispatch: Dispatch, access: AccessFacts, address: int) -> Located:
     if access.space is Space.LOCAL:
-        return "out-of-bounds", f"at offset {signed(address)} of local memory, which has {dispatch.local_bytes} bytes"
+        offset = signed(address, dispatch.executable.architecture.local_address_bits)
+        return _outside(dispatch, offset, f"{dispatch.words.local} memory", dispatch.local_bytes)
     if address >> 32 in (PRIVATE_WINDOW, PRIVATE_WINDOW + 1):
         offset, size = private_offset(address, dispatch.lanes), dispatch.addresses.private_bytes
-        return "out-of-bounds", f"at offset {offset} of its private memory, which has {size} bytes"
+        return _outside(dispatch, offset, "its private memory", size)
     return locate_in_buffers(dispatch, address, access.size)
 
 
 def buffer_name(dispatch: Dispatch, buffer: Mapping) -> str:
     names = (name for at, name in dispatch.parameter_names.items() if name and at >> 32 == buffer.address >> 32)
-    return next((f"buffer '{name}'" for name in names), buffer.name)
+    return next(map(dispatch.words.buffer_name, names), buffer.name)
 
 
-def locate_in_buffers(dispatch: Dispatch, address: int, size: int) -> tuple[str, str]:
+def locate_in_buffers(dispatch: Dispatch, address: int, size: int) -> Located:
     if min(address, -address % (WINDOWS << 32)) < NEAR_NULL:
-        return "out-of-bounds", f"at address {address:#x}, through a null pointer"
+        return Located("out-of-bounds", f"at address {address:#x}, through a null pointer")
     buffer = dispatch.memory.nearest(address)
     if buffer is None:
-        return "out-of-bounds", f"at address {address:#x}, which is in no buffer"
-    offset = address - buffer.address
-    name = buffer_name(dispatch, buffer)
+        return Located("out-of-bounds", f"at address {address:#x}, which is in no buffer")
+    offset, name = address - buffer.address, buffer_name(dispatch, buffer)
     if 0 <= offset <= buffer.array.nbytes - size:
-        return "access-violation", f"at offset {offset} of {name}, which is read-only"
-    return "out-of-bounds", f"at offset {offset} of {name}, which has {buffer.array.nbytes} bytes"
+        return Located("access-violation", f"at {dispatch.words.offset(offset, name)}, which is read-only", offset)
+    return _outside(dispatch, offset, name, buffer.array.nbytes)
+
+
+def _outside(dispatch: Dispatch, offset: int, memory: str, size: int) -> Located:
+    words = dispatch.words
+    return Located("out-of-bounds", f"at {words.offset(offset, memory)}, which has {words.amount(size)}", offset)

@@ -1,11 +1,11 @@
 """Which ranges a kernel can be launched over."""
 
-from lanewise.model.errors import InputError
-from lanewise.model.codeobject import KernelCode
-from lanewise.model.launch import NDRange, Size
+from lanewise.gpus import family_named
 from lanewise.machines import Machine
+from lanewise.model.codeobject import KernelCode
+from lanewise.model.errors import InputError
+from lanewise.model.launch import NDRange, Size
 
-MAX_GLOBAL_SIZE = 2**32 - 1  # in one dimension: a dispatch packet has 32 bits for it
 MAX_WORK_ITEMS = 2**48
 
 
@@ -20,6 +20,7 @@ def check_ndrange(kernel: KernelCode, ndrange: NDRange, machine: Machine) -> Non
 
 def _problem(kernel: KernelCode, ndrange: NDRange, machine: Machine) -> str | None:
     whole, part = ndrange.global_size, ndrange.local_size
+    longest = family_named(machine.gpu.family).abi.max_global_size
     if min(part) < 1:
         return f"the local size is {spelled(part)}, but each dimension must be at least 1."
     if ndrange.group_size > machine.gpu.max_group_size:
@@ -27,9 +28,9 @@ def _problem(kernel: KernelCode, ndrange: NDRange, machine: Machine) -> str | No
             f"the local size {spelled(part)} makes work-groups of {ndrange.group_size}, "
             f"but {machine.name} allows at most {machine.gpu.max_group_size}. Use a smaller local size."
         )
-    if min(whole) < 0 or max(whole) > MAX_GLOBAL_SIZE or ndrange.group_count * ndrange.group_size > MAX_WORK_ITEMS:
+    if min(whole) < 0 or max(whole) > longest or ndrange.group_count * ndrange.group_size > MAX_WORK_ITEMS:
         return (
-            f"the global size is {spelled(whole)}, but each dimension must be from 0 to {MAX_GLOBAL_SIZE}, "
+            f"the global size is {spelled(whole)}, but each dimension must be from 0 to {longest}, "
             "and their product at most 2^48."
         )
     if kernel.required_group_size not in (None, part):

@@ -20,8 +20,8 @@ from weakref import finalize
 
 import numpy as np
 
+from lanewise.memory.host import allocate
 from lanewise.memory.space import PAGE, AddressSpace
-from lanewise.emulator.state import allocate
 from lanewise.system.formatting import Formatter
 
 PRINTF_BUFFER_BYTES = 64 << 20

@@ -1,6 +1,6 @@
 """Puts into words why a launch ended early."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict
 
 from lanewise.emulator.running import Halted
 from lanewise.emulator.state import Status
@@ -10,54 +10,47 @@ from lanewise.system.findings import place_of, wild_access
 
 if TYPE_CHECKING:
     from lanewise.emulator.stalls.stall import Stall
-    from lanewise.timing import gpu
-
-OUTCOMES: dict[str, Outcome] = {
-    "fault": "fault",
-    "deadlock": "deadlock",
-    "interrupted": "interrupted",
-    "instructions": "max-instructions",
-    "cycles": "max-cycles",
-    "seconds": "max-seconds",
-}
 
 
-def halt_of(end: "gpu.Outcome") -> Halted | None:
-    if end.status == "finished":
-        return None
-    if end.stall and end.stall.spins:
-        return Halted.by(end.stall)
-    return Halted(OUTCOMES[end.status], end.stepper, end.wavefront, end.instruction, end.waiting)
+class Ending(TypedDict):
+    """The fields of a `Result` that say how it ended."""
+
+    outcome: Outcome
+    stop: Stop | None
+    findings: list[Finding]
 
 
-def describe(halted: Halted, limits: Limits) -> tuple[Stop, list[Finding]]:
+def describe(halted: Halted | None, limits: Limits) -> Ending:
+    if halted is None:
+        return Ending(outcome="finished", stop=None, findings=[])
     if halted.stall:
-        return stalled(halted.stall), []
-    dispatch, wavefront = halted.worker.dispatch, halted.worker.wavefronts[halted.wavefront]
-    own_instruction = halted.instruction is None or halted.reason == "fault"
-    index = halted.worker.index_of(halted.wavefront) if own_instruction else halted.instruction
-    assert index is not None
-    number = halted.wavefront % dispatch.wavefronts_per_group
-    who = f"wavefront {number} of work-group {dispatch.group_id(int(wavefront['group']))}"
-    if halted.reason != "fault":
-        message = f"{reason_for(halted.reason, limits)}, with {who} here." + "".join(
-            f"\n  {line}" for line in halted.waiting
-        )
+        return Ending(outcome=halted.reason, stop=stalled(halted.stall), findings=[])
+    worker, is_fault = halted.worker, halted.reason == "fault"
+    dispatch, wavefront, words = worker.dispatch, worker.wavefronts[halted.wavefront], worker.dispatch.words
+    index = worker.index_of(halted.wavefront) if halted.instruction is None or is_fault else halted.instruction
+    who = words.stopped(halted.wavefront % dispatch.wavefronts_per_group, dispatch.group_id(int(wavefront["group"])))
+    outcome, kind, place = halted.reason, None, place_of(dispatch, index)
+    if not is_fault:
+        sentence = "\n  ".join([f"{reason_for(outcome, limits)}, with {who} here.", *halted.waiting])
     elif wavefront["status"] == Status.WILD_ACCESS:
         finding = wild_access(dispatch, index, wavefront["fault"])
-        return Stop(finding.message, *place_of(dispatch, index)), [finding]
+        return Ending(outcome=outcome, stop=Stop(finding.message, *place), findings=[finding])
     elif wavefront["status"] == Status.WILD_JUMP:
-        message = f"{who} jumps to an address where there is no instruction."
+        sentence = f"{who} jumps to an address where there is no instruction."
     else:
-        message = f"{who} cannot go on: {dispatch.executable.operations[index].trap}."
-    return Stop(f"kernel {dispatch.kernel.name}: {message}", *place_of(dispatch, index)), []
+        operation = dispatch.executable.operations[index]
+        outcome, kind, sentence = words.trap(who, operation, worker.scalar_registers(halted.wavefront))
+    message = words.about(dispatch.kernel.name, sentence)
+    return Ending(
+        outcome=outcome, stop=Stop(message, *place), findings=[Finding(kind, message, *place)] if kind else []
+    )
 
 
 def stalled(stall: "Stall", has_ended: bool = True) -> Stop:
     from lanewise.system.deadlocks import DeadlockWording
 
     dispatch = stall.first_spin.worker.dispatch
-    message = f"kernel {dispatch.kernel.name}: {DeadlockWording(dispatch, stall).text(has_ended)}"
+    message = dispatch.words.about(dispatch.kernel.name, DeadlockWording(dispatch, stall).text(has_ended))
     return Stop(message, *place_of(dispatch, stall.first_spin.instruction))
 
 

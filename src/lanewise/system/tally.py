@@ -1,19 +1,26 @@
 """Adds up what each instruction did, by source line and by kind."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import reduce
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
-from lanewise.model.counters import CAUSES, Counters
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.model.codeobject import SourceLine
-from lanewise.semantics.instruction import KIND_OF, KINDS, Timing
+from lanewise.model.counters import (
+    CAUSES,
+    Busy,
+    CacheCounters,
+    ChannelCounters,
+    ComputeUnitCounters,
+    Counters,
+    NetworkCounters,
+    Occupancy,
+)
 from lanewise.model.result import Footprint, Line, TimedLine
-
-VECTOR_KINDS = ("vector_alu", "vector_memory", "local_memory")
+from lanewise.semantics.instruction import KIND_OF, KINDS, Timing
 
 Counts = Mapping[int, tuple[int, int]]
 """By instruction index: how often it ran, and its active lanes summed over those times."""
@@ -28,10 +35,69 @@ def counts_of(workers: Iterable[Worker]) -> Counts:
     )
 
 
+class Totals(TypedDict):
+    """The fields that every `Result` has from its instructions."""
+
+    wavefront_instructions: int
+    lane_instructions: int
+    lane_utilization: float | None
+    mix: dict[str, int]
+    opcodes: dict[str, int]
+
+
+class TimedFields(Totals):
+    """Those that a `TimedResult` has from what the GPU counted."""
+
+    family: str
+    lines: list[TimedLine]
+    cycles: int
+    simulated_seconds: float
+    issue_slots: int
+    slots: dict[str, int]
+    occupancy: Occupancy
+    caches: dict[str, CacheCounters]
+    busy: dict[str, Busy]
+    dram_read_bytes: int
+    dram_written_bytes: int
+    peak_bytes_per_second: float
+    flops: int
+    peak_flops_per_second: float
+    compute_units: dict[int, ComputeUnitCounters]
+    modules: dict[str, CacheCounters]
+    networks: dict[str, NetworkCounters]
+    channels: dict[str, ChannelCounters]
+    utilization: dict[str, float]
+
+
+def timed_fields(dispatch: Dispatch, counters: Counters) -> TimedFields:
+    tally = Tally(dispatch, {index: (each.issued, each.active_lanes) for index, each in counters.instructions.items()})
+    return TimedFields(
+        **tally.totals(),
+        family=dispatch.executable.family,
+        lines=tally.timed_lines(counters),
+        simulated_seconds=counters.seconds,
+        cycles=counters.cycles,
+        issue_slots=counters.issue_slots,
+        slots=counters.slots,
+        occupancy=counters.occupancy,
+        caches=counters.caches,
+        busy=counters.busy,
+        dram_read_bytes=counters.dram_read_bytes,
+        dram_written_bytes=counters.dram_written_bytes,
+        peak_bytes_per_second=counters.peak_bytes_per_second,
+        flops=counters.flops,
+        peak_flops_per_second=counters.peak_flops_per_second,
+        compute_units=counters.compute_units,
+        modules=counters.modules,
+        networks=counters.networks,
+        channels=counters.channels,
+        utilization=counters.utilization,
+    )
+
+
 class Tally:
-    def __init__(self, dispatch: Dispatch, counts: Counts, uses_lanes: Collection[str] = VECTOR_KINDS) -> None:
-        """`uses_lanes` has the kinds of instruction that count towards lane utilisation."""
-        self._uses_lanes = uses_lanes
+    def __init__(self, dispatch: Dispatch, counts: Counts) -> None:
+        counts = {at: count for at, count in counts.items() if dispatch.instructions[at].timing is not Timing.INTERNAL}
         self._dispatch = dispatch
         self._counts = counts
         self._kinds = {index: KIND_OF[dispatch.instructions[index].timing] for index in counts}
@@ -39,8 +105,7 @@ class Tally:
         for index in sorted(counts):
             self._by_line[dispatch.executable.code.line_at(dispatch.instructions[index].address)].append(index)
 
-    def totals(self) -> dict[str, Any]:
-        """The fields that every `Result` has from its instructions."""
+    def totals(self) -> Totals:
         opcodes: Counter[str] = Counter()
         mix = dict.fromkeys(KINDS, 0)
         for index, (executed, _) in sorted(self._counts.items()):
@@ -98,6 +163,6 @@ class Tally:
         return sum(self._counts[index][0] for index in indexes if self._kinds[index] == kind)
 
     def _utilization(self, indexes: Iterable[int]) -> float | None:
-        vector = [self._counts[index] for index in indexes if self._kinds[index] in self._uses_lanes]
+        vector = [self._counts[index] for index in indexes if self._kinds[index] in self._dispatch.words.lane_kinds]
         offered = self._dispatch.lanes * sum(executed for executed, _ in vector)
         return sum(lanes for _, lanes in vector) / offered if offered else None

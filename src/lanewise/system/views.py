@@ -10,8 +10,8 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+from lanewise.memory.host import address_of
 from lanewise.memory.space import overlapping
-from lanewise.emulator.state import address_of
 
 Array = NDArray[Any]
 

@@ -49,6 +49,8 @@ class GroupSlot:
             self.release_barrier(now)
 
     def release_barrier(self, now: i64) -> None:
+        if self._queue.on_barrier is not None:
+            self._queue.on_barrier(self)
         self._at_barrier = 0
         for member in self.members:
             if member.at_barrier:
@@ -79,6 +81,7 @@ class GroupQueue(Component):
         self._free_at: i64 = 0
         self.pauses_at_end = False  # for a clock that others keep busy
         self.on_move: Callable[[GroupSlot], None] | None = None  # as a work-group takes a slot, and as it leaves
+        self.on_barrier: Callable[[GroupSlot], object] | None = None  # as one completes
 
     def offer(self, slot: GroupSlot) -> None:
         if not self.vacant and self.started < self.groups:

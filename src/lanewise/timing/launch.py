@@ -1,4 +1,4 @@
-"""Runs the clock for one launch, on any core. It stays interpreted, because compiled code never sees Ctrl-C."""
+"""Runs the clock for one launch. It stays interpreted, because compiled code never sees Ctrl-C."""
 
 from collections.abc import Callable, Sequence
 from time import monotonic
@@ -10,6 +10,7 @@ from lanewise.emulator.dispatch import Worker
 from lanewise.emulator.stalls.watch import Watch
 from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
+from lanewise.model.result import Outcome
 from lanewise.timing.clock import NEVER, Clock, Halt
 from lanewise.timing.groups import GroupQueue, Member
 from lanewise.timing.network.interconnect import Deadlock
@@ -24,6 +25,14 @@ _SLICES_PER_LOOK = 8
 
 Status = Literal["finished", "fault", "instructions", "cycles", "seconds", "interrupted", "deadlock"]
 """How a launch ended. A limit goes by its name in `Limits`."""
+OUTCOMES: dict[str, Outcome] = {
+    "fault": "fault",
+    "deadlock": "deadlock",
+    "interrupted": "interrupted",
+    "instructions": "max-instructions",
+    "cycles": "max-cycles",
+    "seconds": "max-seconds",
+}
 
 
 class Ended(Exception):
@@ -107,7 +116,7 @@ def simulate(
     limits: Limits,
     progress: Progress | None,
     lookout: Lookout,
-    wind_down: Callable[[], None] = lambda: None,
+    wind_down: Callable[[], None] | None,
 ) -> tuple[Status, int]:
     """Returns how it ended, and the number of the wavefront that faulted or met the limit, or else of the oldest.
 
@@ -139,10 +148,11 @@ def ending_of(run: Callable[[], Status], wavefronts: Sequence[Member]) -> tuple[
     return status, min(wavefronts, key=lambda each: (not each.running, each.at_barrier, each.launched)).number
 
 
-def _run_slices(queue: GroupQueue, slices: Slices, wind_down: Callable[[], None]) -> Status:
+def _run_slices(queue: GroupQueue, slices: Slices, wind_down: Callable[[], None] | None) -> Status:
     slices.until(queue.clock.is_idle)
     if queue.finished < queue.groups:
         return "deadlock"
-    wind_down()
-    slices.until(queue.clock.is_idle)
+    if wind_down:
+        wind_down()
+        slices.until(queue.clock.is_idle)
     return "finished"

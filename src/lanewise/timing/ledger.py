@@ -1,6 +1,6 @@
 """Where every issue slot, lane and cache line is written down, by instruction."""
 
-from typing import Any, Final, final
+from typing import Final, final
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -53,19 +53,6 @@ class Ledger:
             index: account.counters()
             for index, account in enumerate(self.accounts)
             if account.issued or any(slots > 0 for slots in account.slots)
-        }
-
-    def totals(self) -> dict[str, Any]:
-        """The fields of `Counters` that follow from the accounts."""
-        rows = self.by_instruction()
-        return {
-            "instructions": rows,
-            "slots": self.by_cause(),
-            "wavefront_instructions": sum(row.issued for row in rows.values()),
-            "lane_instructions": sum(row.active_lanes for row in rows.values()),
-            "lines": sum(row.lines for row in rows.values()),
-            "ideal_lines": sum(row.ideal_lines for row in rows.values()),
-            "replays": sum(row.replays for row in rows.values()),
         }
 
     def by_cause(self) -> dict[str, int]:

@@ -1,6 +1,5 @@
 """A pool of wavefronts that has a turn to issue every few cycles. Each turn is one issue slot, and is charged once."""
 
-from collections.abc import Callable
 from typing import Final, final
 
 from librt.vecs import append, pop, vec
@@ -43,7 +42,6 @@ class Pool(Component):
         self._nobody_starves_before: i64 = 0
         self._next_to_charge: i64 = 0
         self._residence: i64 = 0  # the cycles at which wavefronts left, less those at which they came
-        self.recorded_issue: Callable[[Contender, int], None] | None = None  # stands in for a wavefront's `issue`
 
     def admit(self, wavefront: Contender, now: i64) -> None:
         self.charge_idle_turns(now)
@@ -123,10 +121,7 @@ class Pool(Component):
 
     def _issue(self, wavefront: Contender, now: i64) -> None:
         account = wavefront.account
-        if self.recorded_issue is None:
-            wavefront.issue(now)
-        else:
-            self.recorded_issue(wavefront, now)
+        wavefront.issue(now)
         wavefront.last_issue = now
         if self._uncharged_turn == now:
             account.slots[ISSUED] += 1

@@ -199,7 +199,7 @@ class TestNetworkAlone:
 class TestPrograms:
     SCRIPT = f"""\
 import os, sys, time
-sys.path.insert(0, {str(TESTS / "opencl")!r})
+sys.path.insert(0, {str(TESTS / "hosts/opencl")!r})
 from host import Host
 cl = Host()
 data = cl.buffer(range(256))

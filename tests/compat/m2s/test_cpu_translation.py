@@ -9,10 +9,10 @@ from lanewise.compat.m2s.cpu import KEYS, default_cpu_config, read_cpu
 from lanewise.compat.m2s.hierarchy import GPU
 from lanewise.compat.m2s.ini import IniFile
 from lanewise.compat.m2s.machine import translate, translate_files
-from lanewise.model.errors import InputError
 from lanewise.machines import load_machine
 from lanewise.machines.layout import Layout
 from lanewise.machines.printing import to_toml
+from lanewise.model.errors import InputError
 from tests.compat.m2s.test_translation import EXAMPLE, WORDS, with_key
 
 FUSED = EXAMPLE / "fused"

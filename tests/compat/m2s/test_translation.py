@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from lanewise.compat.m2s.gpu import KEYS, default_config
 from lanewise.compat.m2s.ini import IniFile, to_integer
 from lanewise.compat.m2s.machine import translate, translate_files
-from lanewise.model.errors import InputError
 from lanewise.machines import load_machine
 from lanewise.machines.layout import Layout
 from lanewise.machines.printing import to_toml
+from lanewise.model.errors import InputError
 
 EXAMPLE = Path(__file__).parents[3] / "examples/multi2sim"
 TEXTS = {kind: (EXAMPLE / f"{kind}-config").read_text() for kind in ("si", "mem", "net")}

@@ -41,7 +41,7 @@ kernel void faulty(global int *a, global int *null, global int *b, constant int 
 """
 PROGRAM = f"""
 import os, sys
-sys.path.insert(0, {str(Path(__file__).parents[2] / "opencl")!r})
+sys.path.insert(0, {str(Path(__file__).parents[2] / "hosts/opencl")!r})
 from contextlib import suppress
 from host import *
 cl = Host(os.environ.get("LD_PRELOAD", "libOpenCL.so.1").split(":")[0])

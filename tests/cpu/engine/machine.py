@@ -7,12 +7,12 @@ from pathlib import Path
 
 import ziglang
 
+from lanewise.cpu.elf import Executable
 from lanewise.cpu.engine.memory import EXECUTE, READ, WRITE, AddressSpace
 from lanewise.cpu.engine.processor import Processor
 from lanewise.cpu.engine.stops import Stop
 from lanewise.cpu.engine.trace import END
 from lanewise.cpu.kinds import ARM, I386, MIPS, MIPSEL, X86_64
-from lanewise.cpu.elf import Executable
 
 CODE, DATA, STACK = 0x10000, 0x200000, 0x204000
 

@@ -18,7 +18,19 @@ from lanewise.cpu.x86 import table
 from lanewise.cpu.x86.decoder import decode
 from lanewise.cpu.x86.forms import is_among, look_up
 from lanewise.cpu.x86.uops import Order
-from tests.cpu.engine.comparing import ALL_FLAGS, END, JUMPS, LOADS_CONTROL, POPS_FLAGS, READ_ONLY, SEAM, UNMASKED, Case, differences, signals_on_host
+from tests.cpu.engine.comparing import (
+    ALL_FLAGS,
+    END,
+    JUMPS,
+    LOADS_CONTROL,
+    POPS_FLAGS,
+    READ_ONLY,
+    SEAM,
+    UNMASKED,
+    Case,
+    differences,
+    signals_on_host,
+)
 
 CF, PF, AF, ZF, SF, OF = 1, 4, 0x10, 0x40, 0x80, 0x800
 UNDEFINED_FLAGS = {

@@ -7,14 +7,14 @@ import ziglang
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lanewise.model.errors import InputError
+from lanewise.cpu import kinds as cpus
 from lanewise.cpu.linux import loader
 from lanewise.cpu.linux.abis import ABIS
 from lanewise.cpu.linux.calls import CALLS
 from lanewise.cpu.linux.kernel import Linux
 from lanewise.cpu.linux.turns import Turns
 from lanewise.cpu.program import Program
-from lanewise.cpu import kinds as cpus
+from lanewise.model.errors import InputError
 from tests.cpu.linux.running import simulated
 from tests.cpu.linux.toolchains import built
 

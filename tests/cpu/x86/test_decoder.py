@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lanewise.cpu.kinds import I386, X86_64
 from lanewise.cpu.elf import Executable
+from lanewise.cpu.kinds import I386, X86_64
 from lanewise.cpu.listing import texts
 from lanewise.cpu.x86.decoder import decode
 from lanewise.cpu.x86.forms import form

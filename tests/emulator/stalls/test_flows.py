@@ -6,9 +6,8 @@ import re
 import pytest
 
 from lanewise.emulator.stalls.flows import FlowReader
-from lanewise.gpus.amd.si import architecture
-from lanewise.gpus.amd.layouts import ENCODINGS
-from lanewise.gpus.amd.meaning import OPCODES
+from lanewise.gpus.amd.si.encodings import ENCODINGS
+from lanewise.gpus.amd.si.family import ARCHITECTURE, DECODER
 from tests.gpus.amd.si.test_disassembly import variations
 
 
@@ -20,9 +19,9 @@ def registers_in(text, letter):
 @pytest.mark.thorough
 def test_a_flow_has_the_vector_registers_that_the_assembly_names_and_no_others():
     chance, encodings, checked = random.Random(0), {encoding.name: encoding for encoding in ENCODINGS}, 0
-    for opcode in OPCODES.values():
+    for opcode in DECODER.opcodes():
         for operation, _ in [*variations(opcode, encodings[opcode.encoding], opcode.number, chance).values()][:3]:
-            flow = FlowReader(architecture, 256, operation).flow()
+            flow = FlowReader(ARCHITECTURE, 256, operation).flow()
             sources = [flow.control, *(each.sources(64) for each in flow.scalar_writes + flow.vector_writes)]
             sources += [part for each in flow.transfers for part in (each.address, each.data)]
             found = {each.register for each in flow.vector_writes}

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 import lanewise
-from lanewise.memory.space import AddressSpace
 from lanewise.emulator.stalls.proof import Prover
 from lanewise.emulator.state import Status
 from lanewise.emulator.stepping import Stepper
-from lanewise.model.launch import NDRange
 from lanewise.machines import load_machine
+from lanewise.memory.space import AddressSpace
+from lanewise.model.launch import NDRange
 from lanewise.system.driver import Driver
 
 

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lanewise.compiler import assemble, compile_source
-from lanewise.model.errors import InputError
-from lanewise.model.codeobject import Function
 from lanewise.gpus.amd.elf import read_code_object
+from lanewise.model.codeobject import Function
+from lanewise.model.errors import InputError
 from tests import outside
 
 SOURCE = """\

@@ -1,6 +1,6 @@
 import pytest
 
-from lanewise.cli.options import Shared
+from lanewise.hosts.sessions.options import Shared
 from lanewise.hosts.sessions.session import Session
 from tests.hosts.opencl.serving import host_of, serving
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from pyopencl import device_type
 
-from lanewise.hosts.sessions.native import simulator_for
 from lanewise.hosts.opencl import library
 from lanewise.hosts.opencl.server import Server
+from lanewise.hosts.sessions.native import simulator_for
 from tests.hosts.opencl.host import PROFILING, Host
 
 

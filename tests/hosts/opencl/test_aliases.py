@@ -8,7 +8,7 @@ from pyopencl import mem_flags as flags
 
 from lanewise.checks.options import Checks
 from lanewise.hosts.sessions.checking import CheckSession
-from lanewise.cli.options import Shared
+from lanewise.hosts.sessions.options import Shared
 from lanewise.hosts.sessions.session import Session, TimedSession
 from lanewise.report.review import Review
 from tests.hosts.opencl.host import REGION

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pyopencl import device_info, device_type, map_flags
 
-from lanewise.cli.options import Shared
+from lanewise.hosts.sessions.options import Shared
 from lanewise.hosts.sessions.session import TimedSession
 from tests.hosts.opencl.host import ClError
 from tests.hosts.opencl.serving import devices, host_of, queues, serving

@@ -10,7 +10,7 @@ from pyopencl import command_queue_properties, event_info, map_flags, mem_flags
 
 from lanewise.checks.options import Checks
 from lanewise.hosts.sessions.checking import CheckSession
-from lanewise.cli.options import Shared
+from lanewise.hosts.sessions.options import Shared
 from lanewise.report.findings import finding_text
 from lanewise.report.review import Review
 from tests.hosts.opencl.host import R_INT, REGION, EventCallback, ObjectCallback

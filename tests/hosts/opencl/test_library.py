@@ -6,10 +6,10 @@ import stat
 import pytest
 from pyopencl import device_info
 
-from lanewise.machines import load_machine
 from lanewise.hosts.opencl.entry import HANDLERS
 from lanewise.hosts.opencl.status import Status
 from lanewise.hosts.opencl.table import ENTRY_POINTS
+from lanewise.machines import load_machine
 from tests import outside
 
 

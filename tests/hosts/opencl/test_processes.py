@@ -12,11 +12,11 @@ from textwrap import dedent
 
 import pytest
 
-from lanewise.cli.options import Shared
-from lanewise.hosts.sessions.native import simulator_for
-from lanewise.hosts.sessions.session import Session
 from lanewise.hosts.opencl import library
 from lanewise.hosts.opencl.server import Server
+from lanewise.hosts.sessions.native import simulator_for
+from lanewise.hosts.sessions.options import Shared
+from lanewise.hosts.sessions.session import Session
 from tests import outside
 
 LANEWISE = [sys.executable, "-m", "lanewise"]

@@ -3,7 +3,7 @@
 import numpy as np
 
 import lanewise
-from lanewise.cli.options import Shared
+from lanewise.hosts.sessions.options import Shared
 from lanewise.report.launches import LaunchLog, launches_report
 from tests.hosts.opencl.host import KERNELS
 

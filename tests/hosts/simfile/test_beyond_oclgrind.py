@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lanewise.hosts import simfile
-from lanewise.model.launch import LocalMemory, NDRange
 from lanewise.hosts.simfile.elements import TYPES, Element
 from lanewise.hosts.simfile.ranges import make_range
+from lanewise.model.launch import LocalMemory, NDRange
 
 CLEAN = "kernels.cl\ntwo\n8 4 2\n4 2 1\n<size=8 dump>\n1 2\n<size=8 fill=0.5>\n"
 

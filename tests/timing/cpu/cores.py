@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lanewise.compiler.target import HEADER
-from lanewise.model.cpu_counters import CpuCounters
 from lanewise.cpu.linux.kernel import Linux
 from lanewise.cpu.program import Program
-from lanewise.model.limits import Limits
 from lanewise.machines import load_machine
+from lanewise.model.cpu_counters import CpuCounters
+from lanewise.model.limits import Limits
 from lanewise.timing.cpu.device import Cpu
 from lanewise.timing.cpu.readings import between
 from tests import outside

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from lanewise.model.cpu_counters import CPU_CAUSES
 from lanewise.machines import load_machine
+from lanewise.model.cpu_counters import CPU_CAUSES
 from lanewise.timing.cpu.result import TimedCpuResult
 from tests.cpu.linux.toolchains import built
 from tests.timing.cpu.cores import compiled, loop

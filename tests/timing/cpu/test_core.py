@@ -3,8 +3,8 @@
 import pytest
 from pytest import approx
 
-from lanewise.model.cpu_counters import CPU_CAUSES
 from lanewise.cpu.x86 import uops
+from lanewise.model.cpu_counters import CPU_CAUSES
 from lanewise.timing.cpu import steps
 from lanewise.timing.cpu.passages import NOT_REACHED, follow
 from tests.timing.cpu.cores import cpu_after, loop, steady

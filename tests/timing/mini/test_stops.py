@@ -5,7 +5,7 @@ import pytest
 
 from lanewise import InputError, SimulationError, mini
 from lanewise.gpus.mini import stack
-from lanewise.timing.mini import launch
+from lanewise.timing.gpu import launch
 
 
 def run(source, **fields):

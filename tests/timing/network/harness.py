@@ -2,8 +2,8 @@
 
 from itertools import pairwise
 
-from lanewise.model.errors import InputError
 from lanewise.machines.network_tables import network_of
+from lanewise.model.errors import InputError
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.network.building import Blueprint
 from lanewise.timing.network.traffic import Meter, Probe

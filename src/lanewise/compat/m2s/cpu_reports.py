@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from lanewise.compat.m2s.cpu import UNITS, CpuConfig, old_unit_name
 from lanewise.compat.m2s.gpu_reports import simulated_time
 from lanewise.compat.m2s.ini import Sections, ratio
-from lanewise.model.cpu_counters import ThreadCounters, UnitCounters, branches_of
 from lanewise.cpu.result import CpuResult
 from lanewise.machines.cpu import Cpu
+from lanewise.model.cpu_counters import ThreadCounters, UnitCounters, branches_of
 from lanewise.timing.cpu.result import TimedCpuResult
 
 Values = dict[str, object]

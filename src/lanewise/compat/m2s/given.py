@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from lanewise.cli.options import Shared
+from lanewise.hosts.sessions.options import Shared
 
 
 def warn(warnings: Iterable[str]) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from lanewise.compat.m2s.gpu import Values
 from lanewise.compat.m2s.ini import Sections, ratio
 from lanewise.model.counters import ComputeUnitCounters
-from lanewise.report.launches import KernelTotal
 from lanewise.model.result import Result, TimedResult
+from lanewise.report.launches import KernelTotal
 
 _CLASSES = {
     "BranchInstructions": ("branch",),

@@ -7,10 +7,10 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from lanewise.model.errors import InputError
-from lanewise.model.files import decode_text, read_bytes
 from lanewise.machines.fields import accepted, field_of
 from lanewise.machines.rules import MIB
+from lanewise.model.errors import InputError
+from lanewise.model.files import decode_text, read_bytes
 from lanewise.report.words import printable
 
 MAX_FILE_BYTES = 16 * MIB

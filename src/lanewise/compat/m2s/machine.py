@@ -17,11 +17,11 @@ from lanewise.compat.m2s.hierarchy import CPU, GPU, Hierarchy, Tables, entries_f
 from lanewise.compat.m2s.ini import UNKNOWN, IniFile, to_ini
 from lanewise.compat.m2s.modules import HEADER_BYTES
 from lanewise.compat.m2s.networks import explain_network, read_frequency, read_networks
-from lanewise.model.errors import InputError
 from lanewise.machines import Machine
 from lanewise.machines.layout import Layout
 from lanewise.machines.loading import machine_from_table
 from lanewise.machines.rules import GIB
+from lanewise.model.errors import InputError
 
 _ADDRESS_SPACE_BYTES = 4 * GIB
 _MOST_MHZ = 10_000

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from math import expm1
 from time import perf_counter
 
-from lanewise.hosts.sessions.exits import FAILED
 from lanewise.compat.m2s.given import Flags, warn
 from lanewise.compat.m2s.gpu_reports import general_summary
 from lanewise.compat.m2s.ini import IniFile, commented, to_ini
 from lanewise.compat.m2s.network_reports import network_report, network_totals, routing_table
 from lanewise.compat.m2s.networks import read_frequency
 from lanewise.compat.m2s.standalone import bench_for, find_network
+from lanewise.hosts.sessions.exits import FAILED
+from lanewise.machines.networks import PATTERNS
 from lanewise.model.errors import InputError
 from lanewise.model.files import write_atomically
-from lanewise.machines.networks import PATTERNS
 
 
 def simulate_network(flags: Flags, target: Sequence[str]) -> int:

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from lanewise.compat.m2s.given import Flags, warn
 from lanewise.compat.m2s.contexts import read_contexts
 from lanewise.compat.m2s.flags import CPUS
+from lanewise.compat.m2s.given import Flags, warn
 from lanewise.compat.m2s.hierarchy import CPU, GPU
 from lanewise.compat.m2s.ini import IniFile, Sections
 from lanewise.compat.m2s.machine import Translation, translate
-from lanewise.cpu.program import Program
 from lanewise.cpu.kinds import X86_64, cpu_of_file
+from lanewise.cpu.program import Program
 
 _LOGS = (
     "--x86-debug-isa",

@@ -7,26 +7,26 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import TYPE_CHECKING, NoReturn, TextIO
 
-from lanewise.hosts.sessions.exits import FAILED
-from lanewise.hosts.sessions.targets import simulate
-from lanewise.compat.m2s.given import Flags, warn
-from lanewise.compat.m2s.plan import Plan, make_plan
-from lanewise.cli.options import Shared
-from lanewise.hosts.sessions.session import Session, TimedSession
 from lanewise.compat.m2s.budget import Budget
 from lanewise.compat.m2s.contexts import native_command
+from lanewise.compat.m2s.given import Flags, warn
 from lanewise.compat.m2s.gpu_reports import Totals, general_summary, gpu_report, gpu_summary
 from lanewise.compat.m2s.hierarchy import CPU, GPU
 from lanewise.compat.m2s.ini import Sections, commented, to_ini
 from lanewise.compat.m2s.memory_reports import Counted, memory_report, networks_report
+from lanewise.compat.m2s.plan import Plan, make_plan
 from lanewise.compiler import Kernel
+from lanewise.cpu.kinds import require_extra
+from lanewise.hosts.sessions.exits import FAILED
+from lanewise.hosts.sessions.options import Shared
+from lanewise.hosts.sessions.session import Session, TimedSession
+from lanewise.hosts.sessions.targets import simulate
 from lanewise.model.errors import InputError
 from lanewise.model.files import is_stream, write_atomically
-from lanewise.cpu.kinds import require_extra
 from lanewise.model.launch import Argument, DeviceName, NDRange
 from lanewise.model.limits import Limits
-from lanewise.report.stop import problems
 from lanewise.model.result import Result, TimedResult
+from lanewise.report.stop import problems
 
 if TYPE_CHECKING:
     from lanewise.cpu.linux.kernel import Linux

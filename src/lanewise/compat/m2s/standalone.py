@@ -6,9 +6,9 @@ from lanewise.compat.m2s.glossary import Glossary
 from lanewise.compat.m2s.ini import IniFile, Sections
 from lanewise.compat.m2s.network_reports import routing_table
 from lanewise.compat.m2s.networks import Described, explain_network, read_networks
-from lanewise.model.errors import InputError
 from lanewise.machines.network_tables import network_of
 from lanewise.machines.networks import Network
+from lanewise.model.errors import InputError
 from lanewise.report.words import printable
 from lanewise.timing.network.standalone import Bench
 

@@ -7,8 +7,8 @@ from lanewise.compat.oclgrind.addresses import Addresses, memory_of
 from lanewise.model.errors import BuildError, InputError
 from lanewise.model.findings import Actor, CheckFinding
 from lanewise.model.launch import Size
-from lanewise.report.words import printable
 from lanewise.model.result import Stop
+from lanewise.report.words import printable
 
 _FIRST_LINES = {
     "read-only": "Invalid write to read-only buffer",

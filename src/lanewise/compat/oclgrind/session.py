@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import TextIO
 
 from lanewise.checks.options import Checks
-from lanewise.hosts.sessions.checking import check_reporting
-from lanewise.hosts.sessions.exits import INTERRUPTED, UNUSABLE_INPUT
-from lanewise.hosts.sessions.targets import load_file, run_file
-from lanewise.cli.options import Shared
-from lanewise.hosts.sessions.session import Session
 from lanewise.compat.oclgrind import device, diagnostics, listings
 from lanewise.compat.oclgrind.addresses import Addresses
 from lanewise.compat.oclgrind.options import FAILED, KERNEL, Settings
 from lanewise.compiler import Kernel
+from lanewise.hosts.sessions.checking import check_reporting
+from lanewise.hosts.sessions.exits import INTERRUPTED, UNUSABLE_INPUT
+from lanewise.hosts.sessions.options import Shared
+from lanewise.hosts.sessions.session import Session
+from lanewise.hosts.sessions.targets import load_file, run_file
 from lanewise.model.errors import InputError
 from lanewise.model.findings import CheckFinding, CheckResult
 from lanewise.model.launch import Argument, DeviceName, NDRange
@@ -142,8 +142,8 @@ def run_as_oclgrind(settings: Settings) -> int:
 
 
 def _run_program(session: Session, settings: Settings) -> int:
-    from lanewise.hosts.sessions.native import run_program, simulator_for
     from lanewise.hosts.opencl.simulator import Claims
+    from lanewise.hosts.sessions.native import run_program, simulator_for
 
     simulator = simulator_for(session)
     sizes = map(settings.number, ("compute-units", "global-mem-size", "constant-mem-size"))

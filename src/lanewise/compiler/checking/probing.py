@@ -4,13 +4,16 @@ In a probe, a bit is also undefined if OpenCL leaves it open, and it stays so wh
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from lanewise.compiler.checking.body import Instruction
 from lanewise.compiler.checking.emitter import Emitter
 from lanewise.compiler.checking.plan import GLOBAL, Probe
 from lanewise.compiler.checking.shadows import Shadow, Shadows
 from lanewise.compiler.checking.types import Value
+
+UNSEEN_ZERO = 'asm "s_mov_b32 $0, 0", "=s"()'
+"""A zero that LLVM cannot see, and that is the same in every build."""
 
 _MANTISSA_BITS = {16: 10, 32: 23, 64: 52}
 _VARIABLE_ADDRESS = re.compile(r"ptrtoint \(ptr addrspace\([345]\)")
@@ -21,10 +24,11 @@ _COMMUTING = [{"add", "sub"}, {"and"}, {"or"}, {"xor"}, {"min"}, {"max"}, {"umin
 
 
 class ProbeShadows(Shadows):
-    def __init__(self, code: Emitter, instructions: Iterable[Instruction], probe: Probe) -> None:
+    def __init__(self, code: Emitter, instructions: Collection[Instruction], probe: Probe) -> None:
         super().__init__(code)
         atomics = (each for each in instructions if each.opcode in ("atomicrmw", "cmpxchg"))
         operations = {each.parts[0].split()[0] for each in atomics}
+        self._zeros = {each.result for each in instructions if UNSEEN_ZERO in each.text}
         self._order_is_open = probe == "order"
         self._atomics_commute = any(operations <= group for group in _COMMUTING)
 
@@ -36,7 +40,7 @@ class ProbeShadows(Shadows):
         # Each build lays out its variables in its own way.
         is_address = opcode == "ptrtoint" and operands[0].type.space != GLOBAL
         is_call = opcode == "call" and result.text and not result.type.is_aggregate
-        if is_address or (is_call and _READS_MACHINE.match(detail)):
+        if is_address or (is_call and _READS_MACHINE.match(detail) and result.text not in self._zeros):
             self[result] = self._open(result)
         elif opcode == "bitcast" and operands[0].type.scalar.kind == "float":
             bits = self._code.cast("bitcast", self._nan_bits(operands[0]), self._code.types.shadow(result.type))

@@ -6,6 +6,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from lanewise.compiler.checking.probing import UNSEEN_ZERO
 from lanewise.compiler.checking.types import Type, Types, Value
 from lanewise.compiler.ir import DEFINITION, NAME, split
 from lanewise.compiler.pipeline import translate
@@ -54,7 +55,7 @@ def _with_unknown_operands(module: str) -> str:
 def _unknown_copy(name: str, value: Value, bits: Type) -> list[str]:
     """By a zero that LLVM cannot see. Its own `llvm.arithmetic.fence` crashes the back end on a uniform value."""
     return [
-        f'{name}.zero = call i32 asm "s_mov_b32 $0, 0", "=s"() memory(none) nounwind willreturn',
+        f"{name}.zero = call i32 {UNSEEN_ZERO} memory(none) nounwind willreturn",
         f"{name}.never = icmp ne i32 {name}.zero, 0",
         f"{name}.mask = select i1 {name}.never, {bits} {bits.splat(-1)}, {bits} zeroinitializer",
         f"{name}.bits = bitcast {value} to {bits}",

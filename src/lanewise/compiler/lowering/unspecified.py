@@ -3,17 +3,19 @@
 import re
 from itertools import count
 
-from lanewise.compiler.ir import element_of, split
+from lanewise.compiler.ir import NAME, element_of, split
 from lanewise.compiler.lowering.division import DIVISION
 
 FRONT_END_FLAGS = ("-fno-strict-float-cast-overflow",)  # A cast out of range would give poison.
 LIBRARY_FLAGS = (*FRONT_END_FLAGS, "-no-enable-noundef-analysis")
 
 _CALL_OR_HELPER = re.compile(r'^(?:  [^"\n]*\bcall |declare |define (?![^@\n]*amdgpu_kernel )).*', re.MULTILINE)
+_CALL = re.compile(r'^  [^"\n]*\bcall .*', re.MULTILINE)
+_VECTOR_ARGUMENT = re.compile(rf"(?:(?<=\()|(?<=, ))(<\d+ x \w+>) (%{NAME})(?=[,)])")
 
 
 def made_harmless(module: str) -> str:
-    """In unoptimised IR: a variable that is passed on before it is set, and a divisor of 0."""
+    """Before our optimiser runs: a variable that is passed on before it is set, and a divisor of 0."""
     numbers = count()
 
     def guarded(division: re.Match[str]) -> str:
@@ -28,4 +30,18 @@ def made_harmless(module: str) -> str:
             f"  {result} = {operation} {kind} {dividend}, {name}{place}"
         )
 
-    return DIVISION.sub(guarded, _CALL_OR_HELPER.sub(lambda line: line[0].replace(" noundef ", " "), module))
+    def with_frozen_vectors(call: re.Match[str]) -> str:
+        steps = []
+
+        def frozen(argument: re.Match[str]) -> str:
+            name = f"%lanewise.frozen{next(numbers)}"
+            steps.append(f"  {name} = freeze {argument[0]}\n")
+            return f"{argument[1]} {name}"
+
+        line = _VECTOR_ARGUMENT.sub(frozen, call[0])
+        return "".join(steps) + line
+
+    module = _CALL_OR_HELPER.sub(lambda line: line[0].replace(" noundef ", " "), module)
+    if " local_unnamed_addr" in module:  # An optimiser has seen it, and left poison in the elements that are not set.
+        module = _CALL.sub(with_frozen_vectors, module)
+    return DIVISION.sub(guarded, module)

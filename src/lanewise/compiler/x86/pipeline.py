@@ -6,7 +6,6 @@ from functools import cache as once
 
 from msgspec.structs import replace
 
-from lanewise.model import cache
 from lanewise.compiler import fingerprint, ir
 from lanewise.compiler.builtins import builtin_library
 from lanewise.compiler.crashes import surviving_crashes
@@ -14,17 +13,19 @@ from lanewise.compiler.job import Job
 from lanewise.compiler.lowering.floats import with_plain_conversions
 from lanewise.compiler.options import parse_options
 from lanewise.compiler.pipeline import link, portable_module
-from lanewise.compiler.target import LIBRARY, TAHITI
+from lanewise.compiler.target import LIBRARY
 from lanewise.compiler.toolchain import Workshop, workshop
 from lanewise.compiler.x86.kernels import ENTRY_PREFIX, with_entries
 from lanewise.compiler.x86.program import CpuProgram
 from lanewise.compiler.x86.retargeting import retarget
-from lanewise.model.errors import BuildError
-from lanewise.model.codeobject import KernelCode
 from lanewise.gpus.amd.elf import read_cpu_code
+from lanewise.gpus.amd.si.target import TAHITI
+from lanewise.model import cache
+from lanewise.model.codeobject import KernelCode
+from lanewise.model.errors import BuildError
 
 # The library must have the calling convention and the mangled names of the IR that calls it, which are the GPU's.
-LIBRARY_TARGET = replace(TAHITI, name="x86")
+LIBRARY_TARGET = replace(TAHITI, library=LIBRARY / "x86")
 
 _MACHINE = (
     *("-triple", "x86_64-unknown-linux-gnu", "-target-cpu", "x86-64-v2"),

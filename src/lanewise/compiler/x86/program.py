@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from msgspec import Struct, msgpack
 
-from lanewise.model import cache
 from lanewise.compiler import Program, fingerprint
-from lanewise.model.errors import BuildError
+from lanewise.model import cache
 from lanewise.model.codeobject import CodeObject
+from lanewise.model.errors import BuildError
 from lanewise.model.progress import tell
 
 ARGUMENTS_OFFSET = 128  # in a launch's record

@@ -8,14 +8,13 @@ from pathlib import Path
 import numpy as np
 import unicorn
 
-from lanewise.model import cache as disk
-from lanewise.semantics.native.builder import Builder, Record, Variable
-from lanewise.emulator.handlers import Facts
-from lanewise.semantics.native.library import library
 from lanewise.cpu.engine.internals import FUNCTIONS
 from lanewise.cpu.engine.memory import EXECUTE, PAGE, READ, ROW, WRITE
 from lanewise.cpu.engine.stops import Stop
 from lanewise.cpu.engine.trace import NO_ACCESS
+from lanewise.semantics.facts import Facts
+from lanewise.semantics.native.builder import Builder, Record, Variable
+from lanewise.semantics.native.library import library, version_of
 from lanewise.semantics.values import U8, U32, U64, Bool, first_of, select
 
 Generator = Callable[[str], str]
@@ -305,16 +304,11 @@ def _generate(hook: Generator, name: str, _width: int) -> tuple[str, Facts]:
     return hook(name), Facts()
 
 
-@cache
-def _version() -> str:
-    return disk.key(*(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
-
-
 def compiled(*every: Generator) -> dict[Generator, int]:
     """The address of each."""
-    hooks = {f"{hook.__name__} {_version()}": hook for hook in every}
-    functions = library().functions("x86", {name: partial(_generate, hook) for name, hook in hooks.items()})
-    return {hook: functions[name].address for name, hook in hooks.items()}
+    generators = {hook.__name__: partial(_generate, hook) for hook in every}
+    functions = library().functions(version_of(Path(__file__).parent), generators)
+    return {hook: functions[hook.__name__].address for hook in every}
 
 
 @cache

@@ -5,11 +5,11 @@ from functools import cache
 import llvmlite.binding as llvm
 import unicorn
 
-from lanewise.semantics.native.builder import Record, Variable
 from lanewise.cpu.engine import internals as at
 from lanewise.cpu.engine.hooks import BUCKETS, Generator, Hook, compiled, layout
 from lanewise.cpu.engine.internals import FXSAVE_BYTES, MXCSR_FLAGS, MXCSR_IN_IMAGE, MXCSR_MASKS, X87_BYTES
 from lanewise.cpu.engine.memory import PAGE, READ, WRITE
+from lanewise.semantics.native.builder import Record, Variable
 from lanewise.semantics.values import U8, U32, U64, Bool, minimum, select
 
 INVALID_OPCODE, PROTECTION, X87_ERROR, SIMD_ERROR = 6, 13, 16, 19

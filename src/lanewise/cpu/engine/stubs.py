@@ -11,7 +11,28 @@ from typing import NamedTuple
 
 from lanewise.cpu.engine import internals as at
 from lanewise.cpu.engine import routines
-from lanewise.cpu.engine.assembly import ADD, LOAD, MULTIPLY, PUSH, R8, R9, RAX, RCX, RDI, RDX, RETURN, STORE, call, constant, if_set, if_x87_error, locate, move, note_x87_words, with_field
+from lanewise.cpu.engine.assembly import (
+    ADD,
+    LOAD,
+    MULTIPLY,
+    PUSH,
+    R8,
+    R9,
+    RAX,
+    RCX,
+    RDI,
+    RDX,
+    RETURN,
+    STORE,
+    call,
+    constant,
+    if_set,
+    if_x87_error,
+    locate,
+    move,
+    note_x87_words,
+    with_field,
+)
 from lanewise.cpu.engine.memory import READ, WRITE
 from lanewise.cpu.kinds import X86_64, Cpu
 from lanewise.cpu.listing import UNKNOWN, texts

@@ -5,8 +5,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from lanewise.model.errors import InputError
 from lanewise.cpu.engine.memory import EXECUTE, PAGE, AddressSpace
+from lanewise.model.errors import InputError
 
 if TYPE_CHECKING:
     from lanewise.cpu.elf import Segment, Symbol

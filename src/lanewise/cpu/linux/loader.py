@@ -8,9 +8,9 @@ from struct import pack
 from typing import Any, NamedTuple
 
 from lanewise.cpu.engine.memory import EXECUTE, PAGE, READ, WRITE, zeros
+from lanewise.cpu.kinds import cpu_of
 from lanewise.cpu.linux.abis import ABIS, Abi
 from lanewise.cpu.linux.image import Image, whole_pages
-from lanewise.cpu.kinds import cpu_of
 
 MAX_ARGUMENT_BYTES = 2 << 20
 _SCRIPT_DEPTH, _FIRST_LINE = 6, 256

@@ -9,13 +9,23 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lanewise.model.errors import InputError
 from lanewise.cpu.linux import loader
-from lanewise.cpu.linux.files import ACCESS, APPEND, CREATE, READ_ONLY, TRUNCATE, WRITE_ONLY, Descriptors, HostFile, host_flags
+from lanewise.cpu.linux.files import (
+    ACCESS,
+    APPEND,
+    CREATE,
+    READ_ONLY,
+    TRUNCATE,
+    WRITE_ONLY,
+    Descriptors,
+    HostFile,
+    host_flags,
+)
 from lanewise.cpu.linux.resources import FILE_LIMIT, MOST_DESCRIPTORS, STACK_LIMIT, UNLIMITED, USUAL_DESCRIPTORS
 from lanewise.cpu.linux.signals import IGNORE, Action
 from lanewise.cpu.linux.tasks import Process, name_of
 from lanewise.cpu.program import Program
+from lanewise.model.errors import InputError
 
 if TYPE_CHECKING:
     from lanewise.cpu.linux.kernel import Linux

@@ -11,7 +11,18 @@ from lanewise.cpu.engine.stops import Fault
 from lanewise.cpu.linux.files import Descriptors, fail, require
 from lanewise.cpu.linux.image import Image
 from lanewise.cpu.linux.resources import UNLIMITED
-from lanewise.cpu.linux.signals import DEFAULT, FROM_USER, IGNORE, NO_NEWS_OF_STOPS, NO_ZOMBIES, STOPPING, Action, AlternateStack, Pending, enqueue
+from lanewise.cpu.linux.signals import (
+    DEFAULT,
+    FROM_USER,
+    IGNORE,
+    NO_NEWS_OF_STOPS,
+    NO_ZOMBIES,
+    STOPPING,
+    Action,
+    AlternateStack,
+    Pending,
+    enqueue,
+)
 from lanewise.cpu.linux.waiting import Alarm, Blocking, Wait, WaitQueue
 
 if TYPE_CHECKING:

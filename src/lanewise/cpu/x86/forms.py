@@ -6,7 +6,20 @@ from functools import cache
 from typing import NamedTuple, TypeVar
 
 from lanewise.cpu.x86 import table
-from lanewise.cpu.x86.uops import CARRY, FIRST_X87, FIRST_XMM, FLAGS, TEMPORARY, X87_STATUS, X87_TEMPORARY, XMM_TEMPORARY, Flow, Kind, Order, Uop
+from lanewise.cpu.x86.uops import (
+    CARRY,
+    FIRST_X87,
+    FIRST_XMM,
+    FLAGS,
+    TEMPORARY,
+    X87_STATUS,
+    X87_TEMPORARY,
+    XMM_TEMPORARY,
+    Flow,
+    Kind,
+    Order,
+    Uop,
+)
 
 T = TypeVar("T")
 

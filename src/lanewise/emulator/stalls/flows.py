@@ -5,8 +5,20 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import NamedTuple
 
-from lanewise.semantics.operation import Architecture, Operation
-from lanewise.semantics.effects import ACTIVE, ALWAYS, Access, Branch, Jump, SetScalar, SetSkipping, SetVector, Space, Stop
+from lanewise.gpus.architecture import Architecture
+from lanewise.semantics.effects import (
+    ACTIVE,
+    ALWAYS,
+    Access,
+    Branch,
+    Jump,
+    SetScalar,
+    SetSkipping,
+    SetVector,
+    Space,
+    Stop,
+)
+from lanewise.semantics.operation import Operation
 from lanewise.semantics.values import Bitwise, Int, Value
 
 _WHOLE = 64
@@ -58,8 +70,8 @@ class FlowReader:
     """A register whose number is only known as the kernel runs may be any of its kind."""
 
     def __init__(self, architecture: Architecture, vector_registers: int, operation: Operation) -> None:
-        self._every_scalar, self._every_vector = (1 << 32 * architecture.SCALAR_REGISTERS) - 1, range(vector_registers)
-        self._mask, self._zero = 2**64 - 1 << 32 * architecture.MASK_REGISTER, architecture.ZERO_REGISTER
+        self._every_scalar, self._every_vector = (1 << 32 * architecture.scalar_registers) - 1, range(vector_registers)
+        self._mask, self._zero = 2**64 - 1 << 32 * architecture.mask_register, architecture.zero_register
         self._operands, self._effects = operation.operands, operation.effects()
         self._accesses = [effect for effect in self._effects if isinstance(effect, Access)]
         self._numbers: dict[int, int | None] = {}  # by identity, since values do not compare

@@ -17,7 +17,6 @@ from typing import NamedTuple
 import numpy as np
 
 from lanewise.emulator.dispatch import Dispatch, Worker
-from lanewise.memory.space import PRIVATE_WINDOW
 from lanewise.emulator.stalls.cycles import Unproven, period_of, strides
 from lanewise.emulator.stalls.flows import Flow, FlowReader
 from lanewise.emulator.stalls.slicing import Read, Slice
@@ -25,6 +24,7 @@ from lanewise.emulator.stalls.stage import Moment, Stage, copying_effort
 from lanewise.emulator.stalls.stall import Footprint, Holder, Poll, Spin, Stall, are_independent
 from lanewise.emulator.state import Status
 from lanewise.emulator.trace import ACCESS_HEADER_WORDS, RECORD_WORDS, SCATTERED
+from lanewise.memory.space import PRIVATE_WINDOW
 from lanewise.semantics.effects import Space
 
 _FIRST_WINDOW = 12  # instructions, in each of its halves

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from lanewise.memory.space import PRIVATE_WINDOW
 from lanewise.emulator.stalls.cycles import Unproven
 from lanewise.emulator.stalls.flows import Flow, Sources
 from lanewise.emulator.stalls.stage import Record, Touch
+from lanewise.memory.space import PRIVATE_WINDOW
 from lanewise.semantics.effects import Access
 
 EVERY_LANE = 2**64 - 1

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.emulator.dispatch import Dispatch, Worker
-from lanewise.emulator.handlers import AccessFacts
-from lanewise.memory.space import PRIVATE_WINDOW, WINDOWS, AddressSpace
 from lanewise.emulator.records import Traced, records
 from lanewise.emulator.stalls.cycles import Effort, Unproven
-from lanewise.emulator.state import LAUNCH, ORDERED, REGION, WAVEFRONT, Status, address_of, allocate_records
+from lanewise.emulator.state import LAUNCH, ORDERED, WAVEFRONT, Status
 from lanewise.emulator.trace import BATCH_WORDS
+from lanewise.memory.host import address_of, allocate_records
+from lanewise.memory.space import PRIVATE_WINDOW, REGION, WINDOWS, AddressSpace
 from lanewise.semantics.effects import Space
+from lanewise.semantics.facts import AccessFacts
 
 _BATCH_EFFORT, _STORE_EFFORT, _ADDRESS_EFFORT = 150, 1000, 50
 _BYTES_PER_EFFORT = 128

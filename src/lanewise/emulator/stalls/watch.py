@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.semantics.instruction import Timing
-from lanewise.model.result import Stop
 
 if TYPE_CHECKING:
     from lanewise.emulator.stalls.proof import Prover
@@ -22,16 +21,6 @@ _MOST_IN_ALL = 1 << 28  # several seconds, in which no limit is looked at
 _UNLESS_POLLING = 2  # before a kernel that reads no volatile or atomic variable is suspected at all
 _REGULARLY = 4
 _PATIENCE = 32  # with one that polls, before later work-groups are started without a proof
-
-
-class Onlooker(Protocol):
-    """Keeps the user informed while a launch runs."""
-
-    def checkpoint(self, workers: Sequence[Worker], is_stalled: bool) -> None:
-        """Called several times a second. It `is_stalled` if no work-group has finished since the last call."""
-
-    def waits_for_host(self, stop: Stop) -> None:
-        """It would be a deadlock, but for a host that is still running."""
 
 
 class Watch:

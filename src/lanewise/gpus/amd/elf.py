@@ -10,8 +10,16 @@ from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import SymbolTableSection
 from msgspec import Meta, Struct, field, json, msgpack
 
+from lanewise.model.codeobject import (
+    BASE_TYPES_SECTION,
+    SOURCES_SECTION,
+    CodeObject,
+    Function,
+    KernelCode,
+    Parameter,
+    SourceLine,
+)
 from lanewise.model.errors import InputError
-from lanewise.model.codeobject import BASE_TYPES_SECTION, SOURCES_SECTION, CodeObject, Function, KernelCode, Parameter, SourceLine
 
 MAX_IMAGE_BYTES = 256 << 20
 _DESCRIPTOR_BYTES = 64

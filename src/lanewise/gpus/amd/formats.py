@@ -2,10 +2,10 @@
 
 from itertools import accumulate
 
-from lanewise.semantics import floats
 from lanewise.gpus.amd.meanings.bits import bit_field
 from lanewise.gpus.amd.meanings.convert import normalized
 from lanewise.gpus.amd.places import Buffer
+from lanewise.semantics import floats
 from lanewise.semantics.values import F32, F64, I32, U32, Bool, clamp, first_of, maximum, minimum, select
 
 # For each data format, the bits of each component from the lowest. AMD's names list them from the highest.

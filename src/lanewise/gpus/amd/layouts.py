@@ -1,17 +1,26 @@
 """Which fields of an encoding are which operands. Each generation says where the fields are."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
-from lanewise.semantics.instruction import Timing
 from lanewise.gpus.amd import operands
-from lanewise.gpus.amd.operands import ABSENT, CONDITION, FIRST_VECTOR, LITERAL, IllegalEncodingError, Operand, immediate, scalar_destination, scalar_register, vector_register, words_of
-from lanewise.gpus.amd.places import Pair
-from lanewise.gpus.amd.registers import VCC
 from lanewise.gpus.amd.encoding import Bits, Layout
 from lanewise.gpus.amd.meaning import Opcode
+from lanewise.gpus.amd.operands import (
+    ABSENT,
+    CONDITION,
+    FIRST_VECTOR,
+    IllegalEncodingError,
+    Operand,
+    immediate,
+    scalar_destination,
+    scalar_register,
+    vector_register,
+    words_of,
+)
+from lanewise.gpus.amd.places import Pair
+from lanewise.gpus.amd.registers import VCC
 from lanewise.gpus.amd.wave import Place, Wave
+from lanewise.semantics.instruction import Timing
 from lanewise.semantics.values import I32, U32, Bool
 
 
@@ -50,7 +59,9 @@ def scalar_constant(opcode: Opcode, bits: Bits) -> Layout:
         which = immediate(half, f"hwreg({number}, {half >> 6 & 31}, {(half >> 11) + 1})")
         if results:
             return Layout([*results, which])
-        value = immediate(bits.literal(), f"{bits.literal():#x}") if opcode.literal else scalar_register(bits["sdst"], 1)
+        value = (
+            immediate(bits.literal(), f"{bits.literal():#x}") if opcode.literal else scalar_register(bits["sdst"], 1)
+        )
         return Layout([which, value])
     return Layout([*results, scalar_register(bits["sdst"], 1), constant] if len(kinds) == 2 else [*results, constant])
 
@@ -73,7 +84,9 @@ def program_control(opcode: Opcode, bits: Bits) -> Layout:
 def scalar_memory(opcode: Opcode, bits: Bits) -> Layout:
     found = [scalar_destination(bits["sdst"], words_of(kind)) for kind in opcode.results]
     if kinds := _sources(opcode):
-        offset = immediate(4 * bits["offset"], f"{bits['offset']:#x}") if bits["imm"] else scalar_register(bits["offset"], 1)
+        offset = (
+            immediate(4 * bits["offset"], f"{bits['offset']:#x}") if bits["imm"] else scalar_register(bits["offset"], 1)
+        )
         found += [scalar_register(2 * bits["sbase"], words_of(kinds[0])), offset]
     return Layout(found)
 
@@ -104,7 +117,9 @@ def vector_long(opcode: Opcode, bits: Bits) -> Layout:
         raise IllegalEncodingError
     has_carry = len(opcode.results) == 2  # its register takes the bits of abs and clamp
     found = [
-        scalar_destination(bits["carry" if n else "sdst"], 2) if kind is Bool else vector_register(bits["vdst"], words_of(kind))
+        scalar_destination(bits["carry" if n else "sdst"], 2)
+        if kind is Bool
+        else vector_register(bits["vdst"], words_of(kind))
         for n, kind in enumerate(opcode.results)
     ]
     for n, kind in enumerate(_sources(opcode)):
@@ -124,7 +139,9 @@ def local_memory(opcode: Opcode, bits: Bits) -> Layout:
     found += [ABSENT if opcode.syntax == "no address" else vector_register(bits["addr"], 1), immediate(bits["offset"])]
     found += [vector_register(bits[f"data{n}"], words_of(kind)) for n, kind in enumerate(_sources(opcode))]
     paired = Pair in opcode.parameters
-    offsets = _numbered(offset0=bits["offset0"], offset1=bits["offset1"]) if paired else _numbered(offset=bits["offset"])
+    offsets = (
+        _numbered(offset0=bits["offset0"], offset1=bits["offset1"]) if paired else _numbered(offset=bits["offset"])
+    )
     return Layout(found, {"gds": bits["gds"]}, modifiers=offsets + _named(gds=bits["gds"]))
 
 
@@ -152,5 +169,3 @@ def buffer_memory(opcode: Opcode, bits: Bits) -> Layout:
     shown = [data.text, address.text or "off", place[1].text, place[2].text]
     found = [result] * len(opcode.results) + place + [offset] + [data] * len(sources)
     return Layout(found, flags, shown=shown, modifiers=modifiers)
-
-

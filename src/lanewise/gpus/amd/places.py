@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from lanewise.semantics import effects
-from lanewise.semantics.effects import ALWAYS, LANE, Access, Space
 from lanewise.gpus.amd.operands import B128
 from lanewise.gpus.amd.wave import Place, Wave
+from lanewise.semantics import effects
+from lanewise.semantics.effects import ALWAYS, LANE, Access, Space
 from lanewise.semantics.values import U32, U64, Bool, Int, select, split
 
 Update = Callable[[Int, list[U32]], Int]

@@ -3,13 +3,40 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
-from lanewise.semantics import effects, floats
-from lanewise.semantics.effects import ACTIVE, ALWAYS, Access, Effect, Halt, MaskChanged, SetScalar, SetVector, Space, Stop
-from lanewise.semantics.floats import F
 from lanewise.gpus.amd import registers
-from lanewise.gpus.amd.operands import Half, Kind, Operand, OperandType, Words, to_words, words_of
 from lanewise.gpus.amd.meaning import Denormals, Opcode
-from lanewise.semantics.values import F32, I8, I16, U8, U16, U32, U64, Bool, Float, V, Value, assemble, clamp, first_of, select
+from lanewise.gpus.amd.operands import Half, Kind, Operand, OperandType, Words, to_words, words_of
+from lanewise.semantics import effects, floats
+from lanewise.semantics.effects import (
+    ACTIVE,
+    ALWAYS,
+    Access,
+    Effect,
+    Halt,
+    MaskChanged,
+    SetScalar,
+    SetVector,
+    Space,
+    Stop,
+)
+from lanewise.semantics.floats import F
+from lanewise.semantics.values import (
+    F32,
+    I8,
+    I16,
+    U8,
+    U16,
+    U32,
+    U64,
+    Bool,
+    Float,
+    V,
+    Value,
+    assemble,
+    clamp,
+    first_of,
+    select,
+)
 
 T = TypeVar("T", bound=Value | Words)
 

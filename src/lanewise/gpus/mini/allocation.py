@@ -3,8 +3,8 @@
 from collections import Counter, deque
 from dataclasses import dataclass, field
 
-from lanewise.model.errors import BuildError
 from lanewise.gpus.mini.encoding import PRELOADED, REGISTERS
+from lanewise.model.errors import BuildError
 
 
 @dataclass(eq=False)

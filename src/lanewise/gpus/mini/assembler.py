@@ -4,11 +4,11 @@ import re
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from lanewise.model.dominators import immediate_dominators
-from lanewise.model.errors import BuildError
 from lanewise.gpus.mini.encoding import JOIN, MAX_INSTRUCTIONS, NEVER, PRELOADED, REGISTERS, TARGET, TESTED, Field
 from lanewise.gpus.mini.program import Program, check_length, code_lines, instruction_at
 from lanewise.gpus.mini.table import EXIT, OPCODES, Opcode
+from lanewise.model.dominators import immediate_dominators
+from lanewise.model.errors import BuildError
 from lanewise.model.words import signed
 
 _LABELS = re.compile(r"\s*([a-z_.][\w.]*)\s*:", re.ASCII)

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Self
 
-from lanewise.model.errors import BuildError
 from lanewise.gpus.mini.allocation import Step, Temporary, assembly
 from lanewise.gpus.mini.assembler import assemble
 from lanewise.gpus.mini.encoding import IMMEDIATE, MAX_INSTRUCTIONS
 from lanewise.gpus.mini.program import Program, check_length
+from lanewise.model.errors import BuildError
 from lanewise.model.words import signed
 
 

@@ -1,50 +1,75 @@
-"""Every parameter of the Mini core and of a launch on it, with its meaning, bounds and default."""
+"""Mini's one SM, and what each instruction costs on it. docs/mini.md describes the pipeline."""
 
-from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from functools import lru_cache, partial
 
-from msgspec import Struct
-
+from lanewise.gpus.core import ISSUE_STAGE, Action, CoreModel, Cost, Group, Pipe, Unit
+from lanewise.gpus.mini.encoding import REGISTERS
+from lanewise.gpus.mini.fields import WORD_BYTES, MiniCore, core_in
+from lanewise.machines.schema import Gpu
 from lanewise.model.errors import InputError
-from lanewise.machines.fields import checked_as, fields_of
-from lanewise.machines.rules import Number, Policy, nearest
+from lanewise.semantics.instruction import Instruction, Timing
 
-MAX_WARPS = 1024
-MAX_SHARED_WORDS = 1 << 20
-MAX_MEMORY_WORDS = 1 << 24
-_SCHEDULERS = ("round_robin", "oldest_first", "greedy")
+BANKS, PIPE = range(2)
+_FRONT_CYCLES = 2  # to fetch and to decode
 
 
-class MiniCore(Struct, frozen=True):
-    """A latency is the cycles from an instruction's issue to that of one which needs its result."""
-
-    warp_size: Annotated[int, Number("lanes in a warp", 1, 64)] = 32
-    warps: Annotated[int, Number("warps that the SM holds at once", 1, MAX_WARPS)] = 32
-    scheduler: Annotated[str, Policy("which ready warp issues", _SCHEDULERS)] = "round_robin"
-    alu_latency: Annotated[int, Number("cycles for li, compares and most arithmetic", 1, 1000)] = 4
-    multiply_latency: Annotated[int, Number("cycles for mul, div and rem", 1, 1000)] = 8
-    branch_latency: Annotated[int, Number("cycles to resolve a branch", 1, 1000)] = 1
-    memory_latency: Annotated[int, Number("cycles for global memory to answer", 1, 100_000)] = 100
-    memory_bandwidth: Annotated[int, Number("words that the memory pipe moves in a cycle", 1, 65_536)] = 8
-    line_words: Annotated[int, Number("words in a line of global memory", 1, 1024, power_of_two=True)] = 16
-    shared_latency: Annotated[int, Number("cycles for shared memory to answer", 1, 1000)] = 8
-    banks: Annotated[int, Number("banks of shared memory, each one word wide", 1, 1024)] = 32
-    shared_capacity: Annotated[int, Number("words of shared memory in the SM", 0, MAX_SHARED_WORDS)] = 131_072
-
-
-class Grid(Struct, frozen=True):
-    grid: Annotated[int, Number("CTAs to launch", 1, 2**31 - 1)] = 1
-    block: Annotated[int, Number("threads in a CTA", 1, 1024)] = 32
-    shared_words: Annotated[int, Number("a CTA's shared memory, if the program uses any", 0, MAX_SHARED_WORDS)] = 2048
-
-
-FIELDS = dict(fields_of(Grid, "")) | dict(fields_of(MiniCore, ""))
+@lru_cache(maxsize=16)
+def core_of(gpu: Gpu) -> CoreModel:
+    core = core_in(gpu)
+    return CoreModel(
+        units=(Unit(1, "local_memory_busy"), Unit(1, "vector_memory_busy")),
+        meters={"simd": ISSUE_STAGE, "local_memory": BANKS, "vector_memory": PIPE},
+        cost=partial(_cost, core),
+        fit=partial(_ctas_that_fit, core),
+        wavefronts=core.warps,
+        starvation_cycles=10_000,  # lets a warp that others spin on issue under any scheduler
+        start_cycles=_FRONT_CYCLES,
+        taken_cycles=1 + _FRONT_CYCLES,
+        scoreboard_registers=REGISTERS,
+        banks=core.banks,
+        bank_lanes=core.warp_size,
+        counts_every_replay=True,
+        has_precise_faults=True,
+        vector_unit=PIPE,
+        pipe=Pipe(WORD_BYTES * core.line_words, WORD_BYTES * core.memory_bandwidth),
+    )
 
 
-def configured(values: Mapping[str, object], spell: Callable[[str], str] = str) -> tuple[Grid, MiniCore]:
-    """The defaults, with these fields changed. `spell` gives a field's name as the user wrote it."""
-    for name in values.keys() - FIELDS:
-        raise InputError(f"The Mini core has no field {name[:100]!r}. Did you mean {nearest(name, FIELDS)}?")
-    checked: dict[str, Any] = {name: checked_as(FIELDS[name], value, spell(name)) for name, value in values.items()}
-    grid = Grid(**{name: checked.pop(name) for name in Grid.__struct_fields__ if name in checked})
-    return grid, MiniCore(**checked)
+def _cost(core: MiniCore, instruction: Instruction) -> Cost:
+    """An access's latency counts from the last of the cycles for which it has its unit."""
+    cost = Cost(hold_cause="branch", tail=1, answer_cause="branch")
+    match instruction.timing:
+        case Timing.VECTOR:
+            cost.tail, cost.answer_cause = core.alu_latency, "simd_busy"
+        case Timing.VECTOR_QUARTER:
+            cost.tail, cost.answer_cause = core.multiply_latency, "simd_busy"
+        case Timing.LOAD | Timing.STORE:
+            cost.unit, cost.action = PIPE, Action.VECTOR_ACCESS
+            cost.tail, cost.answer_cause = core.memory_latency - 1, "vector_memory"
+        case Timing.LOCAL_LOAD | Timing.LOCAL_STORE:
+            cost.unit, cost.action = BANKS, Action.LOCAL_ACCESS
+            cost.tail, cost.answer_cause = core.shared_latency - 1, "local_memory"
+        case Timing.BRANCH:
+            cost.tail = cost.hold = core.branch_latency
+        case Timing.BARRIER:
+            cost.action = Action.JOIN_BARRIER
+        case Timing.END:
+            cost.action, cost.drains = Action.END, True
+    return cost
+
+
+def _ctas_that_fit(core: MiniCore, cta: Group) -> tuple[int, str]:
+    warps, shared_words = cta.wavefronts, cta.local_bytes // WORD_BYTES
+    if warps > core.warps:
+        raise InputError(
+            f"A CTA of {cta.items} threads is {warps} warps of {core.warp_size}, but the SM holds "
+            f"only {core.warps}. Raise --warps or --warp-size, or lower --block."
+        )
+    if shared_words > core.shared_capacity:
+        raise InputError(
+            f"A CTA has {shared_words} words of shared memory, but the SM has only {core.shared_capacity}. "
+            "Raise --shared-capacity, or lower --shared-words."
+        )
+    if shared_words and core.shared_capacity // shared_words < core.warps // warps:
+        return core.shared_capacity // shared_words, "local_memory"
+    return core.warps // warps, "wavefronts"

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from lanewise.model.errors import InputError
 from lanewise.gpus.mini.program import Program, check_length, code_lines, spell
+from lanewise.model.errors import InputError
 
 _WORD = re.compile(r"(0[xX])?[0-9a-fA-F]{1,8}")
 

@@ -6,9 +6,9 @@ from io import StringIO
 
 from msgspec import Struct
 
-from lanewise.model.errors import BuildError
 from lanewise.gpus.mini.encoding import JOIN, MAX_INSTRUCTIONS, NEVER, PRELOADED, Field
 from lanewise.gpus.mini.table import Decoded, decode
+from lanewise.model.errors import BuildError
 
 _COMMENT = re.compile(r"#|;|//")
 _REGISTER_NAMES = {number: name for name, number in PRELOADED.items()}

@@ -7,7 +7,18 @@ their reconvergence point, and on top of that the lanes that take it.
 
 from typing import NamedTuple
 
-from lanewise.semantics.effects import NEXT_ADDRESS, Branch, Effect, Halt, Jump, MaskChanged, SetScalar, Stop, ballot, scalar
+from lanewise.semantics.effects import (
+    NEXT_ADDRESS,
+    Branch,
+    Effect,
+    Halt,
+    Jump,
+    MaskChanged,
+    SetScalar,
+    Stop,
+    ballot,
+    scalar,
+)
 from lanewise.semantics.values import U32, U64, Bool, select
 
 LANES = 64

@@ -4,10 +4,21 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from lanewise.semantics.effects import ACTIVE, NEXT_ADDRESS, Access, Effect, SetVector, Space, constant_of, register_of, scalar, vector
-from lanewise.semantics.instruction import Timing
 from lanewise.gpus.mini import stack
 from lanewise.gpus.mini.encoding import FUNCTION, HALF, IMMEDIATE, JOIN, OPCODE, RA, RB, RD, RS, TARGET, TESTED, Field
+from lanewise.semantics.effects import (
+    ACTIVE,
+    NEXT_ADDRESS,
+    Access,
+    Effect,
+    SetVector,
+    Space,
+    constant_of,
+    register_of,
+    scalar,
+    vector,
+)
+from lanewise.semantics.instruction import Timing
 from lanewise.semantics.values import F64, I32, U32, Bool, first_of, maximum, minimum
 
 LI, ALU, ALUI, CMP, CMPI, LD, ST, BZ, BNZ, JMP, BAR, EXIT = range(1, 13)  # so that a word of zeros traps
@@ -78,15 +89,11 @@ def _compute(meaning: Callable[[I32, I32], I32], second: Callable[[int], I32]) -
 
 
 def _access(space: Space, *data: U32) -> Access:
-    """Mini addresses words and the emulator bytes. The two bits that this pushes out go to the high half."""
-    word = (_register(1) + _constant(2)).view(U32)
-    low, high = (scalar(U32, stack.MEMORY + half) if space is Space.GLOBAL else U32(0) for half in (0, 1))
-    return Access(space, low + (word << 2), high + (word >> 30), 4, list(data))
-
-
-def word_address(address: int, origin: int) -> int:
-    """The inverse of that: what the program asked for, in a memory that starts at `origin`."""
-    return ((address >> 32) - (origin >> 32)) << 30 | (address - origin) % 2**32 >> 2
+    """Mini addresses words, and the emulator bytes."""
+    word = _register(1) + _constant(2)
+    origin, high = (scalar(U32, stack.MEMORY + half) if space is Space.GLOBAL else U32(0) for half in (0, 1))
+    low = origin + (word.view(U32) << 2)
+    return Access(space, low, high + (word >> 30).view(U32) + U32(low < origin), 4, list(data))
 
 
 def _load(space: Space) -> list[Effect]:

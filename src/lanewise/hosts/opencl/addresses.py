@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from lanewise.memory.host import address_of, allocate
 from lanewise.memory.space import HOST_ALIGNMENT, AddressSpace
-from lanewise.emulator.state import address_of, allocate
 
 
 class Storage:

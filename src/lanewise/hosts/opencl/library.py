@@ -7,13 +7,13 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from lanewise.model import cache
 from lanewise.compiler.ir import c_string
-from lanewise.model.errors import InputError
-from lanewise.model.files import write_atomically
 from lanewise.hosts.opencl import protocol
 from lanewise.hosts.opencl.status import Status
 from lanewise.hosts.opencl.table import ENCLOSED, ENTRY_POINTS, EntryPoint
+from lanewise.model import cache
+from lanewise.model.errors import InputError
+from lanewise.model.files import write_atomically
 
 SOCKET_VARIABLE = "LANEWISE_SOCKET"
 LOADER = "libOpenCL.so.1"

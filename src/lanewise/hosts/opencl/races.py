@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanewise.model.findings import ApiCall, CheckFinding, Location, host_race
 from lanewise.hosts.opencl.channel import Channel
 from lanewise.hosts.opencl.watches import MOST_WATCHES, Watch, Watches
+from lanewise.model.findings import ApiCall, CheckFinding, Location, host_race
 from lanewise.report.words import counted
 from lanewise.system.hazards import History, Ranges
 from lanewise.system.ordering import Operation, Order

@@ -12,12 +12,12 @@ from traceback import format_exception
 from typing import Literal, NamedTuple, Protocol
 
 from lanewise.compiler import Kernel
+from lanewise.hosts.opencl.addresses import Addresses, Storage
+from lanewise.hosts.opencl.channel import Channel
+from lanewise.machines.layout import Layout
 from lanewise.model.errors import LanewiseError, PluginError
 from lanewise.model.findings import CheckFinding
 from lanewise.model.launch import Argument, DeviceName, NDRange
-from lanewise.machines.layout import Layout
-from lanewise.hosts.opencl.addresses import Addresses, Storage
-from lanewise.hosts.opencl.channel import Channel
 from lanewise.model.result import Result, TimedResult
 from lanewise.system.device import Device
 

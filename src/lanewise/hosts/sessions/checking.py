@@ -10,18 +10,18 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from lanewise.checks.options import Checks
-from lanewise.hosts.sessions.exits import FAILED
-from lanewise.cli.options import Shared
-from lanewise.hosts.sessions.session import Session
 from lanewise.compiler import Kernel
+from lanewise.hosts.sessions.exits import FAILED
+from lanewise.hosts.sessions.options import Shared
+from lanewise.hosts.sessions.session import Session
 from lanewise.model.files import write_atomically
 from lanewise.model.findings import CheckFinding, CheckResult
 from lanewise.model.launch import Argument, DeviceName, NDRange
+from lanewise.model.result import Result, Stop
 from lanewise.report.findings import FINDINGS_SHOWN, check_report, finding_text, totals, verdict
 from lanewise.report.review import Review, identity_of
 from lanewise.report.stop import stop_text
 from lanewise.report.words import counted
-from lanewise.model.result import Result, Stop
 from lanewise.system.device import Device
 
 _NUMBER = re.compile(r"\b(0x[0-9a-f]+|\d+)\b")

@@ -10,14 +10,14 @@ from contextlib import contextmanager
 
 from lanewise.checks.launch import build_for
 from lanewise.checks.options import Checks
-from lanewise.hosts.sessions.checking import CheckSession, check_reporting
-from lanewise.cli.options import Shared
-from lanewise.hosts.sessions.progress_bar import ProgressBar
-from lanewise.hosts.sessions.session import Session
 from lanewise.compiler import Kernel
 from lanewise.debugger.control import Host
 from lanewise.debugger.shell import Shell
 from lanewise.emulator.running import Halted
+from lanewise.hosts.sessions.checking import CheckSession, check_reporting
+from lanewise.hosts.sessions.options import Shared
+from lanewise.hosts.sessions.progress_bar import ProgressBar
+from lanewise.hosts.sessions.session import Session
 from lanewise.model.findings import CheckFinding, CheckResult
 from lanewise.model.launch import Argument, NDRange
 from lanewise.report.findings import finding_text, totals, verdict
@@ -46,7 +46,7 @@ class Debugger:
             return check_reporting(device, kernel, ndrange, arguments, checks, self._report)
         session.bar = ProgressBar("")  # One that is not started never draws over the prompt.
         with device.checking(kernel, ndrange, arguments, checks, debug=True) as launch, self._catching_ctrl_c():
-            built, _ = build_for(kernel.for_group_size(ndrange.group_size), checks, debug=True)
+            built, _ = build_for(device.build_for(kernel, ndrange), checks, debug=True)
             host = Host(shell.say, self._found, self._explain, device.limits, device.progress)
             shell.debug(launch, built.program.binary, host)
             result = device.result_of(launch)
@@ -58,7 +58,9 @@ class Debugger:
         return self._report(finding) and not self._shell.has_quit
 
     def _explain(self, halted: Halted) -> str:
-        return stop_text(stops.describe(halted, self._session.device.limits)[0])
+        stop = stops.describe(halted, self._session.device.limits)["stop"]
+        assert stop
+        return stop_text(stop)
 
     @contextmanager
     def _catching_ctrl_c(self) -> Iterator[None]:

@@ -11,15 +11,15 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
-from lanewise.hosts.sessions.exits import FAILED, KILLED
-from lanewise.hosts.sessions.session import Session
-from lanewise.hosts.sessions.signals import ENDING, catching_signals
 from lanewise.compiler.job import read_library
 from lanewise.compiler.options import parse_options
-from lanewise.model.errors import InputError
 from lanewise.hosts.opencl import library
 from lanewise.hosts.opencl.server import Server
 from lanewise.hosts.opencl.simulator import Simulator
+from lanewise.hosts.sessions.exits import FAILED, KILLED
+from lanewise.hosts.sessions.session import Session
+from lanewise.hosts.sessions.signals import ENDING, catching_signals
+from lanewise.model.errors import InputError
 
 _COLLECTION_THRESHOLD = 700  # Python's own
 _GRACE_SECONDS = 2.0  # for a program to end after SIGTERM. Whoever sent that may kill everything next.

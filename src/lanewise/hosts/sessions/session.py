@@ -5,23 +5,24 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from lanewise.hosts.sessions.exits import FAILED, INTERRUPTED, UNUSABLE_INPUT
-from lanewise.cli.options import Shared
-from lanewise.hosts.sessions.progress_bar import ProgressBar
 from lanewise.compiler import Kernel
+from lanewise.cpu.result import CpuResult
+from lanewise.hosts.sessions.exits import FAILED, INTERRUPTED, UNUSABLE_INPUT
+from lanewise.hosts.sessions.options import Shared
+from lanewise.hosts.sessions.progress_bar import ProgressBar
 from lanewise.model.errors import InputError
 from lanewise.model.files import write_atomically
 from lanewise.model.findings import CheckFinding
-from lanewise.cpu.result import CpuResult
 from lanewise.model.launch import DEVICES, Argument, DeviceName, NDRange
+from lanewise.model.result import Outcome, Result
 from lanewise.report.document import program_to_json, to_json
 from lanewise.report.launches import LaunchLog, launch_report, launches_report
 from lanewise.report.memory import memory_report
 from lanewise.report.overlap import overlap_report
 from lanewise.report.stop import problem_text, problems
 from lanewise.report.viewer import viewer_for
-from lanewise.model.result import Outcome, Result
-from lanewise.system.device import Device, identity_of
+from lanewise.system.device import Device
+from lanewise.system.launcher import identity_of
 
 _PROBLEMS_SHOWN = 50
 

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from lanewise.cpu.kinds import require_extra
+from lanewise.cpu.program import Program
+from lanewise.cpu.result import CpuResult
 from lanewise.hosts.sessions.exits import FAILED, INTERRUPTED, KILLED
 from lanewise.hosts.sessions.session import Session
 from lanewise.hosts.sessions.signals import ENDING, catching_signals
 from lanewise.model.errors import InputError
-from lanewise.cpu.program import Program
-from lanewise.cpu.result import CpuResult
-from lanewise.cpu.kinds import require_extra
-from lanewise.report.guests import guests_report
 from lanewise.model.sampling import Sampling
+from lanewise.report.guests import guests_report
 
 if TYPE_CHECKING:
     from lanewise.cpu.header import Mark

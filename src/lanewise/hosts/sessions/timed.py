@@ -1,12 +1,12 @@
 """How `lanewise time --cpu` runs its programs."""
 
-from lanewise.hosts.sessions.simulated import Driver
-from lanewise.hosts.sessions.session import Session
 from lanewise.cpu.header import Mark
 from lanewise.cpu.linux.kernel import Linux
 from lanewise.cpu.linux.tasks import Thread
 from lanewise.cpu.result import CpuResult
 from lanewise.hosts.opencl.guests.platform import Platform
+from lanewise.hosts.sessions.session import Session
+from lanewise.hosts.sessions.simulated import Driver
 from lanewise.report.cpu import cpu_report
 from lanewise.system.programs import TimedRun
 from lanewise.timing.cpu.result import TimedCpuResult

@@ -8,14 +8,14 @@ from itertools import islice
 import numpy as np
 from msgspec import Struct
 
-from lanewise.model.codeobject import KernelCode, Parameter
-from lanewise.model.launch import Argument, LocalMemory
-from lanewise.machines import Machine
 from lanewise.hosts.simfile.elements import TYPES, Array, Element, read_values, type_of
 from lanewise.hosts.simfile.header import Header, parse_header
 from lanewise.hosts.simfile.images import ImageHeader, parse_image, parse_sampler
 from lanewise.hosts.simfile.ranges import make_range
 from lanewise.hosts.simfile.syntax import ArgumentText, Mistake, Source, quoted, split_arguments
+from lanewise.machines import Machine
+from lanewise.model.codeobject import KernelCode, Parameter
+from lanewise.model.launch import Argument, LocalMemory
 
 _BUFFER, _LOCAL, _VALUE, _SAMPLER, _IMAGE = "global_buffer", "dynamic_shared_pointer", "by_value", "sampler", "image"
 _NOUNS = {_BUFFER: "a buffer", _LOCAL: "a local pointer", _VALUE: "passed by value", _SAMPLER: "a sampler"}

@@ -5,11 +5,11 @@ from math import prod
 
 from msgspec import Struct
 
-from lanewise.model.images import ADDRESSING_MODES, FILTER_MODES, FORMATS, IMAGE_TYPES, advice_on_format
-from lanewise.model.launch import Image, Sampler
 from lanewise.hosts.simfile.elements import TYPES, Array
 from lanewise.hosts.simfile.header import Header
 from lanewise.hosts.simfile.syntax import Mistake, quoted
+from lanewise.model.images import ADDRESSING_MODES, FILTER_MODES, FORMATS, IMAGE_TYPES, advice_on_format
+from lanewise.model.launch import Image, Sampler
 
 _SAMPLER_WORDS = {"normalized": ("NORMALIZED", "UNNORMALIZED"), "addressing": ADDRESSING_MODES, "filter": FILTER_MODES}
 

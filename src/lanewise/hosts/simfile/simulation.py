@@ -9,12 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lanewise.compiler import Kernel, load_program
-from lanewise.model.errors import InputError
-from lanewise.model.launch import Argument, Buffer, Image, NDRange
-from lanewise.machines import Machine
 from lanewise.hosts.simfile.binding import Binder, Binding
 from lanewise.hosts.simfile.dump import write_dump
 from lanewise.hosts.simfile.syntax import Preamble, Source, parse_preamble, quoted, read_source
+from lanewise.machines import Machine
+from lanewise.model.errors import InputError
+from lanewise.model.launch import Argument, Buffer, Image, NDRange
 from lanewise.system.geometry import check_ndrange
 
 

@@ -2,22 +2,18 @@
 
 from collections.abc import Iterator
 
+from lanewise.gpus import words_of
+from lanewise.gpus.vocabulary import Vocabulary
 from lanewise.model.counters import VACANT
+from lanewise.model.result import TimedLine, TimedResult
+from lanewise.model.text import capital
 from lanewise.report.bottleneck import DIVERGENT, LOCAL_CAUSES, MEMORY_CAUSES, SATURATED, conflicts, scattered
 from lanewise.report.sections import line_total
 from lanewise.report.viewer.model import Advice
-from lanewise.report.words import capital, percent
-from lanewise.model.result import TimedLine, TimedResult
+from lanewise.report.words import percent
 
 _WORTH_IT = 0.08  # of the slots that had a wavefront
 _MOST = 4
-_MORE_ROOM = {
-    "vector_registers": "Keep fewer values alive at once: unroll less, or give each work-item less to do.",
-    "scalar_registers": "Keep fewer uniform values alive at once: unroll less, or pass fewer arguments.",
-    "local_memory": "Use less local memory for each work-item.",
-    "work_groups": "Use larger work-groups.",
-    "wavefronts": "Choose a work-group size whose wavefronts fill a compute unit evenly.",
-}
 
 Weighed = Iterator[tuple[float, Advice]]
 """Each with the share of the time that it is about."""
@@ -40,6 +36,8 @@ def _share(result: TimedResult, slots: dict[str, int], *causes: str) -> float:
 
 
 def _of_line(result: TimedResult, line: TimedLine) -> Weighed:
+    words = words_of(result.family)
+
     def advice(finding: str, change: str) -> Advice:
         return Advice(f"{capital(finding)}.", change, line.file, line.line)
 
@@ -49,30 +47,47 @@ def _of_line(result: TimedResult, line: TimedLine) -> Weighed:
     if finding := scattered(result, line):
         # Its waste makes every other access wait too.
         wasted = (line.cache_lines - line.ideal_cache_lines) / line_total(result, "cache_lines")
-        change = "Let neighbouring work-items touch neighbouring addresses, or rearrange the data in local memory."
+        change = (
+            f"Let neighbouring {words.item}s touch neighbouring addresses, "
+            f"or rearrange the data in {words.local} memory."
+        )
         yield wasted * _share(result, result.slots, *MEMORY_CAUSES), advice(finding, change)
     if finding := conflicts(result, line):
         wasted = line.replays / sum(each.replays + 2 * each.local_instructions for each in result.lines)
-        change = "Pad each row of the local array by one word, so that a column spreads over the banks."
+        change = f"Pad each row of the {words.local} array by one word, so that a column spreads over the banks."
         if line.atomics * 2 > line.local_instructions:
             change = "Keep several copies of the counters, and add them up at the end."
         yield wasted * max(_share(result, result.slots, *LOCAL_CAUSES), load("local_memory")), advice(finding, change)
     if line.atomics and line.atomics * 2 > line.memory_instructions > 0:
-        change = "Combine a work-group's updates in local memory first, and make one global atomic of them."
+        change = f"Combine a {words.group}'s updates in {words.local} memory first, and make one global atomic of them."
         yield _share(result, line.slots, *MEMORY_CAUSES), advice("this line waits for its global atomics", change)
     if (lanes := line.lane_utilization) is not None and lanes < DIVERGENT:
-        change = "Give neighbouring work-items the same branches and trip counts, so that a wavefront stays together."
+        change = (
+            f"Give neighbouring {words.item}s the same branches and trip counts, "
+            f"so that a {words.wavefront} stays together."
+        )
         finding = f"only {percent(lanes)} of the lanes are active in this line"
         yield (1 - lanes) * _share(result, line.slots, "issued", "simd_busy", "branch"), advice(finding, change)
     if (share := _share(result, line.slots, "barrier")) > 2 * _WORTH_IT:
-        change = "Do more between barriers, or use smaller work-groups so that others run meanwhile."
+        change = f"Do more between barriers, or use smaller {words.group}s so that others run meanwhile."
         yield share / 2, advice(f"this barrier takes {percent(share)} of the time", change)
     if (share := _share(result, line.slots, "simd_busy")) > 2 * _WORTH_IT and load("simd") > 0.5:
         change = "Avoid divisions, 32-bit products and doubles here: try mul24, mad and the native_ functions."
         yield share, advice(f"slow arithmetic in this line takes {percent(share)} of the time", change)
 
 
+def _more_room(words: Vocabulary) -> dict[str, str]:
+    return {
+        "vector_registers": f"Keep fewer values alive at once: unroll less, or give each {words.item} less to do.",
+        "scalar_registers": "Keep fewer uniform values alive at once: unroll less, or pass fewer arguments.",
+        "local_memory": f"Use less {words.local} memory for each {words.item}.",
+        "work_groups": f"Use larger {words.group}s.",
+        "wavefronts": f"Choose a {words.group} size whose {words.wavefront}s fill {words.compute_unit} evenly.",
+    }
+
+
 def _of_launch(result: TimedResult) -> Weighed:
+    words = words_of(result.family)
     occupancy, busy = result.occupancy, {name: each.busiest for name, each in result.busy.items()}
     is_saturated = max(busy.values()) >= SATURATED
     waiting = _share(result, result.slots, *MEMORY_CAUSES, *LOCAL_CAUSES, "scalar_memory", "barrier")
@@ -82,21 +97,26 @@ def _of_launch(result: TimedResult) -> Weighed:
         return Advice(finding, change, line.file, line.line)
 
     if (idle := result.slots["no_wavefront"] / result.issue_slots) > 0.3:
-        change = "Launch more work-groups, or share the work more evenly among them."
-        yield idle, Advice(f"{percent(idle)} of the issue slots have no wavefront left to run.", change)
+        change = f"Launch more {words.group}s, or share the work more evenly among them."
+        yield idle, Advice(f"{percent(idle)} of the issue slots have no {words.wavefront} left to run.", change)
     if busy.get("dispatcher", 0) >= SATURATED:
-        yield busy["dispatcher"], Advice("Wavefronts end as fast as they start.", "Give each work-item more to do.")
+        yield (
+            busy["dispatcher"],
+            Advice(f"{capital(words.wavefront)}s end as fast as they start.", f"Give each {words.item} more to do."),
+        )
     if occupancy.limit <= occupancy.capacity / 2 and occupancy.achieved > occupancy.limit / 2 and not is_saturated:
-        finding = f"Only {occupancy.limit} of {occupancy.capacity} wavefronts fit, which is too few to hide the waits."
-        yield waiting / 2, Advice(finding, _MORE_ROOM[occupancy.limiter])
+        fitting = f"{occupancy.limit} of {occupancy.capacity} {words.wavefront}s"
+        finding = f"Only {fitting} fit, which is too few to hide the waits."
+        yield waiting / 2, Advice(finding, _more_room(words)[occupancy.limiter])
     if result.private_bytes:
-        finding = f"Each work-item keeps {result.private_bytes:,} bytes of private variables in memory."
+        finding = f"Each {words.item} keeps {result.private_bytes:,} bytes of private variables in memory."
         change = "Index private arrays only with constants, so that they can stay in registers."
         yield _share(result, result.slots, *MEMORY_CAUSES) / 2, Advice(finding, change)
     replays, accesses = line_total(result, "replays"), line_total(result, "local_instructions")
     if busy.get("local_memory", 0) >= SATURATED and replays < accesses / 2:
-        finding = f"The banks of local memory are busy {percent(busy['local_memory'])} of the time, with few conflicts."
-        change = "Reuse what is read: let each work-item compute several results in registers."
+        share = percent(busy["local_memory"])
+        finding = f"The banks of {words.local} memory are busy {share} of the time, with few conflicts."
+        change = f"Reuse what is read: let each {words.item} compute several results in registers."
         yield busy["local_memory"], at_most_of("local_instructions", finding, change)
     if busy.get("dram", 0) >= SATURATED and not any(scattered(result, line) for line in result.lines[:8]):
         finding = f"DRAM is busy {percent(busy['dram'])} of the time, and the accesses are coalesced."

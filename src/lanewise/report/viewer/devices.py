@@ -6,12 +6,13 @@ from msgspec.structs import replace
 
 from lanewise.cpu.result import CpuResult
 from lanewise.model.recording import HOST_TRACK, Listing
+from lanewise.model.result import TimedResult, TimedSharedResult
+from lanewise.model.text import capital
 from lanewise.report.devices import verdict
 from lanewise.report.overlap import overlap_sentence, spelled
 from lanewise.report.viewer.kernels import profile_of
 from lanewise.report.viewer.model import Bar, Bars, Figure, Profile, Run, duration
-from lanewise.report.words import capital, percent, scaled
-from lanewise.model.result import TimedResult, TimedSharedResult
+from lanewise.report.words import percent, scaled
 
 
 def profiles_of(result: TimedResult, launches: int = 1, listing: Listing | None = None) -> list[Profile]:

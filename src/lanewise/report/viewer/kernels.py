@@ -1,20 +1,20 @@
-"""A kernel's result as the page shows it, for the GPU and for Mini."""
+"""A kernel's result as the page shows it."""
 
 from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from lanewise.model.counters import LIMITERS, CacheCounters
+from lanewise.gpus import words_of
+from lanewise.model.counters import CacheCounters
 from lanewise.model.recording import Listing
-from lanewise.report import mini, timing
+from lanewise.model.result import TimedLine, TimedResult
 from lanewise.report.bottleneck import bottleneck
 from lanewise.report.sampling import NOT_VALID, plus_or_minus, sampling_figures
 from lanewise.report.sections import line_total
 from lanewise.report.stop import problems
 from lanewise.report.viewer.advice import advice_for
-from lanewise.report.viewer.model import Advice, Cause, Figure, Part, Profile, Roofline, duration
+from lanewise.report.viewer.model import Cause, Figure, Part, Profile, Roofline, duration
 from lanewise.report.words import counted, percent, scaled
-from lanewise.model.result import TimedLine, TimedResult
 
 _WHOLE_FILE = 1500  # lines. Of a longer one, only those near the kernel's are shown.
 _CONTEXT = 4
@@ -25,53 +25,38 @@ _TONES = {
     **{"barrier": "violet", "branch": "brown", "fetch": "teal", "sleep": "olive"},
     **{"dispatch": "grey", "no_wavefront": "pale"},
 }
-_RESOURCES = {"simd": "SIMDs", "dram": "DRAM", "l2": "L2", "local_memory": "local memory banks"}
-_RESOURCES |= {f"{kind}_l1": f"{kind} L1" for kind in ("vector", "scalar", "instruction")}
-_RESOURCES |= {"scalar_unit": "scalar unit", "vector_memory": "vector memory unit"}
-_MINI_RESOURCES = {"simd": "issue stage", "local_memory": "shared memory banks", "vector_memory": "memory pipe"}
-_MINI_VOCABULARY = mini.VOCABULARY._replace(
-    words={**mini.VOCABULARY.words, "work-group": "CTA", "work-item": "thread", "local array": "shared array"}
-)
 
 
 def profile_of(result: TimedResult, launches: int = 1, listing: Listing | None = None) -> Profile:
-    is_mini = not result.peak_flops_per_second  # It has no floating point.
-    vocabulary = _MINI_VOCABULARY if is_mini else timing.VOCABULARY
-    causes, say = vocabulary.causes, vocabulary.say
-    resources = _MINI_RESOURCES if is_mini else _RESOURCES
+    words = words_of(result.family)
+    causes, resources = words.causes, words.resources
     whole, group = (
         " \N{MULTIPLICATION SIGN} ".join(f"{extent:,}" for extent in size[: 1 + _last_used(result.global_size)])
         for size in (result.global_size, result.local_size)
     )
     lines = [_line(line) for line in result.lines]
-    moved = result.dram_read_bytes + result.dram_written_bytes
     return Profile(
         name=result.kernel,
-        core="Mini" if is_mini else "GPU",
-        shape=say(f"{whole} work-items in work-groups of {group}") + f", {launches:,} launches" * (launches > 1),
-        verdict=say(bottleneck(result, pipelined=is_mini)),
+        core=words.core,
+        shape=f"{whole} {words.item}s in {words.group}s of {group}" + f", {launches:,} launches" * (launches > 1),
+        verdict=bottleneck(result),
         problems=problems(result),
         notes=[f"{name}: {text}." for name, text in sampling_figures(result)] + [NOT_VALID] * (not result.values_valid),
-        advice=[Advice(say(it.finding), say(it.change), it.file, it.line) for it in advice_for(result)],
+        advice=advice_for(result),
         cycles=result.cycles,
-        seconds=None if is_mini else result.simulated_seconds,
+        seconds=None if words.has_nominal_clock else result.simulated_seconds,
         instructions=result.wavefront_instructions,
-        figures=[Figure(say(it.name), it.value, say(it.note)) for it in _figures(result, is_mini)],
+        figures=list(_figures(result, words.has_nominal_clock)),
         slot_name="issue slots",
         slots=result.slots,
         charged=sum(sum(line.slots.values()) for line in result.lines),
         causes={key: Cause(*causes[key], tone) for key, tone in _TONES.items() if key in causes},
         busy=[(resources.get(name, name), busy.mean, busy.busiest) for name, busy in result.busy.items()],
         hit_rates=[(resources.get(name, name), rate) for name, rate in hit_rates(result.caches)],
-        roofline=Roofline(
-            result.lane_instructions if is_mini else result.flops,
-            moved,
-            # Mini's roof is every lane in every cycle, and is drawn for each cycle.
-            _lanes_of(result) if is_mini else result.peak_flops_per_second,
-            result.peak_bytes_per_second * (result.simulated_seconds / max(result.cycles, 1) if is_mini else 1),
-        ),
-        occupancy=replace(result.occupancy, limiter=_limiter(result, is_mini)),
-        words=resources | ({"wavefronts": "warps", "a compute unit": "the SM"} if is_mini else {}),
+        roofline=_roofline(result),
+        occupancy=replace(result.occupancy, limiter=words.limiters[result.occupancy.limiter]),
+        words={**resources, "wavefronts": f"{words.wavefront}s", "a compute unit": words.compute_unit},
+        code_base=words.code_base,
         parts=lines,
         code=list(_code(listing)) if listing else [],
         sources=sources_of(lines, listing),
@@ -86,22 +71,22 @@ def _last_used(size: tuple[int, int, int]) -> int:
     return max((axis for axis, extent in enumerate(size) if extent > 1), default=0)
 
 
-def _lanes_of(result: TimedResult) -> int:
-    return round(result.lane_instructions / max(result.wavefront_instructions, 1) / (result.lane_utilization or 1))
+def _roofline(result: TimedResult) -> Roofline:
+    """A core without floating point has every lane in every cycle as its roof, which is drawn for each cycle."""
+    moved = result.dram_read_bytes + result.dram_written_bytes
+    if result.peak_flops_per_second:
+        return Roofline(result.flops, moved, result.peak_flops_per_second, result.peak_bytes_per_second)
+    lanes = round(result.lane_instructions / max(result.wavefront_instructions, 1) / (result.lane_utilization or 1))
+    cycle = result.simulated_seconds / max(result.cycles, 1)
+    return Roofline(result.lane_instructions, moved, lanes, result.peak_bytes_per_second * cycle)
 
 
-def _limiter(result: TimedResult, is_mini: bool) -> str:
-    if not is_mini:
-        return LIMITERS[result.occupancy.limiter]
-    return "shared memory runs out" if result.occupancy.limiter == "local_memory" else "the warp slots are full"
-
-
-def _figures(result: TimedResult, is_mini: bool) -> Iterator[Figure]:
+def _figures(result: TimedResult, is_nominal: bool) -> Iterator[Figure]:
     seconds, rate = result.simulated_seconds, result.wavefront_instructions / max(result.cycles, 1)
     yield Figure(
         "Cycles",
         f"{result.cycles:,}",
-        ("" if is_mini else duration(seconds)) + plus_or_minus(result),
+        ("" if is_nominal else duration(seconds)) + plus_or_minus(result),
     )
     yield Figure("Instructions", f"{result.wavefront_instructions:,}", f"{rate:.2f} a cycle")
     if result.lane_utilization is not None:
@@ -111,7 +96,7 @@ def _figures(result: TimedResult, is_mini: bool) -> Iterator[Figure]:
         yield Figure("Coalescing", percent(ideal, touched), f"{touched:,} lines; {ideal:,} would do")
     if accesses := line_total(result, "local_instructions"):
         yield Figure("Bank replays", f"{line_total(result, 'replays'):,}", f"in {counted(accesses, 'instruction')}")
-    if seconds and not is_mini:
+    if seconds and not is_nominal:
         for name, amount, peak, unit in (
             ("DRAM", result.dram_read_bytes + result.dram_written_bytes, result.peak_bytes_per_second, "B/s"),
             ("Arithmetic", result.flops, result.peak_flops_per_second, "FLOP/s"),

@@ -93,6 +93,7 @@ class Profile(Struct, kw_only=True):
     roofline: Roofline | None = None
     occupancy: Occupancy | None = None  # with its limiter in words
     words: dict[str, str] = field(default_factory=dict)  # in place of the page's own
+    code_base: int = 16  # of instructions' addresses
     part_name: str = "line"
     parts: list[Part]  # the costliest first
     code: list[Part] = field(default_factory=list)

@@ -5,15 +5,15 @@ import re
 from collections.abc import Hashable, Mapping
 from pathlib import Path
 
+from lanewise.cpu.result import CpuResult
 from lanewise.model.errors import InputError
 from lanewise.model.files import write_atomically
-from lanewise.cpu.result import CpuResult
+from lanewise.model.result import Result, TimedResult
+from lanewise.model.text import only_printable
 from lanewise.report.viewer.devices import profiles_of, with_host
 from lanewise.report.viewer.html import to_html
 from lanewise.report.viewer.model import Page, Run
 from lanewise.report.viewer.perfetto import to_perfetto
-from lanewise.model.result import Result, TimedResult
-from lanewise.model.text import only_printable
 from lanewise.timing.recorder.recorder import Recorder
 
 _LAST_CYCLE = 10**18

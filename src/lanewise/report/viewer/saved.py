@@ -5,17 +5,19 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import DecodeError, Meta, Raw, Struct, json
+from msgspec.structs import replace
 
-from lanewise.model.counters import CAUSES, LIMITERS
+from lanewise.gpus import FAMILIES, family_named, family_of_saved, words_of
+from lanewise.model.counters import CAUSES
 from lanewise.model.cpu_counters import CPU_CAUSES
 from lanewise.model.errors import InputError
 from lanewise.model.files import decode_text, read_bytes
 from lanewise.model.recording import Span
+from lanewise.model.result import TimedCpuPart, TimedResult, TimedSharedResult
+from lanewise.model.text import only_printable
 from lanewise.report.document import SCHEMA
 from lanewise.report.viewer.devices import profiles_of, with_host
 from lanewise.report.viewer.model import Page, Run
-from lanewise.model.result import TimedCpuPart, TimedResult, TimedSharedResult
-from lanewise.model.text import only_printable
 from lanewise.timing.cpu.result import TimedCpuResult
 
 MAX_FILE_BYTES = 1 << 30
@@ -65,8 +67,9 @@ def _read(path: Path, name: str) -> tuple[Run, dict[str, object]]:
         if any(launch.simulated_seconds is None for launch in heading.launches):
             raise InputError(f"{path}: is of a run that was not timed. {_WAY_OUT}")
         results = json.decode(text, type=_Results)
-        kernels = list(map(_kernel, results.launches if results.kernels is None else results.kernels))
-        fields = dict(_flattened("", heading.machine))
+        family = family_of_saved(heading.machine)
+        kernels = [_kernel(it, family) for it in (results.launches if results.kernels is None else results.kernels)]
+        fields = ({"gpu.family": family} if "gpu" in heading.machine else {}) | dict(_flattened("", heading.machine))
     except (DecodeError, RecursionError) as error:
         raise InputError(f"{path}: is not the JSON of a timed run: {error}. {_WAY_OUT}") from None
     damaged = InputError(f"{path}: has counts that are missing or do not add up. {_WAY_OUT}")
@@ -78,15 +81,16 @@ def _read(path: Path, name: str) -> tuple[Run, dict[str, object]]:
     name = only_printable(name)
     try:
         profiles = [profile for kernel in kernels for profile in profiles_of(*kernel)]
-        run = Run(name, str(fields.get("name", "Mini")), profiles, {"kernels, end to end": spans})
+        run = Run(name, str(fields.get("name", family_named(family).title)), profiles, {"kernels, end to end": spans})
         return with_host(run, results.cpu, results.overlap), fields
     except ArithmeticError:
         raise damaged from None
 
 
-def _kernel(text: Raw) -> tuple[TimedResult, int]:
+def _kernel(text: Raw, family: str) -> tuple[TimedResult, int]:
     kernel = json.decode(text, type=_Kernel)
-    return json.decode(text, type=TimedSharedResult if kernel.device else TimedResult), kernel.launches
+    result: TimedResult = json.decode(text, type=TimedSharedResult if kernel.device else TimedResult)
+    return replace(result, family=result.family or family), kernel.launches
 
 
 def _is_whole_part(cpu: TimedCpuPart) -> bool:
@@ -106,11 +110,15 @@ def _is_whole_cpu(result: TimedCpuResult) -> bool:
 
 def _is_whole(result: TimedResult) -> bool:
     """What the report takes for granted."""
+    if result.family not in FAMILIES:
+        return False
+    words, every_slots = words_of(result.family), [result.slots, *(line.slots for line in result.lines)]
     has_run = bool(result.lines and result.issue_slots and "simd" in result.busy)
     return (
         result.slots.keys() == CAUSES.keys()
+        and all(cause in words.causes for slots in every_slots for cause, count in slots.items() if count)
         and sum(result.slots.values()) == result.issue_slots
-        and result.occupancy.limiter in LIMITERS
+        and result.occupancy.limiter in words.limiters
         and bool(result.busy)
         and (not isinstance(result, TimedSharedResult) or _is_whole_part(result.cpu))
         and (has_run or not result.wavefront_instructions)

@@ -10,9 +10,8 @@ import msgspec
 from llvmlite import __version__ as llvmlite_version
 
 from lanewise.model import cache as disk
-from lanewise import isa
 from lanewise.model import progress
-from lanewise.emulator.handlers import Facts
+from lanewise.semantics.facts import Facts
 
 Generator = Callable[[str, int], tuple[str, Facts]]
 """From a function's name and the host's vector width in lanes, to its LLVM IR and what is known of it."""
@@ -41,16 +40,15 @@ class Library:
         self._width = 16 if features.get("avx512f") else 8
         self._machine = self._target_machine()
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), self._target_machine())
-        sources = sorted([*Path(__file__).parent.glob("*.py"), *Path(isa.__file__).parent.glob("*.py")])
-        host = (llvmlite_version, llvm.get_process_triple(), self._processor, self._features)
-        self._version = disk.key(*host, *(source.read_bytes() for source in sources))
-        self._loaded: dict[str, dict[str, Function]] = {}  # by ISA
+        self._host = disk.key(llvmlite_version, llvm.get_process_triple(), self._processor, self._features)
+        self._loaded: dict[str, dict[str, Function]] = {}  # by version
         self._lock = threading.Lock()
 
-    def functions(self, isa_name: str, generators: Mapping[str, Generator]) -> dict[str, Function]:
+    def functions(self, version: str, generators: Mapping[str, Generator]) -> dict[str, Function]:
+        """The `version` changes with whatever decides the generators' code."""
         with self._lock:
-            loaded = self._loaded.setdefault(isa_name, {})
-            keys = {name: disk.key(self._version, _table(isa_name), name) for name in generators if name not in loaded}
+            loaded = self._loaded.setdefault(version, {})
+            keys = {name: disk.key(self._host, version, name) for name in generators if name not in loaded}
             found = {name: disk.load(key) for name, key in keys.items()}
             if (missing := list(found.values()).count(None)) >= _ANNOUNCE_FROM:
                 progress.preparing(f"host code for {missing} kinds of instruction")
@@ -84,10 +82,10 @@ class Library:
 
 
 @cache
-def _table(isa_name: str) -> str:
-    """A key that changes with one ISA's declarations, and not with another's."""
-    sources = sorted((Path(isa.__file__).parent / isa_name).rglob("*.py"))
-    return disk.key(isa_name, *(source.read_bytes() for source in sources))
+def version_of(*folders: Path) -> str:
+    """Of the generators that are written in those folders."""
+    sources = (source for folder in (Path(__file__).parents[1], *folders) for source in sorted(folder.rglob("*.py")))
+    return disk.key(*(source.read_bytes() for source in sources))
 
 
 @cache

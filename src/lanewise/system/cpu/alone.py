@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.model.limits import Limits
 from lanewise.machines import Machine
+from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
 from lanewise.model.result import Alone
 from lanewise.system.board import Board

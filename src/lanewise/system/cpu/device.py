@@ -1,14 +1,14 @@
 """Takes the launches of the fused device, and of the CPU device, which is the same with nothing left to the GPU."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from lanewise.compiler import Kernel
-from lanewise.emulator.dispatch import Dispatch, Worker
+from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.running import Halted
 from lanewise.model.launch import Argument, DeviceName, NDRange
 from lanewise.model.recording import Span
@@ -19,11 +19,9 @@ from lanewise.system.cpu.pool import Job
 from lanewise.system.cpu.programs import LoadedProgram, Programs
 from lanewise.system.cpu.splits import SPLITS, Dealer, GpuQueue, Split, Static
 from lanewise.system.cpu.untimed import UntimedGpu, UntimedPair
-from lanewise.system.device import Device, identity_of
-from lanewise.system.driver import LoadedKernel
-from lanewise.system.stops import halt_of
-from lanewise.system.tally import VECTOR_KINDS, Tally, counts_of
-from lanewise.system.timed import timed_fields
+from lanewise.system.launcher import Launcher, identity_of
+from lanewise.system.stops import Ending
+from lanewise.system.tally import Tally, counts_of, timed_fields
 from lanewise.timing.policies import blaming, find_policy
 
 if TYPE_CHECKING:
@@ -31,12 +29,10 @@ if TYPE_CHECKING:
     from lanewise.system.cpu.timed import TimedPair
     from lanewise.timing.recorder.timeline import Timeline
 
-Heading = Callable[[Dispatch, Sequence[Worker], Halted | None, float], dict[str, Any]]
-
 
 class CpuDevice:
-    def __init__(self, device: Device, load: Callable[[Kernel, NDRange], LoadedKernel], heading: Heading) -> None:
-        self._device, self._load, self._heading = device, load, heading
+    def __init__(self, device: Launcher) -> None:
+        self._device = device
         self._machine = device.machine
         self._programs = Programs(device.memory)
         self._untimed: UntimedPair | None = None
@@ -56,7 +52,7 @@ class CpuDevice:
         return find_policy(self._machine.fused.split, SPLITS, Split)
 
     def run(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], name: DeviceName) -> SharedResult:
-        device, loaded, program = self._device, self._load(kernel, ndrange), self._programs.load(kernel.program)
+        device, loaded, program = self._device, self._device.load(kernel, ndrange), self._programs.load(kernel.program)
         self._untimed = pair = self._untimed or UntimedPair(self._machine)
         started = perf_counter()
         with loaded.launched(ndrange, arguments, device.print_to) as dispatch, blaming([self._machine.fused.split]):
@@ -65,12 +61,14 @@ class CpuDevice:
             job = Job(dispatch, program, self._dealer(name, gpu, ndrange), pair.pool)
             with pair.pool.working(job):
                 outcome = pair.run(job, gpu, device.limits, device.progress)
-                halted = Halted(outcome, *gpu.place()) if job.is_on_gpu else None
-                fields = self._heading(dispatch, gpu.workers, halted, started)
+                how: Halted | Ending | None = None
                 if gpu.stall:
-                    fields |= {"outcome": outcome, "stop": stops.stalled(job, gpu.stall)}
-                elif outcome != "finished" and not halted:
-                    fields |= stops.stopped(job, outcome, device.limits)
+                    how = Ending(outcome=outcome, stop=stops.stalled(job, gpu.stall), findings=[])
+                elif job.is_on_gpu:
+                    how = Halted(outcome, *gpu.place())
+                elif outcome != "finished":
+                    how = stops.stopped(job, outcome, device.limits)
+                fields = device.heading(dispatch, gpu.workers, how, started)
             tally = Tally(dispatch, counts_of(gpu.workers))
         return SharedResult(
             **fields,
@@ -84,7 +82,7 @@ class CpuDevice:
     def time(
         self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], name: DeviceName, compares: bool
     ) -> TimedSharedResult:
-        device, loaded, program = self._device, self._load(kernel, ndrange), self._programs.load(kernel.program)
+        device, loaded, program = self._device, self._device.load(kernel, ndrange), self._programs.load(kernel.program)
         pair, first_cycle = self._timed_pair(), device.recorder.cycle + 1 if device.recorder else 0
         with loaded.launched(ndrange, arguments, device.print_to) as dispatch, blaming([self._machine.fused.split]):
             device.attend(dispatch)
@@ -92,9 +90,8 @@ class CpuDevice:
             started = perf_counter()
             deal = partial(self._dealer, name, ndrange=ndrange)
             ran = pair.run(dispatch, program, deal, device.limits, device.progress)
-            halted = None if ran.stopped_on_cpu else halt_of(ran.end)
             result = TimedSharedResult(
-                **self._heading(dispatch, [ran.end.stepper], halted, started) | ran.stopped_on_cpu,
+                **device.heading(dispatch, [ran.end.stepper], ran.stopped_on_cpu or ran.end.halted, started),
                 **timed_fields(dispatch, ran.counters),
                 unsampled="the CPU has a part in it" * (device.sampling != Sampling()),
                 device=name,
@@ -106,7 +103,7 @@ class CpuDevice:
                 warmed_by_host=pair.board.has_host and self._machine.host_link.zero_copy,
             )
             if recorder := device.recorder:
-                recorder.listings.add(identity_of(kernel, name), dispatch, ran.counters, VECTOR_KINDS)
+                recorder.listings.add(identity_of(kernel, name), dispatch, ran.counters)
                 _add_spans(recorder.timeline, result, (first_cycle, recorder.cycle))
             return self._compared(result, pair, dispatch, program, before) if before and not result.stop else result
 

@@ -1,7 +1,7 @@
 """Charges the cores' slots to the source lines of kernels, where a program's go to its functions."""
 
-from lanewise.model.cpu_counters import CPU_CAUSES
 from lanewise.model.codeobject import SourceLine
+from lanewise.model.cpu_counters import CPU_CAUSES
 from lanewise.model.result import CpuLine
 from lanewise.system.cpu.pool import Pool
 from lanewise.timing.cpu.device import Cpu

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from lanewise.compiler.x86.program import ARGUMENTS_OFFSET
 from lanewise.emulator.dispatch import Dispatch
+from lanewise.memory.host import address_of, allocate, round_up
 from lanewise.memory.space import HOST_ALIGNMENT, PAGE, Mapping, host_bounds, overlapping
-from lanewise.emulator.state import address_of, allocate, round_up
 from lanewise.model.codeobject import Parameter
 from lanewise.system.arguments import is_only_read
 

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from lanewise.compiler.x86.program import pool_program
-from lanewise.emulator.dispatch import Dispatch
-from lanewise.emulator.state import round_up
-from lanewise.model.errors import InputError
 from lanewise.cpu.engine.memory import EXECUTE, PAGE, READ, WRITE
 from lanewise.cpu.engine.stops import Fault
 from lanewise.cpu.linux.kernel import Linux
 from lanewise.cpu.linux.tasks import Thread
 from lanewise.cpu.linux.waiting import Blocking, Wait, WaitQueue
-from lanewise.model.codeobject import SourceLine
+from lanewise.emulator.dispatch import Dispatch
 from lanewise.machines import Machine
+from lanewise.memory.host import round_up
+from lanewise.model.codeobject import SourceLine
+from lanewise.model.errors import InputError
 from lanewise.model.progress import Progress
 from lanewise.system.cpu import memory
 from lanewise.system.cpu.programs import LoadedProgram, image_of

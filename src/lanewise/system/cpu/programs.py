@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from lanewise.compiler import Program
 from lanewise.compiler.x86.program import CpuProgram, for_cpu
-from lanewise.memory.space import PAGE, AddressSpace
-from lanewise.emulator.state import round_up
 from lanewise.cpu.engine.memory import zeros
+from lanewise.memory.host import round_up
+from lanewise.memory.space import PAGE, AddressSpace
 
 _LOADED_PROGRAMS = 64
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from lanewise.emulator.stalls.cycles import Effort, Unproven, period_of, strides
-from lanewise.emulator.stalls.stall import Footprint, Poll, Stall, ThreadSpin, are_independent
 from lanewise.cpu.engine.context import Context
 from lanewise.cpu.engine.memory import PAGE, WRITE, host_address
 from lanewise.cpu.engine.rehearsal import Rehearsal
 from lanewise.cpu.engine.stops import Stop
 from lanewise.cpu.engine.trace import END, NO_ACCESS
 from lanewise.cpu.x86.uops import CARRY, FLAGS, Block, Kind
+from lanewise.emulator.stalls.cycles import Effort, Unproven, period_of, strides
+from lanewise.emulator.stalls.stall import Footprint, Poll, Stall, ThreadSpin, are_independent
 from lanewise.system.cpu.pool import Job, Worker
 
 _FIRST_WINDOW = 64  # instructions

@@ -1,22 +1,20 @@
 """Puts into words why the CPU's part of a launch ended early."""
 
-from typing import Any
-
-from lanewise.emulator.stalls.stall import Stall
 from lanewise.cpu.engine.memory import READ, WRITE
 from lanewise.cpu.engine.stops import Fault
+from lanewise.emulator.stalls.stall import Stall
 from lanewise.model.limits import Limits
 from lanewise.model.result import Finding, Outcome, Stop
 from lanewise.system.cpu.pool import Job, Worker
 from lanewise.system.deadlocks import DeadlockWording, groups_named
 from lanewise.system.findings import locate_in_buffers, place_of
-from lanewise.system.stops import reason_for
+from lanewise.system.stops import Ending, reason_for
 
 _NEAR_NULL = 1 << 20  # Between this and 4 GiB lie only the threads' own private and local memory.
 
 
-def stopped(job: Job, outcome: Outcome, limits: Limits, waiting: tuple[str, ...] = ()) -> dict[str, Any]:
-    """The fields of a result that say so. The pool is still working on the job."""
+def stopped(job: Job, outcome: Outcome, limits: Limits, waiting: tuple[str, ...] = ()) -> Ending:
+    """The pool is still working on the job."""
     name = job.dispatch.kernel.name
     if job.fault:
         worker, fault = job.fault
@@ -27,7 +25,11 @@ def stopped(job: Job, outcome: Outcome, limits: Limits, waiting: tuple[str, ...]
     worker = max(job.pool.workers.values(), key=lambda each: bool(each.groups))
     message = f"kernel {name}: {reason_for(outcome, limits)}, with {_who(job, worker)} here."
     place = _place(job, worker, worker.thread.context.pc)
-    return {"outcome": outcome, "stop": Stop(message + "".join(f"\n  {line}" for line in waiting), *place)}
+    return {
+        "outcome": outcome,
+        "stop": Stop(message + "".join(f"\n  {line}" for line in waiting), *place),
+        "findings": [],
+    }
 
 
 def stalled(job: Job, stall: Stall, has_ended: bool = True) -> Stop:
@@ -51,7 +53,7 @@ def _access(job: Job, fault: Fault) -> tuple[str, str]:
     verb = "writes" if fault.access == WRITE else "reads"
     if _NEAR_NULL <= fault.address < 1 << 32:
         return "out-of-bounds", f"{verb} at address {fault.address:#x}, which is in no buffer and no variable"
-    kind, where = locate_in_buffers(job.dispatch, fault.address, 1)
+    kind, where, _ = locate_in_buffers(job.dispatch, fault.address, 1)
     return kind, f"{verb} {where}"
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from lanewise.model.counters import CacheCounters, Counters
-from lanewise.model.cpu_counters import CPU_CAUSES
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.model.codeobject import SourceLine
+from lanewise.model.counters import CacheCounters, Counters
+from lanewise.model.cpu_counters import CPU_CAUSES
 from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
 from lanewise.model.result import Copies, CpuLine, TimedCpuPart
@@ -17,12 +17,12 @@ from lanewise.system.cpu.lines import Lines
 from lanewise.system.cpu.pool import Job, Pool, linux_for
 from lanewise.system.cpu.programs import LoadedProgram
 from lanewise.system.cpu.splits import Dealer, GpuQueue
-from lanewise.system.stops import OUTCOMES
+from lanewise.system.stops import Ending
 from lanewise.timing.cpu.readings import between
 from lanewise.timing.cpu.steps import GPU_ADDRESSES_END
 from lanewise.timing.gpu.device import Gpu, Outcome
 from lanewise.timing.gpu.launch import Launch
-from lanewise.timing.launch import Ended, Status, ending_of
+from lanewise.timing.launch import OUTCOMES, Ended, Status, ending_of
 from lanewise.timing.memory.readings import Readings
 from lanewise.timing.policies import blaming
 
@@ -37,7 +37,7 @@ class Ran(NamedTuple):
     cpu: TimedCpuPart
     copies: Copies
     link_atomics: int
-    stopped_on_cpu: dict[str, Any]  # the fields of a result that say so
+    stopped_on_cpu: Ending | None
 
 
 class TimedPair:
@@ -77,9 +77,9 @@ class TimedPair:
                 sides = _Sides(board, launch, job, limits, progress)
                 status, wavefront = ending_of(sides.run, launch.wavefronts())
                 cpu, end = sides.cpu_part(self._lines.take()), board.outcome(launch, limits, status, wavefront)
-                stopped = {}
+                stopped: Ending | None = None
                 if end.stall:
-                    stopped = {"outcome": "deadlock", "stop": stops.stalled(job, end.stall)}
+                    stopped = {"outcome": "deadlock", "stop": stops.stalled(job, end.stall), "findings": []}
                 elif status != "finished" and not job.is_on_gpu:
                     stopped = stops.stopped(job, OUTCOMES[status], limits, end.waiting)
             return Ran(end, launch.counters(), sides.gpu_seconds, cpu, sides.copies, sides.link_atomics, stopped)

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from time import perf_counter
 
+from lanewise.cpu.linux.turns import Turns
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.loops import FAULTED, PAUSED
 from lanewise.emulator.running import Rescue
 from lanewise.emulator.stalls.stall import Stall
-from lanewise.cpu.linux.turns import Turns
-from lanewise.model.limits import Limits
 from lanewise.machines import Machine
+from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
 from lanewise.model.result import Outcome
 from lanewise.system.cpu.pool import Job, Pool, linux_for

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
-from lanewise.model.counters import Rate
-from lanewise.model.cpu_counters import QUEUES
 from lanewise.machines.cpu import Cpu
 from lanewise.machines.layout import Entrance, Site
 from lanewise.machines.modules import Cache
+from lanewise.model.counters import Rate
+from lanewise.model.cpu_counters import QUEUES
 from lanewise.timing.clock import Clock
 from lanewise.timing.cpu import core as stages
 from lanewise.timing.cpu.accesses import CachePort, Stores

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from lanewise.model.counters import Rate
-from lanewise.model.cpu_counters import CpuCounters
-from lanewise.model.errors import InputError
 from lanewise.cpu.linux.kernel import Linux
 from lanewise.machines import Machine
 from lanewise.machines.cpu_memory import host_of
 from lanewise.machines.layout import Layout
 from lanewise.machines.modules import Cache
+from lanewise.model.counters import Rate
+from lanewise.model.cpu_counters import CpuCounters
+from lanewise.model.errors import InputError
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.cpu.building import build_core
 from lanewise.timing.cpu.placement import Placement

@@ -6,8 +6,17 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from lanewise.model.cpu_counters import CPU_CAUSES, DISPATCH_STALLS, CpuCounters, FunctionCounters, QueueCounters, TableCounters, ThreadCounters, UnitCounters
 from lanewise.machines.cpu import Cpu, Units
+from lanewise.model.cpu_counters import (
+    CPU_CAUSES,
+    DISPATCH_STALLS,
+    CpuCounters,
+    FunctionCounters,
+    QueueCounters,
+    TableCounters,
+    ThreadCounters,
+    UnitCounters,
+)
 from lanewise.timing.cpu.building import BuiltCore
 from lanewise.timing.cpu.placement import Placement
 from lanewise.timing.cpu.targets import Table

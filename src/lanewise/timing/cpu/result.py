@@ -1,8 +1,8 @@
 """What timed programs did. These fields are also those of the JSON output, so they are only ever added to."""
 
+from lanewise.cpu.result import CpuResult
 from lanewise.model.counters import CacheCounters, ChannelCounters, NetworkCounters
 from lanewise.model.cpu_counters import CpuLoop, FunctionCounters, Region, ThreadCounters, UnitCounters
-from lanewise.cpu.result import CpuResult
 
 
 class TimedCpuResult(CpuResult, frozen=True):

@@ -5,10 +5,10 @@ from functools import partial
 
 from msgspec.structs import astuple
 
-from lanewise.model.cpu_counters import CpuLoop
-from lanewise.model.errors import InputError
 from lanewise.cpu.engine.symbols import locate
 from lanewise.cpu.linux.tasks import Thread
+from lanewise.model.cpu_counters import CpuLoop
+from lanewise.model.errors import InputError
 from lanewise.timing.cpu.placement import Placement, Seat
 from lanewise.timing.cpu.timebase import LAST_CYCLE
 from lanewise.timing.cpu.translation import Spaces, Translator

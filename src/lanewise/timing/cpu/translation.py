@@ -6,11 +6,11 @@ from functools import cache
 from itertools import pairwise
 from weakref import WeakKeyDictionary
 
-from lanewise.model.errors import InputError
 from lanewise.cpu.engine.symbols import file_name, locate
 from lanewise.cpu.linux.image import Image
 from lanewise.cpu.x86 import uops
 from lanewise.cpu.x86.uops import Block, Instruction, Order, Uop
+from lanewise.model.errors import InputError
 from lanewise.timing.cpu.loops import LoopEdges, loop_after
 from lanewise.timing.cpu.steps import GPU_ADDRESSES_END, NEVER_READ, NEVER_WRITTEN, Function, Program, Step
 

@@ -1,4 +1,4 @@
-"""The timing of a Southern Islands GPU."""
+"""The timing of a GPU. There is one core, which each family sets up with a `CoreModel`."""
 
 from lanewise.timing.gpu.device import Gpu, Outcome
 

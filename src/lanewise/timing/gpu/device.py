@@ -1,23 +1,25 @@
 """Runs launches on one GPU, whose caches stay warm from each to the next."""
 
 import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import groupby
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from lanewise.model.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
+from lanewise.emulator.running import Halted
 from lanewise.emulator.stepping import Stepper
-from lanewise.model.limits import Limits
+from lanewise.gpus import family_named
 from lanewise.machines import Machine
 from lanewise.machines.layout import Layout
+from lanewise.model.counters import Counters
+from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
 from lanewise.timing.clock import Clock, Component
 from lanewise.timing.gpu.launch import Launch
-from lanewise.timing.launch import Status, simulate
+from lanewise.timing.launch import OUTCOMES, Status, simulate
 from lanewise.timing.memory.hierarchy import Hierarchy, policies_of
 from lanewise.timing.memory.readings import without_numbers
 from lanewise.timing.policies import blaming, find_policy
@@ -37,6 +39,14 @@ class Outcome(Struct, frozen=True):
     instruction: int = -1  # the index of the one that it was about to issue
     waiting: tuple[str, ...] = ()  # after a deadlock, what each component waits for
     stall: "Stall | None" = None  # or who spins on what
+
+    @property
+    def halted(self) -> Halted | None:
+        if self.status == "finished":
+            return None
+        if self.stall and self.stall.spins:
+            return Halted.by(self.stall)
+        return Halted(OUTCOMES[self.status], self.stepper, self.wavefront, self.instruction, self.waiting)
 
 
 @contextmanager
@@ -65,15 +75,23 @@ class Gpu:
     def __init__(self, machine: Machine, recorder: "Recorder | None" = None) -> None:
         self.machine = machine
         self.recorder = recorder
-        self._layout = Layout(machine)
-        self._policies = [machine.gpu.scheduler, *policies_of(self._layout)]
+        self.on_launch: Callable[[Launch], object] | None = None  # is given each before its first cycle
+        self._family = family_named(machine.gpu.family)
+        self._model = self._family.core(machine.gpu)
+        self._layout = None if self._model.pipe else Layout(machine)
+        self._policies = [machine.gpu.scheduler, *(policies_of(self._layout) if self._layout else ())]
         self._scheduler = find_policy(machine.gpu.scheduler, SCHEDULERS, Scheduler)
         self._reset()
+
+    @property
+    def memory(self) -> Hierarchy:
+        assert self._memory, "the core has a pipe instead of caches"
+        return self._memory
 
     def _reset(self) -> None:
         self.clock = Clock()
         with blaming(self._policies):
-            self.memory = Hierarchy(self._layout, self.clock)
+            self._memory = Hierarchy(self._layout, self.clock) if self._layout else None
         self._left_unfinished = False
 
     def recover(self) -> None:
@@ -85,7 +103,8 @@ class Gpu:
         """Simulates a launch to its end, or until something stops it. The counters cover what was simulated."""
         with self.launching(dispatch, limits) as launch:
             queue, wavefronts = launch.dispatcher, launch.wavefronts()
-            ending = simulate(queue, wavefronts, limits, progress, launch.lookout, self.memory.end_launch)
+            wind_down = self._memory.end_launch if self._memory else None
+            ending = simulate(queue, wavefronts, limits, progress, launch.lookout, wind_down)
             return self.outcome(launch, *ending), launch.counters()
 
     @contextmanager
@@ -94,9 +113,14 @@ class Gpu:
         self.recover()
         if self.recorder:
             self.recorder.settle_memories()
-        self.memory.begin_launch()
+        if self._memory:
+            self._memory.begin_launch()
         with blaming(self._policies), _collector_paused():
-            launch = Launch(self.machine, self.clock, self.memory, self._scheduler, dispatch, limits.instructions)
+            launch = Launch(
+                self.machine.gpu, self._model, self.clock, self._memory, self._scheduler, dispatch, limits.instructions
+            )
+            if self.on_launch:
+                self.on_launch(launch)
             self._left_unfinished = True
             with self.recording(launch):
                 yield launch
@@ -105,19 +129,18 @@ class Gpu:
     def recording(self, launch: Launch) -> AbstractContextManager[None]:
         if self.recorder is None:
             return nullcontext()
-        from lanewise.timing.recorder.launches import GpuCamera
+        from lanewise.timing.recorder.launches import LaunchCamera
 
-        self.recorder.watch(self.clock, self.memory)
-        return GpuCamera(launch).filmed_by(self.recorder)
+        self.recorder.watch(self.clock, self._memory)
+        return LaunchCamera(launch, self._family.vocabulary).filmed_by(self.recorder)
 
     def outcome(self, launch: Launch, status: Status, number: int) -> Outcome:
         if status == "finished":
             self._left_unfinished = False
             return Outcome(status, launch.stepper)
         # A network that waits has found the very circle, so it goes first.
-        parts = dict.fromkeys(
-            [*self.memory.networks.values(), launch.dispatcher, *launch.pools, *self.memory.components()]
-        )
+        networks, components = (memory.networks.values(), memory.components()) if (memory := self._memory) else ((), ())
+        parts = dict.fromkeys([*networks, launch.dispatcher, *launch.pools, *components])
         stall = launch.lookout.stall
         waiting = tuple(_who_waits(parts)) if status == "deadlock" and not stall else ()
         return Outcome(status, launch.stepper, number, launch.wavefronts()[number].step.index, waiting, stall)

@@ -1,23 +1,25 @@
 """Sets the compute units up for one launch, and reads their counts afterwards."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from math import fsum
 
 from librt.vecs import vec
+from msgspec.structs import replace
 from mypy_extensions import i64
 
-from lanewise.model.counters import Busy, Counters, Occupancy
 from lanewise.emulator.dispatch import Dispatch
+from lanewise.emulator.executable import Executable
 from lanewise.emulator.stepping import Stepper
-from lanewise.machines import Machine
-from lanewise.timing.banks import Banks
+from lanewise.gpus.core import DISPATCHER, ISSUE_STAGE, Action, CoreModel, Cost
+from lanewise.machines.schema import Gpu
+from lanewise.model.counters import Busy, Counters, Occupancy
 from lanewise.timing.clock import NEVER, Clock, Resource
 from lanewise.timing.coalescer import Coalescer
-from lanewise.timing.gpu import steps
 from lanewise.timing.gpu.dispatcher import ComputeUnit, Dispatcher
-from lanewise.timing.gpu.occupancy import groups_that_fit
+from lanewise.timing.gpu.steps import Step
 from lanewise.timing.gpu.units import Caches, Units
-from lanewise.timing.gpu.wavefront import Kernel, Wavefront
+from lanewise.timing.gpu.wavefront import NO_LINE, Kernel, Wavefront
 from lanewise.timing.launch import Lookout
 from lanewise.timing.ledger import Ledger
 from lanewise.timing.memory.hierarchy import Hierarchy
@@ -26,29 +28,34 @@ from lanewise.timing.pool import Pool
 from lanewise.timing.scheduling import Scheduler
 
 
+@lru_cache(maxsize=64)
+def _costs(model: CoreModel, executable: Executable) -> list[Cost]:
+    return [*map(model.cost, executable.instructions)]
+
+
 class Launch:
     def __init__(
         self,
-        machine: Machine,
+        gpu: Gpu,
+        model: CoreModel,
         clock: Clock,
-        memory: Hierarchy,
+        memory: Hierarchy | None,
         scheduler: type[Scheduler],
         dispatch: Dispatch,
         most_instructions: int | None,
     ) -> None:
-        gpu, groups = machine.gpu, dispatch.ndrange.group_count
-        self._machine = machine
+        """There is no `memory` if the model has a pipe instead."""
+        groups = dispatch.ndrange.group_count
+        self.gpu, self.model = gpu, model
         self._clock = clock
         self._memory = memory
         self._dispatch = dispatch
-        self._fit, self._limiter = groups_that_fit(
-            gpu, dispatch.kernel, dispatch.wavefronts_per_group, dispatch.local_bytes
-        )
+        self._fit, self._limiter = model.fit(dispatch.group)
         slots = min(groups, self._fit * gpu.compute_units)
         self.start = clock.now
         self.stepper = Stepper(dispatch, slots)
         self.ledger = Ledger(len(dispatch.instructions))
-        self._entries = [memory.entries["gpu", number] for number in range(gpu.compute_units)]
+        self._entries = [memory.entries["gpu", number] for number in range(gpu.compute_units)] if memory else []
         line_sizes = {int(point.line_bytes) for entry in self._entries for point in (entry.data, entry.scalar)}
         self._coalescers = {line_bytes: Coalescer(line_bytes, dispatch.lanes) for line_bytes in line_sizes}
         self._compute_units = [self._compute_unit(number, scheduler) for number in range(gpu.compute_units)]
@@ -60,7 +67,7 @@ class Launch:
             self._compute_units,
             lambda slot, group: self.stepper.start_group(slot, group),  # not bound, for `close`
             groups=groups,
-            cycles_per_wavefront=gpu.dispatch_cycles,
+            cycles_per_wavefront=model.dispatch_cycles,
         )
         self.dispatcher.begin(self.kernel, slots, dispatch.wavefronts_per_group)
         self.lookout = Lookout(self.stepper, self.dispatcher)
@@ -74,87 +81,110 @@ class Launch:
         """By number."""
         return [wavefront for slot in self.dispatcher.slots for wavefront in slot.wavefronts]
 
+    def copies_of(self, unit: int) -> list[Resource]:
+        return list({units.resources[unit]: None for each in self._compute_units for units in each.pools})
+
     def _compute_unit(self, number: int, scheduler: type[Scheduler]) -> ComputeUnit:
-        gpu = self._machine.gpu
-        caches = Caches(*self._entries[number], self._coalescers)
-        shared = [
-            Resource(unit.count) for unit in (gpu.scalar_unit, gpu.branch_unit, gpu.local_memory, gpu.vector_memory)
-        ]
+        model = self.model
+        caches = Caches(*self._entries[number], self._coalescers) if self._entries else None
+        shared = [Resource(unit.copies) if unit.is_shared else None for unit in model.units]
         pools = []
-        for turn in range(gpu.wavefront_pools):
+        for turn in range(model.pools):
             pool = Pool(
                 f"compute unit {number}, pool {turn}",
                 self._clock,
                 self.ledger,
                 scheduler(),
                 first_turn=self.start + 1 + turn,
-                period=gpu.wavefront_pools,
-                width=gpu.issue_width,
-                patience=gpu.starvation_cycles,
+                period=model.pools,
+                width=model.issue_width,
+                patience=model.starvation_cycles,
             )
-            resources = [Resource(gpu.simd.count), *shared]
-            pools.append(Units(pool, resources, caches, self.ledger.nobody, gpu.vector_memory.in_flight))
+            resources = [each or Resource(unit.copies) for each, unit in zip(shared, model.units, strict=True)]
+            pools.append(Units(model, pool, resources, caches, self.ledger.nobody))
         return ComputeUnit(pools)
 
     def _build_kernel(self, most_instructions: int) -> Kernel:
-        gpu, dispatch = self._machine.gpu, self._dispatch
-        line_bytes = min(int(entry.instructions.line_bytes) for entry in self._entries)
-        costs = steps.Costs(gpu, dispatch.lanes)
+        model, dispatch = self.model, self._dispatch
+        line_bytes = min((int(entry.instructions.line_bytes) for entry in self._entries), default=0)
+        rows = zip(dispatch.instructions, _costs(model, dispatch.executable), self.ledger.accounts, strict=True)
         code = [
-            costs.step(index, instruction, dispatch.fetch_address(index) & -line_bytes, account)
-            for index, (instruction, account) in enumerate(
-                zip(dispatch.instructions, self.ledger.accounts, strict=True)
-            )
+            Step(index, each, cost, dispatch.fetch_address(index) & -line_bytes if line_bytes else NO_LINE, account)
+            for index, (each, cost, account) in enumerate(rows)
         ]
         for index, stand_ins in dispatch.stand_ins.items():
-            made = [costs.step(index, each, code[index].line, code[index].account) for each in stand_ins]
+            made = [Step(index, each, model.cost(each), code[index].line, code[index].account) for each in stand_ins]
             step = code[index] = made.pop() if made else code[index]
             step.is_disguised = len(stand_ins) != 1
             if made:
                 step.echo = made.pop()
                 step.echo.next_index, step.echo.record_words = index, 0
-        local = gpu.local_memory
         return Kernel(
+            model,
             code,
             self.stepper.trace,
             self.stepper.advance,
-            Banks(banks=local.banks, group_lanes=local.lanes, lanes=dispatch.lanes, size_bytes=dispatch.local_bytes),
             entry=dispatch.entry,
-            taken_cycles=gpu.branch_unit.taken_cycles,
-            fetch_cycles=-(-line_bytes * gpu.wavefront_pools // gpu.fetch_bytes),
+            lanes=dispatch.lanes,
+            local_bytes=dispatch.local_bytes,
+            fetch_cycles=line_bytes and -(-line_bytes * model.pools // model.fetch_bytes),
             most_instructions=most_instructions,
         )
 
     def counters(self) -> Counters:
-        gpu, dispatch = self._machine.gpu, self._dispatch
-        cycles = self._clock.now - self.start
+        gpu, model, dispatch = self.gpu, self.model, self._dispatch
+        cycles, hertz = self._clock.now - self.start, gpu.clock_mhz * 1e6
         for pool in self.pools:
             pool.charge_idle_turns(self._clock.now + 1)
-        totals = self.ledger.totals()
-        rows = totals["instructions"]
-        memory = Readings(self._memory, cycles)
-        used = self._compute_units[: len(self.dispatcher.slots)]
-        issue_slots = cycles * gpu.compute_units
-        simd_lanes = gpu.compute_units * gpu.wavefront_pools * gpu.simd.count * gpu.simd.lanes
-        return Counters(
-            **totals,
+        rows, issue_slots = self.ledger.by_instruction(), cycles * gpu.compute_units
+        issued = sum(row.issued for row in rows.values())
+        counters = Counters(
             cycles=cycles,
             clock_mhz=gpu.clock_mhz,
             issue_slots=issue_slots,
+            slots=self.ledger.by_cause(),
+            instructions=rows,
             work_groups=self.dispatcher.finished,
+            wavefront_instructions=issued,
+            lane_instructions=sum(row.active_lanes for row in rows.values()),
             occupancy=Occupancy(
-                capacity=gpu.wavefront_pools * gpu.wavefronts_per_pool,
+                capacity=model.wavefronts,
                 limit=self._fit * dispatch.wavefronts_per_group,
                 limiter=self._limiter,
                 achieved=sum(pool.wavefront_cycles() for pool in self.pools) / max(issue_slots, 1),
             ),
+            lines=sum(row.lines for row in rows.values()),
+            ideal_lines=sum(row.ideal_lines for row in rows.values()),
+            replays=sum(row.replays for row in rows.values()),
+            busy={name: _busy(self._busy_cycles(meter, issued), cycles) for name, meter in model.meters.items()},
+            flops=sum(row.active_lanes * dispatch.instructions[index].flops for index, row in rows.items()),
+            peak_flops_per_second=model.flops_per_cycle * gpu.compute_units * gpu.clock_mhz * 1e6,
+            caches={},
+            dram_read_bytes=0,
+            dram_written_bytes=0,
+            peak_bytes_per_second=0,
+        )
+        if self._memory:
+            return self._with_caches(counters, self._memory)
+        assert model.pipe
+        written = sum(row.lines for index, row in rows.items() if dispatch.instructions[index].data_words)
+        return replace(
+            counters,
+            dram_read_bytes=(counters.lines - written) * model.pipe.line_bytes,
+            dram_written_bytes=written * model.pipe.line_bytes,
+            peak_bytes_per_second=model.pipe.bytes_per_cycle * hertz,
+        )
+
+    def _with_caches(self, counters: Counters, hierarchy: Hierarchy) -> Counters:
+        memory, used = Readings(hierarchy, counters.cycles), self._compute_units[: len(self.dispatcher.slots)]
+        busy = {name: _busy(each, counters.cycles) for name, each in memory.busy_cycles().items()}
+        return replace(
+            counters,
             caches=memory.caches(),
-            busy={name: _busy(busy_cycles, cycles) for name, busy_cycles in self._busy_cycles(memory).items()},
+            busy=counters.busy | {name: each for name, each in busy.items() if name not in counters.busy},
             dram_read_bytes=memory.read_bytes,
             dram_written_bytes=memory.written_bytes,
-            peak_bytes_per_second=self._memory.layout.gigabytes_per_second * 1e9,
-            flops=sum(row.active_lanes * dispatch.instructions[index].flops for index, row in rows.items()),
-            peak_flops_per_second=2 * simd_lanes * gpu.clock_mhz * 1e6,
+            peak_bytes_per_second=hierarchy.layout.gigabytes_per_second * 1e9,
             compute_units={number: unit.counters(self._clock.now) for number, unit in enumerate(used)},
             modules=memory.modules,
             networks=memory.networks,
@@ -162,22 +192,14 @@ class Launch:
             utilization=memory.utilization,
         )
 
-    def _busy_cycles(self, memory: Readings) -> dict[str, Iterable[float]]:
-        """For each copy of each resource."""
-
-        def of_unit(unit: int) -> Iterable[float]:
-            resources = {units.resources[unit] for each in self._compute_units for units in each.pools}
-            return [int(resource.busy_cycles) / int(resource.copies) for resource in resources]
-
-        started = sum(int(step.account.issued) for step in self.kernel.steps if step.action == steps.END)
-        units: dict[str, Iterable[float]] = {
-            "simd": of_unit(steps.SIMD),
-            "scalar_unit": of_unit(steps.SCALAR_UNIT),
-            "local_memory": of_unit(steps.LOCAL_MEMORY_UNIT),
-            "vector_memory": of_unit(steps.VECTOR_MEMORY_UNIT),
-            "dispatcher": [started * self._machine.gpu.dispatch_cycles],
-        }
-        return units | {name: cycles for name, cycles in memory.busy_cycles().items() if name not in units}
+    def _busy_cycles(self, meter: int, issued: int) -> Iterable[float]:
+        """For each copy of what it measures."""
+        if meter == ISSUE_STAGE:
+            return [issued / self.gpu.compute_units]
+        if meter == DISPATCHER:
+            started = sum(int(step.account.issued) for step in self.kernel.steps if step.action == Action.END)
+            return [started * self.model.dispatch_cycles]
+        return [int(resource.busy_cycles) / int(resource.copies) for resource in self.copies_of(meter)]
 
 
 def _busy(busy_cycles: Iterable[float], cycles: int) -> Busy:

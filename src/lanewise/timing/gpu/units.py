@@ -5,12 +5,13 @@ from typing import NamedTuple, final
 from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
+from lanewise.gpus.core import CoreModel
 from lanewise.semantics.instruction import KINDS
 from lanewise.timing.clock import NEVER, Resource
 from lanewise.timing.coalescer import Coalescer
-from lanewise.timing.gpu.steps import SCALAR_UNIT, VECTOR_MEMORY_UNIT, Step
+from lanewise.timing.gpu.steps import CAUSE_NUMBERS, Step
 from lanewise.timing.gpu.waitcount import WaitCount
-from lanewise.timing.ledger import BRANCH, LOCAL_MEMORY_BUSY, SCALAR_BUSY, SIMD_BUSY, VECTOR_MEMORY_BUSY, Account
+from lanewise.timing.ledger import ISSUED, Account
 from lanewise.timing.pool import Pool
 from lanewise.timing.ports import ATOMIC, PARTS, WHOLE_LINE, EntryPoint, Message
 from lanewise.timing.scheduling import Contender, Gate
@@ -115,17 +116,23 @@ class MemoryPath:
 
 @final
 class Units:
-    """`resources` and `gates` are in the order of the units' numbers in steps.py."""
+    """`resources` is in the order of the model's units. So is `gates`, after one for instructions that need none."""
 
-    def __init__(self, pool: Pool, resources: list[Resource], caches: Caches, nobody: Account, in_flight: i64) -> None:
-        causes = [SIMD_BUSY, SCALAR_BUSY, BRANCH, LOCAL_MEMORY_BUSY, VECTOR_MEMORY_BUSY, SCALAR_BUSY]
+    def __init__(
+        self, model: CoreModel, pool: Pool, resources: list[Resource], caches: Caches | None, nobody: Account
+    ) -> None:
+        causes = [ISSUED, *[CAUSE_NUMBERS[unit.cause] for unit in model.units]]
         gates = vec[Gate]([Gate(cause, nobody) for cause in causes])
         self.pool = pool
         self.resources = vec[Resource](resources)
         self.gates = gates
-        self.vector_path = MemoryPath(pool, gates[VECTOR_MEMORY_UNIT], caches.vector, caches, in_flight)
-        self.scalar_path = MemoryPath(pool, gates[SCALAR_UNIT], caches.scalar, caches, NEVER)
-        self.instruction_l1 = caches.instruction
+        self.vector_path: MemoryPath | None = None
+        self.scalar_path: MemoryPath | None = None
+        self.instruction_l1: EntryPoint | None = None
+        if caches is not None:
+            self.vector_path = MemoryPath(pool, gates[model.vector_unit + 1], caches.vector, caches, model.in_flight)
+            self.scalar_path = MemoryPath(pool, gates[model.scalar_unit + 1], caches.scalar, caches, NEVER)
+            self.instruction_l1 = caches.instruction
         self.fetch = Resource(1)
         self.issued = vec[i64]([0] * len(KINDS))
         self.local_lanes = vec[i64]([0, 0])  # that read, and that wrote

@@ -1,30 +1,35 @@
-"""The counts behind s_waitcnt: a wavefront's unanswered accesses of one kind, which count down in order."""
+"""A wait count: a wavefront's unanswered accesses of one kind, which count down in order."""
 
-from typing import Final, final
+from typing import final
 
 from librt.vecs import vec
 from mypy_extensions import i64
 
 from lanewise.timing.clock import NEVER
 
-ENTRIES: Final = 16
-
 
 @final
 class WaitCount:
-    def __init__(self) -> None:
+    def __init__(self, most: int) -> None:
+        self._mask: i64 = (1 << most.bit_length()) - 1
         self.slowest: i64 = 0  # the instruction that decided the last answer of `falls_at`
         self._added: i64 = 0
         self._removed: i64 = 0
-        self._entries = vec[i64]([0] * (2 * ENTRIES))  # when each access is done, and its instruction
+        self._entries = vec[i64]([0] * (2 << most.bit_length()))  # when each access is done, and its instruction
 
     def add(self, instruction: i64, done_at: i64) -> i64:
         """Counts an access, which is done at NEVER if that is not known yet. Returns its entry."""
-        entry = 2 * (self._added & (ENTRIES - 1))
+        entry = self.next_entry()
         self._added += 1
         self._entries[entry] = done_at
         self._entries[entry + 1] = instruction
         return entry
+
+    def next_entry(self) -> i64:
+        return 2 * (self._added & self._mask)
+
+    def done_at(self, entry: i64) -> i64:
+        return self._entries[entry]
 
     def finish(self, entry: i64, done_at: i64) -> None:
         self._entries[entry] = done_at
@@ -33,7 +38,7 @@ class WaitCount:
         """When the count is down to `allowed`, or NEVER if that is not known yet."""
         latest: i64 = 0
         for access in range(self._removed, self._added - allowed):
-            entry = 2 * (access & (ENTRIES - 1))
+            entry = 2 * (access & self._mask)
             if self._entries[entry] >= latest:
                 latest = self._entries[entry]
                 self.slowest = self._entries[entry + 1]

@@ -4,16 +4,17 @@ from collections.abc import Callable
 from typing import Final, cast, final
 
 from librt.vecs import vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
+from lanewise.emulator.trace import BATCH_WORDS, ENDED, FIRST_FAULT, RECORD_WORDS
+from lanewise.gpus.core import NO_COUNT, NO_UNIT, Action, CoreModel
 from lanewise.model.counters import CAUSES
-from lanewise.emulator.trace import BATCH_WORDS, RECORD_WORDS
 from lanewise.timing import ledger
 from lanewise.timing.banks import Banks
-from lanewise.timing.bits import count_ones
+from lanewise.timing.bits import count_ones, divide_up
 from lanewise.timing.clock import NEVER, Halt
-from lanewise.timing.gpu import steps
-from lanewise.timing.gpu.steps import Step
+from lanewise.timing.coalescer import Coalescer
+from lanewise.timing.gpu.steps import EVERYTHING, FIRST_REGISTER, Step
 from lanewise.timing.gpu.units import Units
 from lanewise.timing.gpu.waitcount import WaitCount
 from lanewise.timing.groups import GroupSlot, Member
@@ -21,6 +22,19 @@ from lanewise.timing.ports import ATOMIC, Message
 
 PENDING: Final = -1
 """In place of a cursor: the next instruction has not been emulated yet."""
+NO_LINE: Final = -1
+"""What every instruction is fetched from, on a core without caches."""
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class Listener:
+    """Hears of each instruction, which is the wavefront's `step` in both calls."""
+
+    def before(self, wavefront: "Wavefront", now: int) -> None:
+        """The wavefront and its gate still say what the instruction has waited for."""
+
+    def after(self, wavefront: "Wavefront", mask: int, now: int, done_at: int) -> None:
+        """An access to a cache is done at NEVER, as that is not known yet."""
 
 
 @final
@@ -29,24 +43,35 @@ class Kernel:
 
     def __init__(
         self,
+        model: CoreModel,
         code: list[Step],
         trace: object,  # a vec[i64]. As an argument of that type, mypyc 2.5 would never free it.
         advance: Callable[[int, int], int],
-        banks: Banks,
         *,
         entry: int,
-        taken_cycles: i64,
+        lanes: int,
+        local_bytes: int,
         fetch_cycles: i64,
         most_instructions: i64,
     ) -> None:
+        pipe = model.pipe
         self.steps = vec[Step](code)
         self.trace = cast("vec[i64]", trace)
         self.advance = advance
-        self.banks = banks
         self.entry = code[entry]
-        self.taken_cycles = taken_cycles
+        self.banks = Banks(banks=model.banks, group_lanes=model.bank_lanes, lanes=lanes, size_bytes=local_bytes)
+        self.pipe = None if pipe is None else Coalescer(pipe.line_bytes, lanes)
+        self.pipe_line_bytes: i64 = 0 if pipe is None else pipe.line_bytes
+        self.pipe_bytes: i64 = 0 if pipe is None else pipe.bytes_per_cycle
+        self.wait_counts = list(model.wait_counts)
+        self.scoreboard_entries: i64 = FIRST_REGISTER + model.scoreboard_registers if model.scoreboard_registers else 0
+        self.counts_every_replay = model.counts_every_replay
+        self.has_precise_faults = model.has_precise_faults
+        self.start_cycles: i64 = model.start_cycles
+        self.taken_cycles: i64 = model.taken_cycles
         self.fetch_cycles = fetch_cycles  # for one line
         self.instructions_left = most_instructions
+        self.listeners: list[Listener] = []
 
 
 @final
@@ -63,20 +88,23 @@ class Fetch(Message):
 @final
 class Wavefront(Member):
     def __init__(self, number: i64, kernel: Kernel, group: GroupSlot, units: Units) -> None:
-        super().__init__(number, units.gates[steps.NO_UNIT])
+        super().__init__(number, units.gates[0])
         self.step = kernel.entry  # the next to issue
+        self.fetched: i64 = 0  # the cycle in which that would enter the fetch stage of a plain pipeline
+        self.decoded: i64 = 0  # and its decode stage
         self.fetching = False
-        self._kernel = kernel
-        self._group = group
-        self._units = units
+        self.group = group
+        self.units = units
         self.cursor: i64 = PENDING  # the place of `step` in the trace
+        self.counts = vec[WaitCount]([WaitCount(most) for most in kernel.wait_counts])
+        self._kernel = kernel
+        self._status: i64 = 0  # that the emulator has left it in
         self._earliest: i64 = 0  # what `ready_at` becomes once nothing else is awaited
-        self._line: i64 = -1  # in its instruction buffer
+        self._line: i64 = NO_LINE  # in its instruction buffer
         self._line_since: i64 = 0
         self._fetch: Fetch | None = None
-        self._vector_count = WaitCount()
-        self._export_count = WaitCount()
-        self._other_count = WaitCount()  # local and scalar memory
+        # For each entry: the cycle from which it can be used, and the instruction that it waits for.
+        self._scoreboard = vec[i64]([0] * (2 * kernel.scoreboard_entries))
         group.members.append(self)
 
     def start(self, units: Units, launched: i64, now: i64) -> None:
@@ -84,11 +112,11 @@ class Wavefront(Member):
         self.launched = launched
         self.last_issue = -1
         self.running = True
-        self._units = units
+        self.units = units
         self.cursor = PENDING
-        self._line = -1
-        self._line_since = now
-        self._hold(now + 1, ledger.FETCH, self._kernel.entry)
+        self._line = NO_LINE
+        self._hold(now + self._kernel.start_cycles, ledger.FETCH, self._kernel.entry)
+        self._refill(now)
         self._go_to(self._kernel.entry, now)
         units.pool.wake(self.ready_at)
 
@@ -97,44 +125,92 @@ class Wavefront(Member):
         if kernel.instructions_left == 0:
             raise Halt("instructions", self.number)
         if self.cursor == PENDING:
-            if kernel.advance(self.number, now):
-                raise Halt("fault", self.number)
-            self.cursor = self.number * BATCH_WORDS
+            self._emulate(now)
+        is_heard = len(kernel.listeners) > 0
+        if is_heard:
+            for listener in kernel.listeners:
+                listener.before(self, now)
+        mask = kernel.trace[self.cursor + 1]
         kernel.instructions_left -= 1
         step.account.issued += 1
-        self._units.issued[step.kind] += 1
-        step.account.active_lanes += count_ones(kernel.trace[self.cursor + 1])
+        step.account.active_lanes += count_ones(mask)
+        self.units.issued[step.kind] += 1
         self.cursor += step.record_words
         self._hold(now + step.hold, step.hold_cause, step)
-        if step.action == steps.NOTHING:
-            if step.unit != steps.NO_UNIT:
+        done_at = now + step.tail
+        if step.action == Action.NOTHING:
+            if step.unit != NO_UNIT:
                 self._occupy(step, step.busy, now)
-        elif step.action == steps.END:
-            self.ready_at = NEVER
-            self._units.pool.clock.at(now + 1, self)
-            return
-        else:
-            self._act(step, now)
-        following = self._read_step()
-        if following.index != step.next_index:
-            self._earliest += kernel.taken_cycles
-            self._line_since = now
-        self._go_to(self._instead_of(following) if following.is_disguised else following, now)
+        elif step.action <= Action.LOCAL_ACCESS:
+            done_at = self._access(step, now)
+        if kernel.scoreboard_entries:
+            self._note_result(step, done_at)
+        if is_heard:
+            for listener in kernel.listeners:
+                listener.after(self, mask, now, done_at)
+        if step.action <= Action.LOCAL_ACCESS or self._control(step, now):
+            self._follow(step, now)
 
     def resume(self, cycle: i64) -> None:
         if self.ready_at == NEVER:
             self._earliest = max(self._earliest, cycle)
             self._check_ready()
-            self._units.pool.wake(self.ready_at)
+            self.units.pool.wake(self.ready_at)
 
     def fire(self, now: i64) -> None:
-        """Leaves its pool, in the cycle after s_endpgm."""
+        """Leaves its pool, in the cycle after its last instruction."""
         self.running = False
-        self._units.pool.remove(self, now)
-        self._group.leave(now)
+        self.units.pool.remove(self, now)
+        self.group.leave(now)
 
     def describe(self) -> str:
         return f"wavefront {self.number}, at instruction {self.step.index}: {list(CAUSES.values())[self.cause]}"
+
+    def _emulate(self, now: i64) -> None:
+        """An instruction that faults stays pending. So a precise fault is met again, once it starts a batch."""
+        kernel = self._kernel
+        self._status = kernel.advance(self.number, now)
+        cursor = self.number * BATCH_WORDS
+        if self._status >= FIRST_FAULT and (not kernel.has_precise_faults or kernel.trace[cursor] < 0):
+            raise Halt("fault", self.number)
+        self.cursor = cursor
+
+    def _control(self, step: Step, now: i64) -> bool:
+        """Says whether the wavefront goes on. It does after an END that only some of its lanes have come to."""
+        if step.action == Action.JOIN_BARRIER:
+            self.at_barrier = True
+            self._hold(now + 1, ledger.BARRIER, step)
+            self.group.join_barrier(now)
+        elif step.action == Action.INVALIDATE_INSTRUCTIONS:
+            cache = self.units.instruction_l1
+            assert cache is not None
+            cache.invalidate(now)
+        elif self._status == ENDED and self._kernel.trace[self.cursor] < 0:
+            self.ready_at = NEVER
+            self.units.pool.clock.at(now + 1, self)
+            return False
+        return True
+
+    def _follow(self, issued: Step, now: i64) -> None:
+        """The front end runs straight on. If the wavefront goes anywhere else, it starts again once that is known."""
+        following = self._read_step()
+        while following.is_internal:
+            if self.cursor == PENDING:
+                self._emulate(now)
+            self.cursor += RECORD_WORDS
+            following = self._read_step()
+        if following.index == issued.next_index:
+            self.fetched = self.decoded
+            self.decoded = now
+        else:
+            self._earliest += self._kernel.taken_cycles
+            self._refill(now)
+        self._go_to(self._instead_of(following) if following.is_disguised else following, now)
+
+    def _refill(self, now: i64) -> None:
+        self._line_since = now
+        self.fetched = self._earliest - self._kernel.start_cycles
+        self.decoded = self._earliest - 1
 
     def _read_step(self) -> Step:
         index = self._kernel.trace[self.cursor]
@@ -156,77 +232,85 @@ class Wavefront(Member):
 
     def _occupy(self, step: Step, cycles: i64, now: i64) -> i64:
         """Queues for the instruction's unit and returns its start. The pool sends no other until there is room."""
-        unit = self._units.resources[step.unit]
+        unit = self.units.resources[step.unit]
         start = unit.reserve(now, cycles)
         self.gate.opens_at = unit.free_at
         self.gate.user = step.account
         return start
 
-    def _act(self, step: Step, now: i64) -> None:
-        if step.unit == steps.LOCAL_MEMORY_UNIT:
-            self._access_local_memory(step, now)
-        elif step.unit != steps.NO_UNIT:
-            self._access_cache(step, now)
-        elif step.action == steps.JOIN_BARRIER:
-            self.at_barrier = True
-            self._hold(now + 1, ledger.BARRIER, step)
-            self._group.join_barrier(now)
+    def _access(self, step: Step, now: i64) -> i64:
+        """Returns when it is done."""
+        kernel = self._kernel
+        if step.action == Action.LOCAL_ACCESS:
+            cycles = self._pass_over_banks(step) if step.accesses else step.busy
+        elif (pipe := kernel.pipe) is not None:
+            self._coalesce(step, pipe)
+            cycles = divide_up(pipe.count * kernel.pipe_line_bytes, kernel.pipe_bytes)
         else:
-            self._units.instruction_l1.invalidate(now)
+            self._access_cache(step, now)
+            return NEVER
+        done_at = self._occupy(step, cycles, now) + step.lead + cycles + step.tail
+        if step.counted_in != NO_COUNT:
+            self.counts[step.counted_in].add(step.index, done_at)
+        return done_at
 
-    def _access_local_memory(self, step: Step, now: i64) -> None:
-        cycles = step.busy
-        if step.action == steps.ACCESS:
-            banks = self._kernel.banks
-            broadcast = step.request != ATOMIC
-            direction: i64 = 1 if step.writes_memory else 0
-            self._units.local_lanes[direction] += count_ones(self._kernel.trace[self.cursor]) * step.accesses
-            self.cursor = banks.serve(self._kernel.trace, self.cursor, step.accesses, step.access_bytes, broadcast)
-            step.account.replays += banks.replays
-            cycles = banks.passes
-            self._units.local_passes[direction] += cycles
-        self._other_count.add(step.index, self._occupy(step, cycles, now) + step.lead + cycles + step.tail)
+    def _pass_over_banks(self, step: Step) -> i64:
+        kernel, banks = self._kernel, self._kernel.banks
+        direction: i64 = 1 if step.writes_memory else 0
+        self.units.local_lanes[direction] += count_ones(kernel.trace[self.cursor]) * step.accesses
+        self.cursor = banks.serve(kernel.trace, self.cursor, step.accesses, step.access_bytes, step.request != ATOMIC)
+        step.account.replays += banks.passes - 1 if kernel.counts_every_replay else banks.replays
+        self.units.local_passes[direction] += banks.passes
+        return banks.passes
+
+    def _coalesce(self, step: Step, touched: Coalescer) -> None:
+        self.cursor = touched.coalesce(self._kernel.trace, self.cursor, step.accesses, step.access_bytes)
+        if step.action == Action.VECTOR_ACCESS:
+            step.account.lines += touched.count
+            step.account.ideal_lines += touched.fewest_lines()
 
     def _access_cache(self, step: Step, now: i64) -> None:
         start = self._occupy(step, step.busy, now)
-        path = self._units.vector_path if step.unit == steps.VECTOR_MEMORY_UNIT else self._units.scalar_path
-        touched = path.coalescer
-        self.cursor = touched.coalesce(self._kernel.trace, self.cursor, step.accesses, step.access_bytes)
-        if step.unit == steps.VECTOR_MEMORY_UNIT:
-            count = self._vector_count
-            step.account.lines += touched.count
-            step.account.ideal_lines += touched.fewest_lines()
-            if step.exports_allowed < steps.MOST_EXPORTS:
-                self._export_count.add(step.index, start + step.lead + step.busy)
-        else:
-            count = self._other_count
-        if step.action == steps.INVALIDATE:
+        path = self.units.vector_path if step.action == Action.VECTOR_ACCESS else self.units.scalar_path
+        assert path is not None
+        self._coalesce(step, path.coalescer)
+        if step.sends_in != NO_COUNT:
+            self.counts[step.sends_in].add(step.index, start + step.lead + step.busy)
+        if step.invalidates:
             path.cache.invalidate(now)
-        path.access(self, count, step, touched, start)
+        path.access(self, self.counts[step.counted_in], step, path.coalescer, start)
+
+    def _note_result(self, step: Step, done_at: i64) -> None:
+        self._scoreboard[2 * step.result] = done_at
+        self._scoreboard[2 * step.result + 1] = step.index
+        if done_at > self._scoreboard[2 * EVERYTHING]:
+            self._scoreboard[2 * EVERYTHING] = done_at
+            self._scoreboard[2 * EVERYTHING + 1] = step.index
 
     def _go_to(self, step: Step, now: i64) -> None:
         self.step = step
         self.account = step.account
-        self.gate = self._units.gates[step.unit]
+        self.gate = self.units.gates[step.unit + 1]
         if step.line != self._line:
             self._fetch_line(step, now)
         self._check_ready()
 
     def _fetch_line(self, step: Step, now: i64) -> None:
         """The buffer runs one line ahead, so a hit costs time only if the pool's fetches cannot keep up."""
-        units = self._units
-        fetched_at = units.fetch.reserve(self._line_since, self._kernel.fetch_cycles) + self._kernel.fetch_cycles
+        cache, cycles = self.units.instruction_l1, self._kernel.fetch_cycles
+        assert cache is not None
+        fetched_at = self.units.fetch.reserve(self._line_since, cycles) + cycles
         self._line = step.line
         self._line_since = now
         if fetched_at > self._earliest:
             self._hold(fetched_at, ledger.FETCH, step)
-        if not units.instruction_l1.holds(step.line):
+        if not cache.holds(step.line):
             self._hold(self._earliest, ledger.FETCH, step)
             self.fetching = True
             if self._fetch is None:
                 self._fetch = Fetch(self)
-            self._fetch.address = step.line & -units.instruction_l1.line_bytes
-            units.instruction_l1.send(self._fetch, now)
+            self._fetch.address = step.line & -cache.line_bytes
+            cache.send(self._fetch, now)
 
     def _check_ready(self) -> None:
         if self.fetching or self.at_barrier:
@@ -234,19 +318,19 @@ class Wavefront(Member):
             return
         self.ready_at = self._earliest
         step = self.step
-        if step.exports_allowed < steps.MOST_EXPORTS:
-            self._wait_for(self._export_count, step.exports_allowed)
-        if step.other_allowed < steps.MOST_OTHER:
-            self._wait_for(self._other_count, step.other_allowed)
-        if step.vector_allowed < steps.MOST_VECTOR:
-            self._wait_for(self._vector_count, step.vector_allowed)
+        if step.waits:
+            for place in range(0, len(step.allowed), 2):
+                count = self.counts[step.allowed[place]]
+                cycle = count.falls_at(step.allowed[place + 1])
+                self._wait_for(cycle, count.slowest)
+            for entry in step.awaits:
+                self._wait_for(self._scoreboard[2 * entry], self._scoreboard[2 * entry + 1])
 
-    def _wait_for(self, count: WaitCount, allowed: i64) -> None:
-        cycle = count.falls_at(allowed)
+    def _wait_for(self, cycle: i64, instruction: i64) -> None:
         if cycle != NEVER:
             self._earliest = max(self._earliest, cycle)
         if cycle > self.ready_at or cycle == NEVER:
             self.ready_at = cycle
-            access = self._kernel.steps[count.slowest]
-            self.cause = access.answer_cause
-            self.culprit = access.account
+            awaited = self._kernel.steps[instruction]
+            self.cause = awaited.answer_cause
+            self.culprit = awaited.account

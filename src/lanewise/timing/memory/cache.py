@@ -5,8 +5,8 @@ from typing import Final, NamedTuple
 
 from mypy_extensions import i64
 
-from lanewise.model.counters import CacheCounters
 from lanewise.machines import modules
+from lanewise.model.counters import CacheCounters
 from lanewise.timing.bits import divide_up
 from lanewise.timing.clock import NEVER
 from lanewise.timing.memory.prefetching import Prefetcher

@@ -5,8 +5,8 @@ from typing import final
 from msgspec.structs import replace
 from mypy_extensions import i64
 
-from lanewise.model.counters import CacheCounters
 from lanewise.machines import modules
+from lanewise.model.counters import CacheCounters
 from lanewise.timing.clock import NEVER
 from lanewise.timing.memory.cache import Cache, Wiring
 from lanewise.timing.memory.lines import Line, Observer, Packet

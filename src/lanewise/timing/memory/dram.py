@@ -4,8 +4,8 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from lanewise.model.errors import InputError
 from lanewise.machines.dram import STANDARDS, Dram, Standard
+from lanewise.model.errors import InputError
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.memory.dram_banks import CLOSED, TICK_SHIFT, Chips, Request, to_ticks
 from lanewise.timing.memory.dram_queue import RequestQueue

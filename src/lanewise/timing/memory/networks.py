@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from lanewise.model.errors import InputError
 from lanewise.machines.layout import Layout, Site
 from lanewise.machines.modules import Cache
+from lanewise.model.errors import InputError
 from lanewise.timing.network.building import Blueprint
 
 

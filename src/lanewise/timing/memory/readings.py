@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from msgspec.structs import astuple
 
-from lanewise.model.counters import CacheCounters, ChannelCounters
 from lanewise.machines.modules import MainMemory
+from lanewise.model.counters import CacheCounters, ChannelCounters
 from lanewise.timing.memory.hierarchy import Hierarchy
 
 

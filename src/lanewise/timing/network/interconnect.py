@@ -4,8 +4,8 @@ from typing import final
 
 from mypy_extensions import i64
 
-from lanewise.model.counters import LinkCounters, NetworkCounters, NodeCounters
 from lanewise.machines.networks import Vertex
+from lanewise.model.counters import LinkCounters, NetworkCounters, NodeCounters
 from lanewise.timing.clock import Clock, Component
 from lanewise.timing.ports import Message, Port
 

@@ -5,8 +5,8 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64
 
-from lanewise.model.errors import InputError
 from lanewise.machines.network_graphs import Graph
+from lanewise.model.errors import InputError
 
 NO_ROUTE: Final = -1
 

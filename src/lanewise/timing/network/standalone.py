@@ -8,9 +8,9 @@ from random import Random
 
 from msgspec import Struct
 
+from lanewise.machines.networks import Network
 from lanewise.model.counters import NetworkCounters
 from lanewise.model.errors import InputError
-from lanewise.machines.networks import Network
 from lanewise.timing.clock import Clock
 from lanewise.timing.network.building import Blueprint
 from lanewise.timing.network.dropping import DroppingSender

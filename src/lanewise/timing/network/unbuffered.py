@@ -5,8 +5,8 @@ from typing import final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from lanewise.model.counters import LinkCounters, NetworkCounters, NodeCounters
 from lanewise.machines.networks import CROSSBAR, Vertex
+from lanewise.model.counters import LinkCounters, NetworkCounters, NodeCounters
 from lanewise.timing.bits import divide_up
 from lanewise.timing.clock import Clock
 from lanewise.timing.network.interconnect import Entry, Interconnect, Unconnected

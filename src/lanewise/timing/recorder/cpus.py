@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from lanewise.model.counters import Rate
-from lanewise.model.cpu_counters import CPU_CAUSES
 from lanewise.cpu.engine.symbols import file_name, locate
 from lanewise.cpu.linux.tasks import Thread as Guest
+from lanewise.model.counters import Rate
+from lanewise.model.cpu_counters import CPU_CAUSES
 from lanewise.model.recording import HOST_TRACK, Code, Core, Phase, Thread
 from lanewise.model.text import only_printable
 from lanewise.timing.clock import NEVER

@@ -1,4 +1,4 @@
-"""Writes down the instructions of wavefronts and warps as they issue, with what each waited for."""
+"""Writes down the instructions of wavefronts as they issue, with what each waited for."""
 
 from collections.abc import Callable
 from typing import Final, final
@@ -6,20 +6,16 @@ from typing import Final, final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from lanewise.emulator.trace import BATCH_WORDS
-from lanewise.machines.schema import Unit
+from lanewise.gpus.core import NO_COUNT, NO_UNIT, Action, Unit
 from lanewise.model.recording import Code, Thread
 from lanewise.timing.clock import NEVER
-from lanewise.timing.gpu import steps
-from lanewise.timing.gpu.waitcount import ENTRIES, WaitCount
-from lanewise.timing.gpu.wavefront import PENDING, Wavefront
+from lanewise.timing.gpu.steps import DISCARDED
+from lanewise.timing.gpu.waitcount import WaitCount
+from lanewise.timing.gpu.wavefront import Listener, Wavefront
 from lanewise.timing.groups import Member
 from lanewise.timing.ledger import NO_WAVEFRONT, Account, Ledger
-from lanewise.timing.mini import steps as mini_steps
-from lanewise.timing.mini.warp import Warp
 from lanewise.timing.pool import Pool
 from lanewise.timing.recorder.rows import NOTHING, Rows
-from lanewise.timing.scheduling import Contender
 
 # The phases that follow one for each cause.
 TURN: Final = NO_WAVEFRONT + 1
@@ -36,11 +32,12 @@ WRITE: Final = TURN + 10
 COMPLETE: Final = TURN + 11
 
 
-class IssueLog:
+class IssueLog(Listener):
     def __init__(
         self, rows: Rows, ledger: Ledger, code_of: Callable[[int], Code], thread_of: Callable[[int], Thread]
     ) -> None:
         """Those are given an instruction's index, and a wavefront's number."""
+        super().__init__()
         self.rows = rows
         self._code_of = code_of
         self._thread_of = thread_of
@@ -66,11 +63,8 @@ class IssueLog:
         """Adds the instructions that still wait to issue."""
         for pool in pools:
             for member in pool.wavefronts:
-                if isinstance(member, Member) and not member.is_scheduled:  # or it has ended, and is about to leave
-                    self.add_waiting(member, now)
-
-    def add_waiting(self, member: Member, now: i64) -> None:
-        raise NotImplementedError
+                if isinstance(member, Wavefront) and not member.is_scheduled:  # or it has ended, and is about to leave
+                    self.before(member, now)
 
     def _place(self, account: Account) -> i64:
         if account not in self._code:
@@ -79,29 +73,26 @@ class IssueLog:
 
 
 @final
-class WarpLog(IssueLog):
-    def issued(self, warp: Warp, mask: int, now: int, latency: int) -> None:
-        self._add_front(warp, now)
-        rows, action = self.rows, warp.step.action
+class PipelineLog(IssueLog):
+    """Of a core with a scoreboard, which has the stages of a plain pipeline."""
+
+    def before(self, wavefront: Wavefront, now: int) -> None:
+        self.begin(wavefront, wavefront.fetched)
+        self.rows.add(FETCH, wavefront.decoded - wavefront.fetched)
+        self.rows.add(DECODE, 1)
+        self.add_waits(wavefront, wavefront.decoded + 1, now)
+
+    def after(self, wavefront: Wavefront, mask: int, now: int, done_at: int) -> None:
+        rows, step = self.rows, wavefront.step
         rows.set_mask(mask)
         rows.add(ISSUE, 1)
-        if action in (mini_steps.GLOBAL_ACCESS, mini_steps.SHARED_ACCESS):
-            is_global = action == mini_steps.GLOBAL_ACCESS
-            rows.add(EXECUTE if is_global else BANKS, latency + 1 - warp.step.latency)
-            rows.add(MEMORY if is_global else LOCAL_MEMORY, warp.step.latency - 1)
+        if step.accesses:
+            is_local = step.action == Action.LOCAL_ACCESS
+            rows.add(BANKS if is_local else EXECUTE, done_at - now - step.tail)
+            rows.add(LOCAL_MEMORY if is_local else MEMORY, step.tail)
         else:
-            rows.add(EXECUTE, latency)
-        rows.add(WRITE, 0 if warp.step.result == mini_steps.DISCARDED else 1)
-
-    def add_waiting(self, member: Member, now: i64) -> None:
-        assert isinstance(member, Warp)
-        self._add_front(member, now)
-
-    def _add_front(self, warp: Warp, now: i64) -> None:
-        self.begin(warp, warp.fetched)
-        self.rows.add(FETCH, warp.decoded - warp.fetched)
-        self.rows.add(DECODE, 1)
-        self.add_waits(warp, warp.decoded + 1, now)
+            rows.add(EXECUTE, done_at - now)
+        rows.add(WRITE, 0 if step.result == DISCARDED else 1)
 
 
 @final
@@ -114,71 +105,66 @@ class Unanswered:
 
 
 @final
-class WavefrontLog(IssueLog):
+class UnitLog(IssueLog):
+    """Of a core with wait counts, whose units have stages of their own."""
+
     def __init__(
         self,
         rows: Rows,
         ledger: Ledger,
         code_of: Callable[[int], Code],
         thread_of: Callable[[int], Thread],
-        units: list[Unit],
+        units: tuple[Unit, ...],
     ) -> None:
-        """`units` is in the order of their numbers in steps.py."""
         super().__init__(rows, ledger, code_of, thread_of)
-        self._stages = vec[i64]([n for unit in units for n in (unit.decode, unit.read, unit.write, unit.complete)])
+        self._stages = vec[i64]([cycles for unit in units for cycles in unit.stages])
         self._unanswered: dict[Wavefront, list[Unanswered]] = {}
+        self._start: i64 = 0  # in its unit, of the instruction that is issuing
+        self._entry: i64 = 0  # and in its wait count
 
-    def issue(self, wavefront: Contender, now: int) -> None:
-        assert isinstance(wavefront, Wavefront)
-        step, units, cursor, rows = wavefront.step, wavefront._units, wavefront.cursor, self.rows
+    def before(self, wavefront: Wavefront, now: int) -> None:
+        """No wait counts before the pool's next turn."""
+        step, units, cycle = wavefront.step, wavefront.units, i64(now)
         self._note_answers(wavefront)
-        row = len(rows.words)
-        self._add_front(wavefront, now)
-        start: i64 = now if step.unit == steps.NO_UNIT else max(i64(now), units.resources[step.unit].free_at)
-        count = wavefront._vector_count if step.unit == steps.VECTOR_MEMORY_UNIT else wavefront._other_count
-        entry = 2 * (count._added & (ENTRIES - 1))
-        try:
-            wavefront.issue(now)
-        except BaseException:
-            del rows.words[row:]
-            raise
-        rows.set_mask(wavefront._kernel.trace[(wavefront.number * BATCH_WORDS if cursor == PENDING else cursor) + 1])
+        is_new = wavefront.last_issue < 0
+        since = min(wavefront._line_since + 1 if is_new else wavefront.last_issue + units.pool._period, cycle)
+        self.begin(wavefront, since)
+        self.add_waits(wavefront, since, cycle)
+        if step.unit != NO_UNIT:
+            self._start = max(cycle, units.resources[step.unit].free_at)
+        if step.counted_in != NO_COUNT:
+            self._entry = wavefront.counts[step.counted_in].next_entry()
+
+    def after(self, wavefront: Wavefront, mask: int, now: int, done_at: int) -> None:
+        step, start, rows = wavefront.step, self._start, self.rows
+        rows.set_mask(mask)
         rows.add(ISSUE, 1)
-        if step.unit == steps.NO_UNIT:
+        if step.unit == NO_UNIT:
             return
         decode, read = self._stages[4 * step.unit], self._stages[4 * step.unit + 1]
         write, complete = self._stages[4 * step.unit + 2], self._stages[4 * step.unit + 3]
         rows.add(QUEUE, start - i64(now))
         rows.add(DECODE, decode)
         rows.add(READ, read)
-        rows.add(EXECUTE, (step.hold - write - complete if step.action == steps.NOTHING else step.lead) - decode - read)
-        if step.unit == steps.LOCAL_MEMORY_UNIT:
-            rows.add(BANKS, count._entries[entry] - start - step.lead - step.tail)
+        rows.add(
+            EXECUTE, (step.hold - write - complete if step.action == Action.NOTHING else step.lead) - decode - read
+        )
+        if step.action == Action.LOCAL_ACCESS:
+            rows.add(BANKS, i64(done_at) - start - step.lead - step.tail)
             rows.add(LOCAL_MEMORY, step.tail - write - complete)
-        elif step.action != steps.NOTHING:
-            access = Unanswered(count, entry, rows.add_unfinished(MEMORY), start + step.lead + step.tail)
+        elif step.action != Action.NOTHING:
+            count, place = wavefront.counts[step.counted_in], rows.add_unfinished(MEMORY)
+            access = Unanswered(count, self._entry, place, start + step.lead + step.tail)
             self._unanswered.setdefault(wavefront, []).append(access)
         rows.add(WRITE, write)
         rows.add(COMPLETE, complete)
-
-    def add_waiting(self, member: Member, now: i64) -> None:
-        assert isinstance(member, Wavefront)
-        self._note_answers(member)
-        self._add_front(member, now)
-
-    def _add_front(self, wavefront: Wavefront, now: i64) -> None:
-        """No wait counts before the pool's next turn."""
-        is_new = wavefront.last_issue < 0
-        since = min(wavefront._line_since + 1 if is_new else wavefront.last_issue + wavefront._units.pool._period, now)
-        self.begin(wavefront, since)
-        self.add_waits(wavefront, since, now)
 
     def _note_answers(self, wavefront: Wavefront) -> None:
         """A count keeps each access's end until its wavefront issues again."""
         if accesses := self._unanswered.get(wavefront):
             left = []
             for access in accesses:
-                done = access.count._entries[access.entry]
+                done = access.count.done_at(access.entry)
                 if done == NEVER:
                     left.append(access)
                 else:

@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 
-from lanewise.model.counters import Rate
 from lanewise.machines.layout import Site
 from lanewise.machines.modules import Cache as CacheShape
+from lanewise.model.counters import Rate
 from lanewise.model.recording import Contents, Entrance, Memory, Module, Network
 from lanewise.timing.clock import NEVER, Clock
 from lanewise.timing.memory.cache import Cache

@@ -13,8 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanewise.gpus.amd.si import instructions  # noqa: F401  (fills the table)
-from lanewise.gpus.amd.meaning import OPCODES
+from lanewise.gpus.amd.si.family import DECODER
 from tests.gpus.amd.si import harness
 from tests.gpus.amd.si.harness import KEEP_INPUTS, KEEP_RESULTS, LANES, State, assert_same, bits_of, execute, unsigned
 from tests.gpus.amd.si.operands import decoded, flushed, samples, width
@@ -131,7 +130,7 @@ def _by_mode(value, mode, keeping_bits, flushes):
 
 def in_both_encodings(rows):
     """Adds the 64-bit encoding of each instruction that has two. Its masks can be in any scalar registers."""
-    short = {opcode.name for opcode in OPCODES.values() if opcode.encoding != "VOP3" and not opcode.literal}
+    short = {opcode.name for opcode in DECODER.opcodes() if opcode.encoding != "VOP3" and not opcode.literal}
     return rows | {
         text.replace(" ", "_e64 ", 1).replace("vcc", "mask"): meaning
         for text, meaning in rows.items()

@@ -4,7 +4,18 @@ import numpy as np
 import pytest
 
 from lanewise.model.result import SimulationError
-from tests.gpus.amd.si.harness import BYTES, CELLS, LANE, PRIVATE_BYTES, RESOURCE, SCRATCH, State, assert_same, each, execute
+from tests.gpus.amd.si.harness import (
+    BYTES,
+    CELLS,
+    LANE,
+    PRIVATE_BYTES,
+    RESOURCE,
+    SCRATCH,
+    State,
+    assert_same,
+    each,
+    execute,
+)
 from tests.gpus.amd.si.operands import decoded
 
 SWIZZLED, ADD_LANE = 1 << 31, 1 << 23

@@ -11,12 +11,11 @@ from hypothesis import strategies as st
 
 from lanewise.compiler import assemble, compile_source, load_program
 from lanewise.compiler.fingerprint import ZIG
+from lanewise.gpus.amd.elf import read_code_object
+from lanewise.gpus.amd.si.encodings import ENCODINGS
+from lanewise.gpus.amd.si.family import DECODER
 from lanewise.model.codeobject import Function
 from lanewise.semantics.disassembler import decode_function, disassemble
-from lanewise.gpus.amd.elf import read_code_object
-from lanewise.gpus.amd.si import architecture
-from lanewise.gpus.amd.layouts import ENCODINGS
-from lanewise.gpus.amd.meaning import OPCODES
 from lanewise.semantics.values import Bool
 
 ROOT = Path(__file__).parents[4]
@@ -37,12 +36,12 @@ def machine_code(text):
 
 
 def decoded(image):
-    return decode_function(architecture, image, Function("f", 0, len(image)))
+    return decode_function(DECODER.decode, image, Function("f", 0, len(image)))
 
 
 def assert_round_trip(code):
     for function in code.functions:
-        text = "\n".join(disassemble(architecture, code, function, with_source=True))
+        text = "\n".join(disassemble(DECODER.decode, code, function, with_source=True))
         assert ".long" not in text
         assert machine_code(text) == bytes_of(code, function)
 
@@ -63,7 +62,7 @@ def test_calls_tables_and_spills_reassemble():
 
 def variations(opcode, encoding, number, chance):
     """Instructions with this opcode and random operands, made by flipping bits as long as the result still decodes."""
-    words = int(encoding.prefix, 2) << 32 - len(encoding.prefix) | number << encoding.opcode[0]
+    words = encoding.encode(op=number)
     # Vector sources break no rule, so they are the start.
     if encoding.name == "VOP3":
         words |= sum(256 << 32 + 9 * n for n, kind in enumerate(opcode.parameters) if kind is not Bool)
@@ -76,7 +75,7 @@ def variations(opcode, encoding, number, chance):
             trial ^= 1 << chance.randrange(64)
         for length in (64, 50, 41, 32):  # leaves out sources that the instruction does not have
             image = (trial % 2**length).to_bytes(8, "little")
-            operation = architecture.decode(image, 0, 8)
+            operation = DECODER.decode(image, 0, 8)
             if operation.exact and operation.mnemonic == opcode.name:
                 found[operation.text + ", 0" * (operation.target is not None)] = operation, image
                 words = trial % 2**length
@@ -93,7 +92,7 @@ USAGE_RULES = re.compile(
 def test_every_opcode_reassembles_in_every_encoding():
     chance, encodings = random.Random(0), {encoding.name: encoding for encoding in ENCODINGS}
     samples = []
-    for opcode in OPCODES.values():
+    for opcode in DECODER.opcodes():
         ways = [(encodings[opcode.encoding], opcode.number)]
         if opcode.encoding in ("VOP1", "VOP2", "VOPC"):
             ways.append((encodings["VOP3"], opcode.number + {"VOP1": 0x180, "VOP2": 0x100, "VOPC": 0}[opcode.encoding]))
@@ -115,7 +114,7 @@ def test_every_opcode_reassembles_in_every_encoding():
     def kinds(samples):
         return {text.split()[0] for text, _, _ in samples}
 
-    assert {operation.mnemonic for _, operation, _ in accepted} == {opcode.name for opcode in OPCODES.values()}
+    assert {operation.mnemonic for _, operation, _ in accepted} == {opcode.name for opcode in DECODER.opcodes()}
     assert kinds(accepted) == kinds(samples)
     image, address = machine_code("\n".join(text for text, _, _ in accepted)), 0
     for text, _, expected in accepted:
@@ -154,7 +153,7 @@ def test_operands_and_modifiers_are_spelled_as_the_assembler_reads_them():
 def test_what_has_no_spelling_is_kept_as_data():
     code = assembled("s_nop 0\n.long 0xffffffff\n.long 0xbf8a0001\nexp mrt0 v0, v0, v0, v0\ns_branch 100\ns_endpgm")
     (function,) = code.functions
-    lines = list(disassemble(architecture, code, function))
+    lines = list(disassemble(DECODER.decode, code, function))
     assert sum(".long" in line for line in lines) == 4
     assert machine_code("\n".join(lines)) == bytes_of(code, function)
 

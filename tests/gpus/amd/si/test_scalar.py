@@ -5,7 +5,16 @@ import operator
 import numpy as np
 
 from tests.gpus.amd.si.harness import State, assert_same, each, execute
-from tests.gpus.amd.si.integers import field, leading_signs, leading_zeros, lowest_one, ones, reversed_bits, signed_field, with_carry
+from tests.gpus.amd.si.integers import (
+    field,
+    leading_signs,
+    leading_zeros,
+    lowest_one,
+    ones,
+    reversed_bits,
+    signed_field,
+    with_carry,
+)
 from tests.gpus.amd.si.operands import signed
 from tests.gpus.amd.si.specification import table
 

@@ -3,7 +3,17 @@
 import numpy as np
 
 from tests.gpus.amd.si.harness import LANE, State, assert_same, each, execute
-from tests.gpus.amd.si.integers import field, leading_signs, leading_zeros, lowest_one, ones, packed, reversed_bits, signed_field, with_carry
+from tests.gpus.amd.si.integers import (
+    field,
+    leading_signs,
+    leading_zeros,
+    lowest_one,
+    ones,
+    packed,
+    reversed_bits,
+    signed_field,
+    with_carry,
+)
 from tests.gpus.amd.si.operands import signed
 from tests.gpus.amd.si.specification import in_both_encodings, table
 

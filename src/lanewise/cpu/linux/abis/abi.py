@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from lanewise.cpu.linux.abis.layout import Layout
 from lanewise.cpu.kinds import Cpu
+from lanewise.cpu.linux.abis.layout import Layout
 
 SIGNALS = 64
 TIMES = "atime:l atime_ns:l mtime:l mtime_ns:l ctime:l ctime_ns:l"  # in each `stat`

@@ -2,9 +2,9 @@
 
 from struct import pack
 
+from lanewise.cpu import kinds as cpus
 from lanewise.cpu.linux.abis import numbers
 from lanewise.cpu.linux.abis.abi import TIMES, Abi, Numbering
-from lanewise.cpu import kinds as cpus
 
 _SAVED = (*(f"r{number}" for number in range(13)), "sp", "lr")
 _HALF, _THUMB, _FAST_MULTIPLY, _VFP, _EDSP, _NEON, _VFP3, _TLS, _VFP_D32 = (

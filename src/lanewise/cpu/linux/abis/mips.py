@@ -4,9 +4,9 @@ import errno
 from signal import Signals
 from struct import pack
 
+from lanewise.cpu import kinds as cpus
 from lanewise.cpu.linux.abis import numbers
 from lanewise.cpu.linux.abis.abi import TIMES, Abi, Numbering
-from lanewise.cpu import kinds as cpus
 
 _FIRST_CALL = 4000
 _SAVED = "at v0 v1 a0 a1 a2 a3 t0 t1 t2 t3 t4 t5 t6 t7 s0 s1 s2 s3 s4 s5 s6 s7 t8 t9 k0 k1 gp sp s8 ra"

@@ -1,8 +1,8 @@
 """Linux on x86-64 and i386."""
 
+from lanewise.cpu import kinds as cpus
 from lanewise.cpu.linux.abis import numbers
 from lanewise.cpu.linux.abis.abi import TIMES, Abi
-from lanewise.cpu import kinds as cpus
 
 _SAVED_64 = (*(f"r{number}" for number in range(8, 16)), "rdi", "rsi", "rbp", "rbx", "rdx", "rax", "rcx", "rsp")
 _SAVED_32 = ("edi", "esi", "ebp", "esp", "ebx", "edx", "ecx", "eax")

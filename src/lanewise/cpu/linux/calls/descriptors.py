@@ -9,7 +9,20 @@ import termios
 from lanewise.cpu.engine.memory import PAGE
 from lanewise.cpu.linux.calls.locking import lock_range
 from lanewise.cpu.linux.calls.table import Int, OpenFlags, call
-from lanewise.cpu.linux.files import APPEND, CLOSE_ON_EXEC, NONBLOCK, READ_ONLY, READ_WRITE, WRITE_ONLY, File, HostFile, fail, memory_file, on_host, require
+from lanewise.cpu.linux.files import (
+    APPEND,
+    CLOSE_ON_EXEC,
+    NONBLOCK,
+    READ_ONLY,
+    READ_WRITE,
+    WRITE_ONLY,
+    File,
+    HostFile,
+    fail,
+    memory_file,
+    on_host,
+    require,
+)
 from lanewise.cpu.linux.pipes import PACKETS, STREAM, EventCounter, PipeEnd
 from lanewise.cpu.linux.tasks import Thread
 from lanewise.cpu.linux.waiting import Blocking

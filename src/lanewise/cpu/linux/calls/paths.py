@@ -10,7 +10,20 @@ from lanewise.cpu.linux import procfs
 from lanewise.cpu.linux.calls.clocks import load_time
 from lanewise.cpu.linux.calls.table import EMPTY_PATH, LEAVE_LINK, Int, Int64, Long, OpenFlags, Place, call, in_variant
 from lanewise.cpu.linux.calls.transfers import require_size
-from lanewise.cpu.linux.files import ACCESS, CREATE, NONBLOCK, READ_ONLY, TRUNCATE, WRITE_ONLY, File, HostFile, host_flags, memory_file, on_host, require
+from lanewise.cpu.linux.files import (
+    ACCESS,
+    CREATE,
+    NONBLOCK,
+    READ_ONLY,
+    TRUNCATE,
+    WRITE_ONLY,
+    File,
+    HostFile,
+    host_flags,
+    memory_file,
+    on_host,
+    require,
+)
 from lanewise.cpu.linux.pipes import Pipe, PipeEnd
 from lanewise.cpu.linux.tasks import Thread
 from lanewise.cpu.linux.waiting import Blocking, wait_until

@@ -5,7 +5,17 @@ import stat
 
 from lanewise.cpu.linux.calls.descriptors import add_pair
 from lanewise.cpu.linux.calls.table import Int, OpenFlags, Outcome, call, call_from_memory
-from lanewise.cpu.linux.calls.transfers import DONT_WAIT, NO_SIGNAL, Pieces, await_input, gather, load_pieces, scatter, send_all, size_of
+from lanewise.cpu.linux.calls.transfers import (
+    DONT_WAIT,
+    NO_SIGNAL,
+    Pieces,
+    await_input,
+    gather,
+    load_pieces,
+    scatter,
+    send_all,
+    size_of,
+)
 from lanewise.cpu.linux.files import CLOSE_ON_EXEC, NONBLOCK, READ_WRITE, File, fail, require
 from lanewise.cpu.linux.pipes import DATAGRAMS, SEQUENCE, SOCKET_CAPACITY, STREAM, PipeEnd
 from lanewise.cpu.linux.tasks import Thread

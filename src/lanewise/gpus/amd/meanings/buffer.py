@@ -2,15 +2,15 @@
 
 from functools import partial
 
-from lanewise.semantics import effects
-from lanewise.semantics.effects import ACTIVE, LANE, Access, SetVector, Space
-from lanewise.semantics.instruction import Timing
 from lanewise.gpus.amd.formats import Format
+from lanewise.gpus.amd.meaning import typed, vmem
 from lanewise.gpus.amd.meanings import atomics
 from lanewise.gpus.amd.meanings.control import no_effect
 from lanewise.gpus.amd.operands import B96, B128, OperandType, Words, from_words, to_words
 from lanewise.gpus.amd.places import Buffer, Update
-from lanewise.gpus.amd.meaning import vmem, typed
+from lanewise.semantics import effects
+from lanewise.semantics.effects import ACTIVE, LANE, Access, SetVector, Space
+from lanewise.semantics.instruction import Timing
 from lanewise.semantics.values import I8, I16, U8, U16, U32, U64, Int, Value, assemble
 
 WIDTHS: tuple[OperandType, ...] = (U32, U64, B96, B128)

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from lanewise.semantics import floats
-from lanewise.semantics.instruction import Timing
 from lanewise.gpus.amd.meaning import Denormals, typed, valu
 from lanewise.gpus.amd.wave import Wave
+from lanewise.semantics import floats
+from lanewise.semantics.instruction import Timing
 from lanewise.semantics.values import F32, F64, I32, I64, U32, U64, Bool, Float, Number, first_of, select
 
 # The bits of a relation's place in these lists say which outcomes count as true.

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
+from lanewise.gpus.amd import registers
+from lanewise.gpus.amd.meaning import flow, salu, typed
+from lanewise.gpus.amd.wave import Wave
 from lanewise.semantics import effects
 from lanewise.semantics.effects import ALWAYS, NEXT_ADDRESS, Branch, Halt, Jump, SetSkipping, Stop
 from lanewise.semantics.instruction import Timing
-from lanewise.gpus.amd import registers
-from lanewise.gpus.amd.meaning import salu, flow, typed
-from lanewise.gpus.amd.wave import Wave
 from lanewise.semantics.values import U32, U64, Bool, first_of, select
 
 CONDITIONS: dict[str, Callable[[Wave], Bool]] = {

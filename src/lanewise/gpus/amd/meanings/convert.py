@@ -2,12 +2,12 @@
 
 from functools import partial
 
+from lanewise.gpus.amd.meaning import typed, valu
+from lanewise.gpus.amd.operands import Half
+from lanewise.gpus.amd.wave import Wave
 from lanewise.semantics import floats
 from lanewise.semantics.floats import saturate_signed, saturate_unsigned
 from lanewise.semantics.instruction import Timing
-from lanewise.gpus.amd.operands import Half
-from lanewise.gpus.amd.meaning import typed, valu
-from lanewise.gpus.amd.wave import Wave
 from lanewise.semantics.values import F32, F64, I32, U32, Int, clamp, minimum, select
 
 valu.add("v_cvt_f32_i32", typed(F32, I32, returns=F32))

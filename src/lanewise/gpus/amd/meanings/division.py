@@ -2,12 +2,12 @@
 
 import math
 
+from lanewise.gpus.amd.meaning import Denormals, typed, valu
+from lanewise.gpus.amd.wave import Wave
 from lanewise.semantics import floats
 from lanewise.semantics.effects import lane_bit
 from lanewise.semantics.floats import F, is_zero
 from lanewise.semantics.instruction import Timing
-from lanewise.gpus.amd.meaning import Denormals, typed, valu
-from lanewise.gpus.amd.wave import Wave
 from lanewise.semantics.values import F32, F64, Bool, first_of, select
 
 

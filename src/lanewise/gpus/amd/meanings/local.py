@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from lanewise.semantics import effects
-from lanewise.semantics.effects import LANE, Access, Space
-from lanewise.semantics.instruction import Timing
+from lanewise.gpus.amd.meaning import lds, typed
 from lanewise.gpus.amd.meanings import atomics
 from lanewise.gpus.amd.operands import B128, OperandType, from_words
 from lanewise.gpus.amd.places import Local, Pair, Update
 from lanewise.gpus.amd.registers import LANES
-from lanewise.gpus.amd.meaning import lds, typed
+from lanewise.semantics import effects
+from lanewise.semantics.effects import LANE, Access, Space
+from lanewise.semantics.instruction import Timing
 from lanewise.semantics.values import I8, I16, I32, U8, U16, U32, U64, Int, Value, assemble, select, split
 
 LOAD, STORE = Timing.LOCAL_LOAD, Timing.LOCAL_STORE

@@ -4,8 +4,8 @@ import operator
 from collections.abc import Callable
 from functools import partial
 
-from lanewise.gpus.amd.meanings.bits import nonzero
 from lanewise.gpus.amd.meaning import salu, typed
+from lanewise.gpus.amd.meanings.bits import nonzero
 from lanewise.gpus.amd.wave import Wave
 from lanewise.semantics.values import I8, I16, I32, U32, Bool, Int, select
 

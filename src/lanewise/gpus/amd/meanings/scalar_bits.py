@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar, get_args
 
-from lanewise.semantics.instruction import Timing
-from lanewise.gpus.amd.meanings.bits import LOGIC, bit_field, bit_mask, first_one, first_unlike_sign, last_one, nonzero
 from lanewise.gpus.amd.meaning import Function, salu, typed
+from lanewise.gpus.amd.meanings.bits import LOGIC, bit_field, bit_mask, first_one, first_unlike_sign, last_one, nonzero
 from lanewise.gpus.amd.wave import Wave
+from lanewise.semantics.instruction import Timing
 from lanewise.semantics.values import I32, I64, U32, U64, Bool, Int, select
 
 Unsigned = TypeVar("Unsigned", U32, U64)
@@ -23,8 +23,7 @@ def both_widths(**traits: Any) -> Callable[[Function], Function]:
             actual: dict[object, type] = {Unsigned: unsigned, Signed: signed}
             sources = [actual.get(kind, kind) for kind in parameters]
             results = tuple(actual.get(kind, kind) for kind in get_args(returned) or [returned])
-            salu.add(f"{meaning.__name__}{unsigned.bits}", typed(meaning, *sources, returns=results), **traits
-            )
+            salu.add(f"{meaning.__name__}{unsigned.bits}", typed(meaning, *sources, returns=results), **traits)
         return meaning
 
     return declare_both

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from lanewise.semantics.effects import CLOCK, Access, Space
-from lanewise.semantics.instruction import Timing
+from lanewise.gpus.amd.meaning import smem, typed
 from lanewise.gpus.amd.meanings.control import no_effect
 from lanewise.gpus.amd.operands import B128, B256, B512, OperandType, from_words
 from lanewise.gpus.amd.places import Resource
-from lanewise.gpus.amd.meaning import smem, typed
 from lanewise.gpus.amd.wave import Wave
+from lanewise.semantics.effects import CLOCK, Access, Space
+from lanewise.semantics.instruction import Timing
 from lanewise.semantics.values import U32, U64, maximum, split
 
 

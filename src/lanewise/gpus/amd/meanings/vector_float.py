@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from functools import cache
 
+from lanewise.gpus.amd.meaning import Denormals, typed, valu
+from lanewise.gpus.amd.registers import IEEE
+from lanewise.gpus.amd.wave import Wave
 from lanewise.semantics import floats
 from lanewise.semantics.effects import ALWAYS
 from lanewise.semantics.floats import F
 from lanewise.semantics.instruction import Timing
-from lanewise.gpus.amd.registers import IEEE
-from lanewise.gpus.amd.meaning import Denormals, typed, valu
-from lanewise.gpus.amd.wave import Wave
 from lanewise.semantics.values import F32, F64, I32, U32, U64, Bool, first_of, maximum, select
 
 QUARTER, DOUBLE_ADD, DOUBLE_MULTIPLY = Timing.VECTOR_QUARTER, Timing.DOUBLE_ADD, Timing.DOUBLE_MULTIPLY

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from lanewise.semantics import effects
-from lanewise.semantics.effects import LANE
-from lanewise.semantics.instruction import Timing
+from lanewise.gpus.amd.meaning import Denormals, typed, valu
 from lanewise.gpus.amd.meanings import scalar
 from lanewise.gpus.amd.meanings.bits import LOGIC, bit_field, bit_mask, first_one, first_unlike_sign, last_one
 from lanewise.gpus.amd.meanings.control import no_effect
-from lanewise.gpus.amd.meaning import Denormals, typed, valu
 from lanewise.gpus.amd.wave import Wave
+from lanewise.semantics import effects
+from lanewise.semantics.effects import LANE
+from lanewise.semantics.instruction import Timing
 from lanewise.semantics.values import F32, I32, I64, U32, U64, Bool, N, join, maximum, minimum, select
 
 HALF, QUARTER = Timing.VECTOR_HALF, Timing.VECTOR_QUARTER

@@ -5,11 +5,11 @@ import struct
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.model.errors import InputError
-from lanewise.semantics.operation import InitialRegisters, LaunchAddresses
-from lanewise.model.codeobject import KernelCode
 from lanewise.gpus.amd import registers
 from lanewise.gpus.amd.registers import LANES
+from lanewise.gpus.architecture import InitialRegisters, LaunchAddresses
+from lanewise.model.codeobject import KernelCode
+from lanewise.model.errors import InputError
 
 # Swizzled, in elements of 4 bytes with an index stride of 64, and with the lane as the index.
 _SWIZZLE = 1 << 63

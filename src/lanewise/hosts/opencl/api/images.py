@@ -3,14 +3,23 @@
 from struct import Struct, pack, unpack
 from typing import NamedTuple
 
-from lanewise.model import launch
-from lanewise.model.images import ADDRESSING_MODES, FILTER_MODES, FORMATS, IMAGE_TYPES
-from lanewise.model.launch import Size
 from lanewise.hosts.opencl.api.contexts import Context, Resource, checked_properties
-from lanewise.hosts.opencl.api.memory import READ_WRITE, Block, Buffer, Layout, Memory, check_flags, check_host_pointer, inherited_flags
+from lanewise.hosts.opencl.api.memory import (
+    READ_WRITE,
+    Block,
+    Buffer,
+    Layout,
+    Memory,
+    check_flags,
+    check_host_pointer,
+    inherited_flags,
+)
 from lanewise.hosts.opencl.entry import Address, Answers, Properties, ResultList, Uint, counted, entry, query, uint
 from lanewise.hosts.opencl.objects import Thread
 from lanewise.hosts.opencl.status import ApiError, Status, require, require_value
+from lanewise.model import launch
+from lanewise.model.images import ADDRESSING_MODES, FILTER_MODES, FORMATS, IMAGE_TYPES
+from lanewise.model.launch import Size
 
 _TYPES = {kind.constant: name for name, kind in IMAGE_TYPES.items()}
 _FORMATS = {each.constants: key for key, each in FORMATS.items()}

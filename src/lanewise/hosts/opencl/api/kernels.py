@@ -3,9 +3,6 @@
 from math import prod
 
 from lanewise import compiler
-from lanewise.model import launch
-from lanewise.emulator.state import round_up
-from lanewise.model.codeobject import Parameter
 from lanewise.hosts.opencl.api.contexts import Resource
 from lanewise.hosts.opencl.api.images import Image, Sampler
 from lanewise.hosts.opencl.api.memory import READ_ONLY, WRITE_ONLY, Buffer, Memory
@@ -15,6 +12,9 @@ from lanewise.hosts.opencl.entry import Address, Answers, ResultList, Text, Uint
 from lanewise.hosts.opencl.objects import Thread
 from lanewise.hosts.opencl.protocol import WORD
 from lanewise.hosts.opencl.status import ApiError, Status, require, require_value
+from lanewise.memory.host import round_up
+from lanewise.model import launch
+from lanewise.model.codeobject import Parameter
 
 Value = Memory | launch.LocalMemory | launch.Sampler | bytes | None
 

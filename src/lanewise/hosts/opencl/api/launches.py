@@ -7,9 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise import compiler
-from lanewise.memory.space import overlapping
-from lanewise.gpus.amd.si import architecture
-from lanewise.model.launch import Argument, Buffer, NDRange, Pointer, Size
 from lanewise.hosts.opencl.addresses import overlay
 from lanewise.hosts.opencl.api import shadow
 from lanewise.hosts.opencl.api.images import Image
@@ -22,7 +19,9 @@ from lanewise.hosts.opencl.objects import Object, Thread
 from lanewise.hosts.opencl.races import Races, Touch
 from lanewise.hosts.opencl.simulator import Simulator
 from lanewise.hosts.opencl.status import ApiError, Status, require
-from lanewise.system.geometry import MAX_GLOBAL_SIZE, MAX_WORK_ITEMS, spelled
+from lanewise.memory.space import overlapping
+from lanewise.model.launch import Argument, Buffer, NDRange, Pointer, Size
+from lanewise.system.geometry import MAX_WORK_ITEMS, spelled
 from lanewise.system.pointers import follows_stored_pointers, stores_pointers
 
 _USUAL_GROUP_SIZE = 256
@@ -41,7 +40,7 @@ def enqueue_range(
         return x, y, z
 
     whole, offset, device = read(sizes, 1), read(offsets, 0), queue.device
-    if not all(whole) or max(whole) > MAX_GLOBAL_SIZE or prod(whole) > MAX_WORK_ITEMS:
+    if not all(whole) or max(whole) > device.family.abi.max_global_size or prod(whole) > MAX_WORK_ITEMS:
         reason = f"the global size {spelled(whole)} has a 0, a dimension of 2^32 or more, or a product above 2^48"
         raise ApiError(Status.INVALID_GLOBAL_WORK_SIZE, reason)
     reachable = all(start + size <= 1 << 64 for start, size in zip(offset, whole, strict=True))
@@ -51,7 +50,7 @@ def enqueue_range(
     else:
         queue.check_context(kernel)
         most = min(_USUAL_GROUP_SIZE, max_group_size(code := kernel.code_for(device), device))
-        part = code.info.required_group_size or choose_local_size(whole, most, architecture.LANES)
+        part = code.info.required_group_size or choose_local_size(whole, most, device.wavefront_size)
     return _launch(thread, queue, kernel, NDRange(whole, part, offset, dimensions))
 
 

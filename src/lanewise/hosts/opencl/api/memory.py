@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.model.launch import DeviceName, Size
 from lanewise.hosts.opencl.addresses import Storage
 from lanewise.hosts.opencl.api.contexts import Context, Resource, checked_properties
 from lanewise.hosts.opencl.api.platform import BASE_ALIGNMENT, Device
@@ -14,6 +13,7 @@ from lanewise.hosts.opencl.objects import Thread
 from lanewise.hosts.opencl.races import MemoryHistory, Races, Region, Touch
 from lanewise.hosts.opencl.simulator import Direction
 from lanewise.hosts.opencl.status import Status, require, require_value
+from lanewise.model.launch import DeviceName, Size
 from lanewise.system.hazards import History, Ranges
 from lanewise.system.ordering import Frontier, Operation
 

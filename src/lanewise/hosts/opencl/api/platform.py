@@ -3,18 +3,17 @@
 from functools import cached_property
 from typing import Annotated
 
-from lanewise.model import images
-from lanewise.compiler.target import TAHITI
-from lanewise.gpus.amd.si import architecture
-from lanewise.model.launch import DEVICES, DeviceName
-from lanewise.machines import Machine
-from lanewise.machines.layout import Layout
+from lanewise.gpus import family_named
 from lanewise.hosts.opencl.channel import Channel
 from lanewise.hosts.opencl.entry import Address, Answers, Decoder, ResultList, Results, entry, list_of, query, uint
 from lanewise.hosts.opencl.objects import Object, Process, Thread
 from lanewise.hosts.opencl.protocol import WORD
 from lanewise.hosts.opencl.simulator import Claims
 from lanewise.hosts.opencl.status import ApiError, Status, require, require_value
+from lanewise.machines import Machine
+from lanewise.machines.layout import Layout
+from lanewise.model import images
+from lanewise.model.launch import DEVICES, DeviceName
 from lanewise.report.document import installed_version
 from lanewise.system.printf import PRINTF_BUFFER_BYTES
 
@@ -41,12 +40,15 @@ class Device(Object):
         self.name = name
         self.type = claims.device_type if claims else _TYPES[name]
         self.home: DeviceName = "cpu" if name == "cpu" else "gpu"  # whose memory holds its buffers
-        self.lanes = _SSE_BYTES // 4 if name == "cpu" else architecture.LANES
+        self.family = family_named(machine.gpu.family)
+        self.wavefront_size = self.family.architecture(machine.gpu).wavefront_size
+        self.lanes = _SSE_BYTES // 4 if name == "cpu" else self.wavefront_size
 
     @cached_property
     def answers(self) -> Answers:
         gpu, memory, layout = self.machine.gpu, self.machine.memory, Layout(self.machine)
-        extensions = [name for name in TAHITI.extensions if name.startswith("cl_")]
+        assert self.family.target
+        extensions = [name for name in self.family.target.extensions if name.startswith("cl_")]
         widths = [uint(width) for width in (4, 2, 1, 1, 1, 1)]  # of char, short, int, long, float and double
         return {
             0x1000: self.type,  # CL_DEVICE_TYPE

@@ -11,12 +11,26 @@ from lanewise.compiler import units
 from lanewise.compiler.includes import MAX_SOURCE_BYTES
 from lanewise.compiler.job import MAX_PROGRAM_BYTES
 from lanewise.compiler.options import parse_options
-from lanewise.model.errors import InputError
 from lanewise.hosts.opencl.api.contexts import Context, Resource
 from lanewise.hosts.opencl.api.platform import Device, Devices
-from lanewise.hosts.opencl.entry import Address, Answers, Notification, Notify, Scattered, Text, Uint, counted, entry, list_of, query, read_list, uint
+from lanewise.hosts.opencl.entry import (
+    Address,
+    Answers,
+    Notification,
+    Notify,
+    Scattered,
+    Text,
+    Uint,
+    counted,
+    entry,
+    list_of,
+    query,
+    read_list,
+    uint,
+)
 from lanewise.hosts.opencl.objects import Thread
 from lanewise.hosts.opencl.status import ApiError, Status, require, require_value
+from lanewise.model.errors import InputError
 
 _SUCCESS, _NONE, _ERROR, _IN_PROGRESS = 0, -1, -2, -3
 _BINARY_TYPES = {None: 0, "object": 1, "library": 2, "executable": 4}

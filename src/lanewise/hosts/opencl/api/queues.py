@@ -13,7 +13,20 @@ from typing import NamedTuple
 
 from lanewise.hosts.opencl.api.contexts import Context, Resource, checked_properties
 from lanewise.hosts.opencl.api.platform import OUT_OF_ORDER, PROFILING, Device
-from lanewise.hosts.opencl.entry import Address, Answers, Bool, Function, Properties, counted, decoding, entry, list_of, query, register, uint
+from lanewise.hosts.opencl.entry import (
+    Address,
+    Answers,
+    Bool,
+    Function,
+    Properties,
+    counted,
+    decoding,
+    entry,
+    list_of,
+    query,
+    register,
+    uint,
+)
 from lanewise.hosts.opencl.objects import Thread
 from lanewise.hosts.opencl.races import Call, Races, Touch
 from lanewise.hosts.opencl.status import ApiError, Status, require, require_value

@@ -6,8 +6,8 @@ An object's root keeps both. Without checks, and once all of it is written, its 
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.model import launch
 from lanewise.hosts.opencl.api.memory import NEVER_WRITTEN, READ_ONLY, USE_HOST_PTR, WRITE_ONLY, Block, Mapping, Memory
+from lanewise.model import launch
 
 _UNTOUCHED = np.uint64(0x7FF5_A9C3_7FA5_D1E7)  # a NaN as a double and as floats, which no program has a reason to write
 _WORD_NEVER_WRITTEN = np.uint64(2**64 - 1)

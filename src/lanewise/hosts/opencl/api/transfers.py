@@ -5,7 +5,6 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from lanewise.model.launch import DeviceName, Size
 from lanewise.hosts.opencl.api import shadow
 from lanewise.hosts.opencl.api.images import Image
 from lanewise.hosts.opencl.api.memory import USE_HOST_PTR, Block, Buffer, Layout, Mapping, Memory
@@ -14,6 +13,7 @@ from lanewise.hosts.opencl.entry import Address, Bool, Decoder, list_of
 from lanewise.hosts.opencl.objects import Thread
 from lanewise.hosts.opencl.races import Races, Touch
 from lanewise.hosts.opencl.status import Status, require, require_value
+from lanewise.model.launch import DeviceName, Size
 
 _MAP_READ, _MAP_WRITE, _MAP_INVALIDATE = 1, 2, 4
 _TO_HOST, _CONTENT_UNDEFINED = 1, 2

@@ -23,8 +23,8 @@ from lanewise.system.overlap import Overlap
 
 if TYPE_CHECKING:
     from lanewise.compiler import Kernel
-    from lanewise.model.launch import Argument, DeviceName, NDRange
     from lanewise.hosts.opencl.guests.engines import GuestRuntime
+    from lanewise.model.launch import Argument, DeviceName, NDRange
     from lanewise.model.result import Result
     from lanewise.system.board import Board
 

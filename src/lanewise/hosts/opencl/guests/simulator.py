@@ -5,11 +5,11 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
 from lanewise.compiler import Kernel
-from lanewise.model.launch import Argument, DeviceName, NDRange
 from lanewise.hosts.opencl.addresses import Storage
 from lanewise.hosts.opencl.channel import Channel
 from lanewise.hosts.opencl.guests.fibers import Fibers, Waiters
 from lanewise.hosts.opencl.simulator import Direction, Simulator
+from lanewise.model.launch import Argument, DeviceName, NDRange
 from lanewise.model.recording import Span
 from lanewise.model.result import Result, SharedResult, TimedResult
 

@@ -144,7 +144,7 @@ function sourceOf({ profile }) {
     profile,
     "machine code",
     profile.code,
-    part => (profile.core === "Mini" ? part.address : part.address.toString(16)),
+    part => part.address.toString(profile.code_base),
     part => machineCode(part.text),
     chooseInstruction,
   );

@@ -12,7 +12,7 @@ function timelineCard(run, app) {
     .filter(([, spans]) => spans.length)
     .sort(([one], [other]) => trackOrder(one) - trackOrder(other) || one.localeCompare(other, "en", { numeric: true }));
   const end = largest(tracks.map(([, spans]) => largest(spans.map(span => span[2])))) || 1;
-  const isNominal = run.profiles[0]?.core === "Mini";
+  const isNominal = run.profiles[0]?.seconds === null;
   const duration = (ns, digits) => (isNominal ? counted(Math.round(ns), "cycle") : scaled(ns / 1e9, "s", digits));
   let from = 0,
     length = end;

@@ -1,13 +1,13 @@
 """How many of a kernel's work-groups fit on a compute unit, and what stops one more."""
 
+from lanewise.gpus.core import Group
+from lanewise.machines.schema import Gpu
 from lanewise.model.counters import LIMITERS
 from lanewise.model.errors import InputError
-from lanewise.model.codeobject import KernelCode
-from lanewise.machines.schema import Gpu
 
 
-def groups_that_fit(gpu: Gpu, kernel: KernelCode, wavefronts: int, local_bytes: int) -> tuple[int, str]:
-    """The number of work-groups with so many wavefronts and bytes of local memory, and a key of LIMITERS."""
+def groups_that_fit(gpu: Gpu, group: Group) -> tuple[int, str]:
+    kernel, _, wavefronts, local_bytes = group
 
     def in_pools(wavefronts_per_pool: int) -> int:
         return gpu.wavefront_pools * wavefronts_per_pool // wavefronts

@@ -1,14 +1,14 @@
 """Times the further runs of a launch, each once, on caches that are as warm as the launch found them."""
 
 from lanewise.compiler.marks import plan
-from lanewise.model.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.machines import Machine
+from lanewise.model.counters import Counters
 from lanewise.model.result import Estimate
-from lanewise.system.marks.extrapolation import extrapolated
-from lanewise.system.marks.intervals import estimate_of
-from lanewise.system.marks.reruns import SAMPLE, WHOLE, Reruns
-from lanewise.system.marks.trials import Cuts
+from lanewise.sampling.marks.extrapolation import extrapolated
+from lanewise.sampling.marks.intervals import estimate_of
+from lanewise.sampling.marks.reruns import SAMPLE, WHOLE, Reruns
+from lanewise.sampling.marks.trials import Cuts
 from lanewise.timing.gpu import Gpu
 
 _WARM = 0.05  # of a cold run's reads from DRAM, which earlier launches must have saved to be of account
@@ -31,7 +31,7 @@ class Timings:
 
     def of(self, purpose: plan.Purpose, cuts: Cuts) -> Counters:
         if (key := (purpose, *cuts.items())) not in self._known:
-            self._known[key] = self.on(self.reruns.device.machine, purpose, cuts)
+            self._known[key] = self.on(self.reruns.device.gpu.machine, purpose, cuts)
         return self._known[key]
 
     def on(self, machine: Machine, purpose: plan.Purpose, cuts: Cuts) -> Counters:

@@ -1,9 +1,9 @@
 """Measures ever longer runs of a launch's marked loops, until they agree or the loops are whole."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,26 +11,20 @@ from numpy.typing import NDArray
 
 from lanewise.compiler import Kernel
 from lanewise.compiler.marks import plan
-from lanewise.model.counters import Counters, apportioned
 from lanewise.emulator.dispatch import Dispatch
+from lanewise.model.counters import Counters, apportioned
 from lanewise.model.launch import Argument, NDRange
-from lanewise.model.result import MarkedLoop
-from lanewise.system.driver import LoadedKernel
-from lanewise.system.marks.measuring import Measurement
-from lanewise.system.marks.reruns import SAMPLE, HaltedError, Reruns
-from lanewise.system.marks.timings import Timings
-from lanewise.system.marks.trials import Loop, Trials, ever_longer, within_the_sample
-from lanewise.system.timed import timed_fields
-
-if TYPE_CHECKING:
-    from lanewise.system.device import Device
+from lanewise.model.result import Estimate, MarkedLoop
+from lanewise.sampling.marks.measuring import Measurement
+from lanewise.sampling.marks.reruns import SAMPLE, Bench, HaltedError, Reruns
+from lanewise.sampling.marks.timings import Timings
+from lanewise.sampling.marks.trials import Loop, Trials, ever_longer, within_the_sample
 
 _MOST_TIMED = 1 << 28  # instructions in a run that is longer than the sample, which take some minutes
 _CHEAP = 1 << 20  # instructions, which take about as long to time as a build takes
 _CHEAP_SHARE = 1 / 64
 _MOST_GROWTH = 16  # in a run's instructions, beyond what its loops' lengths explain
 _APPORTIONING = 8  # iterations, which tell well enough how the loops compare
-_FURTHER = "That was in a further run to measure the marked loops, so nothing is scaled."
 _TOO_SHORT = "its marked loops are too short, or too small a part of it, to gain from a sample"
 _DISAGREED = "shorter runs of its marked loops did not agree"
 
@@ -40,61 +34,62 @@ def has_marks(kernel: Kernel) -> bool:
     return bool(sampled and sampled.marks and kernel.name in sampled.marks.kernels)
 
 
+class Scaled(NamedTuple):
+    """What the whole launch would have counted, or else the sample's counts."""
+
+    dispatch: Dispatch  # of the build that they are of
+    counters: Counters
+    loops: dict[str, MarkedLoop]
+    estimate: Estimate | None = None  # if any work was skipped
+    unsampled: str = ""
+    error: HaltedError | None = None  # that ended a further run
+
+
 class MarkedLaunch:
     """The device times it once, while it is `launched`. Then `scaled` makes the further runs."""
 
-    def __init__(
-        self,
-        device: "Device",
-        load: Callable[[Kernel], LoadedKernel],
-        kernel: Kernel,
-        ndrange: NDRange,
-        arguments: Sequence[Argument],
-    ) -> None:
-        self._reruns = Reruns(device, load, kernel, ndrange, arguments)
+    def __init__(self, device: Bench, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> None:
+        self._reruns = Reruns(device, kernel, ndrange, arguments)
         self._timings = Timings(self._reruns)
         self._is_cold = device.gpu.clock.now == 0
         self._loops: list[Loop] = []  # that skipped work
         self._counted = 0  # the instructions that it took to tally the sample
         self._most_work = 0.0  # in the whole launch
-        self.extrapolation: Counters | None = None  # once `scaled` has made one,
-        self.dispatch: Dispatch | None = None  # and the build that it is of
 
     def launched(self) -> AbstractContextManager[Dispatch]:
         return self._reruns.first()
 
-    def scaled(self, dispatch: Dispatch, sample: Counters) -> dict[str, Any]:
-        """The fields of a `TimedResult` that do not just say what ran. It leaves memory as it found it."""
+    def scaled(self, dispatch: Dispatch, sample: Counters) -> Scaled:
+        """It leaves memory as it found it."""
         reruns = self._reruns
         try:
             with reruns.undone():
                 tallies, self._counted = reruns.count(has_hints=True, cuts={})
                 self._loops = [Loop(number, reruns.marks[number], tallies[number]) for number in _skipping(tallies)]
-                fields, added = self._scaled(sample) if self._loops else (timed_fields(dispatch, sample), {})
+                return (
+                    self._scaled(sample, tallies)
+                    if self._loops
+                    else Scaled(dispatch, sample, self._by_label(tallies, {}))
+                )
         except HaltedError as error:
-            stop = replace(error.stop, message=f"{error.stop.message}\n  {_FURTHER}")
-            return timed_fields(dispatch, sample) | {"values_valid": False, "outcome": error.reason, "stop": stop}
-        return fields | {"marks": self._by_label(tallies, added)}
+            return Scaled(dispatch, sample, {}, error=error)
 
-    def _scaled(self, sample: Counters) -> tuple[dict[str, Any], dict[int, int]]:
+    def _scaled(self, sample: Counters, tallies: NDArray[np.float64]) -> Scaled:
         self._most_work = sample.wavefront_instructions * max(loop.wanted / loop.iterations for loop in self._loops)
         if not self._is_cold:
             self._timings.warm_like(sample)
         measurement, unsampled = self._lengthened(sample) if self._can_lengthen() else (None, "")
         if unsampled:
             self._reruns.most_instructions = inf
-            self.dispatch, counters, estimate = self._timings.whole()
+            dispatch, counters, estimate = self._timings.whole()
         else:
             measurement = measurement or self._measurement(within_the_sample(self._loops))
-            self.dispatch, counters, estimate = measurement.result(sample)
-        self.extrapolation = counters
+            dispatch, counters, estimate = measurement.result(sample)
         added = self._apportioned(max(counters.cycles - sample.cycles, 0), measurement)
         timed = sample.wavefront_instructions + self._reruns.timed_instructions
-        return timed_fields(self.dispatch, counters) | {
-            "estimate": replace(estimate, timed_instructions=timed),
-            "unsampled": unsampled,
-            "values_valid": False,
-        }, added
+        return Scaled(
+            dispatch, counters, self._by_label(tallies, added), replace(estimate, timed_instructions=timed), unsampled
+        )
 
     def _can_lengthen(self) -> bool:
         """Whether the loops are whole without the hints. They are not if the host shortened them, say."""

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from lanewise.model.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.executable import Executable
+from lanewise.model.counters import Counters
 from lanewise.semantics.instruction import Instruction, Timing
 
 _LONGEST_LINE = 256  # bytes, of an instruction cache
@@ -17,7 +17,7 @@ _UNPAIRED = 0.5  # in place of the difference in length, if the usual build has 
 StandIns = dict[int, list[Instruction]]
 
 
-class Twins:
+class LoopPairs:
     def __init__(self, sampled: Executable, usual: Executable) -> None:
         # Reading the hints and limits takes some instructions outside the loops.
         self.growth = _unlike(len(usual.instructions), len(sampled.instructions))
@@ -52,7 +52,7 @@ class Twins:
         return out / counters.wavefront_instructions
 
 
-twins_of = lru_cache(maxsize=64)(Twins)
+pairs_of = lru_cache(maxsize=64)(LoopPairs)
 
 
 Loops = dict[range, Counter[object]]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from math import inf
-from typing import TYPE_CHECKING
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,23 +11,22 @@ from numpy.typing import NDArray
 
 from lanewise.compiler import Kernel
 from lanewise.compiler.marks import plan
-from lanewise.model.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
+from lanewise.emulator.executable import Executable
 from lanewise.emulator.running import Halted, Run
+from lanewise.gpus.abi import Abi
+from lanewise.memory.snapshot import Snapshot
+from lanewise.memory.space import AddressSpace
+from lanewise.model.counters import Counters
 from lanewise.model.errors import InputError
 from lanewise.model.launch import Argument, NDRange
 from lanewise.model.limits import Limits
+from lanewise.model.progress import Progress
+from lanewise.model.result import Stop
 from lanewise.model.sampling import LEVELS, Sampling
-from lanewise.system import stops
-from lanewise.system.driver import LoadedKernel
-from lanewise.system.marks.trials import Cuts
-from lanewise.system.marks.twins import Twins, twins_of
-from lanewise.system.printf import Printer
-from lanewise.memory.snapshot import Snapshot
+from lanewise.sampling.marks.loop_pairs import LoopPairs, pairs_of
+from lanewise.sampling.marks.trials import Cuts
 from lanewise.timing.gpu import Gpu
-
-if TYPE_CHECKING:
-    from lanewise.system.device import Device
 
 MAX_FACTOR = 1e9  # of a nest of loops, so that counts keep to 64 bits
 SAMPLE = plan.Purpose()
@@ -37,32 +36,48 @@ _COUNTING = plan.Purpose(counts=True)
 Emulated = tuple[NDArray[np.float64], bool]
 
 
+Printer = Callable[[bytes], object]
+
+
+class LoadedKernel(Protocol):
+    executable: Executable
+    abi: Abi
+
+    def launched(
+        self, ndrange: NDRange, arguments: Sequence[Argument], print_to: Printer
+    ) -> AbstractContextManager[Dispatch]: ...
+
+
+class Bench(NamedTuple):
+    """What the runs need of the device."""
+
+    gpu: Gpu
+    memory: AddressSpace
+    limits: Limits
+    sampling: Sampling
+    progress: Progress | None
+    print_to: Printer
+    load: Callable[[Kernel], LoadedKernel]
+    explain: Callable[[Halted, Limits], Stop | None]
+
+
 class HaltedError(Exception):
     """A run ended early."""
 
-    def __init__(self, halted: Halted, limits: Limits) -> None:
-        self.reason = halted.reason
-        self.stop, _ = stops.describe(halted, limits)
+    def __init__(self, device: Bench, halted: Halted, limits: Limits) -> None:
+        self.reason, self.stop = halted.reason, device.explain(halted, limits)
 
 
 class Reruns:
-    def __init__(
-        self,
-        device: "Device",
-        load: Callable[[Kernel], LoadedKernel],
-        kernel: Kernel,
-        ndrange: NDRange,
-        arguments: Sequence[Argument],
-    ) -> None:
+    def __init__(self, device: Bench, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument]) -> None:
         self.device = device
         self.ndrange = ndrange
         self.most_instructions = inf  # in one run, besides the user's limit
         self.timed_instructions = 0
         self._emulated: dict[object, Emulated] = {}
-        self._load = load
         self._kernel = kernel
         self._arguments = arguments
-        self._usual = load(kernel)
+        self._usual = device.load(kernel)
         self._packed = device.memory.packed
         self.marks = self._build(SAMPLE)[1].marks
 
@@ -89,8 +104,8 @@ class Reruns:
         with self._again(purpose, cuts) as dispatch:
             end, counters = gpu.run(dispatch, limits := self._limits(), self.device.progress)
             self.timed_instructions += counters.wavefront_instructions
-            if halted := stops.halt_of(end):
-                raise HaltedError(halted, limits)
+            if halted := end.halted:
+                raise HaltedError(self.device, halted, limits)
         return dispatch, counters
 
     def count(self, has_hints: bool, cuts: Cuts) -> tuple[NDArray[np.float64], int]:
@@ -106,7 +121,7 @@ class Reruns:
                 limits = Limits(_whole_number(self.most_instructions), seconds=self.device.limits.seconds)
                 (run := Run(dispatch, 1, limits)).execute(self.device.progress)
                 if run.halted:
-                    raise HaltedError(run.halted, limits)
+                    raise HaltedError(self.device, run.halted, limits)
         finally:
             with self._aside():
                 memory.unmap(address)
@@ -125,13 +140,13 @@ class Reruns:
                 dispatch.record["next_group"], dispatch.record["group_count"] = group, group + 1
                 (run := Run(dispatch, 1, limits)).execute(self.device.progress)
                 if run.halted and run.halted.reason != "max-instructions":
-                    raise HaltedError(run.halted, limits)
+                    raise HaltedError(self.device, run.halted, limits)
                 is_done &= not run.halted
                 counts.append([run.workers[0].steps[field] for field in ("executed", "lanes")])
         return self._emulated.setdefault(key, (np.sum(counts, axis=0, dtype=np.float64), is_done))
 
-    def twins(self, dispatch: Dispatch) -> Twins:
-        return twins_of(dispatch.executable, self._usual.executable)
+    def loop_pairs(self, dispatch: Dispatch) -> LoopPairs:
+        return pairs_of(dispatch.executable, self._usual.executable)
 
     def _limits(self) -> Limits:
         limits = self.device.limits
@@ -143,11 +158,11 @@ class Reruns:
 
     @contextmanager
     def _launched(self, purpose: plan.Purpose, cuts: Cuts, print_to: Printer, tallies: int = 0) -> Iterator[Dispatch]:
-        loaded = self._load(self._kernel) if purpose == WHOLE else self._loaded(purpose, cuts, tallies)
+        loaded = self.device.load(self._kernel) if purpose == WHOLE else self._loaded(purpose, cuts, tallies)
         self.device.memory.packed = self._packed
         with loaded.launched(self.ndrange, self._arguments, print_to) as dispatch:
             if purpose != WHOLE and not purpose.counts:
-                self.twins(dispatch).disguise(dispatch)
+                self.loop_pairs(dispatch).disguise(dispatch)
             yield dispatch
 
     def _aside(self) -> AbstractContextManager[Dispatch]:
@@ -163,9 +178,9 @@ class Reruns:
         # One build counts with the hints and without, since its code does not matter.
         kernel, marks = self._build(_COUNTING if purpose.counts else purpose)
         with self._aside():
-            loaded = self._load(kernel)
+            loaded = self.device.load(kernel)
         sampling = self.device.sampling if purpose.has_hints else Sampling()
-        words = loaded.image[marks.settings_offset :][: 4 * plan.settings_words(len(self.marks))].view(np.uint32)
+        words = loaded.abi.image[marks.settings_offset :][: 4 * plan.settings_words(len(self.marks))].view(np.uint32)
         words[plan.TALLIES + 1], words[plan.TALLIES] = divmod(tallies, 2**32)
         words[plan.LEVEL], words[plan.NUM] = LEVELS.index(sampling.level), sampling.num
         words[plan.CUTS :].view("u4, f4, u4")[:] = [cuts.get(number, plan.Cut()) for number in range(len(self.marks))]

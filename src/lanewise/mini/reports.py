@@ -1,48 +1,21 @@
 """The reports of `minigpu`, in the words that GPU courses use."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from lanewise.gpus.mini.core import MiniCore
-from lanewise.report.bottleneck import bottleneck
-from lanewise.report.sections import Vocabulary, coalescing, lanes, line_total, timed_report
-from lanewise.report.words import percent, scaled, table
+from lanewise.gpus.mini.fields import MiniCore
+from lanewise.gpus.mini.vocabulary import CAUSES
+from lanewise.mini.issues import Issue
 from lanewise.model.result import TimedResult
+from lanewise.report.bottleneck import bottleneck
+from lanewise.report.sections import coalescing, lanes, line_total, timed_report
+from lanewise.report.words import percent, scaled, table
 
-if TYPE_CHECKING:
-    from lanewise.timing.mini.launch import Issue
-
-CAUSES = {
-    "issued": ("issued", "an instruction issued"),
-    "simd_busy": ("arithmetic", "the scoreboard waits for an arithmetic result"),
-    "vector_memory": ("global memory", "the scoreboard waits for global memory"),
-    "local_memory": ("shared memory", "the scoreboard waits for shared memory"),
-    "vector_memory_busy": ("memory pipe", "an access is ready, but the pipe is still moving lines"),
-    "local_memory_busy": ("replays", "an access is ready, but the banks are replaying a conflict"),
-    "branch": ("branch", "resolving a branch, or refilling the pipeline on another path"),
-    "fetch": ("fetch", "fetching and decoding a new warp's first instruction"),
-    "barrier": ("barrier", "waiting at a barrier for the rest of the CTA"),
-    "dispatch": ("dispatch", "no warp: the next CTA starts in the following cycle"),
-    "no_wavefront": ("no warp", "no warp, and no CTA left to start"),
-}
-VOCABULARY = Vocabulary(
-    CAUSES,
-    {
-        "wavefront": "warp",
-        "a compute unit": "the SM",
-        "cache lines": "memory lines",
-        "local memory": "shared memory",
-        "local-memory": "shared-memory",
-        "The vector memory unit": "The memory pipe",
-        "The SIMDs are": "The issue stage is",
-    },
-)
 _LIMITERS = {"wavefronts": "warp slots", "local_memory": "shared memory"}
 _RESOURCES = {"simd": "issue", "vector_memory": "memory pipe", "local_memory": "banks"}
 
 
 def mini_report(result: TimedResult) -> str:
-    return timed_report(result, bottleneck(result, pipelined=True), lambda: _figures(result), VOCABULARY)
+    return timed_report(result, bottleneck(result), lambda: _figures(result))
 
 
 def _rate(result: TimedResult) -> str:
@@ -59,7 +32,7 @@ def _figures(result: TimedResult) -> list[tuple[str, str]]:
         "Occupancy": f"{occupancy.achieved:.1f} of {occupancy.capacity} warps, on average; "
         f"{occupancy.limit} fit in the {_LIMITERS[occupancy.limiter]}",
         "Lanes": lanes(result),
-        "Coalescing": VOCABULARY.say(coalescing(result)) or "no global memory accesses",
+        "Coalescing": coalescing(result) or "no global memory accesses",
         "Replays": f"{replays:,} in {accesses:,} shared memory accesses" if accesses else "no shared memory accesses",
         "Busy": ", ".join(f"{name} {percent(result.busy[key].mean)}" for key, name in _RESOURCES.items()),
     }
@@ -88,7 +61,7 @@ def trace_heading(core: MiniCore) -> str:
     return _trace_row(core, "fetch", "decode", "issue", "execute", "write", "cta", "warp", "lanes", "pc", "instruction")
 
 
-def trace_row(core: MiniCore, issue: "Issue", instruction: str) -> str:
+def trace_row(core: MiniCore, issue: Issue, instruction: str) -> str:
     """Lane 0 is on the left."""
     execute = f"{issue.execute}-{issue.complete}" if issue.complete > issue.execute else issue.execute
     mask = f"{issue.mask:0{core.warp_size}b}"[::-1].replace("0", ".").replace("1", "#")

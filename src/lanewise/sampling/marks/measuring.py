@@ -13,16 +13,16 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from lanewise.compiler.marks import plan
-from lanewise.model.counters import Counters
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.machines.dram import STANDARDS, Standard
 from lanewise.machines.layout import Layout
+from lanewise.model.counters import Counters
 from lanewise.model.result import Estimate
-from lanewise.system.marks.caches import Growth, with_crowded_caches, without_conflicts
-from lanewise.system.marks.extrapolation import Line, extrapolated
-from lanewise.system.marks.intervals import estimate_of
-from lanewise.system.marks.timings import Timings
-from lanewise.system.marks.trials import Trials
+from lanewise.sampling.marks.caches import Growth, with_crowded_caches, without_conflicts
+from lanewise.sampling.marks.extrapolation import Line, extrapolated
+from lanewise.sampling.marks.intervals import estimate_of
+from lanewise.sampling.marks.timings import Timings
+from lanewise.sampling.marks.trials import Trials
 from lanewise.timing.policies import find_policy
 
 _TOLERANCE = 0.04  # of the cycles, for all doubts together
@@ -89,15 +89,20 @@ class Measurement:
         counters, doubt = extrapolated(self._runs, self._line.weights.tolist())
         cycles = [run.cycles for run in self._runs]
         doubt += (abs(self._line.bend @ cycles) + self._refresh) / counters.cycles
-        yield doubt + self._reruns.twins(self._timings.dispatches[self.trials.purpose]).difference(counters)
-        for run in (lambda: self._late, lambda: self._crowded):
-            if other := run():
+        yield doubt + self._reruns.loop_pairs(self._timings.dispatches[self.trials.purpose]).difference(counters)
+        for other in self._further_runs():
+            if other:
                 doubt += abs(other.cycles - cycles[1]) * self._leverage / 2 / counters.cycles
                 yield doubt
 
+    def _further_runs(self) -> Iterator[Counters | None]:
+        """Each is timed only when it is asked for."""
+        yield self._late
+        yield self._crowded
+
     def _unexplained(self, dispatch: Dispatch, counters: Counters) -> float:
         """The share by which any figure may be out, besides what differs between the runs."""
-        twins, hidden = self._reruns.twins(dispatch), extrapolated(self._runs, self._line.weights.tolist())[1]
+        twins, hidden = self._reruns.loop_pairs(dispatch), extrapolated(self._runs, self._line.weights.tolist())[1]
         error = hidden + self.stray_instructions + twins.difference(counters) + self._timings.error
         error += (self._refresh + twins.growth * max(self._intercept, 0)) / counters.cycles
         # Wavefronts that only wait for latencies change their pace as they drift apart, which can take any time.
@@ -136,7 +141,7 @@ class Measurement:
     @cached_property
     def _refresh(self) -> float:
         """What the estimate gains if one run alone waits for a refresh of DRAM."""
-        machine = self._reruns.device.machine
+        machine = self._reruns.device.gpu.machine
         names = {memory.dram.standard for memory in Layout(machine).machine.memories.values()} - {"fixed"}
         nanoseconds = max((find_policy(name, STANDARDS, Standard).t_rfc for name in names), default=0)
         return nanoseconds * machine.gpu.clock_mhz / 1000 * float(abs(self._line.weights).max())
@@ -144,11 +149,13 @@ class Measurement:
     @cached_property
     def _late(self) -> Counters:
         """The second run as it may go towards the end: on the last iterations, and with its conflicts eased."""
-        return self._timings.on(without_conflicts(self._reruns.device.machine), self.trials.purpose, self.trials.late)
+        return self._timings.on(
+            without_conflicts(self._reruns.device.gpu.machine), self.trials.purpose, self.trials.late
+        )
 
     @cached_property
     def _crowded(self) -> Counters | None:
-        machine, longest, lengths = self._reruns.device.machine, self._runs[0], self.trials.lengths
+        machine, longest, lengths = self._reruns.device.gpu.machine, self._runs[0], self.trials.lengths
         late = self._late, self._runs[1]
         resident = longest.occupancy.limit * machine.gpu.compute_units
         growths = (

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from lanewise.model.counters import Counters
 from lanewise.machines import Machine
 from lanewise.machines.layout import Layout, Site
 from lanewise.machines.modules import Cache
+from lanewise.model.counters import Counters
 
 _CROWDED = 0.5  # of a cache. Some of its sets overflow well before all of it does.
 _OVERFLOWED = 2  # times a cache, so that nothing is left of one pass through a loop when the next begins

@@ -1,0 +1,33 @@
+"""How a family's kernels are loaded, and find their arguments."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanewise.gpus.architecture import LaunchAddresses
+from lanewise.memory.space import PAGE, AddressSpace
+from lanewise.model.codeobject import CodeObject, KernelCode
+from lanewise.model.launch import NDRange
+
+
+class Abi:
+    """One kernel in a device's memory. It stays at one address, so that its instructions stay in the caches."""
+
+    margin: ClassVar[int] = PAGE  # An access that misses its memory by less is reported and left out, but is no fault.
+    max_global_size: ClassVar[int] = 2**32 - 1  # in one dimension
+
+    def __init__(self, code: CodeObject, kernel: KernelCode, memory: AddressSpace) -> None:
+        self.image: NDArray[np.uint8] = np.zeros(0, np.uint8)  # the program's code and constants, if they are in memory
+
+    @staticmethod
+    def may_print(code: CodeObject, kernel: KernelCode) -> bool:
+        return False
+
+    def pack(self, ndrange: NDRange, values: Sequence[int | bytes], local_bytes: int, printf: int) -> LaunchAddresses:
+        """Prepares a launch. Each parameter has its bytes or its address, and `printf` is that buffer's address."""
+        raise NotImplementedError
+
+    def unload(self) -> None:
+        """Frees what it has allocated."""

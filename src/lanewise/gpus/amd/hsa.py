@@ -1,0 +1,79 @@
+"""What an HSA driver does for a kernel: it loads the code, and writes the arguments and the dispatch packet."""
+
+import struct
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanewise.gpus.abi import Abi
+from lanewise.gpus.architecture import LaunchAddresses
+from lanewise.memory.host import allocate, round_up
+from lanewise.memory.space import PRIVATE_ADDRESS, AddressSpace
+from lanewise.model.codeobject import PRINTF_RECORDS, CodeObject, KernelCode
+from lanewise.model.errors import InputError
+from lanewise.model.launch import NDRange
+
+DYNAMIC_STACK_BYTES = 16 << 10
+"""For each work-item, when the compiler cannot bound the depth of calls."""
+
+_PACKET_BYTES = 64
+_WIDEST_LOAD = 64  # the compiler may load arguments in blocks that reach past the last one
+
+
+class Hsa(Abi):
+    def __init__(self, code: CodeObject, kernel: KernelCode, memory: AddressSpace) -> None:
+        self._kernel, self._memory = kernel, memory
+        self.image = image = allocate(len(code.image))
+        code_address = memory.map(image, "the program's constants", writable=False)
+        image.data[:] = code.image
+        for place, target in code.relocations:
+            _put(image, place, 8, (code_address + target) % 2**64)
+        self._segment = allocate(round_up(kernel.argument_bytes, _WIDEST_LOAD) + _WIDEST_LOAD)
+        self._packet = allocate(_PACKET_BYTES)
+        self._addresses = LaunchAddresses(
+            code_address,
+            memory.map(self._segment, "the kernel's arguments", writable=False),
+            memory.map(self._packet, "the dispatch packet", writable=False),
+            PRIVATE_ADDRESS,
+            round_up(kernel.private_bytes + DYNAMIC_STACK_BYTES * kernel.dynamic_stack, 4),
+        )
+
+    @staticmethod
+    def may_print(code: CodeObject, kernel: KernelCode) -> bool:
+        if not any(parameter.kind == "hidden_printf_buffer" for parameter in kernel.hidden_parameters):
+            return False
+        if code.printf_formats not in ((), (PRINTF_RECORDS,)):
+            raise InputError(
+                f"Kernel {kernel.name} uses another runtime's printf. Build its source with `lanewise cc`."
+            )
+        return bool(code.printf_formats)
+
+    def pack(self, ndrange: NDRange, values: Sequence[int | bytes], local_bytes: int, printf: int) -> LaunchAddresses:
+        kernel, addresses = self._kernel, self._addresses
+        for parameter, value in zip(kernel.parameters, values, strict=True):
+            _put(self._segment, parameter.offset, parameter.size, value)
+        hidden = _hidden_arguments(ndrange)
+        hidden |= {"hidden_dynamic_lds_size": local_bytes - kernel.local_bytes, "hidden_printf_buffer": printf}
+        for parameter in kernel.hidden_parameters:
+            _put(self._segment, parameter.offset, parameter.size, hidden.get(parameter.kind, 0))
+        sizes = (*ndrange.local_size, *ndrange.global_size, addresses.private_bytes, local_bytes)
+        struct.pack_into("<2xH3H2x5I8xQ", self._packet.data, 0, ndrange.dimensions, *sizes, addresses.arguments)
+        return addresses
+
+    def unload(self) -> None:
+        for address in (self._addresses.code, self._addresses.arguments, self._addresses.packet):
+            self._memory.unmap(address)
+
+
+def _put(block: NDArray[np.uint8], offset: int, size: int, value: int | bytes) -> None:
+    block.data[offset : offset + size] = value if isinstance(value, bytes) else value.to_bytes(size, "little")
+
+
+def _hidden_arguments(ndrange: NDRange) -> dict[str, int]:
+    hidden = {"hidden_grid_dims": ndrange.dimensions}
+    for axis, whole, part, offset in zip("xyz", ndrange.global_size, ndrange.local_size, ndrange.offset, strict=True):
+        hidden[f"hidden_block_count_{axis}"], hidden[f"hidden_remainder_{axis}"] = divmod(whole, part)
+        hidden[f"hidden_group_size_{axis}"] = part
+        hidden[f"hidden_global_offset_{axis}"] = offset
+    return hidden

@@ -1,0 +1,75 @@
+"""What the emulator, the checks and the debugger need of an instruction set."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from lanewise.model.codeobject import KernelCode
+from lanewise.semantics.operation import Decode, Operation
+
+
+class LaunchAddresses(Struct, frozen=True):
+    """Where a kernel finds what the driver has prepared."""
+
+    code: int
+    arguments: int
+    packet: int = 0
+    private: int = 0
+    private_bytes: int = 0  # for each work-item
+
+
+class InitialRegisters(Struct, frozen=True):
+    """The state in which the wavefronts of a work-group start. All other registers are zero."""
+
+    scalars: NDArray[np.uint32]  # [wavefront, register]
+    vectors: NDArray[np.uint32]  # [wavefront, register, lane]
+    group_id_registers: Sequence[int | None]  # for x, y and z
+    group_id_vector: int | None = None  # a vector register that gets x, in every lane
+
+
+class Register(NamedTuple):
+    number: int
+    is_vector: bool = False
+    size: int = 4  # One of 8 bytes is a lane mask.
+
+
+class RegisterNames(NamedTuple):
+    """As the debugger spells them, after a $."""
+
+    special: Mapping[str, Register]
+    vector_prefix: str
+    scalar_prefix: str = ""
+    scalars: int = 0  # that a program can name
+    are_signed: bool = False
+
+
+class Probe(NamedTuple):
+    """An instruction that a build for checking has put in, to give the trace a 64-bit value for each lane."""
+
+    site: int
+    value: tuple[int, int]  # the operand that holds it
+
+
+@dataclass(frozen=True, eq=False)
+class Architecture:
+    name: str
+    folder: Path  # of the declarations that decide its native code
+    lanes: int  # that native code is compiled for: a power of two
+    wavefront_size: int  # how many of those are used. The mask keeps the rest idle, so any size runs the same code.
+    scalar_registers: int  # 32-bit words, with whatever special state it keeps among them
+    mask_register: int  # the first of the two that hold the execution mask
+    decode: Decode
+    initial_registers: Callable[[KernelCode, LaunchAddresses, NDArray[np.uint32]], InitialRegisters]
+    """The array has the local ids, as [dimension, work-item]."""
+    register_names: RegisterNames
+    zero_register: int | None = None  # one that never holds anything else
+    live_register: int | None = None  # the first of two with the lanes that have not ended, if it knows those
+    local_address_bits: int = 32
+    barriers_must_match: bool = True  # whether it is a mistake for a work-item to miss a barrier that others reach
+    probe_in: Callable[[Operation], Probe | None] = lambda _: None
+    starts_statement: Callable[[Operation], bool] = lambda _: False  # in a build for the debugger

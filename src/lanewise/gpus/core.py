@@ -1,0 +1,100 @@
+"""How a family sets up the timing model's one GPU core, which `timing/gpu/` holds.
+
+A compute unit has pools of wavefronts, which take turns to issue to its units. A wavefront learns of a result
+from wait counts, from a scoreboard, or from both. Causes are keys of `counters.CAUSES`.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Final, NamedTuple
+
+from msgspec import Struct
+
+from lanewise.model.codeobject import KernelCode
+from lanewise.semantics.instruction import Instruction
+
+NO_UNIT: Final = -1
+NO_COUNT: Final = -1
+# What `CoreModel.meters` can name besides a unit.
+ISSUE_STAGE = -1
+DISPATCHER = -2
+
+
+class Action:
+    """What an instruction does, beyond taking time. These compile to plain numbers, as an enumeration would not."""
+
+    NOTHING: Final = 0
+    VECTOR_ACCESS: Final = 1
+    SCALAR_ACCESS: Final = 2
+    LOCAL_ACCESS: Final = 3
+    INVALIDATE_INSTRUCTIONS: Final = 4
+    JOIN_BARRIER: Final = 5
+    END: Final = 6
+
+
+class Cost(Struct):
+    unit: int = NO_UNIT  # its place in `CoreModel.units`
+    action: int = Action.NOTHING
+    busy: int = 1  # cycles for which it occupies its unit
+    hold: int = 1  # cycles until its wavefront can issue again
+    hold_cause: str = "scalar_busy"
+    lead: int = 0  # cycles from its unit's start to its request to memory
+    tail: int = 0  # cycles from memory's answer, or from its issue if it makes no access, until it is done
+    answer_cause: str = "scalar_memory"  # of a wait for that
+    invalidates: bool = False  # the cache that it goes to
+    counted_in: int = NO_COUNT  # the wait count that it is in until it is done
+    sends_in: int = NO_COUNT  # and the one that it is in until its data has left the registers
+    allowed: dict[int, int] = {}  # by wait count: it issues only when that is at most so high
+    drains: bool = False  # It waits for all that the scoreboard knows of.
+
+
+class Unit(NamedTuple):
+    copies: int
+    cause: str  # of a slot that is lost because it is busy
+    is_shared: bool = True  # by the pools of a compute unit
+    stages: tuple[int, int, int, int] = (0, 0, 0, 0)  # cycles to decode, read, write and complete, for the viewer
+
+
+class Pipe(NamedTuple):
+    """Global memory without caches. It moves whole lines, and a `tail` is its latency."""
+
+    line_bytes: int
+    bytes_per_cycle: int
+
+
+class Group(NamedTuple):
+    """What one work-group of a launch needs."""
+
+    kernel: KernelCode
+    items: int
+    wavefronts: int
+    local_bytes: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CoreModel:
+    units: tuple[Unit, ...]
+    meters: Mapping[str, int]  # the keys of a result's `busy`, and the unit that each is of
+    cost: Callable[[Instruction], Cost]
+    fit: Callable[[Group], tuple[int, str]]
+    """How many fit on a compute unit, and what stops one more, as a key of `counters.LIMITERS`."""
+    wavefronts: int  # that a compute unit holds
+    pools: int = 1
+    issue_width: int = 1
+    starvation_cycles: int
+    dispatch_cycles: int = 0  # for each wavefront
+    start_cycles: int = 1  # from a wavefront's start to its first issue
+    taken_cycles: int  # that a jump adds
+    wait_counts: tuple[int, ...] = ()  # the largest value of each
+    scoreboard_registers: int = 0
+    banks: int  # of local memory
+    bank_lanes: int  # that go to the banks together
+    counts_every_replay: bool = False  # and not only those that a better layout would save
+    has_precise_faults: bool = False  # whether the instructions before one that faults are all timed
+    flops_per_cycle: int = 0  # in single precision, on a compute unit
+    vector_unit: int  # that leads to global memory
+    # Either a pipe lies behind that, or the machine's caches do and the rest applies.
+    pipe: Pipe | None = None
+    scalar_unit: int = NO_UNIT
+    in_flight: int = 0  # unanswered vector accesses of a pool
+    fetch_bytes: int = 0  # in a pool's turn

@@ -1,0 +1,94 @@
+"""Launches with the checks on."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+from msgspec.structs import asdict, replace
+
+from lanewise.checks.options import Checks
+from lanewise.compiler import Kernel
+from lanewise.model.findings import CheckFinding, CheckResult
+from lanewise.model.launch import Argument, NDRange, Touched
+from lanewise.model.result import Result
+from lanewise.system.driver import Driver
+from lanewise.system.launcher import Launcher
+from lanewise.system.printf import Printer, Transcript
+from lanewise.system.tally import Tally, counts_of
+
+if TYPE_CHECKING:
+    from lanewise.checks.buffers import Residents
+    from lanewise.checks.launch import CheckedLaunch
+
+
+class Checking(Launcher):
+    _touched: Callable[[], list[Touched]] = staticmethod(list)
+
+    @cached_property
+    def _residents(self) -> "Residents":
+        from lanewise.checks.buffers import Residents
+
+        return Residents()
+
+    @property
+    def touched(self) -> list[Touched]:
+        """By the latest checked launch."""
+        return self._touched()
+
+    def check(
+        self,
+        kernel: Kernel,
+        ndrange: NDRange,
+        arguments: Sequence[Argument],
+        checks: Checks,
+        found: Callable[[CheckFinding], object] | None = None,
+    ) -> CheckResult:
+        """A launch that goes on for long tells `found` of each finding when it is first seen. The result has all."""
+        from lanewise.system.comparing import Comparison
+
+        printed, comparison = Transcript(), None
+        try:
+            with self.checking(kernel, ndrange, arguments, checks, print_to=printed) as launch:
+                if checks.usual_build and not checks.quick and not launch.is_machine_code:
+                    usual = self.build_for(kernel, ndrange)
+                    comparison = Comparison(self.machine, self.limits, self.progress, usual, ndrange, arguments, launch)
+                launch.found = found
+                launch.run(self.limits, self.progress)
+                result = self._checked_result(launch)
+            if comparison and not result.stop:
+                result = replace(comparison.complete(result, printed), host_seconds=perf_counter() - launch.started)
+        finally:
+            ((comparison and comparison.printed) or printed).pass_on(self.print_to)
+        return self.end(result)
+
+    @contextmanager
+    def checking(
+        self,
+        kernel: Kernel,
+        ndrange: NDRange,
+        arguments: Sequence[Argument],
+        checks: Checks,
+        debug: bool = False,
+        print_to: Printer | None = None,
+    ) -> Iterator["CheckedLaunch"]:
+        """A launch that has not started. It has an address space of its own, which holds only what it may use."""
+        from lanewise.checks.buffers import PlacedSpace
+        from lanewise.checks.launch import CheckedLaunch, build_for
+
+        kernel, obstacle = build_for(self.build_for(kernel, ndrange), checks, debug)
+        self._touched, placed = list, self._residents.place(arguments, kernel.program.plan)
+        loaded = Driver(self.machine, PlacedSpace(placed, self.memory.margin), checked=True).load(kernel)
+        with loaded.launched(ndrange, arguments, print_to or self.print_to) as dispatch:
+            self.begin(dispatch, kernel.program.plan)
+            yield CheckedLaunch(dispatch, kernel.program.plan, arguments, placed, checks, obstacle)
+
+    def result_of(self, launch: "CheckedLaunch") -> CheckResult:
+        return self.end(self._checked_result(launch))
+
+    def _checked_result(self, launch: "CheckedLaunch") -> CheckResult:
+        heading = self.heading(launch.dispatch, [], launch.halted, launch.started)
+        self._touched, tally = launch.memory.touched(), Tally(launch.dispatch, counts_of([launch.stepper]))
+        result = Result(**heading, **tally.totals(), lines=tally.lines())
+        return CheckResult(**asdict(replace(result, findings=launch.findings())), unchecked=launch.unchecked)

@@ -1,1 +1,0 @@
-"""The timing of the Mini core: one SM, which docs/mini.md describes."""
