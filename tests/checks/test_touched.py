@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import lanewise
 from lanewise.checks.coverage import Coverage
-from lanewise.model.launch import Buffer
+from lanewise.model.launch import Pointer
 from tests.checks.cases import check, device
 
 SOURCE = """
@@ -33,17 +33,13 @@ def program():
     return lanewise.compile(SOURCE)
 
 
-class Lasting:
-    def __init__(self, array, undefined=None):
-        self.array, self.undefined = array, undefined
-
-    def buffer(self):
-        return Buffer(self.array.view(np.uint8), self.undefined, owner=self, describe=Lasting.buffer)
+def lasting(values):
+    return Pointer(device().memory.map(values, "a buffer", writable=True))
 
 
 @given(st.lists(st.tuples(st.integers(4000, 4200) | st.integers(0, 20_000), st.integers(1, 128))))
 def test_coverage_is_the_union_of_its_ranges(ranges):
-    coverage, covered = Coverage(20_200), np.zeros(20_200, bool)
+    coverage, covered = Coverage(), np.zeros(20_200, bool)
     for start, size in ranges:
         coverage.add(start, size)
         covered[start : start + size] = True
@@ -61,16 +57,19 @@ def test_a_launch_says_which_bytes_it_read_and_wrote():
 
 def test_a_later_launch_goes_through_a_stored_pointer():
     for keep in ("keep", "keep_in_union"):
-        table, data = Lasting(np.zeros(1, np.uint64)), Lasting(np.arange(4, dtype=np.int32))
-        assert check(program()[keep], 1, 1, table.buffer(), data.buffer()) == []
-        assert check(program()["bump"], 3, 1, table.buffer()) == []
-        assert data.array.tolist() == [5, 6, 7, 3]
+        table, data = lasting(np.zeros(1, np.uint64)), lasting(values := np.arange(4, dtype=np.int32))
+        assert check(program()[keep], 1, 1, table, data) == []
+        assert check(program()["bump"], 3, 1, table) == []
+        assert values.tolist() == [5, 6, 7, 3]
         reached = device().touched[-1]
-        assert (reached.buffer.owner, reached.parameter, reached.written.tolist()) == (data, None, [[0, 12]])
+        assert np.shares_memory(reached.buffer.data, values)
+        assert (reached.parameter, reached.written.tolist()) == (None, [[0, 12]])
 
 
 def test_accesses_through_a_stored_pointer_are_checked():
-    table, data = Lasting(np.zeros(1, np.uint64)), Lasting(np.zeros(2, np.int32), np.uint8([0] * 4 + [0xFF] * 4))
-    check(program()["keep"], 1, 1, table.buffer(), data.buffer())
-    causes = {finding.cause for finding in check(program()["bump"], 3, 1, table.buffer())}
+    device().memory.is_checked = True
+    table, data = lasting(np.zeros(1, np.uint64)), device().memory.allocate(8)
+    data.write(0, np.int32(0))
+    check(program()["keep"], 1, 1, table, Pointer(data.address))
+    causes = {finding.cause for finding in check(program()["bump"], 3, 1, table)}
     assert causes == {"uninitialized-store", "outside"}

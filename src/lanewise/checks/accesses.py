@@ -1,5 +1,6 @@
 """Checks each lane's access against the buffer or variable that its address names."""
 
+from collections.abc import Callable
 from typing import Final, final
 
 from librt.vecs import vec
@@ -11,8 +12,8 @@ from lanewise.checks.coverage import Coverage
 from lanewise.checks.log import NOBODY, Log, Occurrence
 from lanewise.checks.races import History, Races
 from lanewise.compiler.checking.plan import ATOMIC, COPY_READ, COPY_WRITE, MAX_VALUES, NO_WINDOW, WRITE
+from lanewise.memory.layout import WINDOW_BITS
 
-LOW_HALF: Final = 0xFFFFFFFF
 ORDER_FACTOR: Final = 1_000_003
 ORDER_MODULUS: Final = (1 << 40) - 87  # a prime
 
@@ -30,7 +31,8 @@ class SharedImage:
 class Window:
     """A buffer or a variable, as far as its accesses go."""
 
-    def __init__(self, start: i64, size: i64) -> None:
+    def __init__(self, number: i64, start: i64, size: i64) -> None:
+        self.number = number  # which keeps its findings apart from others'
         self.start = start
         self.size = size
         self.readable = True
@@ -61,9 +63,20 @@ class Site:
 @final
 class Accesses:
     def __init__(
-        self, notes: Log, races: Races, collectives: Collectives, windows: dict[int, Window], lanes: i64, exact: bool
+        self,
+        notes: Log,
+        races: Races,
+        collectives: Collectives,
+        windows: dict[int, Window],
+        used: set[int],
+        window_at: Callable[[int], Window | None],
+        lanes: i64,
+        exact: bool,
     ) -> None:
-        """Accesses are `exact` if they are the source's own, and not merged or widened."""
+        """Accesses are `exact` if they are the source's own, and not merged or widened.
+
+        `window_at` is slower than `windows`, and is asked only about the other windows that are `used`.
+        """
         # A batch may end between a mark and the access that it belongs to, so these are kept for every work-item.
         items = collectives.wavefronts * lanes
         self.values = vec[i64]([0] * (items * MAX_VALUES))
@@ -75,6 +88,8 @@ class Accesses:
         self._races = races
         self._collectives = collectives
         self._windows = windows
+        self._used = used
+        self._window_at = window_at
         self._lanes = lanes
         self._exact = exact
 
@@ -91,20 +106,24 @@ class Accesses:
         reads, writes = mark != WRITE and mark != COPY_WRITE, mark in (WRITE, ATOMIC, COPY_WRITE)
         number: i64 = -1 << 40
         window: Window | None = None
+        is_shared = False
         for lane in range(self._lanes):
             if not lanes >> lane & 1:
                 continue
-            address, item = addresses[lane] + (site.window << 32), wavefront * self._lanes + lane
+            address, item = addresses[lane] + (site.window << WINDOW_BITS), wavefront * self._lanes + lane
             if site.takes_turn:
                 self.order = (self.order * ORDER_FACTOR + item + 1) % ORDER_MODULUS
-            if address >> 32 != number:
-                number = address >> 32
+            if address >> WINDOW_BITS != number:
+                number = address >> WINDOW_BITS
                 window = self._windows.get(number)
+                is_shared = window is None and number in self._used
+            if is_shared and (window is None or not window.start <= address < window.start + window.size):
+                window = self._window_at(address)
             if window is None:
                 if number != NO_WINDOW and self._exact:
                     self._log.note(log.OUTSIDE, site.number, NOBODY, 0, item, address)
                 continue
-            offset = (address & LOW_HALF) - window.start
+            offset = address - window.start
             is_outside, is_past = offset < 0 or offset + size > window.size, past_array >> lane & 1 != 0
             if not is_outside:
                 if reads and (read := window.read) is not None:
@@ -117,17 +136,17 @@ class Accesses:
                 if not self._exact:
                     continue
                 problem = log.OUTSIDE if is_outside else log.PAST_ARRAY
-                noted = self._log.note(problem, site.number, NOBODY, number, item, address)
+                noted = self._log.note(problem, site.number, NOBODY, window.number, item, address)
                 if noted is not None and is_past:
                     noted.value, noted.length = self._indexes[item], self._lengths[item]
                 if is_outside:
                     continue
             elif (reads and not window.readable) or (writes and not window.writable):
-                self._log.note(log.FORBIDDEN, site.number, NOBODY, number, item, address)
+                self._log.note(log.FORBIDDEN, site.number, NOBODY, window.number, item, address)
             elif len(window.mapped) and window.is_mapped(offset, size, writes):
-                self._log.note(log.MAPPED, site.number, NOBODY, number, item, address)
+                self._log.note(log.MAPPED, site.number, NOBODY, window.number, item, address)
             elif offset & (site.alignment - 1):
-                self._log.note(log.MISALIGNED, site.number, NOBODY, number, item, address)
+                self._log.note(log.MISALIGNED, site.number, NOBODY, window.number, item, address)
             if (history := window.history) is not None:  # A bad access that stays inside is carried out.
                 start = window.offset + offset
                 if mark < COPY_READ:
@@ -145,7 +164,7 @@ class Accesses:
         read, written = image.read, image.written
         if read is not None and written is not None:
             noted = self._log.note(
-                log.READ_AND_WRITTEN, written.site, read.site, address >> 32, written.item, written.address
+                log.READ_AND_WRITTEN, written.site, read.site, address >> WINDOW_BITS, written.item, written.address
             )
             if noted is not None:
                 noted.group, noted.other_group, noted.other_item = written.group, read.group, read.item

@@ -9,6 +9,7 @@ from lanewise.checks import log
 from lanewise.checks.log import NOBODY, Log
 from lanewise.checks.races import History, Races
 from lanewise.compiler.checking.plan import COPY, COPY_WRITE, EVENT, WAIT
+from lanewise.memory.layout import WINDOW_BITS
 
 
 def _first_lane(lanes: i64) -> i64:
@@ -103,7 +104,7 @@ class Collectives:
             for written in (True, False):
                 other, claimed = self._claims.get((side.history, word, written), (side, 0))
                 if claimed & mask and (written or writes) and other is not side and not other.is_complete:
-                    self._log.note(log.RACE, side.site, other.site, address >> 32, 0, address)
+                    self._log.note(log.RACE, side.site, other.site, address >> WINDOW_BITS, 0, address)
             other, claimed = self._claims.get((side.history, word, writes), (side, 0))
             self._claims[side.history, word, writes] = side, (mask | claimed if other is side else mask)
 

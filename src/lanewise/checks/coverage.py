@@ -22,16 +22,21 @@ class Bits:
 class Coverage:
     """A bit for each byte, in pages that are made when they are first touched."""
 
-    def __init__(self, size: i64) -> None:
-        self._pages = vec[Bits | None]([None] * ((size >> PAGE_SHIFT) + 1))
+    def __init__(self) -> None:
+        self._pages: dict[int, Bits] = {}
+        self._number: i64 = -1  # of the page that was used last
+        self._page: Bits | None = None
 
     def add(self, start: i64, size: i64) -> None:
         stop = start + size
         while start < stop:
-            page = self._pages[start >> PAGE_SHIFT]
-            if page is None:
-                page = Bits()
-                self._pages[start >> PAGE_SHIFT] = page
+            page = self._page
+            if page is None or start >> PAGE_SHIFT != self._number:
+                self._number = start >> PAGE_SHIFT
+                page = self._pages.get(self._number)
+                if page is None:
+                    page = self._pages[self._number] = Bits()
+                self._page = page
             first = start & (WORD_BYTES - 1)
             count = min(WORD_BYTES - first, stop - start)
             page.words[(start >> WORD_SHIFT) & (PAGE_WORDS - 1)] |= ((i64(1) << count) - 1) << first
@@ -40,9 +45,8 @@ class Coverage:
     def edges(self) -> vec[i64]:
         """The start and the stop of each run of bytes, in ascending order."""
         edges = vec[i64]()
-        for number in range(len(self._pages)):
-            if (page := self._pages[number]) is None:
-                continue
+        for number in sorted(self._pages):
+            page = self._pages[number]
             for index in range(i64(PAGE_WORDS)):
                 word, start = page.words[index], (i64(number) << PAGE_SHIFT) + (index << WORD_SHIFT)
                 while word:

@@ -5,8 +5,8 @@ from math import prod
 from time import perf_counter
 
 from lanewise.checks import log
-from lanewise.checks.accesses import LOW_HALF, Accesses, Site
-from lanewise.checks.buffers import Placed
+from lanewise.checks.accesses import Accesses, Site
+from lanewise.checks.buffers import Reach
 from lanewise.checks.collectives import Collectives
 from lanewise.checks.log import NOBODY, Log, Occurrence
 from lanewise.checks.memory import MACHINE_LOCAL_WINDOW, CheckedMemory
@@ -23,8 +23,8 @@ from lanewise.emulator.stalls.watch import Watch
 from lanewise.emulator.stepping import Stepper
 from lanewise.emulator.trace import BATCH_WORDS
 from lanewise.gpus import family_named
+from lanewise.memory.layout import address_in
 from lanewise.model.findings import CheckFinding
-from lanewise.model.launch import Argument
 from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
 from lanewise.model.result import Outcome
@@ -59,10 +59,10 @@ class CheckedLaunch:
         self,
         dispatch: Dispatch,
         built: Plan | None,
-        arguments: Sequence[Argument],
-        placed: Sequence[Placed],
+        reach: Reach,
         checks: Checks,
         obstacle: str,
+        as_defined: bool = False,
     ) -> None:
         self.started = perf_counter()
         self.dispatch = dispatch
@@ -72,7 +72,7 @@ class CheckedLaunch:
             obstacle
             and f"Kernel {dispatch.kernel.name} has no build for checking, because {obstacle}. {_WITHOUT_SOURCE}"
         )
-        self.memory = CheckedMemory(dispatch, built, arguments, placed, checks)
+        self.memory = CheckedMemory(dispatch, built, reach, checks, as_defined)
         self.plan, self.first_sites = sites_of(dispatch.executable, built)
         self.stepper = Stepper(dispatch, 1)
         self._watch = Watch(dispatch)
@@ -87,8 +87,9 @@ class CheckedLaunch:
         lanes, must_match = dispatch.lanes, dispatch.executable.architecture.barriers_must_match
         races = Races(self.log, checks.uniform_writes, 1 if built else lanes)
         collectives = Collectives(self.log, races, dispatch.wavefronts_per_group, lanes, must_match)
+        memory, used = self.memory, set(dispatch.memory.windows)
         self._accesses = accesses = Accesses(
-            self.log, races, collectives, self.memory.windows, lanes, exact=built is not None
+            self.log, races, collectives, memory.windows, used, memory.window_at, lanes, exact=built is not None
         )
         sites = [
             Site(
@@ -216,14 +217,11 @@ class CheckedLaunch:
                 continue
             site = first + min(access, self.dispatch.instructions[index].accesses - 1)
             if self.plan.sites[site].space == LOCAL:
-                address = (MACHINE_LOCAL_WINDOW << 32) + signed(
+                address = address_in(MACHINE_LOCAL_WINDOW) + signed(
                     address, self.dispatch.executable.architecture.local_address_bits
                 )
-            window = self.memory.windows.get(address >> 32)
-            if (
-                window is None
-                or not 0 <= (address & LOW_HALF) - window.start <= window.size - self.plan.sites[site].size
-            ):
+            window = self.memory.window_at(address)
+            if window is None or not 0 <= address - window.start <= window.size - self.plan.sites[site].size:
                 noted = Occurrence(log.OUTSIDE, site, NOBODY, group, item, signed(address, 64))
                 noted.count = count
                 yield noted

@@ -1,6 +1,6 @@
-"""Lays out a checked launch's memory: a window for each buffer and variable, and the shadows beside them."""
+"""Lays out a checked launch's memory: a window for each variable, and shadows beside them and the buffers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from math import prod
 
@@ -8,20 +8,23 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from lanewise.checks.accesses import LOW_HALF, SharedImage, Window
-from lanewise.checks.buffers import Placed, buffer_of
+from lanewise.checks.accesses import SharedImage, Window
+from lanewise.checks.buffers import Placed, Reach, state_of
 from lanewise.checks.coverage import Coverage
 from lanewise.checks.options import Checks
 from lanewise.checks.races import History
 from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.plan import CONSTANT, GLOBAL, LOCAL, PRIVATE, Call, Plan, Variable
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.memory.host import address_of, allocate, round_up
-from lanewise.model.launch import Argument, Image, LocalMemory, Touched
+from lanewise.memory.allocation import Allocation
+from lanewise.memory.host import Bytes, address_of, allocate, bytes_of, round_up
+from lanewise.memory.layout import address_in, window_of
+from lanewise.memory.space import overlapping
+from lanewise.model.launch import Image, LocalMemory, Pointer, Touched
 
-Bytes = NDArray[np.uint8]
 MACHINE_LOCAL_WINDOW = plan.FIRST_WINDOW[LOCAL]
 """Stands for all local memory of a kernel that came as machine code."""
+_HALF_AN_ORIGIN = 1 << plan.BUFFER_ORIGIN_SHIFT - 1
 
 
 class Object(Struct, frozen=True):
@@ -36,34 +39,31 @@ class Object(Struct, frozen=True):
     declared: Call | None = None
     released: bool = False
     data: Bytes | None = None  # a private variable's has each work-item's copy in turn
-    undefined: Bytes | None = None
 
 
 class CheckedMemory:
-    def __init__(
-        self,
-        dispatch: Dispatch,
-        built: Plan | None,
-        arguments: Sequence[Argument],
-        placed: Sequence[Placed],
-        checks: Checks,
-    ) -> None:
-        self.objects: dict[int, Object] = {}  # by window
-        self.windows: dict[int, Window] = {}
-        self.placed = placed
+    def __init__(self, dispatch: Dispatch, built: Plan | None, reach: Reach, checks: Checks, as_defined: bool) -> None:
+        """If the buffers are taken `as_defined`, they get new shadows, and keep their own as they are."""
+        self.objects: dict[int, Object] = {}  # by address
+        self.windows: dict[int, Window] = {}  # by number, of those that hold one object
+        self._divided = dispatch.memory.divided_windows()
+        self.shadows: dict[int, Bytes] = {}  # by address
+        self.reach = reach
+        self._in_slots: dict[int, Window] = {}  # by address
+        self._as_defined = as_defined
         self._dispatch = dispatch
         self._checks = checks
         self._is_marked = built is not None
         self._has_shadows = built is not None and checks.uninitialized
         self._local: list[tuple[memoryview, bytes]] = []  # arrays, and what each holds when a work-group starts
         self._coverages: list[tuple[Placed, Coverage, Coverage]] = []  # of reads, and of writes
-        self._add_buffers(arguments)
+        self._add_buffers()
         for variable in built.variables if built else ():
-            given = None if variable.parameter is None else arguments[variable.parameter]
+            given = None if variable.parameter is None else reach.arguments[variable.parameter]
             self._add_variable(variable, given.size if isinstance(given, LocalMemory) else variable.size)
         if built is None:
             size = dispatch.local_bytes
-            self._add(Object("", f"{dispatch.words.local} memory", LOCAL, MACHINE_LOCAL_WINDOW << 32, size))
+            self._add(Object("", f"{dispatch.words.local} memory", LOCAL, address_in(MACHINE_LOCAL_WINDOW), size))
         else:
             self._place_bounds()
 
@@ -75,94 +75,120 @@ class CheckedMemory:
         """Gives the buffers that have been read or written. That takes time, and only programs need it."""
         return partial(_touched, self._coverages)
 
+    def window_at(self, address: int) -> Window | None:
+        """What has the window or the slot of an address. Pooled and released buffers are added when first met."""
+        if window := self.windows.get(window_of(address)):
+            return window
+        found = self._dispatch.memory.around(address)
+        if found is None or found.bookkeeping:
+            return None
+        if found.address not in self._in_slots and self.reach.follows_pointers:
+            window = self._add_buffer(Placed(state_of(found), found.address, None))
+            window.history = History(found.size, is_global=True) if self._checks.races else None
+            return window
+        return self._in_slots.get(found.address)
+
+    def object_at(self, address: int) -> Object | None:
+        return self.objects[window.start] if (window := self.window_at(address)) else None
+
     def nearest(self, address: int) -> Object | None:
         """What an address is in, or most likely ran out of."""
-        if found := self.objects.get(address >> 32):
-            return found
-        mapping = self._dispatch.memory.nearest(address)
-        return self.objects.get(mapping.address >> 32) if mapping else None
+        if window := self.windows.get(window_of(address)):
+            return self.objects[window.start]
+        return self.object_at(found.address) if (found := self._dispatch.memory.nearest(address)) else None
+
+    def origin(self, number: int) -> Object | None:
+        """Of an undefined value."""
+        if number & plan.BUFFER_ORIGIN:
+            return self.nearest((number - plan.BUFFER_ORIGIN << plan.BUFFER_ORIGIN_SHIFT) + _HALF_AN_ORIGIN)
+        return self.object_at(address_in(number))
 
     def _place_bounds(self) -> None:
-        bounds = np.zeros((plan.BOUNDS_WINDOW, 2), np.uint32)
-        for number, window in self.windows.items():
-            if number < plan.BOUNDS_WINDOW:
-                bounds[number] = window.start, window.start + window.size
-        self._dispatch.memory.place(plan.BOUNDS_WINDOW << 32, bounds, "", writable=False)
-        self._dispatch.memory.place(plan.SAMPLED_WINDOW << 32, allocate(2 * plan.FIRST_WINDOW[LOCAL]), "")
+        memory = self._dispatch.memory
+        bounds = bytes_of(memory.bounds(plan.BOUNDS_WINDOW))
+        for window, table in ((plan.BOUNDS_WINDOW, bounds), (plan.SAMPLED_WINDOW, allocate(2 * plan.SAMPLED_WINDOW))):
+            memory.enter(Allocation(address_in(window), len(table), table, bookkeeping=True))
 
     def _add(self, added: Object) -> Window:
-        self.objects[added.address >> 32] = added
-        self.windows[added.address >> 32] = window = Window(added.address & LOW_HALF, added.size)
+        self.objects[added.address] = added
+        window = Window(len(self.objects), added.address, added.size)
+        if window_of(added.address) in self._divided:
+            self._in_slots[added.address] = window
+        else:
+            self.windows[window_of(added.address)] = window
         if added.space == LOCAL and self._checks.races:
             window.history = History(added.size, is_global=False)
         return window
 
-    def _add_buffers(self, arguments: Sequence[Argument]) -> None:
-        placed = {each.address >> 32 for each in self.placed}
-        for number, mapping in list(self._dispatch.memory.mappings.items()):
-            if number not in placed:  # the driver's own
-                data = mapping.array.reshape(-1).view(np.uint8)
-                undefined = self._shadow(mapping.address, len(data))
-                added = Object("", mapping.name, CONSTANT, mapping.address, len(data), data=data, undefined=undefined)
-                self._add(added).writable = False
-        windows = {id(each.buffer.data): (address_of(each.bytes), self._add_buffer(each)) for each in self.placed}
+    def _add_buffers(self) -> None:
+        memory = self._dispatch.memory
+        for own in memory.internal():
+            self._shadow(own.address, own.size)
+            self._add(Object("", own.name, CONSTANT, own.address, own.size, data=own.data)).writable = False
+        # A pool comes first, since an argument that is in it may have a shadow of its own.
+        for each in sorted(self.reach.placed, key=lambda each: not memory.slab_of(each.address)):
+            self._shadow(each.address, each.buffer.data.nbytes, None if self._as_defined else each.buffer.undefined)
+        separate = [each for each in self.reach.placed if not memory.slab_of(each.address)]
+        windows = {self._add_buffer(each): address_of(each.bytes) for each in separate}
         if self._checks.races:
-            _share_histories(list(windows.values()))
-        images = filter(None, (buffer_of(argument) for argument in arguments if isinstance(argument, Image)))
-        for run in _overlapping([windows[id(pixels.data)] for pixels in images]):
+            _share_histories([(host, window) for window, host in windows.items()])
+        pixels = (each.pixels for each in self.reach.arguments if isinstance(each, Image))
+        images = filter(None, (self.window_at(each.address) for each in pixels if isinstance(each, Pointer)))
+        for run in _overlapping([(windows[window], window) for window in images]):
             image = SharedImage() if len(run) > 1 else None
             for _, window in run:
                 window.image = image
 
     def _add_buffer(self, placed: Placed) -> Window:
         (buffer, address, position), data = placed, placed.bytes
-        name, noun, space = "", "a buffer whose address was stored", GLOBAL
+        found = self._dispatch.memory.around(address)
+        assert found
+        name, space = "", GLOBAL
+        noun = "a buffer whose address was stored" if found.describe else found.noun
         if position is not None:
             parameter = self._dispatch.kernel.parameters[position]
             name, space = parameter.name, CONSTANT if parameter.address_space == "constant" else GLOBAL
             kind = "image" if parameter.kind == "image" else "buffer"
             noun = f"image '{name}'" if kind == "image" else self._dispatch.words.buffer_name(name)
             noun = noun if name else f"{kind} argument {position + 1}"
-        undefined = self._shadow(address, len(data), buffer.undefined)
-        window = self._add(
-            Object(name, noun, space, address, len(data), position, None, buffer.released, data, undefined)
-        )
+        window = self._add(Object(name, noun, space, address, len(data), position, None, buffer.released, data))
         # To assign `p->x`, machine code may load the whole vector.
         window.readable = (buffer.readable or not self._is_marked) and not buffer.released
         window.writable, window.mapped = buffer.writable and not buffer.released, [*buffer.mapped]
-        window.read, window.written = read, written = Coverage(len(data)), Coverage(len(data))
+        window.read, window.written = read, written = Coverage(), Coverage()
         self._coverages.append((placed, read, written))
         return window
 
     def _shadow(self, address: int, size: int, given: Bytes | None = None) -> Bytes | None:
         if not self._has_shadows:
             return None
-        shadow = allocate(size) if given is None else given
-        self._dispatch.memory.place(address | plan.SHADOW_WINDOW << 32, shadow, "")
+        self.shadows[address] = shadow = allocate(size) if given is None else given
+        self._dispatch.memory.place_beside(address, plan.SHADOW_WINDOW, shadow)
         return shadow
 
     def _add_variable(self, variable: Variable, size: int) -> None:
-        dispatch, space, address = self._dispatch, variable.space, variable.window << 32 | variable.start
+        dispatch, space, address = self._dispatch, variable.space, address_in(variable.window, variable.start)
         name = variable.name if variable.parameter is None else dispatch.kernel.parameters[variable.parameter].name
         kind = plan.SPACE_NAMES[space] + (" variable" if variable.parameter is None else " buffer")
         noun = f"{kind} '{name}'" if name else f"an unnamed {kind}"
-        data = undefined = None
+        data = None
         if space == CONSTANT:
-            image = dispatch.memory.mappings[dispatch.code_address >> 32].array
+            image = self.objects[dispatch.code_address].data
+            assert image is not None
             data = image[variable.image_offset : variable.image_offset + size].copy()
         elif variable.window < plan.FIRST_REGISTER_VARIABLE:
             copies = prod(dispatch.ndrange.local_size)
             data = allocate(size if space == LOCAL else copies * round_up(size, plan.INSTANCE_ALIGNMENT))
         if data is not None:
-            first = address & ~LOW_HALF if space == PRIVATE else address
-            dispatch.memory.place(first, data, noun, writable=space != CONSTANT)
+            first = address_in(variable.window) if space == PRIVATE else address
+            dispatch.memory.enter(Allocation(first, len(data), data, noun, writable=space != CONSTANT))
             fresh = [(data, 0)]
             if (undefined := self._shadow(first, len(data))) is not None and space != CONSTANT:
-                dispatch.memory.place(first | plan.ORIGIN_WINDOW << 32, origins := allocate(round_up(len(data), 4)), "")
+                dispatch.memory.place_beside(first, plan.ORIGIN_WINDOW, origins := allocate(round_up(len(data), 4)))
                 fresh += [(undefined, 0xFF), (origins, 0)]
             if space == LOCAL:
                 self._local += [(array.data, bytes([byte]) * len(array)) for array, byte in fresh]
-        added = Object(name, noun, space, address, size, variable.parameter, variable.declared, False, data, undefined)
+        added = Object(name, noun, space, address, size, variable.parameter, variable.declared, False, data)
         self._add(added).writable = space != CONSTANT
 
 
@@ -177,14 +203,7 @@ def _ranges(coverage: Coverage) -> NDArray[np.int64]:
 
 def _overlapping(buffers: list[tuple[int, Window]]) -> list[list[tuple[int, Window]]]:
     """Each comes with its host address, by which sub-buffers and views are grouped with whatever they overlap."""
-    runs: list[list[tuple[int, Window]]] = []
-    end = 0
-    for host, window in sorted(buffers, key=lambda buffer: buffer[0]):
-        if host >= end:
-            runs.append([])
-        runs[-1].append((host, window))
-        end = max(end, host + window.size)
-    return runs
+    return overlapping(buffers, lambda each: (each[0], each[0] + each[1].size))
 
 
 def _share_histories(buffers: list[tuple[int, Window]]) -> None:

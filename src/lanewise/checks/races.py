@@ -20,9 +20,12 @@ from lanewise.compiler.checking.plan import (
     READ,
     WRITE,
 )
+from lanewise.memory.layout import WINDOW_BITS
 
 PAGE_SHIFT: Final = 12
 PAGE_BYTES: Final = 1 << PAGE_SHIFT
+SHELF_SHIFT: Final = 24
+SHELF_BYTES: Final = 1 << SHELF_SHIFT
 
 # A stamp holds an epoch, a work-item's place in its work-group, and a site. 0 is none.
 ITEM_SHIFT: Final = 22
@@ -71,19 +74,32 @@ class Page:
 
 
 @final
+class Shelf:
+    """Some pages in a row, so that a large buffer costs little where it is not touched."""
+
+    def __init__(self, size: i64) -> None:
+        self.pages = vec[Page | None]([None] * ((min(size, SHELF_BYTES) >> PAGE_SHIFT) + 1))
+
+
+@final
 class History:
     """Of the accesses to some memory. Buffers that overlap share one."""
 
     def __init__(self, size: i64, is_global: bool) -> None:
         self.is_global = is_global
         self._size = size
-        self._pages = vec[Page | None]([None] * ((size >> PAGE_SHIFT) + 1))
+        self._shelves = vec[Shelf | None]([None] * ((size >> SHELF_SHIFT) + 1))
 
     def page(self, offset: i64) -> Page:
-        page = self._pages[offset >> PAGE_SHIFT]
+        shelf = self._shelves[offset >> SHELF_SHIFT]
+        if shelf is None:
+            shelf = Shelf(self._size)
+            self._shelves[offset >> SHELF_SHIFT] = shelf
+        number = (offset & (SHELF_BYTES - 1)) >> PAGE_SHIFT
+        page = shelf.pages[number]
         if page is None:
             page = Page(min(PAGE_BYTES, self._size - (offset & -PAGE_BYTES)))
-            self._pages[offset >> PAGE_SHIFT] = page
+            shelf.pages[number] = page
         return page
 
 
@@ -231,7 +247,7 @@ class Races:
         return accessors
 
     def _report(self, site: i64, item: i64, address: i64, other: i64) -> None:
-        race = self._log.note(RACE, site, other & SITE_MASK, address >> 32, item, address)
+        race = self._log.note(RACE, site, other & SITE_MASK, address >> WINDOW_BITS, item, address)
         if race is not None:
             low: i64 = 0
             high: i64 = len(self._groups)

@@ -7,7 +7,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from lanewise.checks import log
-from lanewise.checks.accesses import LOW_HALF, Accesses, Site
+from lanewise.checks.accesses import Accesses, Site
 from lanewise.checks.collectives import Arrival, Collectives
 from lanewise.checks.log import NOBODY, Log
 from lanewise.checks.races import Races
@@ -23,6 +23,7 @@ from lanewise.emulator.trace import (
     RECORD_WORDS,
     SCATTERED,
 )
+from lanewise.memory.layout import LOW_HALF
 from lanewise.model.words import signed
 
 FAULTED: Final = FIRST_FAULT

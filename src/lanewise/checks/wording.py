@@ -9,14 +9,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from lanewise.checks import log
-from lanewise.checks.accesses import LOW_HALF
 from lanewise.checks.images import misuse
 from lanewise.checks.log import NOBODY, Occurrence
-from lanewise.checks.memory import MACHINE_LOCAL_WINDOW, CheckedMemory
+from lanewise.checks.memory import MACHINE_LOCAL_WINDOW, CheckedMemory, Object
 from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.plan import LOCAL, PRIVATE, Plan, Site
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.memory.space import NEAR_NULL, PRIVATE_WINDOW, WINDOWS, private_offset
+from lanewise.memory.layout import LOW_HALF, address_in, is_near_null, is_private, private_offset, window_of
 from lanewise.model.codeobject import SourceLine
 from lanewise.model.findings import KIND_OF_CAUSE, Actor, CheckFinding, Frame, Location
 from lanewise.model.words import signed
@@ -114,19 +113,19 @@ class Wording:
     def _locate(self, site: Site, address: int) -> tuple[Location, str, str]:
         """Also in words, and with the cause if the address is in nothing that exists."""
         space = plan.SPACE_NAMES[site.space]
-        if address >> 32 in (PRIVATE_WINDOW, PRIVATE_WINDOW + 1) and not self._plan.tag_shifts:
+        if is_private(address) and not self._plan.tag_shifts:
             offset, size = private_offset(address, self._dispatch.lanes), self._dispatch.addresses.private_bytes
             return Location("private", "", size, offset, site.size), f"at offset {offset} of its private memory", ""
         if site.space in (LOCAL, PRIVATE) and site.space in self._plan.tag_shifts:
             shift = self._plan.tag_shifts[site.space]
-            distance = ((address >> 32) - plan.FIRST_WINDOW[site.space] << shift) + (address & LOW_HALF)
+            distance = (window_of(address) - plan.FIRST_WINDOW[site.space] << shift) + (address & LOW_HALF)
             offset, is_null = signed(distance + 1), not 1 << shift <= distance < 2**32 - (1 << shift)
-            found = self._memory.objects.get(address >> 32)
+            found = self._memory.object_at(address)
         else:
-            offset, is_null = address, min(address % 2**64, -address % (WINDOWS << 32)) < NEAR_NULL
+            offset, is_null = address, is_near_null(address)
             found = None if is_null else self._memory.nearest(address)
         if site.space == LOCAL and not self._plan.tag_shifts:
-            found = self._memory.objects[MACHINE_LOCAL_WINDOW]
+            found = self._memory.objects[address_in(MACHINE_LOCAL_WINDOW)]
         if found is None:
             words = "through a null pointer" if is_null else f"through a {space} pointer that points to nothing"
             return Location(space, "", 0, offset, site.size), words, "null" if is_null else "outside"
@@ -143,7 +142,8 @@ class Wording:
         if noted.problem == log.PAST_ARRAY:
             return "array-index", f"{what}, with index {noted.value} into an array of {noted.length}", fields
         if noted.problem == log.FORBIDDEN:
-            cause = "write-only" if not self._memory.windows[noted.address >> 32].readable else "read-only"
+            window = self._memory.window_at(noted.address)
+            cause = "read-only" if window and window.readable else "write-only"
             return cause, f"{what}, which is {cause}", fields
         if noted.problem == log.MAPPED:
             return "mapped", f"{what}, which the host has mapped. Unmap it before the launch", fields
@@ -151,8 +151,13 @@ class Wording:
             return "misaligned", f"{what}, but its type must be aligned to {self._words.amount(site.alignment)}", fields
         return "outside", f"{what}, which has {self._words.amount(location.size)}", fields
 
+    def _image_of(self, noted: Occurrence) -> Object:
+        image = self._memory.object_at(noted.address)
+        assert image
+        return image
+
     def _pixel(self, noted: Occurrence, actor: Actor) -> Said:
-        image = self._memory.objects[noted.address >> 32]
+        image = self._image_of(noted)
         *at, offset, width, height, depth, pixel_bytes = struct.unpack("<8i", struct.pack("<4q", *noted.words))
         axes = 3 if at[2] or depth > 1 else 2
         sentence = (
@@ -164,14 +169,14 @@ class Wording:
         return "outside", sentence, {"location": location}
 
     def _image(self, noted: Occurrence, site: Site, actor: Actor) -> Said:
-        image = self._memory.objects[noted.address >> 32]
+        image = self._image_of(noted)
         what = misuse(site.cause, site.action, image.noun, struct.unpack("<4i", struct.pack("<2q", *noted.words[:2])))
         location = Location("global", image.name, image.size, 0, 0, image.parameter)
         return site.cause, f"{self._who(actor)} {what}", {"location": location}
 
     def _read_and_written(self, noted: Occurrence, site: Site, writer: Actor, reader: Actor) -> Said:
         sentence = (
-            f"{self._who(writer)} writes {self._memory.objects[noted.address >> 32].noun}, and "
+            f"{self._who(writer)} writes {self._image_of(noted).noun}, and "
             f"{self._who(reader)} reads the same image through another parameter{_at(reader)}. "
             "A launch may only read an image or only write it"
         )
@@ -215,7 +220,7 @@ class Wording:
             if site.cause == "uninitialized-address":
                 verb = self._words.verbs[site.action]
                 what = f"{verb} {plan.SPACE_NAMES[site.space]} memory at an uninitialised address"
-        if site.cause.startswith("uninitialized") and (origin := self._memory.objects.get(noted.value)):
+        if site.cause.startswith("uninitialized") and (origin := self._memory.origin(noted.value)):
             declared = f", declared at {origin.declared.file}:{origin.declared.line}" if origin.declared else ""
             unnamed = "a temporary, or a function that ended without returning a value"
             fields["origin"] = unnamed if origin.space == PRIVATE and not origin.name else origin.noun + declared

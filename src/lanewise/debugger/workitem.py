@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.checks.accesses import LOW_HALF
 from lanewise.checks.memory import Object
 from lanewise.compiler.checking.plan import FIRST_WINDOW, GLOBAL, INSTANCE_ALIGNMENT, LOCAL, PRIVATE
 from lanewise.debugger import symbols
@@ -17,6 +16,7 @@ from lanewise.debugger.symbols import INT, UINT, ULONG, CommandError, Frame, Sco
 from lanewise.debugger.values import Value, text_of, value_of
 from lanewise.gpus.architecture import Register
 from lanewise.memory.host import round_up
+from lanewise.memory.layout import LOW_HALF, address_in, window_of
 from lanewise.model.codeobject import Parameter
 from lanewise.model.launch import Size
 
@@ -109,13 +109,13 @@ class WorkItem:
         """As the kernel's pointers have it."""
         if placed.space not in (LOCAL, PRIVATE):
             return placed.address
-        tag = (placed.address >> 32) - FIRST_WINDOW[placed.space]
+        tag = window_of(placed.address) - FIRST_WINDOW[placed.space]
         return tag << self._launch.plan.tag_shifts.get(placed.space, 0) | placed.address & LOW_HALF
 
     def window_address(self, space: int, address: int) -> int:
         """The reverse. An address without a tag is one in the hardware's own memory, and stays as it is."""
         tag, low = divmod(address, 1 << self._launch.plan.tag_shifts.get(space, 64))
-        return FIRST_WINDOW[space] + tag << 32 | low if tag else address
+        return address_in(FIRST_WINDOW[space] + tag, low) if tag else address
 
     def scope_at(self, address: int) -> Scope | None:
         """That of the private variable there."""
@@ -132,7 +132,7 @@ class WorkItem:
             return self._execution.local_bytes(), address
         if space == PRIVATE and address <= LOW_HALF:
             return self._execution.private_words(self.wavefront)[:, self.lane].copy().view(np.uint8), address
-        found = self._launch.memory.objects.get(address >> 32)
+        found = self._launch.memory.object_at(address)
         if found is None or found.data is None or (found.space in (LOCAL, PRIVATE) and found.space != space):
             return None, 0
         first = self.item * round_up(found.size, INSTANCE_ALIGNMENT) if space == PRIVATE else 0

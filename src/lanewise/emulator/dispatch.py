@@ -16,7 +16,8 @@ from lanewise.emulator.state import LAUNCH, STEP, WAVEFRONT, WORKER, Status
 from lanewise.gpus.architecture import LaunchAddresses
 from lanewise.gpus.core import Group
 from lanewise.memory.host import CACHE_LINE, Records, address_of, allocate, round_up
-from lanewise.memory.space import MAX_PRIVATE_BYTES, PRIVATE_START, PRIVATE_WINDOW, AddressSpace
+from lanewise.memory.layout import MAX_PRIVATE_BYTES, PRIVATE_ADDRESS, region
+from lanewise.memory.space import DeviceMemory
 from lanewise.model.errors import InputError
 from lanewise.model.launch import NDRange, Size
 from lanewise.model.result import Stop
@@ -48,7 +49,7 @@ class Dispatch:
         self,
         executable: Executable,
         ndrange: NDRange,
-        memory: AddressSpace,
+        memory: DeviceMemory,
         addresses: LaunchAddresses,
         local_bytes: int,
         parameter_names: Mapping[int, str],
@@ -181,8 +182,8 @@ class Worker:
         self.state = state = np.ndarray(1, WORKER, block)[0]
         state["launch"], state["steps"] = dispatch.address, address + steps_at
         state["wavefronts"] = address + registers_at
-        state["local"] = 0, 0, dispatch.local_bytes, dispatch.local_bytes, dispatch.memory.margin, address + local_at
-        state["private"] = PRIVATE_WINDOW, PRIVATE_START, private_bytes, private_bytes, 0, address + private_at
+        state["local"] = region(0, dispatch.local_bytes, address + local_at, dispatch.memory.margin)
+        state["private"] = region(PRIVATE_ADDRESS, private_bytes, address + private_at, 0)
 
     def bind(self, loop: str) -> Callable[[int, int], int]:
         """One of the functions of `lanewise.emulator.loops` that take two more arguments, for this worker."""

@@ -4,7 +4,7 @@ from lanewise.emulator.state import ERRAND, LAUNCH, ORDERED, SHAPE, SKIPPABLE, S
 from lanewise.emulator.trace import BATCH_WORDS, FIRST_FAULT
 from lanewise.emulator.wavefront import Wavefront
 from lanewise.memory.host import CACHE_LINE
-from lanewise.memory.space import REGION
+from lanewise.memory.layout import REGION
 from lanewise.semantics.native.builder import Builder, Record, Variable
 from lanewise.semantics.values import U32, U64, Bool, minimum, select
 

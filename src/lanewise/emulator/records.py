@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.trace import ACCESS_HEADER_WORDS, RECORD_WORDS, SCATTERED
+from lanewise.memory.layout import LOW_HALF, window_of
 
 _WORD = 2**64 - 1
-_LOW_HALF = 2**32 - 1
 
 
 @lru_cache(maxsize=1024)
@@ -34,9 +34,9 @@ class Traced(NamedTuple):
         first, last = start + lanes[0] * stride & _WORD, start + lanes[-1] * stride & _WORD
         if not stride:
             return [first] * len(lanes)
-        if first >> 32 == last >> 32 and lanes[-1] - lanes[0] + 1 == len(lanes):
+        if window_of(first) == window_of(last) and lanes[-1] - lanes[0] + 1 == len(lanes):
             return range(first, last + stride, stride)
-        return [first & ~_LOW_HALF | start + lane * stride & _LOW_HALF for lane in lanes]
+        return [first & ~LOW_HALF | start + lane * stride & LOW_HALF for lane in lanes]
 
 
 def records(dispatch: Dispatch, batch: Sequence[int]) -> Iterator[tuple[int, int, list[Traced]]]:

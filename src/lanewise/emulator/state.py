@@ -7,7 +7,7 @@ import numpy as np
 from lanewise.emulator import trace
 from lanewise.gpus.architecture import Architecture
 from lanewise.memory.host import CACHE_LINE, record, round_up
-from lanewise.memory.space import REGION
+from lanewise.memory.layout import REGION
 from lanewise.semantics.effects import MAX_OPERANDS
 
 

@@ -3,37 +3,52 @@
 from lanewise.emulator.state import Status
 from lanewise.emulator.trace import SCATTERED
 from lanewise.emulator.wavefront import Wavefront
-from lanewise.memory.space import PRIVATE_WINDOW, REGION, SKEW_COUNT, SKEWS, WINDOWS
+from lanewise.memory.layout import PRIVATE_WINDOW, REGION, SKEW_COUNT, SLOT_BITS_MASK, WINDOW_BYTES, WINDOWS
 from lanewise.semantics.effects import ALWAYS, Access, Space
 from lanewise.semantics.native.builder import Record, Variable
-from lanewise.semantics.values import I32, U8, U16, U32, U64, Bool, Int, join, select, split
+from lanewise.semantics.values import I32, U8, U16, U32, U64, Bool, Int, join, minimum, select, split
 
 # A larger stride could wrap around within a wavefront and only look regular.
 _LARGEST_STRIDE = 1 << 24
 
 
+def _window_region(wavefront: Wavefront, high: U32) -> U64:
+    return wavefront.launch()["regions"] + U64(high & WINDOWS - 1) * REGION.itemsize
+
+
+def _slot_region(window: Record, low: U32) -> Record:
+    """The window's own, unless it is divided."""
+    code, slots = window.code, window["slots"]
+    place = Variable(code, window.address)
+    with code.when(slots != 0):
+        bits = slots & SLOT_BITS_MASK
+        place.set(slots - bits + (U64(low) >> bits) * REGION.itemsize)
+    return Record(code, REGION, place.get())
+
+
 class Region:
     """The memory that an address falls in, if it falls in any."""
 
-    def __init__(self, wavefront: Wavefront, access: Access, high: U32) -> None:
+    def __init__(self, wavefront: Wavefront, access: Access, low: U32, high: U32) -> None:
         code = wavefront.code
         self.start = self.window = U32(0)
         self._record: Record | None = None
-        self._writes = bool(access.data)
         if access.space is Space.REGISTERS:
             self.host = wavefront.vector_address(U32(0))
             size = wavefront.launch()["vector_registers"] * wavefront.registers.vector_bytes
         else:
-            record = wavefront.part("local")
+            whole = record = wavefront.part("local")
             if access.space is Space.GLOBAL:
-                mapped = wavefront.launch()["regions"] + U64(high & WINDOWS - 1) * REGION.itemsize
-                record = Record(code, REGION, select(high == PRIVATE_WINDOW, wavefront.address_of("private"), mapped))
+                place = select(high == PRIVATE_WINDOW, wavefront.address_of("private"), _window_region(wavefront, high))
+                record = _slot_region(whole := Record(code, REGION, code.now(place)), low)
                 self.start, self.window = U32(record["start"]), U32(record["window"])
-            self._record = record
-            self.host, size = record["host"], record["writable_size" if access.data else "size"]
-        size = size + (access.padding - 1) & -access.padding
-        self._size = code.now(size)
-        self.places = code.now(U32(select(size < access.size, 0, size - (access.size - 1))))
+            self._record, self.host = record, record["host"]
+            size = minimum(record["writable_size"], whole["writable_size"]) if access.data else record["size"]
+        self._permitted = code.now(size)
+        self._size = size = code.now(size + (access.padding - 1) & -access.padding)
+        # An access may straddle the end of a window, but one that starts past it is in the next.
+        places = minimum(select(size < access.size, 0, size - (access.size - 1)), WINDOW_BYTES - U64(self.start))
+        self.places = code.now(U32(places))
         self.origin = code.now(self.host - U64(self.start))
 
     def holds(self, low: U32, high: U32) -> Bool:
@@ -42,13 +57,15 @@ class Region:
     def holds_word(self, low: U32) -> Bool:
         return U64(low - self.start) + 4 <= self._size
 
+    def host_of_word(self, low: U32) -> U64:
+        return self.host + U64(low - self.start)
+
     def is_near(self, low: U32, high: U32) -> Bool:
         if self._record is None:
             return Bool(False)
         margin, size = self._record["margin"], self._record["size"]
-        permitted = (self._record["writable_size"] == size) | (not self._writes)
         return (
-            permitted
+            (self._permitted == size)
             & (high == self.window)
             & (margin != 0)
             & (low - self.start + U32(margin) < U32(size + margin * 2))
@@ -89,9 +106,9 @@ class Transfer:
         for number, word in enumerate(words if access.size > 4 and not access.update else []):
             with code.when(region.holds_word(place := low + 4 * number)):
                 if data:
-                    code.store(region.origin + U64(place), data[number])
+                    code.store(region.host_of_word(place), data[number])
                 else:
-                    word.set(code.load(U32, region.origin + U64(place)))
+                    word.set(code.load(U32, region.host_of_word(place)))
         return [word.get() for word in words]
 
     def move(self, host: U64, data: list[U32]) -> list[U32]:
@@ -123,10 +140,11 @@ class Transfer:
         """Moves the last addresses in the trace from the parts of buffers to the wholes."""
         if self.access.space is not Space.GLOBAL:
             return
-        code, table = self.code, self.wavefront.launch()["regions"]
-        with code.when(code.load(U64, table + SKEW_COUNT) != 0), code.count(words) as number:
-            address = code.load(U64, place := self.wavefront["trace"] - 8 - number * 8)
-            code.store(place, address + code.load(U64, table + SKEWS + (address >> 32 & WINDOWS - 1) * 8))
+        code, wavefront = self.code, self.wavefront
+        with code.when(code.load(U64, wavefront.launch()["regions"] + SKEW_COUNT) != 0), code.count(words) as number:
+            low, high = split(address := code.load(U64, place := wavefront["trace"] - 8 - number * 8))
+            window = Record(code, REGION, _window_region(wavefront, high))
+            code.store(place, address + _slot_region(window, low)["skew"])
 
 
 class UniformTransfer(Transfer):
@@ -134,7 +152,7 @@ class UniformTransfer(Transfer):
         code, access, wavefront = self.code, self.access, self.wavefront
         low, high = code.now(self.low), code.now(access.high)
         self._words = [Variable(code, U32(0)) for _ in range(access.words)]
-        region = Region(wavefront, access, high)
+        region = Region(wavefront, access, low, high)
         mask = wavefront.mask()
         # With no lane active, the compiler lets scalar loads run from a branch that nobody took.
         with code.when(access.enabled & ~region.holds(low, high) & (mask != 0)):
@@ -181,7 +199,7 @@ class LaneTransfer(Transfer):
             exit_if(lanes == 0)
             first, last = lanes.trailing_zeros(), 63 - lanes.leading_zeros()
             low, high = self._address(first)
-            region = Region(self.wavefront, access, high)
+            region = Region(self.wavefront, access, low, high)
             with code.when(~region.holds(low, high)):
                 self.miss(region, first, low, high)
                 self._keep(first, self.move_words_inside(region, low, self._data(first)))
@@ -190,7 +208,7 @@ class LaneTransfer(Transfer):
             inside = Variable(code, lanes)
             with code.when(~(self.regular & region.holds(*self._address(last)))):
                 inside.set(lanes & code.ballot(lambda: region.holds(*self._addresses())))
-            self._move_lanes(region, inside.get())
+            self._move_lanes(region, inside.get(), mask)
             remaining.set(lanes & ~inside.get())
         with code.when(mask != self.active), code.lane_loop():
             for array in self.staged:
@@ -254,14 +272,15 @@ class LaneTransfer(Transfer):
             wavefront["trace"] = cursor + wavefront.launch()["wavefront_size"] * 8
             self.join_parts(wavefront.launch()["wavefront_size"])
 
-    def _move_lanes(self, region: Region, lanes: U64) -> None:
+    def _move_lanes(self, region: Region, lanes: U64, mask: U64) -> None:
+        """Those of the access's `mask` that are in one region."""
         code, access = self.code, self.access
         first = lanes.trailing_zeros()
         first_host = code.now(region.origin + U64(self._address(first)[0]))
         everyone = code.now(lanes == 2**code.lanes - 1)
         consecutive = self.regular & (self.stride == access.size)
         with code.block() as exit_if:
-            # A regular access lies in one buffer, so these may fill whole arrays. Lanes that missed get 0.
+            # These fill whole arrays, so no lane may be in another region.
             if not access.data:
                 with code.when(self.regular & (self.stride == 0)):
                     words = self.move(first_host, [])
@@ -270,7 +289,7 @@ class LaneTransfer(Transfer):
                             code.store_lanes(array, word)
                     exit_if(Bool(True))
             if access.size == 4 and not access.data:
-                with code.when(consecutive):
+                with code.when(consecutive & (lanes == mask)):
                     with code.lane_loop():
                         host = first_host + (code.first_lane - first) * 4
                         code.store_lanes(self.staged[0], code.load_where(code.lanes_of_mask(lanes), host))

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.gpus.architecture import LaunchAddresses
-from lanewise.memory.space import PAGE, AddressSpace
+from lanewise.memory.layout import PAGE
+from lanewise.memory.space import DeviceMemory
 from lanewise.model.codeobject import CodeObject, KernelCode
 from lanewise.model.launch import NDRange
 
@@ -18,7 +19,7 @@ class Abi:
     margin: ClassVar[int] = PAGE  # An access that misses its memory by less is reported and left out, but is no fault.
     max_global_size: ClassVar[int] = 2**32 - 1  # in one dimension
 
-    def __init__(self, code: CodeObject, kernel: KernelCode, memory: AddressSpace) -> None:
+    def __init__(self, code: CodeObject, kernel: KernelCode, memory: DeviceMemory) -> None:
         self.image: NDArray[np.uint8] = np.zeros(0, np.uint8)  # the program's code and constants, if they are in memory
 
     @staticmethod

@@ -110,8 +110,8 @@ class Crossbar(Struct, frozen=True):
 class Memory(Struct, frozen=True):
     """From `line_bytes` on, this is the short way to describe the usual hierarchy of a Radeon."""
 
-    size_bytes: Annotated[int, Number("global memory", MIB, 64 * GIB)]
-    max_buffer_bytes: Annotated[int, Number("the largest buffer", KIB, 2 * GIB)]
+    size_bytes: Annotated[int, Number("global memory", MIB, 1024 * GIB)]
+    max_buffer_bytes: Annotated[int, Number("the largest buffer", KIB, 1024 * GIB)]
     page_bytes: Annotated[int, Number("a page, where modules serve ranges", 4 * KIB, MIB, power_of_two=True)]
     header_bytes: Annotated[int, Number("what a message takes on a network besides its data", 0, 256)]
     line_bytes: Annotated[int, Number("a cache line, at every level", 16, 1024, power_of_two=True)]

@@ -1,4 +1,4 @@
-"""Makes buffers read-only for a while."""
+"""Makes windows read-only for a while."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,16 +6,17 @@ from contextlib import contextmanager
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.memory.space import AddressSpace
+from lanewise.memory.table import RegionTable
 
 
-def writable_windows(memory: AddressSpace) -> NDArray[np.int64]:
-    mapped = np.fromiter(memory.mappings, np.int64)
-    return mapped[memory.regions["writable_size"][mapped] > 0]
+def writable_windows(memory: RegionTable) -> NDArray[np.int64]:
+    used = np.fromiter(memory.windows, np.int64)
+    return used[memory.regions["writable_size"][used] > 0]
 
 
 @contextmanager
-def protected(memory: AddressSpace, windows: NDArray[np.int64]) -> Iterator[None]:
+def protected(memory: RegionTable, windows: NDArray[np.int64]) -> Iterator[None]:
+    """Meanwhile, a write to them is a fault, and changes nothing."""
     sizes = memory.regions["writable_size"]
     before, sizes[windows] = sizes[windows], 0
     try:

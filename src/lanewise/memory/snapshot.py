@@ -1,32 +1,58 @@
-"""A copy of device memory, so that a launch can be undone and run again."""
+"""Copies of memory, so that a launch can be undone and run again. Pages that nothing has used are not copied."""
 
-from collections.abc import Collection
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lanewise.memory.protection import protected, writable_windows
-from lanewise.memory.space import AddressSpace
+from lanewise.memory.host import Bytes
+from lanewise.memory.sparse import PART_BYTES, used_parts
+
+State = list[dict[int, Bytes]]
+"""For each block, its parts by their offsets. Those that are missing hold zeros."""
 
 
-class Snapshot:
-    """Of all that a kernel can write, since a pointer that is stored in memory reaches beyond its arguments.
+class Contents:
+    """Keeps several states of some blocks, which may overlap. States share the parts in which they are the same."""
 
-    A snapshot of only some `windows` is cheaper, and is as good for a launch that runs `confined` to them.
-    """
+    def __init__(self, blocks: Sequence[Bytes]) -> None:
+        self._blocks = blocks
 
-    def __init__(self, memory: AddressSpace, windows: Collection[int] | None = None) -> None:
-        self._memory = memory
-        writable = writable_windows(memory)
-        is_kept = np.isin(writable, writable if windows is None else list(windows))
-        self.left_out = writable[~is_kept]
-        self._arrays = [np.ravel(memory.mappings[window].array).view(np.uint8) for window in writable[is_kept].tolist()]
-        self._copies = [array.copy() for array in self._arrays]
+    def save(self, like: State | None = None) -> State:
+        state: State = [{} for _ in self._blocks]
+        for block, parts, before in zip(self._blocks, state, like or state, strict=True):
+            for start in used_parts(block):
+                part, old = block[start : start + PART_BYTES], before.get(start)
+                parts[start] = old if old is not None and (old == part).all() else part.copy()
+        return state
 
-    def restore(self) -> None:
-        for array, copy in zip(self._arrays, self._copies, strict=True):
-            array[:] = copy
+    def restore(self, state: State, present: State | None = None) -> None:
+        """It is quicker if the `present` state is known."""
+        for number, (block, parts) in enumerate(zip(self._blocks, state, strict=True)):
+            now = dict.fromkeys(used_parts(block)) if present is None else present[number]
+            for start in now.keys() - parts.keys():
+                block[start : start + PART_BYTES] = 0
+            for start, part in parts.items():
+                if now.get(start) is not part:
+                    block[start : start + PART_BYTES] = part
 
-    def confined(self) -> AbstractContextManager[None]:
-        """Meanwhile, a write to a window that was left out is a fault, and changes nothing."""
-        return protected(self._memory, self.left_out)
+
+def differences(one: State, other: State) -> Iterator[tuple[int, NDArray[np.intp]]]:
+    """The numbers of blocks, with the offsets of bytes that differ. A large block may come several times."""
+    for number, (ours, theirs) in enumerate(zip(one, other, strict=True)):
+        for start in sorted(ours.keys() | theirs.keys()):
+            a, b = ours.get(start, 0), theirs.get(start, 0)
+            if a is not b and len(offsets := np.flatnonzero(a != b)):
+                yield number, start + offsets
+
+
+def word_in(state: State, block: int, offset: int) -> int:
+    """The 32 bits at a multiple of four."""
+    part = state[block].get(offset - (within := offset % PART_BYTES))
+    return 0 if part is None else int.from_bytes(part[within : within + 4].tobytes(), "little")
+
+
+class Snapshot(NamedTuple):
+    contents: Contents
+    state: State

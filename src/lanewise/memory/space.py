@@ -1,66 +1,43 @@
-"""The device's address space.
+"""The device's memory: which addresses an allocation gets, and how long it keeps them.
 
-Each buffer has a 4 GiB window of its own, named by the high half of an address. So native code finds an address's
-buffer with one look-up, and an overrun lands in a gap instead of in the next buffer. So does an overrun of a part of a
-buffer, since that has a window too. Only the trace gives a part the addresses of the whole, so that the caches see one
-buffer.
+A part of a buffer is an allocation too, over the same bytes, so that an overrun of it is noticed. Only the trace gives
+a part the addresses of the whole, so that the caches see one buffer.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-import numpy as np
-from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from lanewise.memory.host import address_of, allocate, record, round_up
-from lanewise.model.errors import InputError
-from lanewise.model.words import signed
-
-REGION = record(
-    "window",  # the high half of its addresses
-    "start",  # the low half of its first address
-    "size",
-    "writable_size",
-    "margin",  # an access this close to it is suppressed and noted, where any other miss is a fault
-    "host",
+from lanewise.memory.allocation import Allocation
+from lanewise.memory.host import allocate, bytes_of, round_up
+from lanewise.memory.layout import (
+    ALLOCATED_WINDOWS,
+    HOSTS_WINDOWS,
+    PAGE,
+    SPACING,
+    WINDOW_BYTES,
+    address_in,
+    window_of,
+    windows_of,
 )
+from lanewise.memory.slots import LARGEST_CELL, LARGEST_POOLED, Slab, Slots
+from lanewise.memory.snapshot import Contents, Snapshot
+from lanewise.memory.sparse import never_written
+from lanewise.memory.table import LARGEST_REGION, RegionTable
+from lanewise.model.errors import InputError
+from lanewise.model.launch import Buffer
 
-WINDOWS = 1 << 16  # a buffer resource has 48 bits of address
-SKEWS = WINDOWS * REGION.itemsize
-"""Where a word for each window follows the regions: what the trace adds to its addresses."""
-SKEW_COUNT = SKEWS + 8 * WINDOWS  # of those that are not 0
-PRIVATE_WINDOW = 8
-PRIVATE_START = 1 << 30
-PRIVATE_ADDRESS = PRIVATE_WINDOW << 32 | PRIVATE_START
-NEAR_NULL = 1 << 34  # as far as an index into words reaches
-HOST_ALIGNMENT = 8
-"""Atomics need it, and it keeps a widened load within the word that holds a buffer's last byte.
-
-Only views that overlap may lack it. They lie in a block with room to spare, as their elements did in the user's memory.
-"""
-
-MAX_BUFFER_BYTES = 2 << 30
-MAX_PRIVATE_BYTES = 2 << 30  # over all resident wavefronts
-_SPACING = 8  # windows: more than any 32-bit index into words can cross
-PAGE = 4096
-"""Hardware lets an overrun pass within about a page, and working programs have them. So we report it and go on."""
-
-_MOST_MARGIN = 1 << 29  # Native code adds twice the margin to a size, in 32 bits.
+MOST_BYTES = 1 << 40
+UNCROWDED = 1024  # So many allocations get windows of their own, before small ones begin to share.
+_REMEMBERED = 512  # freed allocations, under checks
+_START = 1 << 30
+_FIRST_OF_RUNS = 0x3000  # The windows from here on are kept for allocations that need several.
+_FULL = "The device has no addresses left for another allocation. Free those that the program has finished with."
 
 Item = TypeVar("Item")
-
-
-class Mapping(Struct, frozen=True):
-    name: str  # for reports, when no parameter points to it
-    address: int
-    array: NDArray[Any]
-
-
-def private_offset(address: int, lanes: int) -> int:
-    """Within a work-item's own private memory. The lanes' words are interleaved."""
-    row, within = divmod(signed(address - PRIVATE_ADDRESS), 4 * lanes)
-    return 4 * row + within % 4
 
 
 def overlapping(items: Iterable[Item], bounds: Callable[[Item], tuple[int, int]]) -> list[list[Item]]:
@@ -75,81 +52,181 @@ def overlapping(items: Iterable[Item], bounds: Callable[[Item], tuple[int, int]]
     return groups
 
 
-def host_bounds(array: NDArray[Any]) -> tuple[int, int]:
-    """Of a contiguous array."""
-    return (start := address_of(array)), start + array.nbytes
-
-
-def _windows() -> Iterator[int]:
-    """Far apart, for as long as there is room."""
-    for shift in range(_SPACING):
-        yield from range(PRIVATE_WINDOW + _SPACING + shift, WINDOWS, _SPACING)
-
-
-class AddressSpace:
-    def __init__(self, margin: int = PAGE) -> None:
-        self.margin = margin  # around a buffer or local memory, in which a miss is no fault
-        table = allocate(SKEW_COUNT + 8)
-        self.regions = table[:SKEWS].view(REGION)
-        self._skews = table[SKEWS:].view(np.int64)
-        self.mappings: dict[int, Mapping] = {}
+class DeviceMemory(RegionTable):
+    def __init__(self, margin: int = PAGE, capacity: int = MOST_BYTES) -> None:
+        super().__init__(margin)
+        self.available = capacity  # bytes, for `allocate`
+        self.is_checked = False  # If so, new allocations get shadows, and freed ones keep their addresses for a while.
         self.joins_parts = True  # Without timing, the trace's readers had better see which part an access is through.
-        self._unused = _windows()
-        self._released: list[int] = []
         self.packed = 0  # decides the low bits of the next address
+        self._taken = bytearray(ALLOCATED_WINDOWS.stop)  # for each window
+        self._reusable: list[int] = []  # windows, the most recently freed last
+        self._claims: dict[int, range] = {}  # by address, the windows of each allocation that shares none
+        self._lent: set[int] = set()  # the addresses of those whose bytes are the caller's
+        self._slabs: dict[int, list[Slab]] = {}  # those with room, by the size of their cells
+        self._freed: deque[Allocation] = deque()
 
-    def map(self, array: NDArray[Any], name: str, writable: bool) -> int:
-        """Makes a contiguous array visible to kernels, and returns its address."""
-        assert array.flags.c_contiguous and array.nbytes <= MAX_BUFFER_BYTES
-        window = self._released.pop() if self._released else next(self._unused, None)
-        if window is None:
-            raise InputError(
-                f"There are {len(self.mappings)} buffers already, which is all that the device can address."
-            )
-        # The low bits are those that packed buffers would have, so that they do not compete for the same cache sets.
-        start = (1 << 30) + self.packed
-        self.packed = (self.packed + round_up(array.nbytes, PAGE)) % (1 << 30)
-        self.place(window << 32 | start, array, name, writable=writable)
-        return window << 32 | start
+    def allocate(self, size: int, name: str = "", at: int | None = None) -> Allocation:
+        """Zeroed bytes that count as never written. Without a name, reports call it by its address."""
+        if not 0 <= size <= self.available:
+            raise InputError(f"{size:,} bytes cannot be allocated, since the device has {self.available:,} left.")
+        if at is None and size <= LARGEST_POOLED and len(self._claims) >= UNCROWDED:
+            made = self._slab_for(size).add_pooled(size, name, self.margin)
+        else:
+            data, undefined = allocate(size), never_written(size) if self.is_checked else None
+            self.enter(made := Allocation(self._address_for(size, at, False), size, data, name, undefined))
+        self.available -= size
+        return made
 
-    def unmap(self, address: int) -> None:
-        self.join(address, address)
-        self.regions[address >> 32] = np.zeros((), REGION)
-        del self.mappings[address >> 32]
-        self._released.append(address >> 32)
+    def map(
+        self,
+        array: NDArray[Any],
+        name: str,
+        writable: bool,
+        *,
+        at: int | None = None,
+        internal: bool = False,
+        alone: bool = False,
+        describe: Callable[[], Buffer] | None = None,
+    ) -> int:
+        """Makes an allocation of a contiguous array, and returns its address. If it is `alone`, it shares no window."""
+        assert array.flags.c_contiguous
+        address = self._address_for(array.nbytes, at, alone or internal)
+        self.enter(Allocation(address, array.nbytes, bytes_of(array), name, None, writable, internal, False, describe))
+        self._lent.add(address)
+        return address
 
-    def join(self, part: int, within_whole: int) -> None:
-        """The buffer at the first address is a part of another, where it has the second."""
-        skew = (within_whole - part) * self.joins_parts
-        if skew != (before := self._skews[part >> 32]):
-            self._skews[WINDOWS] += bool(skew) - bool(before)
-            self._skews[part >> 32] = skew
+    def free(self, address: int) -> None:
+        freed = self._starting_at(address)
+        self.available += 0 if address in self._lent else freed.size
+        self._lent.discard(address)
+        if not self.is_checked:
+            self._forget(freed)
+            return
+        self._freed.append(Allocation(address, freed.size, allocate(0), freed.name, released=True))
+        self.enter(self._freed[-1])  # A stale pointer is then known for what it is.
+        if len(self._freed) > _REMEMBERED:
+            self._forget(self._freed.popleft())
 
-    def traced(self, address: int) -> int:
-        return address + int(self._skews[address >> 32])
+    def snapshot(self, windows: Iterable[int] | None = None) -> Snapshot:
+        """Of all that a kernel can write, since a stored pointer reaches beyond its arguments, or of some windows."""
+        blocks = self.blocks(self.windows if windows is None else windows)
+        contents = Contents([each.data for each in blocks if each.writable])
+        return Snapshot(contents, contents.save())
 
-    def widen_margin(self, address: int, size: int) -> None:
-        self.regions["margin"][address >> 32] = min(self.margin + size, _MOST_MARGIN)
+    def restore(self, snapshot: Snapshot) -> None:
+        """Puts back the bytes. It neither allocates nor frees."""
+        snapshot.contents.restore(snapshot.state)
+
+    def view(self, windows: Iterable[int], internal: bool = True) -> "DeviceMemory":
+        """A memory with the allocations of some windows. What is added to it is not seen here, and ends with it."""
+        left_out = set() if internal else {window_of(each.address) for each in self.internal()}
+        view, shared = DeviceMemory(self.margin), [window for window in windows if window not in left_out]
+        view.windows = {window: self.windows[window] for window in shared}
+        view.regions[shared], view._taken[:] = self.regions[shared], self._taken
+        return view
+
+    def join(self, part: int, within_whole: int, margin: int = 0) -> None:
+        """The allocation at the first address is a part of another, where it has the second. Its margin is widened."""
+        self.enter(replace(self._starting_at(part), skew=(within_whole - part) * self.joins_parts, extra_margin=margin))
 
     def move(self, address: int, array: NDArray[Any]) -> None:
-        """The buffer's bytes are in this array from now on."""
-        self.regions["host"][address >> 32] = address_of(array)
-        self.mappings[address >> 32] = Mapping(self.mappings[address >> 32].name, address, array)
+        """The allocation's bytes are in this array from now on."""
+        self.enter(replace(self._starting_at(address), data=bytes_of(array)))
 
-    def place(self, address: int, array: NDArray[Any], name: str, readable: bool = True, writable: bool = True) -> None:
-        """At an address of the caller's choice."""
-        window, start = divmod(address, 1 << 32)
-        self.regions[window] = (
-            window,
-            start,
-            array.nbytes * readable,
-            array.nbytes * writable,
-            self.margin,
-            address_of(array),
-        )
-        self.mappings[window] = Mapping(name, address, array)
+    def _starting_at(self, address: int) -> Allocation:
+        found = self.around(address)
+        if found is None or found.address != address:
+            raise InputError(f"No allocation starts at address {address:#x}.")
+        if found.released:
+            raise InputError(f"The allocation at {address:#x} has been freed already.")
+        return found
 
-    def nearest(self, address: int) -> Mapping | None:
-        """The buffer that a wild address most likely ran out of."""
-        best = min(self.mappings.values(), key=lambda mapping: abs(address - mapping.address), default=None)
-        return best if best and abs(address - best.address) <= _SPACING << 31 else None
+    def _forget(self, freed: Allocation) -> None:
+        self._remove(freed)
+        if isinstance(slab := self.windows.get(window_of(freed.address)), Slab):
+            if slab not in (with_room := self._slabs[slab.cell]):
+                with_room.append(slab)
+            slab.give_back(freed.address)
+        claim = self._claims.pop(freed.address, None)
+        for window in claim or freed.windows:
+            if window in ALLOCATED_WINDOWS and window not in self.windows:
+                self._taken[window] = False
+        self._reusable += claim if claim and len(claim) == 1 else ()
+
+    def _address_for(self, size: int, chosen: int | None, alone: bool) -> int:
+        if chosen is not None:
+            self._claim_pages(chosen, size)
+            return chosen
+        if not alone and size <= LARGEST_CELL and len(self._claims) >= UNCROWDED:
+            return self._slab_for(size).take()
+        # The low bits are those that packed buffers would have, so that they do not compete for the same cache sets.
+        start = _START + self.packed
+        if size <= LARGEST_REGION:
+            claim, gap = range(window := self._take_window(), window + 1), 0
+        else:
+            claim, gap = self._take_run(len(windows_of(start, size)) + SPACING), SPACING
+        self.packed = (self.packed + round_up(size, PAGE)) % _START
+        self._claims[address := address_in(claim[gap], start)] = claim
+        return address
+
+    def _take_window(self) -> int:
+        """Far from the others, for as long as there is room."""
+        while self._reusable:
+            if not self._taken[window := self._reusable.pop()]:
+                self._taken[window] = True
+                return window
+        for first in ALLOCATED_WINDOWS[:SPACING]:
+            if (index := self._taken[first:_FIRST_OF_RUNS:SPACING].find(False)) >= 0:
+                self._taken[window := first + index * SPACING] = True
+                return window
+        raise InputError(_FULL)
+
+    def _take_run(self, count: int) -> range:
+        """From the top down, so that the gap with which one run starts also ends the next."""
+        if (first := self._taken.rfind(bytes(count), ALLOCATED_WINDOWS.start)) < 0:
+            raise InputError(_FULL)
+        self._taken[first : first + count] = b"\1" * count
+        return range(first, first + count)
+
+    def _slab_for(self, size: int) -> Slab:
+        with_room = self._slabs.setdefault(cell := Slab.cell_for(size), [])
+        while with_room and with_room[-1].is_full:
+            with_room.pop()
+        if not with_room:
+            with_room.append(Slab(self._take_window(), cell, self.is_checked))
+            self._divide(with_room[-1])
+        return with_room[-1]
+
+    def _claim_pages(self, address: int, size: int) -> None:
+        """Allocations at chosen addresses may be as close as a program's own mappings, so each page is a slot."""
+        windows, page_bits = windows_of(address, size), PAGE.bit_length() - 1
+        if not any(windows[0] in allowed and windows[-1] in allowed for allowed in (ALLOCATED_WINDOWS, HOSTS_WINDOWS)):
+            ranges = " or ".join(
+                f"from {address_in(each.start):#x} to {address_in(each.stop):#x}"
+                for each in (ALLOCATED_WINDOWS, HOSTS_WINDOWS)
+            )
+            raise InputError(f"{size:,} bytes cannot be allocated at {address:#x}. Choose addresses {ranges}.")
+        for freed in [each for each in self._freed if each.address < address + size + PAGE]:
+            if address < freed.address + freed.size + PAGE:
+                self._freed.remove(freed)
+                self._forget(freed)
+        for window in windows:
+            holder, first = self.windows.get(window), address_in(window)
+            if isinstance(holder, Slots) and holder.bits == page_bits:
+                pages = holder.span(max(address, first), min(address + size, first + WINDOW_BYTES))
+                is_taken = bool(holder.owners[pages].any())
+            else:
+                is_taken = holder is not None or (window in ALLOCATED_WINDOWS and bool(self._taken[window]))
+            if is_taken:
+                raise InputError(
+                    f"{size:,} bytes cannot be allocated at {address:#x}, since those addresses are in use."
+                )
+        for window in windows:
+            if window in ALLOCATED_WINDOWS:
+                self._taken[window] = True
+            if window not in self.windows and window in (windows[0], windows[-1]):
+                self._divide(Slots(window, page_bits))
+
+
+AddressSpace = DeviceMemory

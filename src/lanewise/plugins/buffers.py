@@ -10,7 +10,7 @@ from typing import NamedTuple
 from lanewise.compiler.checking.plan import ACTIONS, FIRST_REGISTER_VARIABLE, SPACE_NAMES, Plan
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.records import Traced, lanes_in
-from lanewise.memory.space import PRIVATE_WINDOW, private_offset
+from lanewise.memory.layout import PRIVATE_WINDOW, address_in, private_offset, window_of, windows_of
 from lanewise.semantics.effects import Space
 
 Numbers = tuple[int, ...]
@@ -39,25 +39,26 @@ class Buffers:
         buffers = [Buffer(dispatch.code_address, "constant")]
         for address, name in dispatch.parameter_names.items():
             space = "constant" if spaces.get(name) == "constant" else "global"
-            size = dispatch.memory.mappings[address >> 32].array.nbytes
-            buffers.append(Buffer(dispatch.memory.traced(address), space, name, size))
+            if found := dispatch.memory.around(address):
+                buffers.append(Buffer(address + found.skew, space, name, found.size))
         for variable in built.variables if built else ():
             if variable.window < FIRST_REGISTER_VARIABLE:
                 name = variable.name if variable.parameter is None else parameters[variable.parameter].name
-                buffers.append(Buffer(variable.window << 32 | variable.start, SPACE_NAMES[variable.space], name))
+                buffers.append(Buffer(address_in(variable.window, variable.start), SPACE_NAMES[variable.space], name))
         self._by_window: dict[int, list[Buffer]] = {}  # Under timing, the parts of a buffer share a window.
         for buffer in sorted(buffers):
-            self._by_window.setdefault(buffer.start >> 32, []).append(buffer)
+            for window in windows_of(buffer.start, buffer.size):
+                self._by_window.setdefault(window, []).append(buffer)
         # Reading an argument, a work-item's id or an image's size is no access in the source.
-        theirs = self._by_window.keys()
-        self._hidden = set() if built else dispatch.memory.mappings.keys() - theirs
+        internal = {window_of(each.address) for each in dispatch.memory.internal()}
+        self._hidden = set() if built else internal - self._by_window.keys()
 
     def split(
         self, action: Action, access: Traced, wavefront: int
     ) -> Iterator[tuple[Buffer, Numbers, Numbers, Numbers]]:
         """Each buffer, with its lanes, addresses and offsets."""
         lanes, addresses = lanes_in(access.mask), tuple(access.addresses())
-        if not lanes or addresses[0] >> 32 in self._hidden:
+        if not lanes or window_of(addresses[0]) in self._hidden:
             return
         parts = {self._buffer_at(action, min(addresses)): (lanes, addresses)}
         if self._buffer_at(action, max(addresses)) not in parts:
@@ -92,7 +93,12 @@ class Buffers:
     def _buffer_at(self, action: Action, address: int) -> Buffer:
         if action.space == "local" and not self._plan:
             return Buffer(0, "local")
-        if buffers := self._by_window.get(address >> 32):
+        found = self._dispatch.memory.around(address)
+        if buffers := self._by_window.get(window_of(address)):
             below = buffers[max(0, bisect_right(buffers, address, key=lambda buffer: buffer.start) - 1) :: -1]
-            return next((buffer for buffer in below if address < buffer.start + buffer.size), below[0])
-        return Buffer(0, "private" if address >> 32 == PRIVATE_WINDOW and not self._plan else action.space)
+            nearest = next((buffer for buffer in below if address < buffer.start + buffer.size), below[0])
+            if not found or not nearest.size or 0 <= nearest.start - found.address <= found.size:
+                return nearest
+        if found:  # by a stored pointer
+            return Buffer(found.address, action.space, "", found.size)
+        return Buffer(0, "private" if window_of(address) == PRIVATE_WINDOW and not self._plan else action.space)

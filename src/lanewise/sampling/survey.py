@@ -11,8 +11,7 @@ from lanewise.emulator.state import Registers
 from lanewise.emulator.trace import ACCESS_HEADER_WORDS, RECORD_WORDS, SCATTERED
 from lanewise.emulator.wavefront import Wavefront
 from lanewise.memory.host import Records, address_of, allocate_records
-from lanewise.memory.protection import writable_windows
-from lanewise.memory.space import WINDOWS
+from lanewise.memory.layout import WINDOW_BITS, WINDOWS, window_of
 from lanewise.semantics.instruction import Timing
 from lanewise.semantics.native.builder import Record, Variable
 from lanewise.semantics.values import U64, select
@@ -60,7 +59,7 @@ class Survey:
         self.line_bytes = line_bytes
         self._entries = allocate_records(_ENTRY, 1 << (_ROOM * capacity).bit_length())
         self._origins = np.zeros(WINDOWS, np.uint64)
-        self._floating = np.empty(0, np.int64)
+        self._floating: list[int] = []  # windows
         self._steps: Records = allocate_records(_STEP, 0)
         self._trace = np.empty(0, np.uint8)
         self._block = allocate_records(_SURVEY)
@@ -85,10 +84,10 @@ class Survey:
 
     def _float(self, dispatch: Dispatch) -> None:
         """What the driver has mapped for a launch, such as an image's descriptor, is somewhere else each time."""
-        memory, given = dispatch.memory, [address >> 32 for address in dispatch.parameter_names]
-        windows = np.setdiff1d(np.fromiter(memory.mappings, np.int64), [*writable_windows(memory), *given])
+        addresses = [each.address for each in dispatch.memory.internal() if not each.writable]
         self._origins[self._floating] = 0
-        self._origins[windows], self._floating = [memory.mappings[it].address for it in windows.tolist()], windows
+        self._floating = [*map(window_of, addresses)]
+        self._origins[self._floating] = addresses
 
     def fingerprint(self) -> int:
         """Of the latest launch's instructions, with their order, their active lanes and those lanes' addresses."""
@@ -201,7 +200,8 @@ class _Fingerprinting(_Surveying):
         origins, total = self._survey["origins"], Variable(self, (mask + stride * _ODD) * _ODD)
         with self.set_bits(self.now(select(stride == SCATTERED, mask, mask & -mask))) as lane:
             at = address(lane)
-            total.set(total.get() + _stirred(at - self.load(U64, origins + (at >> 32 & WINDOWS - 1) * 8) + lane * _ODD))
+            origin = self.load(U64, origins + (at >> WINDOW_BITS & WINDOWS - 1) * 8)
+            total.set(total.get() + _stirred(at - origin + lane * _ODD))
         self._note(total.get())
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from lanewise.memory.host import address_of, allocate
-from lanewise.memory.space import HOST_ALIGNMENT
+from lanewise.memory.host import HOST_ALIGNMENT, address_of, allocate, bytes_of
+from lanewise.memory.sparse import NEVER_WRITTEN, never_written
 from lanewise.model.codeobject import KernelCode, Parameter
 from lanewise.model.errors import InputError
 from lanewise.model.images import ADDRESSING_MODES, FILTER_MODES, FORMATS, IMAGE_TYPES, advice_on_format
@@ -33,7 +33,7 @@ class Uninitialized:
         if not isinstance(array, np.ndarray):
             raise InputError(f"Uninitialized takes a NumPy array, not {type(array).__name__}.")
         self.array = array
-        self._undefined = np.full(array.nbytes, 0xFF, np.uint8)  # in the kernel's order
+        self._undefined = never_written(array.nbytes)  # in the kernel's order
 
 
 class Values(tuple[object, ...]):
@@ -87,7 +87,8 @@ def bound(kernel: KernelCode, values: Sequence[object], checked: bool = False) -
         if isinstance(array := _storage(arguments[-1]), np.ndarray):
             names.setdefault(id(array), name)
             written |= {id(array)} if array.flags.writeable and not is_only_read(parameter) else set()
-    marks = {id(mark.array): mark._undefined for mark in map(_storage, values) if isinstance(mark, Uninitialized)}
+    uninitialized = [mark for mark in map(_storage, values) if isinstance(mark, Uninitialized)]
+    marks = {id(mark.array): mark._undefined for mark in uninitialized}
     blocks = []
     for group in views.sharing(Values(values).arrays):
         offsets, is_written = views.offsets_in_one_block(group), any(id(array) in written for array in group)
@@ -104,8 +105,8 @@ def bound(kernel: KernelCode, values: Sequence[object], checked: bool = False) -
         replace(each, pixels=passed[id(each.pixels)]) if isinstance(each, Image) else passed.get(id(each), each)
         for each in arguments
     ]
-    for undefined in () if checked else marks.values():
-        undefined[:] = 0  # Nothing has watched what the kernel wrote.
+    for mark in () if checked else uninitialized:
+        mark._undefined = allocate(mark.array.nbytes)  # Nothing has watched what the kernel wrote.
     for block in blocks:
         block.write_back()
 
@@ -133,8 +134,10 @@ class _Block:
                 self._copies += [(array, copy, copy.tobytes())] if array.flags.writeable else []
         self._marks = [(marks[id(each)], span) for each, span in zip(arrays, spans, strict=True) if id(each) in marks]
         self._undefined = allocate(size if self._marks else 0)
+        if self._marks and len(arrays) == 1:  # Its own marks serve, of which there may be too many to copy.
+            self._undefined, self._marks = self._marks[0][0], []
         for _, span in self._marks:
-            self._undefined[span] = 0xFF
+            self._undefined[span] = NEVER_WRITTEN
         for undefined, span in self._marks:
             self._undefined[span] &= undefined
         self.passed: dict[int, Array | Buffer] = {
@@ -150,10 +153,9 @@ class _Block:
                 original[changed] = copy[changed]
 
     def _with_marks(self, array: Array, span: slice) -> Array | Buffer:
-        if not self._marks:
+        if not len(self._undefined):
             return array
-        data = np.asarray(array).reshape(-1).view(np.uint8)
-        return Buffer(data, self._undefined[span], writable=array.flags.writeable)
+        return Buffer(bytes_of(array), self._undefined[span], writable=array.flags.writeable)
 
 
 def _storage(value: object) -> object:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from time import perf_counter
 from typing import TYPE_CHECKING
 
@@ -13,24 +12,17 @@ from lanewise.compiler import Kernel
 from lanewise.model.findings import CheckFinding, CheckResult
 from lanewise.model.launch import Argument, NDRange, Touched
 from lanewise.model.result import Result
-from lanewise.system.driver import Driver
+from lanewise.system.driver import Driver, check_buffers
 from lanewise.system.launcher import Launcher
 from lanewise.system.printf import Printer, Transcript
 from lanewise.system.tally import Tally, counts_of
 
 if TYPE_CHECKING:
-    from lanewise.checks.buffers import Residents
     from lanewise.checks.launch import CheckedLaunch
 
 
 class Checking(Launcher):
     _touched: Callable[[], list[Touched]] = staticmethod(list)
-
-    @cached_property
-    def _residents(self) -> "Residents":
-        from lanewise.checks.buffers import Residents
-
-        return Residents()
 
     @property
     def touched(self) -> list[Touched]:
@@ -53,7 +45,7 @@ class Checking(Launcher):
             with self.checking(kernel, ndrange, arguments, checks, print_to=printed) as launch:
                 if checks.usual_build and not checks.quick and not launch.is_machine_code:
                     usual = self.build_for(kernel, ndrange)
-                    comparison = Comparison(self.machine, self.limits, self.progress, usual, ndrange, arguments, launch)
+                    comparison = Comparison(self.machine, self.limits, self.progress, usual, ndrange, launch)
                 launch.found = found
                 launch.run(self.limits, self.progress)
                 result = self._checked_result(launch)
@@ -73,16 +65,18 @@ class Checking(Launcher):
         debug: bool = False,
         print_to: Printer | None = None,
     ) -> Iterator["CheckedLaunch"]:
-        """A launch that has not started. It has an address space of its own, which holds only what it may use."""
-        from lanewise.checks.buffers import PlacedSpace
+        """A launch that has not started. It sees only those of the device's allocations that it may use."""
+        from lanewise.checks.buffers import Reach
         from lanewise.checks.launch import CheckedLaunch, build_for
 
         kernel, obstacle = build_for(self.build_for(kernel, ndrange), checks, debug)
-        self._touched, placed = list, self._residents.place(arguments, kernel.program.plan)
-        loaded = Driver(self.machine, PlacedSpace(placed, self.memory.margin), checked=True).load(kernel)
-        with loaded.launched(ndrange, arguments, print_to or self.print_to) as dispatch:
+        check_buffers(kernel.info, arguments, self.machine)
+        self.memory.is_checked = True
+        self._touched, reach = list, Reach(self.memory, arguments, kernel.program.plan)
+        loaded = Driver(self.machine, reach.memory(), checked=True).load(kernel)
+        with loaded.launched(ndrange, reach.arguments, print_to or self.print_to) as dispatch:
             self.begin(dispatch, kernel.program.plan)
-            yield CheckedLaunch(dispatch, kernel.program.plan, arguments, placed, checks, obstacle)
+            yield CheckedLaunch(dispatch, kernel.program.plan, reach, checks, obstacle)
 
     def result_of(self, launch: "CheckedLaunch") -> CheckResult:
         return self.end(self._checked_result(launch))

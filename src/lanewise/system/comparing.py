@@ -4,14 +4,13 @@ Nearly always they agree to the bit. Otherwise both are built again without any 
 with their wavefronts in the same order. The build for checking is then a probe, which says what OpenCL leaves open.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from lanewise.checks.buffers import Placed, PlacedSpace
 from lanewise.checks.launch import CheckedLaunch, build_for
 from lanewise.checks.options import Checks
 from lanewise.compiler import Kernel
@@ -19,14 +18,16 @@ from lanewise.compiler.checking.plan import Probe
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.running import Run
 from lanewise.machines import Machine
+from lanewise.memory.host import Bytes
+from lanewise.memory.snapshot import Contents, State, differences, word_in
+from lanewise.memory.sparse import PART_BYTES, used_parts
 from lanewise.model.errors import BuildError
 from lanewise.model.findings import CheckFinding, CheckResult, Location
-from lanewise.model.launch import Argument, NDRange
+from lanewise.model.launch import NDRange
 from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
 from lanewise.model.result import Finding, Outcome, Stop
 from lanewise.system import stops
-from lanewise.system.contents import Bytes, Contents, State
 from lanewise.system.driver import Driver
 from lanewise.system.findings import near_misses, place_of
 from lanewise.system.printf import Transcript
@@ -64,7 +65,7 @@ class _Ending(NamedTuple):
 class _Probed(NamedTuple):
     ending: _Ending
     findings: list[CheckFinding]
-    open_bits: list[tuple[Placed, Bytes]]
+    open_bits: list[tuple[Bytes, Bytes]]  # parts of buffers, each with its shadow
 
     @property
     def explains_everything(self) -> bool:
@@ -90,7 +91,6 @@ class Comparison:
         progress: Progress | None,
         kernel: Kernel,
         ndrange: NDRange,
-        arguments: Sequence[Argument],
         launch: CheckedLaunch,
     ) -> None:
         self.printed: Transcript | None = None  # by the usual build
@@ -99,10 +99,10 @@ class Comparison:
         self._progress = progress
         self._kernel = kernel
         self._ndrange = ndrange
-        self._arguments = arguments
         self._launch = launch
-        self._placed = launch.memory.placed
-        self._contents = Contents(self._placed)
+        self._reach = launch.memory.reach
+        self._writable = [each for each in self._reach.placed if each.buffer.data.flags.writeable]
+        self._contents = Contents([each.bytes for each in self._writable])
         self._before = self._contents.save()
         self._present: State | None = None  # None while it is not known
         self._most_instructions = 0
@@ -151,12 +151,12 @@ class Comparison:
     def _define_what_differs(self, checked: _Ending, usual: _Ending) -> None:
         """With its atomics in another order, the usual build may have written to other places."""
         if self._launch.order != 0:
-            for placed, offsets in self._contents.differences(checked.state, usual.state):
-                if (undefined := placed.buffer.undefined) is not None:
+            for number, offsets in differences(checked.state, usual.state):
+                if (undefined := self._writable[number].buffer.undefined) is not None:
                     undefined[np.minimum((offsets & -4)[:, None] + np.arange(4), len(undefined) - 1)] = 0
 
     def _agree(self, one: _Ending, other: _Ending) -> bool:
-        is_same = next(self._contents.differences(one.state, other.state), None) is None
+        is_same = next(differences(one.state, other.state), None) is None
         return is_same and one.printed.digest == other.printed.digest and not other.problem
 
     def _difference(self, checked: _Ending, usual: _Ending) -> CheckFinding | None:
@@ -186,14 +186,16 @@ class Comparison:
 
     def _compare(self, probed: _Probed, again: _Ending, checked: _Ending, usual: _Ending) -> CheckFinding | None:
         """The first two decide, and the last two are what the user has seen."""
-        contents = self._contents
         states = [self._without(probed.open_bits, each.state) for each in (probed.ending, again)]
-        if differences := list(contents.differences(*states)):
-            placed, offset = differences[0][0], int(differences[0][1][0]) & -4
-            ours, theirs = (contents.word(each.state, placed, offset) for each in (checked, usual))
+        if differing := list(differences(*states)):
+            number, offset = differing[0][0], int(differing[0][1][0]) & -4
+            ours, theirs = (word_in(each.state, number, offset) for each in (checked, usual))
             if ours == theirs:
-                ours, theirs = (contents.word(state, placed, offset) for state in states)
-            buffer, count = self._launch.memory.objects[placed.address >> 32], sum(len(at) for _, at in differences)
+                ours, theirs = (word_in(state, number, offset) for state in states)
+            address = self._launch.dispatch.memory.address_at(self._writable[number].address, offset)
+            buffer, count = self._launch.memory.object_at(address), sum(len(at) for _, at in differing)
+            assert buffer
+            offset = address - buffer.address
             what = (
                 f"leaves {theirs:#010x} at offset {offset} of {buffer.noun}, where the build for checking leaves "
                 f"{ours:#010x}. They differ in {count:,} byte{'s' * (count > 1)}"
@@ -204,11 +206,11 @@ class Comparison:
             return self._finding("prints other text than the build for checking", probed)
         return None
 
-    def _without(self, open_bits: list[tuple[Placed, Bytes]], state: State) -> State:
+    def _without(self, open_bits: list[tuple[Bytes, Bytes]], state: State) -> State:
         """In the buffers themselves, since those may overlap."""
         self._start_from(state)
-        for placed, bits in open_bits:
-            placed.bytes[:] &= ~bits
+        for part, bits in open_bits:
+            part &= ~bits
         self._present = self._contents.save(state)
         return self._present
 
@@ -229,10 +231,9 @@ class Comparison:
         if obstacle:
             raise _UndecidedError
         launch, ending = self._trace(built, checks, like)
-        shadows = ((each, launch.memory.objects[each.address >> 32].undefined) for each in self._placed)
-        open_bits = [
-            (each, bits) for each, bits in shadows if bits is not None and each.bytes.flags.writeable and bits.any()
-        ]
+        shadows = ((each.bytes, launch.memory.shadows[each.address]) for each in self._writable)
+        parts = ((data, bits, slice(at, at + PART_BYTES)) for data, bits in shadows for at in used_parts(bits))
+        open_bits = [(data[part], bits[part]) for data, bits, part in parts if bits[part].any()]
         probed = _Probed(ending, launch.findings(), open_bits)
         if ending.outcome != "finished" and not probed.explains_everything:
             raise _UndecidedError
@@ -253,9 +254,8 @@ class Comparison:
     ) -> tuple[CheckedLaunch, _Ending]:
         """Its wavefronts run in an order that does not depend on the build. What buffers hold counts as defined."""
         printed = Transcript()
-        placed = [each._replace(buffer=replace(each.buffer, undefined=None)) for each in self._placed]
         with self._launched(kernel, printed, checked=True) as dispatch:
-            launch = CheckedLaunch(dispatch, kernel.program.plan, self._arguments, placed, checks, "")
+            launch = CheckedLaunch(dispatch, kernel.program.plan, self._reach, checks, "", as_defined=True)
             launch.reader.takes_turns = False
             launch.run(limits or self._own_limits(), self._progress)
         ending = self._ending(printed, like, launch.halted.reason if launch.halted else "finished")
@@ -268,8 +268,8 @@ class Comparison:
     def _launched(self, kernel: Kernel, printed: Transcript, checked: bool) -> Iterator[Dispatch]:
         """No plugin sees it."""
         self._start_from(self._before)
-        loaded = Driver(self._machine, PlacedSpace(self._placed), checked).load(kernel)
-        with loaded.launched(self._ndrange, self._arguments, printed) as dispatch:
+        loaded = Driver(self._machine, self._reach.memory(), checked).load(kernel)
+        with loaded.launched(self._ndrange, self._reach.arguments, printed) as dispatch:
             yield dispatch
 
     def _start_from(self, state: State) -> None:

@@ -36,7 +36,8 @@ class DeadlockWording:
     def _word(self, poll: Poll) -> str:
         if poll.is_local:
             return self.words.offset(poll.address, f"{self.words.local} memory")
-        buffer = self.dispatch.memory.mappings[poll.address >> 32]
+        buffer = self.dispatch.memory.nearest(poll.address)
+        assert buffer
         return self.words.offset(poll.address - buffer.address, buffer_name(self.dispatch, buffer))
 
     def _lanes(self, worker: Worker, number: int, lanes: int) -> str:

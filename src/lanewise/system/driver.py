@@ -13,8 +13,8 @@ from lanewise.emulator.executable import Executable
 from lanewise.gpus import family_named
 from lanewise.gpus.architecture import Architecture
 from lanewise.machines import Machine
-from lanewise.memory.host import address_of, round_up
-from lanewise.memory.space import AddressSpace, host_bounds, overlapping
+from lanewise.memory.host import address_of, host_bounds, round_up
+from lanewise.memory.space import DeviceMemory, overlapping
 from lanewise.model.codeobject import KernelCode, Parameter
 from lanewise.model.errors import InputError
 from lanewise.model.launch import Argument, Buffer, Image, LocalMemory, NDRange, Pointer, Sampler
@@ -35,7 +35,7 @@ def _executable(kernel: Kernel, architecture: Architecture, checked: bool) -> Ex
 
 class LoadedKernel:
     def __init__(
-        self, kernel: Kernel, machine: Machine, memory: AddressSpace, printf: PrintfBuffer | None, checked: bool
+        self, kernel: Kernel, machine: Machine, memory: DeviceMemory, printf: PrintfBuffer | None, checked: bool
     ) -> None:
         self._family = family = family_named(machine.gpu.family)
         self.executable = _executable(kernel, family.architecture(machine.gpu), checked)
@@ -51,7 +51,7 @@ class LoadedKernel:
     def launched(self, ndrange: NDRange, arguments: Sequence[Argument], print_to: Printer) -> Iterator[Dispatch]:
         """Arguments past the kernel's parameters are the buffers that stored pointers may lead it to."""
         kernel, count = self._kernel, len(self._kernel.parameters)
-        _check_buffers(kernel, arguments, self._machine)
+        check_buffers(kernel, arguments, self._machine)
         with ExitStack() as until_finished:
             values = ArgumentValues(kernel, self._machine, self._memory, until_finished)
             packed = [values.of(*pair) for pair in zip(kernel.parameters, arguments[:count], strict=True)]
@@ -76,7 +76,7 @@ class LoadedKernel:
 
 
 class Driver:
-    def __init__(self, machine: Machine, memory: AddressSpace, checked: bool = False) -> None:
+    def __init__(self, machine: Machine, memory: DeviceMemory, checked: bool = False) -> None:
         """If it is `checked`, kernels put into their trace what the checks need."""
         self._checked = checked
         self._machine = machine
@@ -102,7 +102,7 @@ class Driver:
 class ArgumentValues:
     """Gives each argument of one launch its place, and says what goes into the argument segment for it."""
 
-    def __init__(self, kernel: KernelCode, machine: Machine, memory: AddressSpace, until_finished: ExitStack) -> None:
+    def __init__(self, kernel: KernelCode, machine: Machine, memory: DeviceMemory, until_finished: ExitStack) -> None:
         self.local_bytes = 0
         self.names: dict[int, str] = {}  # of the parameters, by address. A buffer that none points to has "".
         self._kernel = kernel
@@ -120,8 +120,8 @@ class ArgumentValues:
         if isinstance(argument, Image):
             pixels = self.address_of(argument.pixels, parameter.name)
             descriptor = image_descriptor(argument, parameter.resolved_type, pixels)
-            address = self._memory.map(descriptor, "an image's descriptor", writable=False)
-            self._until_finished.callback(self._memory.unmap, address)
+            address = self._memory.map(descriptor, "an image's descriptor", writable=False, internal=True)
+            self._until_finished.callback(self._memory.free, address)
             return address
         if isinstance(argument, Sampler):
             return sampler_bits(argument)
@@ -135,15 +135,15 @@ class ArgumentValues:
 
     def join_views(self) -> None:
         """Arrays that overlap share their cache lines."""
-        mappings = (self._memory.mappings[address >> 32] for address in self._arrays.values())
-        for first, *others in overlapping(mappings, lambda mapping: host_bounds(mapping.array)):
+        mapped = filter(None, map(self._memory.around, self._arrays.values()))
+        for first, *others in overlapping(mapped, lambda each: host_bounds(each.data)):
             for other in others:
-                self._memory.join(other.address, first.address + address_of(other.array) - address_of(first.array))
+                self._memory.join(other.address, first.address + address_of(other.data) - address_of(first.data))
 
     def _map(self, array: NDArray[np.generic]) -> int:
         if id(array) not in self._arrays:
             self._arrays[id(array)] = address = self._memory.map(array, "a buffer", array.flags.writeable)
-            self._until_finished.callback(self._memory.unmap, address)
+            self._until_finished.callback(self._memory.free, address)
         return self._arrays[id(array)]
 
     def _reserve_local(self, size: int, alignment: int) -> int:
@@ -157,7 +157,7 @@ class ArgumentValues:
         return start
 
 
-def _check_buffers(kernel: KernelCode, arguments: Sequence[Argument], machine: Machine) -> None:
+def check_buffers(kernel: KernelCode, arguments: Sequence[Argument], machine: Machine) -> None:
     buffers = (argument.pixels if isinstance(argument, Image) else argument for argument in arguments)
     arrays = (buffer.data if isinstance(buffer, Buffer) else buffer for buffer in buffers)
     bounds = [host_bounds(buffer) for buffer in arrays if isinstance(buffer, np.ndarray)]

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.gpus.vocabulary import WildAccess
-from lanewise.memory.space import NEAR_NULL, PRIVATE_WINDOW, WINDOWS, Mapping, private_offset
+from lanewise.memory.allocation import Allocation
+from lanewise.memory.layout import is_near_null, is_private, private_offset
 from lanewise.model.result import Finding
 from lanewise.model.words import signed
 from lanewise.semantics.effects import Space
@@ -56,27 +57,29 @@ def _locate(dispatch: Dispatch, access: AccessFacts, address: int) -> Located:
     if access.space is Space.LOCAL:
         offset = signed(address, dispatch.executable.architecture.local_address_bits)
         return _outside(dispatch, offset, f"{dispatch.words.local} memory", dispatch.local_bytes)
-    if address >> 32 in (PRIVATE_WINDOW, PRIVATE_WINDOW + 1):
+    if is_private(address):
         offset, size = private_offset(address, dispatch.lanes), dispatch.addresses.private_bytes
         return _outside(dispatch, offset, "its private memory", size)
     return locate_in_buffers(dispatch, address, access.size)
 
 
-def buffer_name(dispatch: Dispatch, buffer: Mapping) -> str:
-    names = (name for at, name in dispatch.parameter_names.items() if name and at >> 32 == buffer.address >> 32)
-    return next(map(dispatch.words.buffer_name, names), buffer.name)
+def buffer_name(dispatch: Dispatch, buffer: Allocation) -> str:
+    names = (name for at, name in dispatch.parameter_names.items() if name and 0 <= at - buffer.address <= buffer.size)
+    return next(map(dispatch.words.buffer_name, names), buffer.noun)
 
 
 def locate_in_buffers(dispatch: Dispatch, address: int, size: int) -> Located:
-    if min(address, -address % (WINDOWS << 32)) < NEAR_NULL:
+    if is_near_null(address):
         return Located("out-of-bounds", f"at address {address:#x}, through a null pointer")
     buffer = dispatch.memory.nearest(address)
     if buffer is None:
         return Located("out-of-bounds", f"at address {address:#x}, which is in no buffer")
     offset, name = address - buffer.address, buffer_name(dispatch, buffer)
-    if 0 <= offset <= buffer.array.nbytes - size:
+    if buffer.released:
+        return Located("out-of-bounds", f"at {dispatch.words.offset(offset, name)}, which has been released", offset)
+    if 0 <= offset <= buffer.size - size:
         return Located("access-violation", f"at {dispatch.words.offset(offset, name)}, which is read-only", offset)
-    return _outside(dispatch, offset, name, buffer.array.nbytes)
+    return _outside(dispatch, offset, name, buffer.size)
 
 
 def _outside(dispatch: Dispatch, offset: int, memory: str, size: int) -> Located:

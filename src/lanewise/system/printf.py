@@ -21,7 +21,8 @@ from weakref import finalize
 import numpy as np
 
 from lanewise.memory.host import allocate
-from lanewise.memory.space import PAGE, AddressSpace
+from lanewise.memory.layout import PAGE
+from lanewise.memory.space import DeviceMemory
 from lanewise.system.formatting import Formatter
 
 PRINTF_BUFFER_BYTES = 64 << 20
@@ -79,10 +80,10 @@ class Transcript:
 
 
 class PrintfBuffer:
-    def __init__(self, memory: AddressSpace) -> None:
+    def __init__(self, memory: DeviceMemory) -> None:
         self._memory = memory
         self._block = allocate(PRINTF_BUFFER_BYTES + PAGE)  # The CPU uses whole pages without a copy.
-        self.address = memory.map(self._block, "the printf buffer", writable=True)
+        self.address = memory.map(self._block, "the printf buffer", writable=True, internal=True)
         _HEADER.pack_into(self._block.data, 0, 0, 0, PRINTF_BUFFER_BYTES)
 
     def drain(self, kernel: str, print_to: Printer) -> None:
@@ -115,11 +116,9 @@ class PrintfBuffer:
             )
 
     def _string_at(self, address: int) -> bytes | None:
-        mapping = self._memory.mappings.get(address >> 32)
-        if mapping is None or not 0 <= address - mapping.address < mapping.array.nbytes:
+        if (found := self._memory.find(address)) is None:
             return None
-        rest = mapping.array.reshape(-1).view(np.uint8).data[address - mapping.address :]
-        string = re.match(rb"[^\0]*", rest)
+        string = re.match(rb"[^\0]*", found.data.data[address - found.address :])
         return bytes(string[0]) if string else None
 
 

@@ -24,7 +24,7 @@ kernel void set(global int *data) { data[get_global_id(0)] = 0; }
 
 class Watched(CheckSession):
     def check(self, kernel, ndrange, arguments):
-        self.arguments = arguments
+        self.buffer = self.device.memory.find(getattr(arguments[0], "pixels", arguments[0]).address).describe()
         return super().check(kernel, ndrange, arguments)
 
 
@@ -45,7 +45,7 @@ def cl(session):
 def seen(cl, session):
     def seen(memory, kernel="look"):
         cl.launch(cl.kernel(kernel, memory), [1])
-        return getattr(session.arguments[0], "pixels", session.arguments[0])
+        return session.buffer
 
     return seen
 

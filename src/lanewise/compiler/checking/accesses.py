@@ -14,6 +14,7 @@ from lanewise.compiler.checking.shadows import Shadow, Shadows
 from lanewise.compiler.checking.types import Type, Value
 from lanewise.compiler.checking.variables import Private, Privates, indexed_arrays, pointee
 from lanewise.compiler.ir import unquote
+from lanewise.memory.layout import WINDOW_BITS
 
 SIZES = "@lanewise.private_sizes"
 """A table of the private variables' sizes, by tag."""
@@ -198,14 +199,14 @@ class Accesses:
         """The window, and the address within it."""
         code, space, number = self.code, pointer.type.space, self.code.as_integers(pointer)
         if space not in (LOCAL, PRIVATE):
-            return code.resize(code.binary("lshr", number, 32), "i32"), code.resize(number, "i32")
+            return code.resize(code.binary("lshr", number, WINDOW_BITS), "i32"), code.resize(number, "i32")
         shift = self._shifts[space]
         window = code.binary("add", code.binary("lshr", number, shift), plan.FIRST_WINDOW[space])
         return window, code.binary("and", number, (1 << shift) - 1)
 
     def _join(self, high: Value, low: Value) -> Value:
         code = self.code
-        return code.binary("or", code.binary("shl", code.resize(high, "i64"), 32), code.resize(low, "i64"))
+        return code.binary("or", code.binary("shl", code.resize(high, "i64"), WINDOW_BITS), code.resize(low, "i64"))
 
     def _in_window(self, high: Value, low: Value, space: int, size: int, alignment: int) -> Place:
         code, itself = self.code, high
@@ -221,7 +222,9 @@ class Accesses:
         data, shadow = pointer(0, low), pointer(plan.SHADOW_WINDOW, low)
         if space in (LOCAL, PRIVATE):
             return Place(data, shadow, pointer(plan.ORIGIN_WINDOW, code.binary("and", low, -4)), itself, alignment)
-        return Place(data, shadow, None, itself, alignment, self._join(itself, low))
+        address = self._join(itself, low)
+        origin = code.resize(code.binary("lshr", address, plan.BUFFER_ORIGIN_SHIFT), "i32")
+        return Place(data, shadow, None, code.binary("or", origin, plan.BUFFER_ORIGIN), alignment, address)
 
     def _straddles(self, window: Value, low: Value, size: int) -> Value:
         """The emulator would leave out only those parts of a wide access that are outside."""

@@ -55,6 +55,7 @@ PRIVATE: Final = 5
 SPACE_NAMES: Final = {GLOBAL: "global", LOCAL: "local", CONSTANT: "constant", PRIVATE: "private"}
 
 MAX_TAGS: Final = 0x800
+# These are among the windows that `lanewise.memory.layout` leaves to the checks.
 FIRST_WINDOW: Final = {LOCAL: 0x4000, PRIVATE: 0x5000, CONSTANT: 0x6000}  # the tag is added
 NO_WINDOW: Final = 0x7FFF  # for an access that is left out
 BOUNDS_WINDOW: Final = 0x7FFE
@@ -66,8 +67,10 @@ SHADOW_WINDOW: Final = 0x8000
 ORIGIN_WINDOW: Final = MAX_TAGS
 """The same for the origin of each word's undefined bits, in local and private memory. 0 stands for the variable itself.
 
-An origin is the `window` of a variable or a buffer.
+An origin is the `window` of a variable, or the high bits of an address in a buffer with `BUFFER_ORIGIN` set.
 """
+BUFFER_ORIGIN: Final = 1 << 30
+BUFFER_ORIGIN_SHIFT: Final = 17  # The bits that are left tell apart the allocations that share a window.
 FIRST_REGISTER_VARIABLE: Final = 0x10000  # stands for the window of a variable that has none
 INSTANCE_ALIGNMENT: Final = 16  # of each work-item's copy of a private variable
 

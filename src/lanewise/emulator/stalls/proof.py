@@ -24,7 +24,7 @@ from lanewise.emulator.stalls.stage import Moment, Stage, copying_effort
 from lanewise.emulator.stalls.stall import Footprint, Holder, Poll, Spin, Stall, are_independent
 from lanewise.emulator.state import Status
 from lanewise.emulator.trace import ACCESS_HEADER_WORDS, RECORD_WORDS, SCATTERED
-from lanewise.memory.space import PRIVATE_WINDOW
+from lanewise.memory.layout import is_private
 from lanewise.semantics.effects import Space
 
 _FIRST_WINDOW = 12  # instructions, in each of its halves
@@ -244,16 +244,14 @@ class Prover:
         return read.access.update is not None or self._dispatch.instructions[read.record.instruction].coherent
 
     def _is_poll(self, read: Read, has_barrier: bool) -> bool:
-        window = read.touch.address >> 32
-        if read.touch.host & ~3 in self._stage.original or window == PRIVATE_WINDOW:
+        if read.touch.host & ~3 in self._stage.original or is_private(read.touch.address):
             return False
         if has_barrier or self._is_ordered(read):
             return self._is_ordered(read)
-        memory = self._dispatch.memory
-        # The checks' own memory has no name.
-        return read.access.space is Space.LOCAL or bool(
-            memory.regions[window]["writable_size"] and memory.mappings[window].name
-        )
+        if read.access.space is Space.LOCAL:
+            return True
+        found = self._dispatch.memory.around(read.touch.address)
+        return bool(found and found.writable and not found.bookkeeping)
 
     def _holder(self, spins: list[Spin], waiting: list[tuple[Worker, int]]) -> Holder | None:
         """Lets some of those run on that are masked off or at a barrier, and sees whether they end a wait."""

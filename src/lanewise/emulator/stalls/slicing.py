@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lanewise.emulator.stalls.cycles import Unproven
 from lanewise.emulator.stalls.flows import Flow, Sources
 from lanewise.emulator.stalls.stage import Record, Touch
-from lanewise.memory.space import PRIVATE_WINDOW
+from lanewise.memory.layout import is_private
 from lanewise.semantics.effects import Access
 
 EVERY_LANE = 2**64 - 1
@@ -120,7 +120,7 @@ class Slice:
             (access, address, data), touch = flow.transfers[number], record.touches[number]
             loads |= registers.add(address, mask)
             if access.data:
-                unchanged = frozenset() if touch.address >> 32 == PRIVATE_WINDOW else touch.words - self._changed
+                unchanged = frozenset() if is_private(touch.address) else touch.words - self._changed
                 if unchanged or not touch.words.isdisjoint(turn.words):
                     loads |= registers.add(data, mask) | (access.update is not None) << number
                 self.relies |= unchanged

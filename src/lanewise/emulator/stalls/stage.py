@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,8 @@ from lanewise.emulator.stalls.cycles import Effort, Unproven
 from lanewise.emulator.state import LAUNCH, ORDERED, WAVEFRONT, Status
 from lanewise.emulator.trace import BATCH_WORDS
 from lanewise.memory.host import address_of, allocate_records
-from lanewise.memory.space import PRIVATE_WINDOW, REGION, WINDOWS, AddressSpace
+from lanewise.memory.layout import PRIVATE_WINDOW, REGION, address_in, window_of
+from lanewise.memory.table import RegionTable
 from lanewise.semantics.effects import Space
 from lanewise.semantics.facts import AccessFacts
 
@@ -62,7 +63,7 @@ class _View:
     """The launch with an address space of our own, which traces a part of a buffer by the part's own addresses."""
 
     def __init__(self, dispatch: Dispatch) -> None:
-        self.regions, self.launch = AddressSpace().regions, allocate_records(LAUNCH)
+        self.regions, self.launch = RegionTable().regions, allocate_records(LAUNCH)
         self.launch[0] = dispatch.record
         self.launch["hides_values"] = 1  # A count that the checks watch would keep the trace from repeating.
         self.launch["regions"], self.address = address_of(self.regions), address_of(self.launch)
@@ -100,7 +101,7 @@ class Stage(Worker):
         self._first_private = address_of(self._private_words)
 
     def see_memory(self) -> None:
-        windows = list(self.dispatch.memory.mappings)
+        windows = list(self.dispatch.memory.windows)
         self._open.regions[windows] = self._guarded.regions[windows] = self.dispatch.memory.regions[windows]
         self._guarded.regions["writable_size"][windows] = 0
 
@@ -223,16 +224,14 @@ class Stage(Worker):
 
     def _touch(self, place: int, access: AccessFacts, traced: Traced) -> Touch:
         words, replaced, first = set[int](), set[int](), None
-        regions: dict[int, Any] = {}
+        may_be_read_only = access.data_words and access.space is not Space.LOCAL
+        start = size = host = 0
         for address in dict.fromkeys(traced.addresses() if access.space is not Space.NOWHERE else ()):
-            high, low = divmod(address, 1 << 32)
-            if high not in regions:
-                regions[high] = self._region(place, access.space, high).item()
-            window, start, size, writable_size, _, host = regions[high]
+            if not start <= address <= start + size - access.size:
+                window, low, size, writable_size, _, host, *_ = self._region(place, access.space, address).item()
+                start, size = address_in(window, low), writable_size if may_be_read_only else size
             # An access that is partly outside still moves the words that are inside.
-            may_be_read_only = access.data_words and access.space is not Space.LOCAL
-            offset, size = low - start, (writable_size if may_be_read_only else size) * (window == high)
-            begin, end = host + max(offset, 0), host + min(offset + access.size, size)
+            begin, end = host + max(address - start, 0), host + min(address - start + access.size, size)
             if begin < end:
                 words.update(range(begin & ~3, end, 4))
                 first = first or (address, begin)
@@ -240,8 +239,8 @@ class Stage(Worker):
                     replaced.update(range(begin + 3 & ~3, end & ~3, 4))
         return Touch(frozenset(words), frozenset(replaced), *first or ())
 
-    def _region(self, place: int, space: Space, high: int) -> np.void:
-        is_own = space is Space.LOCAL or high == PRIVATE_WINDOW
+    def _region(self, place: int, space: Space, address: int) -> np.void:
+        is_own = space is Space.LOCAL or window_of(address) == PRIVATE_WINDOW
         own = self.wavefronts[place]["local" if space is Space.LOCAL else "private"]
-        region: np.void = own if is_own else self._open.regions[high % WINDOWS]
+        region: np.void = own if is_own else self.dispatch.memory.region_at(address)
         return region

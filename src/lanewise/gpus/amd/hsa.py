@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from lanewise.gpus.abi import Abi
 from lanewise.gpus.architecture import LaunchAddresses
 from lanewise.memory.host import allocate, round_up
-from lanewise.memory.space import PRIVATE_ADDRESS, AddressSpace
+from lanewise.memory.layout import PRIVATE_ADDRESS
+from lanewise.memory.space import DeviceMemory
 from lanewise.model.codeobject import PRINTF_RECORDS, CodeObject, KernelCode
 from lanewise.model.errors import InputError
 from lanewise.model.launch import NDRange
@@ -22,10 +23,10 @@ _WIDEST_LOAD = 64  # the compiler may load arguments in blocks that reach past t
 
 
 class Hsa(Abi):
-    def __init__(self, code: CodeObject, kernel: KernelCode, memory: AddressSpace) -> None:
+    def __init__(self, code: CodeObject, kernel: KernelCode, memory: DeviceMemory) -> None:
         self._kernel, self._memory = kernel, memory
         self.image = image = allocate(len(code.image))
-        code_address = memory.map(image, "the program's constants", writable=False)
+        code_address = memory.map(image, "the program's constants", writable=False, internal=True)
         image.data[:] = code.image
         for place, target in code.relocations:
             _put(image, place, 8, (code_address + target) % 2**64)
@@ -33,8 +34,8 @@ class Hsa(Abi):
         self._packet = allocate(_PACKET_BYTES)
         self._addresses = LaunchAddresses(
             code_address,
-            memory.map(self._segment, "the kernel's arguments", writable=False),
-            memory.map(self._packet, "the dispatch packet", writable=False),
+            memory.map(self._segment, "the kernel's arguments", writable=False, internal=True),
+            memory.map(self._packet, "the dispatch packet", writable=False, internal=True),
             PRIVATE_ADDRESS,
             round_up(kernel.private_bytes + DYNAMIC_STACK_BYTES * kernel.dynamic_stack, 4),
         )
@@ -63,7 +64,7 @@ class Hsa(Abi):
 
     def unload(self) -> None:
         for address in (self._addresses.code, self._addresses.arguments, self._addresses.packet):
-            self._memory.unmap(address)
+            self._memory.free(address)
 
 
 def _put(block: NDArray[np.uint8], offset: int, size: int, value: int | bytes) -> None:

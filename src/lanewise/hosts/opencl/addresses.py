@@ -1,12 +1,13 @@
 """Where the bytes of memory objects are: in this process, and in the device's address space."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.memory.host import address_of, allocate
-from lanewise.memory.space import HOST_ALIGNMENT, AddressSpace
+from lanewise.memory.host import HOST_ALIGNMENT, address_of, allocate
+from lanewise.memory.space import DeviceMemory
+from lanewise.model.launch import Buffer
 
 
 class Storage:
@@ -17,15 +18,14 @@ class Storage:
         self.whole = whole
         self.offset = offset
         self.address = 0  # from its first use by a kernel on
+        self.is_image = False  # The checks keep some state for each window, so an image shares none.
+        self.describe: Callable[[], Buffer] | None = None  # for the checks
         self.block = allocate(0 if whole else size)
         self.mapped_block = self.block  # the one, of its own or of the whole's, that the address leads to
 
     @property
     def data(self) -> NDArray[np.uint8]:
         return self.whole.data[self.offset : self.offset + self.size] if self.whole else self.block
-
-    def part(self, offset: int, size: int) -> "Storage":
-        return self if size == self.size else Storage(size, self, offset)
 
 
 def overlay(starts: Mapping[Storage, int]) -> None:
@@ -40,17 +40,18 @@ def overlay(starts: Mapping[Storage, int]) -> None:
 class Addresses:
     """Storage keeps its address until it is forgotten. So pointers to it can be stored, and it stays in the caches."""
 
-    def __init__(self, memory: AddressSpace) -> None:
+    def __init__(self, memory: DeviceMemory) -> None:
         self._memory = memory
         self._forgotten: list[int] = []
 
     def of(self, storage: Storage) -> int:
         memory, block = self._memory, (storage.whole or storage).block
         if not storage.address:
-            storage.address = memory.map(storage.data, "a sub-buffer" if storage.whole else "a buffer", writable=True)
-            if whole := storage.whole:
-                memory.join(storage.address, memory.traced(self.of(whole)) + storage.offset)
-                memory.widen_margin(storage.address, whole.size)  # Hardware lets an overrun pass within the parent.
+            name = "a sub-buffer" if storage.whole else "a buffer"
+            storage.address = memory.map(storage.data, name, True, alone=storage.is_image, describe=storage.describe)
+            if (whole := storage.whole) and not storage.describe:
+                # Hardware lets an overrun pass within the parent.
+                memory.join(storage.address, memory.traced(self.of(whole)) + storage.offset, margin=whole.size)
         elif storage.mapped_block is not block:
             memory.move(storage.address, storage.data)
         storage.mapped_block = block
@@ -64,4 +65,4 @@ class Addresses:
 
     def unmap_forgotten(self) -> None:
         while self._forgotten:
-            self._memory.unmap(self._forgotten.pop())
+            self._memory.free(self._forgotten.pop())

@@ -15,8 +15,7 @@ from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.executable import Executable
 from lanewise.emulator.running import Halted, Run
 from lanewise.gpus.abi import Abi
-from lanewise.memory.snapshot import Snapshot
-from lanewise.memory.space import AddressSpace
+from lanewise.memory.space import DeviceMemory
 from lanewise.model.counters import Counters
 from lanewise.model.errors import InputError
 from lanewise.model.launch import Argument, NDRange
@@ -52,7 +51,7 @@ class Bench(NamedTuple):
     """What the runs need of the device."""
 
     gpu: Gpu
-    memory: AddressSpace
+    memory: DeviceMemory
     limits: Limits
     sampling: Sampling
     progress: Progress | None
@@ -85,7 +84,7 @@ class Reruns:
     def first(self) -> Iterator[Dispatch]:
         """The launch that the user sees, of the sample."""
         with self._launched(SAMPLE, {}, self.device.print_to) as dispatch:
-            self._initial = Snapshot(self.device.memory)
+            self._initial = self.device.memory.snapshot()
             yield dispatch
 
     @contextmanager
@@ -93,11 +92,11 @@ class Reruns:
         """Afterwards memory is as it was before."""
         packed = self.device.memory.packed
         with self._aside():
-            final = Snapshot(self.device.memory)
+            final = self.device.memory.snapshot()
         try:
             yield
         finally:
-            final.restore()
+            self.device.memory.restore(final)
             self.device.memory.packed = packed
 
     def time(self, purpose: plan.Purpose, cuts: Cuts, gpu: Gpu) -> tuple[Dispatch, Counters]:
@@ -115,7 +114,7 @@ class Reruns:
         fields = rows[:, 1:].reshape(items, len(self.marks), plan.TALLY_FIELDS)
         fields[..., plan.BAD_FACTOR] = 1
         with self._aside():
-            address = memory.map(rows, "the tallies of marked loops", writable=True)
+            address = memory.map(rows, "the tallies of marked loops", writable=True, internal=True)
         try:
             with self._again(_COUNTING._replace(has_hints=has_hints), cuts, address) as dispatch:
                 limits = Limits(_whole_number(self.most_instructions), seconds=self.device.limits.seconds)
@@ -124,7 +123,7 @@ class Reruns:
                     raise HaltedError(self.device, run.halted, limits)
         finally:
             with self._aside():
-                memory.unmap(address)
+                memory.free(address)
         self._check(fields)
         tallies: NDArray[np.float64] = fields.sum(axis=0)
         tallies[:, plan.MOSTS] = fields[..., plan.MOSTS].max(axis=0)
@@ -153,7 +152,7 @@ class Reruns:
         return replace(limits, instructions=_whole_number(min(limits.instructions or inf, self.most_instructions)))
 
     def _again(self, purpose: plan.Purpose, cuts: Cuts, tallies: int = 0) -> AbstractContextManager[Dispatch]:
-        self._initial.restore()
+        self.device.memory.restore(self._initial)
         return self._launched(purpose, cuts, lambda _: None, tallies)
 
     @contextmanager

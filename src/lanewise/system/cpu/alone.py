@@ -4,14 +4,9 @@ From one fused launch to the next, each side's caches keep what its own run left
 What else fills or empties the caches happens only on the real machine, and the side then takes over their contents.
 """
 
-from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
-
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.machines import Machine
+from lanewise.memory.snapshot import Contents
 from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
 from lanewise.model.result import Alone
@@ -31,12 +26,11 @@ class Snapshot:
     """Of all that a launch may write."""
 
     def __init__(self, dispatch: Dispatch) -> None:
-        arrays = (each.array for each in memory.reachable(dispatch) if memory.is_writable(dispatch, each.address))
-        self._copies: Sequence[tuple[NDArray[Any], NDArray[Any]]] = [(array, array.copy()) for array in arrays]
+        self._contents = Contents([each.data for each in memory.reachable(dispatch) if each.writable])
+        self._state = self._contents.save()
 
     def restore(self) -> None:
-        for array, copy in self._copies:
-            np.copyto(array, copy)
+        self._contents.restore(self._state)
 
 
 class Comparison:

@@ -1,17 +1,16 @@
 """What the CPU sees of a launch: its buffers, at the addresses that they have on the GPU, and its record."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from lanewise.compiler.x86.program import ARGUMENTS_OFFSET
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.memory.host import address_of, allocate, round_up
-from lanewise.memory.space import HOST_ALIGNMENT, PAGE, Mapping, host_bounds, overlapping
+from lanewise.memory.allocation import Allocation
+from lanewise.memory.host import HOST_ALIGNMENT, Bytes, address_of, allocate, host_bounds, round_up
+from lanewise.memory.layout import PAGE
+from lanewise.memory.space import overlapping
+from lanewise.memory.sparse import copy_used
 from lanewise.model.codeobject import Parameter
 from lanewise.system.arguments import is_only_read
 
@@ -29,76 +28,71 @@ def printf_buffer(dispatch: Dispatch) -> int:
     return next((_address(dispatch, each) for each in hidden if each.kind == "hidden_printf_buffer"), 0)
 
 
-def buffers_of(dispatch: Dispatch) -> list[Mapping]:
+def buffers_of(dispatch: Dispatch) -> list[Allocation]:
     """Those that the arguments or stored pointers point into, with the pixels of images."""
-    windows = dict.fromkeys(address >> 32 for address in dispatch.parameter_names)
-    return [dispatch.memory.mappings[window] for window in windows]
+    return _allocations(dispatch, dispatch.parameter_names)
 
 
-def reachable(dispatch: Dispatch) -> list[Mapping]:
+def reachable(dispatch: Dispatch) -> list[Allocation]:
     descriptors = [_address(dispatch, each) for each in dispatch.kernel.parameters if each.kind == "image"]
-    others = [dispatch.memory.mappings[address >> 32] for address in (*descriptors, printf_buffer(dispatch)) if address]
-    return [*buffers_of(dispatch), *others]
+    return _allocations(dispatch, [*dispatch.parameter_names, *descriptors, printf_buffer(dispatch)])
 
 
-def is_writable(dispatch: Dispatch, address: int) -> bool:
-    return bool(dispatch.memory.regions[address >> 32]["writable_size"])
-
-
-def bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
-    return np.asarray(array).reshape(-1).view(np.uint8)
-
-
-def may_be_written(dispatch: Dispatch) -> list[Mapping]:
+def may_be_written(dispatch: Dispatch) -> list[Allocation]:
     """The buffers, without those that the kernel's parameters promise only to read."""
     only_read = {each.name for each in dispatch.kernel.parameters if is_only_read(each)}
-    windows = {address >> 32 for address, name in dispatch.parameter_names.items() if name not in only_read}
-    return [buffer for buffer in buffers_of(dispatch) if buffer.address >> 32 in windows]
+    return _allocations(dispatch, (at for at, name in dispatch.parameter_names.items() if name not in only_read))
 
 
 @contextmanager
-def in_whole_pages(dispatch: Dispatch) -> Iterator[dict[int, NDArray[np.uint8]]]:
-    """The pages of all that the kernel can reach, by address.
+def in_whole_pages(dispatch: Dispatch) -> Iterator[dict[int, tuple[Bytes, bool]]]:
+    """The pages of all that the kernel can reach, by address, and whether it may write to them.
 
     The CPU checks accesses only by the page, and an overrun must not reach the simulator's own memory. So an array
-    that ends within a page is replaced for the launch, on the GPU too, by a padded copy. Those that overlap it are in
-    the same copy.
+    that starts or ends within a page is replaced for the launch, on the GPU too, by a padded copy. Those that overlap
+    it are in the same copy.
     """
-    pages, copies = dict[int, NDArray[np.uint8]](), []
-    for group in overlapping(reachable(dispatch), lambda buffer: host_bounds(buffer.array)):
-        if not any(buffer.array.nbytes % PAGE for buffer in group):
-            pages |= {buffer.address: bytes_of(buffer.array) for buffer in group}
+    pages, copies = dict[int, tuple[Bytes, bool]](), []
+    for group in overlapping(reachable(dispatch), lambda buffer: host_bounds(buffer.data)):
+        if not any(buffer.address % PAGE or buffer.size % PAGE for buffer in group):
+            pages |= {buffer.address: (buffer.data, buffer.writable) for buffer in group}
             continue
-        start, stop = address_of(group[0].array), max(host_bounds(buffer.array)[1] for buffer in group)
+        start, stop = address_of(group[0].data) - PAGE, max(host_bounds(buffer.data)[1] for buffer in group)
         start -= start % HOST_ALIGNMENT
         padded = allocate(stop - start + PAGE)
         for buffer in group:
-            own = bytes_of(buffer.array)
-            pages[buffer.address] = padded[address_of(buffer.array) - start :][: round_up(len(own), PAGE)]
-            (copy := pages[buffer.address][: len(own)])[:] = own
+            lead = buffer.address % PAGE
+            whole = padded[address_of(buffer.data) - start - lead :][: round_up(lead + buffer.size, PAGE)]
+            pages[buffer.address - lead] = whole, buffer.writable
+            copy_used(copy := whole[lead : lead + buffer.size], buffer.data)
             dispatch.memory.move(buffer.address, copy)
             copies.append((buffer, copy))
     try:
         yield pages
     finally:
         for buffer, copy in copies:
-            dispatch.memory.move(buffer.address, buffer.array)
-            if is_writable(dispatch, buffer.address):
-                bytes_of(buffer.array)[:] = copy
+            dispatch.memory.move(buffer.address, buffer.data)
+            if buffer.writable:
+                copy_used(buffer.data, copy)
 
 
 def places_in_caches(dispatch: Dispatch, first: int, end: int) -> list[tuple[int, int, int]]:
     """Cuts these addresses into ranges. Each has a start, a size, and the address that the caches know it by."""
-    ranges, memory = [], dispatch.memory
-    for part in sorted(address for address in dispatch.parameter_names if memory.traced(address) != address):
-        size = memory.mappings[part >> 32].array.nbytes
-        ranges += [(first, part - first, first), (part, size, memory.traced(part))]
-        first = part + size
+    ranges = []
+    for part in sorted((each for each in buffers_of(dispatch) if each.skew), key=lambda each: each.address):
+        ranges += [(first, part.address - first, first), (part.address, part.size, part.address + part.skew)]
+        first = part.address + part.size
     return [*ranges, (first, end - first, first)]
 
 
-def _arguments(dispatch: Dispatch) -> NDArray[np.uint8]:
-    return dispatch.memory.mappings[dispatch.addresses.arguments >> 32].array
+def _allocations(dispatch: Dispatch, addresses: Iterable[int]) -> list[Allocation]:
+    """Each once."""
+    found = filter(None, map(dispatch.memory.around, addresses))
+    return list({each.address: each for each in found if not each.released}.values())
+
+
+def _arguments(dispatch: Dispatch) -> Bytes:
+    return _allocations(dispatch, [dispatch.addresses.arguments])[0].data
 
 
 def _address(dispatch: Dispatch, parameter: Parameter) -> int:

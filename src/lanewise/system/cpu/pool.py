@@ -13,6 +13,7 @@ from lanewise.cpu.linux.waiting import Blocking, Wait, WaitQueue
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.machines import Machine
 from lanewise.memory.host import round_up
+from lanewise.memory.layout import WINDOW_BYTES, address_in, window_of, windows_of
 from lanewise.model.codeobject import SourceLine
 from lanewise.model.errors import InputError
 from lanewise.model.progress import Progress
@@ -108,11 +109,12 @@ class Pool:
         space.map(_RECORD, round_up(len(record), PAGE), READ)
         space.write(_RECORD, record, need=0)
         with memory.in_whole_pages(dispatch) as pages:
-            for address, data in pages.items():
-                if self._programs.pop(address >> 32, None):  # It has been unloaded, and its window given away.
-                    space.unmap(address >> 32 << 32, 1 << 32)
+            for address, (data, is_writable) in pages.items():
+                for window in windows_of(address, len(data)):
+                    if self._programs.pop(window, None):  # It has been unloaded, and its window given away.
+                        space.unmap(address_in(window), WINDOW_BYTES)
                 if len(data):
-                    space.map(address, len(data), READ | WRITE * memory.is_writable(dispatch, address), data.data)
+                    space.map(address, len(data), READ | WRITE * is_writable, data.data)
             self._add_threads()
             self._offered = job
             try:
@@ -121,7 +123,7 @@ class Pool:
                 self._job = self._offered = None
                 if any(worker.groups for worker in self.workers.values()):
                     self._end_threads()
-                for address, data in pages.items():
+                for address, (data, _) in pages.items():
                     space.unmap(address, len(data))
 
     def wake(self) -> None:
@@ -129,7 +131,7 @@ class Pool:
         self._sleepers.wake_all()
 
     def line_at(self, address: int) -> SourceLine | None:
-        program = self._programs.get(address >> 32)
+        program = self._programs.get(window_of(address))
         return program and program.build.code.line_at(address - program.address)
 
     def _check_room(self, job: Job) -> None:
@@ -144,9 +146,9 @@ class Pool:
 
     def _map_program(self, program: LoadedProgram) -> None:
         """It stays for the next launch, and so do its translations."""
-        if self._programs.get(program.address >> 32) is not program:
-            self._programs[program.address >> 32] = program
-            self._space.unmap(program.address >> 32 << 32, 1 << 32)
+        if self._programs.get(window := window_of(program.address)) is not program:
+            self._programs[window] = program
+            self._space.unmap(address_in(window), WINDOW_BYTES)
             self._space.map(program.address, len(program.image), READ | EXECUTE, program.image.data)
 
     def _add_threads(self) -> None:

@@ -9,7 +9,8 @@ from lanewise.compiler import Program
 from lanewise.compiler.x86.program import CpuProgram, for_cpu
 from lanewise.cpu.engine.memory import zeros
 from lanewise.memory.host import round_up
-from lanewise.memory.space import PAGE, AddressSpace
+from lanewise.memory.layout import PAGE
+from lanewise.memory.space import DeviceMemory
 
 _LOADED_PROGRAMS = 64
 
@@ -28,7 +29,7 @@ def image_of(build: CpuProgram) -> NDArray[np.uint8]:
 
 
 class Programs:
-    def __init__(self, memory: AddressSpace) -> None:
+    def __init__(self, memory: DeviceMemory) -> None:
         self._memory = memory  # where printf looks for its strings
         self._loaded: dict[Program, LoadedProgram] = {}  # the most recently used last
 
@@ -36,10 +37,11 @@ class Programs:
         loaded = self._loaded.pop(program, None)
         if loaded is None:
             image = image_of(build := for_cpu(program))
-            loaded = LoadedProgram(build, self._memory.map(image, "the program's constants", writable=False), image)
+            address = self._memory.map(image, "the program's constants", writable=False, internal=True)
+            loaded = LoadedProgram(build, address, image)
             for place, target in build.code.relocations:
                 image.data[place : place + 8] = (loaded.address + target).to_bytes(8, "little")
         self._loaded[program] = loaded
         if len(self._loaded) > _LOADED_PROGRAMS:
-            self._memory.unmap(self._loaded.pop(next(iter(self._loaded))).address)
+            self._memory.free(self._loaded.pop(next(iter(self._loaded))).address)
         return loaded

@@ -14,11 +14,12 @@ from lanewise.cpu.engine.trace import END, NO_ACCESS
 from lanewise.cpu.x86.uops import CARRY, FLAGS, Block, Kind
 from lanewise.emulator.stalls.cycles import Effort, Unproven, period_of, strides
 from lanewise.emulator.stalls.stall import Footprint, Poll, Stall, ThreadSpin, are_independent
+from lanewise.memory.layout import WINDOW_BYTES
 from lanewise.system.cpu.pool import Job, Worker
 
 _FIRST_WINDOW = 64  # instructions
 _BATCH_EFFORT, _BLOCK_EFFORT, _PAGE_EFFORT = 500, 40, 4000
-_FIRST_BUFFER = 1 << 32  # Below it lies each thread's own memory.
+_FIRST_BUFFER = WINDOW_BYTES  # Below it lies each thread's own memory.
 _INTEGERS = ("rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", *(f"r{number}" for number in range(8, 16)))
 _NARROW = (*_INTEGERS, "eflags", "mxcsr")
 # The µops of these name all that they read and write. Others are only good enough for timing.

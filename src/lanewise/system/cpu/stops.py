@@ -3,6 +3,7 @@
 from lanewise.cpu.engine.memory import READ, WRITE
 from lanewise.cpu.engine.stops import Fault
 from lanewise.emulator.stalls.stall import Stall
+from lanewise.memory.layout import WINDOW_BYTES
 from lanewise.model.limits import Limits
 from lanewise.model.result import Finding, Outcome, Stop
 from lanewise.system.cpu.pool import Job, Worker
@@ -51,7 +52,7 @@ def _access(job: Job, fault: Fault) -> tuple[str, str]:
     if fault.access not in (READ, WRITE):
         return "", f"cannot go on: {fault.cause}"
     verb = "writes" if fault.access == WRITE else "reads"
-    if _NEAR_NULL <= fault.address < 1 << 32:
+    if _NEAR_NULL <= fault.address < WINDOW_BYTES:
         return "out-of-bounds", f"{verb} at address {fault.address:#x}, which is in no buffer and no variable"
     kind, where, _ = locate_in_buffers(job.dispatch, fault.address, 1)
     return kind, f"{verb} {where}"

@@ -13,6 +13,7 @@ from lanewise.hosts.opencl.objects import Thread
 from lanewise.hosts.opencl.races import MemoryHistory, Races, Region, Touch
 from lanewise.hosts.opencl.simulator import Direction
 from lanewise.hosts.opencl.status import Status, require, require_value
+from lanewise.memory.sparse import never_written
 from lanewise.model.launch import DeviceName, Size
 from lanewise.system.hazards import History, Ranges
 from lanewise.system.ordering import Frontier, Operation
@@ -23,7 +24,6 @@ _KERNEL_ACCESS = READ_WRITE | WRITE_ONLY | READ_ONLY
 _HOST_ACCESS = HOST_WRITE_ONLY | HOST_READ_ONLY | HOST_NO_ACCESS
 _PLACEMENT = USE_HOST_PTR | ALLOC_HOST_PTR | COPY_HOST_PTR
 _EXCLUSIVE = (_KERNEL_ACCESS, _HOST_ACCESS, USE_HOST_PTR | ALLOC_HOST_PTR, USE_HOST_PTR | COPY_HOST_PTR)
-NEVER_WRITTEN = 0xFF  # in `Memory.undefined`
 _REGION = 0x1220  # CL_BUFFER_CREATE_TYPE_REGION
 
 
@@ -71,7 +71,9 @@ class Memory(Resource):
     def __init__(
         self, thread: Thread, context: Context, flags: int, size: int, parent: "Memory | None" = None, offset: int = 0
     ) -> None:
-        self.storage: Storage = parent.storage.part(offset, size) if parent else _allocate(thread, size)
+        self.storage: Storage = _part(thread, parent, offset, size) if parent else _allocate(thread, size)
+        self.storage.is_image |= not isinstance(self, Buffer)
+        self.addresses = thread.simulator.addresses
         super().__init__(context, *filter(None, [parent]))
         self.flags = flags
         self.size = self.used_size = size  # The last row of an image need not fill its pitch.
@@ -101,7 +103,7 @@ class Memory(Resource):
             self.used_on(self.context.devices[0])
             self.whole.transfer(thread, "to_device", in_place=bool(self.flags & USE_HOST_PTR))
         elif thread.simulator.checked and not self.parent:
-            self.undefined = np.full(self.size, NEVER_WRITTEN, np.uint8)
+            self.undefined = never_written(self.size)
 
     def used_on(self, device: Device) -> None:
         self.root.home = self.root.home or device.home
@@ -238,6 +240,12 @@ def _allocate(thread: Thread, size: int) -> Storage:
     storage = Storage(size)
     thread.process.allocated_bytes += size
     return storage
+
+
+def _part(thread: Thread, parent: Memory, offset: int, size: int) -> Storage:
+    """Under checks each object has an address of its own, since each has its own flags."""
+    is_whole = size == parent.size and not thread.simulator.checked
+    return parent.storage if is_whole else Storage(size, parent.storage, offset)
 
 
 def check_flags(flags: int) -> None:

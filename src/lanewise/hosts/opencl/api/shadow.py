@@ -3,10 +3,14 @@
 An object's root keeps both. Without checks, and once all of it is written, its `undefined` is None.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.hosts.opencl.api.memory import NEVER_WRITTEN, READ_ONLY, USE_HOST_PTR, WRITE_ONLY, Block, Mapping, Memory
+from lanewise.hosts.opencl.api.memory import READ_ONLY, USE_HOST_PTR, WRITE_ONLY, Block, Mapping, Memory
+from lanewise.memory.host import allocate
+from lanewise.memory.sparse import NEVER_WRITTEN
 from lanewise.model import launch
 
 _UNTOUCHED = np.uint64(0x7FF5_A9C3_7FA5_D1E7)  # a NaN as a double and as floats, which no program has a reason to write
@@ -35,7 +39,7 @@ def note_copy(source: Block, target: Block) -> None:
 def _undefined(memory: Memory) -> NDArray[np.uint8]:
     root = memory.root
     if root.undefined is None:
-        root.undefined = np.zeros(root.size, np.uint8)
+        root.undefined = allocate(root.size)
     return root.undefined
 
 
@@ -79,9 +83,18 @@ def note_unmap(mapping: Mapping) -> None:
         note_write(block)
 
 
-def as_buffer(memory: Memory) -> launch.Buffer:
+def as_buffer(memory: Memory) -> launch.Pointer | launch.Buffer:
+    """For a checked launch. Whichever launch reaches it later, by any pointer, asks for its state anew."""
     if memory.ended:
-        return launch.Buffer(np.zeros(memory.size, np.uint8), released=True, owner=memory, describe=as_buffer)
+        return _state(memory)
+    memory.storage.describe = partial(_state, memory)
+    return launch.Pointer(memory.addresses.of(memory.storage))
+
+
+def _state(memory: Memory) -> launch.Buffer:
+    if memory.ended:
+        return launch.Buffer(allocate(memory.size), released=True, owner=memory)
+    memory.addresses.of(memory.storage)  # Its bytes may have moved.
     root, span = memory.root, slice(memory.origin, memory.origin + memory.size)
     mapped = tuple(
         (max(start, span.start) - span.start, min(stop, span.stop) - span.start, mapping.writes)
@@ -96,5 +109,4 @@ def as_buffer(memory: Memory) -> launch.Buffer:
         writable=not memory.flags & READ_ONLY,
         mapped=mapped,
         owner=memory,
-        describe=as_buffer,
     )
