@@ -1,4 +1,4 @@
-"""Writes docs/instructions.md from the table of opcodes: uv run python scripts/list_instructions.py"""
+"""Writes docs/reference/instructions.md from the table of opcodes: uv run python scripts/list_instructions.py"""
 
 from itertools import groupby
 from pathlib import Path
@@ -7,7 +7,7 @@ from lanewise.gpus.amd.si.family import DECODER
 from lanewise.gpus.amd.wave import Wave
 from lanewise.model.files import write_atomically
 
-PAGE = Path(__file__).parents[1] / "docs/instructions.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/instructions.md"
 HEAD = """\
 # Southern Islands instructions
 

@@ -1,4 +1,4 @@
-"""Prints the table of math errors in docs/builtins.md. Run it as `python -m scripts.measure_ulp [COUNT]`."""
+"""Prints the table of math errors in docs/reference/builtins.md. Run it as `python -m scripts.measure_ulp [COUNT]`."""
 
 import sys
 

@@ -10,7 +10,7 @@ from lanewise.machines.fields import FIELDS
 from scripts import list_instructions
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 MANUAL = "".join(page.read_text() for page in PAGES)
 
 
@@ -32,8 +32,8 @@ def test_links_to_headings_find_them(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"\(docs/([\w-]+\.md)\)", PAGES[0].read_text().partition("## Documentation")[2])
-    assert sorted(listed) == sorted(page.name for page in ROOT.glob("docs/*.md"))
+    listed = re.findall(r"\((docs/[\w/-]+\.md)\)", PAGES[0].read_text().partition("## Documentation")[2])
+    assert sorted(listed) == sorted(str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md"))
 
 
 def test_the_readmes_report_is_what_its_command_prints(command):
@@ -43,7 +43,7 @@ def test_the_readmes_report_is_what_its_command_prints(command):
 
 
 def test_the_python_manual_runs():
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/python.md").read_text(), re.DOTALL)
     names = {}
     exec(example, names)
     assert names["result"].cycles > 0
@@ -64,3 +64,11 @@ def test_the_list_of_commands_cuts_no_summary_short():
     listed = CliRunner().invoke(commands, ["--help"], terminal_width=78).output.partition("Commands:\n")[2]
     assert len(listed.splitlines()) == len(commands.list_commands(None))
     assert "..." not in listed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_source_files_that_it_names_exist(page):
+    paths = re.findall(r"`((?:[a-z][\w-]*/)+(?:[\w-]+\.(?:py|h|c|cl))?)`", page.read_text())
+    folders = [ROOT, ROOT / "examples", *(init.parent for init in ROOT.glob("src/**/__init__.py"))]
+    folders.append(ROOT / "src/lanewise/compiler/library")
+    assert [path for path in paths if not any((folder / path).exists() for folder in folders)] == []

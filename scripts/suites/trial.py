@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-PAGE = Path(__file__).parents[2] / "docs/conformance.md"
+PAGE = Path(__file__).parents[2] / "docs/validation/conformance.md"
 POCL_ICD = Path("/etc/OpenCL/vendors/pocl.icd")
 REPORT = "launches.json"
 POCL = ("env", f"OCL_ICD_VENDORS={POCL_ICD}")

@@ -145,7 +145,7 @@ def test_a_new_warp_size_compiles_nothing(monkeypatch):
     assert command(f"{VECADD} --warp-size 11").exit_code == 0
 
 
-LESSONS = re.findall(r"^\$ lanewise minigpu (.*)\n((?:[^$`].*\n)+)", (DOCS / "mini-lessons.md").read_text(), re.M)
+LESSONS = re.findall(r"^\$ lanewise minigpu (.*)\n((?:[^$`].*\n)+)", (DOCS / "guide/mini-lessons.md").read_text(), re.M)
 
 
 @pytest.mark.parametrize(("arguments", "shown"), LESSONS, ids=[arguments for arguments, _ in LESSONS])
@@ -155,7 +155,7 @@ def test_the_lessons_show_real_output(arguments, shown):
 
 
 def test_the_manual_has_every_field_and_cause():
-    manual = (DOCS / "mini.md").read_text()
+    manual = (DOCS / "reference/mini.md").read_text()
     for name, default in (asdict(Grid()) | asdict(MiniCore())).items():
         rule = FIELDS[name].rule
         span = f"{rule.least} to {rule.most} " if isinstance(default, int) else ""
@@ -164,8 +164,8 @@ def test_the_manual_has_every_field_and_cause():
 
 
 def test_the_programs_in_the_manuals_run():
-    (script,) = re.findall(r"```python\n(.*?)```", (DOCS / "mini-python.md").read_text(), re.DOTALL)
+    (script,) = re.findall(r"```python\n(.*?)```", (DOCS / "reference/mini-python.md").read_text(), re.DOTALL)
     exec(script, {})
-    (text,) = re.findall(r"```\n(# Stores.*?)```", (DOCS / "mini-isa.md").read_text(), re.DOTALL)
+    (text,) = re.findall(r"```\n(# Stores.*?)```", (DOCS / "reference/mini-isa.md").read_text(), re.DOTALL)
     mini.run(mini.assemble(text), memory := np.zeros(260, np.int32), block=4)
     assert memory[256:].tolist() == [2, 1, 2, 1]

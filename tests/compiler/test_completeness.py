@@ -9,7 +9,7 @@ from llvmlite import binding as llvm
 
 from lanewise.compiler.builtins import builtin_library
 from lanewise.compiler.toolchain import workshop
-from lanewise.gpus.amd.si.target import TAHITI
+from lanewise.gpus.amd.si.target import TARGET
 from tests import outside
 from tests.compiler.evaluate import evaluate
 
@@ -19,7 +19,7 @@ PROTOTYPE = re.compile(r"(\w+)\(([^()]*)\);")
 
 def clang_14(*options, standard="CL1.2"):
     """Preprocesses the header for a device with our extensions."""
-    extensions = next(flag for flag in TAHITI.language_flags if flag.startswith("-cl-ext="))
+    extensions = next(flag for flag in TARGET.language_flags if flag.startswith("-cl-ext="))
     command = [
         outside.program("clang-14"),
         "-x",
@@ -35,7 +35,7 @@ def clang_14(*options, standard="CL1.2"):
 
 def front_end(source, *options, standard="CL1.2"):
     with workshop("calls") as shop:
-        flags = [*TAHITI.machine_flags, *TAHITI.language_flags, "-finclude-default-header", "-fdeclare-opencl-builtins"]
+        flags = [*TARGET.machine_flags, *TARGET.language_flags, "-finclude-default-header", "-fdeclare-opencl-builtins"]
         path = shop.file("calls.cl", source.encode())
         return shop.clang(*flags, f"-cl-std={standard}", *options, path, failure="do not compile.")
 
@@ -60,7 +60,7 @@ def test_every_overload_can_be_called_and_has_a_definition(standard, repeats):
     bitcode = front_end("\n".join(callers), "-emit-llvm-bc", "-disable-llvm-passes", "-w", standard=standard)
     called = {name for name in functions(bitcode, defined=False) if name.startswith("_Z")}
     assert len(called) + repeats == len(prototypes) > 9000
-    assert sorted(called - functions(builtin_library(TAHITI), defined=True)) == []
+    assert sorted(called - functions(builtin_library(TARGET), defined=True)) == []
 
 
 def macros(listing):

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 import lanewise
-from lanewise.compiler.lowering import folding
+from lanewise.compiler import job
+from lanewise.gpus.amd.si.target import TARGET
 
 SOURCE = """
 kernel void widened(global uint *in, global ulong *out, int n) {
@@ -34,7 +36,8 @@ def test_or_with_a_word_of_all_ones_gives_all_ones():
 def test_ordinary_code_keeps_its_constants_folded(monkeypatch):
     source = (Path(__file__).parents[2] / "benchmarks/workloads/collatz.cl").read_text()
     usual = lanewise.compile(source).code.image
-    monkeypatch.setattr(folding, "ors_with_all_ones", lambda _: True)
+    always = TARGET.faults._replace(faulty_pass=TARGET.faults.faulty_pass._replace(would_err=lambda _: True))
+    monkeypatch.setattr(job, "target_of", lambda _: replace(TARGET, faults=always))
     monkeypatch.setattr(lanewise.model.cache, "load", lambda _: None)
     monkeypatch.setattr(lanewise.model.cache, "store", lambda *_: None)
     assert lanewise.compile(source).code.image != usual

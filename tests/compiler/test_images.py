@@ -279,7 +279,7 @@ def test_samplers_may_be_constants_and_images_may_be_passed_on(options, simulate
 
 
 def test_the_manuals_example_runs():
-    manual = (Path(__file__).parents[2] / "docs/images.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/images.md").read_text()
     exec(manual.split("```python")[1].split("```")[0], {})
 
 

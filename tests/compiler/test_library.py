@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import lanewise
 from lanewise.compiler import compile_source
 from lanewise.compiler.builtins import templates
-from lanewise.gpus.amd.si.target import TAHITI
-from lanewise.gpus.target import Target
+from lanewise.gpus.amd.si.target import TARGET
 from lanewise.model.launch import LocalMemory
 from tests.compiler.evaluate import FLOATS, INTEGERS, TYPES, combinations, edge_values, evaluate
 
@@ -25,9 +25,9 @@ def saturate(value, dtype):
 
 def test_a_targets_file_overrides_the_generic_one_of_its_name(tmp_path):
     (tmp_path / "integer.cl").write_text("// special")
-    found = templates(Target(str(tmp_path), "", "", (), "", (), ()), "*")
+    found = templates(replace(TARGET, library=tmp_path), "*")
     assert found["integer.cl"] == "// special"
-    assert found["common.cl"] == templates(TAHITI, "*")["common.cl"]
+    assert found["common.cl"] == templates(TARGET, "*")["common.cl"]
 
 
 def test_the_coefficients_are_those_that_the_script_writes():

@@ -211,7 +211,7 @@ def test_scripts_as_people_save_them_and_mistakes_in_them(debug):
 
 def test_the_manual_and_the_help_have_every_command(debug):
     names = [answer.split()[0] for answer in debug("help")[1:-1]]
-    manual = (SOURCE.parents[2] / "docs/debugger.md").read_text()
+    manual = (SOURCE.parents[2] / "docs/reference/debugger.md").read_text()
     assert [name for name in names if f"`{name}" not in manual] == []
     assert all(debug(";".join(f"h {name}" for name in names)))
 

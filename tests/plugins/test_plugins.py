@@ -140,7 +140,7 @@ def test_limits_hold(launch):
 
 @pytest.mark.parametrize("name", ["run", "check", "time"])
 def test_the_example_and_the_manual(launch, command, name):
-    manual = re.search(r"```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)[1]
+    manual = re.search(r"```python\n(.*?)```", (ROOT / "docs/reference/plugins.md").read_text(), re.DOTALL)[1]
     Path("writes.py").write_bytes(manual.replace("\n", "\r\n").encode("utf-8-sig"))
     done = command(name, "k.sim", "--plugin", ROOT / "examples/plugins/buffer_use.py", "--plugin", "writes.py")
     assert done.status == 0

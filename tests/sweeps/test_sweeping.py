@@ -276,6 +276,6 @@ def test_a_sampled_point_is_what_time_gives(study, sweep, command):
 
 @pytest.mark.thorough
 def test_the_manuals_example_runs():
-    manual, names = Path(__file__).parents[2] / "docs/sweeps.md", {}
+    manual, names = Path(__file__).parents[2] / "docs/reference/sweeps.md", {}
     exec(manual.read_text().split("```python\n")[1].split("```")[0], names)
     assert column(names["result"].rows, "status") == ["ok"] * 4

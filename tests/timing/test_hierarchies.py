@@ -170,6 +170,6 @@ def test_a_programs_launches_add_up():
 
 
 def test_the_manuals_hierarchy_runs(tmp_path):
-    page = (EXAMPLES.parent / "docs/memory.md").read_text()
+    page = (EXAMPLES.parent / "docs/reference/memory.md").read_text()
     (tmp_path / "mine.toml").write_text(page.partition("```toml")[2].partition("```")[0])
     assert time_copy(machine=tmp_path / "mine.toml").dram_read_bytes >= 4096

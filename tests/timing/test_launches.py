@@ -217,7 +217,7 @@ def test_a_deadlock_says_who_waits_for_what_and_the_gpu_recovers():
 
 
 def test_the_policies_in_the_manual_run_and_take_effect(tmp_path):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/timing.md").read_text(), re.DOTALL)
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/timing.md").read_text(), re.DOTALL)
     (tmp_path / "mine.py").write_text(example)
     small = {"gpu.compute_units": 1, "memory.l2.size_bytes": 2048, "memory.l2.banks": 1}
     usual = time_medley(settings=small)[0]

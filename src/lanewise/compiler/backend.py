@@ -1,71 +1,75 @@
 """From IR to machine code. LLVM optimises, we lower what its back end gets wrong, and the back end does the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache as once
 from functools import partial
 
 from lanewise.compiler import fingerprint
 from lanewise.compiler.builtins import after_passes
 from lanewise.compiler.crashes import surviving_crashes
-from lanewise.compiler.lowering import division, floats, folding, hoisting, unspecified
-from lanewise.compiler.toolchain import Workshop, workshop
-from lanewise.gpus.amd.si.target import TAHITI
+from lanewise.compiler.lowering import division, floats, hoisting, unspecified
+from lanewise.compiler.toolchain import Workshop, llvm_options, workshop
+from lanewise.gpus.target import Target
 from lanewise.model import cache
 
-_FAILURE = "cannot be turned into Southern Islands code."
-_SETTINGS = (
-    *("-mllvm", "-amdgpu-simplify-libcall=0"),  # It knows builtins by name, and would call ones not linked.
-    *("-mllvm", "-amdgpu-atomic-optimizer-strategy=None"),  # It would turn one atomic into a loop over lanes.
-    *("-mllvm", "-amdgpu-bypass-slow-div=0"),  # Our division does that.
-)
 
-
-def generate(shop: Workshop, module: str, level: str, output: str, flags: Sequence[str], is_timed: bool) -> bytes:
+def generate(
+    shop: Workshop, target: Target, module: str, level: str, output: str, flags: Sequence[str], is_timed: bool
+) -> bytes:
     """`output` is clang's flag for the product, and `flags` are for the optimiser."""
 
     def build(level: str, vectorising: Sequence[str]) -> bytes:
-        return _machine_code(shop, _optimised(shop, module, level, [*flags, *vectorising]), level, output, is_timed)
+        clang = partial(
+            shop.clang,
+            *(*target.machine_flags, *llvm_options(*target.backend_settings), "-x", "ir", level),
+            failure=f"cannot be turned into {target.title} code.",
+        )
+        path = shop.file("module", unspecified.made_harmless(module, target).encode())
+        optimised = clang("-emit-llvm", *flags, *vectorising, path).decode(errors="replace")
+        lowered = _lowered(optimised, target, level)
+        return _machine_code(shop, target, partial(clang, "-disable-llvm-passes"), lowered, output, is_timed)
 
     return surviving_crashes(shop, level, build)
 
 
-def _optimised(shop: Workshop, module: str, level: str, flags: Sequence[str]) -> str:
-    path = shop.file("module", unspecified.made_harmless(module).encode())
-    made = shop.clang(
-        *TAHITI.machine_flags, *_SETTINGS, "-x", "ir", level, "-emit-llvm", *flags, path, failure=_FAILURE
-    )
-    module = division.with_own_division(made.decode(errors="replace"), optimises=level != "-O0")
-    return floats.with_integer_choices(floats.with_plain_conversions(module))
+def _lowered(module: str, target: Target, level: str) -> str:
+    if target.faults.division:
+        module = division.with_own_division(module, optimises=level != "-O0")
+    module = floats.with_plain_conversions(module)
+    return floats.with_integer_choices(module) if target.faults.float_choices else module
 
 
-def _machine_code(shop: Workshop, module: str, level: str, output: str, is_timed: bool) -> bytes:
+def _machine_code(
+    shop: Workshop, target: Target, clang: Callable[..., bytes], module: str, output: str, is_timed: bool
+) -> bytes:
     """Stopping the back end costs it some knowledge of aliases, so code that is timed stops it only if it must."""
-    clang = partial(
-        shop.clang, *TAHITI.machine_flags, *_SETTINGS, "-x", "ir", level, "-disable-llvm-passes", failure=_FAILURE
-    )
+    last, faulty = target.faults.hoisting, target.faults.faulty_pass
     inputs = [shop.file("module", module.encode())]
-    if division.ROUTINE in module:
-        inputs += ["-mlink-builtin-bitcode", shop.file("division", _division_routines())]
-    log, made = shop.log, clang(output, *inputs, *hoisting.SHOW, *folding.SHOW_PASS) if is_timed else b""
+    if division.ROUTINE in module and target.faults.division:
+        inputs += ["-mlink-builtin-bitcode", shop.file("division", _division_routines(target))]
+    show_faulty = llvm_options(f"-print-before={faulty.name}") if faulty else []
+    show_last = llvm_options(f"-print-after={last}") if last else []
+    log, made = shop.log, clang(output, *inputs, *show_last, *show_faulty) if is_timed or not last else b""
     if not made or any(hoisting.with_pinned_values(function) != function for function in shop.printed_ir):
-        stopped = hoisting.module_of(clang("-S", *inputs, *hoisting.STOP).decode(errors="replace"))
-        inputs = [shop.file("module", hoisting.with_pinned_values(stopped).encode()), *hoisting.RESUME]
+        stopped = clang("-S", *inputs, *llvm_options(f"-stop-after={last}")).decode(errors="replace")
+        pinned = hoisting.with_pinned_values(hoisting.module_of(stopped))
+        inputs = [shop.file("module", pinned.encode()), *llvm_options(f"-start-after={last}")]
         shop.log = log
-        made = clang(output, *inputs, *folding.SHOW_PASS)
-    if any(map(folding.ors_with_all_ones, shop.printed_machine_ir)):
+        made = clang(output, *inputs, *show_faulty)
+    if faulty and any(map(faulty.would_err, shop.printed_machine_ir)):
         shop.log = log
-        made = clang(output, *inputs, *folding.SKIP_PASS)
+        made = clang(output, *inputs, *llvm_options(f"-opt-disable={faulty.name}"))
     return made
 
 
 @once
-def _division_routines() -> bytes:
+def _division_routines(target: Target) -> bytes:
     def build() -> bytes:
         with workshop("the division routines") as shop:
-            source = str(TAHITI.library_folders[0] / "division.c")
+            source = str(target.faults.division)
             flags = ("-x", "c", "-O1", "-disable-llvm-passes", "-ffp-contract=off", "-fvisibility=default", "-Werror")
-            plain = shop.clang(*TAHITI.machine_flags, *flags, "-emit-llvm-bc", source, failure="do not compile.")
+            plain = shop.clang(*target.machine_flags, *flags, "-emit-llvm-bc", source, failure="do not compile.")
             # With more passes a choice becomes an addition with carry, on which the back end may crash.
             return after_passes(shop, plain, "always-inline,function(sroa,early-cse,instsimplify,simplifycfg,dce)")
 
-    return cache.kept(cache.key("division", fingerprint.of_compiler()), build)
+    return cache.kept(cache.key("division", fingerprint.of_compiler(target)), build)

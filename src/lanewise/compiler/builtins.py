@@ -14,9 +14,7 @@ from lanewise.model.progress import preparing
 @once
 def builtin_library(target: Target, pattern: str = "*") -> bytes:
     """What the library's files that match the pattern define."""
-    key = cache.key(
-        "builtin library", target.library.parent.name, target.library.name, pattern, fingerprint.of_library()
-    )
+    key = cache.key("builtin library", pattern, fingerprint.of_library(target))
     return cache.kept(key, lambda: _build(target, templates(target, pattern)))
 
 

@@ -7,27 +7,33 @@ from pathlib import Path
 import ziglang
 
 from lanewise.compiler.target import HEADER, LIBRARY
+from lanewise.gpus.target import Target
 from lanewise.model import cache
 
 ZIG = Path(ziglang.__file__).with_name("zig")
 _COMPILER = LIBRARY.parent
-_AMD = _COMPILER.parent / "gpus/amd"
 
 
 @once
-def of_library() -> str:
+def of_library(target: Target) -> str:
+    recipe = [_COMPILER / name for name in ("builtins.py", "lowering/unspecified.py", "overloads.py")]
+    sources = [path for folder in target.library_folders for path in folder.iterdir()]
+    return _of_files(ascii((_of_toolchain(), target.machine_flags, target.extensions)), recipe + sources)
+
+
+@once
+def of_compiler(target: Target | None = None) -> str:
+    """Without a target, for what is built only for the CPU."""
+    borrowed = [_COMPILER.parent / "model" / name for name in ("dominators.py", "codeobject.py", "elf.py")]
+    own = [*borrowed, *_COMPILER.glob("*.py"), *_COMPILER.glob("*/*.py"), HEADER, *LIBRARY.glob("x86/*")]
+    if target is None:
+        return _of_files(_of_toolchain(), own)
+    return _of_files(of_compiler() + of_library(target), target.sources)
+
+
+def _of_toolchain() -> str:
     zig = ZIG.stat()
-    recipe = [_COMPILER / name for name in ("builtins.py", "lowering/unspecified.py", "overloads.py", "target.py")]
-    return _of_files(
-        f"{zig.st_size} {zig.st_mtime_ns}",
-        [*recipe, *LIBRARY.glob("*/*"), *_AMD.glob("library/*"), _AMD / "si/target.py"],
-    )
-
-
-@once
-def of_compiler() -> str:
-    borrowed = [_COMPILER.parent / name for name in ("model/dominators.py", "model/codeobject.py", "gpus/amd/elf.py")]
-    return _of_files(of_library(), [*borrowed, *_COMPILER.glob("*.py"), *_COMPILER.glob("*/*.py"), HEADER])
+    return f"{zig.st_size} {zig.st_mtime_ns}"
 
 
 def _of_files(seed: str, paths: Iterable[Path]) -> str:

@@ -5,17 +5,12 @@ import re
 from msgspec import json
 
 from lanewise.compiler.target import DEFAULT_GROUP_SIZE, MAX_GROUP_SIZE
+from lanewise.gpus.target import Target
 from lanewise.model.codeobject import BASE_TYPES_SECTION, SOURCES_SECTION
 
 NAME = r'(?:[-\w$.]+|"[^"]*")'
 DEFINITION = re.compile(
     rf"^(?P<header>(?P<start>define [^@\n]*)@(?P<name>{NAME})(?P<signature>\(.*))\{{\n(?P<body>(?:.*\n)*?)\}}$",
-    re.MULTILINE,
-)
-_KERNEL = re.compile(rf"^define [^@\n]*amdgpu_kernel [^@\n]*@({NAME})\(.*!kernel_arg_base_type (!\d+)", re.MULTILINE)
-_HELPER = re.compile(
-    r"^define (?![^@\n]*amdgpu_kernel )(?:(?:internal|private|weak|weak_odr|linkonce|linkonce_odr"
-    r"|available_externally|dso_local|hidden|protected) )*",
     re.MULTILINE,
 )
 _VARIABLES = re.compile(r"^ +#dbg_.*\n|, (?:retainedNodes|retainedTypes|enums|globals): !\d+(?=[,)])", re.MULTILINE)
@@ -44,9 +39,11 @@ def element_of(kind: str) -> tuple[int, str]:
     return (int(vector[1]), vector[2]) if vector else (0, kind)
 
 
-def internalize(ir: str) -> str:
+def internalize(ir: str, target: Target) -> str:
     """Leaves only kernels visible, so that a function inlined everywhere is not also emitted by itself."""
-    return _HELPER.sub("define internal ", ir)
+    linkage = "internal|private|weak|weak_odr|linkonce|linkonce_odr|available_externally|dso_local|hidden|protected"
+    helper = rf"^define (?![^@\n]*{target.kernel_convention} )(?:(?:{linkage}) )*"
+    return re.sub(helper, "define internal ", ir, flags=re.MULTILINE)
 
 
 def allow_inlining(ir: str) -> str:
@@ -58,18 +55,18 @@ def first_free_node(ir: str) -> int:
     return 1 + max(map(int, re.findall(r"^!(\d+) = ", ir, re.MULTILINE)), default=0)
 
 
-def group_sizes(least: int = 1, most: int = DEFAULT_GROUP_SIZE) -> str:
-    return f'"amdgpu-flat-work-group-size"="{least},{most}"'
+def group_sizes(target: Target, least: int = 1, most: int = DEFAULT_GROUP_SIZE) -> str:
+    return f'"{target.group_size_attribute}"="{least},{most}"'
 
 
-def widen_groups(ir: str) -> str:
+def widen_groups(ir: str, target: Target) -> str:
     """Lifts clang's default bound on the work-group size. Kernels that state another bound keep theirs."""
-    return ir.replace(group_sizes(), group_sizes(most=MAX_GROUP_SIZE))
+    return ir.replace(group_sizes(target), group_sizes(target, most=MAX_GROUP_SIZE))
 
 
-def has_folded_group_size(ir: str) -> bool:
-    """Whether an optimiser may have relied on the bound already. It leaves `amdgpu-no-` attributes behind."""
-    return '"amdgpu-no-' in ir and bool(re.search(r"@llvm\.amdgcn\.(workitem|implicitarg|dispatch)", ir))
+def has_folded_group_size(ir: str, target: Target) -> bool:
+    """Whether an optimiser may have relied on the bound already. It leaves the attributes that it inferred behind."""
+    return f'"{target.inferred_prefix}' in ir and any(f"@{name}" in ir for name in target.size_intrinsics)
 
 
 def with_library_setting(ir: str, name: str, value: bool) -> str:
@@ -81,12 +78,13 @@ def with_sources(ir: str, sources: dict[str, str]) -> str:
     return _with_section(ir, SOURCES_SECTION, sources)
 
 
-def with_base_types(ir: str) -> str:
+def with_base_types(ir: str, target: Target) -> str:
     """The code object's own metadata has only the types as they are spelt."""
     nodes = dict(re.findall(r'^(!\d+) = !\{(!".*)\}$', ir, re.MULTILINE))
+    kernels = rf"^define [^@\n]*{target.kernel_convention} [^@\n]*@({NAME})\(.*!kernel_arg_base_type (!\d+)"
     types = {
         unquote(kernel): [_type_name(unquote(text)) for text in re.findall(r'"[^"]*"', nodes.get(node, ""))]
-        for kernel, node in _KERNEL.findall(ir)
+        for kernel, node in re.findall(kernels, ir, re.MULTILINE)
     }
     return _with_section(ir, BASE_TYPES_SECTION, types)
 

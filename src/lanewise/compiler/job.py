@@ -11,6 +11,7 @@ from lanewise.compiler.checking.plan import Variant
 from lanewise.compiler.includes import MAX_SOURCE_BYTES, has_unwatched_input
 from lanewise.compiler.marks.plan import Purpose
 from lanewise.gpus import DEFAULT_FAMILY
+from lanewise.gpus.target import Target, target_of, targets
 from lanewise.model.errors import InputError
 from lanewise.model.files import decode_text, read_bytes
 from lanewise.model.text import only_printable
@@ -33,7 +34,13 @@ class Job(Struct, frozen=True):
     checking: Variant | None = None
     working_folder: str | None = None  # what -I folders are relative to, if not this process's
     sampled_for: Purpose | None = None  # otherwise sampling is off
-    family: str = DEFAULT_FAMILY
+    family: str = DEFAULT_FAMILY  # IR that is for another family overrides this
+
+    @property
+    def target(self) -> Target:
+        target = target_of(self.family)
+        assert target, "a family without a compiler brings its own code"
+        return target
 
     def is_cacheable(self, sources: Iterable[str]) -> bool:
         """The assembler does not say which files it read, nor clang which it embedded or looked for in vain."""
@@ -62,7 +69,7 @@ def from_file(path: Path, options: str, builtins: Path | None) -> Job:
     """Binary formats are known by their first bytes, and text formats by the file's suffix."""
     content, name = read_bytes(path, MAX_PROGRAM_BYTES), only_printable(str(path), "?")
     if content.startswith(b"\x7fELF"):
-        return Job("code object", content, name)
+        return from_code_object(content, name)
     if content.startswith(BITCODE_MAGIC):
         return Job("LLVM IR", content, name, options, builtins=read_library(builtins))
     if content.startswith(b"\x03\x02\x23\x07"):
@@ -73,10 +80,16 @@ def from_file(path: Path, options: str, builtins: Path | None) -> Job:
     return from_text(_LANGUAGES.get(path.suffix.lower(), "OpenCL C"), text, name, options, path.parent, builtins)
 
 
+def from_code_object(binary: bytes, name: str) -> Job:
+    """If no family runs it, the default one's loader says why."""
+    family = next((family for family, target in targets(DEFAULT_FAMILY) if target.runs(binary)), DEFAULT_FAMILY)
+    return Job("code object", binary, name, family=family)
+
+
 def read_library(path: Path | None) -> bytes | None:
     if path is None:
         return None
     content = read_bytes(path, MAX_PROGRAM_BYTES)
     if not content.startswith(BITCODE_MAGIC):
-        raise InputError(f"{path}: is not LLVM bitcode. A builtin library is a .bc file, such as libclc's for tahiti.")
+        raise InputError(f"{path}: is not LLVM bitcode. A builtin library is a .bc file, such as one of libclc's.")
     return content

@@ -17,7 +17,7 @@ from lanewise.compiler.marks.plan import PREFIX, SETTINGS_SYMBOL, Marks, Purpose
 from lanewise.compiler.options import BuildOptions, parse_options
 from lanewise.compiler.target import HEADER, LIBRARY
 from lanewise.compiler.toolchain import Workshop, workshop
-from lanewise.gpus.amd.si.target import TAHITI
+from lanewise.gpus.target import targets
 from lanewise.model.codeobject import SOURCES_SECTION
 from lanewise.model.errors import BuildError, InputError
 
@@ -37,35 +37,37 @@ _UNDEFINED = re.compile(r"undefined (?:\w+ )?symbol: (.*)\n>>> referenced by (.*
 
 class Output(NamedTuple):
     content: bytes
-    log: str
-    watched: includes.Watched
-    module: bytes  # what the front end made
+    log: str = ""
+    watched: includes.Watched = {}  # noqa: RUF012 - nothing changes it
+    module: bytes = b""  # what the front end made
     plan: Plan | None = None
     marks: Marks | None = None
     notice: str = ""
+    family: str = ""
 
 
 def translate(job: Job, product: Product) -> Output:
-    options, module = parse_options(job.options, job.working_folder), ""
+    options = parse_options(job.options, job.working_folder)
     if job.language in ("assembly", "code object") and product != "code object":
         raise InputError(f"{job.name}: {job.language} cannot be turned into {product}. See `lanewise disasm`.")
     with workshop(job.name) as shop:
-        watched: includes.Watched = {}
-        if job.checking:
-            return _for_checking(shop, job, options, job.checking)
-        if job.sampled_for:
-            return _for_sampling(shop, job, options, job.sampled_for)
         if job.language == "code object":
-            content = job.content
+            made = Output(job.content)
         elif job.language == "assembly":
-            content = _link(shop, job, _assemble(shop, job))
+            made = Output(_link(shop, job, _assemble(shop, job)))
         elif job.language == "LLVM IR":
-            content = _finish(shop, job, options, _read_ir(shop, job), product)
+            job, module = read_ir(shop, job)
+            if job.checking:
+                made = _for_checking(shop, job, options, module, job.checking)
+            elif job.sampled_for:
+                made = _for_sampling(shop, job, options, module, job.sampled_for)
+            else:
+                made = Output(_finish(shop, job, options, module, product))
         else:
             module, sources, watched = _front_end(shop, job, options)
             module = module if product == "assembly" else ir.with_sources(module, sources)
-            content = _finish(shop, job, options, module, product)
-        return Output(content, shop.log, watched, module.encode(), notice=shop.notice)
+            made = Output(_finish(shop, job, options, module, product), "", watched, module.encode())
+        return made._replace(log=shop.log, notice=shop.notice, family=job.family)
 
 
 def compile_module(job: Job, headers: dict[str, str]) -> tuple[str, dict[str, str], str]:
@@ -88,19 +90,22 @@ def compile_module(job: Job, headers: dict[str, str]) -> tuple[str, dict[str, st
 def link_modules(jobs: list[Job]) -> tuple[str, str]:
     """The IR of all of them as one module, and the log."""
     with workshop(jobs[0].name) as shop:
+        (job, first), *parts = (read_ir(shop, job) for job in jobs)
         others = []
-        for number, job in enumerate(jobs[1:]):
-            bitcode = _finish(shop, job, BuildOptions(), _read_ir(shop, job), "bitcode")
+        for number, (other, module) in enumerate(parts):
+            if other.family != job.family:
+                raise BuildError(f"{job.name}: has parts for {job.target.title} and for {other.target.title}.")
+            bitcode = _finish(shop, job, BuildOptions(), module, "bitcode")
             others += ["-mlink-bitcode-file", shop.file(f"part{number}", bitcode)]
-        first = shop.file("module", _read_ir(shop, jobs[0]).encode())
-        module = shop.clang(*TAHITI.machine_flags, *_UNTOUCHED, "-emit-llvm", *others, first, failure="does not link.")
-        return module.decode(errors="replace"), shop.log
+        inputs = *others, shop.file("module", first.encode())
+        linked = shop.clang(*job.target.machine_flags, *_UNTOUCHED, "-emit-llvm", *inputs, failure="does not link.")
+        return linked.decode(errors="replace"), shop.log
 
 
 def portable_module(shop: Workshop, job: Job) -> str:
     """The job's IR as another back end needs it: no marks, no variables, printf as stores, and only kernels visible."""
-    module = ir.without_variables(_with_sampling_off(_read_ir(shop, job)))
-    return unspecified.made_harmless(ir.internalize(printf.lower(module)))
+    module = ir.without_variables(_with_sampling_off(read_ir(shop, job)[1]))
+    return unspecified.made_harmless(ir.internalize(printf.lower(module), job.target), job.target)
 
 
 def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, dict[str, str], includes.Watched]:
@@ -111,8 +116,8 @@ def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, di
     listing = Path(shop.file("headers", b""))
     folders = [job.folder] if job.folder else []
     module = shop.clang(
-        *TAHITI.machine_flags,
-        *TAHITI.language_flags,
+        *job.target.machine_flags,
+        *job.target.language_flags,
         *("-finclude-default-header", "-fdeclare-opencl-builtins", "-D__LANEWISE__", f"-isystem{HEADER.parent}"),
         *("-emit-llvm", "-disable-llvm-passes", "-discard-value-names", "-cl-kernel-arg-info", "-ffp-contract=on"),
         *("-debug-info-kind=limited", "-dwarf-version=4", "-fdebug-compilation-dir=."),
@@ -140,53 +145,66 @@ def _without_workshop(shop: Workshop, text: str) -> str:
     return text.replace(str(shop.folder / _SOURCE), "source").replace(f"{shop.folder / _EMBEDDED}/", "embedded/")
 
 
-def _read_ir(shop: Workshop, job: Job) -> str:
-    """The job's module as text for amdgcn. Another process reads it, because damaged bitcode can crash LLVM."""
+def read_ir(shop: Workshop, job: Job) -> tuple[Job, str]:
+    """The job with the family that its IR is for, and the IR. Another process reads it, as bitcode can crash LLVM."""
     # Clang overwrites the module's triple with its own. Having no back end for SPIR, it leaves the data layout alone.
     module = shop.clang(
         *("-triple", "spir64", *_UNTOUCHED, "-emit-llvm", "-w", shop.file("input", job.content)),
         failure="is damaged, or is not IR that LLVM 22 can read.",
     ).decode(errors="replace")
     layout = "".join(re.findall(r'^target datalayout = "(.*)"$', module, re.MULTILINE))
-    header = f'target triple = "{TAHITI.triple}"\ntarget datalayout = "{TAHITI.data_layout}"\n'
+    is_spir = layout.startswith(("e-i64:64-v16:16-v24", "e-p:32:32-i64:64-v16:16-v24")) and "-A5" not in layout
+    if not is_spir:
+        job = replace(job, family=_family_of(job, layout, set(re.findall(r'"target-cpu"="([^"]*)"', module))))
+    header = f'target triple = "{job.target.triple}"\ntarget datalayout = "{job.target.data_layout}"\n'
     module = header + re.sub(r"^(target \w+ =|; ModuleID =) .*\n", "", module, flags=re.MULTILINE)
-    if layout.startswith(("e-i64:64-v16:16-v24", "e-p:32:32-i64:64-v16:16-v24")) and "-A5" not in layout:
-        return spir.to_amdgcn(module, job.name, pointer_bits=32 if "p:32:32" in layout else 64)
-    if "-p5:32:32" not in layout or "-A5" not in layout:
-        raise BuildError(f"{job.name}: is not IR for amdgcn, spir or spir64. Build it for one of those.")
-    if others := set(re.findall(r'"target-cpu"="([^"]*)"', module)) - {*TAHITI.processor_family}:
-        raise BuildError(f"{job.name}: is IR for {min(others)}, not for Southern Islands. Build it with -mcpu=tahiti.")
-    return module
+    return job, spir.for_target(module, job.target, job.name, 32 if "p:32:32" in layout else 64) if is_spir else module
 
 
-def _for_checking(shop: Workshop, job: Job, options: BuildOptions, variant: Variant) -> Output:
+def _family_of(job: Job, layout: str, processors: set[str]) -> str:
+    """IR that names no processor is for the job's family, if it has that one's layout."""
+    fitting = {family: target for family, target in targets(job.family) if target.has_layout(layout)}
+    if not fitting:
+        known = ", ".join(dict.fromkeys(target.architecture for _, target in targets(job.family)))
+        raise BuildError(f"{job.name}: is not IR for {known}, spir or spir64. Build it for one of those.")
+    for family, target in fitting.items():
+        if processors <= {*target.processor_family}:
+            return family
+    target = next(iter(fitting.values()))
+    other = min(processors - {*target.processor_family})
+    raise BuildError(f"{job.name}: is IR for {other}, not for {target.title}. Build it with -mcpu={target.processor}.")
+
+
+def _for_checking(shop: Workshop, job: Job, options: BuildOptions, module: str, variant: Variant) -> Output:
     from lanewise.compiler.checking.inlining import hide_builtins, inline_the_rest
     from lanewise.compiler.checking.module import instrument
-    from lanewise.gpus.amd.elf import symbol_addresses
+    from lanewise.model.elf import symbol_addresses
 
     def step(module: str, *flags: str) -> str:
         path = shop.file("module", module.encode())
-        made = shop.clang(*TAHITI.machine_flags, "-emit-llvm", *flags, path, failure="cannot be built for checking.")
+        made = shop.clang(
+            *job.target.machine_flags, "-emit-llvm", *flags, path, failure="cannot be built for checking."
+        )
         return made.decode(errors="replace")
 
-    unlinked = hide_builtins(_with_sampling_off(_read_ir(shop, job)), variant.kernel)
+    unlinked = hide_builtins(_with_sampling_off(module), variant.kernel, job.target)
     linked = step(unlinked, *_UNTOUCHED, *_library_flags(shop, job))
-    module, plan = instrument(step(inline_the_rest(linked, unlinked), "-x", "ir", "-O0"), variant)
+    module, plan = instrument(step(inline_the_rest(linked, unlinked), "-x", "ir", "-O0"), variant, job.target)
     content = _finish(shop, job, replace(options, level="-O0" if variant.debug else "-O1"), module, "code object")
     addresses = symbol_addresses(content)
     for variable in plan.variables:
         variable.image_offset = addresses[variable.symbol] if variable.symbol else 0
-    return Output(content, shop.log, {}, b"", plan)
+    return Output(content, plan=plan)
 
 
-def _for_sampling(shop: Workshop, job: Job, options: BuildOptions, purpose: Purpose) -> Output:
+def _for_sampling(shop: Workshop, job: Job, options: BuildOptions, module: str, purpose: Purpose) -> Output:
     from lanewise.compiler.marks.rewriting import with_marks
-    from lanewise.gpus.amd.elf import symbol_addresses
+    from lanewise.model.elf import symbol_addresses
 
-    module, marks = with_marks(_read_ir(shop, job), purpose)
+    module, marks = with_marks(module, purpose, job.target)
     content = _finish(shop, job, options, module, "code object")
     marks = replace(marks, settings_offset=symbol_addresses(content)[SETTINGS_SYMBOL])
-    return Output(content, shop.log, {}, b"", marks=marks, notice=shop.notice)
+    return Output(content, marks=marks)
 
 
 def _with_sampling_off(module: str) -> str:
@@ -202,29 +220,27 @@ def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, produc
         return module.encode()
     if product == "bitcode":
         path = shop.file("module", module.encode())
-        return shop.clang(*TAHITI.machine_flags, *_UNTOUCHED, "-emit-llvm-bc", path, failure="is not valid IR.")
+        return shop.clang(*job.target.machine_flags, *_UNTOUCHED, "-emit-llvm-bc", path, failure="is not valid IR.")
     module = _with_sampling_off(module)
-    if job.wide_groups and not ir.has_folded_group_size(module):
-        module = ir.widen_groups(module)
+    if job.wide_groups and not ir.has_folded_group_size(module, job.target):
+        module = ir.widen_groups(module, job.target)
     if not (job.checking and job.checking.debug):
         module = ir.without_variables(module)
     module = ir.with_library_setting(module, "__correctly_rounded_sqrt", options.rounds_correctly)
-    module = ir.with_base_types(ir.internalize(printf.lower(module)))
+    module = ir.with_base_types(ir.internalize(printf.lower(module), job.target), job.target)
     flags = [*_library_flags(shop, job), *(flag for flag in options.flags if flag == "-w")]
     if job.sampled_for:
         # Working out a marked loop's trip count may cost this much, so that it and its limit become one test.
         flags += ["-mllvm", "-scev-cheap-expansion-budget=32"]
     output = "-S" if product == "assembly" else "-emit-obj"
-    made = backend.generate(shop, module, options.level, output, flags, is_timed=not job.checking)
-    if product != "assembly":
-        return _link(shop, job, made)
-    # LLVM pads this count to match a low occupancy, past the 100 that its assembler takes. Both round up to 104.
-    return re.sub(rb"(\.amdhsa_next_free_sgpr) 10[1-4]\b", rb"\1 100", made)
+    made = backend.generate(shop, job.target, module, options.level, output, flags, is_timed=not job.checking)
+    return job.target.for_assembler(made) if product == "assembly" else _link(shop, job, made)
 
 
 def _library_flags(shop: Workshop, job: Job) -> list[str]:
     """Work-item functions and printf are ours, because they read what our dispatcher writes. libclc's expect Mesa's."""
-    libraries = [builtin_library(TAHITI, "workitem*"), job.builtins] if job.builtins else [builtin_library(TAHITI)]
+    target = job.target
+    libraries = [builtin_library(target, "workitem*"), job.builtins] if job.builtins else [builtin_library(target)]
     flags = []
     for number, library in enumerate(libraries):
         flags += ["-mlink-builtin-bitcode", shop.file(f"library{number}", library, shown_as="the builtin library")]
@@ -237,7 +253,7 @@ def _assemble(shop: Workshop, job: Job) -> bytes:
     sources = ir.section_directives(SOURCES_SECTION, {normpath(job.name): job.content.decode()} if own_lines else {})
     path = shop.file("source", job.content + "\n".join(["", *sources, ""]).encode())
     return shop.run(
-        *("clang", "-cc1as", "-triple", TAHITI.triple, "-target-cpu", TAHITI.processor, "-filetype", "obj"),
+        *("clang", "-cc1as", "-triple", job.target.triple, "-target-cpu", job.target.processor, "-filetype", "obj"),
         *("-mrelocation-model", "pic", "-fdebug-compilation-dir=.", f"-fdebug-prefix-map={path}={job.name}"),
         *(["-debug-info-kind=constructor", "-dwarf-version=5"] if own_lines else ["-dwarf-version=4"]),
         *([f"-I{job.folder}"] if job.folder else []),

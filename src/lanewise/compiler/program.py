@@ -12,6 +12,8 @@ from lanewise.compiler.checking.plan import Plan, UncheckableError, Variant
 from lanewise.compiler.job import Job, from_file, from_text
 from lanewise.compiler.marks.plan import PREFIX, Marks, Purpose
 from lanewise.compiler.target import DEFAULT_GROUP_SIZE, MAX_GROUP_SIZE
+from lanewise.gpus import family_named
+from lanewise.gpus.target import target_of
 from lanewise.model import cache
 from lanewise.model.codeobject import CodeObject
 from lanewise.model.errors import BuildError, InputError
@@ -31,13 +33,16 @@ class _Build(Struct, frozen=True):
     plan: Plan | None
     marks: Marks | None
     notice: str
+    family: str
 
 
 class Program:
     def __init__(self, job: Job, code: CodeObject | None = None) -> None:
         """A family that has no compiler brings the `code`."""
-        build = _cached_build(job) if code is None else _Build(code.image, code, "", {}, b"", None, None, "")
-        self.family = job.family
+        build = (
+            _cached_build(job) if code is None else _Build(code.image, code, "", {}, b"", None, None, "", job.family)
+        )
+        self.family = build.family
         tell(build.notice)  # Programs read the log only after a failure.
         self.name = job.name
         self.code = build.code
@@ -46,7 +51,8 @@ class Program:
         self.module = build.module  # the unoptimised IR, if it was built from OpenCL C
         self.plan = build.plan  # of a build for checking
         self.marks = build.marks  # of a build with sampling on
-        self._job = job
+        self._job = replace(job, family=build.family)
+        self._others: dict[str, Program] = {}
         self._sampled: dict[Purpose, Program | None] = {}
         self._wide: Program | None = None
         self._checked: dict[Variant, Program | str] = {}
@@ -83,6 +89,27 @@ class Program:
     def with_options(self, options: str) -> "Program":
         """Built again, with these options after its own."""
         return Program(replace(self._job, options=f"{self._job.options} {options}")) if options else self
+
+    def for_family(self, family: str) -> "Program":
+        """Itself, or else built again from its source."""
+        if family == self.family:
+            return self
+        if family not in self._others:
+            if not target_of(family):
+                raise self._not_for(family, "which has no compiler")
+            if not self.can_be_rebuilt:
+                raise self._not_for(family, "and machine code cannot be built again")
+            built = Program(replace(self._job, family=family))
+            if built.family != family:
+                raise self._not_for(family, "and its IR serves only one family")
+            self._others[family] = built
+        return self._others[family]
+
+    def _not_for(self, family: str, reason: str) -> InputError:
+        own, other = (family_named(name).title for name in (self.family, family))
+        way_out = ", or give the source" if target_of(family) and target_of(self.family) else ""
+        problem = f"is built for {own}, not for {other}, {reason}"
+        return InputError(f"{self.name}: {problem}. Choose a machine of its family{way_out}.")
 
     def _for_wide_groups(self) -> "Program | None":
         if not self.can_be_rebuilt:
@@ -137,6 +164,9 @@ class Kernel:
         bound = self.info.max_group_size
         return MAX_GROUP_SIZE if bound == DEFAULT_GROUP_SIZE and self.program.can_be_rebuilt else bound
 
+    def for_family(self, family: str) -> "Kernel":
+        return self.program.for_family(family)[self.name]
+
     def for_group_size(self, size: int) -> "Kernel":
         """A build that is right for work-groups of `size`: clang folds code on a bound, which is 256 by default."""
         bound = self.info.max_group_size
@@ -149,7 +179,8 @@ class Kernel:
         elif (wide := self.program._for_wide_groups()) is None:
             cause = f"its machine code was built for at most {bound}. Use a smaller local size, or give the source."
         elif size > wide[self.name].info.max_group_size:
-            cause = f"its amdgpu_flat_work_group_size is at most {bound}. Use a smaller local size, or raise that."
+            attribute = self.program.job_to_rebuild.target.group_size_attribute.replace("-", "_")
+            cause = f"its {attribute} is at most {bound}. Use a smaller local size, or raise that."
         else:
             return wide[self.name]
         raise InputError(f"{self.program.name}: kernel {self.name} cannot run in work-groups of {size}: {cause}")
@@ -166,7 +197,7 @@ def compile_source(
 
 
 def load_program(path: Path, options: str = "", *, builtins: Path | None = None) -> Program:
-    """Builds OpenCL C, assembly (.s) or LLVM IR for amdgcn or SPIR, or reads a code object."""
+    """Builds OpenCL C, assembly (.s) or LLVM IR for a GPU or SPIR, or reads a code object."""
     return Program(from_file(path, options, builtins))
 
 
@@ -178,7 +209,10 @@ def assemble(text: str, name: str = "input.s") -> bytes:
 def _cached_build(job: Job) -> _Build:
     settings = (job.language, job.name, job.options, job.folder, job.wide_groups, job.checking, job.working_folder)
     key = cache.key(
-        fingerprint.of_compiler(), ascii((settings, job.sampled_for, job.family)), job.content, job.builtins or b""
+        fingerprint.of_compiler(job.target),
+        ascii((settings, job.sampled_for, job.family)),
+        job.content,
+        job.builtins or b"",
     )
     if entry := cache.load(key):
         build = msgpack.decode(entry, type=_Build)
@@ -186,11 +220,13 @@ def _cached_build(job: Job) -> _Build:
             return build
 
     from lanewise.compiler.pipeline import translate
-    from lanewise.gpus.amd.elf import read_code_object
 
     started = time_ns()
-    binary, log, watched, module, plan, marks, notice = translate(job, "code object")
-    build = _Build(binary, read_code_object(binary, job.name), log, watched, module, plan, marks, notice)
+    binary, log, watched, module, plan, marks, notice, family = translate(job, "code object")
+    code = replace(job, family=family).target.load(binary, job.name)
+    build = _Build(binary, code, log, watched, module, plan, marks, notice, family)
+    if family != job.family:  # The key has only the fingerprint of the family that was asked for.
+        return build
     if job.is_cacheable(build.code.sources.values()) and not includes.touched_since(watched, started):
         cache.store(key, msgpack.encode(build))
     return build

@@ -1,11 +1,11 @@
-"""Rewrites SPIR, which is LLVM IR for no particular device, as IR for amdgcn."""
+"""Rewrites SPIR, which is LLVM IR for no particular device, as IR for a target."""
 
 import re
 
 from lanewise.compiler.ir import DEFINITION, NAME, group_sizes
+from lanewise.gpus.target import Target
 from lanewise.model.errors import BuildError
 
-_DEVICE_ATTRIBUTES = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
 _TEXT = r'"[^"\n]*"'
 _TOKEN = re.compile(
     rf"(?P<builtin>@_Z\d+\w+)|[%@!$]?{_TEXT}|[%@!$][-\w$.]+|^[-\w$.]+:|;.*"
@@ -13,7 +13,7 @@ _TOKEN = re.compile(
     re.MULTILINE,
 )
 _POINTERS = {"ptr": "ptr addrspace(5)", "ptr addrspace(2)": "ptr addrspace(4)"}
-_WORDS = {"addrspace(2)": "addrspace(4)", "spir_kernel ": "amdgpu_kernel ", "spir_func ": ""}
+_WORDS = {"addrspace(2)": "addrspace(4)", "spir_func ": ""}
 _NARROW_POINTERS = ("ptr addrspace(3)", "ptr addrspace(5)")
 _BY_VALUE = re.compile(
     rf"ptr addrspace\(5\)(?: [a-z_]+(?:\([^)]*\))?)*? byval\((%{NAME})\)[^%]*?align (\d+)[^%]*%({NAME})"
@@ -25,15 +25,15 @@ _SIZED_BUILTIN = re.compile(
 )
 
 
-def to_amdgcn(ir: str, name: str, pointer_bits: int) -> str:
+def for_target(ir: str, target: Target, name: str, pointer_bits: int) -> str:
     _check_pointers_in_memory(ir, name, pointer_bits)
     if pointer_bits == 32 and re.search(r"= inttoptr i32 %\S+ to ptr addrspace\([12]\)", ir):
         raise BuildError(
             f"{name}: makes a global pointer from 32 bits, but it has 64 here. Give its source, or spir64."
         )
-    ir = _translate_tokens(ir)
+    ir = _translate_tokens(ir, target)
     ir = re.sub(r"^(  %\S+ = alloca .*, align \d+)", r"\1, addrspace(5)", ir, flags=re.MULTILINE)
-    ir = DEFINITION.sub(_translate_function, ir)
+    ir = DEFINITION.sub(lambda function: _translate_function(function, target), ir)
     return _widen_sizes(ir) if pointer_bits == 32 else ir
 
 
@@ -45,7 +45,7 @@ def _check_pointers_in_memory(ir: str, name: str, pointer_bits: int) -> None:
         raise BuildError(f"{name}: keeps pointers in a struct or array, whose layout differs here. Give its source.")
 
 
-def _translate_tokens(ir: str) -> str:
+def _translate_tokens(ir: str, target: Target) -> str:
     """Private memory is address space 0 in SPIR and 5 here. Constant memory is 2 there and 4 here."""
     last_pointer = ""
 
@@ -58,7 +58,7 @@ def _translate_tokens(ir: str) -> str:
             return last_pointer
         if token[0] == "null" and last_pointer in _NARROW_POINTERS and ir[ir.rfind("\n", 0, token.start()) + 1] != "!":
             return f"inttoptr (i32 -1 to {last_pointer})"  # Address 0 is in use in those spaces.
-        return _WORDS.get(token[0], token[0])
+        return f"{target.kernel_convention} " if token[0] == "spir_kernel " else _WORDS.get(token[0], token[0])
 
     return _TOKEN.sub(translate, ir)
 
@@ -75,10 +75,10 @@ def _remangle(symbol: str) -> str:
     return function + re.sub(r"P(?!U3AS)", "PU3AS5", parameters.replace("U3AS2", "U3AS4"))
 
 
-def _translate_function(function: re.Match[str]) -> str:
+def _translate_function(function: re.Match[str], target: Target) -> str:
     start, name, signature, body = function.group("start", "name", "signature", "body")
-    if "amdgpu_kernel" not in start:
-        return f"{start}@{name}{_with_attributes(signature, '')} {{\n{body}}}"
+    if target.kernel_convention not in start:
+        return f"{start}@{name}{_with_attributes(signature, target, '')} {{\n{body}}}"
 
     # A struct arrives in the argument segment, which is read-only, so the kernel works on a copy.
     for parameter in _BY_VALUE.finditer(signature):
@@ -94,22 +94,23 @@ def _translate_function(function: re.Match[str]) -> str:
             f"  call void @llvm.memcpy(ptr addrspace(5) align {align} {copy},"
             f" ptr addrspace(4) align {align} %{variable}, i64 {size}, i1 false)\n{body[entry:]}"
         )
-    return f"{start}@{name}{_with_attributes(signature, _size_bound(signature, function.string))} {{\n{body}}}"
+    bound = _size_bound(signature, function.string, target)
+    return f"{start}@{name}{_with_attributes(signature, target, bound)} {{\n{body}}}"
 
 
-def _size_bound(signature: str, ir: str) -> str:
+def _size_bound(signature: str, ir: str, target: Target) -> str:
     """The bound that clang would have given the kernel."""
     required = re.search(r"!reqd_work_group_size (!\d+)", signature)
     sizes = required and re.search(rf"^{required[1]} = !\{{i32 (\d+), i32 (\d+), i32 (\d+)", ir, re.MULTILINE)
     if not sizes:
-        return group_sizes()
+        return group_sizes(target)
     size = int(sizes[1]) * int(sizes[2]) * int(sizes[3])
-    return group_sizes(size, size)
+    return group_sizes(target, size, size)
 
 
-def _with_attributes(signature: str, more: str) -> str:
+def _with_attributes(signature: str, target: Target, more: str) -> str:
     head, bang, metadata = signature.partition(" !")
-    return f"{head} {_DEVICE_ATTRIBUTES} {more}{bang}{metadata}"
+    return f"{head} {' '.join(target.function_attributes)} {more}{bang}{metadata}"
 
 
 def _widen_sizes(ir: str) -> str:

@@ -19,7 +19,7 @@ MAX_FILE_BYTES = 512 << 20
 _MAX_LOG_CHARACTERS = 64 << 10
 _NOISE = re.compile(
     r"^(PLEASE submit a bug report|Stack dump:)(?s:.*)"
-    r"|^warning: Linking two modules of different target triples: .* is 'amdgcn-.*\n+"  # libclc spells it otherwise
+    r"|^warning: Linking two modules of different target triples: .*\n+"  # libclc spells it otherwise
     r"| \(\) exceeds limit \(\) in ''$",  # clang fills its own template in a second time
     re.MULTILINE,
 )
@@ -100,6 +100,11 @@ class Workshop:
         made = output.read_bytes()
         output.unlink()
         return made
+
+
+def llvm_options(*options: str) -> list[str]:
+    """As clang takes them."""
+    return [word for option in options for word in ("-mllvm", option)]
 
 
 @contextmanager

@@ -12,9 +12,18 @@ from msgspec import MsgspecError, Struct, msgpack
 from msgspec.structs import replace
 
 from lanewise.compiler import ir
-from lanewise.compiler.job import BITCODE_MAGIC, MAX_PROGRAM_BYTES, Job, Language, from_text, read_library
+from lanewise.compiler.job import (
+    BITCODE_MAGIC,
+    MAX_PROGRAM_BYTES,
+    Job,
+    Language,
+    from_code_object,
+    from_text,
+    read_library,
+)
 from lanewise.compiler.options import parse_options
 from lanewise.compiler.program import Program
+from lanewise.gpus import DEFAULT_FAMILY
 from lanewise.model import cache
 from lanewise.model.errors import InputError
 
@@ -34,6 +43,7 @@ class Settings(NamedTuple):
     options: str
     working_folder: Path
     builtins: Path | None
+    family: str = DEFAULT_FAMILY
 
 
 class Made(NamedTuple):
@@ -46,10 +56,13 @@ def build(given: str | Unit, settings: Settings) -> Made:
     """From OpenCL C, or from a unit."""
     if isinstance(given, str):
         job = _source_job(given, "input.cl", settings)
+    elif given.language == "code object":
+        job = replace(from_code_object(given.content, "binary"), options=settings.options)
     else:
         content = ir.with_sources(given.content.decode(), given.sources).encode() if given.sources else given.content
         options = given.options if settings.options in ("", given.options) else f"{given.options} {settings.options}"
         job = Job(given.language, content, "binary", options, builtins=read_library(settings.builtins))
+        job = replace(job, family=settings.family)
     program = Program(job)
     kept = replace(job, language="LLVM IR", content=program.module) if job.language == "OpenCL C" else job
     return Made(Unit("executable", kept.language, kept.content, job.options), program.log, program)
@@ -79,7 +92,7 @@ def _source_job(source: str, name: str, settings: Settings) -> Job:
     # Where nothing can be included, the build is the same in every folder, and is cached once.
     folder = settings.working_folder if re.search("include|embed|-I", source + settings.options) else None
     job = from_text("OpenCL C", source, name, settings.options, folder, settings.builtins)
-    return replace(job, working_folder=job.folder)
+    return replace(job, working_folder=job.folder, family=settings.family)
 
 
 def to_binary(unit: Unit) -> bytes:
@@ -89,9 +102,7 @@ def to_binary(unit: Unit) -> bytes:
 def from_binary(binary: bytes) -> Unit:
     """Also takes what `lanewise cc` makes, and SPIR."""
     if binary.startswith(b"\x7fELF"):
-        from lanewise.gpus.amd.elf import read_code_object
-
-        read_code_object(binary, "the binary")
+        from_code_object(binary, "the binary").target.load(binary, "the binary")
         return Unit("executable", "code object", binary)
     if binary.startswith(BITCODE_MAGIC):
         return Unit("object", "LLVM IR", binary)

@@ -1,11 +1,54 @@
 """What the compiler needs to know about a family."""
 
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
 
+from lanewise.gpus import FAMILIES
+from lanewise.model.codeobject import CodeObject
 
-class Target(Struct, frozen=True):
+
+class FaultyPass(NamedTuple):
+    """A pass of the back end, which is left out of a program that it would get wrong."""
+
+    name: str
+    would_err: Callable[[str], bool]  # on the machine IR of one function
+
+
+class Faults(NamedTuple):
+    """Which of LLVM's faults the back end has. compiler/lowering/ has the ways round them."""
+
+    division: Path | None = None  # routines in C that divide integers in its place
+    float_choices: bool = False  # It crashes on a choice between choices of floats.
+    hoisting: str = ""  # the last pass before structurizecfg that clang can stop at
+    faulty_pass: FaultyPass | None = None
+
+
+class Target(Struct, frozen=True, kw_only=True):
+    """A subclass describes one back end of LLVM, and an instance one family that it builds for."""
+
+    kernel_convention: ClassVar[str]
+    intrinsic_prefix: ClassVar[str]
+    attribute_prefix: ClassVar[str]
+    inferred_prefix: ClassVar[str]  # of the attributes that say what the optimiser found a function not to use
+    group_size_attribute: ClassVar[str]  # Its value is "least,most".
+    position_intrinsics: ClassVar[tuple[str, ...]]  # the prefixes of those that number a work-item or its work-group
+    size_intrinsics: ClassVar[tuple[str, ...]]  # and of those that the optimiser folds on the work-group's size
+    barrier_intrinsic: ClassVar[str]
+    backend_settings: ClassVar[tuple[str, ...]] = ()  # LLVM's own options
+    inlining_settings: ClassVar[tuple[str, ...]] = ()  # those that keep optimised IR fit for another back end
+
+    # Instructions in IR.
+    statement: ClassVar[str]  # tells the debugger that a source line's code starts
+    trap: ClassVar[str]
+    group_number: ClassVar[str]  # an i32, in the first dimension
+
+    title: str
     library: Path  # its part of the builtin library
     triple: str
     processor: str
@@ -13,6 +56,8 @@ class Target(Struct, frozen=True):
     data_layout: str
     extensions: tuple[str, ...]
     flags: tuple[str, ...]
+    function_attributes: tuple[str, ...] = ()  # what `flags` give each function, and SPIR lacks
+    faults: Faults = Faults()
 
     @property
     def library_folders(self) -> tuple[Path, Path]:
@@ -30,3 +75,61 @@ class Target(Struct, frozen=True):
             *(f"-isystem{folder}" for folder in self.library_folders),
             "-cl-ext=-all," + ",".join(f"+{extension}" for extension in self.extensions),
         ]
+
+    @property
+    def architecture(self) -> str:
+        return self.triple.partition("-")[0]
+
+    @property
+    def sources(self) -> list[Path]:
+        """The Python files that have a say in what is built."""
+        return [Path(__file__)]
+
+    def has_layout(self, data_layout: str) -> bool:
+        """Whether IR is for this back end, though perhaps from another version of LLVM."""
+        return data_layout == self.data_layout
+
+    def runs(self, binary: bytes) -> bool:
+        """Whether a code object says that it is for this family."""
+        raise NotImplementedError
+
+    def load(self, binary: bytes, name: str) -> CodeObject:
+        raise NotImplementedError
+
+    def for_assembler(self, assembly: bytes) -> bytes:
+        """What the back end wrote, mended so that it assembles."""
+        return assembly
+
+    def probe(self, site: int, value: str) -> str:
+        """An instruction in IR that puts each lane's `value`, an i64 with its type, into the trace."""
+        raise NotImplementedError
+
+    def opaque(self, number: int) -> str:
+        """One that gives this i32, without LLVM knowing it."""
+        raise NotImplementedError
+
+    def ballot(self, condition: str) -> str:
+        """One that gives an i64 with the i1 of each lane that runs."""
+        raise NotImplementedError
+
+    def read_lane(self, value: str, lane: str) -> str:
+        """One that gives every lane the i32 of one."""
+        raise NotImplementedError
+
+    def lane_number(self, result: str) -> str:
+        """Instructions that define `result`, an i32."""
+        raise NotImplementedError
+
+
+@cache
+def target_of(family: str) -> Target | None:
+    """The same as `Family.target`, but without the time that it takes to import the rest of the family."""
+    module = f"{__package__}.{FAMILIES[family]}.target"
+    return import_module(module).TARGET if find_spec(module) else None
+
+
+def targets(first: str) -> Iterator[tuple[str, Target]]:
+    """Of each family that has one."""
+    for family in dict.fromkeys([first, *FAMILIES]):
+        if target := target_of(family):
+            yield family, target

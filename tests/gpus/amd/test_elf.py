@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lanewise.compiler import assemble, compile_source
-from lanewise.gpus.amd.elf import read_code_object
+from lanewise.gpus.amd.si.target import TARGET
 from lanewise.model.codeobject import Function
 from lanewise.model.errors import InputError
 from tests import outside
@@ -51,7 +51,7 @@ def binary():
 
 
 def test_kernels_come_with_their_parameters_and_resources(binary):
-    first, second = read_code_object(binary, "k.hsaco").kernels.values()
+    first, second = TARGET.load(binary, "k.hsaco").kernels.values()
     assert [(p.name, p.kind, p.offset, p.size, p.address_space, p.pointee_align) for p in first.parameters] == [
         ("out", "global_buffer", 0, 8, "global", 0),
         ("small", "by_value", 8, 1, "", 0),
@@ -63,14 +63,14 @@ def test_kernels_come_with_their_parameters_and_resources(binary):
 
 
 def test_functions_include_those_that_are_not_kernels(binary):
-    code = read_code_object(binary, "k.hsaco")
+    code = TARGET.load(binary, "k.hsaco")
     assert [function.name for function in code.functions] == ["look_up", "first", "second"]
     assert code.functions[2] == Function("second", code.kernels["second"].entry, 4)
     assert code.image[code.kernels["second"].entry :][:4] == struct.pack("<I", 0xBF810000)  # s_endpgm
 
 
 def test_relocations_give_the_addresses_that_constants_hold(binary):
-    code = read_code_object(binary, "k.hsaco")
+    code = TARGET.load(binary, "k.hsaco")
     assert [struct.unpack_from("<4i", code.image, to) for _, to in sorted(code.relocations)] == [
         (2, 3, 5, 7),
         (1, 4, 9, 16),
@@ -78,7 +78,7 @@ def test_relocations_give_the_addresses_that_constants_hold(binary):
 
 
 def test_lines_agree_with_llvm_and_line_zero_takes_the_line_before(binary, tmp_path):
-    code = read_code_object(binary, "k.hsaco")
+    code = TARGET.load(binary, "k.hsaco")
     addresses = [a for f in code.functions for a in range(f.address, f.address + f.size, 4)]
     (tmp_path / "k.hsaco").write_bytes(binary)
     command = [outside.program("llvm-addr2line"), "-e", tmp_path / "k.hsaco", *map(hex, addresses)]
@@ -91,14 +91,14 @@ def test_lines_agree_with_llvm_and_line_zero_takes_the_line_before(binary, tmp_p
 
 
 def test_a_descriptor_without_metadata_is_a_kernel_without_parameters():
-    code = read_code_object(assemble(BARE_KERNEL), "bare")
+    code = TARGET.load(assemble(BARE_KERNEL), "bare")
     kernel = code.kernels["start"]
     assert (kernel.parameters, kernel.argument_bytes, kernel.local_bytes, kernel.vector_registers) == ((), 16, 128, 8)
     assert code.functions == (Function("start", kernel.entry, 8),)
 
 
 def test_code_without_symbols_is_one_function():
-    code = read_code_object(assemble("s_nop 0\ns_endpgm"), "bare")
+    code = TARGET.load(assemble("s_nop 0\ns_endpgm"), "bare")
     assert ([(f.name, f.size) for f in code.functions], code.kernels) == ([(".text", 8)], {})
 
 
@@ -115,13 +115,13 @@ def test_code_without_symbols_is_one_function():
 )
 def test_other_files_are_refused(binary, offset, patch, message):
     with pytest.raises(InputError, match=f"^k.hsaco: .*{message}"):
-        read_code_object(binary[:offset] + patch + binary[offset + len(patch) :], "k.hsaco")
+        TARGET.load(binary[:offset] + patch + binary[offset + len(patch) :], "k.hsaco")
 
 
 def test_a_file_cut_short_is_refused(binary):
     for size in range(0, len(binary), 211):
         with pytest.raises(InputError):
-            read_code_object(binary[:size], "k.hsaco")
+            TARGET.load(binary[:size], "k.hsaco")
 
 
 @given(changes=st.lists(st.tuples(st.floats(0, 1, exclude_max=True), st.integers(0, 255)), min_size=1, max_size=6))
@@ -130,5 +130,5 @@ def test_a_damaged_file_is_refused_or_keeps_its_code_inside_its_image(binary, ch
     for place, value in changes:
         damaged[int(place * len(damaged))] = value
     with suppress(InputError):
-        code = read_code_object(bytes(damaged), "k.hsaco")
+        code = TARGET.load(bytes(damaged), "k.hsaco")
         assert all(0 <= kernel.entry < len(code.image) for kernel in code.kernels.values())

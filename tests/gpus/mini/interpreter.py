@@ -1,4 +1,4 @@
-"""Mini as docs/mini-isa.md defines it, one thread at a time: no warps, masks or timing, and nothing from Lanewise."""
+"""Mini as its manual defines it, one thread at a time: no warps, masks or timing, and nothing from Lanewise."""
 
 import operator
 from collections import defaultdict

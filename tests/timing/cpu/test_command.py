@@ -166,6 +166,6 @@ def test_the_manual_names_every_field_and_cause():
             yield from names(value) if hasattr(value, "__struct_fields__") and name != "dram" else ()
 
     shape = load_machine("hd7970").cpu
-    pages = "".join((ROOT / "docs" / page).read_text() for page in ("cpu-timing.md", "cpu.md"))
+    pages = "".join((ROOT / "docs/reference" / page).read_text() for page in ("cpu-timing.md", "cpu.md"))
     documented = set(re.findall(r"\w+", " ".join(re.findall("`([^`\n]+)`", pages))))
     assert {*names(shape), *CPU_CAUSES, *TimedCpuResult.__struct_fields__} - documented == set()

@@ -1,4 +1,4 @@
-"""What things cost on the Mini core, worked out from the rules in docs/mini.md."""
+"""What things cost on the Mini core, worked out from the rules in docs/reference/mini.md."""
 
 from math import ceil, gcd
 

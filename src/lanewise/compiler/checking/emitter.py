@@ -5,14 +5,16 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Any
 
-from lanewise.compiler.checking.plan import MARK_MNEMONIC, MAX_SITES, VALUE, Call, Site, UncheckableError
+from lanewise.compiler.checking.plan import MAX_SITES, VALUE, Call, Site, UncheckableError
 from lanewise.compiler.checking.source import Source
 from lanewise.compiler.checking.types import Types, Value
+from lanewise.gpus.target import Target
 
 
 class Emitter:
-    def __init__(self, types: Types, source: Source) -> None:
+    def __init__(self, types: Types, source: Source, target: Target) -> None:
         self.types = types
+        self.target = target
         self.lines: list[str] = []
         self.allocations: list[str] = []
         self.sites: list[Site] = []
@@ -115,9 +117,7 @@ class Emitter:
             raise UncheckableError(f"it has more than {MAX_SITES} places to check")
         word = self.resize(self.as_integers(value), "i64") if value else "i64 0"
         stack = self.stacks.setdefault(self._source.stack(self.location), len(self.stacks))
-        # The emulator leaves vcc alone. To name it as a clobber would cost LLVM milliseconds for each mark.
-        text = f"{MARK_MNEMONIC} vcc, {len(self.sites)}, $0"
-        self.do(f'call void asm sideeffect "{text}", "v,~{{memory}}"({word}) convergent nounwind')
+        self.do(self.target.probe(len(self.sites), str(word)))
         self.sites.append(Site(mark, stack, **facts))
 
     def mark_values(self, values: list[Value]) -> None:

@@ -11,6 +11,7 @@ from lanewise.compiler.checking.images import IMAGE_HOOK
 from lanewise.compiler.checking.plan import UncheckableError
 from lanewise.compiler.checking.source import BORROWED
 from lanewise.compiler.ir import DEFINITION, NAME, split, unquote
+from lanewise.gpus.target import Target
 
 MAX_INSTRUCTIONS = 300_000
 
@@ -32,13 +33,13 @@ _DECLARED = re.compile(rf"(#dbg_declare\(ptr addrspace\(5\) (%{NAME}), !\d+, )!D
 _FIRST_ELEMENT = re.compile(r"( = getelementptr inbounds \[.*, (i\d+) 0, \2) 0(?=, !|$)", re.MULTILINE)
 
 
-def hide_builtins(module: str, kernel: str) -> str:
+def hide_builtins(module: str, kernel: str, target: Target) -> str:
     """Keeps those that stay calls out of the first link, and drops the functions that the kernel never calls."""
     hidden = {found[1] for found in DECLARATION.finditer(module) if _stays_a_call(found[1], found[0])}
     bodies = {f"@{found['name']}": found["body"] for found in DEFINITION.finditer(module)}
     needed = reachable([name for name in bodies if unquote(name[1:]) == kernel], bodies)
     _check_inlined_size({name: bodies[name] for name in bodies if name in needed})
-    module = ir.internalize(DEFINITION.sub(lambda found: found[0] * (f"@{found['name']}" in needed), module))
+    module = ir.internalize(DEFINITION.sub(lambda found: found[0] * (f"@{found['name']}" in needed), module), target)
     return re.sub(rf"@({NAME})\(", lambda call: f"{_HIDDEN}{call[1]}(" if call[1] in hidden else call[0], module)
 
 

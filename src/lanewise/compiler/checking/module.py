@@ -15,13 +15,14 @@ from lanewise.compiler.checking.source import Source
 from lanewise.compiler.checking.types import Types
 from lanewise.compiler.checking.variables import give_windows, pointer_to
 from lanewise.compiler.ir import DEFINITION, NAME, split, unquote
+from lanewise.gpus.target import Target
 
 _GLOBAL = re.compile(rf"^(@{NAME}) = [\w ]*addrspace\(([34])\) (?:global|constant) (.*)$", re.MULTILINE)
-_ASSUMPTIONS = re.compile(r' (?:optnone|noinline|nosync|willreturn|memory\([^)]*\)|"amdgpu-no-[\w-]+")(?= )')
+_ASSUMPTIONS = r"optnone|noinline|nosync|willreturn|memory\([^)]*\)"
 _NEEDED = {"_Z19get_local_linear_idv": "", "_Z14get_local_sizej": "i32"}
 
 
-def instrument(module: str, variant: Variant) -> tuple[str, Plan]:
+def instrument(module: str, variant: Variant, target: Target) -> tuple[str, Plan]:
     module = revealed(module)
     kernel = next(found for found in DEFINITION.finditer(module) if unquote(found["name"]) == variant.kernel)
     header, body = kernel.group("header", "body")
@@ -46,10 +47,10 @@ def instrument(module: str, variant: Variant) -> tuple[str, Plan]:
 
     blocks = read_blocks(body, entry)
     forward_variables(blocks, types, source, keep=variant.debug)
-    rewriter = Rewriter(blocks, types, source, local_shift, variant)
+    rewriter = Rewriter(blocks, types, source, local_shift, variant, target)
     lines = rewriter.body()
     privates = [private.variable for private in rewriter.privates.all]
-    rest = _outside_functions(module, header, pointers)
+    rest = _outside_functions(module, header, pointers, target)
     code, travels = rewriter.code, pointer_travels(blocks, types, rewriter.privates)
     made = Plan(code.sites, list(code.stacks), [*variables.values(), *privates], rewriter.shifts, *travels)
     return "\n".join([rest, _sizes(privates, rewriter.privates.shift), header + "{", *lines, "}\n"]), made
@@ -78,7 +79,7 @@ def _globals(module: str, body: str, types: Types, source: Source) -> dict[str, 
     return variables
 
 
-def _outside_functions(module: str, header: str, pointers: dict[str, str]) -> str:
+def _outside_functions(module: str, header: str, pointers: dict[str, str], target: Target) -> str:
     """With a symbol for each constant, by which the launch finds its content."""
     rest, kept = DEFINITION.sub("", module), []
 
@@ -89,8 +90,9 @@ def _outside_functions(module: str, header: str, pointers: dict[str, str]) -> st
         return f"{found[1]} = internal addrspace(4) constant {_in_windows(found[3], pointers)}"
 
     rest = _GLOBAL.sub(keep_symbol, re.sub(r"^@llvm\.(compiler\.)?used = .*", "", rest, flags=re.MULTILINE))
+    assumptions = re.compile(rf' (?:{_ASSUMPTIONS}|"{target.inferred_prefix}[\w-]+")(?= )')
     for group in re.findall(r" (#\d+) ", header):
-        rest = re.sub(f"^attributes {group} = .*", lambda line: _ASSUMPTIONS.sub("", line[0]), rest, flags=re.MULTILINE)
+        rest = re.sub(f"^attributes {group} = .*", lambda line: assumptions.sub("", line[0]), rest, flags=re.MULTILINE)
     declarations = {found[1]: found[0] for found in DECLARATION.finditer(rest)}
     stores = filter(STORES_RESULT.match, declarations)
     declarations |= {private_overload(name): private_overload(declarations[name]) for name in stores}

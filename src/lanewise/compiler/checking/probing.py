@@ -12,13 +12,8 @@ from lanewise.compiler.checking.plan import GLOBAL, Probe
 from lanewise.compiler.checking.shadows import Shadow, Shadows
 from lanewise.compiler.checking.types import Value
 
-UNSEEN_ZERO = 'asm "s_mov_b32 $0, 0", "=s"()'
-"""A zero that LLVM cannot see, and that is the same in every build."""
-
 _MANTISSA_BITS = {16: 10, 32: 23, 64: 52}
 _VARIABLE_ADDRESS = re.compile(r"ptrtoint \(ptr addrspace\([345]\)")
-# Inline assembly has no name. It, and these, may read a clock or the state of the wavefront.
-_READS_MACHINE = re.compile(r"$|llvm\.(read\w*counter|amdgcn\.(?!work(item|group)\.id))")
 # Those of one group give the same in any order.
 _COMMUTING = [{"add", "sub"}, {"and"}, {"or"}, {"xor"}, {"min"}, {"max"}, {"umin"}, {"umax"}]
 
@@ -28,7 +23,8 @@ class ProbeShadows(Shadows):
         super().__init__(code)
         atomics = (each for each in instructions if each.opcode in ("atomicrmw", "cmpxchg"))
         operations = {each.parts[0].split()[0] for each in atomics}
-        self._zeros = {each.result for each in instructions if UNSEEN_ZERO in each.text}
+        zero = code.target.opaque(0).partition("(")[0]  # It is the same in every build.
+        self._zeros = {each.result for each in instructions if f"{each.opcode} {each.text}".startswith(zero)}
         self._order_is_open = probe == "order"
         self._atomics_commute = any(operations <= group for group in _COMMUTING)
 
@@ -40,7 +36,7 @@ class ProbeShadows(Shadows):
         # Each build lays out its variables in its own way.
         is_address = opcode == "ptrtoint" and operands[0].type.space != GLOBAL
         is_call = opcode == "call" and result.text and not result.type.is_aggregate
-        if is_address or (is_call and _READS_MACHINE.match(detail) and result.text not in self._zeros):
+        if is_address or (is_call and self._reads_machine(detail) and result.text not in self._zeros):
             self[result] = self._open(result)
         elif opcode == "bitcast" and operands[0].type.scalar.kind == "float":
             bits = self._code.cast("bitcast", self._nan_bits(operands[0]), self._code.types.shadow(result.type))
@@ -76,6 +72,13 @@ class ProbeShadows(Shadows):
             self[result] = self._open(result)
             if stored and not self._atomics_commute:
                 self[stored] = self._open(stored)
+
+    def _reads_machine(self, callee: str) -> bool:
+        """Whether it may read a clock or the state of the wavefront. Inline assembly has no name."""
+        target = self._code.target
+        if callee.startswith(target.intrinsic_prefix):
+            return not callee.startswith(target.position_intrinsics)
+        return not callee or bool(re.match(r"llvm\.read\w*counter", callee))
 
     def _nan_bits(self, value: Value) -> Value:
         """The sign and the payload, of those elements that are NaN."""

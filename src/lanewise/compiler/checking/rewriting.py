@@ -14,10 +14,11 @@ from lanewise.compiler.checking.plan import UncheckableError, Variant
 from lanewise.compiler.checking.probing import ProbeShadows
 from lanewise.compiler.checking.shadows import Shadow, Shadows
 from lanewise.compiler.checking.source import Source
-from lanewise.compiler.checking.statements import MARKER, statement_starts
+from lanewise.compiler.checking.statements import statement_starts
 from lanewise.compiler.checking.types import Types, Value
 from lanewise.compiler.checking.variables import Private, Privates, pointer_to
 from lanewise.compiler.ir import split
+from lanewise.gpus.target import Target
 
 _DIVISIONS = {"sdiv", "udiv", "srem", "urem"}
 _BINARY = {"add", "sub", "mul", "shl", "lshr", "ashr", "and", "or", "xor", "fadd", "fsub", "fmul", "fdiv", "frem"}
@@ -27,11 +28,13 @@ _HINTS = ("llvm.lifetime.end", "llvm.assume", "llvm.experimental.noalias", "llvm
 
 
 class Rewriter:
-    def __init__(self, blocks: Blocks, types: Types, source: Source, local_shift: int, variant: Variant) -> None:
+    def __init__(
+        self, blocks: Blocks, types: Types, source: Source, local_shift: int, variant: Variant, target: Target
+    ) -> None:
         instructions = [instruction for block in blocks.values() for instruction in block]
         self.privates = Privates(instructions, types, source)
         self.shifts = {plan.LOCAL: local_shift, plan.PRIVATE: self.privates.shift}
-        self.code = code = Emitter(types, source)
+        self.code = code = Emitter(types, source, target)
         self._blocks = blocks
         self._types = types
         self._source = source
@@ -60,7 +63,9 @@ class Rewriter:
         for label, block in self._blocks.items():
             code.begin(label)
             for instruction in block:
-                code.lines += [f"  {MARKER}, !dbg {location}" for location in starts.get(instruction, ())]
+                code.lines += [
+                    f"  {code.target.statement}, !dbg {location}" for location in starts.get(instruction, ())
+                ]
                 code.location = instruction.location
                 self._rewrite(instruction)
             self._exits[label] = code.label
@@ -115,7 +120,7 @@ class Rewriter:
             self._keep(instruction)
         elif opcode in ("ret", "unreachable"):
             if opcode == "unreachable":
-                code.do('call void asm sideeffect "s_trap 2", ""() nounwind')
+                code.do(code.target.trap)
             code.do("ret void")
         elif opcode == "#dbg_declare":
             self._enter_scope(instruction)
@@ -189,7 +194,7 @@ class Rewriter:
             move_block(self._memory, self._source, name, arguments, alignments)
         elif collective := COLLECTIVE.match(name):
             self._collectives.call(collective[1], name, arguments, Value(kind, instruction.result))
-        elif name == "llvm.amdgcn.s.barrier":
+        elif name == self.code.target.barrier_intrinsic:
             self.code.mark(
                 plan.BARRIER, self.code.constant("i32", plan.LOCAL_FENCE | plan.GLOBAL_FENCE), action="barrier"
             )

@@ -6,11 +6,11 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from lanewise.compiler.checking.probing import UNSEEN_ZERO
 from lanewise.compiler.checking.types import Type, Types, Value
 from lanewise.compiler.ir import DEFINITION, NAME, split
 from lanewise.compiler.pipeline import translate
 from lanewise.compiler.program import Program
+from lanewise.gpus.target import Target
 
 _PERMISSIONS = re.compile(
     r"(?<= )(?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc|nofpclass\([^)]*\)) |, !fpmath !\d+"
@@ -18,7 +18,7 @@ _PERMISSIONS = re.compile(
 )
 _CALL = re.compile(rf"^( +[^@\n]*\bcall [^@\n]*@({NAME})\()(.*)(\)(?: #\d+)?(?:, ![\w.]+ !\d+)*)$", re.MULTILINE)
 _APPROXIMATE = re.compile(
-    r"llvm\.(amdgcn|sqrt|sin|cos|exp|log|pow)"
+    r"llvm\.(sqrt|sin|cos|exp|log|pow)"
     r"|_Z\d+(?![\d]|f?max|f?min|clamp|fabs|floor|ceil|trunc|rint|convert_|select|bitselect|is|shuffle|vstore|copysign)"
 )
 _FLOATS = re.compile(r"(<\d+ x )?(half|float|double)\b")
@@ -29,33 +29,34 @@ def settled(program: Program) -> Program:
     """The program itself, if it has no such freedom."""
     job = program.job_to_rebuild
     module = (program.module or translate(job, "textual IR").content).decode()
-    strict = _with_unknown_operands(_PERMISSIONS.sub("", module))
+    strict = _with_unknown_operands(_PERMISSIONS.sub("", module), job.target)
     strict = re.sub(r"^declare .*@llvm\.fmuladd\..*", "", strict, flags=re.MULTILINE)
     strict = strict.replace("@llvm.fmuladd.", "@llvm.fma.")
     return program if strict == module else Program(replace(job, content=strict.encode()))
 
 
-def _with_unknown_operands(module: str) -> str:
+def _with_unknown_operands(module: str, target: Target) -> str:
     """The optimiser works out a builtin of constants more exactly than the machine does."""
     types, numbers = Types(module), count()
 
     def hidden(call: re.Match[str]) -> str:
         start, name, arguments, end = call.groups()
         steps, passed = [], split(arguments)
-        for position, text in enumerate(passed if _APPROXIMATE.match(name) else ()):
+        is_approximate = _APPROXIMATE.match(name) or name.startswith(target.intrinsic_prefix)
+        for position, text in enumerate(passed if is_approximate else ()):
             if _FLOATS.match(text):
                 value, copy = types.value(text), f"%lanewise.settled{next(numbers)}"
-                steps += _unknown_copy(copy, value, types.shadow(value.type))
+                steps += _unknown_copy(copy, value, types.shadow(value.type), target)
                 passed[position] = f"{value.type} {copy}"
         return "".join(f"  {step}\n" for step in steps) + f"{start}{', '.join(passed)}{end}" if steps else call[0]
 
     return DEFINITION.sub(lambda function: _CALL.sub(hidden, function[0]), module)
 
 
-def _unknown_copy(name: str, value: Value, bits: Type) -> list[str]:
+def _unknown_copy(name: str, value: Value, bits: Type, target: Target) -> list[str]:
     """By a zero that LLVM cannot see. Its own `llvm.arithmetic.fence` crashes the back end on a uniform value."""
     return [
-        f"{name}.zero = call i32 {UNSEEN_ZERO} memory(none) nounwind willreturn",
+        f"{name}.zero = {target.opaque(0)}",
         f"{name}.never = icmp ne i32 {name}.zero, 0",
         f"{name}.mask = select i1 {name}.never, {bits} {bits.splat(-1)}, {bits} zeroinitializer",
         f"{name}.bits = bitcast {value} to {bits}",

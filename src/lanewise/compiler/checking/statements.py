@@ -7,9 +7,6 @@ the IR is executed with just the lanes that run the code after it.
 from lanewise.compiler.checking.body import Instruction
 from lanewise.compiler.checking.source import Source
 
-MARKER_MNEMONIC = "s_ttracedata"  # only feeds a hardware profiler, so no compiler emits it
-MARKER = f'call void asm sideeffect "{MARKER_MNEMONIC}", "~{{memory}}"() convergent nounwind'
-
 
 def statement_starts(blocks: dict[str, list[Instruction]], source: Source) -> dict[Instruction, list[str]]:
     """The locations of the markers that go before an instruction: in each block, wherever the line changes."""

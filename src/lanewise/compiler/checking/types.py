@@ -1,4 +1,4 @@
-"""LLVM's types, laid out as on amdgcn."""
+"""LLVM's types, laid out as on a GPU."""
 
 import re
 from dataclasses import dataclass

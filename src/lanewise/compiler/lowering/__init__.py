@@ -1,1 +1,1 @@
-"""What LLVM 22 gets wrong for this GPU, rewritten before it sees it. docs/compiler.md lists the faults."""
+"""What LLVM 22 gets wrong for a GPU, rewritten before it sees it. A target's `faults` say which of these it needs."""

@@ -5,7 +5,7 @@ from itertools import count
 
 from lanewise.compiler.ir import NAME, element_of, split
 
-ROUTINE = "@__lanewise_"  # in library/amdgcn/division.c
+ROUTINE = "@__lanewise_"  # in the target's `faults.division`
 
 DIVISION = re.compile(
     rf"^  (?P<result>%{NAME}) = (?P<operation>[su](?:div|rem)) (?:exact )?(?P<kind>i\d+|<\d+ x i\d+>) (?P<rest>.*)$",

@@ -10,11 +10,6 @@ from itertools import count
 
 from lanewise.compiler.ir import DEFINITION, NAME, split
 
-_LAST_PASS = "amdgpu-unify-divergent-exit-nodes"  # the last before structurizecfg that clang can stop at
-SHOW = ("-mllvm", f"-print-after={_LAST_PASS}")
-STOP = ("-mllvm", f"-stop-after={_LAST_PASS}")
-RESUME = ("-mllvm", f"-start-after={_LAST_PASS}")
-
 _VALUE = re.compile(f"%{NAME}")
 _LABEL = re.compile(rf"^({NAME}):.*\n", re.MULTILINE)
 _TARGET = re.compile(f"label (%{NAME})")

@@ -5,16 +5,16 @@ from itertools import count
 
 from lanewise.compiler.ir import NAME, element_of, split
 from lanewise.compiler.lowering.division import DIVISION
+from lanewise.gpus.target import Target
 
 FRONT_END_FLAGS = ("-fno-strict-float-cast-overflow",)  # A cast out of range would give poison.
 LIBRARY_FLAGS = (*FRONT_END_FLAGS, "-no-enable-noundef-analysis")
 
-_CALL_OR_HELPER = re.compile(r'^(?:  [^"\n]*\bcall |declare |define (?![^@\n]*amdgpu_kernel )).*', re.MULTILINE)
 _CALL = re.compile(r'^  [^"\n]*\bcall .*', re.MULTILINE)
 _VECTOR_ARGUMENT = re.compile(rf"(?:(?<=\()|(?<=, ))(<\d+ x \w+>) (%{NAME})(?=[,)])")
 
 
-def made_harmless(module: str) -> str:
+def made_harmless(module: str, target: Target) -> str:
     """Before our optimiser runs: a variable that is passed on before it is set, and a divisor of 0."""
     numbers = count()
 
@@ -41,7 +41,9 @@ def made_harmless(module: str) -> str:
         line = _VECTOR_ARGUMENT.sub(frozen, call[0])
         return "".join(steps) + line
 
-    module = _CALL_OR_HELPER.sub(lambda line: line[0].replace(" noundef ", " "), module)
+    helper = rf"define (?![^@\n]*{target.kernel_convention} )"
+    call_or_helper = re.compile(rf'^(?:  [^"\n]*\bcall |declare |{helper}).*', re.MULTILINE)
+    module = call_or_helper.sub(lambda line: line[0].replace(" noundef ", " "), module)
     if " local_unnamed_addr" in module:  # An optimiser has seen it, and left poison in the elements that are not set.
         module = _CALL.sub(with_frozen_vectors, module)
     return DIVISION.sub(guarded, module)

@@ -12,6 +12,7 @@ from lanewise.compiler.marks.bounds import Counted, counted
 from lanewise.compiler.marks.finding import MARK, Function, MarkedLoop, literals_of
 from lanewise.compiler.marks.plan import PREFIX, Mark, Marks, Purpose
 from lanewise.compiler.marks.tallies import GLOBAL, NOTES, PRIVATE
+from lanewise.gpus.target import Target
 from lanewise.model.errors import BuildError
 
 MAX_MARKS = 256
@@ -36,7 +37,7 @@ def _hint_from_settings(hint: re.Match[str]) -> str:
     return tallies.load_setting(plan.LEVEL if hint[1] == "level" else plan.NUM)
 
 
-def with_marks(module: str, purpose: Purpose) -> tuple[str, Marks]:
+def with_marks(module: str, purpose: Purpose, target: Target) -> tuple[str, Marks]:
     literals, source, users = literals_of(module), Source(module), _users(module)
     marks: list[Mark] = []
 
@@ -47,7 +48,7 @@ def with_marks(module: str, purpose: Purpose) -> tuple[str, Marks]:
         loops = dict(enumerate(function.marked_loops(literals, source), len(marks)))
         counters = {number: counted(function.lines, each) for number, each in loops.items()}
         marks.extend(replace(each.mark, is_counted=bool(counters[number])) for number, each in loops.items())
-        cutting = _Counting(function.lines, loops, users) if purpose.counts else _Cutting(function.lines)
+        cutting = _Counting(function.lines, loops, users, target) if purpose.counts else _Cutting(function.lines)
         for number, marked in loops.items():
             is_shaped = purpose.counts or number in purpose.shaped
             if is_shaped or number in purpose.cut:
@@ -58,8 +59,8 @@ def with_marks(module: str, purpose: Purpose) -> tuple[str, Marks]:
     if len(marks) > MAX_MARKS:
         raise BuildError(f"{marks[MAX_MARKS]} is one more than the {MAX_MARKS} that a program can have. Use fewer.")
     module = _HINT.sub(_hint_from_settings if purpose.has_hints else _hint_when_off, module)
-    module += tallies.settings(len(marks)) + tallies.shaping()
-    module += tallies.functions(module, len(marks)) if purpose.counts else ""
+    module += tallies.settings(len(marks)) + tallies.shaping(target)
+    module += tallies.functions(module, len(marks), target) if purpose.counts else ""
     return module, Marks(marks, sorted(map(unquote, users)))
 
 
@@ -153,12 +154,12 @@ class _Cutting:
 class _Counting(_Cutting):
     """Also tallies each iteration, with its weight: the product of the factors of the marked loops that it is in."""
 
-    def __init__(self, lines: list[str], loops: dict[int, MarkedLoop], users: set[str]) -> None:
+    def __init__(self, lines: list[str], loops: dict[int, MarkedLoop], users: set[str], target: Target) -> None:
         super().__init__(lines)
         self._loops = loops
         self._returns = [at for at, line in enumerate(lines) if line.startswith("  ret ")]
         self._start.append(f"%lanewise.row = call {GLOBAL} @{PREFIX}row()")
-        if "amdgpu_kernel" in lines[0]:
+        if target.kernel_convention in lines[0]:
             self._start.append(f"store float 1.0, {GLOBAL} %lanewise.row")
         self._start.append(f"%lanewise.weight = load float, {GLOBAL} %lanewise.row")
         for at, line in enumerate(lines):

@@ -4,6 +4,7 @@ import re
 
 from lanewise.compiler.marks import plan
 from lanewise.compiler.marks.plan import PREFIX, SETTINGS_SYMBOL
+from lanewise.gpus.target import Target
 
 GLOBAL, PRIVATE = "ptr addrspace(1)", "ptr addrspace(5)"
 NOTES = f"[{plan.BAD_FACTOR} x double]"
@@ -49,11 +50,11 @@ def _hand_in(field: int) -> str:
     return f"{place}\n{_join(GLOBAL, field, f'load double, {PRIVATE} %from{field}')}"
 
 
-def shaping() -> str:
+def shaping(target: Target) -> str:
     """Each work-group rounds in its own way, so that small fractions of an iteration come out right on average."""
     return f"""
 define internal i32 @{PREFIX}shaped(i32 %limit, float %scale, float %factor, float %trips) alwaysinline {{
-  %group = call i32 @llvm.amdgcn.workgroup.id.x()
+  %group = {target.group_number}
   %hash = mul i32 %group, {_GOLDEN}
   %high = lshr i32 %hash, 16
   %whole = uitofp i32 %high to float
@@ -70,7 +71,7 @@ define internal i32 @{PREFIX}shaped(i32 %limit, float %scale, float %factor, flo
 """
 
 
-def functions(module: str, marks: int) -> str:
+def functions(module: str, marks: int, target: Target) -> str:
     """A wavefront stays in a loop for as long as any lane does, so the lane with the greatest weight speaks for it.
 
     The search for that lane tries the two ends in turn, as weights often rise or fall with the work-item's number.
@@ -101,7 +102,7 @@ define internal void @{PREFIX}tally({GLOBAL} %kept, {PRIVATE} %fields, i1 %runs,
 start:
   %begins = icmp eq i32 %done, 0
   %bits = bitcast float %weight to i32
-  %running = call i64 @llvm.amdgcn.ballot.i64(i1 %runs)
+  %running = {target.ballot("%runs")}
   %none = icmp eq i64 %running, 0
   br i1 %none, label %end, label %search
 search:
@@ -113,15 +114,14 @@ search:
   %last = sub i64 63, %past
   %chosen = select i1 %upwards, i64 %first, i64 %last
   %speaker = trunc i64 %chosen to i32
-  %most = call i32 @llvm.amdgcn.readlane.i32(i32 %bits, i32 %speaker)
+  %most = {target.read_lane("%bits", "%speaker")}
   %above = icmp ugt i32 %bits, %most
-  %those = call i64 @llvm.amdgcn.ballot.i64(i1 %above)
+  %those = {target.ballot("%above")}
   %heavier = and i64 %those, %running
   %found = icmp eq i64 %heavier, 0
   br i1 %found, label %choose, label %search
 choose:
-  %low = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
-  %lane = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %low)
+  {target.lane_number("%lane")}
   %speaks = icmp eq i32 %lane, %speaker
   br i1 %speaks, label %count, label %judge
 count:

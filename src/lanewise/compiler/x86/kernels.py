@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 
 from lanewise.compiler.ir import DEFINITION, first_free_node, split, unquote
-from lanewise.compiler.x86.program import ARGUMENTS_OFFSET
+from lanewise.compiler.x86.loaded import ARGUMENTS_OFFSET
 from lanewise.model.codeobject import KernelCode, Parameter
 
 ENTRY_PREFIX = "kernel."  # A kernel may well be called memcpy.

@@ -14,31 +14,26 @@ from lanewise.compiler.lowering.floats import with_plain_conversions
 from lanewise.compiler.options import parse_options
 from lanewise.compiler.pipeline import link, portable_module
 from lanewise.compiler.target import LIBRARY
-from lanewise.compiler.toolchain import Workshop, workshop
+from lanewise.compiler.toolchain import Workshop, llvm_options, workshop
 from lanewise.compiler.x86.kernels import ENTRY_PREFIX, with_entries
-from lanewise.compiler.x86.program import CpuProgram
+from lanewise.compiler.x86.loaded import CpuProgram
 from lanewise.compiler.x86.retargeting import retarget
-from lanewise.gpus.amd.elf import read_cpu_code
-from lanewise.gpus.amd.si.target import TAHITI
 from lanewise.model import cache
-from lanewise.model.codeobject import KernelCode
+from lanewise.model.codeobject import CodeObject, KernelCode
+from lanewise.model.elf import Elf
 from lanewise.model.errors import BuildError
-
-# The library must have the calling convention and the mangled names of the IR that calls it, which are the GPU's.
-LIBRARY_TARGET = replace(TAHITI, library=LIBRARY / "x86")
 
 _MACHINE = (
     *("-triple", "x86_64-unknown-linux-gnu", "-target-cpu", "x86-64-v2"),
     *("-mrelocation-model", "pic", "-pic-level", "2", "-pic-is-pie", "-fvisibility=hidden"),
 )
 _EXECUTABLE = ("-pie", "--no-dynamic-linker", "--entry=0", "-z", "norelro")
-_FOR_GPU_ONLY = re.compile(r"^declare [^@\n]*@(llvm\.amdgcn[\w.]+)|^  [^\"\n]*\bcall [^\"\n]*\basm ", re.MULTILINE)
-_HELPER = re.compile(rf"^define (?![^@\n]*amdgpu_kernel )[^@\n]*@({ir.NAME})", re.MULTILINE)
+_R_X86_64_RELATIVE = 8
 
 
 def translate(job: Job, kernels: Mapping[str, KernelCode]) -> CpuProgram:
     with workshop(job.name) as shop:
-        module, in_turns = with_entries(retarget(with_plain_conversions(_inlined(shop, job))), kernels)
+        module, in_turns = with_entries(retarget(with_plain_conversions(_inlined(shop, job)), job.target), kernels)
         launcher = shop.file("launcher", _compiled("launcher.c", "-emit-llvm-bc"))
         inputs = "-mlink-builtin-bitcode", launcher, shop.file("module", module.encode())
 
@@ -48,7 +43,7 @@ def translate(job: Job, kernels: Mapping[str, KernelCode]) -> CpuProgram:
 
         made = surviving_crashes(shop, parse_options(job.options).level, build)
         objects = shop.file("object", made), shop.file("support", _compiled("support.c", "-emit-obj"))
-        code, local_bytes = read_cpu_code(link(shop, job, *_EXECUTABLE, *objects), job.name)
+        code, local_bytes = _read(link(shop, job, *_EXECUTABLE, *objects), job.name)
     addresses = {function.name: function.address for function in code.functions}
     entries = {name: addresses[ENTRY_PREFIX + name] for name in kernels}
     return CpuProgram(code, entries, in_turns, local_bytes, shop.notice)
@@ -57,8 +52,14 @@ def translate(job: Job, kernels: Mapping[str, KernelCode]) -> CpuProgram:
 def build_pool() -> CpuProgram:
     with workshop("the CPU device's threads") as shop:
         made = shop.file("object", _compiled("pool.c", "-emit-obj"))
-        code, _ = read_cpu_code(shop.run("ld.lld", *_EXECUTABLE, made, failure="do not link."), shop.name)
+        code, _ = _read(shop.run("ld.lld", *_EXECUTABLE, made, failure="do not link."), shop.name)
     return CpuProgram(code, {function.name: function.address for function in code.functions}, [], 0)
+
+
+def _read(binary: bytes, name: str) -> tuple[CodeObject, int]:
+    """Also gives the bytes of its thread-local variables."""
+    elf = Elf(binary, name)
+    return elf.code({}, _R_X86_64_RELATIVE), sum(segment["p_memsz"] for segment in elf.file.iter_segments("PT_TLS"))
 
 
 def _inlined(shop: Workshop, job: Job) -> str:
@@ -66,18 +67,20 @@ def _inlined(shop: Workshop, job: Job) -> str:
     # `restrict` says nothing of what other work-items write across a barrier, and here they share a thread.
     module = re.sub(r"^define .*", lambda line: line[0].replace(" noalias", ""), portable_module(shop, job), flags=re.M)
     module = ir.allow_inlining(module)
-    library = shop.file("library", builtin_library(LIBRARY_TARGET), shown_as="the builtin library")
+    # The library must have the calling convention and the mangled names of the IR that calls it, which are the GPU's.
+    target = replace(job.target, library=LIBRARY / "x86")
+    library = shop.file("library", builtin_library(target), shown_as="the builtin library")
     module = shop.clang(
-        *TAHITI.machine_flags,
+        *target.machine_flags,
         *("-x", "ir", "-O1", "-emit-llvm", "-w", "-mlink-builtin-bitcode", library),
-        *("-mllvm", "-force-attribute=alwaysinline", "-mllvm", "-amdgpu-simplify-libcall=0"),
-        *("-mllvm", "-disable-promote-alloca-to-vector"),
+        *llvm_options("-force-attribute=alwaysinline", *target.inlining_settings),
         shop.file("module", re.sub(r"^module asm .*\n", "", module, flags=re.M).encode()),
         failure="cannot be built for the CPU.",
     ).decode(errors="replace")
-    if found := _FOR_GPU_ONLY.search(module):
+    own = rf"^declare [^@\n]*@({target.intrinsic_prefix}[\w.]+)|^  [^\"\n]*\bcall [^\"\n]*\basm "
+    if found := re.search(own, module, re.MULTILINE):
         raise BuildError(f"{job.name}: uses {found[1] or 'inline assembly'}, which only the GPU has. Run it there.")
-    if found := _HELPER.search(module):
+    if found := re.search(rf"^define (?![^@\n]*{target.kernel_convention} )[^@\n]*@({ir.NAME})", module, re.MULTILINE):
         raise BuildError(f"{job.name}: {ir.unquote(found[1])} calls itself, which OpenCL C forbids. Use a loop.")
     return module
 

@@ -1,24 +1,16 @@
-"""Programs as the CPU device loads them. A build that is in the cache needs nothing beyond this module."""
+"""Builds for the CPU device. A build that is in the cache needs nothing beyond this module."""
 
 from collections.abc import Callable
 
-from msgspec import Struct, msgpack
+from msgspec import msgpack
 
 from lanewise.compiler import Program, fingerprint
+from lanewise.compiler.x86.loaded import ARGUMENTS_OFFSET, CpuProgram
 from lanewise.model import cache
-from lanewise.model.codeobject import CodeObject
 from lanewise.model.errors import BuildError
 from lanewise.model.progress import tell
 
-ARGUMENTS_OFFSET = 128  # in a launch's record
-
-
-class CpuProgram(Struct, frozen=True):
-    code: CodeObject  # without kernels: their parameters are those of the GPU's build
-    entries: dict[str, int]  # by kernel
-    in_turns: list[str]  # the kernels with barriers, whose work-items are all alive at once
-    local_bytes: int  # of all kernels' `local` variables, which are thread-local
-    notice: str = ""
+__all__ = ["ARGUMENTS_OFFSET", "CpuProgram", "for_cpu", "pool_program"]
 
 
 def for_cpu(program: Program) -> CpuProgram:
@@ -31,7 +23,7 @@ def for_cpu(program: Program) -> CpuProgram:
 
         return translate(job, program.code.kernels)
 
-    built = _cached(build, "kernels", job.options, job.content)
+    built = _cached(build, fingerprint.of_compiler(job.target), job.options, job.content)
     tell(built.notice)
     return built
 
@@ -44,9 +36,9 @@ def pool_program() -> CpuProgram:
 
         return build_pool()
 
-    return _cached(build, "pool")
+    return _cached(build, fingerprint.of_compiler())
 
 
 def _cached(build: Callable[[], CpuProgram], *inputs: str | bytes) -> CpuProgram:
-    key = cache.key("x86", fingerprint.of_compiler(), *inputs)
+    key = cache.key("x86", *inputs)
     return msgpack.decode(cache.kept(key, lambda: msgpack.encode(build())), type=CpuProgram)

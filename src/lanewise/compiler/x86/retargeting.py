@@ -1,4 +1,4 @@
-"""Rewrites IR for amdgcn, with everything inlined, as IR for x86-64.
+"""Rewrites IR for a GPU, with everything inlined, as IR for x86-64.
 
 Both devices must lay a struct out alike. So a private or local pointer, which has 32 bits on the GPU, keeps 32 bits
 in memory, and the CPU device puts what such pointers point to below 4 GiB.
@@ -7,6 +7,7 @@ in memory, and the CPU device puts what such pointers point to below 4 GiB.
 import re
 
 from lanewise.compiler.ir import NAME, split
+from lanewise.gpus.target import Target
 
 _NARROW = r"ptr addrspace\([35]\)"
 _NARROW_NULL = rf"addrspacecast \(ptr null to {_NARROW}\)"  # Address 0 is in use in those spaces.
@@ -18,13 +19,14 @@ _LOCAL_VARIABLE = re.compile(r"^(@\S+ = )[^\"\n]*addrspace\(3\) global (.*) (?:u
 _NAME_OR_STRING = re.compile(rf'%(?P<value>{NAME})|^(?P<label>{NAME})(?=:)|"[^"\n]*"', re.M)
 _STRING = re.compile(r'("[^"\n]*")')
 _FOR_THE_GPU = re.compile(
-    r'^target \w+ = .*\n| "(?:amdgpu|target|denormal)-[^"]*"(?:="[^"]*")?| syncscope\("(?!singlethread")[^"]*"\)'
+    r'^target \w+ = .*\n| "(?:target|denormal)-[^"]*"(?:="[^"]*")?| syncscope\("(?!singlethread")[^"]*"\)'
     r"|, !invariant\.load !\d+|^  call void @llvm\.lifetime\..*\n",
     re.M,
 )
 
 
-def retarget(module: str) -> str:
+def retarget(module: str, target: Target) -> str:
+    module = re.sub(rf' "{target.attribute_prefix}[^"]*"(?:="[^"]*")?', "", module)
     module = _with_plain_names(_FOR_THE_GPU.sub("", module))
     module = _DIVISION.sub(_without_traps, _with_narrow_pointers_as_integers(module))
     # Other work-items write them at a barrier, which LLVM must not rule out, so they cannot be internal.

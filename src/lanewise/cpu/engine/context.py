@@ -1,7 +1,8 @@
 """A thread's registers, and the trace of its latest batch."""
 
 import struct
-from typing import TYPE_CHECKING, NamedTuple
+from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 from librt.vecs import vec
@@ -9,13 +10,10 @@ from mypy_extensions import i64
 
 from lanewise.cpu.engine.internals import FXSAVE_BYTES, MXCSR_FLAGS, MXCSR_IN_IMAGE, MXCSR_MASKS, X87_BYTES
 from lanewise.cpu.engine.library import Registers, Unicorn, register_number
-from lanewise.cpu.engine.memory import PAGE, READ, host_address
+from lanewise.cpu.engine.memory import PAGE, READ, AddressSpace, host_address
 from lanewise.cpu.engine.stops import Fault, Stop
 from lanewise.cpu.engine.trace import BATCH_WORDS
-from lanewise.cpu.kinds import I386
-
-if TYPE_CHECKING:
-    from lanewise.cpu.engine.processor import Processor
+from lanewise.cpu.kinds import I386, Cpu
 
 GDT = 0xFFFF_E000
 """The page of an i386 process that has its segment descriptors."""
@@ -39,7 +37,7 @@ class Saved(NamedTuple):
 
 
 class Context:
-    def __init__(self, processor: "Processor", saved: Saved, segments: dict[int, int]) -> None:
+    def __init__(self, processor: "Core", saved: Saved, segments: dict[int, int]) -> None:
         self.processor = processor
         self.registers, self.pc = saved  # `registers` is stale while the context is the processor's current one
         self.segments = segments  # i386: the base of each of the thread's entries in the GDT
@@ -140,6 +138,48 @@ class Context:
         return self.processor.unicorn
 
 
+class Core(ABC):
+    """One set of real registers, which contexts take turns to use."""
+
+    def __init__(self, cpu: Cpu, space: AddressSpace) -> None:
+        self.cpu, self.space = cpu, space
+        self.unicorn = Unicorn(cpu)
+        self.current: Context | None = None
+
+    @abstractmethod
+    def run(self, context: Context, limit: int, cycle: int, ordered: bool, exact: bool) -> Stop:
+        """As `Context.run`."""
+
+    @abstractmethod
+    def see_memory(self) -> None:
+        """Brings Unicorn up to date with the address space."""
+
+    def switch_to(self, context: Context) -> None:
+        if context is not self.current:
+            if self.current:
+                self.unicorn.save(self.current.registers)
+            self.unicorn.restore(context.registers)
+            self.current = context
+            if self.cpu == I386:
+                context.write_segments()
+        self.see_memory()
+
+    def _reset(self) -> None:
+        """Sets the registers as Linux leaves them for a new program."""
+        family, engine = self.cpu.family, self.unicorn
+        for name, value in _AT_START[family].items():
+            engine.write(register_number(family, name), value)
+        if family == "x86":
+            _set_floats(engine, FRESH_FLOATS)
+        if self.cpu == I386:
+            self.space.map(GDT, PAGE, READ, name="[gdt]")
+            self.space.write(GDT + 8 * _DATA_SEGMENT, _descriptor(0, 0), need=0)
+            self.see_memory()
+            engine.write(register_number(family, "gdtr"), 0, GDT, PAGE - 1)
+            for name in ("ss", "ds", "es"):
+                engine.write(register_number(family, name), 8 * _DATA_SEGMENT)
+
+
 def _descriptor(base: int, privilege: int) -> bytes:
     """Of 4 GiB of writable data. It counts as accessed already, so that the processor need not write to it."""
     return struct.pack("<HHBBBB", 0xFFFF, base & 0xFFFF, base >> 16 & 0xFF, 0x93 | privilege << 5, 0xCF, base >> 24)
@@ -148,19 +188,3 @@ def _descriptor(base: int, privilege: int) -> bytes:
 def _set_floats(engine: Unicorn, image: bytes) -> None:
     engine.spare.x87[:] = image[:X87_BYTES]
     engine.write(register_number("x86", "mxcsr"), *struct.unpack_from("<H", image, MXCSR_IN_IMAGE))
-
-
-def reset(processor: "Processor") -> None:
-    """Sets the registers as Linux leaves them for a new program."""
-    family, engine = processor.cpu.family, processor.unicorn
-    for name, value in _AT_START[family].items():
-        engine.write(register_number(family, name), value)
-    if family == "x86":
-        _set_floats(engine, FRESH_FLOATS)
-    if processor.cpu == I386:
-        processor.space.map(GDT, PAGE, READ, name="[gdt]")
-        processor.space.write(GDT + 8 * _DATA_SEGMENT, _descriptor(0, 0), need=0)
-        processor.see_memory()
-        engine.write(register_number(family, "gdtr"), 0, GDT, PAGE - 1)
-        for name in ("ss", "ds", "es"):
-            engine.write(register_number(family, name), 8 * _DATA_SEGMENT)

@@ -8,15 +8,15 @@ from unicorn import x86_const
 
 from lanewise.cpu.engine import faults, hooks, internals
 from lanewise.cpu.engine.code import Code
-from lanewise.cpu.engine.context import Context, Saved, reset
+from lanewise.cpu.engine.context import Context, Core, Saved
 from lanewise.cpu.engine.cpuid import cpuid
 from lanewise.cpu.engine.hosted import is_hosted, stubs
-from lanewise.cpu.engine.library import Unicorn, function_address, register_number
+from lanewise.cpu.engine.library import function_address, register_number
 from lanewise.cpu.engine.memory import EXECUTE, PAGE, AddressSpace, Region, host_address, zeros
 from lanewise.cpu.engine.routines import ARITHMETIC_FLAGS, SIMD_ERROR, X87_ERROR
 from lanewise.cpu.engine.stops import Fault, Stop
 from lanewise.cpu.engine.trace import BATCH_WORDS, END
-from lanewise.cpu.kinds import I386, Cpu
+from lanewise.cpu.kinds import Cpu
 from lanewise.cpu.x86.uops import Block, Instruction, Order
 
 _STOPS = {int(stop): stop for stop in Stop}
@@ -28,13 +28,11 @@ _CARRY = 1
 _LONGEST_BLOCK = 512  # instructions, in Unicorn
 
 
-class Processor:
+class Processor(Core):
     def __init__(self, cpu: Cpu, space: AddressSpace, traced: bool = False) -> None:
-        self.cpu, self.space = cpu, space
+        super().__init__(cpu, space)
         self.cores = 1
         self.code = Code(cpu, space)
-        self.unicorn = Unicorn(cpu)
-        self.current: Context | None = None
         self._pc = register_number(cpu.family, "pc" if cpu.family != "x86" else "rip" if cpu.word == 8 else "eip")
         self._hints = zeros(8 * hooks.BUCKETS)
         self._cut_buckets = zeros(hooks.BUCKETS)
@@ -62,7 +60,7 @@ class Processor:
             self._hook(unicorn.UC_HOOK_MEM_INVALID, hooks.invalid, (0, PAGE - 1))  # It slows every store in its range.
             self._hook(unicorn.UC_HOOK_INSN, hooks.system_call, instruction=x86_const.UC_X86_INS_SYSCALL)
         self.see_memory()
-        reset(self)
+        self._reset()
         self._at_start = self.unicorn.save()
         space.on_change.append(self._forget)
         self.traced = traced
@@ -98,16 +96,6 @@ class Processor:
 
     def describe(self, fault: Fault) -> str:
         return faults.describe(self.cpu, self.space, fault)
-
-    def switch_to(self, context: Context) -> None:
-        if context is not self.current:
-            if self.current:
-                self.unicorn.save(self.current.registers)
-            self.unicorn.restore(context.registers)
-            self.current = context
-            if self.cpu == I386:
-                context.write_segments()
-        self.see_memory()
 
     def see_memory(self) -> None:
         state = self._state

@@ -69,7 +69,7 @@ def _idle_loop(thread: Thread, rehearsal: Rehearsal) -> frozenset[Batch]:
     double = copy(thread)
     double.image = Image(thread.image.id, thread.abi, rehearsal.space)
     context = double.context = rehearsal.processor.context(like=thread.context)
-    context.number, context.processor.cores = thread.cpu, thread.linux.cpus
+    context.number, rehearsal.processor.cores = thread.cpu, thread.linux.cpus
     batches, seen = list[Batch](), dict[int, int]()
     for _ in range(_MOST_BATCHES):
         stop = context.run(LONGEST_BATCH, thread.linux.cycle)

@@ -1,14 +1,14 @@
 """Says what each thread is doing, and who waits for whom."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from lanewise.cpu.engine import symbols
 from lanewise.cpu.engine.memory import BadAddress
 from lanewise.cpu.linux.files import File
 from lanewise.cpu.linux.pipes import PipeEnd
-from lanewise.cpu.linux.tasks import Process, Thread
+from lanewise.cpu.linux.tasks import Tasks, Thread
 
 _THREADS_SHOWN = 32
 _OWNER_OFFSET, _CONTENDED = 8, 2  # in a mutex of glibc's
@@ -41,7 +41,7 @@ def describe_futex(thread: Thread, address: int) -> str:
     return f"a wake-up at {name}"
 
 
-def describe_file(processes: Iterable[Process], file: File) -> str:
+def describe_file(linux: Tasks, file: File) -> str:
     name = os.fsdecode(file.name)
     if not isinstance(file, PipeEnd):
         return name
@@ -49,5 +49,6 @@ def describe_file(processes: Iterable[Process], file: File) -> str:
     def is_other_end(other: File) -> bool:
         return isinstance(other, PipeEnd) and other is not file and other.changes[0] in file.changes
 
+    processes = linux.processes.values()
     holders = [str(each) for each in processes if any(map(is_other_end, each.descriptors.files.values()))]
     return f"{name}, whose other end is open in {' and '.join(holders)}" if holders else name

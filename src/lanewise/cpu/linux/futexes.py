@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from contextlib import suppress
 
 from lanewise.cpu.engine.memory import BadAddress
-from lanewise.cpu.linux.tasks import Thread
+from lanewise.cpu.linux.caller import Caller
 
 ANY = 0xFFFF_FFFF
 HAS_WAITERS, OWNER_DIED, OWNER = 1 << 31, 1 << 30, (1 << 30) - 1  # in the word of a mutex that names its owner
@@ -12,7 +12,7 @@ _MOST_ROBUST = 2048
 
 
 class Waiter:
-    def __init__(self, thread: Thread, address: int, bits: int) -> None:
+    def __init__(self, thread: Caller, address: int, bits: int) -> None:
         self.thread, self.address, self.bits = thread, address, bits
         self.key: Hashable | None = None  # until it is woken
 
@@ -32,7 +32,7 @@ class Futexes:
                 del self._queues[waiter.key]
             waiter.key = None
 
-    def take(self, thread: Thread, address: int, most: int, bits: int = ANY) -> list[Waiter]:
+    def take(self, thread: Caller, address: int, most: int, bits: int = ANY) -> list[Waiter]:
         """Those that have waited longest."""
         taken: list[Waiter] = []
         for waiter in self._queues.get(_key(thread, address), ()):
@@ -44,13 +44,13 @@ class Futexes:
             self.remove(waiter)
         return taken
 
-    def wake(self, thread: Thread, address: int, most: int, bits: int = ANY) -> int:
+    def wake(self, thread: Caller, address: int, most: int, bits: int = ANY) -> int:
         woken = self.take(thread, address, most, bits)
         for waiter in woken:
             waiter.thread.wake()
         return len(woken)
 
-    def release(self, thread: Thread) -> None:
+    def release(self, thread: Caller) -> None:
         """However a thread ends, this tells those who wait for its robust mutexes, and then whoever joins it."""
         with suppress(BadAddress):
             head = thread.load("robust_list", thread.robust_list)
@@ -66,7 +66,7 @@ class Futexes:
             thread.store("int", thread.cleared_at_exit, value=0)
             self.wake(thread, thread.cleared_at_exit, 1)
 
-    def _abandon(self, thread: Thread, address: int) -> None:
+    def _abandon(self, thread: Caller, address: int) -> None:
         value = thread.load_value("int", address)
         if value & OWNER == thread.id:
             thread.store("int", address, value=value & HAS_WAITERS | OWNER_DIED)
@@ -74,7 +74,7 @@ class Futexes:
             self.wake(thread, address, 1)
 
 
-def _key(thread: Thread, address: int) -> Hashable:
+def _key(thread: Caller, address: int) -> Hashable:
     region = thread.image.space.region_at(address)
     if region and region.shared:
         return region.source.identity if region.source else region.name, region.offset + address - region.start

@@ -1,113 +1,35 @@
-"""All processes and threads, as a scheduler sees them. Times are simulated nanoseconds."""
+"""Linux, as a scheduler and whoever sets up a run see it. Times are simulated nanoseconds."""
 
 import os
-import sys
-from collections import Counter, deque
 from collections.abc import Callable
-from itertools import count
-from random import Random
 from signal import SIGHUP, SIGINT, SIGKILL, SIGTERM
 from time import perf_counter
-from typing import Protocol
-from weakref import WeakValueDictionary
 
 from lanewise.cpu.engine.stops import Stop
 from lanewise.cpu.linux import deadlock, traps
 from lanewise.cpu.linux.abis import X86_64
-from lanewise.cpu.linux.calls import Handler
-from lanewise.cpu.linux.files import File
-from lanewise.cpu.linux.futexes import Futexes
 from lanewise.cpu.linux.image import Image
-from lanewise.cpu.linux.locks import Lock, Locks
-from lanewise.cpu.linux.pipes import CAPACITY, STREAM, Pipe
-from lanewise.cpu.linux.procfs import Found
 from lanewise.cpu.linux.signals import Pending
 from lanewise.cpu.linux.starting import start_program
-from lanewise.cpu.linux.tasks import EXITED, KILLED, Process, Thread
-from lanewise.cpu.linux.waiting import Alarm, Alarms
+from lanewise.cpu.linux.tasks import EXITED, KILLED, Process, Tasks, Thread, Unscheduled
 from lanewise.cpu.program import Program
 from lanewise.cpu.result import CpuResult, ProgramResult
 from lanewise.model.limits import Limits
 from lanewise.model.result import Outcome
 
-_FIRST_ID = 1000
-_MOST_WARNINGS = 100
 _INTERRUPTING = (SIGINT, SIGTERM, SIGHUP)
 
 
-class Scheduler(Protocol):
-    """Decides where and when threads run. While one is ready, it calls `serve` if that is trapped, and else `run`."""
-
-    def ready(self, thread: Thread) -> None:
-        """It has been born or woken."""
-
-    def unready(self, thread: Thread) -> None:
-        """It has blocked or ended."""
-
-    def moved(self, thread: Thread) -> None:
-        """The affinity of a ready thread has changed."""
-
-    def alarm(self, time: int) -> None:
-        """`Linux.advance` is to be called at this time. It replaces any later alarm, which will be asked for again."""
-
-
-class _Unscheduled:
-    def ready(self, thread: Thread) -> None: ...
-
-    def unready(self, thread: Thread) -> None: ...
-
-    def moved(self, thread: Thread) -> None: ...
-
-    def alarm(self, time: int) -> None: ...
-
-
-def _to_standard_error(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
-
-
-class Linux:
+class Linux(Tasks):
     def __init__(self, cpus: int, clock_mhz: float, limits: Limits | None = None, threads_per_core: int = 1) -> None:
-        self.cpus, self.clock_mhz = cpus, clock_mhz
-        self.all_cpus = frozenset(range(cpus))
-        self.cores = cpus // threads_per_core  # Processors are dealt out to them in turn.
-        self.limits = limits or Limits()
+        super().__init__(cpus, clock_mhz, limits or Limits(), threads_per_core)
         self.traced = False  # whether batches leave a trace, and end before whatever timing has to put in order
-        self.reserved: dict[int, Handler] = {}  # system calls of our own
-        self.reserved_names: dict[int, str] = {}  # of those that are counted apart, and cost what others do
-        self.substitute: Callable[[bytes], Found | None] = lambda path: None  # for one of the host's files
-        self.on_ready: Callable[[Thread], None] | None = None  # when a thread has become ready, or ceased to be
-        self.say: Callable[[str], None] = _to_standard_error
         self.on_batch: list[Callable[[Thread], None]] = []
-        self.on_call: list[Callable[[Thread, int | None], None]] = []  # as it starts, and with its result or -errno
-        self.outside_signals: deque[int] = deque()  # for the programs. A signal's handler may add to it.
-
-        self.now = 0
         self.instructions = 0
-        self.outcome: Outcome = "finished"
-        self.stop: str | None = None  # why the run has been ended early
-        self.processes: dict[int, Process] = {}
-        self.threads: dict[int, Thread] = {}
-        self.ready_threads = 0
-        self.call_counts: Counter[str] = Counter()
 
-        self.alarms = Alarms()
-        self.futexes = Futexes()
-        self.random = Random(0)
-        self.named_pipes: dict[tuple[int, int], Pipe] = {}  # by device and inode
-        self.file_locks = WeakValueDictionary[tuple[tuple[int, int], str], Locks]()  # by file and system call
-        self.lock_requests: dict[Thread, tuple[Locks, Lock]] = {}  # that are waiting
-        self.foreground = 0  # the process group that has the terminal
-        self.last_id = _FIRST_ID - 1
-        self.processes_made = self.threads_made = 0
-
-        self._scheduler: Scheduler = _Unscheduled()
         self._programs: list[tuple[Program, Process, str]] = []
         self._services: list[Process] = []
-        self._images, self._inodes = count(), count(2)
-        self._faults: list[str] = []
-        self._warnings: list[str] = []
         self._was_interrupted = False
-        self._began = perf_counter()
 
     # For whoever sets up a run
 
@@ -122,19 +44,6 @@ class Linux:
         """An x86-64 process with no memory or threads yet. It is no program, so the run does not wait for it."""
         self._services.append(process := Process(self, Image(self.new_image_id(), X86_64), name))
         return process
-
-    @property
-    def scheduler(self) -> Scheduler:
-        return self._scheduler
-
-    @scheduler.setter
-    def scheduler(self, scheduler: Scheduler) -> None:
-        self._scheduler = scheduler
-        for thread in self.threads.values():
-            if thread.is_ready:
-                scheduler.ready(thread)
-        if (time := self.alarms.next) is not None:
-            scheduler.alarm(time)
 
     def result(self) -> CpuResult:
         programs = []
@@ -161,19 +70,18 @@ class Linux:
 
     def close(self) -> None:
         """Ends whatever has not ended, without telling the scheduler."""
-        self._scheduler = _Unscheduled()
+        self._scheduler = Unscheduled()
         for process in [process for process in self.processes.values() if not process.status]:
             process.end(KILLED, 0)
 
     # For the scheduler
 
+    def is_service(self, process: Process) -> bool:
+        return process in self._services
+
     @property
     def is_over(self) -> bool:
         return self.stop is not None or len(self.processes) == len(self._services)
-
-    @property
-    def cycle(self) -> int:
-        return int(self.now * self.clock_mhz) // 1000
 
     def run(
         self,
@@ -236,60 +144,6 @@ class Linux:
         if self.stop is None:
             threads = [thread for thread in self.threads.values() if thread.process not in self._services]
             self.outcome, self.stop = outcome, "\n".join([f"{reason}.", *deadlock.describe(threads)])
-
-    # For system calls
-
-    @property
-    def is_wanted_outside(self) -> bool:
-        seconds = self.limits.seconds
-        return bool(self.outside_signals) or (seconds is not None and perf_counter() - self._began > seconds)
-
-    def at(self, time: int, action: Callable[[], None]) -> Alarm:
-        alarm = self.alarms.add(time, action)
-        if self.alarms.next == time:
-            self._scheduler.alarm(time)
-        return alarm
-
-    def set_ready(self, thread: Thread, is_ready: bool) -> None:
-        if thread.is_ready != is_ready:
-            thread.is_ready, thread.ran_at = is_ready, None
-            self.ready_threads += 1 if is_ready else -1
-            (self._scheduler.ready if is_ready else self._scheduler.unready)(thread)
-            if self.on_ready:
-                self.on_ready(thread)
-
-    def is_service(self, process: Process) -> bool:
-        return process in self._services
-
-    def new_id(self) -> int:
-        self.last_id += 1
-        return self.last_id
-
-    def new_image_id(self) -> int:
-        return next(self._images)
-
-    def new_pipe(self, kind: int = STREAM, capacity: int = CAPACITY) -> Pipe:
-        return Pipe(next(self._inodes), kind, capacity)
-
-    def file_shrank(self, identity: tuple[int, int]) -> None:
-        for image in {process.image for process in self.processes.values() if not process.status}:
-            image.space.follow(identity)
-
-    def describe_file(self, file: File) -> str:
-        return deadlock.describe_file(self.processes.values(), file)
-
-    def warn(self, text: str) -> None:
-        """Once for each text."""
-        if text not in self._warnings and len(self._warnings) < _MOST_WARNINGS:
-            self._warnings.append(text)
-            self.say(f"lanewise: warning: {text}")
-
-    def report_fault(self, thread: Thread, description: str) -> None:
-        if len(self._faults) < _MOST_WARNINGS:
-            self._faults.append(f"{thread}: {description}")
-            self.say(f"lanewise: fault in {self._faults[-1]}")
-        if thread.process.program is thread.process:
-            self.outcome = "fault"
 
     def _account(self, thread: Thread, now: int) -> None:
         if now > self.now:

@@ -7,7 +7,6 @@ import shutil
 import signal
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lanewise.cpu.linux import loader
 from lanewise.cpu.linux.files import (
@@ -23,18 +22,15 @@ from lanewise.cpu.linux.files import (
 )
 from lanewise.cpu.linux.resources import FILE_LIMIT, MOST_DESCRIPTORS, STACK_LIMIT, UNLIMITED, USUAL_DESCRIPTORS
 from lanewise.cpu.linux.signals import IGNORE, Action
-from lanewise.cpu.linux.tasks import Process, name_of
+from lanewise.cpu.linux.tasks import Process, Tasks, name_of
 from lanewise.cpu.program import Program
 from lanewise.model.errors import InputError
-
-if TYPE_CHECKING:
-    from lanewise.cpu.linux.kernel import Linux
 
 _OTHER_PLATFORMS = ("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH")  # would lead OpenCL to the host's
 _STREAMS = ("standard input", "standard output", "standard error")
 
 
-def start_program(linux: "Linux", program: Program) -> Process:
+def start_program(linux: Tasks, program: Program) -> Process:
     name, folder = program.arguments[0], Path(program.folder or ".").resolve()
     environment = os.environ if program.environment is None else program.environment
     if not folder.is_dir():

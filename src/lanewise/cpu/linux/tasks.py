@@ -1,15 +1,21 @@
-"""Processes and threads."""
+"""Processes and threads, and the table of them all."""
 
 import errno
 import os
+from collections import Counter
 from collections.abc import Callable, Container, Iterable
 from signal import SIGCHLD, SIGCONT, SIGKILL, SIGSTOP
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 from lanewise.cpu.engine.context import Context, Saved
 from lanewise.cpu.engine.stops import Fault
-from lanewise.cpu.linux.files import Descriptors, fail, require
+from lanewise.cpu.linux.alarms import Alarm
+from lanewise.cpu.linux.caller import Caller
+from lanewise.cpu.linux.commons import Commons
+from lanewise.cpu.linux.files import Descriptors, fail
+from lanewise.cpu.linux.futexes import Futexes
 from lanewise.cpu.linux.image import Image
+from lanewise.cpu.linux.locks import Lock, Locks
 from lanewise.cpu.linux.resources import UNLIMITED
 from lanewise.cpu.linux.signals import (
     DEFAULT,
@@ -23,20 +29,17 @@ from lanewise.cpu.linux.signals import (
     Pending,
     enqueue,
 )
-from lanewise.cpu.linux.waiting import Alarm, Blocking, Wait, WaitQueue
+from lanewise.cpu.linux.timers import Timer
+from lanewise.cpu.linux.waiting import Blocking, Outcome, Wait, WaitQueue
+from lanewise.model.limits import Limits
 
-if TYPE_CHECKING:
-    from lanewise.cpu.linux.kernel import Linux
-    from lanewise.cpu.linux.timers import Timer
-
-_PATH_BYTES = 4096
 EXITED, KILLED, STOPPED, CONTINUED = 1, 2, 5, 6  # what has become of a child
 
 
-class Thread:
+class Thread(Caller):
     def __init__(self, process: "Process", number: int, context: Context) -> None:
-        self.linux, self.process, self.id, self.context = process.linux, process, number, context
-        self.image, self.abi, self.name = process.image, process.image.abi, process.name
+        super().__init__(number, process.image)
+        self.linux, self.process, self.context, self.name = process.linux, process, context, process.name
         self.affinity = self.linux.all_cpus
         self.cpu = 0  # where the scheduler last ran it
         self.is_alive = True
@@ -60,8 +63,6 @@ class Thread:
         self.pending: list[Pending] = []
         self.alternate_stack = AlternateStack()
         self.interrupted: dict[int, Saved] = {}  # its registers, by the address of a signal's frame
-        self.cleared_at_exit = 0
-        self.robust_list = 0
         self.niceness = 0
 
     def __str__(self) -> str:
@@ -86,7 +87,6 @@ class Thread:
         self.linux.set_ready(self, False)
 
     def wake(self) -> None:
-        """Its system call looks again at what it waits for."""
         if self.wait:
             self._stop_waiting(self.wait)
             self.linux.set_ready(self, True)
@@ -145,33 +145,6 @@ class Thread:
             if self.accepts(pending.signal):
                 self.wake()
 
-    # Its memory
-
-    def read(self, address: int, size: int) -> bytes:
-        return self.image.space.read(address, size)
-
-    def write(self, address: int, content: bytes | memoryview) -> None:
-        self.image.space.write(address, content)
-
-    def read_string(self, address: int, limit: int = _PATH_BYTES) -> bytes:
-        text = self.image.space.read_string(address, limit)
-        require(len(text) < limit, errno.ENAMETOOLONG if limit == _PATH_BYTES else errno.E2BIG)
-        return text
-
-    def load(self, layout: str, address: int) -> dict[str, Any]:
-        return self.load_array(layout, address, 1)[0]
-
-    def load_value(self, layout: str, address: int) -> int:
-        return int(self.load(layout, address)["value"])
-
-    def load_array(self, layout: str, address: int, count: int) -> list[dict[str, Any]]:
-        form = self.abi.layouts[layout]
-        content = self.read(address, count * form.size)
-        return [form.unpack(content, start) for start in range(0, len(content), form.size)]
-
-    def store(self, layout: str, address: int, /, **values: int | bytes) -> None:
-        self.write(address, self.abi.layouts[layout].pack(**values))
-
     # System calls
 
     def set_result(self, value: int, error: int = 0) -> None:
@@ -186,7 +159,7 @@ class Thread:
 
 
 class Process:
-    def __init__(self, linux: "Linux", image: Image, name: str, parent: "Process | None" = None) -> None:
+    def __init__(self, linux: "Tasks", image: Image, name: str, parent: "Process | None" = None) -> None:
         self.linux, self.id, self.image, self.name, self.parent = linux, linux.new_id(), image, name, parent
         self.program: Process = parent.program if parent else self  # its ancestor on the command line
         self.threads: list[Thread] = []
@@ -226,7 +199,7 @@ class Process:
         return self.ended_ns + sum(thread.busy_ns for thread in self.threads)
 
     def add_thread(self, like: Thread | None = None) -> Thread:
-        """It runs once `Linux.set_ready` has been called for it."""
+        """It runs once `Tasks.set_ready` has been called for it."""
         processor = self.image.processor
         processor.cores = self.linux.cpus
         number = self.linux.new_id() if self.threads else self.id
@@ -312,6 +285,84 @@ class Process:
         del self.linux.processes[self.id]
         if self.parent:
             self.parent.children.remove(self)
+
+
+class Scheduler(Protocol):
+    """Decides where and when threads run. While one is ready, it calls `serve` if that is trapped, and else `run`."""
+
+    def ready(self, thread: Thread) -> None:
+        """It has been born or woken."""
+
+    def unready(self, thread: Thread) -> None:
+        """It has blocked or ended."""
+
+    def moved(self, thread: Thread) -> None:
+        """The affinity of a ready thread has changed."""
+
+    def alarm(self, time: int) -> None:
+        """`Linux.advance` is to be called at this time. It replaces any later alarm, which will be asked for again."""
+
+
+class Unscheduled:
+    def ready(self, thread: Thread) -> None: ...
+
+    def unready(self, thread: Thread) -> None: ...
+
+    def moved(self, thread: Thread) -> None: ...
+
+    def alarm(self, time: int) -> None: ...
+
+
+class Tasks(Commons):
+    """Every process and thread. It is all that a system call sees of `Linux`."""
+
+    def __init__(self, cpus: int, clock_mhz: float, limits: Limits, threads_per_core: int) -> None:
+        super().__init__(cpus, clock_mhz, limits, threads_per_core)
+        self.reserved: dict[int, Callable[[Thread], Outcome]] = {}  # system calls of our own
+        self.reserved_names: dict[int, str] = {}  # of those that are counted apart, and cost what others do
+        self.on_ready: Callable[[Thread], None] | None = None  # when a thread has become ready, or ceased to be
+        self.on_call: list[Callable[[Thread, int | None], None]] = []  # as it starts, and with its result or -errno
+
+        self.processes: dict[int, Process] = {}
+        self.threads: dict[int, Thread] = {}
+        self.ready_threads = self.processes_made = self.threads_made = 0
+        self.call_counts: Counter[str] = Counter()
+        self.futexes = Futexes()
+        self.lock_requests: dict[Thread, tuple[Locks, Lock]] = {}  # that are waiting
+        self._scheduler: Scheduler = Unscheduled()
+
+    @property
+    def scheduler(self) -> Scheduler:
+        return self._scheduler
+
+    @scheduler.setter
+    def scheduler(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+        for thread in self.threads.values():
+            if thread.is_ready:
+                scheduler.ready(thread)
+        if (time := self.alarms.next) is not None:
+            scheduler.alarm(time)
+
+    def set_ready(self, thread: Thread, is_ready: bool) -> None:
+        if thread.is_ready != is_ready:
+            thread.is_ready, thread.ran_at = is_ready, None
+            self.ready_threads += 1 if is_ready else -1
+            (self._scheduler.ready if is_ready else self._scheduler.unready)(thread)
+            if self.on_ready:
+                self.on_ready(thread)
+
+    def file_shrank(self, identity: tuple[int, int]) -> None:
+        for image in {process.image for process in self.processes.values() if not process.status}:
+            image.space.follow(identity)
+
+    def report_fault(self, thread: Thread, description: str) -> None:
+        self._note_fault(f"{thread}: {description}")
+        if thread.process.program is thread.process:
+            self.outcome = "fault"
+
+    def _ask_for_alarm(self, time: int) -> None:
+        self._scheduler.alarm(time)
 
 
 def name_of(path: bytes) -> str:

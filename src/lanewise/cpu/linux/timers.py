@@ -3,14 +3,9 @@
 from collections.abc import Callable
 from select import POLLIN
 from struct import Struct
-from typing import TYPE_CHECKING
 
+from lanewise.cpu.linux.alarms import Alarm, Timeline
 from lanewise.cpu.linux.files import READ_WRITE, File, require
-from lanewise.cpu.linux.waiting import Alarm
-
-if TYPE_CHECKING:
-    from lanewise.cpu.linux.kernel import Linux
-
 
 _TICK_NS = 1_000_000
 
@@ -18,10 +13,12 @@ _TICK_NS = 1_000_000
 class Timer:
     """Its times are those of its clock, which is simulated time unless it counts processor time."""
 
-    def __init__(self, linux: "Linux", expire: Callable[[int], None], clock: Callable[[], int] | None = None) -> None:
+    def __init__(
+        self, timeline: Timeline, expire: Callable[[int], None], clock: Callable[[], int] | None = None
+    ) -> None:
         self.interval = 0
-        self.read = clock or (lambda: linux.now)
-        self._linux, self._expire = linux, expire
+        self.read = clock or (lambda: timeline.now)
+        self._timeline, self._expire = timeline, expire
         self._due: int | None = None
         self._alarm: Alarm | None = None
 
@@ -31,14 +28,14 @@ class Timer:
 
     def set(self, time: int | None, interval: int) -> None:
         if self._alarm:
-            self._linux.alarms.cancel(self._alarm)
+            self._timeline.alarms.cancel(self._alarm)
         self._due, self.interval = time, interval
-        self._alarm = None if time is None else self._linux.at(self._linux.now + time - self.read(), self._ring)
+        self._alarm = None if time is None else self._timeline.at(self._timeline.now + time - self.read(), self._ring)
 
     def _ring(self) -> None:
         assert self._due is not None
         if (late := self.read() - self._due) < 0:  # Processor time has stood still for a while.
-            self._alarm = self._linux.at(self._linux.now + max(-late, _TICK_NS), self._ring)
+            self._alarm = self._timeline.at(self._timeline.now + max(-late, _TICK_NS), self._ring)
             return
         periods = late // self.interval + 1 if self.interval else 1
         self.set(self._due + periods * self.interval if self.interval else None, self.interval)
@@ -50,9 +47,9 @@ class TimerFile(File):
 
     mode = 0o600
 
-    def __init__(self, linux: "Linux", clock: Callable[[], int], flags: int, order: str) -> None:
+    def __init__(self, timeline: Timeline, clock: Callable[[], int], flags: int, order: str) -> None:
         super().__init__(b"anon_inode:[timerfd]", flags | READ_WRITE)
-        self.timer = Timer(linux, self._count, clock)
+        self.timer = Timer(timeline, self._count, clock)
         self.expiries = 0
         self._form = Struct(f"{order}Q")
 

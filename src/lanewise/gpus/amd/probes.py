@@ -1,10 +1,8 @@
-"""The instructions by which builds for checking and for the debugger speak to the emulator."""
+"""Recognises the instructions by which builds for checking and for the debugger speak to the emulator."""
 
+from lanewise.gpus.amd.target import PROBE, STATEMENT
 from lanewise.gpus.architecture import Probe
 from lanewise.semantics.operation import Operation
-
-PROBE = "v_cmp_f_u64"  # compares two values and says false, so no compiler emits it
-STATEMENT = "s_ttracedata"  # only feeds a hardware profiler, so no compiler emits it
 
 
 def probe_in(operation: Operation) -> Probe | None:

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from lanewise.compiler import assemble, compile_source, load_program
 from lanewise.compiler.fingerprint import ZIG
-from lanewise.gpus.amd.elf import read_code_object
 from lanewise.gpus.amd.si.encodings import ENCODINGS
 from lanewise.gpus.amd.si.family import DECODER
+from lanewise.gpus.amd.si.target import TARGET
 from lanewise.model.codeobject import Function
 from lanewise.semantics.disassembler import decode_function, disassemble
 from lanewise.semantics.values import Bool
@@ -23,7 +23,7 @@ PROGRAMS = sorted([*ROOT.glob("examples/*.cl"), *ROOT.glob("benchmarks/workloads
 
 
 def assembled(text):
-    return read_code_object(assemble(text), "test.s")
+    return TARGET.load(assemble(text), "test.s")
 
 
 def bytes_of(code, function):

@@ -16,6 +16,7 @@ from lanewise.cpu.linux.calls import (  # noqa: F401
     threads,
     transfers,
 )
-from lanewise.cpu.linux.calls.table import CALLS, Handler, Outcome, handler_of
+from lanewise.cpu.linux.calls.table import CALLS, handler_of
+from lanewise.cpu.linux.waiting import Outcome
 
-__all__ = ["CALLS", "Handler", "Outcome", "handler_of"]
+__all__ = ["CALLS", "Outcome", "handler_of"]

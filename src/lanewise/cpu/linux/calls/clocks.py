@@ -8,7 +8,7 @@ from signal import SIGALRM, SIGKILL, SIGPROF, SIGVTALRM, SIGXCPU
 from lanewise.cpu.linux.abis.abi import SIGNALS
 from lanewise.cpu.linux.calls.table import Int, OpenFlags, call, in_variant
 from lanewise.cpu.linux.files import CLOSE_ON_EXEC, NONBLOCK, File, fail, require
-from lanewise.cpu.linux.procfs import START_SECONDS, TICK_NS, UPTIME_SECONDS, mapped_bytes
+from lanewise.cpu.linux.proc_contents import START_SECONDS, TICK_NS, UPTIME_SECONDS, mapped_bytes
 from lanewise.cpu.linux.resources import CPU_LIMIT, UNLIMITED
 from lanewise.cpu.linux.signals import FROM_TIMER, Pending
 from lanewise.cpu.linux.tasks import Process, Thread

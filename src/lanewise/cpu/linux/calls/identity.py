@@ -6,7 +6,7 @@ import os
 from lanewise.cpu.linux.calls.clocks import watch_cpu_limit
 from lanewise.cpu.linux.calls.table import Int, call
 from lanewise.cpu.linux.files import require
-from lanewise.cpu.linux.procfs import MEMORY_BYTES, RELEASE, UPTIME_SECONDS, VERSION
+from lanewise.cpu.linux.proc_contents import MEMORY_BYTES, RELEASE, UPTIME_SECONDS, VERSION
 from lanewise.cpu.linux.resources import FILE_LIMIT, UNLIMITED
 from lanewise.cpu.linux.tasks import Thread
 

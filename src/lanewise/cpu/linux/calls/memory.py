@@ -12,7 +12,7 @@ from lanewise.cpu.linux.calls.table import Int, call
 from lanewise.cpu.linux.files import ACCESS, READ_WRITE, WRITE_ONLY, HostFile, fail, on_host, require
 from lanewise.cpu.linux.image import LOWEST, Image, whole_pages
 from lanewise.cpu.linux.mappings import MappedFile
-from lanewise.cpu.linux.procfs import MEMORY_BYTES
+from lanewise.cpu.linux.proc_contents import MEMORY_BYTES
 from lanewise.cpu.linux.resources import DATA_LIMIT, SPACE_LIMIT, UNLIMITED
 from lanewise.cpu.linux.tasks import Thread
 

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from lanewise.cpu.linux import procfs
+from lanewise.cpu.linux import proc_contents, procfs
 from lanewise.cpu.linux.calls.clocks import load_time
 from lanewise.cpu.linux.calls.table import EMPTY_PATH, LEAVE_LINK, Int, Int64, Long, OpenFlags, Place, call, in_variant
 from lanewise.cpu.linux.calls.transfers import require_size
@@ -157,7 +157,7 @@ def symlink(thread: Thread, target: bytes, place: Place) -> None:
 
 @call("readlink", "readlinkat")
 def readlink(thread: Thread, place: Place, address: int, size: Int) -> int:
-    found = procfs.find(thread, place.absolute)
+    found = proc_contents.find(thread, place.absolute)
     if isinstance(found, bytes):
         target = os.readlink(found)
     else:

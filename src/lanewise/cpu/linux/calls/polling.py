@@ -8,6 +8,7 @@ from select import POLLERR, POLLHUP, POLLIN, POLLNVAL, POLLOUT, POLLPRI, POLLRDN
 from lanewise.cpu.linux.calls.clocks import deadline_after, store_time
 from lanewise.cpu.linux.calls.signals import mask_during_call
 from lanewise.cpu.linux.calls.table import Int, OpenFlags, call
+from lanewise.cpu.linux.deadlock import describe_file
 from lanewise.cpu.linux.files import CLOSE_ON_EXEC, READ_WRITE, File, HostFile, fail, require
 from lanewise.cpu.linux.tasks import Thread
 from lanewise.cpu.linux.waiting import RESTART, Blocking, WaitQueue, wait_until
@@ -33,7 +34,7 @@ def wait_for_files(
     linux, queues = thread.linux, [*more, *(queue for file in files for queue in file.changes)]
 
     def describe() -> str:
-        return f"{what} {' or '.join(map(linux.describe_file, files)) or 'no file'}"
+        return f"{what} {' or '.join(describe_file(linux, file) for file in files) or 'no file'}"
 
     outside = [file for file in files if isinstance(file, HostFile) and file.is_outside]
     if not outside:

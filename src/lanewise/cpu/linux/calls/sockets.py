@@ -4,7 +4,7 @@ import errno
 import stat
 
 from lanewise.cpu.linux.calls.descriptors import add_pair
-from lanewise.cpu.linux.calls.table import Int, OpenFlags, Outcome, call, call_from_memory
+from lanewise.cpu.linux.calls.table import Int, OpenFlags, call, call_from_memory
 from lanewise.cpu.linux.calls.transfers import (
     DONT_WAIT,
     NO_SIGNAL,
@@ -19,7 +19,7 @@ from lanewise.cpu.linux.calls.transfers import (
 from lanewise.cpu.linux.files import CLOSE_ON_EXEC, NONBLOCK, READ_WRITE, File, fail, require
 from lanewise.cpu.linux.pipes import DATAGRAMS, SEQUENCE, SOCKET_CAPACITY, STREAM, PipeEnd
 from lanewise.cpu.linux.tasks import Thread
-from lanewise.cpu.linux.waiting import Blocking
+from lanewise.cpu.linux.waiting import Blocking, Outcome
 
 _LOCAL_FAMILY, _KIND = 1, 0xF
 _PEEK, _CONTROL_CUT, _CUT, _END_OF_RECORD, _WAIT_FOR_ALL, _MORE, _CLOSES_ON_EXEC = (

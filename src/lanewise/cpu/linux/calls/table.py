@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple, TypeVar
 
-from lanewise.cpu.linux import procfs
+from lanewise.cpu.linux import proc_contents, procfs
 from lanewise.cpu.linux.files import File, HostFile, fail, require
 from lanewise.cpu.linux.tasks import Thread
-from lanewise.cpu.linux.waiting import Blocking
+from lanewise.cpu.linux.waiting import Outcome
 from lanewise.model.words import signed
 
 WORKING_FOLDER, LEAVE_LINK, EMPTY_PATH = -100, 0x100, 0x1000  # AT_FDCWD, AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH
@@ -82,7 +82,7 @@ class Place(NamedTuple):
 
     def find(self, flags: int = 0) -> procfs.Found:
         if self.path or not flags & EMPTY_PATH:
-            found = procfs.find(self.thread, self.absolute)
+            found = proc_contents.find(self.thread, self.absolute)
             return found.target if isinstance(found, procfs.Link) else found
         process = self.thread.process
         return process.folder if self.folder == WORKING_FOLDER else process.descriptors[self.folder]
@@ -104,8 +104,6 @@ Signal = Annotated[int, Arguments.signal]
 OpenFlags = Annotated[int, Arguments.open_flags]
 _READERS = {int: Arguments.word, bytes: Arguments.text, File: Arguments.file, Place: Arguments.place}
 
-Outcome = int | None | Blocking[int] | Blocking[None]  # None stands for 0
-Handler = Callable[[Thread], Outcome]
 Function = TypeVar("Function", bound=Callable[..., Outcome])
 
 CALLS: dict[str, Callable[..., Outcome]] = {}

@@ -10,6 +10,7 @@ from signal import SIGPIPE, SIGXFSZ
 from lanewise.cpu.engine.memory import WRITE
 from lanewise.cpu.linux.calls.polling import wait_for_files
 from lanewise.cpu.linux.calls.table import Int, Int64, Long, call
+from lanewise.cpu.linux.deadlock import describe_file
 from lanewise.cpu.linux.files import ACCESS, APPEND, NONBLOCK, READ_ONLY, WRITE_ONLY, File, fail, on_host, require
 from lanewise.cpu.linux.pipes import DATAGRAMS, SEQUENCE, PipeEnd
 from lanewise.cpu.linux.resources import SIZE_LIMIT, UNLIMITED
@@ -92,7 +93,7 @@ def send_all(
         return file.has_room(len(content) - written)
 
     def what() -> str:
-        return f"room in {thread.linux.describe_file(file)}"
+        return f"room in {describe_file(thread.linux, file)}"
 
     try:
         while written < len(content) or is_empty_message:

@@ -1,19 +1,21 @@
 """Southern Islands, as LLVM knows it."""
 
-from pathlib import Path
+import re
 
-from lanewise.gpus.target import Target
+from lanewise.gpus.amd.target import FAULTS, AmdTarget
 
-TAHITI = Target(
-    library=Path(__file__).parents[1] / "library",
-    triple="amdgcn-amd-amdhsa",
+
+class _Target(AmdTarget, frozen=True, kw_only=True):
+    def for_assembler(self, assembly: bytes) -> bytes:
+        """LLVM pads this count to match a low occupancy, past the 100 that its assembler takes. Both round to 104."""
+        return re.sub(rb"(\.amdhsa_next_free_sgpr) 10[1-4]\b", rb"\1 100", assembly)
+
+
+TARGET = TAHITI = _Target(
+    title="Southern Islands",
     processor="gfx600",
     processor_family=("gfx600", "gfx601", "gfx602", "tahiti", "pitcairn", "verde", "oland", "hainan"),
-    data_layout=(
-        "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48"
-        "-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
-        "-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
-    ),
+    machines=(0x20, 0x21, 0x3A),
     extensions=(
         "cl_khr_3d_image_writes",
         "cl_khr_byte_addressable_store",
@@ -32,16 +34,7 @@ TAHITI = Target(
         "__opencl_c_images",
         "__opencl_c_int64",
     ),
-    flags=(
-        "-mcode-object-version=5",
-        "-fdenormal-fp-math-f32=preserve-sign,preserve-sign",
-        *(
-            "-mrelocation-model",
-            "pic",
-            "-pic-level",
-            "2",
-            "-fvisibility=hidden",
-            "-fapply-global-visibility-to-externs",
-        ),
-    ),
+    flags=("-fdenormal-fp-math-f32=preserve-sign,preserve-sign",),
+    function_attributes=('"denormal-fp-math-f32"="preserve-sign,preserve-sign"',),
+    faults=FAULTS._replace(float_choices=True),  # Later generations have no v_min_legacy_f32.
 )

@@ -1,0 +1,55 @@
+"""Foresees a mistake in LLVM 22: its pass si-fold-operands turns `x | -1` into `x`.
+
+Instruction selection removes nearly every such operation, but not where the -1 is one word of a value from another
+block. Without the pass all code is slower, so it is turned off only for a program whose machine IR has one.
+"""
+
+import operator
+import re
+from collections.abc import Callable
+from functools import cache
+
+_ALL_ONES = 0xFFFFFFFF
+_DEFINITION = re.compile(r"^ +%(\d+):\w+ = (?:[a-z]+ )*([A-Z]\w+) (.*?)(?:, implicit|, debug-location|$)", re.MULTILINE)
+_REGISTER = re.compile(r"%(\d+)(?:\.sub(\d+))?")
+_LOGIC: dict[str, Callable[[int, int], int]] = {"AND": operator.and_, "OR": operator.or_, "XOR": operator.xor}
+
+
+def ors_with_all_ones(function: str) -> bool:
+    """In the machine IR of one function."""
+    definitions = {name: (opcode, operands.split(", ")) for name, opcode, operands in _DEFINITION.findall(function)}
+
+    def constant(operand: str, word: int = 0) -> int | None:
+        if re.fullmatch(r"-?\d+", operand):
+            return int(operand) >> 32 * word & _ALL_ONES
+        register = _REGISTER.search(operand)
+        return result(register[1], word + int(register[2] or 0)) if register and register[1] in definitions else None
+
+    @cache
+    def result(name: str, word: int) -> int | None:
+        opcode, operands = definitions[name]
+        kind = opcode.split("_")[1 if opcode[1] == "_" else 0]
+        if kind in ("COPY", "MOV", "READFIRSTLANE"):
+            return constant(operands[0], word)
+        if opcode == "REG_SEQUENCE":
+            for part, place in zip(operands[::2], operands[1::2], strict=True):
+                if word in (words := [int(number) for number in re.findall(r"\d+", place)]):
+                    return constant(part, word - words[0])
+        elif kind == "NOT":
+            return None if (inverse := constant(operands[0], word)) is None else inverse ^ _ALL_ONES
+        elif kind == "CNDMASK" and len(operands) == 5:
+            return either if (either := constant(operands[1], word)) == constant(operands[3], word) else None
+        elif kind in _LOGIC and "B32" in opcode:
+            a, b = (constant(each) for each in operands)
+            if a is not None and b is not None:
+                return _LOGIC[kind](a, b)
+            return 0 if kind == "AND" and 0 in (a, b) else None
+        return None
+
+    for name in definitions:  # In order, which keeps the recursion shallow.
+        result(name, 0), result(name, 1)
+    return any(
+        {constant(each) for each in operands} == {_ALL_ONES, None}
+        for opcode, operands in definitions.values()
+        if opcode.startswith(("S_OR_B32", "V_OR_B32"))
+    )

@@ -1,0 +1,144 @@
+"""Reads what every linked ELF file of kernels has, whichever processor it is for."""
+
+from io import BytesIO
+from posixpath import join, normpath
+from typing import Any
+
+from elftools.elf.elffile import ELFFile
+from elftools.elf.relocation import RelocationSection
+from elftools.elf.sections import SymbolTableSection
+from msgspec import json
+
+from lanewise.model.codeobject import SOURCES_SECTION, CodeObject, Function, KernelCode, SourceLine
+from lanewise.model.errors import InputError
+
+MAX_IMAGE_BYTES = 256 << 20
+REBUILD = "Build it with `lanewise cc`."
+_SHF_ALLOC, _SHF_EXECINSTR, _SHF_COMPRESSED = 2, 4, 0x800
+
+
+class Elf:
+    """A damaged file may raise any exception, as pyelftools does."""
+
+    def __init__(self, binary: bytes, name: str) -> None:
+        self.file: Any = ELFFile(BytesIO(binary))
+        self._name = name
+        self._sections = list(self.file.iter_sections())
+        for section in self._sections:
+            if section["sh_type"] != "SHT_NOBITS" and section["sh_offset"] + section["sh_size"] > len(binary):
+                raise ValueError(f"section {section.name} is cut short")
+            if section["sh_flags"] & _SHF_COMPRESSED and section.data_size > MAX_IMAGE_BYTES:
+                raise ValueError(f"section {section.name} is too large")
+        self.image = _lay_out(self.file, name)
+        tables: list[Any] = [section for section in self._sections if isinstance(section, SymbolTableSection)]
+        self.symbols = [symbol for table in tables for symbol in table.iter_symbols()]
+
+    def code(self, kernels: dict[str, KernelCode], relative: int, absolute: int | None = None) -> CodeObject:
+        """`relative` and `absolute` are the processor's numbers for those relocations of 64 bits."""
+        functions = _functions(self._sections, self.symbols, kernels)
+        if any(function.address + function.size > len(self.image) for function in functions):
+            raise ValueError("its code lies outside its segments")
+        if not {kernel.entry for kernel in kernels.values()} <= {function.address for function in functions}:
+            raise ValueError("a kernel descriptor does not point at code")
+        rows = _line_rows(self.file)
+        return CodeObject(
+            image=self.image,
+            relocations=self._relocations(relative, absolute),
+            functions=functions,
+            kernels=kernels,
+            line_addresses=tuple(address for address, _ in rows),
+            lines=tuple(line for _, line in rows),
+            sources=self.own_section(SOURCES_SECTION, dict[str, str]),
+        )
+
+    def own_section(self, name: str, kind: Any) -> Any:
+        section = self.file.get_section_by_name(name)
+        return json.decode(section.data() if section else b"{}", type=kind)
+
+    def _relocations(self, relative: int, absolute: int | None) -> tuple[tuple[int, int], ...]:
+        found, name = [], self._name
+        for section in self._sections:
+            if not (isinstance(section, RelocationSection) and section["sh_flags"] & _SHF_ALLOC):
+                continue
+            for relocation in section.iter_relocations():
+                address, kind = relocation["r_addend"], relocation["r_info_type"]
+                if kind == absolute:
+                    symbol = self.file.get_section(section["sh_link"]).get_symbol(relocation["r_info_sym"])
+                    if symbol["st_shndx"] == "SHN_UNDEF":
+                        raise InputError(f"{name}: uses {symbol.name}, which it does not define. {REBUILD}")
+                    address += symbol["st_value"]
+                elif kind != relative:
+                    raise InputError(f"{name}: has an unsupported relocation, type {kind}. {REBUILD}")
+                if relocation["r_offset"] + 8 > len(self.image):
+                    raise ValueError("a relocation lies outside its segments")
+                found.append((relocation["r_offset"], address))
+        return tuple(found)
+
+
+def symbol_addresses(binary: bytes) -> dict[str, int]:
+    """Of a code object that Lanewise has just built."""
+    elf: Any = ELFFile(BytesIO(binary))
+    return {symbol.name: symbol["st_value"] for symbol in elf.get_section_by_name(".symtab").iter_symbols()}
+
+
+def _lay_out(elf: Any, name: str) -> bytes:
+    segments = list(elf.iter_segments("PT_LOAD"))
+    size = max((segment["p_vaddr"] + segment["p_memsz"] for segment in segments), default=0)
+    if size > MAX_IMAGE_BYTES:
+        raise InputError(f"{name}: its code and constants exceed the limit of {MAX_IMAGE_BYTES >> 20} MiB.")
+    image = bytearray(size)
+    for segment in segments:
+        start, length = segment["p_vaddr"], segment["p_filesz"]
+        if length > segment["p_memsz"] or segment["p_offset"] + length > elf.stream_len:
+            raise ValueError("a segment is cut short")
+        image[start : start + length] = segment.data()
+    return bytes(image)
+
+
+def _functions(sections: list[Any], symbols: list[Any], kernels: dict[str, KernelCode]) -> tuple[Function, ...]:
+    """Covers all code. Assembly often has no sizes or no symbols: a function then reaches to the next one."""
+    typed = {symbol["st_value"]: symbol for symbol in symbols if symbol["st_info"]["type"] == "STT_FUNC"}
+    names = {address: symbol.name for address, symbol in typed.items()}
+    names |= {kernel.entry: kernel.name for kernel in kernels.values()}
+    functions = []
+    for section in sections:
+        if section["sh_flags"] & _SHF_EXECINSTR and section["sh_size"]:
+            first, end = section["sh_addr"], section["sh_addr"] + section["sh_size"]
+            starts = sorted({first, *(address for address in names if first <= address < end)})
+            for start, following in zip(starts, [*starts[1:], end], strict=True):
+                room = following - start
+                size = min(typed[start]["st_size"] or room, room) if start in typed else room
+                functions.append(Function(names.get(start, section.name), start, size))
+    return tuple(sorted(functions, key=lambda function: function.address))
+
+
+def _line_rows(elf: Any) -> list[tuple[int, SourceLine | None]]:
+    """Where the line changes. Code that the compiler could not place (line 0) stays with the line before it."""
+    if not elf.get_section_by_name(".debug_info"):
+        return []
+    rows: dict[int, SourceLine | None] = {}
+    dwarf = elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+    for unit in dwarf.iter_CUs():
+        if program := dwarf.line_program_for_CU(unit):
+            states = [entry.state for entry in program.get_entries() if entry.state]
+            files = file_names(program)
+            for state in states:
+                if state.end_sequence:
+                    rows.setdefault(state.address, None)
+                elif state.line > 0:
+                    rows[state.address] = SourceLine(files[state.file], state.line)
+    changes: list[tuple[int, SourceLine | None]] = []
+    for address in sorted(rows):
+        if not changes or changes[-1][1] != rows[address]:
+            changes.append((address, rows[address]))
+    return changes
+
+
+def file_names(program: Any) -> dict[int, str]:
+    """As the compiler was given them: folder 0, where it ran, is left off."""
+    first = 0 if program["version"] >= 5 else 1
+    folders = dict(enumerate(program["include_directory"], first)) | {0: b""}
+    return {
+        number: normpath(join(folders[file.dir_index], file.name)).decode(errors="replace")
+        for number, file in enumerate(program["file_entry"], first)
+    }

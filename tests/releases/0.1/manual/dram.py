@@ -1,0 +1,5 @@
+from lanewise.machines.dram import Gddr5
+
+
+class Hot(Gddr5):
+    t_refi = 950
