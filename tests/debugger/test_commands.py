@@ -35,6 +35,16 @@ queue, kernel = cl.CommandQueue(context), cl.Program(context, open("k.cl").read(
 for flag in (1, 0):
     kernel(queue, (1,), (1,), cl.Buffer(context, 33, hostbuf=numpy.int32([flag]))).wait()
 """
+STORING = """
+import pyopencl as cl, numpy
+context = cl.create_some_context(False)
+source = "kernel void keep(global ulong *kept, global int *target) { *kept = (ulong)target; }"
+source += "kernel void overrun(global ulong *kept) { ((global int *)*kept)[2] = 1; }"
+queue, program = cl.CommandQueue(context), cl.Program(context, source).build(cache_dir=False)
+kept, target = (cl.Buffer(context, 33, hostbuf=numpy.int32([0, 4711])) for _ in range(2))
+program.keep(queue, (1,), (1,), kept, target)
+program.overrun(queue, (1,), (1,), kept).wait()
+"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -264,6 +274,13 @@ def test_on_a_terminal_ctrl_c_stops_at_a_prompt(target):
             os.killpg(process.pid, signal.SIGKILL)
         os.close(ours)
         os.close(theirs)
+
+
+def test_a_pointer_that_an_earlier_launch_stored_is_followed():
+    arguments = [sys.executable, "-m", "lanewise", "debug", "--", sys.executable, "-c", STORING]
+    script = "continue\nprint ((global int *)*kept)[1]\ncontinue\ncontinue\ncontinue\n"
+    done = subprocess.run(arguments, input=script, capture_output=True, text=True, timeout=120)
+    assert "= 4711" in done.stdout and "at offset 8 of a buffer whose address was stored" in done.stderr
 
 
 @pytest.mark.thorough

@@ -8,7 +8,7 @@ import numpy as np
 from lanewise.compiler import Program, compile_source
 from lanewise.compiler.job import from_text
 from lanewise.machines import load_machine
-from lanewise.memory.space import AddressSpace
+from lanewise.memory.space import DeviceMemory
 from lanewise.model.launch import NDRange
 from lanewise.model.limits import Limits
 from lanewise.system.driver import Driver
@@ -63,7 +63,7 @@ def launch(kernel, *arguments, groups=1, group_size=64, machine="hd7970", settin
     """A fresh GPU, and a dispatch for it."""
     machine = load_machine(machine, settings)
     ndrange = NDRange((groups * group_size, 1, 1), (group_size, 1, 1))
-    with Driver(machine, AddressSpace()).load(kernel).launched(ndrange, arguments, print) as dispatch:
+    with Driver(machine, DeviceMemory()).load(kernel).launched(ndrange, arguments, print) as dispatch:
         yield Gpu(machine), dispatch
 
 

@@ -18,13 +18,13 @@ from lanewise.compiler.checking.plan import CONSTANT, GLOBAL, LOCAL, PRIVATE, Ca
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.memory.allocation import Allocation
 from lanewise.memory.host import Bytes, address_of, allocate, bytes_of, round_up
-from lanewise.memory.layout import address_in, window_of
+from lanewise.memory.layout import PAGE, address_in, window_of
 from lanewise.memory.space import overlapping
 from lanewise.model.launch import Image, LocalMemory, Pointer, Touched
 
 MACHINE_LOCAL_WINDOW = plan.FIRST_WINDOW[LOCAL]
 """Stands for all local memory of a kernel that came as machine code."""
-_HALF_AN_ORIGIN = 1 << plan.BUFFER_ORIGIN_SHIFT - 1
+_ORIGIN_BYTES = 1 << plan.BUFFER_ORIGIN_SHIFT
 
 
 class Object(Struct, frozen=True):
@@ -99,9 +99,18 @@ class CheckedMemory:
 
     def origin(self, number: int) -> Object | None:
         """Of an undefined value."""
-        if number & plan.BUFFER_ORIGIN:
-            return self.nearest((number - plan.BUFFER_ORIGIN << plan.BUFFER_ORIGIN_SHIFT) + _HALF_AN_ORIGIN)
-        return self.object_at(address_in(number))
+        if not number & plan.BUFFER_ORIGIN:
+            return self.object_at(address_in(number))
+        # It tells only roughly where the value was, and placed allocations may be closer together than that.
+        start = number - plan.BUFFER_ORIGIN << plan.BUFFER_ORIGIN_SHIFT
+        pages = map(self._dispatch.memory.around, range(start, start + _ORIGIN_BYTES, PAGE))
+        close = list(dict.fromkeys(each.address for each in pages if each and each.address in self._in_slots))
+        suspects = filter(self._has_read_undefined, close if len(close) > 1 else ())
+        return self.nearest(next(suspects, start + _ORIGIN_BYTES // 2))
+
+    def _has_read_undefined(self, address: int) -> bool:
+        read, shadow = self._in_slots[address].read, self.shadows[address]
+        return read is not None and any(shadow[start:stop].any() for start, stop in _ranges(read))
 
     def _place_bounds(self) -> None:
         memory = self._dispatch.memory

@@ -35,10 +35,6 @@ class Allocation(Struct, frozen=True, eq=False):
     def windows(self) -> range:
         return windows_of(self.address, self.size)
 
-    @property
-    def array(self) -> Bytes:
-        return self.data
-
     def distance_to(self, address: int) -> int:
         """0 if it is inside."""
         return max(self.address - address, address - self.address - max(self.size - 1, 0), 0)

@@ -15,8 +15,8 @@ HOST_ALIGNMENT = 8
 
 Only views that overlap may lack it. They lie in a block with room to spare, as their elements did in the user's memory.
 """
-LARGE_BYTES = 256 << 20  # Below this, NumPy's huge pages are worth more than the memory that they waste.
-_NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
+_LARGE_BYTES = 256 << 20  # Below this, NumPy's huge pages are worth more than the memory that they waste.
+NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
 
 
 class ZeroPages(mmap.mmap):
@@ -48,7 +48,7 @@ def host_bounds(array: NDArray[Any]) -> tuple[int, int]:
 def reserve(size: int, kind: type[mmap.mmap] = ZeroPages) -> Bytes:
     """Zeroed bytes, of which there may be more than the host has memory for."""
     try:
-        pages = kind(-1, size + CACHE_LINE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _NO_RESERVE)
+        pages = kind(-1, size + CACHE_LINE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | NO_RESERVE)
     except OSError:
         raise MemoryError(f"The host has no room for {size:,} bytes.") from None
     return np.ndarray(size, np.uint8, pages)
@@ -56,7 +56,7 @@ def reserve(size: int, kind: type[mmap.mmap] = ZeroPages) -> Bytes:
 
 def allocate(size: int) -> Bytes:
     """Zeroed bytes that share no cache line with anything else."""
-    if size >= LARGE_BYTES:
+    if size >= _LARGE_BYTES:
         return reserve(size)
     block = np.zeros(size + 2 * CACHE_LINE, np.uint8)
     first = -address_of(block) % CACHE_LINE

@@ -227,6 +227,3 @@ class DeviceMemory(RegionTable):
                 self._taken[window] = True
             if window not in self.windows and window in (windows[0], windows[-1]):
                 self._divide(Slots(window, page_bits))
-
-
-AddressSpace = DeviceMemory

@@ -9,32 +9,39 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.memory.host import LARGE_BYTES, Bytes, ZeroPages, address_of, allocate, reserve, round_up
+from lanewise.memory.host import NO_RESERVE, Bytes, ZeroPages, address_of, allocate, reserve, round_up
 
 PART_BYTES = 1 << 17  # which keeps a comparison in the host's cache
 NEVER_WRITTEN = 0xFF  # a shadow has a 1 for each undefined bit
-_SMALLEST_TILE, _MOST_TILES = 1 << 20, 1024
+_SMALLEST_TILE, _LARGEST_TILE = 4 << 20, 64 << 20
+_USUAL_TILES = 1024  # of one shadow. Linux allows a process about 65,000 mappings.
 _MAP_FIXED = 0x10
+_GLANCE = 256
 _PAGES_AT_ONCE = 1 << 18
 
 
 def never_written(size: int) -> Bytes:
     """A new shadow. A large one maps one small file over and over, and the host copies a page when it is written."""
-    if size < 16 * _SMALLEST_TILE or not hasattr(os, "memfd_create"):
+    if size < _SMALLEST_TILE or not hasattr(os, "memfd_create"):
         (shadow := allocate(size))[:] = NEVER_WRITTEN
         return shadow
-    tile = round_up(-(-size // _MOST_TILES), _SMALLEST_TILE)
+    tile = min(max(_SMALLEST_TILE, 1 << (size // _USUAL_TILES).bit_length()), _LARGEST_TILE)
     shadow, map_file = reserve(round_up(size, tile), mmap.mmap), ctypes.CDLL(None).mmap
     map_file.restype = ctypes.c_void_p
     map_file.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long]
-    with open(os.memfd_create("never written"), "wb") as file:  # noqa: PTH123
-        file.write(bytes([NEVER_WRITTEN]) * tile)
-        file.flush()
-        how = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _MAP_FIXED, file.fileno(), 0
-        for start in range(address_of(shadow), address_of(shadow) + len(shadow), tile):
-            if map_file(start, tile, *how) != start:
-                raise MemoryError(f"The host has no room for a shadow of {size:,} bytes.")
+    how = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _MAP_FIXED | NO_RESERVE, _tile_file(tile), 0
+    for start in range(address_of(shadow), address_of(shadow) + len(shadow), tile):
+        if map_file(start, tile, *how) != start:
+            raise MemoryError(f"The host has no room for a shadow of {size:,} bytes.")
     return shadow[:size]
+
+
+@cache
+def _tile_file(size: int) -> int:
+    """It stays open, since all shadows share it."""
+    with open(os.memfd_create("never written"), "wb", closefd=False) as file:
+        file.write(bytes([NEVER_WRITTEN]) * size)
+        return file.fileno()
 
 
 def used_parts(block: Bytes) -> Sequence[int]:
@@ -44,15 +51,18 @@ def used_parts(block: Bytes) -> Sequence[int]:
         pages = _used_pages(block) * mmap.PAGESIZE - address_of(block) % mmap.PAGESIZE
         ends = np.concatenate([pages, pages + mmap.PAGESIZE - 1]).clip(0, len(block) - 1)
         starts = (np.unique(ends // PART_BYTES) * PART_BYTES).tolist()
-    elif len(block) < LARGE_BYTES:
-        return starts
-    return [start for start in starts if np.count_nonzero(block[start : start + PART_BYTES])]
+    return [start for start in starts if len(block) <= PART_BYTES or _holds_any(block[start : start + PART_BYTES])]
 
 
 def copy_used(target: Bytes, source: Bytes) -> None:
     """Of two blocks of one size."""
     for start in {*used_parts(source), *used_parts(target)}:
         target[start : start + PART_BYTES] = source[start : start + PART_BYTES]
+
+
+def _holds_any(part: Bytes) -> bool:
+    """Its start usually settles that."""
+    return bool(np.count_nonzero(part[:_GLANCE]) or part.max())
 
 
 def _is_reserved(block: object) -> bool:

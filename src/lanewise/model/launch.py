@@ -1,8 +1,7 @@
 """What a kernel is launched with."""
 
-from collections.abc import Callable
 from math import prod
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from msgspec import Struct
@@ -44,9 +43,7 @@ class Buffer(Struct, frozen=True):
     writable: bool = True
     mapped: tuple[tuple[int, int, bool], ...] = ()  # the host's mappings: start, stop, and whether it may write
     released: bool = False
-    # If it outlives the launch: a hashable object that lives as long, and a function from that to its present state.
-    owner: object = None
-    describe: "Callable[[Any], Buffer] | None" = None
+    owner: object = None  # the host's own object for it, if it outlives the launch
 
 
 class Touched(Struct, frozen=True):

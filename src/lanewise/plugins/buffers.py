@@ -40,7 +40,7 @@ class Buffers:
         for address, name in dispatch.parameter_names.items():
             space = "constant" if spaces.get(name) == "constant" else "global"
             if found := dispatch.memory.around(address):
-                buffers.append(Buffer(address + found.skew, space, name, found.size))
+                buffers.append(Buffer(address + found.skew, space, name, found.address + found.size - address))
         for variable in built.variables if built else ():
             if variable.window < FIRST_REGISTER_VARIABLE:
                 name = variable.name if variable.parameter is None else parameters[variable.parameter].name

@@ -11,7 +11,7 @@ from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.running import Halted
 from lanewise.gpus import family_named
 from lanewise.machines import Machine
-from lanewise.memory.space import AddressSpace
+from lanewise.memory.space import DeviceMemory
 from lanewise.model.launch import DeviceName, NDRange, Size
 from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
@@ -63,7 +63,7 @@ class Launcher:
         self.limits = limits
         self.progress = progress
         self.sampling = sampling or Sampling()
-        self.memory = AddressSpace(family_named(machine.gpu.family).abi.margin)
+        self.memory = DeviceMemory(family_named(machine.gpu.family).abi.margin, machine.memory.size_bytes)
         self.plugins: Plugins | None = None
         self.recorder: Recorder | None = None  # set before the first launch
         self.board: Board | None = None  # if programs run on timed cores beside the GPU

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lanewise.compiler import Kernel, Program
+from lanewise.compiler.checking.plan import Variant
 from lanewise.compiler.ir import DEFINITION, NAME
 
 _POINTER = r"ptr(?: addrspace\([14]\)|(?! addrspace))"  # global, constant or generic
@@ -27,6 +28,12 @@ class Habits(NamedTuple):
 
 def stores_pointers(kernel: Kernel) -> bool:
     return _habits(kernel.program).stores
+
+
+def is_seen_to_store_pointers(kernel: Kernel) -> bool:
+    """Of the kernel alone, by its build for checking. Machine code does not show it."""
+    built = stores_pointers(kernel) and kernel.program.for_checking(Variant(kernel.name, False, False, False))
+    return isinstance(built, Program) and built.plan is not None and built.plan.stores_pointers
 
 
 def follows_stored_pointers(kernel: Kernel) -> bool:

@@ -9,14 +9,14 @@ from lanewise.emulator.stalls.proof import Prover
 from lanewise.emulator.state import Status
 from lanewise.emulator.stepping import Stepper
 from lanewise.machines import load_machine
-from lanewise.memory.space import AddressSpace
+from lanewise.memory.space import DeviceMemory
 from lanewise.model.launch import NDRange
 from lanewise.system.driver import Driver
 
 
 def test_a_wavefront_that_has_not_issued_since_its_barrier_completed_does_not_wait_at_it():
     kernel = lanewise.compile(Path(__file__).with_name("kernels.cl").read_text())["released_together"]
-    loaded = Driver(load_machine("hd7970"), AddressSpace()).load(kernel)
+    loaded = Driver(load_machine("hd7970"), DeviceMemory()).load(kernel)
     arguments = [np.zeros(1, np.int32), np.int32(1).tobytes()]
     with loaded.launched(NDRange((128, 1, 1), (128, 1, 1)), arguments, print) as dispatch:
         stepper = Stepper(dispatch, 1)

@@ -11,8 +11,9 @@ from lanewise.hosts.sessions.checking import CheckSession
 from lanewise.hosts.sessions.options import Shared
 from lanewise.hosts.sessions.session import Session, TimedSession
 from lanewise.report.review import Review
-from tests.hosts.opencl.host import REGION
+from tests.hosts.opencl.host import REGION, ClError
 from tests.hosts.opencl.serving import host_of, serving
+from tests.memory.resident import staying_small
 
 KERNELS = """
 kernel void both(global int *a, global int *b, int i) { a[i] += 1; b[0] += 10; }
@@ -22,16 +23,18 @@ kernel void sum(global int *in, global int *out, int by) { out[get_global_id(0)]
 POINTERS = """
 kernel void keep(global ulong *kept, global int *target) { *kept = (ulong)target; }
 kernel void bump(global ulong *kept) { ((global int *)*kept)[get_global_id(0)] += 1; }
+kernel void copy(global ulong *kept, global int *out, int i) { *out = ((global int *)*kept)[i]; }
+kernel void ends(global int *data, ulong last) { data[0] += 1; data[last] += 2; }
 """
 thorough = pytest.mark.thorough
 WAYS = {
-    "run": lambda: Session(Shared()),
-    "time": lambda: TimedSession(Shared()),
-    "sample": lambda: TimedSession(Shared(sample=True)),
-    "check": lambda: CheckSession(Shared(), Review(), Checks()),
-    "cpu": lambda: Session(Shared(device="cpu")),
-    "fused": lambda: TimedSession(Shared(device="fused", machine="apu")),
-    "timed cpu": lambda: TimedSession(Shared(device="cpu")),
+    "run": lambda **more: Session(Shared(**more)),
+    "time": lambda **more: TimedSession(Shared(**more)),
+    "sample": lambda **more: TimedSession(Shared(sample=True, **more)),
+    "check": lambda **more: CheckSession(Shared(**more), Review(), Checks()),
+    "cpu": lambda **more: Session(Shared(device="cpu", **more)),
+    "fused": lambda **more: TimedSession(Shared(device="fused", machine="apu", **more)),
+    "timed cpu": lambda **more: TimedSession(Shared(device="cpu", **more)),
 }
 every_way = pytest.mark.parametrize(
     "way", ["run", "time", "sample", "check", "cpu", pytest.param("fused", marks=thorough)]
@@ -39,8 +42,8 @@ every_way = pytest.mark.parametrize(
 
 
 @contextmanager
-def host(way, source=KERNELS):
-    with serving(session := WAYS[way]()) as server:
+def host(way, source=KERNELS, **options):
+    with serving(session := WAYS[way](**options)) as server:
         cl = host_of(server)
         cl._program = cl.build(source)
         yield cl, session
@@ -107,3 +110,63 @@ def test_a_stored_pointer_leads_to_a_buffer_that_is_no_argument(way):
                 cl.launch(cl.kernel("bump", kept), [64], [16])
             assert cl.read(target, 64) == [7] * 64
         assert own.tolist() == [7] * 64 and session.exit_status() == 0
+
+
+def kept_address_of(cl, target):
+    cl.launch(cl.kernel("keep", kept := cl.buffer([0, 0]), target), [1])
+    return kept
+
+
+@pytest.mark.parametrize("way", ["run", "time", "check"])
+def test_an_overrun_through_a_stored_pointer_is_blamed_on_its_buffer(way):
+    with host(way, POINTERS) as (cl, session):
+        cl.launch(cl.kernel("bump", kept_address_of(cl, target := cl.buffer([5] * 3))), [4])
+        assert cl.read(target, 3) == [6] * 3 and session.log.last.findings
+        for finding in session.log.last.findings:
+            assert "4 bytes at offset 12 of a buffer" in finding.message and "which has 12 bytes" in finding.message
+
+
+def test_a_later_launch_finds_what_was_never_written_and_what_was_released():
+    with host("check", POINTERS) as (cl, session):
+        target, out = cl.CreateBuffer(cl.context, 0, 8, None), cl.buffer([0])
+        kept = kept_address_of(cl, target)
+        cl.enqueue("WriteBuffer", target, True, 0, 4, np.int32([3]))
+
+        def causes(index):
+            cl.launch(cl.kernel("copy", kept, out, np.int32(index)), [1])
+            return [finding.cause for finding in session.log.last.findings]
+
+        assert (causes(0), cl.read(out, 1), causes(1)) == ([], [3], ["uninitialized-store"])
+        cl.ReleaseMemObject(target)
+        assert causes(0) == ["released"]
+
+
+@pytest.mark.parametrize("way", ["run", "check", pytest.param("time", marks=thorough)])
+def test_a_buffer_of_five_gibibytes_costs_only_its_ends(way):
+    size, word = 5 << 30, np.int32([40])
+    larger = f"memory.size_bytes={8 << 30}", f"memory.max_buffer_bytes={size}"
+    with host(way, POINTERS, settings=larger) as (cl, session):
+        cl.launch(cl.kernel("ends", cl.buffer([0, 0]), np.uint64([1])), [1])
+        with staying_small():
+            data = cl.CreateBuffer(cl.context, 0, size, None)
+            for offset in (0, size - 4):
+                cl.enqueue("WriteBuffer", data, True, offset, 4, word)
+            cl.launch(cl.kernel("ends", data, np.uint64([size // 4 - 1])), [1])
+            cl.enqueue("ReadBuffer", data, True, size - 4, 4, word)
+        assert (cl.read(data, 2), word.tolist(), session.exit_status()) == ([41, 0], [42], 0)
+        with pytest.raises(ClError):
+            cl.CreateBuffer(cl.context, 0, size, None)
+
+
+@pytest.mark.parametrize("way", ["run", "check", "cpu"])
+def test_buffers_that_share_a_window_are_told_apart(way, monkeypatch):
+    monkeypatch.setattr("lanewise.memory.space.UNCROWDED", 0)
+    with host(way, POINTERS) as (cl, session):
+        targets = [cl.buffer([10 * size] * size) for size in (2, 3, 4)]
+        kept = [kept_address_of(cl, target) for target in targets]
+        for each, size in zip(kept, (2, 3, 4), strict=True):
+            cl.launch(cl.kernel("bump", each), [size])
+        assert [cl.read(target, 2) for target in targets] == [[21, 21], [31, 31], [41, 41]]
+        assert session.exit_status() == 0
+        cl.launch(cl.kernel("bump", kept[1]), [4])
+        assert way == "cpu" or "which has 12 bytes" in session.log.last.findings[0].message

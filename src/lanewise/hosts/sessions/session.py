@@ -41,7 +41,7 @@ class Session:
             raise InputError("This command counts no cycles. Use --max-instructions, or --max-cycles with `time`.")
         self.shared = shared
         self.device = Device(shared.load_machine(), shared.limits, sampling=shared.sampling)
-        self.device.memory.joins_parts = self.timed
+        self.device.memory.joins_parts, self.device.memory.is_checked = self.timed, self.checked
         self.device.load_plugins(shared.plugins)
         self.log = LaunchLog()
         self.bar = ProgressBar("")

@@ -6,12 +6,11 @@ What else fills or empties the caches happens only on the real machine, and the 
 
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.machines import Machine
-from lanewise.memory.snapshot import Contents
+from lanewise.memory.snapshot import Snapshot
 from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
 from lanewise.model.result import Alone
 from lanewise.system.board import Board
-from lanewise.system.cpu import memory
 from lanewise.system.cpu.programs import LoadedProgram
 from lanewise.system.cpu.splits import Dealer, Static
 from lanewise.system.cpu.timed import TimedPair
@@ -20,17 +19,6 @@ from lanewise.timing.memory.hierarchy import Hierarchy
 
 PATIENCE = 4
 """A side is stopped when it has taken so many times as long as both, since it may take far longer, or never end."""
-
-
-class Snapshot:
-    """Of all that a launch may write."""
-
-    def __init__(self, dispatch: Dispatch) -> None:
-        self._contents = Contents([each.data for each in memory.reachable(dispatch) if each.writable])
-        self._state = self._contents.save()
-
-    def restore(self) -> None:
-        self._contents.restore(self._state)
 
 
 class Comparison:
@@ -70,13 +58,14 @@ class Comparison:
     ) -> dict[str, Alone]:
         """The buffers end as the fused launch, which took so many `cycles`, has left them."""
         assert self._pair
-        after, limits = Snapshot(dispatch), Limits(None, PATIENCE * max(cycles, 1), limits.seconds)
+        memory = dispatch.memory
+        after, limits = memory.snapshot(), Limits(None, PATIENCE * max(cycles, 1), limits.seconds)
         groups = dispatch.ndrange.group_count
         try:
-            before.restore()
+            memory.restore(before)
             end, counters = self._gpu.run(dispatch, limits, progress)
             on_gpu = _alone(end.status, counters.seconds, counters.work_groups, groups)
-            before.restore()
+            memory.restore(before)
             threads = self._machine.cpu.hardware_threads
             ran = self._pair.run(
                 dispatch,
@@ -89,7 +78,7 @@ class Comparison:
                 self.close()
             alone = {"gpu": on_gpu, "cpu": _alone(ran.end.status, ran.counters.seconds, ran.cpu.work_groups, groups)}
         finally:
-            after.restore()
+            memory.restore(after)
         self._in_step = {
             side: _history(real, caches) for side, caches in _caches_of(real).items() if not alone[side].unfinished
         }

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from lanewise.compiler import Kernel
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.running import Halted
+from lanewise.memory.snapshot import Snapshot
 from lanewise.model.launch import Argument, DeviceName, NDRange
 from lanewise.model.recording import Span
 from lanewise.model.result import CpuPart, SharedResult, Stop, TimedSharedResult
@@ -25,7 +26,7 @@ from lanewise.system.tally import Tally, counts_of, timed_fields
 from lanewise.timing.policies import blaming, find_policy
 
 if TYPE_CHECKING:
-    from lanewise.system.cpu.alone import Comparison, Snapshot
+    from lanewise.system.cpu.alone import Comparison
     from lanewise.system.cpu.timed import TimedPair
     from lanewise.timing.recorder.timeline import Timeline
 
@@ -118,12 +119,12 @@ class CpuDevice:
         self._timed = self._timed or (TimedPair(board) if board else TimedPair.beside(gpu))
         return self._timed
 
-    def _prepare_to_compare(self, pair: "TimedPair", dispatch: Dispatch) -> "Snapshot":
-        from lanewise.system.cpu.alone import Comparison, Snapshot
+    def _prepare_to_compare(self, pair: "TimedPair", dispatch: Dispatch) -> Snapshot:
+        from lanewise.system.cpu.alone import Comparison
 
         self._comparison = self._comparison or Comparison(self._machine)
         self._comparison.prepare(pair)
-        return Snapshot(dispatch)
+        return dispatch.memory.snapshot()
 
     def _compared(
         self,
@@ -131,7 +132,7 @@ class CpuDevice:
         pair: "TimedPair",
         dispatch: Dispatch,
         program: LoadedProgram,
-        before: "Snapshot",
+        before: Snapshot,
     ) -> TimedSharedResult:
         comparison, device = self._comparison, self._device
         assert comparison

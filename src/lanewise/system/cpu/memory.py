@@ -9,7 +9,7 @@ from lanewise.emulator.dispatch import Dispatch
 from lanewise.memory.allocation import Allocation
 from lanewise.memory.host import HOST_ALIGNMENT, Bytes, address_of, allocate, host_bounds, round_up
 from lanewise.memory.layout import PAGE
-from lanewise.memory.space import overlapping
+from lanewise.memory.space import DeviceMemory, overlapping
 from lanewise.memory.sparse import copy_used
 from lanewise.model.codeobject import Parameter
 from lanewise.system.arguments import is_only_read
@@ -29,11 +29,12 @@ def printf_buffer(dispatch: Dispatch) -> int:
 
 
 def buffers_of(dispatch: Dispatch) -> list[Allocation]:
-    """Those that the arguments or stored pointers point into, with the pixels of images."""
+    """Those that the arguments point into, with the pixels of images and those that the host has listed."""
     return _allocations(dispatch, dispatch.parameter_names)
 
 
-def reachable(dispatch: Dispatch) -> list[Allocation]:
+def given_to(dispatch: Dispatch) -> list[Allocation]:
+    """The buffers, with what the driver has added."""
     descriptors = [_address(dispatch, each) for each in dispatch.kernel.parameters if each.kind == "image"]
     return _allocations(dispatch, [*dispatch.parameter_names, *descriptors, printf_buffer(dispatch)])
 
@@ -45,15 +46,15 @@ def may_be_written(dispatch: Dispatch) -> list[Allocation]:
 
 
 @contextmanager
-def in_whole_pages(dispatch: Dispatch) -> Iterator[dict[int, tuple[Bytes, bool]]]:
-    """The pages of all that the kernel can reach, by address, and whether it may write to them.
+def in_whole_pages(memory: DeviceMemory, buffers: Iterable[Allocation]) -> Iterator[dict[int, tuple[Bytes, bool]]]:
+    """Their pages, by address, and whether a kernel may write to them.
 
     The CPU checks accesses only by the page, and an overrun must not reach the simulator's own memory. So an array
     that starts or ends within a page is replaced for the launch, on the GPU too, by a padded copy. Those that overlap
     it are in the same copy.
     """
     pages, copies = dict[int, tuple[Bytes, bool]](), []
-    for group in overlapping(reachable(dispatch), lambda buffer: host_bounds(buffer.data)):
+    for group in overlapping(buffers, lambda buffer: host_bounds(buffer.data)):
         if not any(buffer.address % PAGE or buffer.size % PAGE for buffer in group):
             pages |= {buffer.address: (buffer.data, buffer.writable) for buffer in group}
             continue
@@ -65,13 +66,13 @@ def in_whole_pages(dispatch: Dispatch) -> Iterator[dict[int, tuple[Bytes, bool]]
             whole = padded[address_of(buffer.data) - start - lead :][: round_up(lead + buffer.size, PAGE)]
             pages[buffer.address - lead] = whole, buffer.writable
             copy_used(copy := whole[lead : lead + buffer.size], buffer.data)
-            dispatch.memory.move(buffer.address, copy)
+            memory.move(buffer.address, copy)
             copies.append((buffer, copy))
     try:
         yield pages
     finally:
         for buffer, copy in copies:
-            dispatch.memory.move(buffer.address, buffer.data)
+            memory.move(buffer.address, buffer.data)
             if buffer.writable:
                 copy_used(buffer.data, copy)
 

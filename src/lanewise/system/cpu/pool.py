@@ -1,8 +1,9 @@
 """The CPU device's threads: one on each hardware thread, alive from launch to launch, and asleep between them."""
 
 import struct
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from lanewise.compiler.x86.program import pool_program
 from lanewise.cpu.engine.memory import EXECUTE, PAGE, READ, WRITE
@@ -12,6 +13,7 @@ from lanewise.cpu.linux.tasks import Thread
 from lanewise.cpu.linux.waiting import Blocking, Wait, WaitQueue
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.machines import Machine
+from lanewise.memory.allocation import Allocation
 from lanewise.memory.host import round_up
 from lanewise.memory.layout import WINDOW_BYTES, address_in, window_of, windows_of
 from lanewise.model.codeobject import SourceLine
@@ -26,6 +28,7 @@ NEXT_GROUPS = 0x4C59  # the system call
 # Private and local pointers have 32 bits, so all of this lies below 4 GiB.
 _CODE, _RECORD, _THREADS_START, _THREADS_END = 0x10_0000, 0x100_0000, 0x1000_0000, 0xF000_0000
 _MOST_ROOM = 512 << 20
+_MOST_REACHED = 4096
 _GUARD = 16 * PAGE
 _LOCAL_ARGUMENT_BYTES = 64 << 10
 _SPILL_BYTES = 1 << 10  # of a work-item: what the GPU's build keeps in registers
@@ -92,6 +95,7 @@ class Pool:
         self._space = self.process.image.space
         self._room = min(_MOST_ROOM, (_THREADS_END - _THREADS_START) // linux.cpus // (4 * PAGE) * 4 * PAGE)
         self._programs: dict[int, LoadedProgram] = {}  # by window
+        self._reached: deque[ExitStack] = deque()  # the mappings that stored pointers have needed
         self._sleepers = WaitQueue()
         self._offered: Job | None = None
         self._job: Job | None = None  # the same, once they have been woken
@@ -108,13 +112,7 @@ class Pool:
         record = memory.launch_record(dispatch)
         space.map(_RECORD, round_up(len(record), PAGE), READ)
         space.write(_RECORD, record, need=0)
-        with memory.in_whole_pages(dispatch) as pages:
-            for address, (data, is_writable) in pages.items():
-                for window in windows_of(address, len(data)):
-                    if self._programs.pop(window, None):  # It has been unloaded, and its window given away.
-                        space.unmap(address_in(window), WINDOW_BYTES)
-                if len(data):
-                    space.map(address, len(data), READ | WRITE * is_writable, data.data)
+        with self._mapped(dispatch, memory.given_to(dispatch)):
             self._add_threads()
             self._offered = job
             try:
@@ -123,8 +121,8 @@ class Pool:
                 self._job = self._offered = None
                 if any(worker.groups for worker in self.workers.values()):
                     self._end_threads()
-                for address, (data, _) in pages.items():
-                    space.unmap(address, len(data))
+                while self._reached:
+                    self._reached.pop().close()
 
     def wake(self) -> None:
         self._job = self._offered
@@ -133,6 +131,32 @@ class Pool:
     def line_at(self, address: int) -> SourceLine | None:
         program = self._programs.get(window_of(address))
         return program and program.build.code.line_at(address - program.address)
+
+    @contextmanager
+    def _mapped(self, dispatch: Dispatch, buffers: list[Allocation]) -> Iterator[None]:
+        with memory.in_whole_pages(dispatch.memory, buffers) as pages:
+            for address, (data, is_writable) in pages.items():
+                for window in windows_of(address, len(data)):
+                    if self._programs.pop(window, None):  # It has been unloaded, and its window given away.
+                        self._space.unmap(address_in(window), WINDOW_BYTES)
+                if len(data):
+                    self._space.map(address, len(data), READ | WRITE * is_writable, data.data)
+            try:
+                yield
+            finally:
+                for address, (data, _) in pages.items():
+                    self._space.unmap(address, len(data))
+
+    def _reach(self, dispatch: Dispatch, address: int) -> bool:
+        """Maps the allocation that a stored pointer has led to, if there is one. There are too many to map them all."""
+        found = dispatch.memory.find(address)
+        if not found or not found.size or found.internal or self._space.region_at(address):
+            return False
+        self._reached.append(mapping := ExitStack())
+        mapping.enter_context(self._mapped(dispatch, [found]))
+        if len(self._reached) > _MOST_REACHED:
+            self._reached.popleft().close()
+        return True
 
     def _check_room(self, job: Job) -> None:
         kernel, build = job.dispatch.kernel, job.program.build
@@ -177,6 +201,8 @@ class Pool:
 
     def _fault(self, thread: Thread, fault: Fault) -> None:
         assert self._job
+        if self._reach(self._job.dispatch, fault.address):
+            return
         self._job.fault = self._job.fault or (self.workers[thread], fault)
         thread.block(Wait("the launch to be given up"))
         self._job.on_change(False)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from lanewise.emulator.dispatch import Dispatch
+from lanewise.memory.layout import WINDOW_BYTES
 from lanewise.model.codeobject import SourceLine
 from lanewise.model.counters import CacheCounters, Counters
 from lanewise.model.cpu_counters import CPU_CAUSES
@@ -27,7 +28,7 @@ from lanewise.timing.memory.readings import Readings
 from lanewise.timing.policies import blaming
 
 NO_LINE = "(no line)"
-_FIRST_BUFFER = 1 << 32  # Below it lie the threads' own code and stacks.
+_FIRST_BUFFER = WINDOW_BYTES  # Below it lie the threads' own code and stacks.
 
 
 class Ran(NamedTuple):
@@ -122,7 +123,7 @@ class _Sides:
         link_cycles = max(round(machine.host_link.atomic_ns * machine.cpu.clock_mhz / 1000), 1)
         board.cpu.spaces.translator(job.pool.process.image).link_cycles = link_cycles if are_apart else 0
         if are_apart:  # The GPU need not wait for this, and may finish first.
-            self._copy([each.array.nbytes for each in memory.buffers_of(job.dispatch)], self._is_done)
+            self._copy([each.size for each in memory.buffers_of(job.dispatch)], self._is_done)
         if not self._is_done():
             job.pool.wake()
             self._slices.until(self._is_done_or_stuck)
@@ -130,7 +131,7 @@ class _Sides:
         if not job.finished:
             self.copies = Copies(0, 0.0)
         elif are_apart:
-            self._copy([each.array.nbytes for each in memory.may_be_written(job.dispatch)], lambda: False)
+            self._copy([each.size for each in memory.may_be_written(job.dispatch)], lambda: False)
         return "finished"
 
     def cpu_part(self, charged: dict[SourceLine | None, CpuLine]) -> TimedCpuPart:

@@ -130,10 +130,12 @@ def _place(simulator: Simulator, memory: Memory) -> Pointer | Buffer | None:
 
 
 def _reached_indirectly(thread: Thread, code: compiler.Kernel, context: Object, objects: list[Memory]) -> list[Memory]:
-    """The other buffers that stored pointers may lead the kernel to."""
-    exposed = thread.process.exposed
+    """The other buffers that stored pointers may lead the kernel to, as far as a launch must know them beforehand."""
+    exposed, owner = thread.process.exposed, thread.simulator.owner
     if stores_pointers(code):
-        exposed.update((memory, None) for memory in objects if not isinstance(memory, Image))
+        needs_all = owner.devices != ("gpu",) or owner.device.plugins  # for the CPU's copies, and to tell parts apart
+        buffers = (each for each in objects if not isinstance(each, Image))
+        exposed.update((each, None) for each in buffers if needs_all or each.flags & USE_HOST_PTR)
     others = exposed if follows_stored_pointers(code) else ()
     return [each for each in others if isinstance(each, Memory) and each.context is context and each not in objects]
 
