@@ -70,5 +70,10 @@ def test_the_list_of_commands_cuts_no_summary_short():
 def test_the_source_files_that_it_names_exist(page):
     paths = re.findall(r"`((?:[a-z][\w-]*/)+(?:[\w-]+\.(?:py|h|c|cl))?)`", page.read_text())
     folders = [ROOT, ROOT / "examples", *(init.parent for init in ROOT.glob("src/**/__init__.py"))]
-    folders.append(ROOT / "src/lanewise/compiler/library")
+    folders += [ROOT / "src/lanewise/compiler/library", ROOT / "examples/family"]
     assert [path for path in paths if not any((folder / path).exists() for folder in folders)] == []
+
+
+def test_the_pages_that_the_source_names_exist():
+    named = {page for path in ROOT.glob("src/**/*.py") for page in re.findall(r"docs/[\w/-]+\.md", path.read_text())}
+    assert [page for page in sorted(named) if not (ROOT / page).exists()] == []

@@ -1,4 +1,4 @@
-"""Lanewise from Python. docs/python.md is its manual."""
+"""Lanewise from Python. docs/reference/python.md is its manual."""
 
 import operator
 import shlex
@@ -12,6 +12,7 @@ from lanewise.compiler import Kernel, Program, compile_source, load_program
 from lanewise.hosts.calls import ReviewedResult, review_of, reviewed, unless_failed
 from lanewise.machines import load_machine
 from lanewise.machines.idle import idle_network_warnings
+from lanewise.model.defaults import DEFAULT_MACHINE
 from lanewise.model.errors import InputError
 from lanewise.model.launch import DeviceName, NDRange, device_named
 from lanewise.model.limits import Limits
@@ -48,7 +49,7 @@ def run(
     global_size: Extent,
     local_size: Extent,
     *arguments: object,
-    machine: str | Path = "hd7970",
+    machine: str | Path = DEFAULT_MACHINE,
     settings: Mapping[str, object] | None = None,
     threads: int | None = None,
     max_instructions: int | None = None,
@@ -70,7 +71,7 @@ def time(
     global_size: Extent,
     local_size: Extent,
     *arguments: object,
-    machine: str | Path = "hd7970",
+    machine: str | Path = DEFAULT_MACHINE,
     settings: Mapping[str, object] | None = None,
     max_instructions: int | None = None,
     max_cycles: int | None = None,
@@ -107,7 +108,7 @@ def check(
     global_size: Extent,
     local_size: Extent,
     *arguments: object,
-    machine: str | Path = "hd7970",
+    machine: str | Path = DEFAULT_MACHINE,
     settings: Mapping[str, object] | None = None,
     threads: int | None = None,
     max_instructions: int | None = None,
@@ -141,7 +142,7 @@ def sweep(
     scheduler: object = None,
     plot: str = "simulated_seconds",
     progress: bool = True,
-    machine: str | Path = "hd7970",
+    machine: str | Path = DEFAULT_MACHINE,
     settings: Mapping[str, object] | None = None,
     build_options: str = "",
     max_instructions: int | None = None,
@@ -153,7 +154,7 @@ def sweep(
     sample_num: int = 1,
     device: str | None = None,
 ) -> "Sweep":
-    """Times a launch or a .sim file at every point of a grid. Arrays are not changed. See docs/sweeps.md."""
+    """Times a launch or a .sim file at every point of a grid. Arrays are not changed. See docs/reference/sweeps.md."""
     from lanewise.sweeps import jobs, planning, space, study, targets
 
     if not isinstance(vary, Mapping):

@@ -12,6 +12,7 @@ import click
 from lanewise.cli.options import FILE
 from lanewise.hosts.sessions.options import Shared
 from lanewise.hosts.sessions.signals import ENDING
+from lanewise.model.defaults import DEFAULT_MACHINE
 from lanewise.model.errors import InputError
 
 _STARTING_SECONDS = 30
@@ -36,7 +37,7 @@ On a computer with no OpenCL loader, the library stands in for one:
 A program then starts a simulator of its own, which reports when the program exits. These variables steer it:
 
     LANEWISE_MODE      run (the default), check or time
-    LANEWISE_MACHINE   a preset or a machine file (hd7970)
+    LANEWISE_MACHINE   a preset or a machine file ({machine})
     LANEWISE_DEVICE    gpu (the default), cpu, fused, or all for the three of them
     LANEWISE_JSON      a file to write the result to"""
 
@@ -57,7 +58,8 @@ def icd(folder: Path | None, serve: bool) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: cannot be made: {error.strerror}. Choose another with --folder.") from None
-    print(_INSTRUCTIONS.format(icd=shlex.quote(str(install(folder))), folder=shlex.quote(str(folder))))
+    icd_file = shlex.quote(str(install(folder)))
+    print(_INSTRUCTIONS.format(icd=icd_file, folder=shlex.quote(str(folder)), machine=DEFAULT_MACHINE))
     return None
 
 

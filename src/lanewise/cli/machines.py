@@ -9,7 +9,7 @@ from lanewise.cli import options
 from lanewise.machines import PRESETS, Machine, load_machine
 from lanewise.machines.idle import idle_network_warnings
 from lanewise.machines.layout import Layout
-from lanewise.machines.presets import DEFAULT
+from lanewise.model.defaults import DEFAULT_MACHINE
 
 
 @click.command()
@@ -31,7 +31,7 @@ def machines(
     if not from_m2s and (len(names) > 1 or any(configs.values())):
         raise click.UsageError("Give one machine, or add --from-m2s for Multi2Sim's files.")
     if names or settings or tables or from_m2s:
-        machine = load_machine(_translated(names, configs) if from_m2s else (*names, DEFAULT)[0], settings)
+        machine = load_machine(_translated(names, configs) if from_m2s else (*names, DEFAULT_MACHINE)[0], settings)
         _warn(() if from_m2s else idle_network_warnings(machine))
         _print(machine, tables)
         return

@@ -10,6 +10,7 @@ from click import Path as PathType
 from click import argument, option
 
 from lanewise.cli import startup
+from lanewise.model.defaults import DEFAULT_MACHINE
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -26,7 +27,12 @@ builtins = option("--builtins", type=FILE, metavar="FILE.bc", help="Link this bu
 
 simulation = _all_of(
     argument("target", type=FILE, required=False, metavar="FILE.sim | -- PROGRAM [ARGS]..."),
-    option("--machine", default="hd7970", metavar="NAME_OR_TOML", help="A preset or a machine file (hd7970)."),
+    option(
+        "--machine",
+        default=DEFAULT_MACHINE,
+        metavar="NAME_OR_TOML",
+        help=f"A preset or a machine file ({DEFAULT_MACHINE}).",
+    ),
     settings,
     option("--json", type=FILE, metavar="FILE", help="Also write the result as JSON."),
     option(

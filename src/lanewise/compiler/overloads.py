@@ -1,6 +1,6 @@
 """Expands the builtin library's templates into plain OpenCL C, with a definition for every overload.
 
-A template is OpenCL C with two additions, which docs/builtins.md describes:
+A template is OpenCL C with two additions, which docs/reference/builtins.md describes:
 
     #pragma each T in integers, n in widths     repeats what follows, up to `#pragma end`, with $T and $n filled in
     ELEMENTWISE float sin(float x)              defines a scalar function, and has its vector forms written

@@ -12,7 +12,7 @@ from lanewise.compiler.checking.plan import Plan, UncheckableError, Variant
 from lanewise.compiler.job import Job, from_file, from_text
 from lanewise.compiler.marks.plan import PREFIX, Marks, Purpose
 from lanewise.compiler.target import DEFAULT_GROUP_SIZE, MAX_GROUP_SIZE
-from lanewise.gpus import family_named
+from lanewise.gpus import DEFAULT_FAMILY, family_named
 from lanewise.gpus.target import target_of
 from lanewise.model import cache
 from lanewise.model.codeobject import CodeObject
@@ -165,7 +165,7 @@ class Kernel:
         return MAX_GROUP_SIZE if bound == DEFAULT_GROUP_SIZE and self.program.can_be_rebuilt else bound
 
     def for_family(self, family: str) -> "Kernel":
-        return self.program.for_family(family)[self.name]
+        return self if family == self.program.family else self.program.for_family(family)[self.name]
 
     def for_group_size(self, size: int) -> "Kernel":
         """A build that is right for work-groups of `size`: clang folds code on a bound, which is 256 by default."""
@@ -196,9 +196,12 @@ def compile_source(
     return Program(from_text("OpenCL C", source, name, options, folder, builtins))
 
 
-def load_program(path: Path, options: str = "", *, builtins: Path | None = None) -> Program:
+def load_program(
+    path: Path, options: str = "", *, builtins: Path | None = None, family: str = DEFAULT_FAMILY
+) -> Program:
     """Builds OpenCL C, assembly (.s) or LLVM IR for a GPU or SPIR, or reads a code object."""
-    return Program(from_file(path, options, builtins))
+    job = from_file(path, options, builtins)
+    return Program(job if job.language == "code object" else replace(job, family=family))
 
 
 def assemble(text: str, name: str = "input.s") -> bytes:

@@ -1,1 +1,1 @@
-"""A source-level debugger for checked launches. docs/debugger.md is its manual."""
+"""A source-level debugger for checked launches. docs/reference/debugger.md is its manual."""

@@ -1,4 +1,4 @@
-"""Every parameter of the CPU, with its meaning and bounds. The values are in cpu_presets.py."""
+"""Every parameter of the CPU, with its meaning and bounds. The values are in presets/cpu.py."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The description of DRAM, and the timings of its standards. docs/dram.md gives the sources in full."""
+"""The description of DRAM, and the timings of its standards. docs/reference/dram.md gives the sources in full."""
 
 from typing import Annotated
 

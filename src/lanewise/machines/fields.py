@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from lanewise.machines.catalogue import GPUS, PRESETS
 from lanewise.machines.modules import Cache, Entry, MainMemory
 from lanewise.machines.rules import Choice, Flag, Label, Number, Policy, Reference, Rule, nearest
 from lanewise.machines.schema import Machine
@@ -36,22 +37,24 @@ def fields_of(section: type, prefix: str) -> Iterator[tuple[str, Field]]:
             yield from fields_of(hint, f"{prefix}{name}.")
 
 
-FIELDS = dict(fields_of(Machine, ""))
-"""The fields that every machine has."""
+_COMMON_FIELDS = dict(fields_of(Machine, ""))
+FAMILY_FIELDS = {family: dict(fields_of(gpu, "gpu.")) | _COMMON_FIELDS for family, gpu in GPUS.items()}
+"""The fields that every machine of a family has."""
+FIELDS = {key: field for fields in FAMILY_FIELDS.values() for key, field in fields.items()}
 
 TABLES: dict[str, type[Struct]] = {"entries": Entry, "caches": Cache, "memories": MainMemory}
 TABLE_FIELDS = {section: dict(fields_of(kind, "")) for section, kind in TABLES.items()}
 """The fields of the tables that a file names itself, as in `[caches.l1]`."""
 
 
-def field_of(key: str) -> Field | None:
+def field_of(key: str, fields: Mapping[str, Field] = FIELDS) -> Field | None:
     section, _, rest = key.partition(".")
-    return TABLE_FIELDS[section].get(rest.partition(".")[2]) if section in TABLES else FIELDS.get(key)
+    return TABLE_FIELDS[section].get(rest.partition(".")[2]) if section in TABLES else fields.get(key)
 
 
 def values_of(machine: Machine) -> dict[str, Any]:
     """Of every field but those of its networks."""
-    values = {key: attrgetter(key)(machine) for key in FIELDS}
+    values = {key: attrgetter(key)(machine) for key in FAMILY_FIELDS[machine.gpu.family]}
     for section, fields in TABLE_FIELDS.items():
         for name, table in getattr(machine, section).items():
             values |= {f"{section}.{name}.{key}": attrgetter(key)(table) for key in fields}
@@ -69,17 +72,18 @@ def assembled(section: type, prefix: str, values: Mapping[str, object]) -> Any:
     )
 
 
-def checked(key: str, value: object, place: str) -> object:
+def checked(key: str, value: object, place: str, preset: str) -> object:
     """The value as the field's type. Any may come as text."""
-    field = field_of(key)
+    fields = FAMILY_FIELDS[PRESETS[preset].family]
+    field = field_of(key, fields)
     if field is None:
         section, _, rest = key.partition(".")
         if section in TABLES:
             known = [f"{section}.{rest.partition('.')[0][:64]}.{name}" for name in TABLE_FIELDS[section]]
-            way_out = f"Did you mean {nearest(key, known)}? docs/memory.md lists them all."
+            way_out = f"Did you mean {nearest(key, known)}? docs/reference/memory.md lists them all."
         else:
-            way_out = f"Did you mean {nearest(key, [*FIELDS, *TABLES, 'networks'])}? "
-            way_out += "`lanewise machines hd7970` lists them all."
+            way_out = f"Did you mean {nearest(key, [*fields, *TABLES, 'networks'])}? "
+            way_out += f"`lanewise machines {preset}` lists them all."
         raise InputError(f"{place}: a machine has no field {key[:100]!r}. {way_out}")
     return checked_as(field, value, f"{place}: {key}")
 

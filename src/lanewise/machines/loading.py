@@ -9,16 +9,17 @@ from typing import cast
 
 from msgspec.structs import replace
 
+from lanewise.machines.catalogue import GPUS, PRESETS, first_preset
 from lanewise.machines.cpu import MAX_CORES
 from lanewise.machines.cpu_memory import bad_levels
 from lanewise.machines.fields import FIELDS, NAME, NAME_RULE, TABLES, assembled, checked, field_of, values_of
 from lanewise.machines.layout import Layout
 from lanewise.machines.network_tables import network_of, table_of
-from lanewise.machines.presets import DEFAULT, PRESETS
 from lanewise.machines.rules import MIB, Policy, nearest
 from lanewise.machines.schema import Machine
 from lanewise.machines.totals import check_totals
 from lanewise.machines.usual import replaced_by
+from lanewise.model.defaults import DEFAULT_MACHINE
 from lanewise.model.errors import InputError
 from lanewise.model.files import decode_text, parse_toml, read_bytes
 from lanewise.model.text import only_printable
@@ -33,11 +34,11 @@ _REQUIRED = {"entries": ("data",), "caches": ("size_bytes", "ways", "latency", "
 
 
 def load_machine(
-    name_or_path: str | Path | Machine = DEFAULT, settings: Sequence[str] | Mapping[str, object] = ()
+    name_or_path: str | Path | Machine = DEFAULT_MACHINE, settings: Sequence[str] | Mapping[str, object] = ()
 ) -> Machine:
     """A preset, a TOML file or a machine, changed by settings: "gpu.compute_units=8" or {"gpu.compute_units": 8}."""
     if isinstance(name_or_path, Machine):
-        draft = _Draft(name_or_path.name, f"machine {name_or_path.name}", DEFAULT)
+        draft = _Draft(name_or_path.name, f"machine {name_or_path.name}", first_preset(name_or_path.gpu.family))
         networks = {name: table_of(network) for name, network in name_or_path.networks.items()}
         for key, value in _flattened(values_of(name_or_path) | {"networks": networks}):
             draft.put(key, value, draft.place)
@@ -64,18 +65,24 @@ class _Draft:
             raise InputError(f"{place}: preset must be one of {', '.join(PRESETS)}.")
         self.name = name
         self.place = place
-        self._preset = {key: value for key, (value, _) in PRESETS[preset.lower()].values.items()}
+        self._base = preset.lower()
+        self._preset = {key: value for key, (value, _) in PRESETS[self._base].values.items()}
         self.values: dict[str, object] = dict(self._preset)
         self.given: dict[str, str] = {}  # where each value that is not the preset's came from
         self._tables: dict[str, dict[str, dict[str, object]]] = {section: {} for section in (*TABLES, "networks")}
-        for key, value in _flattened(PRESETS[preset.lower()].tables):
+        for key, value in _flattened(PRESETS[self._base].tables):
             self.put(key, value, place)
         self._has_preset_entries = bool(self._tables["entries"])
 
     def put(self, key: str, value: object, place: str) -> None:
         section, _, rest = key.partition(".")
         if section not in self._tables:
-            self.values[key] = checked(key, value, place)
+            self.values[key] = checked(key, value, place, self._base)
+            if key == "gpu.family" and self.values[key] != self._preset[key]:
+                raise InputError(
+                    f"{place}: {self._base} is of the family {self._preset[key]}, which has other fields than "
+                    f"{self.values[key]}. Start from the preset {first_preset(value)}."
+                )
             self.given[key] = place
             return
         name, _, member = rest.partition(".")
@@ -87,7 +94,7 @@ class _Draft:
         if len(self._tables[section]) > MAX_TABLES:
             raise InputError(f"{place}: has more than the limit of {MAX_TABLES} {section}.")
         if member:
-            table[member] = value if section == "networks" else checked(key, value, place)
+            table[member] = value if section == "networks" else checked(key, value, place, self._base)
 
     def change(self, key: str, value: object) -> None:
         """A setting changes tables that are there, so that a slip in a name is caught. A * stands for any letters."""
@@ -117,6 +124,7 @@ class _Draft:
     def machine(self) -> Machine:
         machine: Machine = replace(
             assembled(Machine, "", {"name": self.name, **self.values}),
+            gpu=assembled(GPUS[PRESETS[self._base].family], "gpu.", self.values),
             **{section: {name: self._table(section, name) for name in self._tables[section]} for section in TABLES},
             networks={
                 name: network_of(table, f"{self.place}: networks.{name}")
@@ -143,7 +151,9 @@ class _Draft:
         dram = {key.removeprefix("memory."): self.values[key] for key in _DRAM_KEYS}
         values = dram | self._tables[section][name]
         if missing := [member for member in _REQUIRED[section] if member not in values]:
-            raise InputError(f"{self.place}: {section}.{name} lacks {', '.join(missing)}. See docs/memory.md.")
+            raise InputError(
+                f"{self.place}: {section}.{name} lacks {', '.join(missing)}. See docs/reference/memory.md."
+            )
         return assembled(TABLES[section], "", values)
 
 
@@ -173,7 +183,7 @@ def _read(path: Path) -> _Draft:
         )
     entries = parse_entries(decode_text(read_bytes(path, MAX_FILE_BYTES), path), path)
     if not entries:
-        raise InputError(f"{path}: sets nothing. `lanewise machines hd7970` prints a file to start from.")
+        raise InputError(f"{path}: sets nothing. `lanewise machines {DEFAULT_MACHINE}` prints a file to start from.")
     return _draft_of(entries, path)
 
 
@@ -183,7 +193,8 @@ def _draft_of(entries: dict[str, object], path: Path) -> _Draft:
     name = entries.pop("name", os.fsencode(path.stem).decode(errors="replace"))
     if not isinstance(name, str) or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
         raise InputError(f'{path}: name must be one line of text, as in name = "mine".')
-    draft = _Draft(only_printable(name, " "), str(path), entries.pop("preset", DEFAULT))
+    preset = entries.pop("preset", first_preset(entries.get("gpu.family")))
+    draft = _Draft(only_printable(name, " "), str(path), preset)
     for key, value in entries.items():
         field = field_of(key)
         is_file = field and isinstance(field.rule, Policy) and isinstance(value, str) and ".py:" in value
@@ -193,7 +204,7 @@ def _draft_of(entries: dict[str, object], path: Path) -> _Draft:
 
 
 def parse_entries(text: str, path: Path) -> dict[str, object]:
-    table = parse_toml(text, path, MAX_LINE_DOTS, "`lanewise machines hd7970` prints an example.")
+    table = parse_toml(text, path, MAX_LINE_DOTS, f"`lanewise machines {DEFAULT_MACHINE}` prints an example.")
     entries: dict[str, object] = {}
     try:
         for key, value in _flattened(table):

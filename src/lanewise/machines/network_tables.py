@@ -37,7 +37,7 @@ def network_of(table: Mapping[str, object], place: str) -> Network:
     except msgspec.ValidationError as error:
         cause, _, key = str(error).rpartition(" - at `$.")
         cause = re.sub(r"`str` matching regex .*", "a name without spaces, < or >", cause).replace(" | null", "")
-        raise InputError(f"{place}: {key.rstrip('`')}: {cause}. docs/networks.md lists the keys.") from None
+        raise InputError(f"{place}: {key.rstrip('`')}: {cause}. docs/reference/networks.md lists the keys.") from None
     if network.kind != "graph" and (network.switches or network.buses or network.links):
         raise InputError(
             f'{place}: a {network.kind} network makes its own switches and links. Write topology = "graph" for yours.'

@@ -1,4 +1,4 @@
-"""What a network is made of. docs/networks.md describes its TOML form."""
+"""What a network is made of. docs/reference/networks.md describes its TOML form."""
 
 from typing import Annotated
 

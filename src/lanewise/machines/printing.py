@@ -2,35 +2,36 @@
 
 import json
 from collections.abc import Iterator
-from itertools import groupby
 from operator import attrgetter
 
 from msgspec import NODEFAULT
 from msgspec.structs import fields
 
-from lanewise.machines.fields import FIELDS, TABLE_FIELDS, TABLES, values_of
+from lanewise.machines.catalogue import PRESETS
+from lanewise.machines.fields import FAMILY_FIELDS, TABLE_FIELDS, TABLES, values_of
 from lanewise.machines.loading import FORMAT
 from lanewise.machines.network_tables import table_of
-from lanewise.machines.presets import PRESETS
 from lanewise.machines.schema import Machine
 from lanewise.machines.usual import replaced_by
 
 
 def to_toml(machine: Machine) -> str:
     """Every field with its meaning, and with its source where it is still that of the closest preset."""
-    values = values_of(machine)
-    bases = [name for name, preset in PRESETS.items() if not preset.tables]  # A file cannot take a table away.
+    values, family = values_of(machine), machine.gpu.family
+    # A file cannot take a table away.
+    bases = [name for name, preset in PRESETS.items() if preset.family == family and not preset.tables]
     closest = max(bases, key=lambda name: sum(values[key] == value for key, (value, _) in PRESETS[name].values.items()))
     lines = [f"format = {FORMAT}", f"name = {_literal(machine.name)}", f"preset = {_literal(closest)}"]
-    in_force = [key for key in FIELDS if not replaced_by(machine, key)]
-    for section, keys in groupby(in_force, key=lambda key: key.rpartition(".")[0]):
+    in_force = [key for key in FAMILY_FIELDS[family] if not replaced_by(machine, key)]
+    for section in dict.fromkeys(key.rpartition(".")[0] for key in in_force):
+        keys = [key for key in in_force if key.rpartition(".")[0] == section]
         lines += ["", f"[{section}]"]
         for key in keys:
             preset_value, source = PRESETS[closest].values[key]
             if values[key] != preset_value:
                 source = f"changed from {str(preset_value).lower()}"
             assignment = f"{key.rpartition('.')[2]} = {_literal(values[key])}"
-            lines.append(f"{assignment:<30} # {FIELDS[key].rule.meaning} [{source}]")
+            lines.append(f"{assignment:<30} # {FAMILY_FIELDS[family][key].rule.meaning} [{source}]")
     return "\n".join([*lines, *_tables(machine)]) + "\n"
 
 

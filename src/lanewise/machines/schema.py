@@ -1,6 +1,6 @@
-"""Every parameter of a machine, with its meaning and bounds. The values are in presets.py."""
+"""Every parameter of a machine, with its meaning and bounds. The values are in presets/."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from msgspec import Struct, field
 
@@ -12,73 +12,27 @@ from lanewise.machines.presets import FAMILIES
 from lanewise.machines.rules import GIB, KIB, MIB, Choice, Flag, Number, Policy
 
 
-class Unit(Struct, frozen=True):
-    """An execution unit. The stage latencies are those that forwarding does not hide."""
+class Total(NamedTuple):
+    """A product of fields, which decides how much host memory a simulation takes."""
 
-    count: Annotated[int, Number("copies in a compute unit (SIMDs: in a wavefront pool)", 1, 16)]
-    decode: Annotated[int, Number("cycles to decode", 0, 1000)]
-    read: Annotated[int, Number("cycles to read operands", 0, 1000)]
-    execute: Annotated[int, Number("cycles to execute", 1, 1000)]
-    write: Annotated[int, Number("cycles to write the result", 0, 1000)]
-    complete: Annotated[int, Number("cycles to complete", 0, 1000)]
-
-
-class Simd(Unit, frozen=True):
-    lanes: Annotated[int, Number("lanes that execute in one cycle", 1, 64, power_of_two=True)]
-    wide_integer_cost: Annotated[int, Number("64-bit shifts and compares, in full-rate instructions", 1, 256)]
-    complex_cost: Annotated[int, Number("transcendentals and 32-bit products, in full-rate instructions", 1, 256)]
-    fma_cost: Annotated[int, Number("single-precision fma, in full-rate instructions", 1, 256)]
-    double_add_cost: Annotated[int, Number("double-precision add, in full-rate instructions", 1, 256)]
-    double_multiply_cost: Annotated[int, Number("double-precision multiply, in full-rate instructions", 1, 256)]
-
-
-class ScalarUnit(Unit, frozen=True):
-    slow_cycles: Annotated[int, Number("extra cycles to save the execution mask or set a hardware register", 0, 1000)]
-    words_per_cycle: Annotated[int, Number("words of a scalar load that are requested in one cycle", 1, 16)]
-
-
-class BranchUnit(Unit, frozen=True):
-    taken_cycles: Annotated[int, Number("extra cycles to refill the instruction buffer after a jump", 0, 1000)]
-
-
-class LocalMemory(Unit, frozen=True):
-    size_bytes: Annotated[int, Number("local memory in a compute unit", 0, 16 * MIB)]
-    granule_bytes: Annotated[int, Number("it is allocated in multiples of this", 1, 64 * KIB)]
-    banks: Annotated[int, Number("banks, each one 32-bit word wide", 1, 64, power_of_two=True)]
-    lanes: Annotated[int, Number("lanes that go to the banks together", 1, 64, power_of_two=True)]
-    latency: Annotated[int, Number("cycles from the banks to the answer", 0, 10_000)]
-
-
-class VectorMemory(Unit, frozen=True):
-    lanes: Annotated[int, Number("lanes that move one word in one cycle", 1, 64, power_of_two=True)]
-    load_cycles: Annotated[int, Number("fewest cycles for which a load holds its wavefront", 1, 1000)]
-    store_cycles: Annotated[int, Number("the same for a store, and for each word of an atomic", 1, 1000)]
-    in_flight: Annotated[int, Number("unanswered instructions of one wavefront pool", 1, 256)]
+    amount: int
+    most: int
+    what: str
+    field: str  # to lower
 
 
 class Gpu(Struct, frozen=True):
+    """What every family has. Each adds its own in presets/."""
+
     family: Annotated[str, Choice("its instruction set and its kind of compute unit", FAMILIES)]
     compute_units: Annotated[int, Number("compute units", 1, 1024)]
     clock_mhz: Annotated[float, Number("the clock of the GPU, its caches and its networks", 1, 10_000)]
     max_group_size: Annotated[int, Number("work-items in the largest work-group", 1, 1024)]
     max_local_bytes: Annotated[int, Number("local memory that one work-group may use", 0, 64 * KIB)]
-    wavefront_pools: Annotated[int, Number("pools in a compute unit, which take turns to issue", 1, 16)]
-    wavefronts_per_pool: Annotated[int, Number("wavefronts that a pool holds", 1, 64)]
-    work_groups: Annotated[int, Number("work-groups of several wavefronts that a compute unit holds", 1, 1024)]
-    vector_registers: Annotated[int, Number("vector registers in a pool, for each lane", 1, 16_384)]
-    vector_register_granule: Annotated[int, Number("they are allocated in multiples of this", 1, 256)]
-    scalar_registers: Annotated[int, Number("scalar registers in a pool", 1, 16_384)]
-    scalar_register_granule: Annotated[int, Number("they are allocated in multiples of this", 1, 256)]
-    dispatch_cycles: Annotated[int, Number("cycles that the dispatcher spends on each wavefront", 0, 1000)]
-    fetch_bytes: Annotated[int, Number("instruction bytes that a pool fetches in its turn", 4, 1024)]
-    issue_width: Annotated[int, Number("instructions that a pool issues in its turn, one to a wavefront", 1, 64)]
     scheduler: Annotated[str, Policy("which wavefront issues first", ("oldest_first", "greedy", "round_robin"))]
-    starvation_cycles: Annotated[int, Number("a wavefront passed over for this long goes first", 1, 1_000_000)]
-    simd: Simd
-    scalar_unit: ScalarUnit
-    branch_unit: BranchUnit
-    local_memory: LocalMemory
-    vector_memory: VectorMemory
+
+    def totals(self) -> list[Total]:
+        return []
 
 
 class Level(Struct, frozen=True):
@@ -108,7 +62,7 @@ class Crossbar(Struct, frozen=True):
 
 
 class Memory(Struct, frozen=True):
-    """From `line_bytes` on, this is the short way to describe the usual hierarchy of a Radeon."""
+    """From `line_bytes` on, this is the short way to describe the usual hierarchy."""
 
     size_bytes: Annotated[int, Number("global memory", MIB, 1024 * GIB)]
     max_buffer_bytes: Annotated[int, Number("the largest buffer", KIB, 1024 * GIB)]

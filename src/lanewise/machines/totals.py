@@ -5,8 +5,6 @@ from lanewise.machines.layout import Layout
 from lanewise.machines.modules import Cache, MainMemory
 from lanewise.model.errors import InputError
 
-MAX_WAVEFRONTS = 16_384
-MAX_IN_FLIGHT = 32_768
 MAX_CACHE_LINES = 1 << 22
 MAX_MSHRS = 1 << 20
 MAX_CHANNELS = 4096
@@ -16,14 +14,11 @@ MAX_CORES_BYTES = 1 << 31
 
 def check_totals(layout: Layout) -> None:
     _check_cores(layout.machine.cpu, has_own_caches=not layout.machine.has_cpu_entries)
-    gpu = layout.machine.gpu
-    pools = gpu.compute_units * gpu.wavefront_pools
     caches = [site.shape for site in layout.sites if isinstance(site.shape, Cache)]
     memories = [site.shape for site in layout.sites if isinstance(site.shape, MainMemory)]
     lines = sum(cache.size_bytes // cache.line_bytes for cache in caches)
     for total, most, what, keys in (
-        (pools * gpu.wavefronts_per_pool, MAX_WAVEFRONTS, "wavefronts", "gpu.wavefronts_per_pool"),
-        (pools * gpu.vector_memory.in_flight, MAX_IN_FLIGHT, "accesses in flight", "gpu.vector_memory.in_flight"),
+        *layout.machine.gpu.totals(),
         (lines, MAX_CACHE_LINES, "cache lines", "the caches' size_bytes"),
         (sum(cache.mshrs for cache in caches), MAX_MSHRS, "MSHRs", "the caches' mshrs"),
     ):

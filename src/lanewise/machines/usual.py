@@ -1,4 +1,4 @@
-"""The usual hierarchy of a Radeon, which the `memory.*` fields describe, spelt out as tables."""
+"""The usual hierarchy of a GPU, which the `memory.*` fields describe, spelt out as tables."""
 
 from msgspec.structs import asdict, replace
 

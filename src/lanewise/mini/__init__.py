@@ -1,4 +1,4 @@
-"""The Mini core from Python. The names in `__all__` are public: docs/mini-python.md describes them."""
+"""The Mini core from Python. The names in `__all__` are public: docs/reference/mini-python.md describes them."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager

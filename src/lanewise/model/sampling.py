@@ -1,4 +1,4 @@
-"""How much of a launch is timed. docs/sampling.md is the manual."""
+"""How much of a launch is timed. docs/reference/sampling.md is the manual."""
 
 from numbers import Integral
 from typing import TYPE_CHECKING, Final

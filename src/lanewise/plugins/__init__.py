@@ -1,4 +1,4 @@
-"""The user's own readers of the trace. docs/plugins.md is their manual."""
+"""The user's own readers of the trace. docs/reference/plugins.md is their manual."""
 
 from lanewise.plugins.loading import Plugins
 

@@ -1,4 +1,4 @@
-"""Suppression files, which name the findings that are deliberate. docs/findings.md has the format."""
+"""Suppression files, which name the findings that are deliberate. docs/reference/findings.md has the format."""
 
 from fnmatch import fnmatchcase
 from pathlib import Path

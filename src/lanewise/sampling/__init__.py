@@ -1,1 +1,1 @@
-"""Times a few windows of a launch, and estimates the gaps between them. docs/sampling.md explains the method."""
+"""Times a few windows of a launch, and estimates the gaps between them. See docs/reference/sampling.md."""

@@ -85,6 +85,7 @@ class Launcher:
 
     def build_for(self, kernel: Kernel, ndrange: NDRange) -> Kernel:
         """The build of a kernel that is right for a launch."""
+        kernel = kernel.for_family(self.machine.gpu.family)
         check_ndrange(kernel.info, ndrange, self.machine)
         return kernel.for_group_size(ndrange.group_size)
 

@@ -38,5 +38,6 @@ def blaming(names: list[str]) -> Iterator[None]:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename).stem in stems]
         where = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else ", ".join(theirs)
         raise InputError(
-            f"{where}: the policy failed with {type(error).__name__}: {error}. docs/timing.md shows how to write one."
+            f"{where}: the policy failed with {type(error).__name__}: {error}. "
+            "docs/reference/timing.md shows how to write one."
         ) from error

@@ -1,1 +1,1 @@
-"""Multi2Sim's configuration files as a machine, and our results as its reports. docs/multi2sim.md has the mapping."""
+"""Multi2Sim's configuration files as a machine, and our results as its reports. See docs/reference/multi2sim.md."""

@@ -1,7 +1,7 @@
 """Multi2Sim's flags that are accepted and have no effect, each with the reason that its warning gives."""
 
 _NO_LOG = "Lanewise keeps no such log"
-_NO_DRAM = "DRAM is simulated only within a machine, which docs/dram.md describes"
+_NO_DRAM = "DRAM is simulated only within a machine, which docs/reference/dram.md describes"
 
 _WITH_VALUES = {
     "there are no checkpoints, but FastForward in --x86-config skips ahead": "x86-save-checkpoint x86-load-checkpoint",

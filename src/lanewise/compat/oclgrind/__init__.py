@@ -1,1 +1,1 @@
-"""Oclgrind's options and output. docs/oclgrind.md says what differs."""
+"""Oclgrind's options and output. docs/reference/oclgrind.md says what differs."""

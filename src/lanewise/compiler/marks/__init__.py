@@ -1,1 +1,1 @@
-"""Loops that a kernel's author marks with setSamplingFactor. docs/marks.md is the manual."""
+"""Loops that a kernel's author marks with setSamplingFactor. docs/reference/marks.md is the manual."""

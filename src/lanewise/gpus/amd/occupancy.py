@@ -1,12 +1,12 @@
 """How many of a kernel's work-groups fit on a compute unit, and what stops one more."""
 
 from lanewise.gpus.core import Group
-from lanewise.machines.schema import Gpu
+from lanewise.machines.presets.southern_islands.fields import SouthernIslands
 from lanewise.model.counters import LIMITERS
 from lanewise.model.errors import InputError
 
 
-def groups_that_fit(gpu: Gpu, group: Group) -> tuple[int, str]:
+def groups_that_fit(gpu: SouthernIslands, group: Group) -> tuple[int, str]:
     kernel, _, wavefronts, local_bytes = group
 
     def in_pools(wavefronts_per_pool: int) -> int:

@@ -1,1 +1,1 @@
-"""The Mini ISA: twelve opcodes, for teaching. docs/mini-isa.md defines it."""
+"""The Mini ISA: twelve opcodes, for teaching. docs/reference/mini-isa.md defines it."""

@@ -100,7 +100,7 @@ def _suggestion(mnemonic: str) -> str:
     if re.fullmatch(r"(0x)?[0-9a-f]{8}", mnemonic):
         return "Machine code is read from a file whose name ends in .hex."
     similar = get_close_matches(mnemonic[:20], sorted(_SPELLINGS), n=1)
-    return f"Did you mean {similar[0]}?" if similar else "docs/mini-isa.md lists them."
+    return f"Did you mean {similar[0]}?" if similar else "docs/reference/mini-isa.md lists them."
 
 
 def _quoted(text: str) -> str:

@@ -95,7 +95,7 @@ class Memory:
 
 
 class Builder:
-    """docs/mini-python.md shows how to use it."""
+    """docs/reference/mini-python.md shows how to use it."""
 
     def __init__(self, name: str = "kernel") -> None:
         self._name = name

@@ -1,11 +1,10 @@
-"""Mini's one SM, and what each instruction costs on it. docs/mini.md describes the pipeline."""
+"""Mini's one SM, and what each instruction costs on it. docs/reference/mini.md describes the pipeline."""
 
 from functools import lru_cache, partial
 
 from lanewise.gpus.core import ISSUE_STAGE, Action, CoreModel, Cost, Group, Pipe, Unit
 from lanewise.gpus.mini.encoding import REGISTERS
-from lanewise.gpus.mini.fields import WORD_BYTES, MiniCore, core_in
-from lanewise.machines.schema import Gpu
+from lanewise.gpus.mini.fields import WORD_BYTES, MiniCore, MiniGpu
 from lanewise.model.errors import InputError
 from lanewise.semantics.instruction import Instruction, Timing
 
@@ -14,8 +13,8 @@ _FRONT_CYCLES = 2  # to fetch and to decode
 
 
 @lru_cache(maxsize=16)
-def core_of(gpu: Gpu) -> CoreModel:
-    core = core_in(gpu)
+def core_of(gpu: MiniGpu) -> CoreModel:
+    core = gpu.core
     return CoreModel(
         units=(Unit(1, "local_memory_busy"), Unit(1, "vector_memory_busy")),
         meters={"simd": ISSUE_STAGE, "local_memory": BANKS, "vector_memory": PIPE},

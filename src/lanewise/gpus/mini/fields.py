@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Annotated, Any
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from lanewise.machines import Machine, load_machine
 from lanewise.machines.fields import checked_as, fields_of
@@ -51,22 +51,10 @@ class MiniGpu(Gpu, frozen=True):
 
 @lru_cache(maxsize=64)
 def machine_of(core: MiniCore) -> Machine:
-    """Of a usual machine's fields, only these few are read."""
+    """Its memory is a pipe, so the usual machine's caches stand idle."""
     usual = load_machine()
-    gpu = replace(
-        MiniGpu(**asdict(usual.gpu), core=core),
-        family="mini",
-        compute_units=1,
-        clock_mhz=CLOCK_MHZ,
-        scheduler=core.scheduler,
-        max_local_bytes=WORD_BYTES * MAX_SHARED_WORDS,
-    )
+    gpu = MiniGpu("mini", 1, CLOCK_MHZ, MAX_THREADS, WORD_BYTES * MAX_SHARED_WORDS, core.scheduler, core)
     return replace(usual, name="Mini", gpu=gpu)
-
-
-def core_in(gpu: Gpu) -> MiniCore:
-    assert isinstance(gpu, MiniGpu)
-    return gpu.core
 
 
 FIELDS = dict(fields_of(Grid, "")) | dict(fields_of(MiniCore, ""))

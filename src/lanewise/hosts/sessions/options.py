@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from lanewise.model.defaults import DEFAULT_MACHINE
 from lanewise.model.errors import InputError
 from lanewise.model.files import is_stream
 
@@ -20,7 +21,7 @@ class Shared(NamedTuple):
 
     target: Path | None = None
     command: tuple[str, ...] = ()
-    machine: "str | Machine" = "hd7970"
+    machine: "str | Machine" = DEFAULT_MACHINE
     settings: tuple[str, ...] = ()
     json: Path | None = None
     threads: int | None = None

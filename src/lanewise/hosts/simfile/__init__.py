@@ -1,4 +1,4 @@
-"""Oclgrind's `.sim` files: one launch of one kernel, with its arguments. docs/sim-files.md has the format."""
+"""Oclgrind's `.sim` files: one launch of one kernel, with its arguments. docs/reference/sim-files.md has the format."""
 
 from lanewise.hosts.simfile.simulation import Simulation, load
 

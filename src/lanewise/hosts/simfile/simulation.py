@@ -43,7 +43,7 @@ def load(path: Path, machine: Machine, build_options: str = "", *, builtins: Pat
     """Builds the file's program and fills its buffers."""
     source = read_source(path)
     preamble = parse_preamble(source)
-    program = load_program(find_program(source, preamble), build_options, builtins=builtins)
+    program = load_program(find_program(source, preamble), build_options, builtins=builtins, family=machine.gpu.family)
     try:
         kernel = program[preamble.kernel]
     except InputError as error:

@@ -1,1 +1,1 @@
-"""Times a launch whose marked loops run a sample of their iterations. docs/marks.md has the method."""
+"""Times a launch whose marked loops run a sample of their iterations. docs/reference/marks.md has the method."""

@@ -166,7 +166,9 @@ def _standard(name: str) -> Standard:
         if not (isinstance(value, int | float) and isinstance(value, int | kind) and least <= value <= _MOST):
             raise InputError(f"{name}: {row} cannot be {value!r}. Give {noun} from {least} to {_MOST}.")
     if unknown := [row for row in dir(standard) if row.startswith("t_") and row not in Standard.__annotations__]:
-        raise InputError(f"{name}: {unknown[0]} cannot be set: there is no such timing. docs/dram.md lists them.")
+        raise InputError(
+            f"{name}: {unknown[0]} cannot be set: there is no such timing. docs/reference/dram.md lists them."
+        )
     if 0 < standard.t_refi <= standard.t_rfc:
         raise InputError(f"{name}: t_refi cannot be {standard.t_refi}. Give more than t_rfc, or 0 for no refresh.")
     return standard

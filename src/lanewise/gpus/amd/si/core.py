@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from lanewise.gpus.amd.occupancy import groups_that_fit
 from lanewise.gpus.amd.registers import LANES
 from lanewise.gpus.core import DISPATCHER, Action, CoreModel, Cost, Unit
-from lanewise.machines import schema
+from lanewise.machines.presets.southern_islands.fields import SouthernIslands
 from lanewise.semantics.instruction import Instruction, Timing
 
 SIMD, SCALAR_UNIT, BRANCH_UNIT, LOCAL_MEMORY, VECTOR_MEMORY = range(5)
@@ -16,7 +16,7 @@ _SLEEP_CYCLES = 64  # for each unit of the operand of s_sleep
 
 
 @lru_cache(maxsize=16)
-def core_of(gpu: schema.Gpu) -> CoreModel:
+def core_of(gpu: SouthernIslands) -> CoreModel:
     costs = _Costs(gpu)
     return CoreModel(
         units=tuple(
@@ -50,7 +50,7 @@ def core_of(gpu: schema.Gpu) -> CoreModel:
 
 
 class _Costs:
-    def __init__(self, gpu: schema.Gpu) -> None:
+    def __init__(self, gpu: SouthernIslands) -> None:
         self.units = (
             (gpu.simd, "simd_busy"),
             (gpu.scalar_unit, "scalar_busy"),

@@ -144,7 +144,8 @@ def _settings(thread: Thread, builds: Iterable[Build], options: str, invalid: St
         for each in builds:
             each.log = f"{error}\n"
         raise ApiError(invalid, str(error).rstrip(".")) from None
-    return units.Settings(options, Path(thread.channel.working_folder()), simulator.builtins)
+    folder = Path(thread.channel.working_folder())
+    return units.Settings(options, folder, simulator.builtins, simulator.machine.gpu.family)
 
 
 Programs = Annotated[list[Program], list_of(Program)]

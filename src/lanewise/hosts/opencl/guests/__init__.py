@@ -1,1 +1,1 @@
-"""OpenCL for programs on the simulated CPU: the same runtime, in their time. docs/cpu-host.md is the manual."""
+"""OpenCL for programs on the simulated CPU: the same runtime, in their time. See docs/reference/cpu-host.md."""

@@ -1,39 +1,24 @@
-"""The boards that Lanewise knows. Each value comes with its source, which docs/machines.md spells out."""
+"""The boards of Southern Islands, and two machines that join its compute units to a CPU."""
 
-from msgspec import Struct
-
-from lanewise.machines.cpu_presets import DESKTOP_CPU
+from lanewise.machines.presets import ASSUMED, HOST, Preset, Sourced, section
 from lanewise.machines.rules import GIB, KIB, MIB
 
-ASSUMED = "assumed"
 BOARD = "AMD's board specification"
 CLRX = "CLRX, GcnTimings.md"
 CHIPS = "Chips and Cheese"
 MULTI2SIM = "Multi2Sim's HD 7970"
 
-Sourced = dict[str, tuple[int | float | str, str]]
-
-
-class Preset(Struct, frozen=True):
-    title: str
-    values: Sourced
-    tables: dict[str, dict[str, dict[str, object]]] = {}  # as in a machine file; all their values are assumed
-
-
-def _section(name: str, **values: tuple[int | float | str, str]) -> Sourced:
-    return {f"{name}.{key}": value for key, value in values.items()}
-
 
 def _unit(name: str, **values: tuple[int, str]) -> Sourced:
     # CLRX gives four cycles from one simple instruction to the next. How the stages share them is not published.
     stages = {"decode": 1, "read": 1, "execute": 1, "write": 1, "complete": 0}
-    return _section(name, count=(1, MULTI2SIM), **{key: (cycles, ASSUMED) for key, cycles in stages.items()}, **values)
+    return section(name, count=(1, MULTI2SIM), **{key: (cycles, ASSUMED) for key, cycles in stages.items()}, **values)
 
 
 _NO_PREFETCHER: Sourced = {"prefetcher": ("none", ASSUMED), "prefetch_degree": (2, ASSUMED)}
 
 _TAHITI: Sourced = {
-    **_section(
+    **section(
         "gpu",
         family=("southern_islands", BOARD),
         compute_units=(32, BOARD),
@@ -75,7 +60,7 @@ _TAHITI: Sourced = {
     **_unit(
         "gpu.vector_memory", lanes=(16, CHIPS), load_cycles=(8, CLRX), store_cycles=(16, CLRX), in_flight=(16, ASSUMED)
     ),
-    **_section(
+    **section(
         "memory",
         size_bytes=(3 * GIB, BOARD),
         max_buffer_bytes=(2 * GIB, ASSUMED),
@@ -85,7 +70,7 @@ _TAHITI: Sourced = {
         interleave_bytes=(256, ASSUMED),
         protocol=("write_through", CHIPS),
     ),
-    **_section(
+    **section(
         "memory.vector_l1",
         size_bytes=(16 * KIB, CHIPS),
         ways=(4, CHIPS),
@@ -96,7 +81,7 @@ _TAHITI: Sourced = {
         **_NO_PREFETCHER,
         shared_by=(1, MULTI2SIM),
     ),
-    **_section(
+    **section(
         "memory.scalar_l1",
         size_bytes=(16 * KIB, CHIPS),
         ways=(4, CHIPS),
@@ -107,7 +92,7 @@ _TAHITI: Sourced = {
         **_NO_PREFETCHER,
         shared_by=(4, CHIPS),
     ),
-    **_section(
+    **section(
         "memory.instruction_l1",
         size_bytes=(32 * KIB, CHIPS),
         ways=(4, CHIPS),
@@ -118,8 +103,8 @@ _TAHITI: Sourced = {
         **_NO_PREFETCHER,
         shared_by=(4, CHIPS),
     ),
-    **_section("memory.crossbar", latency=(24, ASSUMED), bytes_per_cycle=(64, CHIPS)),
-    **_section(
+    **section("memory.crossbar", latency=(24, ASSUMED), bytes_per_cycle=(64, CHIPS)),
+    **section(
         "memory.l2",
         size_bytes=(64 * KIB, CHIPS),
         ways=(16, MULTI2SIM),
@@ -130,7 +115,7 @@ _TAHITI: Sourced = {
         **_NO_PREFETCHER,
         banks=(12, CHIPS),
     ),
-    **_section(
+    **section(
         "memory.dram",
         channels=(12, ASSUMED),
         gigabytes_per_second=(264.0, BOARD),
@@ -142,10 +127,9 @@ _TAHITI: Sourced = {
         overtakes=(64, ASSUMED),
     ),
     # About three quarters of the 15.75 GB/s that 16 lanes of PCIe 3.0 signal at.
-    **_section("host_link", gigabytes_per_second=(12.0, ASSUMED), latency_ns=(10_000.0, ASSUMED)),
-    **_section("host_link", zero_copy=(False, ASSUMED), atomic_ns=(1000.0, ASSUMED)),
-    **_section("fused", split=("dynamic", ASSUMED), cpu_share=(0.5, ASSUMED)),
-    **{key: (value, ASSUMED) for key, value in DESKTOP_CPU.items()},
+    **section("host_link", gigabytes_per_second=(12.0, ASSUMED), latency_ns=(10_000.0, ASSUMED)),
+    **section("host_link", zero_copy=(False, ASSUMED), atomic_ns=(1000.0, ASSUMED)),
+    **HOST,
 }
 
 
@@ -196,7 +180,6 @@ _APU_TABLES: dict[str, dict[str, dict[str, object]]] = {
     "networks": {"crossbar": {"latency": 24, "bytes_per_cycle": 64}},
 }
 
-DEFAULT = "hd7970"
 PRESETS = {
     "hd7970": Preset("Radeon HD 7970 (Tahiti)", _TAHITI),
     "hd7870": Preset("Radeon HD 7870 (Pitcairn)", _small_chip(20, 1000.0, 2 * GIB, channels=8, bandwidth=153.6)),
@@ -205,4 +188,3 @@ PRESETS = {
     "apu": Preset("CPU and GPU on one chip", _DISCRETE | {"host_link.zero_copy": (True, ASSUMED)}, _APU_TABLES),
     "discrete": Preset("The same two, joined by PCIe", _DISCRETE),
 }
-FAMILIES = tuple(dict.fromkeys(str(preset.values["gpu.family"][0]) for preset in PRESETS.values()))

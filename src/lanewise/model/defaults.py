@@ -1,0 +1,3 @@
+"""What is chosen for a user who does not choose. It imports nothing, so that `--help` stays quick."""
+
+DEFAULT_MACHINE = "hd7970"
