@@ -158,8 +158,9 @@ def test_a_plugin_sees_offsets_within_the_allocation_behind_a_pointer(bench, tar
 
 
 @pytest.mark.parametrize("way", [pytest.param("sample", marks=thorough), "skip"])
-def test_sampling_loses_none_of_the_pointers_that_a_long_launch_stores(bench):
-    items = 1 << 22
+def test_sampling_loses_none_of_the_pointers_that_a_long_launch_stores(bench, monkeypatch):
+    monkeypatch.setattr("lanewise.sampling.gaps._PROBED_INSTRUCTIONS", 1)  # Or so short a launch would skip nothing.
+    items = 1 << 20
     links, data = bench.memory.allocate(8 * items), bench.memory.allocate(4 * items)
     assert bench.launch("link", items, links, data).estimate
     assert np.array_equal(links.data.view(np.uint64), data.address + 4 * np.arange(items))

@@ -26,8 +26,9 @@ class Slots:
         return (address & LOW_HALF) >> self.bits
 
     def span(self, start: int, stop: int) -> slice:
-        """The slots of some addresses within the window."""
-        return slice(self.slot_of(start), self.slot_of(max(stop - 1, start)) + 1)
+        """The slots of those of these addresses that are within the window."""
+        first = address_in(self.window)
+        return slice(max(start - first, 0) >> self.bits, (max(stop - 1, start) - first >> self.bits) + 1)
 
     def owner(self, slot: int) -> Allocation | None:
         return self.members.get(self.owners.item(slot))

@@ -18,7 +18,6 @@ from lanewise.memory.layout import (
     HOSTS_WINDOWS,
     PAGE,
     SPACING,
-    WINDOW_BYTES,
     address_in,
     window_of,
     windows_of,
@@ -212,10 +211,8 @@ class DeviceMemory(RegionTable):
                 self._freed.remove(freed)
                 self._forget(freed)
         for window in windows:
-            holder, first = self.windows.get(window), address_in(window)
-            if isinstance(holder, Slots) and holder.bits == page_bits:
-                pages = holder.span(max(address, first), min(address + size, first + WINDOW_BYTES))
-                is_taken = bool(holder.owners[pages].any())
+            if isinstance(holder := self.windows.get(window), Slots) and holder.bits == page_bits:
+                is_taken = bool(holder.owners[holder.span(address, address + size)].any())
             else:
                 is_taken = holder is not None or (window in ALLOCATED_WINDOWS and bool(self._taken[window]))
             if is_taken:

@@ -34,6 +34,7 @@ class RegionTable:
         self.regions = table[:SKEW_COUNT].view(REGION)
         self.windows: dict[int, Allocation | Slots] = {}  # those that are in use
         self._skew_count = table[SKEW_COUNT:].view(np.int64)
+        self._skewed: set[int] = set()  # addresses
 
     def find(self, address: int) -> Allocation | None:
         """The live allocation that an address is in."""
@@ -122,16 +123,16 @@ class RegionTable:
                 self.regions[window], self.windows[window] = fields, allocation
 
     def _remove(self, allocation: Allocation) -> None:
-        self._count_skew(allocation.address, 0)
-        for start, stop in self._pieces(allocation):
-            if isinstance(holder := self.windows[window_of(start)], Slots):
-                holder.regions[holder.span(start, stop)], holder.owners[holder.span(start, stop)] = _NO_REGION, 0
-                holder.members.pop(allocation.address, None)
+        self._count_skew(address := allocation.address, 0)
         for window in allocation.windows:
-            holder = self.windows[window]
-            if isinstance(holder, Allocation) or not (holder.members or isinstance(holder, Slab)):
-                self.regions[window] = _NO_REGION
-                del self.windows[window]
+            if isinstance(holder := self.windows[window], Slots):
+                span = holder.span(address, address + allocation.size)
+                holder.regions[span], holder.owners[span] = _NO_REGION, 0
+                holder.members.pop(address, None)
+                if holder.members or isinstance(holder, Slab):
+                    continue
+            self.regions[window] = _NO_REGION
+            del self.windows[window]
 
     def _pieces(self, allocation: Allocation) -> Iterator[tuple[int, int]]:
         """Where each of its regions starts and stops."""
@@ -147,6 +148,6 @@ class RegionTable:
         self.regions[slots.window] = slots.window, 0, 0, LOW_HALF, 0, 0, 0, address_of(slots.regions) + slots.bits
 
     def _count_skew(self, address: int, skew: int) -> None:
-        before = self.around(address)
-        if change := bool(skew) - bool(before and before.skew):
-            self._skew_count[0] += change
+        if skew or address in self._skewed:
+            (self._skewed.add if skew else self._skewed.remove)(address)
+            self._skew_count[0] = len(self._skewed)

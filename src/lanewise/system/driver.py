@@ -58,7 +58,7 @@ class LoadedKernel:
             for argument in arguments[count:]:
                 assert isinstance(argument, Pointer)
                 values.address_of(argument, "")
-            if not self._checked:
+            if self._memory.joins_parts and not self._checked:
                 values.join_views()
             if self._printf:
                 until_finished.callback(self._printf.drain, kernel.name, print_to)
@@ -160,7 +160,10 @@ class ArgumentValues:
 def check_buffers(kernel: KernelCode, arguments: Sequence[Argument], machine: Machine) -> None:
     buffers = (argument.pixels if isinstance(argument, Image) else argument for argument in arguments)
     arrays = (buffer.data if isinstance(buffer, Buffer) else buffer for buffer in buffers)
-    bounds = [host_bounds(buffer) for buffer in arrays if isinstance(buffer, np.ndarray)]
+    given = [array for array in arrays if isinstance(array, np.ndarray)]
+    if sum(array.nbytes for array in given) <= min(machine.memory.max_buffer_bytes, machine.memory.size_bytes):
+        return
+    bounds = [*map(host_bounds, given)]
     sizes = [max(stop for _, stop in group) - group[0][0] for group in overlapping(bounds, lambda each: each)]
     for what, size, key, limit in (
         (

@@ -10,6 +10,7 @@ from pyopencl import mem_flags as flags
 from lanewise.checks.options import Checks
 from lanewise.hosts.sessions.checking import CheckSession
 from lanewise.hosts.sessions.options import Shared
+from lanewise.model.launch import Pointer
 from lanewise.report.findings import finding_text
 from lanewise.report.review import Review
 from tests.hosts.opencl.host import R_INT, REGION, ClError
@@ -24,7 +25,8 @@ kernel void set(global int *data) { data[get_global_id(0)] = 0; }
 
 class Watched(CheckSession):
     def check(self, kernel, ndrange, arguments):
-        self.buffer = self.device.memory.find(getattr(arguments[0], "pixels", arguments[0]).address).describe()
+        given = getattr(arguments[0], "pixels", arguments[0])
+        self.buffer = self.device.memory.find(given.address).describe() if isinstance(given, Pointer) else given
         return super().check(kernel, ndrange, arguments)
 
 

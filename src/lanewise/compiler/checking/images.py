@@ -6,6 +6,7 @@ from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.accesses import Accesses
 from lanewise.compiler.checking.arithmetic import where_defined
 from lanewise.compiler.checking.types import Value
+from lanewise.memory.layout import address_in
 
 IMAGE_HOOK = re.compile(r"__(outside_image|misused_image|sampled_image)_?(read|write)?_?(\w*)")
 """Empty functions of image.cl. Their first argument is the address of the pixels."""
@@ -29,7 +30,8 @@ def _sample(memory: Accesses, pixels: Value, is_normalized: Value) -> None:
     """All samplers of one image must agree on whether coordinates are normalized."""
     code = memory.code
     entry = code.binary("shl", code.binary("lshr", code.as_integers(pixels), 32), 1)
-    own = code.binary("or", code.binary("or", entry, plan.SAMPLED_WINDOW << 32), code.resize(is_normalized, "i64"))
+    place = code.binary("or", entry, address_in(plan.SAMPLED_WINDOW))
+    own = code.binary("or", place, code.resize(is_normalized, "i64"))
     own, other = (code.cast("inttoptr", at, "ptr addrspace(1)") for at in (own, code.binary("xor", own, 1)))
     code.store(code.constant("i8", 1), own, 1)
     with code.when(code.any(code.load("i8", other, 1))):

@@ -16,6 +16,7 @@ from lanewise.compiler.checking.plan import (
 from lanewise.compiler.checking.source import BORROWED, Source
 from lanewise.compiler.checking.types import Type, Types, Value
 from lanewise.compiler.ir import split
+from lanewise.memory.layout import address_in
 
 MAX_REGISTER_BYTES = 1024
 MAX_UNROLLED_BYTES = 256  # A longer block is moved in a loop, and so must be in a window.
@@ -50,7 +51,7 @@ def give_windows(variables: list[Variable], space: int) -> int:
 def pointer_to(variable: Variable, shift: int | None) -> str:
     """A constant. Without a shift, the pointer has 64 bits."""
     if shift is None:
-        return f"inttoptr (i64 {variable.window << 32 | variable.start} to ptr addrspace({variable.space}))"
+        return f"inttoptr (i64 {address_in(variable.window, variable.start)} to ptr addrspace({variable.space}))"
     tagged = variable.window - FIRST_WINDOW[variable.space] << shift | variable.start
     return f"inttoptr (i32 {tagged} to ptr addrspace({variable.space}))"
 
