@@ -8,7 +8,7 @@ import pytest
 
 from lanewise.system import hazards
 from lanewise.system.hazards import History
-from lanewise.system.ordering import Chain, Operation, Order, Stream
+from lanewise.system.ordering import Chain, Operation, Order, Succession
 
 
 class Program:
@@ -16,7 +16,7 @@ class Program:
 
     def __init__(self, seed):
         self.random, self.order = random.Random(seed), Order()
-        self.streams = [(Stream(self.order), number < 2, [], []) for number in range(4)]
+        self.streams = [(Succession(self.order), number < 2, [], []) for number in range(4)]
         self.waits, self.ancestors, self.host = {}, {}, set()
         self.finished, self.waiting, self.closed = [], [], []
 
@@ -128,7 +128,7 @@ def each_waited_for(order, streams, state):
 @pytest.mark.parametrize("pattern", [in_order, rounds_between_barriers, producer_and_consumer, each_waited_for])
 def test_nothing_grows_with_the_number_of_operations(pattern, is_one_stuck):
     order, history, state = Order(), History(), []
-    streams, stuck = [Stream(order), Stream(order)], is_one_stuck and order.submit("", [order.gate()])
+    streams, stuck = [Succession(order), Succession(order)], is_one_stuck and order.submit("", [order.gate()])
     for number in range(100):
         for operation in pattern(order, streams, state):
             order.finish(operation)

@@ -30,5 +30,9 @@ class Abi:
         """Prepares a launch. Each parameter has its bytes or its address, and `printf` is that buffer's address."""
         raise NotImplementedError
 
+    def twin(self) -> "Abi":
+        """For a launch that runs beside this one's. It shares the code, but not what `pack` writes."""
+        return self
+
     def unload(self) -> None:
-        """Frees what it has allocated."""
+        """Frees what it and its twins have allocated."""

@@ -122,9 +122,10 @@ class LaunchLog:
         self.findings: dict[Hashable, Finding] = {}
         self.last: Result | None = None
         self.launched: set[Hashable] = set()  # each kernel once, on however many devices it ran
+        self.shared_launches = self.shared_cycles = 0  # that had company on the GPU, and for how long
         self._kernels: dict[Hashable, KernelTotal] = {}
 
-    def add(self, identity: Hashable, result: Result, kernel: Hashable = None) -> None:
+    def add(self, identity: Hashable, result: Result, kernel: Hashable = None, shared_cycles: int = 0) -> None:
         """Launches are summed if they have the same identity. `kernel` is that without the device, if it has one."""
         self.last, kernel = result, kernel or identity
         self.launched.add(kernel)
@@ -132,6 +133,10 @@ class LaunchLog:
         values = {name: getattr(result, name) for name in fields}
         if isinstance(result, TimedSharedResult):
             values["cpu"] = {name: getattr(result.cpu, name) for name in _CPU_ROW}
+        if shared_cycles:
+            values["shared_cycles"] = shared_cycles
+            self.shared_launches += 1
+            self.shared_cycles += shared_cycles
         row = json.encode(values)
         self.rows.append(Raw(memoryview(row).tobytes()))  # The encoder's own bytes keep its spare room.
         if identity in self._kernels:
@@ -199,6 +204,12 @@ def launches_report(log: LaunchLog, machine: Machine) -> str:
     overview = [f"{heading}.", *table(rows, "<>>>>>"[: len(rows[0])])]
     if len(kernels) > _KERNELS_LISTED:
         overview.append(f"  and {len(kernels) - _KERNELS_LISTED:,} more, which --json lists")
+    if log.shared_launches:
+        share = percent(log.shared_cycles, sum(result.cycles for result in timed))
+        overview.append(
+            f"{log.shared_launches:,} of the launches shared the GPU, for {share} of these cycles. "
+            "So their times add up to more than they took together."
+        )
     overview += _transfer_lines(log)
     if not all(result.values_valid for result in timed):
         overview.append(NOT_VALID)

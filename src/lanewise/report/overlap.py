@@ -1,4 +1,4 @@
-"""How a simulated host's code, its transfers and its kernels overlap, as text."""
+"""How a program's code, its transfers and its kernels overlap, as text."""
 
 from collections.abc import Mapping
 
@@ -14,10 +14,12 @@ def overlap_sentence(seconds: Mapping[str, float]) -> str:
         for key, name in _NAMES.items()
     }
     together = sum(time for active, time in seconds.items() if "+" in active)
-    return (
-        f"Of {scaled(total, 's')}, host code ran for {shares['host code']}, transfers for {shares['transfers']} and "
-        f"kernels for {shares['kernels']}. "
-        + (f"They overlapped for {percent(together, total)}." if together else "None overlapped another.")
+    if any("host" in active for active in seconds):
+        first, none = f"host code ran for {shares['host code']}, transfers", "None overlapped another."
+    else:
+        first, none = "transfers ran", "No transfer overlapped a kernel."
+    return f"Of {scaled(total, 's')}, {first} for {shares['transfers']} and kernels for {shares['kernels']}. " + (
+        f"They overlapped for {percent(together, total)}." if together else none
     )
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from msgspec import json
 
 from lanewise.model.errors import InputError, LanewiseError
-from lanewise.sweeps.figures import failure_of, figures_of, results_in
+from lanewise.sweeps.figures import failure_of, figures_of, overlapped, results_in
 from lanewise.sweeps.jobs import ERROR, INVALID, OK, Job, Record, digest_of
 from lanewise.sweeps.targets import Target
 
@@ -77,4 +77,4 @@ def _read_report(record: Record) -> None:
     elif not results and record.status == OK:
         record.status, record.reason = ERROR, "The program launched no kernel."
     if record.status == OK:
-        record.figures = figures_of(results)
+        record.figures = figures_of(results) | overlapped(report)

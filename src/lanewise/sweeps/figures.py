@@ -51,6 +51,15 @@ def figures_of(results: list[TimedResult]) -> dict[str, Any]:
     return figures
 
 
+def overlapped(report: dict[str, Any]) -> dict[str, Any]:
+    """Where launches shared the GPU, their sum would count that time more than once."""
+    if not any("shared_cycles" in launch for launch in report["launches"]):
+        return {}
+    seconds = sum(time for active, time in report["overlap"].items() if "kernels" in active)
+    cycles = round(seconds * report["machine"]["gpu"]["clock_mhz"] * 1e6)
+    return {"simulated_seconds": seconds, "cycles": cycles, "cycles_low": cycles, "cycles_high": cycles}
+
+
 def _mean(weighted: list[tuple[float | None, int]]) -> float | None:
     known = [(value, weight) for value, weight in weighted if value is not None and weight]
     total = sum(weight for _, weight in known)

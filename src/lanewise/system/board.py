@@ -88,11 +88,15 @@ class Board:
 
     @contextmanager
     def launching(self, dispatch: Dispatch, limits: Limits) -> Iterator[Launch]:
-        if self.has_host and self.cpu.memory is self.gpu.memory:
-            self._counted = self._memory_sums()
+        self.keep_counts()
         with self.gpu.launching(dispatch, limits) as launch:
             launch.dispatcher.pauses_at_end = True
             yield launch
+
+    def keep_counts(self) -> None:
+        """Before a launch restarts them."""
+        if self.has_host and self.cpu.memory is self.gpu.memory:
+            self._counted = self._memory_sums()
 
     def slices(self, limits: Limits, report: Callable[[], None]) -> Slices:
         def look() -> None:

@@ -1,8 +1,8 @@
 """Loads kernels into a device's memory, and gives each launch's arguments their places."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,8 @@ from lanewise.system.printf import Printer, PrintfBuffer
 
 _LOADED_KERNELS = 256
 
+PrintfBuffers = Callable[[int], PrintfBuffer]  # by seat
+
 
 @lru_cache(maxsize=_LOADED_KERNELS)
 def _executable(kernel: Kernel, architecture: Architecture, checked: bool) -> Executable:
@@ -35,12 +37,16 @@ def _executable(kernel: Kernel, architecture: Architecture, checked: bool) -> Ex
 
 class LoadedKernel:
     def __init__(
-        self, kernel: Kernel, machine: Machine, memory: DeviceMemory, printf: PrintfBuffer | None, checked: bool
+        self, kernel: Kernel, machine: Machine, memory: DeviceMemory, printf: PrintfBuffers | None, checked: bool
     ) -> None:
         self._family = family = family_named(machine.gpu.family)
         self.executable = _executable(kernel, family.architecture(machine.gpu), checked)
         self.prints = printf is not None and self.executable.has_global_atomics
+        if printf:
+            printf(0)  # The first one's address comes before the code's.
         self.abi = family.abi(kernel.code, kernel.info, memory)
+        self.launches = 0  # that are running
+        self._seats = {0: self.abi}
         self._printf = printf
         self._kernel = kernel.info
         self._machine = machine
@@ -48,8 +54,13 @@ class LoadedKernel:
         self._checked = checked
 
     @contextmanager
-    def launched(self, ndrange: NDRange, arguments: Sequence[Argument], print_to: Printer) -> Iterator[Dispatch]:
-        """Arguments past the kernel's parameters are the buffers that stored pointers may lead it to."""
+    def launched(
+        self, ndrange: NDRange, arguments: Sequence[Argument], print_to: Printer, seat: int = 0
+    ) -> Iterator[Dispatch]:
+        """Arguments past the kernel's parameters are the buffers that stored pointers may lead it to.
+
+        Launches that run at once each have a `seat`, with its own places for arguments and for printf.
+        """
         kernel, count = self._kernel, len(self._kernel.parameters)
         check_buffers(kernel, arguments, self._machine)
         with ExitStack() as until_finished:
@@ -60,12 +71,17 @@ class LoadedKernel:
                 values.address_of(argument, "")
             if self._memory.joins_parts and not self._checked:
                 values.join_views()
-            if self._printf:
-                until_finished.callback(self._printf.drain, kernel.name, print_to)
-            addresses = self.abi.pack(ndrange, packed, values.local_bytes, self._printf.address if self._printf else 0)
+            if printf := self._printf(seat) if self._printf else None:
+                until_finished.callback(printf.drain, kernel.name, print_to)
+            abi = self._seats[seat] = self._seats.get(seat) or self.abi.twin()
+            addresses = abi.pack(ndrange, packed, values.local_bytes, printf.address if printf else 0)
             dispatch = Dispatch(self.executable, ndrange, self._memory, addresses, values.local_bytes, values.names)
             dispatch.room = self._groups_at_once
-            yield dispatch
+            self.launches += 1
+            try:
+                yield dispatch
+            finally:
+                self.launches -= 1
 
     def _groups_at_once(self, dispatch: Dispatch) -> int:
         gpu = self._machine.gpu
@@ -82,10 +98,7 @@ class Driver:
         self._machine = machine
         self._memory = memory
         self._loaded: dict[Kernel, LoadedKernel] = {}  # the most recently used last
-
-    @cached_property
-    def _printf(self) -> PrintfBuffer:
-        return PrintfBuffer(self._memory)
+        self._printf: PrintfBuffers = cache(lambda seat: PrintfBuffer(memory))
 
     def load(self, kernel: Kernel) -> LoadedKernel:
         loaded = self._loaded.pop(kernel, None)
@@ -95,7 +108,7 @@ class Driver:
             loaded = LoadedKernel(kernel, self._machine, self._memory, printf, self._checked)
         self._loaded[kernel] = loaded
         if len(self._loaded) > _LOADED_KERNELS:
-            self._loaded.pop(next(iter(self._loaded))).abi.unload()
+            self._loaded.pop(next(key for key, each in self._loaded.items() if not each.launches)).abi.unload()
         return loaded
 
 

@@ -160,8 +160,8 @@ class Frontier:
             self._room = 2 * len(self._kept) + 8
 
 
-class Stream:
-    """A queue of operations, in order or not."""
+class Succession:
+    """The operations of a stream, which is in order or not."""
 
     def __init__(self, order: Order) -> None:
         self.submitted = Frontier(order)

@@ -1,55 +1,49 @@
-"""How the time of a program on the simulated CPU divides among its own code, transfers and kernels."""
+"""How a program's time divides among its own code, transfers and kernels."""
 
 from collections import Counter
+from heapq import heappop, heappush
 from itertools import compress
 
-from lanewise.cpu.linux.kernel import Linux
-from lanewise.cpu.linux.tasks import Thread
-
 _ACTIVITIES = ("host", "transfers", "kernels")
+HOST, TRANSFERS, KERNELS = range(3)
 
 
 class Overlap:
-    """Times are the guest's nanoseconds. The host is at work while any of its threads is not blocked."""
+    """Times are nanoseconds. The host's code counts only on the simulated CPU, and else takes no time."""
 
-    def __init__(self, linux: Linux) -> None:
-        self.origin = self._since = linux.now
-        self._linux = linux
-        self._ready_threads = linux.ready_threads
-        self._link_free_at = 0
-        self._has_kernel = False
-        self._nanoseconds: Counter[tuple[bool, bool, bool]] = Counter()
-        linux.on_ready = self._see
+    def __init__(self, now: int) -> None:
+        self.origin = self._since = now
+        self.has_occurred = False  # whether any two things have run at once
+        self._counts = [0, 0, 0]  # by activity
+        self._changes: list[tuple[int, int, int]] = []  # a heap of those to come: time, activity and amount
+        self._nanoseconds: Counter[tuple[bool, ...]] = Counter()
 
-    def restart(self) -> None:
+    def restart(self, now: int) -> None:
         """Leaves out what has been fast-forwarded."""
-        self.origin = self._since = self._linux.now
+        self._account(now)
+        self.origin = now
         self._nanoseconds.clear()
 
-    def book_transfer(self, now: int, cost: int) -> int:
-        """Returns its start, which is after those booked before it."""
+    def change(self, now: int, activity: int, amount: int, at: int = 0) -> None:
+        """So many more of that activity run from now on, or from a later time."""
+        heappush(self._changes, (max(at, now), activity, amount))
         self._account(now)
-        start = max(now, self._link_free_at)
-        self._link_free_at = start + cost
-        return start
 
-    def set_kernel(self, now: int, is_running: bool) -> None:
-        self._account(now)
-        self._has_kernel = is_running
-
-    def seconds(self) -> dict[str, float]:
+    def seconds(self, now: int) -> dict[str, float]:
         """By what ran at once, such as "host+kernels", the longest first."""
-        self._account(self._linux.now)
+        self._account(now)
         totals = self._nanoseconds.most_common()
-        return {"+".join(compress(_ACTIVITIES, active)) or "idle": time / 1e9 for active, time in totals if time}
-
-    def _see(self, thread: Thread) -> None:
-        if not self._linux.is_service(thread.process):
-            self._account(self._linux.now)
-            self._ready_threads += 1 if thread.is_ready else -1
+        return {"+".join(compress(_ACTIVITIES, active)) or "idle": time / 1e9 for active, time in totals}
 
     def _account(self, now: int) -> None:
-        moving = min(max(self._link_free_at - self._since, 0), now - self._since)
-        self._nanoseconds[self._ready_threads > 0, True, self._has_kernel] += moving
-        self._nanoseconds[self._ready_threads > 0, False, self._has_kernel] += now - self._since - moving
-        self._since = now
+        while self._changes and self._changes[0][0] <= now:
+            time, activity, amount = heappop(self._changes)
+            self._pass(time)
+            self._counts[activity] += amount
+        self._pass(now)
+
+    def _pass(self, time: int) -> None:
+        if time > self._since:
+            self._nanoseconds[tuple(map(bool, self._counts))] += time - self._since
+            self.has_occurred |= sum(self._counts) > 1
+            self._since = time

@@ -80,8 +80,15 @@ class GroupQueue(Component):
         self.vacant: deque[GroupSlot] = deque()
         self._free_at: i64 = 0
         self.pauses_at_end = False  # for a clock that others keep busy
+        self.on_room: Callable[[], None] | None = None  # after a work-group has left
+        self.on_last_start: Callable[[], None] | None = None
         self.on_move: Callable[[GroupSlot], None] | None = None  # as a work-group takes a slot, and as it leaves
         self.on_barrier: Callable[[GroupSlot], object] | None = None  # as one completes
+
+    def take_over(self, earlier: "GroupQueue") -> None:
+        """Goes on from one that has started all its work-groups."""
+        self._free_at = earlier._free_at
+        self.wavefronts_started = earlier.wavefronts_started
 
     def offer(self, slot: GroupSlot) -> None:
         if not self.vacant and self.started < self.groups:
@@ -95,6 +102,8 @@ class GroupQueue(Component):
         if self.on_move is not None:
             self.on_move(slot)
         self.offer(slot)
+        if self.on_room is not None:
+            self.on_room()
 
     def fire(self, now: i64) -> None:
         while self.vacant and self.started < self.groups:
@@ -106,6 +115,8 @@ class GroupQueue(Component):
             for pool in self._pools:
                 pool.charge_idle_turns(now)
             self._ledger.vacancy = NO_WAVEFRONT
+            if self.on_last_start is not None:
+                self.on_last_start()
 
     def _start(self, slot: GroupSlot, now: i64) -> None:
         slot.group = self.started

@@ -62,10 +62,10 @@ class Lookout:
         work = untimed + _TIMED_WORK * (int(self._worker.steps["executed"].sum()) - untimed + other_work)
         return self.watch.is_time(work, self._queue.finished + other_groups, [self._worker])
 
-    def prove(self, groups: int) -> "Stall | None":
-        """The GPU is to run so many work-groups."""
+    def prove(self, groups: int, slots: int = 0) -> "Stall | None":
+        """The GPU is to run so many work-groups, in so many `slots` if the launch has not got all of its own."""
         stall, unstarted = self.watch.prove([self._worker]), groups - self._queue.started
-        slots = len(self._worker.wavefronts) // self._worker.dispatch.wavefronts_per_group
+        slots = slots or len(self._worker.wavefronts) // self._worker.dispatch.wavefronts_per_group
         return replace(stall, unstarted=unstarted) if stall and (stall.groups == slots or not unstarted) else None
 
     def end_if(self, stall: "Stall | None") -> None:
@@ -116,7 +116,7 @@ def simulate(
     limits: Limits,
     progress: Progress | None,
     lookout: Lookout,
-    wind_down: Callable[[], None] | None,
+    wind_down: Callable[[Slices], None],
 ) -> tuple[Status, int]:
     """Returns how it ended, and the number of the wavefront that faulted or met the limit, or else of the oldest.
 
@@ -145,14 +145,16 @@ def ending_of(run: Callable[[], Status], wavefronts: Sequence[Member]) -> tuple[
         status = "interrupted"
     if status == "finished":
         return status, -1
-    return status, min(wavefronts, key=lambda each: (not each.running, each.at_barrier, each.launched)).number
+    return status, oldest_of(wavefronts)
 
 
-def _run_slices(queue: GroupQueue, slices: Slices, wind_down: Callable[[], None] | None) -> Status:
+def oldest_of(wavefronts: Sequence[Member]) -> int:
+    return min(wavefronts, key=lambda each: (not each.running, each.at_barrier, each.launched)).number
+
+
+def _run_slices(queue: GroupQueue, slices: Slices, wind_down: Callable[[Slices], None]) -> Status:
     slices.until(queue.clock.is_idle)
     if queue.finished < queue.groups:
         return "deadlock"
-    if wind_down:
-        wind_down()
-        slices.until(queue.clock.is_idle)
+    wind_down(slices)
     return "finished"

@@ -7,14 +7,15 @@ import pytest
 from pyopencl import device_type
 
 from lanewise.hosts.opencl import library
-from lanewise.hosts.opencl.server import Server
+from lanewise.hosts.opencl.runtime import Runtime
 from lanewise.hosts.sessions.native import simulator_for
+from lanewise.hosts.transport.server import Server
 from tests.hosts.opencl.host import PROFILING, Host
 
 
 @contextmanager
 def serving(session):
-    server = Server(simulator := simulator_for(session))
+    server = Server(Runtime(simulator := simulator_for(session)))
     try:
         library.install(server.folder)
         yield server

@@ -13,10 +13,12 @@ from textwrap import dedent
 import pytest
 
 from lanewise.hosts.opencl import library
-from lanewise.hosts.opencl.server import Server
+from lanewise.hosts.opencl.runtime import Runtime
 from lanewise.hosts.sessions.native import simulator_for
 from lanewise.hosts.sessions.options import Shared
 from lanewise.hosts.sessions.session import Session
+from lanewise.hosts.transport.server import Server
+from lanewise.sweeps.figures import overlapped
 from tests import outside
 
 LANEWISE = [sys.executable, "-m", "lanewise"]
@@ -108,6 +110,36 @@ def test_time_profiles_in_simulated_time_with_warm_caches_and_sums_by_kernel():
     assert re.search(rf"twice +3 +100% +[\d,]+ +{kernel['cycles']:,}", done.stderr)
 
 
+def test_launches_that_nobody_waits_for_run_together_when_the_program_exits():
+    script = """
+        for queue in (cl.queue, cl.CreateCommandQueue(cl.context, cl.device, 0)):
+            cl.launch(cl.kernel("greet", data), [1], queue=queue)
+    """
+    done = finish(wrapped(python(script), mode="time"))
+    assert (done.returncode, done.stdout) == (0, "kernel 0\n" * 2)
+    assert "2 of the launches shared the GPU" in done.stderr
+    assert result()["overlap"]["kernels"] < 0.6 * result()["kernels"][0]["simulated_seconds"]
+    longest = max(launch["cycles"] for launch in result()["launches"])
+    assert overlapped(result())["cycles"] == pytest.approx(longest, abs=5)  # as a sweep shows it
+
+
+def test_a_child_that_dies_with_commands_put_off_leaves_the_device_to_its_parent():
+    script = """
+        if (child := os.fork()) == 0:
+            own = Host()
+            second, flag = own.CreateCommandQueue(own.context, own.device, 0), own.buffer([0])
+            own.launch(own.kernel("endless", flag), [1], queue=second)
+            own.WaitForEvents(1, [own.launch(own.kernel("twice", flag), [1])])
+            own.launch(own.kernel("twice", flag), [1])
+            os._exit(0)
+        os.waitpid(child, 0)
+        cl.launch(cl.kernel("twice", data), [2])
+        print(cl.read(data, 3))
+    """
+    assert finish(wrapped(python(script), mode="time")).stdout == "[0, 2, 2]\n"
+    assert [each["outcome"] for each in result()["launches"]] == ["finished", "interrupted", "finished"]
+
+
 def test_children_use_the_same_device_from_their_own_folders():
     Path("sub/include").mkdir(parents=True)
     Path("sub/include/factor.h").write_text("#define FACTOR 5")
@@ -164,6 +196,22 @@ def test_a_signal_during_a_launch_still_leaves_the_report(folder, mode, victim, 
     assert "2 launches of 2 kernels" in done.stderr
     assert [launch["outcome"] for launch in result()["launches"]] == ["finished", "interrupted"]
     assert list(folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_signal_stops_the_launches_that_share_the_gpu_and_drops_those_behind_them(number):
+    script = """
+        queues, kernel = (cl.queue, cl.CreateCommandQueue(cl.context, cl.device, 0)), cl.kernel("endless", data)
+        for queue in queues * 2:
+            cl.launch(kernel, [1], queue=queue)
+        threading.Timer(1, print, [os.getpid()], {"flush": True}).start()
+        cl.Finish(cl.queue)
+    """
+    wrapper = start([*LANEWISE, "time", "--json", "result.json", "--", *python(script)], start_new_session=True)
+    program = int(wrapper.stdout.readline())
+    os.kill(program if number == signal.SIGKILL else wrapper.pid, number)
+    assert finish(wrapper).returncode == 128 + number
+    assert [launch["outcome"] for launch in result()["launches"]] == ["interrupted"] * 2
 
 
 def test_no_compiler_outlives_a_program_that_dies_during_a_build(folder):
@@ -229,7 +277,7 @@ def test_the_channel_does_not_take_the_place_of_a_closed_standard_stream(server)
 def test_a_temporary_folder_that_would_hide_the_library_or_the_socket_is_passed_over(name, folder, monkeypatch):
     (folder / name).mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder / name))
-    server = Server(simulator_for(Session(Shared())))
+    server = Server(Runtime(simulator_for(Session(Shared()))))
     server.stop()
     assert server.folder.parent == Path("/tmp")
 

@@ -73,6 +73,11 @@ class _Functional(Session):
         self._plan, self._paths = plan, plan.outputs
         super().__init__(shared)
 
+    @property
+    def overlaps_launches(self) -> bool:
+        """Multi2Sim's reports and limits add up launches that follow one another."""
+        return False
+
     def configure(self, flags: Flags) -> None:
         self.outputs = [*self._paths.values()]
         limits = "--si-max-inst", "--si-max-cycles", "--si-max-kernels", "--max-time"

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,16 @@ class Hsa(Abi):
         image.data[:] = code.image
         for place, target in code.relocations:
             _put(image, place, 8, (code_address + target) % 2**64)
+        self._mapped = [code_address]  # by its twins too
+        self._place_arguments(code_address)
+
+    def twin(self) -> "Hsa":
+        twin = copy(self)
+        twin._place_arguments(self._addresses.code)
+        return twin
+
+    def _place_arguments(self, code_address: int) -> None:
+        kernel, memory = self._kernel, self._memory
         self._segment = allocate(round_up(kernel.argument_bytes, _WIDEST_LOAD) + _WIDEST_LOAD)
         self._packet = allocate(_PACKET_BYTES)
         self._addresses = LaunchAddresses(
@@ -39,6 +50,7 @@ class Hsa(Abi):
             PRIVATE_ADDRESS,
             round_up(kernel.private_bytes + DYNAMIC_STACK_BYTES * kernel.dynamic_stack, 4),
         )
+        self._mapped += self._addresses.arguments, self._addresses.packet
 
     @staticmethod
     def may_print(code: CodeObject, kernel: KernelCode) -> bool:
@@ -63,7 +75,7 @@ class Hsa(Abi):
         return addresses
 
     def unload(self) -> None:
-        for address in (self._addresses.code, self._addresses.arguments, self._addresses.packet):
+        for address in self._mapped:
             self._memory.free(address)
 
 

@@ -10,9 +10,9 @@ from struct import pack
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args
 
 from lanewise.hosts.opencl.objects import Object, Thread
-from lanewise.hosts.opencl.protocol import WORD
 from lanewise.hosts.opencl.status import ApiError, Status, require_value
 from lanewise.hosts.opencl.table import ENTRY_POINTS
+from lanewise.hosts.transport.protocol import WORD
 
 MAX_LIST_LENGTH = 1 << 20
 _MAX_PROPERTIES = 64

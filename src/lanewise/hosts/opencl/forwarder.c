@@ -49,7 +49,7 @@ static word token;  /* names this process to the runtime */
 static int lifeline = -1; /* the connection that lasts as long as this process */
 static int starter; /* the process that started the runtime, if none was given */
 static int lost, exiting;
-static int watched; /* whether the runtime has watched any memory of this process */
+static int drains; /* at exit: the runtime has watched some memory of this process, or has put off its commands */
 static int simulated; /* The program is on the simulated CPU, where a system call stands in for the socket. */
 
 static int forward(const struct call *call, word *result);
@@ -124,7 +124,7 @@ static int print(int socket, word size) {
 
 static int put_digest(int socket, word count) {
   word sum = 0, range[2];
-  for (watched = 1; count--; sum = digest(sum, range[0], range[1]))
+  for (drains = 1; count--; sum = digest(sum, range[0], range[1]))
     if (!get(socket, range, sizeof range)) return 0;
   return put_word(socket, sum);
 }
@@ -178,6 +178,8 @@ static int fulfil(int socket, const struct request *request) {
     return put_word(socket, trip(request->first, request->size));
   case UNTRIP:
     return put_word(socket, untrip(request->first));
+  case DRAIN_AT_EXIT:
+    return drains = 1;
   }
   return 0;
 }
@@ -288,7 +290,7 @@ static void start_child(void) {
     if (is_our_socket[socket]) hang_up(socket);
   pthread_setspecific(socket_of_thread, 0);
   joining = (struct mutex){0};
-  token = watched = 0;
+  token = drains = 0;
   lifeline = UNREACHABLE;
 }
 
@@ -303,7 +305,7 @@ __attribute__((constructor)) static void load(void) {
 __attribute__((destructor)) static void unload(void) {
   word unused;
   exiting = 1;
-  if ((simulated || watched) && token && !pthread_getspecific(in_call)) forward(&(struct call){DRAIN}, &unused);
+  if ((simulated || drains) && token && !pthread_getspecific(in_call)) forward(&(struct call){DRAIN}, &unused);
   if (lost || starter != getpid()) return;
   lost = 1; /* Later destructors may still release objects, and need no warning. */
   introduce(&(struct call){EXITING}, &unused);

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from lanewise.compiler.ir import c_string
-from lanewise.hosts.opencl import protocol
 from lanewise.hosts.opencl.status import Status
 from lanewise.hosts.opencl.table import ENCLOSED, ENTRY_POINTS, EntryPoint
+from lanewise.hosts.transport import protocol
 from lanewise.model import cache
 from lanewise.model.errors import InputError
 from lanewise.model.files import write_atomically

@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from time import monotonic
 from typing import ClassVar, Literal, TypeVar
 
-from lanewise.hosts.opencl.channel import Channel, DisconnectedError
-from lanewise.hosts.opencl.protocol import ROOT_HANDLES, WORD
 from lanewise.hosts.opencl.races import Races
 from lanewise.hosts.opencl.simulator import Simulator
 from lanewise.hosts.opencl.status import ApiError, Status, require
+from lanewise.hosts.transport.channel import Channel, DisconnectedError
+from lanewise.hosts.transport.protocol import ROOT_HANDLES, WORD
 from lanewise.system.ordering import Operation
+from lanewise.system.streams import Submitter
 
 _HANDLES_AT_ONCE = 4096
 _CHECK_SECONDS = 0.1
@@ -48,6 +49,8 @@ class Object:
     def release(self, thread: "Thread") -> None:
         require(self.references, self.invalid, f"the {self.noun} is released more often than it was retained")
         self.references -= 1
+        if self.destructors and not self.references:
+            thread.process.listened_for.add(self)
         self._end_if_unused(thread)
 
     def end(self, thread: "Thread") -> None:
@@ -78,11 +81,17 @@ class Process:
         # For the callback thread, each with an object to keep alive. The first stays until it has returned.
         self.callbacks: deque[tuple[Callback, Object | None]] = deque()
         self.has_callback_thread = self.expects_callbacks = False
-        self.commands_under_way = 0  # on a device that runs beside the program
+        self.listened_for: set[Object] = set()  # events and released objects whose end calls the program back
+        self.submitter: Submitter[Thread] = simulator.engines.connect(self.races.order if self.races else None)
         self.patience = {"posted": 0.1, "waited": 1.0}  # seconds, for `Thread.let_callbacks_run`
         self._root_handles = root_handles
         self._dispatch_table = dispatch_table
         self._free_handles: deque[int] = deque()
+
+    @property
+    def keeps_callback_thread(self) -> bool:
+        """Even if that has nothing to do."""
+        return False
 
     def notify(self) -> None:
         """Threads that wait look again."""
@@ -109,6 +118,7 @@ class Process:
         return created.handle
 
     def retire(self, ended: Object) -> None:
+        self.listened_for.discard(ended)
         if self.objects.pop(ended.handle, None):
             self._free_handles.append(ended.handle)
 
@@ -170,12 +180,26 @@ class Thread:
         if not self.process.has_callback_thread:
             self.process.has_callback_thread = self.channel.start_callback_thread()
 
-    def hands_over(self, command: Object) -> bool:
-        """Whether a device that runs beside the program has taken it. If not, this thread carries it out."""
-        return False
+    def pace(self) -> None:
+        """Commands may have become ready."""
+        self.simulator.engines.pace(self.process.submitter, self)
 
-    def wait_for_costs(self) -> None:
-        """Until the transfers that it has just made are over, if the program's time is the device's."""
+    def hasten(self, is_done: Callable[[], object]) -> None:
+        """Runs commands that have been put off, until that holds or none can run."""
+        self.simulator.engines.wait(self.process.submitter, self, is_done)
+
+    def drain(self) -> bool:
+        """At the program's exit. After Ctrl-C, it is not kept waiting for what has been put off."""
+        self.hasten(lambda: self.simulator.owner.interruptions)
+        return True
+
+    def settle(self) -> None:
+        """At the end of a call. The program may go on to wait for a callback, in a way that cannot be seen."""
+        process = self.process
+        self.simulator.engines.await_copies(process.submitter, self)
+        if process.listened_for:
+            self.hasten(lambda: not process.listened_for)
+        self.let_callbacks_run()
 
     def let_callbacks_run(self) -> None:
         """Programs count on callbacks having run when a call returns, though the specification does not promise it.
@@ -208,18 +232,6 @@ class Thread:
             yield
         finally:
             self.process.lock.acquire()
-
-    @contextmanager
-    def using_device(self) -> Iterator[None]:
-        """Other threads are let in while this one waits for its turn, and whoever has the device needs that."""
-        busy = self.simulator.busy
-        if not busy.acquire(blocking=False):
-            with self.unlocked():
-                busy.acquire()
-        try:
-            yield
-        finally:
-            busy.release()
 
     def as_api_error(self, error: Exception) -> ApiError:
         """Whatever has gone wrong, the program must get an answer, if it is still there."""

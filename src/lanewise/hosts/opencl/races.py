@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanewise.hosts.opencl.channel import Channel
 from lanewise.hosts.opencl.watches import MOST_WATCHES, Watch, Watches
+from lanewise.hosts.transport.channel import Channel
 from lanewise.model.findings import ApiCall, CheckFinding, Location, host_race
 from lanewise.report.words import counted
 from lanewise.system.hazards import History, Ranges

@@ -10,20 +10,20 @@ from lanewise.hosts.opencl.api.contexts import context_of
 from lanewise.hosts.opencl.api.memory import Memory
 from lanewise.hosts.opencl.api.platform import add_platform
 from lanewise.hosts.opencl.api.queues import Event
-from lanewise.hosts.opencl.channel import Channel, DisconnectedError
 from lanewise.hosts.opencl.entry import HANDLERS
 from lanewise.hosts.opencl.objects import Callback, Object, Process, Thread
-from lanewise.hosts.opencl.protocol import Notice
 from lanewise.hosts.opencl.simulator import MORE_DESCRIPTORS, Simulator
 from lanewise.hosts.opencl.status import ApiError, Status
 from lanewise.hosts.opencl.table import ENTRY_POINTS
+from lanewise.hosts.transport.channel import Channel, DisconnectedError
+from lanewise.hosts.transport.protocol import Notice
 
 _IDLE_SECONDS = 1.0  # Then the callback thread ends, or it would keep alive a program whose other threads have ended.
 
 
 class Runtime:
     def __init__(self, simulator: Simulator) -> None:
-        self._simulator = simulator
+        self.simulator = simulator
         self._processes: dict[int, Process] = {}
         self._tokens = count(1)
 
@@ -37,8 +37,11 @@ class Runtime:
                 channel.finish_call(arguments[0])
                 _serve_calls(self.new_thread(process, channel))
 
+    def fail(self, error: Exception) -> None:
+        self.simulator.fail(error)
+
     def new_process(self, channel: Channel, root_handles: int, dispatch_table: int) -> Process:
-        return Process(self._simulator, root_handles, dispatch_table)
+        return Process(self.simulator, root_handles, dispatch_table)
 
     def new_thread(self, process: Process, channel: Channel) -> Thread:
         return Thread(process, channel)
@@ -51,14 +54,15 @@ class Runtime:
             channel.finish_call(token)
             while (notice := channel.next_call())[0] == Notice.NO_DESCRIPTOR:
                 cause = f"a process may have only {notice[1]:,} file descriptors. {MORE_DESCRIPTORS}"
-                self._simulator.failed = True
-                self._simulator.owner.note_failure(cause)
+                self.simulator.failed = True
+                self.simulator.owner.note_failure(cause)
         finally:
             del self._processes[token]
+            self.simulator.engines.disconnect(process.submitter)
             with process.lock:
                 for left in process.objects.values():
                     if isinstance(left, Memory):
-                        self._simulator.forget(left.storage)
+                        self.simulator.forget(left.storage)
                 process.objects.clear()
 
 
@@ -72,8 +76,7 @@ def _serve_calls(thread: Thread) -> None:
             continue
         with thread.process.lock:
             result = _drain(thread) if call[0] == Notice.DRAIN else _answer(thread, call[0], call[1:])
-            thread.wait_for_costs()
-            thread.let_callbacks_run()
+            thread.settle()
         while thread.due:
             callback, subject = thread.due.pop()
             _call_back(thread, callback)
@@ -83,7 +86,7 @@ def _serve_calls(thread: Thread) -> None:
 
 
 def _drain(thread: Thread) -> int:
-    is_drained = thread.wait(lambda: not thread.process.commands_under_way, inf)
+    is_drained = thread.drain()
     if thread.process.races and not thread.simulator.owner.interruptions:
         thread.process.races.at_exit(thread.channel)
     return is_drained
@@ -115,10 +118,9 @@ def _call_back(thread: Thread, callback: Callback) -> None:
 
 
 def _is_needed(thread: Thread) -> bool:
-    """The callback thread stays while a command is under way, because the device could not start another."""
     process = thread.process
-    thread.wait(lambda: process.callbacks or not process.commands_under_way, inf)
-    return thread.wait(lambda: process.callbacks or process.commands_under_way, _IDLE_SECONDS)
+    thread.wait(lambda: process.callbacks or not process.keeps_callback_thread, inf)
+    return thread.wait(lambda: process.callbacks or process.keeps_callback_thread, _IDLE_SECONDS)
 
 
 def _serve_callbacks(thread: Thread) -> None:

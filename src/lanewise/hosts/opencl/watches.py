@@ -6,8 +6,8 @@ is none, it shows at the two ends, for which the processor has four debug regist
 
 from typing import Generic, Literal, NamedTuple, TypeVar
 
-from lanewise.hosts.opencl.channel import Channel
-from lanewise.hosts.opencl.protocol import Use
+from lanewise.hosts.transport.channel import Channel
+from lanewise.hosts.transport.protocol import Use
 from lanewise.system.hazards import Ranges
 
 MOST_WATCHES = 256  # The oldest is then looked at for the last time.

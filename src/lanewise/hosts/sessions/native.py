@@ -14,12 +14,14 @@ from pathlib import Path
 from lanewise.compiler.job import read_library
 from lanewise.compiler.options import parse_options
 from lanewise.hosts.opencl import library
-from lanewise.hosts.opencl.server import Server
+from lanewise.hosts.opencl.runtime import Runtime
 from lanewise.hosts.opencl.simulator import Simulator
 from lanewise.hosts.sessions.exits import FAILED, KILLED
 from lanewise.hosts.sessions.session import Session
 from lanewise.hosts.sessions.signals import ENDING, catching_signals
+from lanewise.hosts.transport.server import Server
 from lanewise.model.errors import InputError
+from lanewise.system.paces import NativeEngines
 
 _COLLECTION_THRESHOLD = 700  # Python's own
 _GRACE_SECONDS = 2.0  # for a program to end after SIGTERM. Whoever sent that may kill everything next.
@@ -30,7 +32,8 @@ def simulator_for(session: Session) -> Simulator:
     shared = session.shared
     parse_options(shared.build_options)
     read_library(shared.builtins)
-    return Simulator(session, shared.build_options, shared.builtins)
+    session.engines = NativeEngines(session)
+    return Simulator(session, session.engines, shared.build_options, shared.builtins)
 
 
 def run_program(session: Session, simulator: Simulator | None = None) -> int:
@@ -39,7 +42,7 @@ def run_program(session: Session, simulator: Simulator | None = None) -> int:
     shared.check_outputs(session.outputs, [*session.inputs, *map(Path, shared.command)])
     simulator = simulator or simulator_for(session)
     with ExitStack() as until_reported:
-        server = Server(simulator)
+        server = Server(Runtime(simulator))
         try:
             library.install(server.folder)
             program = _start(shared.command, library.environment(os.environ, server.folder, server.path))
@@ -93,7 +96,7 @@ def _pass_on(
 
 
 def _report_so_far(session: Session, simulator: Simulator) -> None:
-    while not simulator.busy.acquire(timeout=0.1):
+    while not simulator.engines.busy.acquire(timeout=0.1):
         session.interrupt()
     try:
         session.say("lanewise: the program is still running after SIGTERM. This is the report so far.")
@@ -101,7 +104,7 @@ def _report_so_far(session: Session, simulator: Simulator) -> None:
     except InputError as error:
         session.say(str(error))
     finally:
-        simulator.busy.release()
+        simulator.engines.busy.release()
 
 
 def _in_foreground() -> bool:

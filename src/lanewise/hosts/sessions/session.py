@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lanewise.compiler import Kernel
 from lanewise.cpu.result import CpuResult
@@ -23,6 +24,9 @@ from lanewise.report.stop import problem_text, problems
 from lanewise.report.viewer import viewer_for
 from lanewise.system.device import Device
 from lanewise.system.launcher import identity_of
+
+if TYPE_CHECKING:
+    from lanewise.system.engines import Engines
 
 _PROBLEMS_SHOWN = 50
 
@@ -53,7 +57,7 @@ class Session:
         self.stops: list[Outcome] = []
         self.cpu: CpuResult | None = None  # once programs have run on the simulated CPU
         self.cpu_report = ""
-        self.overlap: dict[str, float] | None = None  # if they used OpenCL
+        self.engines: Engines | None = None  # if a program submits the launches
         self._shown: set[str] = set()
         self._failure = ""
         self._missed: DeviceName | None = None
@@ -70,6 +74,18 @@ class Session:
             raise InputError(f"Plugins and --trace-isa see only the GPU. Drop them, or --device {chosen}.")
         require_extra()
         return DEVICES if chosen == "all" else (chosen,)
+
+    @property
+    def overlaps_launches(self) -> bool:
+        """A plugin follows one launch at a time."""
+        return self.timed and not self.device.plugins
+
+    @property
+    def overlap(self) -> dict[str, float] | None:
+        """Seconds, by what ran at once. A native program has them only if anything did."""
+        if (engines := self.engines) and (self.cpu or (self.timed and engines.overlap.has_occurred)):
+            return engines.overlap.seconds(engines.now())
+        return None
 
     @property
     def _needs_gpu(self) -> bool:
@@ -94,10 +110,16 @@ class Session:
         return self.device.run(kernel, ndrange, arguments, self.shared.threads, on=device)
 
     def launch(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
-        self.bar = ProgressBar(kernel.name)
-        with self.bar:
+        with self.watching(kernel.name):
             result = self.execute(kernel, ndrange, arguments, device)
-        self.log.add(identity_of(kernel, device), result, identity_of(kernel))
+        return self.record(kernel, result, device)
+
+    def watching(self, kernels: str) -> ProgressBar:
+        self.bar = ProgressBar(kernels)
+        return self.bar
+
+    def record(self, kernel: Kernel, result: Result, device: DeviceName, shared_cycles: int = 0) -> Result:
+        self.log.add(identity_of(kernel, device), result, identity_of(kernel), shared_cycles)
         return self._note(kernel, result)
 
     def skip(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
@@ -181,8 +203,7 @@ class Session:
         if self.shared.json is None:
             return
         machine, result, more = self.device.machine, self.log.last, self.json_fields()
-        if self.cpu:
-            more = {"cpu": self.cpu, **({"overlap": self.overlap} if self.overlap else {}), **more}
+        more = {**{key: value for key, value in (("cpu", self.cpu), ("overlap", self.overlap)) if value}, **more}
         if self.shared.target and result:
             document = to_json(machine, [result], **more)
         else:

@@ -83,7 +83,7 @@ def run_guests(
         prepare(linux)
         with catching_signals(_passing_on(linux, session)):
             result = driver.run(linux, platform)
-        session.overlap = platform.overlap.seconds() if platform.is_used else None
+        session.engines = platform.engines if platform.is_used else None
     result = replace(result, host_seconds=result.host_seconds - platform.seconds_in_calls)
     session.cpu, session.cpu_report = result, driver.report(result)
     session.finish()

@@ -53,16 +53,16 @@ def _sides(result: TimedSharedResult) -> Iterator[Bars]:
 
 
 def with_host(run: Run, cpu: CpuResult | None, overlap: Mapping[str, float] | None) -> Run:
-    """Adds the programs that ran on the timed cores, if any did."""
+    """Adds the programs that ran on the timed cores, if any did, and what ran at once."""
+    if overlap and (run.profiles or "transfers" in run.tracks):
+        bars = [Bar(spelled(active), time, duration(time)) for active, time in overlap.items()]
+        run = replace(run, charts=[Bars("What ran at once", bars, overlap_sentence(overlap), sum(overlap.values()))])
+    else:
+        run = replace(run, tracks={name: spans for name, spans in run.tracks.items() if name != HOST_TRACK})
     if cpu is None:
         return run
     from lanewise.report.viewer.cpus import program_profile
     from lanewise.timing.cpu.result import TimedCpuResult
 
     assert isinstance(cpu, TimedCpuResult)
-    if not overlap or not (run.profiles or "transfers" in run.tracks):
-        tracks = {name: spans for name, spans in run.tracks.items() if name != HOST_TRACK}
-        return replace(run, profiles=[*run.profiles, program_profile(cpu)], tracks=tracks)
-    bars = [Bar(spelled(active), time, duration(time)) for active, time in overlap.items()]
-    chart = Bars("What ran at once", bars, overlap_sentence(overlap), sum(overlap.values()))
-    return replace(run, profiles=[*run.profiles, program_profile(cpu)], charts=[chart])
+    return replace(run, profiles=[*run.profiles, program_profile(cpu)])

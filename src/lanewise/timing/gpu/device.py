@@ -19,7 +19,7 @@ from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
 from lanewise.timing.clock import Clock, Component
 from lanewise.timing.gpu.launch import Launch
-from lanewise.timing.launch import OUTCOMES, Status, simulate
+from lanewise.timing.launch import OUTCOMES, Slices, Status, simulate
 from lanewise.timing.memory.hierarchy import Hierarchy, policies_of
 from lanewise.timing.memory.readings import without_numbers
 from lanewise.timing.policies import blaming, find_policy
@@ -27,6 +27,7 @@ from lanewise.timing.scheduling import SCHEDULERS, Scheduler
 
 if TYPE_CHECKING:
     from lanewise.emulator.stalls.stall import Stall
+    from lanewise.timing.recorder.launches import GpuCamera
     from lanewise.timing.recorder.recorder import Recorder
 
 _ALIKE_SHOWN = 3
@@ -77,8 +78,8 @@ class Gpu:
         self.recorder = recorder
         self.on_launch: Callable[[Launch], object] | None = None  # is given each before its first cycle
         self._family = family_named(machine.gpu.family)
-        self._model = self._family.core(machine.gpu)
-        self._layout = None if self._model.pipe else Layout(machine)
+        self.model = self._family.core(machine.gpu)
+        self._layout = None if self.model.pipe else Layout(machine)
         self._policies = [machine.gpu.scheduler, *(policies_of(self._layout) if self._layout else ())]
         self._scheduler = find_policy(machine.gpu.scheduler, SCHEDULERS, Scheduler)
         self._reset()
@@ -103,36 +104,58 @@ class Gpu:
         """Simulates a launch to its end, or until something stops it. The counters cover what was simulated."""
         with self.launching(dispatch, limits) as launch:
             queue, wavefronts = launch.dispatcher, launch.wavefronts()
-            wind_down = self._memory.end_launch if self._memory else None
-            ending = simulate(queue, wavefronts, limits, progress, launch.lookout, wind_down)
+            ending = simulate(queue, wavefronts, limits, progress, launch.lookout, self.wind_down)
             return self.outcome(launch, *ending), launch.counters()
+
+    def wind_down(self, slices: Slices) -> None:
+        """Once the work-groups are done: their stores arrive, and then what they wrote non-coherently is merged."""
+        slices.until(self.clock.is_idle)
+        if self._memory:
+            self._memory.end_launch()
+            slices.until(self.clock.is_idle)
 
     @contextmanager
     def launching(self, dispatch: Dispatch, limits: Limits) -> Iterator[Launch]:
         """A launch that is ready for the clock to run. Whoever runs it asks for its `outcome`."""
-        self.recover()
-        if self.recorder:
-            self.recorder.settle_memories()
-        if self._memory:
-            self._memory.begin_launch()
-        with blaming(self._policies), _collector_paused():
-            launch = Launch(
-                self.machine.gpu, self._model, self.clock, self._memory, self._scheduler, dispatch, limits.instructions
-            )
-            if self.on_launch:
-                self.on_launch(launch)
-            self._left_unfinished = True
+        with self.running():
+            launch = self.start(dispatch, limits)
             with self.recording(launch):
                 yield launch
         launch.close()
 
-    def recording(self, launch: Launch) -> AbstractContextManager[None]:
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """For whatever sets a launch up, or runs the clock."""
+        with blaming(self._policies), _collector_paused():
+            yield
+
+    def start(self, dispatch: Dispatch, limits: Limits, beside: Launch | None = None) -> Launch:
+        """The counts of the memory system start afresh, unless it is `beside` another launch."""
+        if beside is None:
+            self.recover()
+            if self.recorder:
+                self.recorder.settle_memories()
+            if self._memory:
+                self._memory.begin_launch()
+        elif self._memory:  # The first level may hold what earlier commands have made stale.
+            for number in range(self.machine.gpu.compute_units):
+                entry = self._memory.entries["gpu", number]
+                entry.data.invalidate(self.clock.now)
+                entry.scalar.invalidate(self.clock.now)
+        gpu, most = self.machine.gpu, limits.instructions
+        launch = Launch(gpu, self.model, self.clock, self._memory, self._scheduler, dispatch, most, beside)
+        if self.on_launch:
+            self.on_launch(launch)
+        self._left_unfinished = True
+        return launch
+
+    def recording(self, launch: Launch) -> "AbstractContextManager[GpuCamera | None]":
         if self.recorder is None:
             return nullcontext()
-        from lanewise.timing.recorder.launches import LaunchCamera
+        from lanewise.timing.recorder.launches import GpuCamera
 
         self.recorder.watch(self.clock, self._memory)
-        return LaunchCamera(launch, self._family.vocabulary).filmed_by(self.recorder)
+        return GpuCamera(launch, self._family.vocabulary, self.recorder).filming()
 
     def outcome(self, launch: Launch, status: Status, number: int) -> Outcome:
         if status == "finished":

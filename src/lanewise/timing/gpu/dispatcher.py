@@ -16,10 +16,14 @@ from lanewise.timing.ledger import Ledger
 
 @final
 class ComputeUnit:
-    def __init__(self, pools: list[Units]) -> None:
+    """What one launch has of it."""
+
+    def __init__(self, number: int, pools: list[Units]) -> None:
+        self.number = number
         self.pools = pools
+        self.slots = 0
         self._groups: i64 = 0  # that it has started
-        self._resident_groups: i64 = 0
+        self.resident_groups: i64 = 0
         self._residence: i64 = 0  # the cycles at which it fell empty, less those at which it stopped being so
         self._next_pool = 0
 
@@ -27,18 +31,18 @@ class ComputeUnit:
         mix = {kind: sum(int(units.issued[place]) for units in self.pools) for place, kind in enumerate(KINDS)}
         lanes = [sum(int(units.local_lanes[direction]) for units in self.pools) for direction in (0, 1)]
         passes = [sum(int(units.local_passes[direction]) for units in self.pools) for direction in (0, 1)]
-        cycles = self._residence + (now if self._resident_groups else 0)
+        cycles = self._residence + (now if self.resident_groups else 0)
         return ComputeUnitCounters(self._groups, cycles, mix, lanes[0], lanes[1], passes[0], passes[1])
 
     def add_group(self, now: i64) -> None:
-        if self._resident_groups == 0:
+        if self.resident_groups == 0:
             self._residence -= now
         self._groups += 1
-        self._resident_groups += 1
+        self.resident_groups += 1
 
     def remove_group(self, now: i64) -> None:
-        self._resident_groups -= 1
-        if self._resident_groups == 0:
+        self.resident_groups -= 1
+        if self.resident_groups == 0:
             self._residence += now
 
     def emptiest_pool(self) -> Units:
@@ -85,14 +89,12 @@ class Dispatcher(GroupQueue):
         pools = [units.pool for compute_unit in compute_units for units in compute_unit.pools]
         super().__init__(clock, ledger, pools, start_group, groups, cycles_per_wavefront)
         self.slots: list[UnitSlot] = []
-        self._compute_units = compute_units
 
-    def begin(self, kernel: Kernel, slots: int, wavefronts_per_group: int) -> None:
-        """Deals the slots out to the compute units in turn, so that a small launch spreads over all of them."""
-        for number in range(slots):
-            compute_unit = self._compute_units[number % len(self._compute_units)]
-            slot = UnitSlot(number, compute_unit, self)
-            for wavefront in range(number * wavefronts_per_group, (number + 1) * wavefronts_per_group):
-                slot.wavefronts.append(Wavefront(wavefront, kernel, slot, compute_unit.pools[0]))
-            self.slots.append(slot)
-            self.offer(slot)
+    def add_slot(self, compute_unit: ComputeUnit, kernel: Kernel, wavefronts_per_group: int) -> None:
+        number = len(self.slots)
+        slot = UnitSlot(number, compute_unit, self)
+        for wavefront in range(number * wavefronts_per_group, (number + 1) * wavefronts_per_group):
+            slot.wavefronts.append(Wavefront(wavefront, kernel, slot, compute_unit.pools[0]))
+        compute_unit.slots += 1
+        self.slots.append(slot)
+        self.offer(slot)

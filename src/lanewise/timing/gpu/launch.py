@@ -1,6 +1,6 @@
 """Sets the compute units up for one launch, and reads their counts afterwards."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
 from math import fsum
 
@@ -18,7 +18,7 @@ from lanewise.timing.clock import NEVER, Clock, Resource
 from lanewise.timing.coalescer import Coalescer
 from lanewise.timing.gpu.dispatcher import ComputeUnit, Dispatcher
 from lanewise.timing.gpu.steps import Step
-from lanewise.timing.gpu.units import Caches, Units
+from lanewise.timing.gpu.units import Caches, Units, Ways
 from lanewise.timing.gpu.wavefront import NO_LINE, Kernel, Wavefront
 from lanewise.timing.launch import Lookout
 from lanewise.timing.ledger import Ledger
@@ -43,34 +43,59 @@ class Launch:
         scheduler: type[Scheduler],
         dispatch: Dispatch,
         most_instructions: int | None,
+        beside: "Launch | None" = None,
     ) -> None:
-        """There is no `memory` if the model has a pipe instead."""
+        """There is no `memory` if the model has a pipe instead.
+
+        It shares the compute units with a launch that it is `beside`, and then has no slot until one is added.
+        """
         groups = dispatch.ndrange.group_count
         self.gpu, self.model = gpu, model
         self._clock = clock
         self._memory = memory
         self._dispatch = dispatch
-        self._fit, self._limiter = model.fit(dispatch.group)
-        slots = min(groups, self._fit * gpu.compute_units)
+        self.fit, self._limiter = model.fit(dispatch.group)
+        self.most_slots = slots = min(groups, self.fit * gpu.compute_units)
         self.start = clock.now
         self.stepper = Stepper(dispatch, slots)
         self.ledger = Ledger(len(dispatch.instructions))
         self._entries = [memory.entries["gpu", number] for number in range(gpu.compute_units)] if memory else []
         line_sizes = {int(point.line_bytes) for entry in self._entries for point in (entry.data, entry.scalar)}
         self._coalescers = {line_bytes: Coalescer(line_bytes, dispatch.lanes) for line_bytes in line_sizes}
-        self._compute_units = [self._compute_unit(number, scheduler) for number in range(gpu.compute_units)]
-        self.pools = [units.pool for compute_unit in self._compute_units for units in compute_unit.pools]
+        self.compute_units: list[ComputeUnit] = []
+        for number in range(gpu.compute_units):
+            ways = [it.ways for it in beside.compute_units[number].pools] if beside else self._ways(number, scheduler)
+            self.compute_units.append(ComputeUnit(number, [*map(Units, ways)]))
+        self.pools = [units.pool for compute_unit in self.compute_units for units in compute_unit.pools]
         self.kernel = self._build_kernel(NEVER if most_instructions is None else min(most_instructions, NEVER))
         self.dispatcher = Dispatcher(
             clock,
             self.ledger,
-            self._compute_units,
+            self.compute_units,
             lambda slot, group: self.stepper.start_group(slot, group),  # not bound, for `close`
             groups=groups,
             cycles_per_wavefront=model.dispatch_cycles,
         )
-        self.dispatcher.begin(self.kernel, slots, dispatch.wavefronts_per_group)
         self.lookout = Lookout(self.stepper, self.dispatcher)
+        # What had been at work for how long when it started.
+        self._busy_before: dict[str, Sequence[float]] = {}
+        self._in_use_before: dict[str, float] = {}
+        if beside:
+            self._join(beside)
+        else:  # The slots are dealt out in turn, so that a small launch spreads over all compute units.
+            for number in range(slots):
+                self.add_slot(number % gpu.compute_units)
+
+    def _join(self, other: "Launch") -> None:
+        self.dispatcher.take_over(other.dispatcher)
+        self._busy_before = {name: self._busy_cycles(meter, 0) for name, meter in self.model.meters.items()}
+        if self._memory:
+            memory = Readings(self._memory, 1)
+            self._busy_before = {**memory.busy_cycles(), **self._busy_before}
+            self._in_use_before = dict(memory.cycles_in_use)
+
+    def add_slot(self, compute_unit: int) -> None:
+        self.dispatcher.add_slot(self.compute_units[compute_unit], self.kernel, self._dispatch.wavefronts_per_group)
 
     def close(self) -> None:
         """The model's objects refer to each other, and linger until a collection. The emulator's arrays go now."""
@@ -82,9 +107,9 @@ class Launch:
         return [wavefront for slot in self.dispatcher.slots for wavefront in slot.wavefronts]
 
     def copies_of(self, unit: int) -> list[Resource]:
-        return list({units.resources[unit]: None for each in self._compute_units for units in each.pools})
+        return list({units.resources[unit]: None for each in self.compute_units for units in each.pools})
 
-    def _compute_unit(self, number: int, scheduler: type[Scheduler]) -> ComputeUnit:
+    def _ways(self, number: int, scheduler: type[Scheduler]) -> list[Ways]:
         model = self.model
         caches = Caches(*self._entries[number], self._coalescers) if self._entries else None
         shared = [Resource(unit.copies) if unit.is_shared else None for unit in model.units]
@@ -101,8 +126,8 @@ class Launch:
                 patience=model.starvation_cycles,
             )
             resources = [each or Resource(unit.copies) for each, unit in zip(shared, model.units, strict=True)]
-            pools.append(Units(model, pool, resources, caches, self.ledger.nobody))
-        return ComputeUnit(pools)
+            pools.append(Ways(model, pool, resources, caches, self.ledger.nobody))
+        return pools
 
     def _build_kernel(self, most_instructions: int) -> Kernel:
         model, dispatch = self.model, self._dispatch
@@ -149,14 +174,14 @@ class Launch:
             lane_instructions=sum(row.active_lanes for row in rows.values()),
             occupancy=Occupancy(
                 capacity=model.wavefronts,
-                limit=self._fit * dispatch.wavefronts_per_group,
+                limit=self.fit * dispatch.wavefronts_per_group,
                 limiter=self._limiter,
-                achieved=sum(pool.wavefront_cycles() for pool in self.pools) / max(issue_slots, 1),
+                achieved=int(self.kernel.residence + self.kernel.resident * self._clock.now) / max(issue_slots, 1),
             ),
             lines=sum(row.lines for row in rows.values()),
             ideal_lines=sum(row.ideal_lines for row in rows.values()),
             replays=sum(row.replays for row in rows.values()),
-            busy={name: _busy(self._busy_cycles(meter, issued), cycles) for name, meter in model.meters.items()},
+            busy={name: self._busy(name, self._busy_cycles(meter, issued)) for name, meter in model.meters.items()},
             flops=sum(row.active_lanes * dispatch.instructions[index].flops for index, row in rows.items()),
             peak_flops_per_second=model.flops_per_cycle * gpu.compute_units * gpu.clock_mhz * 1e6,
             caches={},
@@ -176,23 +201,26 @@ class Launch:
         )
 
     def _with_caches(self, counters: Counters, hierarchy: Hierarchy) -> Counters:
-        memory, used = Readings(hierarchy, counters.cycles), self._compute_units[: len(self.dispatcher.slots)]
-        busy = {name: _busy(each, counters.cycles) for name, each in memory.busy_cycles().items()}
+        memory, cycles = Readings(hierarchy, 1), max(counters.cycles, 1)
+        busy = {
+            name: self._busy(name, each) for name, each in memory.busy_cycles().items() if name not in counters.busy
+        }
+        in_use = {name: each - self._in_use_before.get(name, 0) for name, each in memory.cycles_in_use.items()}
         return replace(
             counters,
             caches=memory.caches(),
-            busy=counters.busy | {name: each for name, each in busy.items() if name not in counters.busy},
+            busy=counters.busy | busy,
             dram_read_bytes=memory.read_bytes,
             dram_written_bytes=memory.written_bytes,
             peak_bytes_per_second=hierarchy.layout.gigabytes_per_second * 1e9,
-            compute_units={number: unit.counters(self._clock.now) for number, unit in enumerate(used)},
+            compute_units={unit.number: unit.counters(self._clock.now) for unit in self.compute_units if unit.slots},
             modules=memory.modules,
             networks=memory.networks,
             channels=memory.channels,
-            utilization=memory.utilization,
+            utilization={name: min(each / cycles, 1.0) for name, each in in_use.items()},
         )
 
-    def _busy_cycles(self, meter: int, issued: int) -> Iterable[float]:
+    def _busy_cycles(self, meter: int, issued: int) -> Sequence[float]:
         """For each copy of what it measures."""
         if meter == ISSUE_STAGE:
             return [issued / self.gpu.compute_units]
@@ -201,8 +229,9 @@ class Launch:
             return [started * self.model.dispatch_cycles]
         return [int(resource.busy_cycles) / int(resource.copies) for resource in self.copies_of(meter)]
 
-
-def _busy(busy_cycles: Iterable[float], cycles: int) -> Busy:
-    # A launch that was stopped early leaves resources booked past its end.
-    fractions = [min(busy / max(cycles, 1), 1.0) for busy in busy_cycles]
-    return Busy(mean=fsum(fractions) / len(fractions), busiest=max(fractions))
+    def _busy(self, name: str, busy_cycles: Sequence[float]) -> Busy:
+        if before := self._busy_before.get(name):
+            busy_cycles = [now - then for now, then in zip(busy_cycles, before, strict=True)]
+        # A launch that was stopped early leaves resources booked past its end.
+        fractions = [min(busy / max(int(self._clock.now - self.start), 1), 1.0) for busy in busy_cycles]
+        return Busy(mean=fsum(fractions) / len(fractions), busiest=max(fractions))

@@ -115,8 +115,8 @@ class MemoryPath:
 
 
 @final
-class Units:
-    """`resources` is in the order of the model's units. So is `gates`, after one for instructions that need none."""
+class Ways:
+    """A pool's ways into its compute unit, which all launches share."""
 
     def __init__(
         self, model: CoreModel, pool: Pool, resources: list[Resource], caches: Caches | None, nobody: Account
@@ -134,6 +134,24 @@ class Units:
             self.scalar_path = MemoryPath(pool, gates[model.scalar_unit + 1], caches.scalar, caches, NEVER)
             self.instruction_l1 = caches.instruction
         self.fetch = Resource(1)
+
+
+@final
+class Units:
+    """One launch's use of those ways, which it holds itself to save every instruction a step.
+
+    `resources` is in the order of the model's units. So is `gates`, after one for instructions that need none.
+    """
+
+    def __init__(self, ways: Ways) -> None:
+        self.ways = ways
+        self.pool = ways.pool
+        self.resources = ways.resources
+        self.gates = ways.gates
+        self.vector_path = ways.vector_path
+        self.scalar_path = ways.scalar_path
+        self.instruction_l1 = ways.instruction_l1
+        self.fetch = ways.fetch
         self.issued = vec[i64]([0] * len(KINDS))
         self.local_lanes = vec[i64]([0, 0])  # that read, and that wrote
         self.local_passes = vec[i64]([0, 0])

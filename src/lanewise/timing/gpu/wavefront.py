@@ -72,6 +72,8 @@ class Kernel:
         self.fetch_cycles = fetch_cycles  # for one line
         self.instructions_left = most_instructions
         self.listeners: list[Listener] = []
+        self.resident: i64 = 0  # wavefronts
+        self.residence: i64 = 0  # the cycles at which they left, less those at which they came
 
 
 @final
@@ -109,6 +111,8 @@ class Wavefront(Member):
 
     def start(self, units: Units, launched: i64, now: i64) -> None:
         units.pool.admit(self, now)
+        self._kernel.resident += 1
+        self._kernel.residence -= now
         self.launched = launched
         self.last_issue = -1
         self.running = True
@@ -123,7 +127,7 @@ class Wavefront(Member):
     def issue(self, now: i64) -> None:
         kernel, step = self._kernel, self.step
         if kernel.instructions_left == 0:
-            raise Halt("instructions", self.number)
+            raise Halt("instructions", self.number, kernel)
         if self.cursor == PENDING:
             self._emulate(now)
         is_heard = len(kernel.listeners) > 0
@@ -161,6 +165,8 @@ class Wavefront(Member):
         """Leaves its pool, in the cycle after its last instruction."""
         self.running = False
         self.units.pool.remove(self, now)
+        self._kernel.resident -= 1
+        self._kernel.residence += now
         self.group.leave(now)
 
     def describe(self) -> str:
@@ -172,7 +178,7 @@ class Wavefront(Member):
         self._status = kernel.advance(self.number, now)
         cursor = self.number * BATCH_WORDS
         if self._status >= FIRST_FAULT and (not kernel.has_precise_faults or kernel.trace[cursor] < 0):
-            raise Halt("fault", self.number)
+            raise Halt("fault", self.number, kernel)
         self.cursor = cursor
 
     def _control(self, step: Step, now: i64) -> bool:

@@ -211,6 +211,18 @@ static void times(void) {
   printf("\"write\": [%ld, %ld]}\n", stamp(written, CL_PROFILING_COMMAND_START), stamp(written, CL_PROFILING_COMMAND_END));
 }
 
+/* Two launches of one work-item each, on a queue each. */
+static void shares(void) {
+  cl_mem memories[] = {buffer(CL_MEM_COPY_HOST_PTR), buffer(CL_MEM_COPY_HOST_PTR)};
+  cl_command_queue second = new_queue();
+  cl_event start = clCreateUserEvent(context, 0);
+  cl_event events[] = {launch(queue, "slow", memories[0], 1, start), launch(second, "slow", memories[1], 1, start)};
+  OK(clSetUserEventStatus(start, CL_COMPLETE));
+  OK(clWaitForEvents(2, events));
+  for (int i = 0; i < 2; i++)
+    printf("%ld %ld\n", stamp(events[i], CL_PROFILING_COMMAND_START), stamp(events[i], CL_PROFILING_COMMAND_END));
+}
+
 /* The same launch four times: to warm up, while the host sleeps, while it polls, and just before a timer rings. */
 static void repeats(void) {
   cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR);
@@ -273,6 +285,6 @@ int main(int argc, char **argv) {
   for (int i = 1; i < argc; i++) {
     RUN(copies); RUN(maps); RUN(callbacks); RUN(threads); RUN(prints); RUN(forks); RUN(signals); RUN(times);
     RUN(waits); RUN(leaves); RUN(abandons); RUN(hangs); RUN(outlives); RUN(deadlocks); RUN(strays); RUN(races);
-    RUN(mispoints); RUN(misasks); RUN(repeats); RUN(hands); RUN(quits); RUN(forgets);
+    RUN(mispoints); RUN(misasks); RUN(repeats); RUN(hands); RUN(quits); RUN(forgets); RUN(shares);
   }
 }

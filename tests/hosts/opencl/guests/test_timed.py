@@ -37,6 +37,14 @@ def test_the_host_a_transfer_and_a_kernel_run_at_once_on_one_clock(on_cpu, tmp_p
     assert ("2,048 bytes to the device", pytest.approx(write_start, abs=2)) in spans
 
 
+def test_launches_on_two_queues_share_the_gpu(on_cpu, tmp_path):
+    done = on_cpu(f"{TIME} --html {tmp_path}/page.html", "shares")
+    start, end, other_start, other_end = map(int, done.out.split())
+    assert (other_start, other_end) == (pytest.approx(start, abs=10), pytest.approx(end, abs=100))
+    assert end - start > 400 * 16  # multiplications at quarter rate, and a cycle is longer than a nanosecond
+    assert sum(time for active, time in done.json["overlap"].items() if "kernels" in active) < 1.1e-9 * (end - start)
+
+
 def test_a_host_that_waits_sleeps(on_cpu):
     slow, slower = (on_cpu(f"{TIME} --set gpu.clock_mhz={mhz}", "waits").json for mhz in (1000, 100))
     assert slower["overlap"]["kernels"] > 5 * slow["overlap"]["kernels"]
@@ -96,6 +104,8 @@ def test_launches_that_are_fast_forwarded_are_emulated_and_not_counted(on_cpu):
     ("options", "part", "status", "outcome", "text"),
     [
         ("", "abandons", 7, "finished", "1 of the launches did not finish"),
+        ("", "shares abandons", 7, "finished", "1 of the launches did not finish"),
+        ("", "shares strays", 1, "fault", "input.cl:5"),
         ("", "strays", 1, "fault", "input.cl:5"),
         ("", "deadlocks", 1, "deadlock", "waits for clFinish to return"),
         ("--max-cycles 200000", "hangs", 1, "max-cycles", "waits for clFinish to return"),

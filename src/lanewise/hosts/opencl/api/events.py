@@ -5,10 +5,11 @@ from typing import Annotated
 from lanewise.hosts.opencl.api import queues
 from lanewise.hosts.opencl.api.contexts import Context
 from lanewise.hosts.opencl.api.platform import PROFILING
-from lanewise.hosts.opencl.api.queues import BARRIER, COMPLETE, MARKER, RUNNING, SUBMITTED, Event, Queue, Work, command
+from lanewise.hosts.opencl.api.queues import BARRIER, MARKER, Event, Queue, Work, command
 from lanewise.hosts.opencl.entry import Address, Answers, Int, counted, entry, list_of, query, uint
 from lanewise.hosts.opencl.objects import Thread
 from lanewise.hosts.opencl.status import Status, require, require_value
+from lanewise.system.streams import COMPLETE, RUNNING, SUBMITTED
 
 Events = Annotated[list[Event], list_of(Event)]
 
@@ -27,9 +28,8 @@ def set_user_event_status(thread: Thread, event: Event, status: Int) -> None:
     require(event.queue is None, Status.INVALID_EVENT, "the event belongs to a command, and is not a user event")
     require_value(status <= COMPLETE, f"the status is {status}, and must be CL_COMPLETE or negative")
     require(event.status > COMPLETE, Status.INVALID_OPERATION, "the event's status has been set already")
-    if thread.process.races and event.operation:
-        thread.process.races.order.open(event.operation)
-    queues.execute(thread, event.finish(thread, status))
+    thread.process.submitter.open(thread, event, status)
+    thread.pace()
 
 
 @entry("clWaitForEvents")
@@ -47,11 +47,14 @@ def set_event_callback(thread: Thread, event: Event, status: Int, function: Addr
     thread.process.expects_callbacks = True
     event.callbacks.append((status, function, data))
     event.advance(thread, event.status)
+    if event.queue and event.callbacks:
+        thread.process.listened_for.add(event)
 
 
 @query("clGetEventInfo")
 def event_info(thread: Thread, event: Event) -> Answers:
     def status() -> bytes:
+        queues.hasten(thread, event)
         event.show_status(thread)
         return uint(event.status)
 
@@ -69,6 +72,7 @@ def event_profiling_info(thread: Thread, event: Event) -> Answers:
     unavailable = Status.PROFILING_INFO_NOT_AVAILABLE
     require(event.queue, unavailable, "a user event has no times")
     require(event.queue and event.queue.properties & PROFILING, unavailable, "the queue was made without profiling")
+    queues.hasten(thread, event)
     require(event.status == COMPLETE, unavailable, "the command has not completed")
     event.show_status(thread)
     return dict(enumerate(event.times, 0x1280))  # CL_PROFILING_COMMAND_QUEUED, SUBMIT, START, END

@@ -10,8 +10,8 @@ from lanewise.hosts.opencl.api.platform import Device
 from lanewise.hosts.opencl.api.programs import Program
 from lanewise.hosts.opencl.entry import Address, Answers, ResultList, Text, Uint, counted, entry, query, uint
 from lanewise.hosts.opencl.objects import Thread
-from lanewise.hosts.opencl.protocol import WORD
 from lanewise.hosts.opencl.status import ApiError, Status, require, require_value
+from lanewise.hosts.transport.protocol import WORD
 from lanewise.memory.host import round_up
 from lanewise.model import launch
 from lanewise.model.codeobject import Parameter

@@ -1,5 +1,6 @@
 """Commands that run kernels."""
 
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from math import prod
 
@@ -9,20 +10,23 @@ from numpy.typing import NDArray
 from lanewise import compiler
 from lanewise.hosts.opencl.addresses import overlay
 from lanewise.hosts.opencl.api import shadow
+from lanewise.hosts.opencl.api.contexts import Resource
 from lanewise.hosts.opencl.api.images import Image
 from lanewise.hosts.opencl.api.kernels import Kernel, Value, max_group_size
 from lanewise.hosts.opencl.api.memory import USE_HOST_PTR, Layout, Memory
 from lanewise.hosts.opencl.api.platform import Device
 from lanewise.hosts.opencl.api.queues import RANGE, TASK, Queue, Work, command
 from lanewise.hosts.opencl.entry import Address, Uint
-from lanewise.hosts.opencl.objects import Object, Thread
+from lanewise.hosts.opencl.objects import Thread
 from lanewise.hosts.opencl.races import Races, Touch
 from lanewise.hosts.opencl.simulator import Simulator
 from lanewise.hosts.opencl.status import ApiError, Status, require
 from lanewise.memory.space import overlapping
 from lanewise.model.launch import Argument, Buffer, NDRange, Pointer, Size
+from lanewise.model.result import Result
 from lanewise.system.geometry import MAX_WORK_ITEMS, spelled
 from lanewise.system.pointers import follows_stored_pointers, stores_pointers
+from lanewise.system.streams import Launch
 
 _USUAL_GROUP_SIZE = 256
 _COMPARED_BYTES = 1 << 18  # at once, which keeps the work in the host's cache
@@ -104,12 +108,18 @@ def _launch(thread: Thread, queue: Queue, kernel: Kernel, ndrange: NDRange) -> W
         reason = f"{code.name} needs {needed} bytes of constant memory, and has {claims.constant_bytes}"
         require(needed <= claims.constant_bytes, Status.OUT_OF_RESOURCES, reason)
     objects = list(dict.fromkeys(value for value in values if isinstance(value, Memory) and not value.ended))
-    return Work(
-        lambda thread: _run(thread, queue, code, ndrange, values, objects),
-        [kernel.program, *objects],
-        touches=partial(_touches, thread.simulator, code),
-        kernel=code.name,
-    )
+    if stores_pointers(code):
+        _expose(thread, objects)
+    roots = [each.root for each in objects + _reached_indirectly(thread, code, queue, objects) if _is_hosts(each)]
+    # Each launch works on a copy of that memory, which a second launch would overwrite as it starts.
+    launch = Launch(code, ndrange, queue.device.name, [range(it.host_start, it.host_start + it.size) for it in roots])
+    run = _Run(queue, launch, values, objects, [kernel.program, *objects])
+    touches = partial(_touches, thread.simulator, code)
+    return Work(run.start, run.uses, launch=launch, conclude=run.conclude, touches=touches)
+
+
+def _is_hosts(memory: Memory) -> bool:
+    return bool(memory.flags & USE_HOST_PTR)
 
 
 def _touches(simulator: Simulator, code: compiler.Kernel, races: Races) -> list[Touch]:
@@ -129,20 +139,25 @@ def _place(simulator: Simulator, memory: Memory) -> Pointer | Buffer | None:
     return None if memory.ended else Pointer(simulator.addresses.of(memory.storage))
 
 
-def _reached_indirectly(thread: Thread, code: compiler.Kernel, context: Object, objects: list[Memory]) -> list[Memory]:
-    """The other buffers that stored pointers may lead the kernel to, as far as a launch must know them beforehand."""
-    exposed, owner = thread.process.exposed, thread.simulator.owner
-    if stores_pointers(code):
-        needs_all = owner.devices != ("gpu",) or owner.device.plugins  # for the CPU's copies, and to tell parts apart
-        buffers = (each for each in objects if not isinstance(each, Image))
-        exposed.update((each, None) for each in buffers if needs_all or each.flags & USE_HOST_PTR)
-    others = exposed if follows_stored_pointers(code) else ()
-    return [each for each in others if isinstance(each, Memory) and each.context is context and each not in objects]
+def _expose(thread: Thread, objects: list[Memory]) -> None:
+    """A kernel may store their addresses. Later launches need to know only some, since the device finds the rest."""
+    owner = thread.simulator.owner
+    needs_all = owner.devices != ("gpu",) or owner.device.plugins  # for the CPU's copies, and to tell parts apart
+    buffers = (each for each in objects if not isinstance(each, Image))
+    thread.process.exposed.update((each, None) for each in buffers if needs_all or _is_hosts(each))
+
+
+def _reached_indirectly(thread: Thread, code: compiler.Kernel, queue: Queue, objects: list[Memory]) -> list[Memory]:
+    """The other exposed buffers that stored pointers may lead the kernel to."""
+    exposed = thread.process.exposed
+    if not exposed or not follows_stored_pointers(code):
+        return []
+    return [it for it in exposed if isinstance(it, Memory) and it.context is queue.context and it not in objects]
 
 
 def _overlay_host_memory(objects: list[Memory]) -> None:
     """Objects that were made over the same memory of the program's get one copy of it."""
-    roots = dict.fromkeys(memory.root for memory in objects if memory.flags & USE_HOST_PTR)
+    roots = dict.fromkeys(memory.root for memory in objects)
     for group in overlapping(roots, lambda root: (root.host_start, root.host_start + root.size)):
         overlay({root.storage: root.host_start for root in group})
 
@@ -160,27 +175,40 @@ def _write_back_changes(thread: Thread, memory: Memory, before: NDArray[np.uint8
             memory.block(Layout(start + first), (differs.rfind(True) + 1 - first, 1, 1)).after_writing(thread)
 
 
-def _run(
-    thread: Thread, queue: Queue, code: compiler.Kernel, ndrange: NDRange, values: list[Value], objects: list[Memory]
-) -> int:
-    simulator, channel, device = thread.simulator, thread.channel, queue.device
-    # The fused device pays for its own copies.
-    moving = sum(memory.move_to(thread, device.home) for memory in objects if device.name != "fused")
-    others = _reached_indirectly(thread, code, queue.context, objects)
-    _overlay_host_memory(objects + others)
-    before = {}
-    for memory in objects + others:
-        if memory.flags & USE_HOST_PTR:
+@dataclass
+class _Run:
+    queue: Queue
+    launch: Launch
+    values: list[Value]
+    objects: list[Memory]
+    uses: list[Resource]  # They are held until the command is over.
+    before: dict[Memory, NDArray[np.uint8]] = field(
+        default_factory=dict
+    )  # the program's memory, as the kernel found it
+
+    def start(self, thread: Thread) -> int:
+        simulator, device, objects = thread.simulator, self.queue.device, self.objects
+        # The fused device pays for its own copies.
+        moving = sum(memory.move_to(thread, device.home) for memory in objects if device.name != "fused")
+        others = _reached_indirectly(thread, self.launch.kernel, self.queue, objects)
+        for memory in others:
+            memory.hold()
+            self.uses.append(memory)
+        if in_hosts := [*filter(_is_hosts, objects + others)]:
+            _overlay_host_memory(in_hosts)
+        for memory in in_hosts:
             memory.whole.before_reading(thread)
-            before[memory] = memory.whole.view.copy()
-    values = values if simulator.checked else values + others  # The checks keep track of such buffers themselves.
-    places = {value: _place(simulator, value) for value in values if isinstance(value, Memory)}
-    arguments = [_argument(value, places[value]) if isinstance(value, Memory) else value for value in values]
-    with thread.unlocked():
-        result, cost = simulator.launch(code, ndrange, arguments, channel, device.name)
-    for memory, old in before.items():
-        if not memory.ended:  # Another thread may have released one that is no argument.
+            self.before[memory] = memory.whole.view.copy()
+        simulator.addresses.unmap_forgotten()
+        values = (
+            self.values if simulator.checked else self.values + others
+        )  # The checks keep track of those themselves.
+        places = {value: _place(simulator, value) for value in values if isinstance(value, Memory)}
+        self.launch.arguments = [_argument(it, places[it]) if isinstance(it, Memory) else it for it in values]
+        return moving
+
+    def conclude(self, thread: Thread, result: Result) -> None:
+        for memory, old in self.before.items():
             _write_back_changes(thread, memory, old)
-    if result.stop:
-        raise ApiError(Status.OUT_OF_RESOURCES, result.stop.message.rstrip("."), excused=True)
-    return moving + cost
+        if result.stop:
+            raise ApiError(Status.OUT_OF_RESOURCES, result.stop.message.rstrip("."), excused=True)

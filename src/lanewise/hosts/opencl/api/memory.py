@@ -11,10 +11,10 @@ from lanewise.hosts.opencl.api.platform import BASE_ALIGNMENT, Device
 from lanewise.hosts.opencl.entry import Address, Answers, Properties, Uint, counted, entry, query, uint
 from lanewise.hosts.opencl.objects import Thread
 from lanewise.hosts.opencl.races import MemoryHistory, Races, Region, Touch
-from lanewise.hosts.opencl.simulator import Direction
 from lanewise.hosts.opencl.status import Status, require, require_value
 from lanewise.memory.sparse import never_written
 from lanewise.model.launch import DeviceName, Size
+from lanewise.system.engines import Direction
 from lanewise.system.hazards import History, Ranges
 from lanewise.system.ordering import Frontier, Operation
 
@@ -124,7 +124,7 @@ class Memory(Resource):
         """Returns the cost."""
         root, simulator = self.root, thread.simulator
         moves, root.home = root.home not in (None, home) and not simulator.machine.host_link.zero_copy, home
-        return simulator.transfer("to_device" if home == "gpu" else "from_device", root.size) if moves else 0
+        return simulator.engines.transfer("to_device" if home == "gpu" else "from_device", root.size) if moves else 0
 
     def end(self, thread: Thread) -> None:
         self.ended = True
@@ -210,7 +210,7 @@ class Block(NamedTuple):
 
     def transfer(self, thread: Thread, direction: Direction, in_place: bool = False) -> int:
         """The cost of getting it to or from the program."""
-        return thread.simulator.transfer(direction, self.size, self.memory.root.home, in_place)
+        return thread.simulator.engines.transfer(direction, self.size, self.memory.root.home, in_place)
 
     def before_reading(self, thread: Thread) -> None:
         if self.memory.flags & USE_HOST_PTR:
@@ -233,7 +233,9 @@ class Buffer(Memory):
 
 
 def _allocate(thread: Thread, size: int) -> Storage:
-    free = thread.simulator.machine.memory.size_bytes - thread.process.allocated_bytes
+    capacity, process = thread.simulator.machine.memory.size_bytes, thread.process
+    thread.hasten(lambda: size <= capacity - process.allocated_bytes)  # Commands may hold released objects.
+    free = capacity - process.allocated_bytes
     require(
         size <= free, Status.MEM_OBJECT_ALLOCATION_FAILURE, f"{size} bytes are needed, and the device has {free} left"
     )

@@ -4,12 +4,12 @@ from functools import cached_property
 from typing import Annotated
 
 from lanewise.gpus import family_named
-from lanewise.hosts.opencl.channel import Channel
 from lanewise.hosts.opencl.entry import Address, Answers, Decoder, ResultList, Results, entry, list_of, query, uint
 from lanewise.hosts.opencl.objects import Object, Process, Thread
-from lanewise.hosts.opencl.protocol import WORD
 from lanewise.hosts.opencl.simulator import Claims
 from lanewise.hosts.opencl.status import ApiError, Status, require, require_value
+from lanewise.hosts.transport.channel import Channel
+from lanewise.hosts.transport.protocol import WORD
 from lanewise.machines import Machine
 from lanewise.machines.layout import Layout
 from lanewise.model import images

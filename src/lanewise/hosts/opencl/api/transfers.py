@@ -118,7 +118,7 @@ def _copy(source: Block, target: Block) -> Work:
         shadow.note_copy(source, target)
         target.after_writing(thread)
         home = target.memory.root.home or "gpu"
-        return source.memory.move_to(thread, home) + thread.simulator.move_within(2 * source.size, home)
+        return source.memory.move_to(thread, home) + thread.simulator.engines.move_within(2 * source.size, home)
 
     def touches(races: Races) -> list[Touch]:
         return [source.touch(races, writes=False), target.touch(races, writes=True)]
@@ -181,7 +181,7 @@ def _fill(block: Block, pattern: bytes) -> Work:
         block.view.view(element)[...] = np.frombuffer(pattern, element)
         shadow.note_write(block)
         block.after_writing(thread)
-        return thread.simulator.move_within(block.size, block.memory.root.home)
+        return thread.simulator.engines.move_within(block.size, block.memory.root.home)
 
     return Work(action, [block.memory], touches=lambda races: [block.touch(races, writes=True)])
 

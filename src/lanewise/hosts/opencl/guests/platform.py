@@ -2,13 +2,13 @@
 
 import errno
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from lanewise.cpu.linux import procfs
 from lanewise.cpu.linux.calls import Outcome, handler_of
@@ -17,15 +17,12 @@ from lanewise.cpu.linux.files import CLOSE_ON_EXEC, fail, require
 from lanewise.cpu.linux.kernel import Linux
 from lanewise.cpu.linux.tasks import Thread
 from lanewise.cpu.linux.turns import Turns
-from lanewise.hosts.opencl.protocol import SYSTEM_CALL, Operation
 from lanewise.hosts.opencl.simulator import Owner
-from lanewise.system.overlap import Overlap
+from lanewise.hosts.transport.protocol import SYSTEM_CALL, Operation
+from lanewise.system.paces import GuestEngines
 
 if TYPE_CHECKING:
-    from lanewise.compiler import Kernel
-    from lanewise.hosts.opencl.guests.engines import GuestRuntime
-    from lanewise.model.launch import Argument, DeviceName, NDRange
-    from lanewise.model.result import Result
+    from lanewise.hosts.opencl.guests.runtime import GuestRuntime
     from lanewise.system.board import Board
 
 _VENDORS = [b"", b"etc", b"OpenCL", b"vendors"]
@@ -36,22 +33,13 @@ _LONGEST_MESSAGE = 1 << 16
 Until = Callable[[Callable[[], bool]], None]
 
 
-class GuestOwner(Owner, Protocol):
-    def skip(
-        self, kernel: "Kernel", ndrange: "NDRange", arguments: "Sequence[Argument]", device: "DeviceName"
-    ) -> "Result": ...
-
-
 class Platform(ExitStack):
-    def __init__(self, linux: Linux, owner: GuestOwner, build_options: str = "", builtins: Path | None = None) -> None:
+    def __init__(self, linux: Linux, owner: Owner, build_options: str = "", builtins: Path | None = None) -> None:
         super().__init__()
         self.linux, self.owner, self.build_options, self.builtins = linux, owner, build_options, builtins
-        self.overlap = Overlap(linux)
-        self.is_skipping = False  # while the run is fast-forwarded
+        self.engines = GuestEngines(owner, linux)
         self.is_used = False
         self.seconds_in_calls = 0.0  # of the host's, nearly all of them for compiling
-        self.board: Board | None = None  # once the cores are timed
-        self._errand: Callable[[], None] | None = None
         linux.reserved[SYSTEM_CALL], linux.reserved_names[SYSTEM_CALL] = handler_of(self._serve), "opencl"
         linux.substitute = self._substitute
 
@@ -63,47 +51,34 @@ class Platform(ExitStack):
         self._run(turns.run_until)
 
     def fast_forward(self, turns: Turns, done: Callable[[], bool]) -> None:
-        self.is_skipping = True
+        self.engines.is_skipping = True
         self._run(turns.run_until, done)
-        self.is_skipping = False
-        self.overlap.restart()
+        self.engines.is_skipping = False
+        self.engines.overlap.restart(self.linux.now)
 
     def time_on(self, board: "Board") -> None:
-        self.board = board
+        self.engines.board = board
         board.cpu.start()
         self._run(board.run_until)
 
     def _run(self, run_until: Until, done: Callable[[], bool] = lambda: False) -> None:
         """Has a scheduler run the programs until they are over or it is `done`, and runs their launches in between."""
+        engines = self.engines
         while True:
-            run_until(lambda: self._errand is not None or done())
-            if done() or not self._errand:
+            run_until(lambda: engines.is_work() or done())
+            if done() or not engines.is_work():
                 return
-            errand, self._errand = self._errand, None
-            if not self.linux.is_over:
-                self.catch_up()
-                errand()
-            if self.linux.stop:
+            engines.work()
+            if self.linux.stop and not engines.is_work():
                 return
-
-    def ask_for(self, errand: Callable[[], None]) -> None:
-        self._errand = errand
-        if self.board:
-            self.board.clock.pause()
-
-    def catch_up(self) -> None:
-        """The clock may have run while every thread slept."""
-        if self.board:
-            self.linux.advance(self.board.now_ns)
 
     @cached_property
     def _runtime(self) -> "GuestRuntime":
-        from lanewise.hosts.opencl.guests.engines import GuestRuntime
-        from lanewise.hosts.opencl.guests.fibers import Fibers
-        from lanewise.hosts.opencl.guests.simulator import GuestSimulator
+        from lanewise.hosts.opencl.guests.runtime import GuestRuntime, GuestSimulator
+        from lanewise.hosts.transport.fibers import Fibers
 
-        self.is_used = True
-        return GuestRuntime(GuestSimulator(self, Fibers(self.linux)))
+        self.is_used, fibers = True, Fibers(self.linux)
+        return GuestRuntime(GuestSimulator(self.owner, self.engines, fibers, self.build_options, self.builtins))
 
     @cached_property
     def _icd(self) -> Path:
@@ -121,7 +96,7 @@ class Platform(ExitStack):
         return None
 
     def _serve(self, thread: Thread, operation: Int, descriptor: Int, address: int, size: int) -> Outcome:
-        from lanewise.hosts.opencl.guests.channel import Line
+        from lanewise.hosts.transport.guest_channel import Line
 
         started = perf_counter()
         try:

@@ -8,23 +8,31 @@ import signal
 import socket
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic, sleep
+from typing import Protocol
 
-from lanewise.hosts.opencl.channel import Channel, DisconnectedError
-from lanewise.hosts.opencl.protocol import Notice
-from lanewise.hosts.opencl.runtime import Runtime
-from lanewise.hosts.opencl.simulator import Simulator
+from lanewise.hosts.transport.channel import Channel, DisconnectedError
+from lanewise.hosts.transport.protocol import Notice
 
 _LONGEST_TEMPORARY_FOLDER = 70  # A socket's whole path must fit 107 bytes.
 _SPECIAL_TO_LOADERS = frozenset("\n:;$")  # in an .icd file or in LD_LIBRARY_PATH
 _STOP_SECONDS = 5.0
 
 
+class Service(Protocol):
+    """The runtime of an API."""
+
+    def serve(self, channel: Channel, introduction: Sequence[int]) -> None:
+        """Until the other end is gone."""
+
+    def fail(self, error: Exception) -> None: ...
+
+
 class Server:
-    def __init__(self, simulator: Simulator) -> None:
+    def __init__(self, runtime: Service) -> None:
         usual = tempfile.gettempdir()
         self._folder = tempfile.TemporaryDirectory(prefix="lanewise-", dir=usual if _is_usable(usual) else "/tmp")
         self.folder = Path(self._folder.name).absolute()
@@ -32,8 +40,7 @@ class Server:
         self.visited = threading.Event()
         self.deserted = threading.Event()
         """Set when the last process has gone, or the one that started the runtime is exiting."""
-        self._simulator = simulator
-        self._runtime = Runtime(simulator)
+        self._runtime = runtime
         self._connections: dict[socket.socket, threading.Thread] = {}
         self._exiting: socket.socket | None = None
         self._listener = socket.socket(socket.AF_UNIX)
@@ -80,7 +87,7 @@ class Server:
                     raise
                 sleep(0.01)  # A build may have taken that one too.
                 with suppress(OSError, DisconnectedError), self._listener.accept()[0] as connection:
-                    self._simulator.fail(error)
+                    self._runtime.fail(error)
                     (channel := Channel(connection)).next_call()
                     channel.finish_call(0)
 
@@ -96,7 +103,7 @@ class Server:
             except DisconnectedError:
                 pass
             except Exception as error:
-                self._simulator.fail(error)
+                self._runtime.fail(error)
             finally:
                 del self._connections[connection]
                 if self._exiting or not self._connections:

@@ -6,7 +6,7 @@ import socket
 from struct import pack, unpack
 from typing import Protocol
 
-from lanewise.hosts.opencl.protocol import CALL, ENCLOSURE, ENCLOSURES, REQUEST, WORD, Request, Use
+from lanewise.hosts.transport.protocol import CALL, ENCLOSURE, ENCLOSURES, REQUEST, WORD, Request, Use
 
 _BATCHED_BYTES = 1 << 16
 
@@ -129,6 +129,10 @@ class Channel:
         """A new thread, which calls `Notice.SERVE_CALLBACKS`."""
         self._request(Request.START_CALLBACK_THREAD)
         return not self._receive_word()
+
+    def drain_at_exit(self) -> None:
+        """The process is to call `Notice.DRAIN` when it exits."""
+        self._request(Request.DRAIN_AT_EXIT)
 
     def is_closed(self) -> bool:
         poll = select.poll()

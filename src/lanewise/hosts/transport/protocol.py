@@ -1,4 +1,4 @@
-"""What the library in a program and the runtime say to each other. forwarder.c is the other half.
+"""What the library in a program and the runtime say to each other. opencl/forwarder.c is the other half.
 
 A thread of the program sends a call, and then does what the runtime requests until it is told to return.
 """
@@ -6,9 +6,7 @@ A thread of the program sends a call, and then does what the runtime requests un
 from enum import IntEnum, auto
 from struct import Struct
 
-from lanewise.hosts.opencl.table import ENTRY_POINTS
-
-MAX_ARGUMENTS = max(entry.parameters for entry in ENTRY_POINTS)
+MAX_ARGUMENTS = 14  # of any API's call
 CALL = Struct(f"={1 + MAX_ARGUMENTS}Q")  # its number, then its arguments
 ENCLOSURES, ENCLOSURE_BYTES = 3, 24
 ENCLOSURE = Struct(f"=2Q{ENCLOSURE_BYTES}s")  # address, size, content. These follow a call, and each saves a READ.
@@ -36,6 +34,7 @@ class Request(IntEnum):
     REVEAL = auto()  # address, size, where they are parked; answered with a `Use`
     TRIP = auto()  # address, size of an aligned word; answered with where its uses are logged, or 0
     UNTRIP = auto()  # that log; answered with a `Use`
+    DRAIN_AT_EXIT = auto()
 
 
 class Use(IntEnum):
@@ -55,7 +54,7 @@ class Notice(IntEnum):
     CALLBACK_RETURNED = auto()
     SERVE_CALLBACKS = auto()
     EXITING = auto()  # to a runtime that the library started; returns when the report is written
-    DRAIN = auto()  # at exit, if simulated or ever watched; returns when the device has nothing left to do
+    DRAIN = auto()  # at exit, if simulated, ever watched or asked to; returns when the device has nothing left to do
 
 
 SYSTEM_CALL = 0x4C58

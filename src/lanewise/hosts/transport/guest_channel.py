@@ -3,32 +3,40 @@
 import errno
 import os
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from signal import SIGSEGV
 from struct import iter_unpack
+from typing import NamedTuple
 
 from lanewise.cpu.engine.memory import READ, WRITE, BadAddress
 from lanewise.cpu.linux.files import READ_WRITE, File, require
 from lanewise.cpu.linux.image import whole_pages
 from lanewise.cpu.linux.tasks import KILLED, Thread
 from lanewise.cpu.linux.waiting import Blocking, wait_until
-from lanewise.hosts.opencl.channel import Channel, DisconnectedError
-from lanewise.hosts.opencl.guests.fibers import Fibers
-from lanewise.hosts.opencl.protocol import Notice, Request
-from lanewise.hosts.opencl.table import ENTRY_POINTS
+from lanewise.hosts.transport.channel import Channel, DisconnectedError
+from lanewise.hosts.transport.fibers import Fibers
+from lanewise.hosts.transport.protocol import Notice, Request
 
 _LONGEST_STRING = 1 << 30
-_NOTICES = {Notice.SERVE_CALLBACKS: "OpenCL callbacks to make", Notice.DRAIN: "the OpenCL device, before it exits"}
+_NOTICES = {Notice.SERVE_CALLBACKS: "{} callbacks to make", Notice.DRAIN: "the {} device, before it exits"}
+
+
+class Api(NamedTuple):
+    """Its names, for messages."""
+
+    name: str
+    calls: Sequence[str]  # by number
 
 
 class Line(File):
     """What stands in for a socket. A fiber serves it until the program closes it."""
 
-    def __init__(self, fibers: Fibers, serve: Callable[["Line"], None]) -> None:
-        super().__init__(b"the OpenCL runtime", READ_WRITE)
+    def __init__(self, api: Api, fibers: Fibers, serve: Callable[["Line"], None]) -> None:
+        super().__init__(f"the {api.name} runtime".encode(), READ_WRITE)
+        self.api = api
         self.is_open = True
-        self.purpose = "the OpenCL runtime"  # what its thread waits for
+        self.purpose = f"the {api.name} runtime"  # what its thread waits for
         self._fibers = fibers
         self._sent, self._answers = bytearray(), bytearray()
         self._fiber = fibers.start(lambda: serve(self))
@@ -85,10 +93,11 @@ class GuestChannel(Channel):
 
     def next_call(self) -> tuple[int, ...]:
         number, *_ = call = super().next_call()
-        if 0 <= number < len(ENTRY_POINTS):
-            self._line.purpose = f"{ENTRY_POINTS[number].name} to return"
+        api = self._line.api
+        if 0 <= number < len(api.calls):
+            self._line.purpose = f"{api.calls[number]} to return"
         elif number in _NOTICES:
-            self._line.purpose = _NOTICES[Notice(number)]
+            self._line.purpose = _NOTICES[Notice(number)].format(api.name)
         return call
 
     def finish_call(self, value: int) -> None:
@@ -172,8 +181,8 @@ class GuestChannel(Channel):
             yield
         except BadAddress as bad:
             self._has_faulted, thread, process = True, self._thread, self._thread.process
-            problem = "is not there, is too small or is read-only"
-            thread.linux.report_fault(thread, f"OpenCL was given a pointer to memory that {problem}, at {bad}.")
+            api, problem = self._line.api.name, "is not there, is too small or is read-only"
+            thread.linux.report_fault(thread, f"{api} was given a pointer to memory that {problem}, at {bad}.")
             # Not at once, because one of its system calls may be running.
             thread.linux.at(thread.linux.now, lambda: None if process.status else process.end(KILLED, SIGSEGV))
             raise DisconnectedError from None

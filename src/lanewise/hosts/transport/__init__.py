@@ -1,0 +1,1 @@
+"""Carries calls between a program and the simulator, whatever the API."""
