@@ -11,7 +11,6 @@ from lanewise.compiler import compile_source, load_program
 from lanewise.compiler.checking.plan import Variant
 from lanewise.compiler.job import from_text
 from lanewise.compiler.pipeline import translate
-from lanewise.gpus import target as targets
 from lanewise.gpus.amd.si.target import TARGET
 from lanewise.gpus.amd.target import AmdTarget
 from lanewise.model.errors import InputError
@@ -34,12 +33,12 @@ def vega(monkeypatch):
     monkeypatch.setitem(sys.modules, "lanewise.gpus.vega.target", SimpleNamespace(TARGET=VEGA, __spec__=True))
     monkeypatch.setitem(sys.modules, "lanewise.gpus.vega.family", SimpleNamespace(FAMILY=VEGA))
     yield compile_source(SOURCE).for_family("vega")
-    targets.target_of.cache_clear()
+    gpus.target_of.cache_clear()
 
 
 @pytest.mark.parametrize("family", gpus.FAMILIES)
 def test_the_quick_way_to_a_target_finds_the_familys(family):
-    assert targets.target_of(family) is gpus.family_named(family).target
+    assert gpus.target_of(family) is gpus.family_named(family).target
 
 
 def test_a_program_serves_its_own_family_and_none_without_a_compiler():

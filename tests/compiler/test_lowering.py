@@ -77,7 +77,7 @@ def test_after_a_crash_the_program_is_built_more_simply_and_the_user_is_told(mon
     lanewise.compile(SOURCE)
     monkeypatch.setattr(lanewise.model.cache, "load", lambda _: None)
     monkeypatch.setattr(lanewise.model.cache, "store", lambda *_: None)
-    monkeypatch.setattr(backend.floats, "with_integer_choices", lambda module: module)
+    monkeypatch.setattr(backend.floats, "use_integer_choices", lambda module: None)
     kernel = lanewise.compile(SOURCE)["of_three"]
     assert "LLVM crashed on input.cl, so it is built without optimising" in capsys.readouterr().err
     monkeypatch.undo()

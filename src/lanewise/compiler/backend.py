@@ -7,6 +7,7 @@ from functools import partial
 from lanewise.compiler import fingerprint
 from lanewise.compiler.builtins import after_passes
 from lanewise.compiler.crashes import surviving_crashes
+from lanewise.compiler.ir import Module
 from lanewise.compiler.lowering import division, floats, hoisting, unspecified
 from lanewise.compiler.toolchain import Workshop, llvm_options, workshop
 from lanewise.gpus.target import Target
@@ -14,9 +15,10 @@ from lanewise.model import cache
 
 
 def generate(
-    shop: Workshop, target: Target, module: str, level: str, output: str, flags: Sequence[str], is_timed: bool
+    shop: Workshop, target: Target, module: Module, level: str, output: str, flags: Sequence[str], is_timed: bool
 ) -> bytes:
     """`output` is clang's flag for the product, and `flags` are for the optimiser."""
+    unspecified.make_harmless(module, target)
 
     def build(level: str, vectorising: Sequence[str]) -> bytes:
         clang = partial(
@@ -24,7 +26,7 @@ def generate(
             *(*target.machine_flags, *llvm_options(*target.backend_settings), "-x", "ir", level),
             failure=f"cannot be turned into {target.title} code.",
         )
-        path = shop.file("module", unspecified.made_harmless(module, target).encode())
+        path = shop.file("module", str(module).encode())
         optimised = clang("-emit-llvm", *flags, *vectorising, path).decode(errors="replace")
         lowered = _lowered(optimised, target, level)
         return _machine_code(shop, target, partial(clang, "-disable-llvm-passes"), lowered, output, is_timed)
@@ -32,11 +34,14 @@ def generate(
     return surviving_crashes(shop, level, build)
 
 
-def _lowered(module: str, target: Target, level: str) -> str:
+def _lowered(optimised: str, target: Target, level: str) -> str:
+    module = Module(optimised)
     if target.faults.division:
-        module = division.with_own_division(module, optimises=level != "-O0")
-    module = floats.with_plain_conversions(module)
-    return floats.with_integer_choices(module) if target.faults.float_choices else module
+        division.use_own_division(module, optimises=level != "-O0")
+    floats.use_plain_conversions(module)
+    if target.faults.float_choices:
+        floats.use_integer_choices(module)
+    return str(module)
 
 
 def _machine_code(
@@ -50,10 +55,10 @@ def _machine_code(
     show_faulty = llvm_options(f"-print-before={faulty.name}") if faulty else []
     show_last = llvm_options(f"-print-after={last}") if last else []
     log, made = shop.log, clang(output, *inputs, *show_last, *show_faulty) if is_timed or not last else b""
-    if not made or any(hoisting.with_pinned_values(function) != function for function in shop.printed_ir):
+    if not made or any(hoisting.pin_values(Module(function)) for function in shop.printed_ir):
         stopped = clang("-S", *inputs, *llvm_options(f"-stop-after={last}")).decode(errors="replace")
-        pinned = hoisting.with_pinned_values(hoisting.module_of(stopped))
-        inputs = [shop.file("module", pinned.encode()), *llvm_options(f"-start-after={last}")]
+        hoisting.pin_values(pinned := hoisting.module_of(stopped))
+        inputs = [shop.file("module", str(pinned).encode()), *llvm_options(f"-start-after={last}")]
         shop.log = log
         made = clang(output, *inputs, *show_faulty)
     if faulty and any(map(faulty.would_err, shop.printed_machine_ir)):

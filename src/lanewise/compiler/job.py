@@ -10,8 +10,8 @@ from msgspec import Struct
 from lanewise.compiler.checking.plan import Variant
 from lanewise.compiler.includes import MAX_SOURCE_BYTES, has_unwatched_input
 from lanewise.compiler.marks.plan import Purpose
-from lanewise.gpus import DEFAULT_FAMILY
-from lanewise.gpus.target import Target, target_of, targets
+from lanewise.gpus import DEFAULT_FAMILY, target_of, targets
+from lanewise.gpus.target import Target
 from lanewise.model.errors import InputError
 from lanewise.model.files import decode_text, read_bytes
 from lanewise.model.text import only_printable

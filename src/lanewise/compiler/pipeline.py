@@ -8,16 +8,18 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from lanewise.compiler import backend, includes, ir, printf, spir
+from lanewise.compiler import backend, edits, includes, printf, spir
 from lanewise.compiler.builtins import builtin_library
 from lanewise.compiler.checking.plan import Plan, Variant
+from lanewise.compiler.ir import Module, unquote
 from lanewise.compiler.job import Job
 from lanewise.compiler.lowering import unspecified
 from lanewise.compiler.marks.plan import PREFIX, SETTINGS_SYMBOL, Marks, Purpose
 from lanewise.compiler.options import BuildOptions, parse_options
+from lanewise.compiler.sections import c_string, section_directives, section_in_ir
 from lanewise.compiler.target import HEADER, LIBRARY
 from lanewise.compiler.toolchain import Workshop, workshop
-from lanewise.gpus.target import targets
+from lanewise.gpus import targets
 from lanewise.model.codeobject import SOURCES_SECTION
 from lanewise.model.errors import BuildError, InputError
 
@@ -64,9 +66,9 @@ def translate(job: Job, product: Product) -> Output:
             else:
                 made = Output(_finish(shop, job, options, module, product))
         else:
-            module, sources, watched = _front_end(shop, job, options)
-            module = module if product == "assembly" else ir.with_sources(module, sources)
-            made = Output(_finish(shop, job, options, module, product), "", watched, module.encode())
+            text, sources, watched = _front_end(shop, job, options)
+            text += "" if product == "assembly" else section_in_ir(SOURCES_SECTION, sources)
+            made = Output(_finish(shop, job, options, Module(text), product), "", watched, text.encode())
         return made._replace(log=shop.log, notice=shop.notice, family=job.family)
 
 
@@ -97,22 +99,27 @@ def link_modules(jobs: list[Job]) -> tuple[str, str]:
                 raise BuildError(f"{job.name}: has parts for {job.target.title} and for {other.target.title}.")
             bitcode = _finish(shop, job, BuildOptions(), module, "bitcode")
             others += ["-mlink-bitcode-file", shop.file(f"part{number}", bitcode)]
-        inputs = *others, shop.file("module", first.encode())
+        inputs = *others, shop.file("module", str(first).encode())
         linked = shop.clang(*job.target.machine_flags, *_UNTOUCHED, "-emit-llvm", *inputs, failure="does not link.")
         return linked.decode(errors="replace"), shop.log
 
 
-def portable_module(shop: Workshop, job: Job) -> str:
+def portable_module(shop: Workshop, job: Job) -> Module:
     """The job's IR as another back end needs it: no marks, no variables, printf as stores, and only kernels visible."""
-    module = ir.without_variables(_with_sampling_off(read_ir(shop, job)[1]))
-    return unspecified.made_harmless(ir.internalize(printf.lower(module), job.target), job.target)
+    module = read_ir(shop, job)[1]
+    _turn_sampling_off(module)
+    edits.drop_variables(module)
+    printf.lower(module)
+    edits.internalize(module, job.target)
+    unspecified.make_harmless(module, job.target)
+    return module
 
 
 def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, dict[str, str], includes.Watched]:
     """Unoptimised IR, the text of each file that went into it, and the files to watch."""
     if options.lacking and "-w" not in options.flags:
         shop.log += f"{job.name}: warning: {options.lacking}\n"
-    source = shop.file(_SOURCE, f"#line 1 {ir.c_string(job.name.encode())}\n".encode() + job.content)
+    source = shop.file(_SOURCE, f"#line 1 {c_string(job.name.encode())}\n".encode() + job.content)
     listing = Path(shop.file("headers", b""))
     folders = [job.folder] if job.folder else []
     module = shop.clang(
@@ -122,6 +129,7 @@ def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, di
         *("-emit-llvm", "-disable-llvm-passes", "-discard-value-names", "-cl-kernel-arg-info", "-ffp-contract=on"),
         *("-debug-info-kind=limited", "-dwarf-version=4", "-fdebug-compilation-dir=."),
         f"-fdebug-prefix-map={LIBRARY}=lanewise",
+        *("-main-file-name", Path(source).name),  # Otherwise the temporary folder's name is in the code object.
         "-fgnu89-inline",  # By C99's rule, a plain `inline` function is undefined wherever it is not inlined.
         "-Wno-error=incompatible-pointer-types",
         *unspecified.FRONT_END_FLAGS,
@@ -145,19 +153,23 @@ def _without_workshop(shop: Workshop, text: str) -> str:
     return text.replace(str(shop.folder / _SOURCE), "source").replace(f"{shop.folder / _EMBEDDED}/", "embedded/")
 
 
-def read_ir(shop: Workshop, job: Job) -> tuple[Job, str]:
+def read_ir(shop: Workshop, job: Job) -> tuple[Job, Module]:
     """The job with the family that its IR is for, and the IR. Another process reads it, as bitcode can crash LLVM."""
     # Clang overwrites the module's triple with its own. Having no back end for SPIR, it leaves the data layout alone.
-    module = shop.clang(
+    text = shop.clang(
         *("-triple", "spir64", *_UNTOUCHED, "-emit-llvm", "-w", shop.file("input", job.content)),
         failure="is damaged, or is not IR that LLVM 22 can read.",
     ).decode(errors="replace")
-    layout = "".join(re.findall(r'^target datalayout = "(.*)"$', module, re.MULTILINE))
+    module = Module(text)
+    layout = module.data_layout
     is_spir = layout.startswith(("e-i64:64-v16:16-v24", "e-p:32:32-i64:64-v16:16-v24")) and "-A5" not in layout
     if not is_spir:
-        job = replace(job, family=_family_of(job, layout, set(re.findall(r'"target-cpu"="([^"]*)"', module))))
-    header = f'target triple = "{job.target.triple}"\ntarget datalayout = "{job.target.data_layout}"\n'
-    module = header + re.sub(r"^(target \w+ =|; ModuleID =) .*\n", "", module, flags=re.MULTILINE)
+        pairs = (attribute.partition("=") for attribute in module.attributes)
+        job = replace(
+            job, family=_family_of(job, layout, {unquote(cpu) for key, _, cpu in pairs if key == '"target-cpu"'})
+        )
+    module.remove_lines("target ", "; ModuleID")
+    module.add(f'target triple = "{job.target.triple}"\ntarget datalayout = "{job.target.data_layout}"', at_start=True)
     return job, spir.for_target(module, job.target, job.name, 32 if "p:32:32" in layout else 64) if is_spir else module
 
 
@@ -175,21 +187,23 @@ def _family_of(job: Job, layout: str, processors: set[str]) -> str:
     raise BuildError(f"{job.name}: is IR for {other}, not for {target.title}. Build it with -mcpu={target.processor}.")
 
 
-def _for_checking(shop: Workshop, job: Job, options: BuildOptions, module: str, variant: Variant) -> Output:
+def _for_checking(shop: Workshop, job: Job, options: BuildOptions, module: Module, variant: Variant) -> Output:
     from lanewise.compiler.checking.inlining import hide_builtins, inline_the_rest
     from lanewise.compiler.checking.module import instrument
     from lanewise.model.elf import symbol_addresses
 
-    def step(module: str, *flags: str) -> str:
-        path = shop.file("module", module.encode())
+    def step(module: Module, *flags: str) -> Module:
+        path = shop.file("module", str(module).encode())
         made = shop.clang(
             *job.target.machine_flags, "-emit-llvm", *flags, path, failure="cannot be built for checking."
         )
-        return made.decode(errors="replace")
+        return Module(made.decode(errors="replace"))
 
-    unlinked = hide_builtins(_with_sampling_off(module), variant.kernel, job.target)
-    linked = step(unlinked, *_UNTOUCHED, *_library_flags(shop, job))
-    module, plan = instrument(step(inline_the_rest(linked, unlinked), "-x", "ir", "-O0"), variant, job.target)
+    _turn_sampling_off(module)
+    hide_builtins(module, variant.kernel, job.target)
+    linked = step(module, *_UNTOUCHED, *_library_flags(shop, job))
+    inline_the_rest(linked, own={function.name for function in module.definitions})
+    plan = instrument(module := step(linked, "-x", "ir", "-O0"), variant, job.target)
     content = _finish(shop, job, replace(options, level="-O0" if variant.debug else "-O1"), module, "code object")
     addresses = symbol_addresses(content)
     for variable in plan.variables:
@@ -197,37 +211,38 @@ def _for_checking(shop: Workshop, job: Job, options: BuildOptions, module: str, 
     return Output(content, plan=plan)
 
 
-def _for_sampling(shop: Workshop, job: Job, options: BuildOptions, module: str, purpose: Purpose) -> Output:
-    from lanewise.compiler.marks.rewriting import with_marks
+def _for_sampling(shop: Workshop, job: Job, options: BuildOptions, module: Module, purpose: Purpose) -> Output:
+    from lanewise.compiler.marks.rewriting import apply_marks
     from lanewise.model.elf import symbol_addresses
 
-    module, marks = with_marks(module, purpose, job.target)
+    marks = apply_marks(module, purpose, job.target)
     content = _finish(shop, job, options, module, "code object")
     marks = replace(marks, settings_offset=symbol_addresses(content)[SETTINGS_SYMBOL])
     return Output(content, marks=marks)
 
 
-def _with_sampling_off(module: str) -> str:
-    if f"@{PREFIX}" not in module:
-        return module
-    from lanewise.compiler.marks.rewriting import without_marks
+def _turn_sampling_off(module: Module) -> None:
+    if any(function.symbol.startswith(PREFIX) for function in module.declarations):
+        from lanewise.compiler.marks.rewriting import remove_marks
 
-    return without_marks(module)
+        remove_marks(module)
 
 
-def _finish(shop: Workshop, job: Job, options: BuildOptions, module: str, product: Product) -> bytes:
+def _finish(shop: Workshop, job: Job, options: BuildOptions, module: Module, product: Product) -> bytes:
     if product == "textual IR":
-        return module.encode()
+        return str(module).encode()
     if product == "bitcode":
-        path = shop.file("module", module.encode())
+        path = shop.file("module", str(module).encode())
         return shop.clang(*job.target.machine_flags, *_UNTOUCHED, "-emit-llvm-bc", path, failure="is not valid IR.")
-    module = _with_sampling_off(module)
-    if job.wide_groups and not ir.has_folded_group_size(module, job.target):
-        module = ir.widen_groups(module, job.target)
+    _turn_sampling_off(module)
+    if job.wide_groups:
+        edits.widen_groups(module, job.target)
     if not (job.checking and job.checking.debug):
-        module = ir.without_variables(module)
-    module = ir.with_library_setting(module, "__correctly_rounded_sqrt", options.rounds_correctly)
-    module = ir.with_base_types(ir.internalize(printf.lower(module), job.target), job.target)
+        edits.drop_variables(module)
+    edits.add_library_setting(module, "__correctly_rounded_sqrt", options.rounds_correctly)
+    printf.lower(module)
+    edits.internalize(module, job.target)
+    edits.add_base_types(module, job.target)
     flags = [*_library_flags(shop, job), *(flag for flag in options.flags if flag == "-w")]
     if job.sampled_for:
         # Working out a marked loop's trip count may cost this much, so that it and its limit become one test.
@@ -250,7 +265,7 @@ def _library_flags(shop: Workshop, job: Job) -> list[str]:
 def _assemble(shop: Workshop, job: Job) -> bytes:
     # A file with line information, such as `cc -S` writes, keeps that. Otherwise its own lines serve.
     own_lines = not re.search(rb"^[ \t]*\.(loc\s|file\s+\d)", job.content, re.MULTILINE)
-    sources = ir.section_directives(SOURCES_SECTION, {normpath(job.name): job.content.decode()} if own_lines else {})
+    sources = section_directives(SOURCES_SECTION, {normpath(job.name): job.content.decode()} if own_lines else {})
     path = shop.file("source", job.content + "\n".join(["", *sources, ""]).encode())
     return shop.run(
         *("clang", "-cc1as", "-triple", job.target.triple, "-target-cpu", job.target.processor, "-filetype", "obj"),

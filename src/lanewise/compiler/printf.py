@@ -4,48 +4,39 @@ LLVM has a pass for this, but it runs before any optimisation and wants each for
 Recording their addresses serves every call.
 """
 
-import re
-
-from lanewise.compiler.ir import NAME, first_free_node, split
+from lanewise.compiler.ir import Module, Type
 from lanewise.model.codeobject import PRINTF_RECORDS
 
-_CALL = re.compile(r"^(  (?:%\S+ = )?(?:tail )?call [^@\n]*?i32) \([^@\n]*\.\.\.\) @printf\((.*)\)", re.MULTILINE)
-_TYPE = re.compile(rf"ptr(?: addrspace\(\d+\))?|<\d+ x \w+>|%{NAME}|\w+")
-_PRINTABLE = re.compile(r"(?:<(\d+) x )?(i8|i16|i32|i64|half|float|double|ptr addrspace\(\d\))>?")
-_BYTES = {"i8": 1, "i16": 2, "half": 2, "i32": 4, "float": 4, "ptr addrspace(3)": 4, "ptr addrspace(5)": 4}  # or 8
 _GLOBAL = "ptr addrspace(1)"
 
 
-def lower(ir: str) -> str:
-    if not re.search(r"^declare [^@\n]*@printf\(", ir, re.MULTILINE):
-        return ir
-    recorders: dict[tuple[str, ...], str] = {}
-
-    def redirect(call: re.Match[str]) -> str:
-        types = tuple(found[0] for argument in split(call[2]) if (found := _TYPE.search(argument)))
-        return f"{call[1]} {recorders.setdefault(types, f'@__printf.{len(recorders)}')}({call[2]})"
-
-    ir = _CALL.sub(redirect, ir)
-    node = first_free_node(ir)
-    return "\n".join(
-        [
-            ir,
-            *(line for types, name in recorders.items() for line in _recorder(name, types)),
-            f"declare {_GLOBAL} @__printf_begin(i32)",
-            f"declare void @__printf_end({_GLOBAL})",
-            f"!llvm.printf.fmts = !{{!{node}}}",  # This gives kernels their hidden_printf_buffer argument.
-            f'!{node} = !{{!"{PRINTF_RECORDS}"}}\n',
-        ]
+def lower(module: Module) -> None:
+    if "@printf" not in module.functions or module.functions["@printf"].is_defined:
+        return
+    recorders: dict[tuple[Type, ...], str] = {}
+    for call in module.instructions("@printf("):
+        if call.function == "printf":
+            name = recorders.setdefault(tuple(each.type for each in call.operands), f"@__printf.{len(recorders)}")
+            words = *call.flags, f"i32 {name}({', '.join(each.in_full for each in call.operands)})", *call.suffix
+            call.edit(f"{call.name and f'{call.name} = '}call {' '.join(words)}{call.attached()}")
+    node = module.free_node()
+    lines = (
+        *(line for types, name in recorders.items() for line in _recorder(name, types)),
+        f"declare {_GLOBAL} @__printf_begin(i32)",
+        f"declare void @__printf_end({_GLOBAL})",
+        f"!llvm.printf.fmts = !{{!{node}}}",  # This gives kernels their hidden_printf_buffer argument.
+        f'!{node} = !{{!"{PRINTF_RECORDS}"}}',
     )
+    module.add("\n".join(lines))
 
 
-def _size(kind: str) -> int:
+def _size(kind: Type) -> int:
     """0 for what no conversion can print, such as a struct."""
-    printable = _PRINTABLE.fullmatch(kind)
-    return int(printable[1] or 1) * _BYTES.get(printable[2], 8) if printable else 0
+    is_printable = kind.scalar.kind in ("integer", "float", "pointer") and kind.scalar.bits in (8, 16, 32, 64)
+    return kind.size if is_printable else 0
 
 
-def _recorder(name: str, types: tuple[str, ...]) -> list[str]:
+def _recorder(name: str, types: tuple[Type, ...]) -> list[str]:
     stores, offset = [], 0
     for number, kind in enumerate(types):
         size = _size(kind)

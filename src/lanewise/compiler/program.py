@@ -12,8 +12,7 @@ from lanewise.compiler.checking.plan import Plan, UncheckableError, Variant
 from lanewise.compiler.job import Job, from_file, from_text
 from lanewise.compiler.marks.plan import PREFIX, Marks, Purpose
 from lanewise.compiler.target import DEFAULT_GROUP_SIZE, MAX_GROUP_SIZE
-from lanewise.gpus import DEFAULT_FAMILY, family_named
-from lanewise.gpus.target import target_of
+from lanewise.gpus import DEFAULT_FAMILY, family_named, target_of
 from lanewise.model import cache
 from lanewise.model.codeobject import CodeObject
 from lanewise.model.errors import BuildError, InputError

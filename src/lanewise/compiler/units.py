@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 from msgspec import MsgspecError, Struct, msgpack
 from msgspec.structs import replace
 
-from lanewise.compiler import ir
 from lanewise.compiler.job import (
     BITCODE_MAGIC,
     MAX_PROGRAM_BYTES,
@@ -23,8 +22,10 @@ from lanewise.compiler.job import (
 )
 from lanewise.compiler.options import parse_options
 from lanewise.compiler.program import Program
+from lanewise.compiler.sections import section_in_ir
 from lanewise.gpus import DEFAULT_FAMILY
 from lanewise.model import cache
+from lanewise.model.codeobject import SOURCES_SECTION
 from lanewise.model.errors import InputError
 
 _MAGIC = b"lanewise program "
@@ -59,7 +60,7 @@ def build(given: str | Unit, settings: Settings) -> Made:
     elif given.language == "code object":
         job = replace(from_code_object(given.content, "binary"), options=settings.options)
     else:
-        content = ir.with_sources(given.content.decode(), given.sources).encode() if given.sources else given.content
+        content = given.content + (section_in_ir(SOURCES_SECTION, given.sources).encode() if given.sources else b"")
         options = given.options if settings.options in ("", given.options) else f"{given.options} {settings.options}"
         job = Job(given.language, content, "binary", options, builtins=read_library(settings.builtins))
         job = replace(job, family=settings.family)

@@ -1,12 +1,14 @@
 """Everything that is particular to a GPU family lies in that family's folder. `family.py` says what one provides."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from lanewise.gpus.family import Family
+    from lanewise.gpus.target import Target
     from lanewise.gpus.vocabulary import Vocabulary
 
 DEFAULT_FAMILY = "southern_islands"
@@ -21,6 +23,20 @@ FAMILIES = {
 def family_named(name: str) -> "Family":
     family: Family = import_module(f"{__name__}.{FAMILIES[name]}.family").FAMILY
     return family
+
+
+@cache
+def target_of(family: str) -> "Target | None":
+    """The same as `Family.target`, but without the time that it takes to import the rest of the family."""
+    module = f"{__name__}.{FAMILIES[family]}.target"
+    return import_module(module).TARGET if find_spec(module) else None
+
+
+def targets(first: str) -> Iterator[tuple[str, "Target"]]:
+    """Of each family that has one."""
+    for family in dict.fromkeys([first, *FAMILIES]):
+        if target := target_of(family):
+            yield family, target
 
 
 def words_of(family: str) -> "Vocabulary":

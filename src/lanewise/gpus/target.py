@@ -1,15 +1,11 @@
 """What the compiler needs to know about a family."""
 
-from collections.abc import Callable, Iterator
-from functools import cache
-from importlib import import_module
-from importlib.util import find_spec
+from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
 
-from lanewise.gpus import FAMILIES
 from lanewise.model.codeobject import CodeObject
 
 
@@ -119,17 +115,3 @@ class Target(Struct, frozen=True, kw_only=True):
     def lane_number(self, result: str) -> str:
         """Instructions that define `result`, an i32."""
         raise NotImplementedError
-
-
-@cache
-def target_of(family: str) -> Target | None:
-    """The same as `Family.target`, but without the time that it takes to import the rest of the family."""
-    module = f"{__package__}.{FAMILIES[family]}.target"
-    return import_module(module).TARGET if find_spec(module) else None
-
-
-def targets(first: str) -> Iterator[tuple[str, Target]]:
-    """Of each family that has one."""
-    for family in dict.fromkeys([first, *FAMILIES]):
-        if target := target_of(family):
-            yield family, target

@@ -14,7 +14,7 @@ PRINTF_RECORDS = "lanewise.printf.1"
 
 
 class Parameter(Struct, frozen=True):
-    """One entry of a kernel's argument segment, in the words of LLVM's AMDGPU code object metadata."""
+    """One entry of a kernel's argument segment, in the words of LLVM's code object metadata."""
 
     kind: str  # by_value, global_buffer, dynamic_shared_pointer, image, sampler, hidden_...
     offset: int

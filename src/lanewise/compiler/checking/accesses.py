@@ -6,20 +6,17 @@ from math import gcd
 from typing import NamedTuple
 
 from lanewise.compiler.checking import plan
-from lanewise.compiler.checking.body import Instruction
 from lanewise.compiler.checking.elements import Assigned
 from lanewise.compiler.checking.emitter import Emitter
 from lanewise.compiler.checking.plan import ATOMIC, INDEX, LOCAL, PRIVATE, READ, WRITE, UncheckableError, Variant
 from lanewise.compiler.checking.shadows import Shadow, Shadows
-from lanewise.compiler.checking.types import Type, Value
 from lanewise.compiler.checking.variables import Private, Privates, indexed_arrays, pointee
-from lanewise.compiler.ir import unquote
+from lanewise.compiler.ir import Instruction, Type, Value, unquote
 from lanewise.memory.layout import WINDOW_BITS
 
 SIZES = "@lanewise.private_sizes"
 """A table of the private variables' sizes, by tag."""
 EVERY_BIT = -1
-_ORDERING = re.compile(r" (?:syncscope|monotonic|acquire|release|acq_rel|seq_cst)\b")
 _WINDOW_POINTER = "ptr addrspace(1)"
 
 
@@ -46,9 +43,7 @@ class Accesses:
         self.shadows = shadows
         self.item = code.make("i64", "call i64 @_Z19get_local_linear_idv()")
         # LLVM must not know these bits: it takes `x | -1` for x where it learns of the -1 only from another block.
-        self._ones = code.resize(
-            code.make("i32", 'call i32 asm "s_mov_b32 $0, -1", "=s"() memory(none) nounwind willreturn'), "i8"
-        )
+        self._ones = code.resize(code.make("i32", code.target.opaque(-1)), "i8")
         self._privates = privates
         self._definitions = definitions
         self._shifts = shifts
@@ -132,23 +127,18 @@ class Accesses:
                 code.store(part, code.offset(whole.data, offset), place.alignment)
                 self._store_shadow(part, place, EVERY_BIT)
 
-    def update(self, instruction: Instruction) -> None:
+    def update(self, instruction: Instruction, pointer: Value) -> Value:
         """`atomicrmw` or `cmpxchg`."""
-        code, types, shadows, parts = self.code, self.code.types, self.shadows, instruction.parts
+        code, shadows, operands = self.code, self.shadows, instruction.operands[1:]
         exchanges = instruction.opcode == "cmpxchg"
-        operation, first = ("", parts[0]) if exchanges else parts[0].split(" ", 1)
-        last = parts[1 + exchanges]
-        order = last[len(_ORDERING.split(last)[0]) :]
-        operands = [types.value(part.removesuffix(order)) for part in parts[1 : 2 + exchanges]]
+        operation = "" if exchanges else instruction.flags[-1]
         kind, alignment = operands[0].type, instruction.alignment
-        pointer = types.value(first)
         place = self._place(pointer, kind.size, alignment, plan.ATOMIC_READ if exchanges else ATOMIC)
         before = Value(kind, code.name())
         shadows[before] = self._load_shadow(kind, place)
-        text = (
-            f"{instruction.opcode} {operation} {place.data}, {', '.join(map(str, operands))}{order}, align {alignment}"
-        )
-        result = code.make(f"{{ {kind}, i1 }}" if exchanges else kind, text, instruction.result)
+        order = " ".join(phrase for phrase in instruction.suffix if not phrase.startswith("align "))
+        text = f"{instruction.opcode} {operation} {place.data}, {', '.join(map(str, operands))} {order}"
+        result = code.make(instruction.type, f"{text}, align {alignment}")
         if exchanges:
             with code.when(code.make("i1", f"extractvalue {result}, 1")):
                 self._place(pointer, kind.size, alignment, ATOMIC, plan.EXCHANGED)
@@ -157,20 +147,21 @@ class Accesses:
         shadows.follow("atomic", result, [before, *operands[: int(exchanges)]])
         shadows.after_atomic(result, after)
         self._store_shadow(after, place, EVERY_BIT)
+        return result
 
     def inside(self, pointer: Value, offset: Value | int) -> Value:
         """A pointer to part of what another points to."""
         part = self.code.offset(pointer, offset)
         if part is not pointer:
             self._privates.follow(part, pointer, offset)
-            self._definitions[part.text] = Instruction("", "getelementptr", "", "", "", False, ["i8", str(pointer)])
+            self._definitions[part.text] = Instruction(f"getelementptr i8, {pointer}", self.code.types)
             self.shadows[part] = self.shadows[pointer]
         return part
 
     def struct_at(self, pointer: Value) -> str:
         """The name in the source of the struct that it points to, if the IR tells."""
-        kind = pointee(pointer, self._definitions, self.code.types)
-        return re.sub(r"^\w+\.|\.\d+$", "", unquote(kind.text[1:])) if kind else ""
+        kind = pointee(pointer, self._definitions)
+        return re.sub(r"^\w+\.(.*::)?|\.\d+$", "", unquote(kind.text[1:])) if kind else ""
 
     def _place(self, pointer: Value, size: int, alignment: int, mark: int, cause: str = "") -> Place:
         code, space = self.code, pointer.type.space

@@ -3,7 +3,7 @@
 from lanewise.compiler.checking.emitter import Emitter
 from lanewise.compiler.checking.plan import MISTAKE
 from lanewise.compiler.checking.shadows import Shadows
-from lanewise.compiler.checking.types import Value
+from lanewise.compiler.ir import Value
 
 
 def divide(code: Emitter, shadows: Shadows, opcode: str, a: Value, b: Value, name: str, reports: bool) -> None:

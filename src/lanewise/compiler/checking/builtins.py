@@ -4,15 +4,14 @@ import re
 
 from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.accesses import Accesses
-from lanewise.compiler.checking.types import Value
+from lanewise.compiler.ir import Value
 
 STORES_RESULT = re.compile(r"_Z\d+(fract|modf|sincos|frexp|remquo|lgamma_r|vstorea?_half)")
 """These compute from their other arguments what they store through the last."""
 
 
-def private_overload(text: str) -> str:
-    """Of a builtin's name or declaration."""
-    return re.sub(r"(?<=U3AS)[13]|(?<=addrspace\()[13]", str(plan.PRIVATE), text)
+def private_overload(name: str) -> str:
+    return re.sub(r"(?<=U3AS)[13]", str(plan.PRIVATE), name)
 
 
 def store_result(memory: Accesses, name: str, arguments: list[Value], result: Value) -> None:

@@ -8,8 +8,8 @@ from lanewise.compiler.checking.accesses import EVERY_BIT, Accesses
 from lanewise.compiler.checking.domains import Domains
 from lanewise.compiler.checking.plan import UncheckableError
 from lanewise.compiler.checking.source import Source
-from lanewise.compiler.checking.types import Value
 from lanewise.compiler.checking.variables import MAX_UNROLLED_BYTES
+from lanewise.compiler.ir import Value
 
 COLLECTIVE = re.compile(r"_Z\d+(barrier|work_group_barrier|wait_group_events|async_work_group_(?:strided_)?copy)")
 _COPIED = re.compile(r"copyPU3AS\d(?:Dv(\d+)_)?(Dh|[a-z])")
@@ -23,7 +23,7 @@ def move_block(memory: Accesses, source: Source, name: str, arguments: list[Valu
     code, (target, given, length) = memory.code, arguments[:3]
     size = length.number
     names = filter(None, map(memory.struct_at, (given, target)))
-    wanted = source.data_bits(size or 0, names) if target.type.space == plan.GLOBAL else 0
+    wanted = source.data_bits(size or 0, names) if target.type.space in (plan.GLOBAL, plan.GENERIC) else 0
     wanted = EVERY_BIT if size and wanted == (1 << 8 * size) - 1 else wanted
 
     def fetch(offset: Value | int, count: int, step: int, bits: int) -> Value:

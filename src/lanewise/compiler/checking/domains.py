@@ -9,7 +9,7 @@ import numpy as np
 from lanewise.compiler.checking.arithmetic import report
 from lanewise.compiler.checking.emitter import Emitter
 from lanewise.compiler.checking.shadows import Shadows
-from lanewise.compiler.checking.types import Value
+from lanewise.compiler.ir import Value
 
 SATURATING_CAST = re.compile(r"llvm\.fpto([su])i\.sat\.")
 """What the front end makes of a cast, so that the optimiser cannot take it for impossible."""

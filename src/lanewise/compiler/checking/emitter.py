@@ -7,7 +7,7 @@ from typing import Any
 
 from lanewise.compiler.checking.plan import MAX_SITES, VALUE, Call, Site, UncheckableError
 from lanewise.compiler.checking.source import Source
-from lanewise.compiler.checking.types import Types, Value
+from lanewise.compiler.ir import Types, Value
 from lanewise.gpus.target import Target
 
 

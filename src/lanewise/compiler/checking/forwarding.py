@@ -6,75 +6,67 @@ to it a check. LLVM's own passes would also remove the reads of variables that w
 
 from collections import defaultdict
 
-from lanewise.compiler.checking.body import LOCAL_NAME, Blocks, Instruction, successors
+from lanewise.compiler.checking.body import Body
+from lanewise.compiler.checking.generic import infer_spaces
 from lanewise.compiler.checking.source import Source
-from lanewise.compiler.checking.types import Types
-from lanewise.model.dominators import immediate_dominators
+from lanewise.compiler.ir import Instruction
 
 _ROUNDS = 3  # Each sees through one more level of pointers to variables.
 
 
-class Dominance:
-    def __init__(self, blocks: Blocks) -> None:
-        entry = next(iter(blocks))
-        _, *tree = immediate_dominators(entry, successors(blocks)).items()
-        # A block and those that it dominates get consecutive numbers.
-        sizes, starts, free = dict.fromkeys(blocks, 1), {entry: 0}, dict.fromkeys(blocks, 1)
-        for label, parent in reversed(tree):
-            sizes[parent] += sizes[label]
-        for label, parent in tree:
-            starts[label] = starts[parent] + free[parent]
-            free[parent] += sizes[label]
-        self._places = {
-            instruction: (starts[label], position, starts[label] + sizes[label])
-            for label, block in blocks.items()
-            for position, instruction in enumerate(block)
-        }
-
-    def always_precedes(self, one: Instruction, other: Instruction) -> bool:
-        return self._places[one] < self._places[other] < (self._places[one][2],)
-
-
-def forward_variables(blocks: Blocks, types: Types, source: Source, keep: bool = False) -> None:
+def forward_variables(body: Body, source: Source, keep: bool = False) -> None:
     """For a debugger, it can `keep` the variables and their accesses, although nothing then uses what is loaded."""
-    dominance = Dominance(blocks)
+    infer_spaces(body)
     for _ in range(_ROUNDS):
-        instructions = [instruction for block in blocks.values() for instruction in block]
-        users = defaultdict(list)
-        for instruction in instructions:
-            for name in LOCAL_NAME.findall(instruction.text):
-                users[name].append(instruction)
-        stored: dict[Instruction, Instruction] = {}  # for each load, its store
-        gone: set[Instruction] = set()
-        for alloca in (each for each in instructions if each.opcode == "alloca"):
-            store = _only_store(alloca, users[alloca.result], dominance)
-            if store and not _dangles(users[alloca.result], source):
-                stored |= {user: store for user in users[alloca.result] if user.opcode == "load"}
-                gone |= {alloca, *users[alloca.result]}
-        if not gone:
+        if not _forward(body, source, keep):
             return
-        values: dict[str, str] = {}
-        for load in filter(stored.__contains__, instructions):
-            value = types.value(stored[load].parts[0]).text
-            values[load.result] = values.get(value, value)
-        for user in {user for name in values for user in users[name]}:
-            user.substitute(values)
-        for block in () if keep else blocks.values():
-            block[:] = [instruction for instruction in block if instruction not in gone]
+        infer_spaces(body)
+
+
+def _forward(body: Body, source: Source, keep: bool) -> bool:
+    places = {each: (block, at) for block in body.blocks for at, each in enumerate(block.instructions)}
+
+    def always_precedes(one: Instruction, other: Instruction) -> bool:
+        (block, at), (other_block, other_at) = places[one], places[other]
+        return at <= other_at if block is other_block else body.flow.dominates(block, other_block)
+
+    users = defaultdict(list)
+    for instruction in places:
+        for name in instruction.references:
+            users[name].append(instruction)
+    stored: dict[Instruction, Instruction] = {}  # for each load, its store
+    gone: set[Instruction] = set()
+    for alloca in (each for each in places if each.opcode == "alloca"):
+        accesses = [user for user in users[alloca.name] if user.opcode[0] != "#" and not user.calls("llvm.lifetime.")]
+        store = _only_store(alloca, accesses)
+        if (
+            store
+            and all(always_precedes(store, each) for each in accesses)
+            and not _dangles(users[alloca.name], source)
+        ):
+            stored |= {load: store for load in accesses if load is not store}
+            gone |= {alloca, *users[alloca.name]}
+    values: dict[str, str] = {}
+    for load in filter(stored.__contains__, places):
+        value = stored[load].operands[0].text
+        values[load.name] = values.get(value, value)
+    for user in {user for name in values for user in users[name]}:
+        user.substitute(values)
+    for block in () if keep else body.blocks:
+        block.instructions = [each for each in block.instructions if each not in gone]
+    return bool(gone)
 
 
 def _dangles(users: list[Instruction], source: Source) -> bool:
-    declared = next((user.parts[3] for user in users if user.opcode == "#dbg_declare"), "")
+    declared = next((user.operands[3].text for user in users if user.opcode == "#dbg_declare"), "")
     return any(source.has_returned(declared, user.location) for user in users if user.opcode in ("load", "store"))
 
 
-def _only_store(alloca: Instruction, users: list[Instruction], dominance: Dominance) -> Instruction | None:
-    """If every other access loads the whole variable, and after that store."""
-    kind, pointer = alloca.parts[0], f"ptr addrspace(5) {alloca.result}"
-    accesses = [user for user in users if user.opcode[0] != "#" and "@llvm.lifetime." not in user.text]
-    others = [user for user in accesses if user.opcode != "load" or user.parts[:2] != [kind, pointer]]
-    if len(others) != 1 or (store := others[0]).opcode != "store" or store.parts[1] != pointer:
-        return None
-    is_whole = store.parts[0].startswith(f"{kind} ") and kind[0] not in "%[{"  # A struct's padding is never stored.
-    is_first = all(load is store or dominance.always_precedes(store, load) for load in accesses)
-    return store if is_whole and is_first else None
+def _only_store(alloca: Instruction, accesses: list[Instruction]) -> Instruction | None:
+    """If it stores the whole variable, and every other access loads it. A struct's padding is never stored."""
+    for each in accesses:
+        is_plain = each.opcode in ("load", "store") and not each.flags
+        if not is_plain or each.accessed is not alloca.subject or each.address.text != alloca.name:
+            return None
+    stores = [each for each in accesses if each.opcode == "store"]
+    return stores[0] if len(stores) == 1 and not alloca.subject.is_aggregate else None

@@ -5,7 +5,7 @@ import re
 from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.accesses import Accesses
 from lanewise.compiler.checking.arithmetic import where_defined
-from lanewise.compiler.checking.types import Value
+from lanewise.compiler.ir import Value
 from lanewise.memory.layout import address_in
 
 IMAGE_HOOK = re.compile(r"__(outside_image|misused_image|sampled_image)_?(read|write)?_?(\w*)")

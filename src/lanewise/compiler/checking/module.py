@@ -1,39 +1,39 @@
 """Turns a module whose kernel has had its calls inlined into one whose kernel carries its checks."""
 
-import re
-
 from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.accesses import SIZES
-from lanewise.compiler.checking.body import read_blocks
+from lanewise.compiler.checking.body import Body
 from lanewise.compiler.checking.builtins import STORES_RESULT, private_overload
 from lanewise.compiler.checking.forwarding import forward_variables
-from lanewise.compiler.checking.inlining import DECLARATION, REFERENCE, parameters_of, reachable, revealed
-from lanewise.compiler.checking.plan import CONSTANT, LOCAL, Plan, UncheckableError, Variable, Variant
+from lanewise.compiler.checking.generic import encode_constants
+from lanewise.compiler.checking.inlining import reachable, reveal
+from lanewise.compiler.checking.plan import CONSTANT, LOCAL, PRIVATE, Plan, UncheckableError, Variable, Variant
 from lanewise.compiler.checking.pointers import pointer_travels
 from lanewise.compiler.checking.rewriting import Rewriter
 from lanewise.compiler.checking.source import Source
-from lanewise.compiler.checking.types import Types
 from lanewise.compiler.checking.variables import give_windows, pointer_to
-from lanewise.compiler.ir import DEFINITION, NAME, split, unquote
+from lanewise.compiler.ir import Function, Module, Value
+from lanewise.compiler.ir.tokens import substituted
 from lanewise.gpus.target import Target
 
-_GLOBAL = re.compile(rf"^(@{NAME}) = [\w ]*addrspace\(([34])\) (?:global|constant) (.*)$", re.MULTILINE)
-_ASSUMPTIONS = r"optnone|noinline|nosync|willreturn|memory\([^)]*\)"
-_NEEDED = {"_Z19get_local_linear_idv": "", "_Z14get_local_sizej": "i32"}
+_ASSUMPTIONS = ("optnone", "noinline", "nosync", "willreturn", "memory(")
+_NEEDED = {"@_Z19get_local_linear_idv": "", "@_Z14get_local_sizej": "i32"}
 
 
-def instrument(module: str, variant: Variant, target: Target) -> tuple[str, Plan]:
-    module = revealed(module)
-    kernel = next(found for found in DEFINITION.finditer(module) if unquote(found["name"]) == variant.kernel)
-    header, body = kernel.group("header", "body")
-    for found in DEFINITION.finditer(module):
-        if f"@{found['name']}(" in body:
-            raise UncheckableError(f"{unquote(found['name'])} cannot be inlined")
-    types, source = Types(module), Source(module)
-    parameters = [types.value(part) for part in split(parameters_of(header))]
-    variables = _globals(module, body, types, source) | {
+def instrument(module: Module, variant: Variant, target: Target) -> Plan:
+    defined = {function.name: function for function in module.definitions}
+    kernel = next(function for function in defined.values() if function.symbol == variant.kernel)
+    for function in defined.values():
+        if function is not kernel:
+            module.remove(function)
+    reveal(module)
+    kernel.rename_values()
+    if left := [defined[each.callee] for each in kernel.instructions("call ") if each.callee in defined]:
+        raise UncheckableError(f"{left[0].symbol} cannot be inlined")
+    source = Source(module)
+    variables = _globals(module, kernel, source) | {
         parameter.text: Variable("", LOCAL, 0, 0, 0, parameter=number)
-        for number, parameter in enumerate(parameters)
+        for number, parameter in enumerate(kernel.parameters)
         if parameter.type.space == LOCAL
     }
     local_shift = give_windows([each for each in variables.values() if each.space == LOCAL], LOCAL)
@@ -41,64 +41,61 @@ def instrument(module: str, variant: Variant, target: Target) -> tuple[str, Plan
     pointers = {
         name: pointer_to(each, local_shift if each.space == LOCAL else None) for name, each in variables.items()
     }
-    body = _in_windows(body, pointers)
-    entry = f"%{sum(parameter.text[1:].isdigit() for parameter in parameters)}"
-    body, header, entry = (_named(text) for text in (body, header, entry))
+    for instruction in kernel.instructions() if pointers else ():
+        instruction.substitute(pointers)
 
-    blocks = read_blocks(body, entry)
-    forward_variables(blocks, types, source, keep=variant.debug)
-    rewriter = Rewriter(blocks, types, source, local_shift, variant, target)
+    body = Body(kernel)
+    forward_variables(body, source, keep=variant.debug)
+    encode_constants(body)
+    rewriter = Rewriter(body, source, local_shift, variant, target)
     lines = rewriter.body()
     privates = [private.variable for private in rewriter.privates.all]
-    rest = _outside_functions(module, header, pointers, target)
-    code, travels = rewriter.code, pointer_travels(blocks, types, rewriter.privates)
-    made = Plan(code.sites, list(code.stacks), [*variables.values(), *privates], rewriter.shifts, *travels)
-    return "\n".join([rest, _sizes(privates, rewriter.privates.shift), header + "{", *lines, "}\n"]), made
+    _keep_constants(module, pointers)
+    _declare_builtins(module)
+    for group in (module.groups[name] for name in kernel.attributes if name in module.groups):
+        assumed = (*_ASSUMPTIONS, f'"{target.inferred_prefix}')
+        group.change([each for each in group.attributes if not each.startswith(assumed)])
+    module.remove(kernel)
+    module.add("\n".join([_sizes(privates, rewriter.privates.shift), kernel.text + "{", *lines, "}"]))
+    code, travels = rewriter.code, pointer_travels(body.instructions(), rewriter.privates)
+    return Plan(code.sites, list(code.stacks), [*variables.values(), *privates], rewriter.shifts, *travels)
 
 
-def _in_windows(text: str, pointers: dict[str, str]) -> str:
-    return REFERENCE.sub(lambda name: pointers.get(name[0], name[0]), text)
-
-
-def _named(text: str) -> str:
-    """LLVM wants numbered values in order, and blocks are about to move."""
-    return re.sub(r"^(?=\d+:)|(?<=%)(?=\d)", "v.", re.sub(r" +; preds = .*", "", text), flags=re.MULTILINE)
-
-
-def _globals(module: str, body: str, types: Types, source: Source) -> dict[str, Variable]:
-    used, variables = reachable([""], {"": body} | {name: rest for name, _, rest in _GLOBAL.findall(module)}), {}
-    for name, space, rest in _GLOBAL.findall(module):
-        first, *others = split(rest)
-        if name in used and (value := types.value(first)).text:
-            described = next((part[5:] for part in others if part.startswith("!dbg ")), "")
-            spelt, declared = source.declaration(described)
+def _globals(module: Module, kernel: Function, source: Source) -> dict[str, Variable]:
+    placed = {name: each for name, each in module.globals.items() if each.space in (LOCAL, CONSTANT)}
+    mentioned = [name for each in kernel.instructions("@") for name in each.references]
+    used, variables = reachable(mentioned, lambda name: placed[name].references if name in placed else ()), {}
+    for name, each in placed.items():
+        if name in used and each.value.text:
+            spelt, declared = source.declaration(described := each.attachments.get("!dbg", ""))
             if not described and "__const" not in name:
-                spelt = unquote(name[1:]).rpartition(".")[2]
-            symbol = unquote(name[1:]) if int(space) == CONSTANT else ""
-            variables[name] = Variable(spelt, int(space), 0, 0, value.type.stride, declared, symbol=symbol)
+                spelt = each.symbol.rpartition(".")[2]
+            symbol = each.symbol if each.space == CONSTANT else ""
+            variables[name] = Variable(spelt, each.space, 0, 0, each.value.type.stride, declared, symbol=symbol)
+        elif name in used and each.space == LOCAL:
+            raise UncheckableError(f"its array {each.symbol} has no length")
     return variables
 
 
-def _outside_functions(module: str, header: str, pointers: dict[str, str], target: Target) -> str:
-    """With a symbol for each constant, by which the launch finds its content."""
-    rest, kept = DEFINITION.sub("", module), []
+def _keep_constants(module: Module, pointers: dict[str, str]) -> None:
+    """With a symbol for each, by which the launch finds its content."""
+    module.remove_lines("@llvm.used =", "@llvm.compiler.used =")
+    constants = [each for name, each in module.globals.items() if name in pointers and each.space == CONSTANT]
+    for each in constants:
+        each.define("internal addrspace(4) constant", Value(each.value.type, substituted(each.value.text, pointers)))
+    if kept := [f"ptr addrspacecast (ptr addrspace(4) {each.name} to ptr)" for each in constants]:
+        module.add(f'@llvm.used = appending global [{len(kept)} x ptr] [{", ".join(kept)}], section "llvm.metadata"')
 
-    def keep_symbol(found: re.Match[str]) -> str:
-        if found[1] not in pointers or int(found[2]) != CONSTANT:
-            return found[0]
-        kept.append(f"ptr addrspacecast (ptr addrspace(4) {found[1]} to ptr)")
-        return f"{found[1]} = internal addrspace(4) constant {_in_windows(found[3], pointers)}"
 
-    rest = _GLOBAL.sub(keep_symbol, re.sub(r"^@llvm\.(compiler\.)?used = .*", "", rest, flags=re.MULTILINE))
-    assumptions = re.compile(rf' (?:{_ASSUMPTIONS}|"{target.inferred_prefix}[\w-]+")(?= )')
-    for group in re.findall(r" (#\d+) ", header):
-        rest = re.sub(f"^attributes {group} = .*", lambda line: assumptions.sub("", line[0]), rest, flags=re.MULTILINE)
-    declarations = {found[1]: found[0] for found in DECLARATION.finditer(rest)}
-    stores = filter(STORES_RESULT.match, declarations)
-    declarations |= {private_overload(name): private_overload(declarations[name]) for name in stores}
-    declarations |= {name: f"declare i64 @{name}({parameter})" for name, parameter in _NEEDED.items()}
-    used = f'@llvm.used = appending global [{len(kept)} x ptr] [{", ".join(kept)}], section "llvm.metadata"'
-    return "\n".join([DECLARATION.sub("", rest), *declarations.values(), used * bool(kept)])
+def _declare_builtins(module: Module) -> None:
+    """Those that the rewriting has begun to call."""
+    for builtin in module.declarations:
+        if STORES_RESULT.match(builtin.symbol) and (name := private_overload(builtin.name)) not in module.functions:
+            inputs = "".join(f"{each.type}, " for each in builtin.parameters[:-1])
+            module.add(f"declare {builtin.result} {name}({inputs}ptr addrspace({PRIVATE}))")
+    for name, parameter in _NEEDED.items():
+        if name not in module.functions:
+            module.add(f"declare i64 {name}({parameter})")
 
 
 def _sizes(privates: list[Variable], shift: int) -> str:

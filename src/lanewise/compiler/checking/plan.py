@@ -10,8 +10,6 @@ from typing import Final, Literal
 
 from msgspec import Struct
 
-MARK_MNEMONIC: Final = "v_cmp_f_u64"  # compares two values and says false, so no compiler emits it
-
 # What a mark's value is.
 READ: Final = 0  # an address
 WRITE: Final = 1  # an address; the data is in the VALUE marks before it
@@ -48,6 +46,7 @@ MAX_VALUES: Final = ORIGIN_VALUE + 1
 MAX_SITES: Final = 1 << 22
 
 # LLVM's address spaces.
+GENERIC: Final = 0
 GLOBAL: Final = 1
 LOCAL: Final = 3
 CONSTANT: Final = 4

@@ -6,14 +6,13 @@ In a probe, a bit is also undefined if OpenCL leaves it open, and it stays so wh
 import re
 from collections.abc import Collection, Sequence
 
-from lanewise.compiler.checking.body import Instruction
 from lanewise.compiler.checking.emitter import Emitter
-from lanewise.compiler.checking.plan import GLOBAL, Probe
+from lanewise.compiler.checking.plan import GENERIC, GLOBAL, Probe
 from lanewise.compiler.checking.shadows import Shadow, Shadows
-from lanewise.compiler.checking.types import Value
+from lanewise.compiler.ir import Instruction, Tokens, Types, Value
+from lanewise.compiler.ir.instructions import expressions
 
 _MANTISSA_BITS = {16: 10, 32: 23, 64: 52}
-_VARIABLE_ADDRESS = re.compile(r"ptrtoint \(ptr addrspace\([345]\)")
 # Those of one group give the same in any order.
 _COMMUTING = [{"add", "sub"}, {"and"}, {"or"}, {"xor"}, {"min"}, {"max"}, {"umin"}, {"umax"}]
 
@@ -22,14 +21,16 @@ class ProbeShadows(Shadows):
     def __init__(self, code: Emitter, instructions: Collection[Instruction], probe: Probe) -> None:
         super().__init__(code)
         atomics = (each for each in instructions if each.opcode in ("atomicrmw", "cmpxchg"))
-        operations = {each.parts[0].split()[0] for each in atomics}
+        operations = {each.flags[-1] if each.opcode == "atomicrmw" else each.opcode for each in atomics}
         zero = code.target.opaque(0).partition("(")[0]  # It is the same in every build.
-        self._zeros = {each.result for each in instructions if f"{each.opcode} {each.text}".startswith(zero)}
+        self._zeros = {each.name for each in instructions if each.text.startswith(f"{each.name} = {zero}")}
         self._order_is_open = probe == "order"
         self._atomics_commute = any(operations <= group for group in _COMMUTING)
 
     def __getitem__(self, value: Value) -> Shadow | None:
-        return self._open(value) if _VARIABLE_ADDRESS.search(value.text) else super().__getitem__(value)
+        casts = () if value.is_local else expressions(value.text, "ptrtoint", self._code.types)
+        is_address = any(cast.operands[0].type.space not in (GENERIC, GLOBAL) for cast in casts)
+        return self._open(value) if is_address else super().__getitem__(value)
 
     def follow(self, opcode: str, result: Value, operands: Sequence[Value], detail: str = "") -> None:
         super().follow(opcode, result, operands, detail)
@@ -41,7 +42,7 @@ class ProbeShadows(Shadows):
         elif opcode == "bitcast" and operands[0].type.scalar.kind == "float":
             bits = self._code.cast("bitcast", self._nan_bits(operands[0]), self._code.types.shadow(result.type))
             self[result] = self._adding(result, bits)
-        elif opcode == "shufflevector" and (unset := _unset_elements(operands, detail)):
+        elif opcode == "shufflevector" and (unset := _unset_elements(operands, detail, self._code.types)):
             kind = self._code.types.shadow(result.type)
             elements = ", ".join(f"{kind.scalar} {-(index in unset)}" for index in range(kind.count))
             self[result] = self._adding(result, Value(kind, f"<{elements}>"))
@@ -100,8 +101,9 @@ def _exponent(bits: int) -> int:
     return (1 << bits - 1) - (1 << _MANTISSA_BITS[bits])
 
 
-def _unset_elements(operands: Sequence[Value], mask: str) -> list[int]:
+def _unset_elements(operands: Sequence[Value], mask: str, types: Types) -> list[int]:
     """What was poison in the IR reads as zero here. Clang widens a vector of three with an unset fourth element."""
-    picks = re.findall(r"i32 (\w+)", mask)
+    given = types.read_value(Tokens(mask))
+    picks = [pick.text for pick in types.elements(given)] if given.text != "zeroinitializer" else []
     is_widened = operands[0].type.count == 3 and operands[1].text == "zeroinitializer" and picks == [*"0123"]
     return [3] if is_widened else [index for index, pick in enumerate(picks) if not pick.isdigit()]

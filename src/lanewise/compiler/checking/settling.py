@@ -6,51 +6,53 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from lanewise.compiler.checking.types import Type, Types, Value
-from lanewise.compiler.ir import DEFINITION, NAME, split
+from lanewise.compiler.ir import Instruction, Module, Type, Value
+from lanewise.compiler.ir.instructions import FAST_MATH
 from lanewise.compiler.pipeline import translate
 from lanewise.compiler.program import Program
 from lanewise.gpus.target import Target
 
-_PERMISSIONS = re.compile(
-    r"(?<= )(?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc|nofpclass\([^)]*\)) |, !fpmath !\d+"
-    r'|"(?:[\w-]+-fp-math|less-precise-fpmad)"="true"'
-)
-_CALL = re.compile(rf"^( +[^@\n]*\bcall [^@\n]*@({NAME})\()(.*)(\)(?: #\d+)?(?:, ![\w.]+ !\d+)*)$", re.MULTILINE)
+_PERMISSIONS = ('-fp-math"="true"', '"less-precise-fpmad"="true"')
 _APPROXIMATE = re.compile(
     r"llvm\.(sqrt|sin|cos|exp|log|pow)"
     r"|_Z\d+(?![\d]|f?max|f?min|clamp|fabs|floor|ceil|trunc|rint|convert_|select|bitselect|is|shuffle|vstore|copysign)"
 )
-_FLOATS = re.compile(r"(<\d+ x )?(half|float|double)\b")
 
 
 @lru_cache(maxsize=64)
 def settled(program: Program) -> Program:
     """The program itself, if it has no such freedom."""
     job = program.job_to_rebuild
-    module = (program.module or translate(job, "textual IR").content).decode()
-    strict = _with_unknown_operands(_PERMISSIONS.sub("", module), job.target)
-    strict = re.sub(r"^declare .*@llvm\.fmuladd\..*", "", strict, flags=re.MULTILINE)
-    strict = strict.replace("@llvm.fmuladd.", "@llvm.fma.")
-    return program if strict == module else Program(replace(job, content=strict.encode()))
+    text = (program.module or translate(job, "textual IR").content).decode()
+    module = Module(text)
+    module.edit_attributes(lambda attribute: "" if attribute.endswith(_PERMISSIONS) else attribute)
+    for statement in (*module.functions.values(), *module.instructions()):
+        statement.drop(*FAST_MATH, "nofpclass")
+    for instruction in module.instructions("!fpmath"):
+        instruction.edit(instruction.text.replace(instruction.attached("!fpmath"), ""))
+    _hide_operands(module, job.target)
+    fused = [each for each in module.declarations if each.symbol.startswith("llvm.fmuladd.")]
+    for declaration in fused:
+        module.remove(declaration)
+    module.rename({each.name: each.name.replace("fmuladd", "fma") for each in fused})
+    return program if (strict := str(module)) == text else Program(replace(job, content=strict.encode()))
 
 
-def _with_unknown_operands(module: str, target: Target) -> str:
+def _hide_operands(module: Module, target: Target) -> None:
     """The optimiser works out a builtin of constants more exactly than the machine does."""
-    types, numbers = Types(module), count()
+    numbers = count()
 
-    def hidden(call: re.Match[str]) -> str:
-        start, name, arguments, end = call.groups()
-        steps, passed = [], split(arguments)
-        is_approximate = _APPROXIMATE.match(name) or name.startswith(target.intrinsic_prefix)
-        for position, text in enumerate(passed if is_approximate else ()):
-            if _FLOATS.match(text):
-                value, copy = types.value(text), f"%lanewise.settled{next(numbers)}"
-                steps += _unknown_copy(copy, value, types.shadow(value.type), target)
-                passed[position] = f"{value.type} {copy}"
-        return "".join(f"  {step}\n" for step in steps) + f"{start}{', '.join(passed)}{end}" if steps else call[0]
+    def hidden(call: Instruction) -> list[str | Instruction]:
+        steps, copies = [], {}
+        is_approximate = _APPROXIMATE.match(call.function) or call.function.startswith(target.intrinsic_prefix)
+        for position, value in enumerate(call.operands if is_approximate else ()):
+            if value.type.scalar.kind == "float":
+                copies[position] = Value(value.type, f"%lanewise.settled{next(numbers)}")
+                steps += _unknown_copy(copies[position].text, value, module.types.shadow(value.type), target)
+        call.replace_operands(copies)
+        return [*steps, call]
 
-    return DEFINITION.sub(lambda function: _CALL.sub(hidden, function[0]), module)
+    module.rewrite(["call"], hidden)
 
 
 def _unknown_copy(name: str, value: Value, bits: Type, target: Target) -> list[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lanewise.compiler.checking.emitter import Emitter
 from lanewise.compiler.checking.plan import MISTAKE, ORIGIN_VALUE, VALUE
-from lanewise.compiler.checking.types import Type, Value
+from lanewise.compiler.ir import Type, Value
 
 _MOVES_BITS = re.compile(r"llvm\.(fsh[lr]|bswap|bitreverse)\..*")
 

@@ -1,30 +1,27 @@
 """What a module's debug information says about its source."""
 
-import re
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
+from operator import and_, or_
 from posixpath import join, normpath
 
 from lanewise.compiler.checking.plan import Call
-from lanewise.compiler.ir import split, unquote
+from lanewise.compiler.ir import Module, unquote
 
 MAX_STRUCT_BYTES = 1 << 20
 BORROWED = "!DIExpression(DW_OP_plus_uconst, 0"
 """Starts the location of a variable that lives in the caller's memory: a struct that is passed or returned."""
-_STRUCTS = ("DW_TAG_structure_type", "DW_TAG_union_type")
+_STRUCTS = ("DW_TAG_structure_type", "DW_TAG_class_type", "DW_TAG_union_type")
+_MEMBERS = ("DW_TAG_member", "DW_TAG_inheritance")
 
 
 class Source:
-    def __init__(self, module: str) -> None:
-        self._texts: dict[str, str] = dict(re.findall(r"^(!\d+) = (?:distinct )?!(.*)$", module, re.MULTILINE))
-        self._nodes: dict[str, dict[str, str]] = {}
+    def __init__(self, module: Module) -> None:
+        self._module = module
         self.stack = cache(self._stack)
 
     def node(self, name: str) -> dict[str, str]:
-        if name not in self._nodes:
-            fields = split(self._texts.get(name, "").partition("(")[2][:-1])
-            self._nodes[name] = {key: value for key, _, value in (field.partition(": ") for field in fields)}
-        return self._nodes[name]
+        return self._module.nodes[name].fields if name in self._module.nodes else {}
 
     def _stack(self, location: str) -> tuple[Call, ...]:
         calls = []
@@ -58,12 +55,13 @@ class Source:
     @cached_property
     def _data_bits(self) -> dict[tuple[int, str], int]:
         masks: dict[tuple[int, str], int] = {}
-        for name, text in self._texts.items():
-            if re.match(r"DI\w+Type\(tag: DW_TAG_(structure|union|typedef)", text):
+        for name, node in self._module.nodes.items():
+            if "Type(tag: " in node.text and node.fields["tag"] in (*_STRUCTS, "DW_TAG_typedef"):
                 struct = self.node(self.node(name).get("baseType", name))
                 size = int(struct.get("size", 0)) // 8
                 if struct.get("tag") in _STRUCTS and 0 < size <= MAX_STRUCT_BYTES:
-                    for key in ((size, ""), (size, unquote(self.node(name).get("name", "")))):
+                    # The IR's name for a template's instance has no arguments.
+                    for key in ((size, ""), (size, unquote(node.fields.get("name", "")).partition("<")[0])):
                         masks[key] = masks.get(key, -1) & self._layout(name)[1]
         return masks
 
@@ -71,12 +69,11 @@ class Source:
         """A type's size in bits, and those that are no padding."""
         node = self.node(name)
         tag, size = node.get("tag"), int(node.get("size", 0))
-        elements = re.findall(r"!\d+", self._texts.get(node.get("elements", ""), ""))
+        elements = self._module.elements(node.get("elements", ""))
         if tag in _STRUCTS:
-            mask = 0 if tag == "DW_TAG_structure_type" or not elements else -1
-            for member in map(self.node, elements):
-                bits = self._layout(member.get("baseType", ""))[1] << int(member.get("offset", 0))
-                mask = mask | bits if tag == "DW_TAG_structure_type" else mask & bits
+            is_union = tag == "DW_TAG_union_type"
+            masks = [self._member_bits(member) for member in map(self.node, elements) if _takes_room(member)]
+            mask = reduce(and_ if is_union else or_, masks) if masks else 0
             return size, mask
         if tag == "DW_TAG_array_type":
             stride, mask = self._layout(node["baseType"])
@@ -84,3 +81,13 @@ class Source:
             count = int(self.node(elements[0])["count"]) if is_vector else size // max(stride, 1)
             return size, int.from_bytes(mask.to_bytes(stride // 8, "little") * count, "little")
         return (size, (1 << size) - 1) if size or "baseType" not in node else self._layout(node["baseType"])
+
+    def _member_bits(self, member: dict[str, str]) -> int:
+        is_bit_field = "DIFlagBitField" in member.get("flags", "")
+        bits = (1 << int(member.get("size", 0))) - 1 if is_bit_field else self._layout(member.get("baseType", ""))[1]
+        return bits << int(member.get("offset", 0))
+
+
+def _takes_room(member: dict[str, str]) -> bool:
+    """A method or a static member does not."""
+    return member.get("tag") in _MEMBERS and "DIFlagStaticMember" not in member.get("flags", "")

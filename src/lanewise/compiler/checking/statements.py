@@ -4,19 +4,19 @@ The line table cannot: spill code runs with every lane on, and the blocks that j
 the IR is executed with just the lanes that run the code after it.
 """
 
-from lanewise.compiler.checking.body import Instruction
 from lanewise.compiler.checking.source import Source
+from lanewise.compiler.ir import Block, Instruction
 
 
-def statement_starts(blocks: dict[str, list[Instruction]], source: Source) -> dict[Instruction, list[str]]:
+def statement_starts(blocks: list[Block], source: Source) -> dict[Instruction, list[str]]:
     """The locations of the markers that go before an instruction: in each block, wherever the line changes."""
     starts: dict[Instruction, list[str]] = {}
-    for block in blocks.values():
+    for block in blocks:
         previous = None
-        for instruction in block:
+        for instruction in block.instructions:
             node = source.node(instruction.location)
             place = node.get("line", "0"), node.get("inlinedAt")
-            is_code = instruction.opcode != "phi" and "@llvm.lifetime." not in instruction.text
+            is_code = instruction.opcode != "phi" and not instruction.calls("llvm.lifetime.")
             if is_code and place[0] != "0" and place != previous:
                 starts[instruction], previous = [instruction.location], place
     # Clang makes a kernel a stub, which passes the arguments on. They can be read only once it has done so.

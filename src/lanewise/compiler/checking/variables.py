@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lanewise.compiler.checking.body import LOCAL_NAME, Instruction
+from lanewise.compiler.checking.body import alignment_of
 from lanewise.compiler.checking.plan import (
     FIRST_REGISTER_VARIABLE,
     FIRST_WINDOW,
@@ -14,8 +14,8 @@ from lanewise.compiler.checking.plan import (
     Variable,
 )
 from lanewise.compiler.checking.source import BORROWED, Source
-from lanewise.compiler.checking.types import Type, Types, Value
-from lanewise.compiler.ir import split
+from lanewise.compiler.ir import Instruction, Type, Types, Value
+from lanewise.compiler.ir.instructions import expression_of
 from lanewise.memory.layout import address_in
 
 MAX_REGISTER_BYTES = 1024
@@ -56,10 +56,10 @@ def pointer_to(variable: Variable, shift: int | None) -> str:
     return f"inttoptr (i32 {tagged} to ptr addrspace({variable.space}))"
 
 
-def steps_of(parts: list[str], types: Types) -> Iterator[tuple[Type | None, Value, int]]:
+def steps_of(indexing: Instruction) -> Iterator[tuple[Type | None, Value, int]]:
     """For each index of a `getelementptr`: what it picks from, and how many bytes it adds if it is constant."""
-    kind = types(parts[0])
-    first, *others = map(types.value, parts[2:] or ["i32 0"])
+    kind = indexing.subject
+    first, *others = indexing.operands[1:] or [Value(indexing.types("i32"), "0")]
     yield None, first, (first.number or 0) * kind.stride
     for index in others:
         inner, offset = kind.part(index.number or 0)
@@ -67,65 +67,59 @@ def steps_of(parts: list[str], types: Types) -> Iterator[tuple[Type | None, Valu
         kind = inner
 
 
-def pointee(pointer: Value, definitions: dict[str, Instruction], types: Types) -> Type | None:
+def pointee(pointer: Value, definitions: dict[str, Instruction]) -> Type | None:
     if not (found := definitions.get(pointer.text)) or found.opcode not in ("alloca", "getelementptr"):
         return None
-    kind = types(found.parts[0])
-    for index in found.parts[3:] if found.opcode == "getelementptr" else ():
-        kind = kind.part(types.value(index).number or 0)[0]
+    kind = found.subject
+    for index in found.operands[2:]:
+        kind = kind.part(index.number or 0)[0]
     return kind
 
 
 def indexed_arrays(pointer: Value, definitions: dict[str, Instruction], types: Types) -> Iterator[tuple[Value, int]]:
     """The indexes that lead to this address and may be past their arrays, with the lengths of those."""
-    while True:
-        if pointer.text.startswith("getelementptr"):
-            parts = split(pointer.text.partition("(")[2][:-1])
-        elif (found := definitions.get(pointer.text)) and found.opcode == "getelementptr":
-            parts = found.parts
-        else:
-            return
-        (_, first, _), *steps = steps_of(parts, types)
+    while (found := definitions.get(pointer.text) or expression_of(pointer, types)) and found.opcode == "getelementptr":
+        (_, first, _), *steps = steps_of(found)
         for outer, index, _ in steps:
             if outer and outer.kind == "array" and outer.count and index.number not in range(outer.count):
                 yield index, outer.count
-        pointer = types.value(parts[1])
+        pointer = found.operands[0]
         if first.number != 0:  # Arithmetic may come back from one past an array, or go on into a matrix's next row.
-            array = _member_array(pointer, definitions, types)
-            if array and array.parts[0] is types(parts[0]) and first.number not in range(array.count):
+            array = _member_array(pointer, definitions)
+            if array and array.parts[0] is found.subject and first.number not in range(array.count):
                 yield first, array.count
             return
 
 
-def _member_array(pointer: Value, definitions: dict[str, Instruction], types: Types) -> Type | None:
+def _member_array(pointer: Value, definitions: dict[str, Instruction]) -> Type | None:
     """The array in a struct that has decayed to this pointer."""
     decay = definitions.get(pointer.text)
-    if not decay or decay.opcode != "getelementptr" or [types.value(p).number for p in decay.parts[2:]] != [0, 0]:
+    if not decay or decay.opcode != "getelementptr" or [each.number for each in decay.operands[1:]] != [0, 0]:
         return None
-    array, base = types(decay.parts[0]), types.value(decay.parts[1])
+    array, base = decay.subject, decay.operands[0]
     outer = definitions.get(base.text)
     if not outer or outer.opcode not in ("alloca", "getelementptr") or array.kind != "array" or not array.count:
         return None
     # The step to a first member is folded away.
-    whole = pointee(base, definitions, types)
-    return array if "struct" in (types(outer.parts[0]).kind, whole and whole.kind) else None
+    whole = pointee(base, definitions)
+    return array if "struct" in (outer.subject.kind, whole and whole.kind) else None
 
 
 class Privates:
-    def __init__(self, instructions: list[Instruction], types: Types, source: Source) -> None:
+    def __init__(self, instructions: list[Instruction], source: Source) -> None:
         self.all: list[Private] = []
         self._places: dict[str, tuple[Private, int]] = {}  # pointers at a constant offset
-        self._types = types
         self._source = source
         for instruction in instructions:
             if instruction.opcode == "alloca":
                 self._add(instruction)
-            elif instruction.opcode == "#dbg_declare" and (place := self.place(types.value(instruction.parts[0]))):
+            elif instruction.opcode == "#dbg_declare" and (place := self.place(instruction.operands[0])):
                 private = place[0]
                 private.declaration = private.declaration or instruction
-                if not instruction.parts[2].startswith(BORROWED):
-                    private.owner = private.owner or instruction.parts[3]
-                private.variable.name, private.variable.declared = source.declaration(private.declaration.parts[1])
+                if not instruction.operands[2].text.startswith(BORROWED):
+                    private.owner = private.owner or instruction.operands[3].text
+                described = private.declaration.operands[1].text
+                private.variable.name, private.variable.declared = source.declaration(described)
         for instruction in instructions:
             if instruction.opcode[0] != "#":
                 self._expose(instruction, self._safe_uses(instruction))
@@ -141,7 +135,7 @@ class Privates:
     def ended(self, pointer: Value, location: str, definitions: dict[str, Instruction]) -> list[Private]:
         """The variables that it may point to, although their function has returned."""
         while (found := definitions.get(pointer.text)) and found.opcode == "getelementptr":
-            pointer = self._types.value(found.parts[1])
+            pointer = found.operands[0]
         possible = [place[0]] if (place := self.place(pointer)) else self._in_windows
         return [private for private in possible if self._source.has_returned(private.owner, location)]
 
@@ -150,16 +144,16 @@ class Privates:
             self._places[part.text] = place[0], place[1] + offset
 
     def _add(self, alloca: Instruction) -> None:
-        kind = self._types(alloca.parts[0])
-        if not alloca.parts[1].startswith("align "):
+        kind = alloca.subject
+        if alloca.operands:
             raise UncheckableError("it has an array whose length is not a constant")
         variable = Variable("", PRIVATE, FIRST_REGISTER_VARIABLE + len(self.all), 0, kind.stride)
-        private = Private(alloca.result, kind, alloca.alignment, variable, not 0 < kind.stride <= MAX_REGISTER_BYTES)
+        private = Private(alloca.name, kind, alloca.alignment, variable, not 0 < kind.stride <= MAX_REGISTER_BYTES)
         self.all.append(private)
-        self._places[alloca.result] = private, 0
+        self._places[alloca.name] = private, 0
 
     def _expose(self, instruction: Instruction, safe: list[Value]) -> None:
-        names = LOCAL_NAME.findall(instruction.text)
+        names = instruction.references.copy()
         for pointer in safe:
             names.remove(pointer.text)
         for name in names:
@@ -167,17 +161,16 @@ class Privates:
                 self._places[name][0].in_window = True
 
     def _safe_uses(self, instruction: Instruction) -> list[Value]:
-        types, parts = self._types, instruction.parts
         uses: list[tuple[Value, int, int]] = []
         if instruction.opcode in ("load", "store"):
-            uses = [(types.value(parts[1]), types.value(parts[0]).type.size, instruction.alignment)]
-        elif instruction.opcode == "getelementptr" and (place := self.place(base := types.value(parts[1]))):
-            steps = list(steps_of(parts, types))
+            uses = [(instruction.address, instruction.accessed.size, alignment_of(instruction))]
+        elif instruction.opcode == "getelementptr" and (place := self.place(base := instruction.operands[0])):
+            steps = list(steps_of(instruction))
             if all(index.number in range(outer.count if outer else 1 << 16) for outer, index, _ in steps):
-                self._places[instruction.result] = place[0], place[1] + sum(offset for _, _, offset in steps)
+                self._places[instruction.name] = place[0], place[1] + sum(offset for _, _, offset in steps)
                 return [base]
-        elif instruction.opcode == "call" and "@llvm." in instruction.text:
-            _, name, arguments = instruction.call(types)
+        elif instruction.calls("llvm."):
+            name, arguments = instruction.function, instruction.operands
             if name.startswith("llvm.lifetime.") and (place := self.place(arguments[-1])):
                 place[0].has_lifetime = True
                 return arguments[-1:]

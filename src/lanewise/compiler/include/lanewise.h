@@ -17,10 +17,21 @@
 
 #ifdef __LANEWISE__
 
+#ifdef __HIP__
+#define LANEWISE_HOOK extern "C" __attribute__((device))
+#define LANEWISE_LABEL const char *
+#elif defined(__cplusplus)
+#define LANEWISE_HOOK extern "C"
+#define LANEWISE_LABEL const constant char *
+#else
+#define LANEWISE_HOOK
+#define LANEWISE_LABEL constant char *
+#endif
+
 // Programs' binaries call these by name.
-void __lanewise_mark(constant char *label, float factor);
-int __lanewise_level(void);
-int __lanewise_num(void);
+LANEWISE_HOOK void __lanewise_mark(LANEWISE_LABEL label, float factor);
+LANEWISE_HOOK int __lanewise_level(void);
+LANEWISE_HOOK int __lanewise_num(void);
 
 // Each iteration of the next loop stands for `factor` of them. The label is a string literal.
 #define setSamplingFactor(label, factor) __lanewise_mark(label, factor)

@@ -1,52 +1,42 @@
 """Conversions to integers, and choices between floats."""
 
-import re
 from itertools import count
 
-from lanewise.compiler.ir import NAME, split
+from lanewise.compiler.ir import Instruction, Module
 
-_PLACE = r"(?P<place>, !dbg !\d+|)"
-_SATURATING = re.compile(
-    rf"^  (?P<result>%{NAME}) = (?:tail )?call [^@\n]*?(?P<kind><\d+ x i\d+>|i\d+) "
-    rf"@llvm\.(?P<operation>fpto[su]i)\.sat\.[\w.]+\((?P<operand>.*)\)(?: #\d+)?{_PLACE}.*$",
-    re.MULTILINE,
-)
-_CHOICE = re.compile(
-    rf"^  (?P<result>%{NAME}) = select (?:[a-z]+ )*(?P<condition>(?:i1|<\d+ x i1>) %{NAME}), "
-    rf"(?P<arms>(?P<kind>float|<\d+ x float>) .*?){_PLACE}(?:, ![^,\n]*)*$",
-    re.MULTILINE,
-)
+_SATURATING = ("llvm.fptosi.sat.", "llvm.fptoui.sat.")
 
 
-def with_plain_conversions(module: str) -> str:
+def use_plain_conversions(module: Module) -> None:
     """Casts saturate while LLVM folds constants. Once it has, the processor's own conversion serves."""
     numbers = count()
 
-    def plain(call: re.Match[str]) -> str:
-        result, kind, operation, place = call.group("result", "kind", "operation", "place")
-        name, operand = (
-            f"%lanewise.converted{next(numbers)}",
-            re.sub(r" (noundef|nofpclass\(.*?\))", "", call["operand"]),
-        )
-        return f"  {name} = {operation} {operand} to {kind}{place}\n  {result} = freeze {kind} {name}{place}"
+    def plain(call: Instruction) -> list[str] | None:
+        if not call.function.startswith(_SATURATING):
+            return None
+        name, place = f"%lanewise.converted{next(numbers)}", call.attached("!dbg")
+        return [
+            f"{name} = {call.function.split('.')[1]} {call.operands[0]} to {call.type}{place}",
+            f"{call.name} = freeze {call.type} {name}{place}",
+        ]
 
-    return _SATURATING.sub(plain, module)
+    module.rewrite(["call"], plain, containing="@llvm.fpto")
 
 
-def with_integer_choices(module: str) -> str:
+def use_integer_choices(module: Module) -> None:
     """LLVM makes `a > b ? a : b` on floats one instruction, and crashes when it tries to join two of those."""
     numbers = count()
 
-    def by_bits(select: re.Match[str]) -> str:
-        result, condition, kind, place = select.group("result", "condition", "kind", "place")
-        if "%" not in select["arms"]:
-            return select[0]
-        name, bits = f"%lanewise.choice{next(numbers)}", kind.replace("float", "i32")
+    def by_bits(select: Instruction) -> list[str] | None:
+        (condition, *arms), kind = select.operands, select.type
+        if kind.scalar.text != "float" or not condition.is_local or not any(arm.is_local for arm in arms):
+            return None
+        name, bits = f"%lanewise.choice{next(numbers)}", kind.each("i32")
         steps = (
-            *(f"{name}.{side} = bitcast {arm} to {bits}" for side, arm in enumerate(split(select["arms"]))),
+            *(f"{name}.{side} = bitcast {arm} to {bits}" for side, arm in enumerate(arms)),
             f"{name} = select {condition}, {bits} {name}.0, {bits} {name}.1",
-            f"{result} = bitcast {bits} {name} to {kind}",
+            f"{select.name} = bitcast {bits} {name} to {kind}",
         )
-        return "\n".join(f"  {step}{place}" for step in steps)
+        return [step + select.attached("!dbg") for step in steps]
 
-    return _CHOICE.sub(by_bits, module)
+    module.rewrite(["select"], by_bits, containing="float")

@@ -1,16 +1,12 @@
 """Runs any stretch of a counted loop, in a form for which LLVM mostly gives the code of the usual build."""
 
-import re
 from typing import NamedTuple
 
-from lanewise.compiler.ir import NAME
+from lanewise.compiler.ir import Function, Instruction, Value
 from lanewise.compiler.marks.finding import MarkedLoop
+from lanewise.compiler.marks.tallies import PRIVATE
 
-_VALUE = rf"%{NAME}|-?\d+"
-_COMPARE = re.compile(rf"icmp (s[lg][te]|u[lg]t) (i32|i64) (%{NAME}), ({_VALUE})")
-_LOAD = re.compile(rf"load i\d+, ptr addrspace\(5\) (%{NAME})")
-_STEP = re.compile(rf"(add|sub)(?: n[su]w)* i\d+ (%{NAME}), (-?\d+)")
-_DEFINITION = re.compile(rf" +(%{NAME}) = (.*)")
+_RELATIONS = ("slt", "sle", "sgt", "sge", "ult", "ugt")
 
 
 class Counted(NamedTuple):
@@ -19,13 +15,13 @@ class Counted(NamedTuple):
     predicate: str
     kind: str
     bound: str
-    counter: str  # its address
+    counter: Value  # its address
     step: int
-    stepped: str  # the counter's next value
+    stepped: Instruction  # gives the counter's next value
 
     def on_entry(self, own: str, skip: str) -> list[str]:
         """Moves the counter on by so many iterations, and gives `own.first`."""
-        kind, counter = self.kind, f"ptr addrspace(5) {self.counter}"
+        kind, counter = self.kind, self.counter
         return [
             f"{own}.start = load {kind}, {counter}",
             f"{own}.skipped = {self._widened(skip)}",
@@ -34,10 +30,10 @@ class Counted(NamedTuple):
             f"store {kind} {own}.first, {counter}",
         ]
 
-    def without_wrapping(self, line: str) -> str:
+    def forbid_wrapping(self) -> None:
         """States what LLVM would have learnt from the loop's own test."""
-        step = f"{self.stepped} = add i"
-        return line.replace(step, f"{self.stepped} = add nuw i") if (self.predicate, self.step) == ("ult", 1) else line
+        if (self.predicate, self.step) == ("ult", 1) and not self.stepped.flags:
+            self.stepped.reword({"add": "add nuw"})
 
     def _widened(self, word: str) -> str:
         return f"{'bitcast' if self.kind == 'i32' else 'zext'} i32 {word} to {self.kind}"
@@ -69,26 +65,38 @@ class Counted(NamedTuple):
         ]
 
 
-def counted(lines: list[str], marked: MarkedLoop) -> Counted | None:
+def counted(function: Function, marked: MarkedLoop) -> Counted | None:
     """If the loop begins by comparing a variable with a bound, and in one place moves it a constant step that way."""
-    loop, body = marked.loop, lines[marked.loop.header : marked.loop.latch]
-    definitions = {found[1]: found[2] for found in map(_DEFINITION.match, body) if found}
-    compare = _COMPARE.match(definitions.get(marked.condition, ""))
-    if not compare or marked.test == loop.latch or not marked.stays_if:
-        return None
+    body = [instruction for block in marked.loop.blocks for instruction in block.instructions]
+    inside = {each.name: each for each in body if each.name}
 
-    def address_of(value: str) -> str | None:
-        load = _LOAD.match(definitions.get(value, ""))
-        return load[1] if load and load[1] not in definitions else None
+    def made_by(value: Value, *opcodes: str) -> Instruction | None:
+        found = inside.get(value.text)
+        return found if found and found.opcode in opcodes else None
 
-    predicate, kind, value, bound = compare.groups()
-    if not (counter := address_of(value)):
+    def address_of(value: Value) -> Value | None:
+        load = made_by(value, "load")
+        return load.address if load and not load.flags and load.address.text not in inside else None
+
+    compare = made_by(marked.test.operands[0], "icmp")
+    if not compare or marked.tests_last or not marked.stays_if:
         return None
-    stored = re.findall(rf"store {kind} ({_VALUE}), ptr addrspace\(5\) {re.escape(counter)},", "\n".join(body))
-    change = _STEP.match(definitions.get(stored[0], "")) if len(stored) == 1 else None
-    if not change or address_of(change[2]) != counter:
+    predicate, (value, bound) = compare.flags[0], compare.operands
+    is_plain = predicate in _RELATIONS and value.type.bits in (32, 64) and (bound.is_local or bound.number is not None)
+    if not is_plain or not (counter := address_of(value)) or not _is_private(counter, function):
         return None
-    step = int(change[3]) if change[1] == "add" else -int(change[3])
+    stored = [each.operands[0] for each in body if each.opcode == "store" and each.address == counter]
+    change = made_by(stored[0], "add", "sub") if len(stored) == 1 and stored[0].type is value.type else None
+    if not change or address_of(change.operands[0]) != counter:
+        return None
+    step = (change.operands[1].number or 0) * (1 if change.opcode == "add" else -1)
     if not step or (step > 0) != (predicate[1] == "l"):
         return None
-    return Counted(predicate, kind, bound, counter, step, stored[0])
+    return Counted(predicate, value.type.text, bound.text, counter, step, change)
+
+
+def _is_private(pointer: Value, function: Function) -> bool:
+    """C++ reaches a variable through a generic pointer to it."""
+    casts = (each for each in function.instructions("addrspacecast") if each.opcode == "addrspacecast")
+    origin = next((cast.operands[0] for cast in casts if cast.name == pointer.text), pointer)
+    return origin.is_local and origin.type.text == PRIVATE

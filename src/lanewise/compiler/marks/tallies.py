@@ -1,7 +1,6 @@
 """The IR that a build with sampling on gains. plan.py has the layout of what it reads and writes."""
 
-import re
-
+from lanewise.compiler.ir import Module
 from lanewise.compiler.marks import plan
 from lanewise.compiler.marks.plan import PREFIX, SETTINGS_SYMBOL
 from lanewise.gpus.target import Target
@@ -71,15 +70,14 @@ define internal i32 @{PREFIX}shaped(i32 %limit, float %scale, float %factor, flo
 """
 
 
-def functions(module: str, marks: int, target: Target) -> str:
+def functions(module: Module, marks: int, target: Target) -> str:
     """A wavefront stays in a loop for as long as any lane does, so the lane with the greatest weight speaks for it.
 
     The search for that lane tries the two ends in turn, as weights often rise or fall with the work-item's number.
     """
-    is_declared = re.search(rf"^(declare|define) [^@\n]*{_LOCAL_ID}\(", module, re.MULTILINE)
     handed_in = "\n".join(map(_hand_in, range(plan.BAD_FACTOR)))
     return f"""
-{"" if is_declared else f"declare i64 {_LOCAL_ID}()"}
+{"" if _LOCAL_ID in module.functions else f"declare i64 {_LOCAL_ID}()"}
 define internal {GLOBAL} @{PREFIX}row() alwaysinline {{
   %rows = {load_setting(plan.TALLIES, GLOBAL)}
   %item = call i64 {_LOCAL_ID}()
@@ -97,8 +95,8 @@ define internal void @{PREFIX}hand_in({GLOBAL} %fields, {PRIVATE} %notes) always
 {handed_in}
   ret void
 }}
-define internal void @{PREFIX}tally({GLOBAL} %kept, {PRIVATE} %fields, i1 %runs, i32 %done, float %factor,
-    float %weight) alwaysinline convergent {{
+define internal void @{PREFIX}tally({GLOBAL} %kept, {PRIVATE} %fields, i1 %runs, i32 %done, float %factor, \
+float %weight) alwaysinline convergent {{
 start:
   %begins = icmp eq i32 %done, 0
   %bits = bitcast float %weight to i32

@@ -1,21 +1,21 @@
 """The stages of a build for the CPU: all is inlined into the kernels, which are then rewritten for x86 and linked."""
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import cache as once
 
 from msgspec.structs import replace
 
-from lanewise.compiler import fingerprint, ir
+from lanewise.compiler import edits, fingerprint
 from lanewise.compiler.builtins import builtin_library
 from lanewise.compiler.crashes import surviving_crashes
+from lanewise.compiler.ir import Module
 from lanewise.compiler.job import Job
-from lanewise.compiler.lowering.floats import with_plain_conversions
+from lanewise.compiler.lowering.floats import use_plain_conversions
 from lanewise.compiler.options import parse_options
 from lanewise.compiler.pipeline import link, portable_module
 from lanewise.compiler.target import LIBRARY
 from lanewise.compiler.toolchain import Workshop, llvm_options, workshop
-from lanewise.compiler.x86.kernels import ENTRY_PREFIX, with_entries
+from lanewise.compiler.x86.kernels import ENTRY_PREFIX, add_entries
 from lanewise.compiler.x86.loaded import CpuProgram
 from lanewise.compiler.x86.retargeting import retarget
 from lanewise.model import cache
@@ -33,9 +33,12 @@ _R_X86_64_RELATIVE = 8
 
 def translate(job: Job, kernels: Mapping[str, KernelCode]) -> CpuProgram:
     with workshop(job.name) as shop:
-        module, in_turns = with_entries(retarget(with_plain_conversions(_inlined(shop, job)), job.target), kernels)
+        module = _inlined(shop, job)
+        use_plain_conversions(module)
+        retarget(module, job.target)
+        in_turns = add_entries(module, kernels)
         launcher = shop.file("launcher", _compiled("launcher.c", "-emit-llvm-bc"))
-        inputs = "-mlink-builtin-bitcode", launcher, shop.file("module", module.encode())
+        inputs = "-mlink-builtin-bitcode", launcher, shop.file("module", str(module).encode())
 
         def build(level: str, vectorising: Sequence[str]) -> bytes:
             flags = "-x", "ir", level, "-emit-obj", *vectorising, "-w"
@@ -62,26 +65,31 @@ def _read(binary: bytes, name: str) -> tuple[CodeObject, int]:
     return elf.code({}, _R_X86_64_RELATIVE), sum(segment["p_memsz"] for segment in elf.file.iter_segments("PT_TLS"))
 
 
-def _inlined(shop: Workshop, job: Job) -> str:
+def _inlined(shop: Workshop, job: Job) -> Module:
     """A module whose only functions are its kernels, with their variables in registers."""
-    # `restrict` says nothing of what other work-items write across a barrier, and here they share a thread.
-    module = re.sub(r"^define .*", lambda line: line[0].replace(" noalias", ""), portable_module(shop, job), flags=re.M)
-    module = ir.allow_inlining(module)
+    module = portable_module(shop, job)
+    for function in module.definitions:
+        # `restrict` says nothing of what other work-items write across a barrier, and here they share a thread.
+        function.drop("noalias")
+    edits.allow_inlining(module)
+    module.remove_lines("module asm ")
     # The library must have the calling convention and the mangled names of the IR that calls it, which are the GPU's.
     target = replace(job.target, library=LIBRARY / "x86")
     library = shop.file("library", builtin_library(target), shown_as="the builtin library")
-    module = shop.clang(
+    text = shop.clang(
         *target.machine_flags,
         *("-x", "ir", "-O1", "-emit-llvm", "-w", "-mlink-builtin-bitcode", library),
         *llvm_options("-force-attribute=alwaysinline", *target.inlining_settings),
-        shop.file("module", re.sub(r"^module asm .*\n", "", module, flags=re.M).encode()),
+        shop.file("module", str(module).encode()),
         failure="cannot be built for the CPU.",
     ).decode(errors="replace")
-    own = rf"^declare [^@\n]*@({target.intrinsic_prefix}[\w.]+)|^  [^\"\n]*\bcall [^\"\n]*\basm "
-    if found := re.search(own, module, re.MULTILINE):
-        raise BuildError(f"{job.name}: uses {found[1] or 'inline assembly'}, which only the GPU has. Run it there.")
-    if found := re.search(rf"^define (?![^@\n]*{target.kernel_convention} )[^@\n]*@({ir.NAME})", module, re.MULTILINE):
-        raise BuildError(f"{job.name}: {ir.unquote(found[1])} calls itself, which OpenCL C forbids. Use a loop.")
+    module = Module(text)
+    own = [each.symbol for each in module.declarations if each.symbol.startswith(target.intrinsic_prefix)]
+    own += ["inline assembly" for each in module.instructions(" asm ") if each.opcode == "call" and not each.callee]
+    if own:
+        raise BuildError(f"{job.name}: uses {own[0]}, which only the GPU has. Run it there.")
+    if helpers := [each.symbol for each in module.definitions if not edits.is_kernel(each, target)]:
+        raise BuildError(f"{job.name}: {helpers[0]} calls itself, which OpenCL C forbids. Use a loop.")
     return module
 
 

@@ -4,89 +4,101 @@ Both devices must lay a struct out alike. So a private or local pointer, which h
 in memory, and the CPU device puts what such pointers point to below 4 GiB.
 """
 
-import re
+from itertools import count
 
-from lanewise.compiler.ir import NAME, split
+from lanewise.compiler.ir import Instruction, Module, Statement, Tokens, Value
+from lanewise.compiler.ir.instructions import DIVISIONS, expressions
 from lanewise.gpus.target import Target
 
-_NARROW = r"ptr addrspace\([35]\)"
-_NARROW_NULL = rf"addrspacecast \(ptr null to {_NARROW}\)"  # Address 0 is in use in those spaces.
-_NARROW_LOAD = re.compile(rf"^  (\S+) = (load(?: volatile)?) {_NARROW}, (.*?, align \d+)(, !dbg !\d+|).*$", re.M)
-_NARROW_STORE = re.compile(rf"^  (store(?: volatile)?) ({_NARROW} .*)$", re.M)
-_NARROW_MEMBER = re.compile(rf"(?<! to ){_NARROW}(?=,|\]| \}})")
-_DIVISION = re.compile(r"^  (\S+) = ([su])(div|rem) (?:exact )?(i(\d+)|<\d+ x i(\d+)>) (.*)$", re.M)
-_LOCAL_VARIABLE = re.compile(r"^(@\S+ = )[^\"\n]*addrspace\(3\) global (.*) (?:undef|poison)(?=,|$)", re.M)
-_NAME_OR_STRING = re.compile(rf'%(?P<value>{NAME})|^(?P<label>{NAME})(?=:)|"[^"\n]*"', re.M)
-_STRING = re.compile(r'("[^"\n]*")')
-_FOR_THE_GPU = re.compile(
-    r'^target \w+ = .*\n| "(?:target|denormal)-[^"]*"(?:="[^"]*")?| syncscope\("(?!singlethread")[^"]*"\)'
-    r"|, !invariant\.load !\d+|^  call void @llvm\.lifetime\..*\n",
-    re.M,
-)
+_LOCAL, _PRIVATE = 3, 5
+_NARROW = (f"ptr addrspace({_LOCAL})", f"ptr addrspace({_PRIVATE})")
+_NARROW_NULL = "inttoptr (i32 -1 to ptr)"  # Address 0 is in use in those spaces.
 
 
-def retarget(module: str, target: Target) -> str:
-    module = re.sub(rf' "{target.attribute_prefix}[^"]*"(?:="[^"]*")?', "", module)
-    module = _with_plain_names(_FOR_THE_GPU.sub("", module))
-    module = _DIVISION.sub(_without_traps, _with_narrow_pointers_as_integers(module))
-    # Other work-items write them at a barrier, which LLVM must not rule out, so they cannot be internal.
-    module = _LOCAL_VARIABLE.sub(r"\1hidden thread_local(localexec) global \2 zeroinitializer", module)
-    module = _outside_strings(module, r",? addrspace\(\d\)", "")
-    return _outside_strings(module, r"\baddrspacecast\b", "bitcast")
+def retarget(module: Module, target: Target) -> None:
+    for_the_gpu = (f'"{target.attribute_prefix}', '"target-', '"denormal-')
+    module.remove_lines("target ")
+    module.edit_attributes(lambda attribute: "" if attribute.startswith(for_the_gpu) else attribute)
+    module.rewrite(["call"], lambda call: () if call.calls("llvm.lifetime.") else None)
+    for function in module.definitions:
+        function.rename_values()
+    for instruction in module.instructions("syncscope"):
+        if 'syncscope("singlethread")' not in instruction.flags + instruction.suffix:
+            instruction.drop("syncscope")
+    for load in module.instructions("!invariant.load"):
+        load.edit(load.text.replace(load.attached("!invariant.load"), ""))
+    _keep_pointers_narrow(module)
+    module.rewrite(["addrspacecast"], _with_null_kept)
+    module.rewrite(DIVISIONS, _without_traps)
+    for variable in module.globals.values():
+        if variable.space == _LOCAL and variable.value.text in ("undef", "poison"):
+            # Other work-items write it at a barrier, which LLVM must not rule out, so it cannot be internal.
+            variable.define("hidden thread_local(localexec) global", Value(variable.value.type, "zeroinitializer"))
+    for statement in module.everything("addrspace"):
+        _flatten(statement, module)
 
 
-def _with_plain_names(module: str) -> str:
-    """%5 becomes %v5, and a name becomes such as %n8. So new values can go anywhere, and be called anything else."""
-    numbers: dict[str, int] = {}
+def _keep_pointers_narrow(module: Module) -> None:
+    numbers = count()
 
-    def renamed(found: re.Match[str]) -> str:
-        if (name := found["value"] or found["label"]) is None:
-            return found[0]
-        plain = f"v{name}" if name.isdigit() else f"n{numbers.setdefault(name, len(numbers))}"
-        return f"%{plain}" if found["value"] else plain
+    def as_integer(access: Instruction) -> list[str] | None:
+        if access.accessed.text not in _NARROW:
+            return None
+        start, end = " ".join([access.opcode, *access.flags]), f"{access.address} {' '.join(access.suffix[:-1])}"
+        name, end = f"%bits{next(numbers)}", f"{end}, align {access.alignment}"
+        if access.opcode == "store":
+            return [f"{name} = ptrtoint {access.operands[0]} to i32", f"{start} i32 {name}, {end}{access.attached()}"]
+        return [f"{name} = {start} i32, {end}{access.attached('!dbg')}", f"{access.name} = inttoptr i32 {name} to ptr"]
 
-    return _NAME_OR_STRING.sub(renamed, module)
-
-
-def _outside_strings(module: str, pattern: str, replacement: str) -> str:
-    parts, compiled = _STRING.split(module), re.compile(pattern, re.M)
-    parts[::2] = (compiled.sub(replacement, part) for part in parts[::2])
-    return "".join(parts)
+    module.rewrite(["load", "store"], as_integer)
 
 
-def _with_narrow_pointers_as_integers(module: str) -> str:
-    def store(found: re.Match[str]) -> str:
-        value, *rest = split(found[2])
-        name = f"%stored{found.start()}"
-        return f"  {name} = ptrtoint {value} to i32\n  {found[1]} i32 {name}, {', '.join(rest)}"
-
-    def with_integer_members(line: str) -> str:
-        if line.startswith("@"):
-            line = re.sub(f"{_NARROW} {_NARROW_NULL}", "i32 -1", line)
-        return line if line.startswith("declare") else _NARROW_MEMBER.sub("i32", line)
-
-    module = _NARROW_LOAD.sub(r"  \1.bits = \2 i32, \3\4\n  \1 = inttoptr i32 \1.bits to ptr", module)
-    module = "\n".join(map(with_integer_members, _NARROW_STORE.sub(store, module).split("\n")))
-    return re.sub(_NARROW_NULL, "inttoptr (i32 -1 to ptr)", module)
+def _with_null_kept(cast: Instruction) -> list[str] | None:
+    """A generic pointer is the same address as a narrow one, unless it is null."""
+    given, name = cast.operands[0], cast.name
+    nulls = [_NARROW_NULL if kind.text in _NARROW else "null" for kind in (given.type, cast.type)]
+    if nulls[0] == nulls[1]:
+        return None
+    return [
+        f"{name}.null = icmp eq {given}, {nulls[0]}",
+        f"{name} = select i1 {name}.null, ptr {nulls[1]}, {given}{cast.attached('!dbg')}",
+    ]
 
 
-def _without_traps(division: re.Match[str]) -> str:
+def _flatten(statement: Statement, module: Module) -> None:
+    """Leaves one address space. A narrow pointer that is part of a type in memory becomes an integer."""
+    for cast in list(expressions(statement.text, "addrspacecast", module.types)):
+        if cast.operands[0].text == "null" and cast.type.text in _NARROW:
+            is_data = statement.name.startswith("@")
+            old, new = (f"{cast.type} {cast}", "i32 -1") if is_data else (cast.text, _NARROW_NULL)
+            statement.edit(statement.text.replace(old, new))
+    tokens, changes = Tokens(statement.text), {}
+    while token := tokens.next:
+        start = tokens.at
+        if token == "ptr":
+            is_narrow = module.types.read(tokens).text in _NARROW and not statement.text.startswith("declare")
+            is_member = is_narrow and tokens.next in (",", "]", "}") and tokens.all[start - 1] != "to"
+            changes[start, tokens.at] = "i32" if is_member else "ptr"
+        elif token == "addrspace":
+            tokens.phrase()
+            changes[start - (tokens.all[start - 1] == ","), tokens.at] = " "
+        elif tokens.take() == "addrspacecast":
+            changes[start, tokens.at] = "bitcast"
+    statement.edit(tokens.edited(changes))
+
+
+def _without_traps(division: Instruction) -> list[str]:
     """x86 traps on a divisor of 0 and on overflow, where OpenCL wants just some value. This divides by 1 then."""
-    result, sign, operation, kind, scalar_bits, element_bits, operands = division.groups()
-    dividend, divisor, *metadata = split(operands)
-    truth, bits = re.sub(r"i\d+", "i1", kind), int(scalar_bits or element_bits)
-
-    def constant(value: int) -> str:
-        return str(value) if scalar_bits else f"splat (i{bits} {value})"
-
+    (dividend, divisor), name, kind = division.operands, division.name, division.type
+    truth, is_signed = kind.each("i1"), division.opcode[0] == "s"
     steps = (
-        f"{result}.divisor = freeze {kind} {divisor}",
-        f"{result}.zero = icmp eq {kind} {result}.divisor, {constant(0)}",
-        f"{result}.least = icmp eq {kind} {dividend}, {constant(-(1 << bits - 1))}",
-        f"{result}.negates = icmp eq {kind} {result}.divisor, {constant(-1)}",
-        f"{result}.overflows = and {truth} {result}.negates, {f'{result}.least' if sign == 's' else 'zeroinitializer'}",
-        f"{result}.traps = or {truth} {result}.zero, {result}.overflows",
-        f"{result}.safe = select {truth} {result}.traps, {kind} {constant(1)}, {kind} {result}.divisor",
-        f"{result} = {sign}{operation} {kind} {dividend}, {result}.safe",
+        f"{name}.divisor = freeze {divisor}",
+        f"{name}.zero = icmp eq {kind} {name}.divisor, {kind.splat(0)}",
+        f"{name}.least = icmp eq {dividend}, {kind.splat(-(1 << kind.scalar.bits - 1))}",
+        f"{name}.negates = icmp eq {kind} {name}.divisor, {kind.splat(-1)}",
+        f"{name}.overflows = and {truth} {name}.negates, {f'{name}.least' if is_signed else 'zeroinitializer'}",
+        f"{name}.traps = or {truth} {name}.zero, {name}.overflows",
+        f"{name}.safe = select {truth} {name}.traps, {kind} {kind.splat(1)}, {kind} {name}.divisor",
+        f"{name} = {division.opcode} {dividend}, {name}.safe",
     )
-    return "\n".join(", ".join([f"  {step}", *metadata]) for step in steps)
+    return [step + division.attached() for step in steps]

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from lanewise.compiler.ir import c_string
+from lanewise.compiler.sections import c_string
 from lanewise.hosts.opencl.status import Status
 from lanewise.hosts.opencl.table import ENCLOSED, ENTRY_POINTS, EntryPoint
 from lanewise.hosts.transport import protocol
