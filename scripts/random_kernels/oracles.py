@@ -1,8 +1,9 @@
-"""The expected values. Each platform runs in a process of its own, because a few kernels crash PoCL's compiler."""
+"""The expected values. Each platform runs in a process of its own, because a few kernels crash or hang PoCL."""
 
 import io
 import multiprocessing.util
 import os
+import signal
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -15,6 +16,7 @@ from scripts.random_kernels.tree import Case
 
 Values = list[np.ndarray]
 OCLGRIND_DRIVER = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
+_MOST_CPU_SECONDS = 30  # for one kernel, which takes about one
 _SETTINGS = {
     "PoCL": {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd", "POCL_DEVICES": "basic", "POCL_KERNEL_CACHE": "0"},
     "Oclgrind": {"OCL_ICD_VENDORS": OCLGRIND_DRIVER, "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable"},
@@ -22,7 +24,7 @@ _SETTINGS = {
 
 
 def expected_values(cases: Sequence[Case], oracle: str) -> list[Values | None]:
-    """None where it crashes. The rest are kept on disk, so that a second look costs only Lanewise's time."""
+    """None where it crashes or hangs. The rest are kept on disk, so that a second look costs only Lanewise's time."""
     keys = [_key(case, oracle) for case in cases]
     found = [cache.load(key) for key in keys]
     if None in found:
@@ -70,8 +72,10 @@ def _launched(cases: Sequence[Case], oracle: str) -> list[bytes | None]:
     queue = _queue(oracle)
     import pyopencl as cl
 
+    signal.setitimer(signal.ITIMER_PROF, _MOST_CPU_SECONDS * len(cases))  # The signal ends the process.
     program, contents = cl.Program(queue.context, "".join(case.source for case in cases)).build("-w"), []
     for case in cases:
+        signal.setitimer(signal.ITIMER_PROF, _MOST_CPU_SECONDS)
         arrays = [array.copy() for _, array in case.buffers]
         buffers = [cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=array) for array in arrays]
         kernel = cl.Kernel(program, case.name)

@@ -58,7 +58,7 @@ def _of_case(case: Case, kernel, ways: Sequence[str], machine: str, on_pocl: Val
 
 def _unlike(case: Case, values: dict[str, Values], expected: Values | None, oracle: str) -> dict[str, str]:
     if expected is None:
-        return dict.fromkeys(values, f"{oracle} crashes")
+        return dict.fromkeys(values, f"{oracle} crashes or hangs")
     return {way: f"{text} on {oracle}" for way, got in values.items() if (text := _difference(case, got, expected))}
 
 

@@ -32,7 +32,7 @@ def piglit_programs(trial: Trial) -> Iterator[Verdict]:
     tests = [test for test in tests if not trial.sliced or piglit.is_one_in(_SLICE_ONE_IN, test)]
     results = piglit.run(trial, "lanewise", CHECK, tests)
     yield Verdict("pass" in results.values(), f"{len(results)} tests: {counted(results.values())}")
-    known = explained("failing test") | explained("skipped test") | explained("failing test under check")
+    known = explained("failing test") | explained("skipped test")
     others = [test for test in results if results[test] != "pass" and test.rpartition("@")[2] not in known]
     yield none_of(others, "tests that do not pass, with no reason in the manual")
     yield from _judge_report(trial)
