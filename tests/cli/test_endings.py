@@ -57,7 +57,8 @@ def test_the_debugger_stops_at_a_deadlock_with_a_prompt():
 )
 def test_a_finding_is_shown_while_the_launch_runs_and_a_signal_gives_the_report(folder, verb, number):
     words = [*LANEWISE, verb, "overruns.sim", "--json", "out.json", "--max-seconds", "300"]
-    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+    heeding = ["env", "--default-signal"]  # even if the tests run under nohup
+    with subprocess.Popen([*heeding, *words], stderr=subprocess.PIPE, text=True) as process:
         assert any(line.startswith(OVERRUN) for line in process.stderr)
         for _ in range(2):  # as `timeout` does
             process.send_signal(number)

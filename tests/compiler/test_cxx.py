@@ -98,6 +98,22 @@ KERNEL void nulls(global int *out, int n) {
     int *wide = narrow;
     out[0] = wide ? 7 : 9;
 }
+struct Many { int v[40]; };
+KERNEL void chosen(global int *out, int n) {
+    local Many shared;
+    Many own;
+    int l = get_local_id(0);
+    for (int i = 0; i < 40; i++) own.v[i] = 100 + i;
+    if (l == 0) for (int i = 0; i < 40; i++) shared.v[i] = 200 + i;
+    barrier(1);
+    Many *places[4] = {(Many *)(out + 8), &shared, &own, nullptr}, *place = places[(l + n) % 4];
+    if (place) {
+        place->v[1] += 1000;
+        __atomic_fetch_add(&place->v[2], 2000, __ATOMIC_RELAXED);
+        __builtin_memcpy(place->v + 20, place->v, 4 * n);
+    }
+    out[l] = place ? place->v[21] + place->v[22] : -1;
+}
 template <typename T> DEVICE void repeat(T *p, int n) {
     setSamplingFactor("terms", 2);  // mark
     _Pragma("nounroll") for (int i = 0; i < n; i++) __atomic_fetch_add(p, 1, __ATOMIC_RELAXED);
@@ -152,10 +168,10 @@ def run(way, program, *arguments):
 def test_it_is_read_as_llvm_reads_it_and_printed_back(language, flags):
     llvm = pytest.importorskip("llvmlite.binding")
     text = module_of(language, *flags).decode()
-    module, theirs = Module(text), llvm.parse_assembly(text)
+    module, theirs = Module(text), llvm.parse_assembly(text, llvm.create_context())
     assert [each.symbol for each in module.functions.values()] == [each.name for each in theirs.functions]
     assert [each.value.type.text for each in module.globals.values()] == [
-        str(each.global_value_type) for each in theirs.global_variables
+        str(each.global_value_type).partition(" = ")[0] for each in theirs.global_variables
     ]
     for function in module.definitions:
         other = theirs.get_function(function.symbol)
@@ -180,6 +196,13 @@ def test_templates_lambdas_and_references_give_the_right_values(program, way):
     run(way, program, "mixed", 4, out, n)
     boxes = np.arange(20) * n + np.arange(4)[:, None]
     assert out.tolist() == [*boxes.sum(1) + boxes[:, n].sum() + 30 + boxes[:, :2].sum(1) + 1, 10, 20, 8, 8, 8, 0]
+
+
+@pytest.mark.parametrize("way", ["gpu", "cpu", "check"])
+def test_each_lane_may_point_into_another_address_space(program, way):
+    out = np.arange(-8, 40, dtype=np.int32)
+    run(way, program, "chosen", 4, out, 5)
+    assert out[:4].tolist() == [3000 + 201 + 202, 3000 + 101 + 102, -1, 3000 + 1 + 2]
 
 
 @pytest.mark.parametrize("way", ["gpu", "cpu", "check"])

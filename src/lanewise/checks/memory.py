@@ -153,7 +153,7 @@ class CheckedMemory:
         found = self._dispatch.memory.around(address)
         assert found
         name, space = "", GLOBAL
-        noun = "a buffer whose address was stored" if found.describe else found.noun
+        noun = f"{found.noun}, whose address was stored" if found.describe else found.noun
         if position is not None:
             parameter = self._dispatch.kernel.parameters[position]
             name, space = parameter.name, CONSTANT if parameter.address_space == "constant" else GLOBAL

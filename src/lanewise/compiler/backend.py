@@ -8,7 +8,7 @@ from lanewise.compiler import fingerprint
 from lanewise.compiler.builtins import after_passes
 from lanewise.compiler.crashes import surviving_crashes
 from lanewise.compiler.ir import Module
-from lanewise.compiler.lowering import division, floats, hoisting, unspecified
+from lanewise.compiler.lowering import division, floats, generic, hoisting, unspecified
 from lanewise.compiler.toolchain import Workshop, llvm_options, workshop
 from lanewise.gpus.target import Target
 from lanewise.model import cache
@@ -36,6 +36,8 @@ def generate(
 
 def _lowered(optimised: str, target: Target, level: str) -> str:
     module = Module(optimised)
+    if target.faults.generic_accesses:
+        generic.use_tested_accesses(module)
     if target.faults.division:
         division.use_own_division(module, optimises=level != "-O0")
     floats.use_plain_conversions(module)

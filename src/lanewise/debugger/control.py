@@ -104,7 +104,7 @@ class Control:
     def _start(self, group: int | None) -> bool:
         for watchpoint in self._points.watchpoints:
             if watchpoint.value.space in (LOCAL, PRIVATE):
-                self._expire(watchpoint, "its work-group has gone")
+                self._expire(watchpoint, f"its {self.execution.words.group} has gone")
         if group is None:
             self.is_over = not self.execution.start_next()
         else:

@@ -170,7 +170,7 @@ class Shell(Inspecting):
         """Returns whether the launch is over."""
         self.depth, self.listed = 0, None
         if ending == "ended":
-            self.say("Work-item has finished execution.")
+            self.say(f"{self.execution.words.item.capitalize()} has finished execution.")
         elif not self.control.is_over:
             if (frame := self.frames[0]).call is not self._function and frame.line:
                 self.say(f"In function {display.call(self.execution, self.control.item, frame)}")

@@ -123,6 +123,8 @@ class Executable:
 
 def _instruction(operation: Operation, facts: Facts) -> Instruction:
     traced = [access for access in facts.accesses if access.traced]
+    is_mixed = len(traced) > 1 and (traced[0].space, traced[-1].space) == (Space.LOCAL, Space.GLOBAL)
+    local = sum(access.space is Space.LOCAL for access in traced) if is_mixed else 0
     return Instruction(
         operation.address,
         operation.size,
@@ -131,10 +133,11 @@ def _instruction(operation: Operation, facts: Facts) -> Instruction:
         operation.immediate,
         accesses=len(traced),
         access_bytes=max((access.size for access in traced), default=0),
-        data_words=sum(access.data_words for access in traced),
+        data_words=sum(access.data_words for access in traced[local:]),
         returns=bool(facts.accesses or facts.reads_clock) and facts.writes_registers,
         coherent=operation.coherent,
         flops=operation.flops,
         awaits=operation.awaits,
         result=operation.result,
+        local_accesses=local,
     )

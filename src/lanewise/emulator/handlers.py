@@ -1,5 +1,8 @@
 """Native code for one form of an instruction: `handler(wavefront, step)` returns the next step, or 0 to stop."""
 
+from typing import Any
+
+from lanewise.emulator.products import StagedProduct
 from lanewise.emulator.state import NO_TARGET, ORDERED, SKIPPABLE, STEP, Registers, Status
 from lanewise.emulator.trace import ACCESS_HEADER_WORDS, RECORD_WORDS
 from lanewise.emulator.transfers import LaneTransfer, UniformTransfer
@@ -17,6 +20,7 @@ from lanewise.semantics.effects import (
     Stop,
 )
 from lanewise.semantics.facts import AccessFacts, Facts
+from lanewise.semantics.matrices import Product
 from lanewise.semantics.native.builder import Builder, Record, Variable
 from lanewise.semantics.native.expressions import nodes_of
 from lanewise.semantics.values import I32, U32, U64, Bool, Value, select
@@ -43,6 +47,7 @@ class Handler(Builder):
         self.wavefront = Wavefront(self, registers, self.arguments[0])
         self.step = Record(self, STEP, self.arguments[1])
         self.transfers: dict[Access, LaneTransfer | UniformTransfer] = {}
+        self.products: dict[Product[Any], StagedProduct[Any]] = {}
 
     def build(self, effects: list[Effect]) -> str:
         for number, access in enumerate(effect for effect in effects if isinstance(effect, Access)):
@@ -94,6 +99,10 @@ class Handler(Builder):
             case "loaded":
                 access, word = value.detail
                 return self.transfers[access].loaded(word)
+            case "product":
+                product, number = value.detail
+                result: Value = self.products[product].result(number)
+                return result
             case "vector_registers":
                 return U32(wavefront.launch()["vector_registers"])
             case "next_address":
@@ -107,6 +116,9 @@ class Handler(Builder):
         ballots = [node for node in nodes_of(write.value for write in scalars) if node.operation == "ballot"]
         if not writes and not ballots:
             return
+        for node in nodes_of(write.value for write in writes):
+            if node.operation == "product" and (product := node.detail[0]) not in self.products:
+                self.products[product] = StagedProduct(self, product)
         masks = [Variable(self, U64(0)) for _ in ballots]
         targets = [self.now(self.wavefront.vector_address(write.register)) for write in writes]
         self.hoist([part for write in writes for part in (write.value, write.lanes)])

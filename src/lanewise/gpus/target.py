@@ -21,6 +21,7 @@ class Faults(NamedTuple):
 
     division: Path | None = None  # routines in C that divide integers in its place
     float_choices: bool = False  # It crashes on a choice between choices of floats.
+    generic_accesses: bool = False  # The processor has none.
     hoisting: str = ""  # the last pass before structurizecfg that clang can stop at
     faulty_pass: FaultyPass | None = None
 

@@ -37,8 +37,8 @@ def fields_of(section: type, prefix: str) -> Iterator[tuple[str, Field]]:
             yield from fields_of(hint, f"{prefix}{name}.")
 
 
-_COMMON_FIELDS = dict(fields_of(Machine, ""))
-FAMILY_FIELDS = {family: dict(fields_of(gpu, "gpu.")) | _COMMON_FIELDS for family, gpu in GPUS.items()}
+_OTHER_FIELDS = {key: field for key, field in fields_of(Machine, "") if not key.startswith("gpu.")}
+FAMILY_FIELDS = {family: dict(fields_of(gpu, "gpu.")) | _OTHER_FIELDS for family, gpu in GPUS.items()}
 """The fields that every machine of a family has."""
 FIELDS = {key: field for fields in FAMILY_FIELDS.values() for key, field in fields.items()}
 

@@ -22,7 +22,7 @@ class Total(NamedTuple):
 
 
 class Gpu(Struct, frozen=True):
-    """What every family has. Each adds its own in presets/."""
+    """What every family has. Each adds its own in presets/, where it may also give these other bounds."""
 
     family: Annotated[str, Choice("its instruction set and its kind of compute unit", FAMILIES)]
     compute_units: Annotated[int, Number("compute units", 1, 1024)]

@@ -35,7 +35,7 @@ class Parameter(Struct, frozen=True):
 class KernelCode(Struct, frozen=True):
     name: str
     entry: int
-    descriptor: bytes  # the 64 bytes of NAME.kd
+    descriptor: bytes  # how it starts, in a form that only its family reads
     parameters: tuple[Parameter, ...]  # those that the user passes
     hidden_parameters: tuple[Parameter, ...]
     argument_bytes: int

@@ -38,7 +38,7 @@ _SURVEY = np.dtype(
         )
     ]
 )
-_STEP = np.dtype([(field, np.uint64) for field in ("accesses", "size", "use", "executed", "lines")])
+_STEP = np.dtype([(field, np.uint64) for field in ("accesses", "local_accesses", "size", "use", "executed", "lines")])
 _ENTRY = np.dtype(
     [
         (field, np.uint64)
@@ -71,7 +71,10 @@ class Survey:
     def follow(self, worker: Worker, *, fingerprints: bool = False) -> int:
         """Returns the address of a `fast_forward` that surveys. A fingerprint costs more than all the rest."""
         dispatch, record = worker.dispatch, self._record
-        steps = [(it.accesses, it.access_bytes, _USES.get(it.timing, 0), 0, 0) for it in dispatch.instructions]
+        steps = [
+            (it.accesses, it.local_accesses, it.access_bytes, _USES.get(it.timing, 0), 0, 0)
+            for it in dispatch.instructions
+        ]
         self._steps = np.array(steps, _STEP)
         if len(self._trace) < (room := (loops.QUANTUM + 1) * int(worker.steps["trace_bytes"].max())):
             self._trace = np.empty(room, np.uint8)
@@ -140,8 +143,8 @@ class _Surveying(loops.Loop):
             cursor.set(at + 8 * RECORD_WORDS)
             step = Record(self, _STEP, self.now(survey["steps"] + index * _STEP.itemsize))
             step["executed"] += 1
-            with self.count(step["accesses"]):
-                cursor.set(self._access(step, cursor.get()))
+            with self.count(step["accesses"]) as number:
+                cursor.set(self._access(step, select(number < step["local_accesses"], 0, step["use"]), cursor.get()))
         return done
 
     def _note(self, word: U64) -> None:
@@ -150,7 +153,7 @@ class _Surveying(loops.Loop):
     def _note_addresses(self, mask: U64, stride: U64, address: Callable[[U64], U64]) -> None:
         """Likewise."""
 
-    def _access(self, step: Record, at: U64) -> U64:
+    def _access(self, step: Record, use: U64, at: U64) -> U64:
         """Returns where the trace goes on. What an inactive lane holds is no address, and counts for nothing."""
         survey, shift = self._survey, self._survey["line_shift"]
         mask, stride, words = self.load(U64, at), self.load(U64, at + 8), at + 8 * ACCESS_HEADER_WORDS
@@ -161,7 +164,7 @@ class _Surveying(loops.Loop):
             return self.now(word + select(is_scattered, 0, lane * stride))
 
         with self.when(mask != 0):
-            first, size, use = address(mask.trailing_zeros()), step["size"], step["use"]
+            first, size = address(mask.trailing_zeros()), step["size"]
             self._note_addresses(mask, stride, address)
             with self.when(use != 0):
                 survey["stamp"] += 1 << _USE_BITS

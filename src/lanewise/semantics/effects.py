@@ -4,7 +4,7 @@ Every read sees the wavefront as it was before the instruction. Accesses happen 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from lanewise.semantics.values import U32, U64, Bool, Int, V
@@ -83,6 +83,13 @@ class Access:
     def result(self) -> list[U32]:
         """What memory held before, zero-extended to whole words."""
         return [U32.node("loaded", detail=(self, word), varying=not self.once) for word in range(self.words)]
+
+
+def in_either_space(access: Access, is_local: Bool, offset: U32) -> tuple[list[Access], list[U32]]:
+    """A global access, of which some lanes go to an offset in local memory instead. Gives its effects and result."""
+    near = replace(access, space=Space.LOCAL, low=offset, high=U32(0), enabled=access.enabled & is_local)
+    far = replace(access, enabled=access.enabled & ~is_local)
+    return [near, far], [one | other for one, other in zip(near.result, far.result, strict=True)]
 
 
 @dataclass(eq=False)

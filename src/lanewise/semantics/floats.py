@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import TypeVar
 
-from lanewise.semantics.values import F32, F64, I32, U32, U64, Bool, Float, Int, clamp, first_of, minimum, select
+from lanewise.semantics.values import F32, F64, I32, U32, U64, Bool, Float, Int, clamp, first_of, select
 
 F = TypeVar("F", bound=Float)
 INFINITY = math.inf
@@ -53,29 +53,6 @@ def saturate_signed(x: Float) -> I32:
 
 def saturate_unsigned(x: Float) -> U32:
     return select(x >= 2.0**32, 2**32 - 1, U32(select((x > 0) & (x < 2.0**32), x, 0)))
-
-
-def from_half(half: U32) -> F32:
-    magnitude = (half & 0x7FFF) << 13
-    finite = (magnitude.view(F32) * 2.0**112).view(U32)
-    special = select(half & 0x3FF == 0, U32(0x7F800000), magnitude | 0x7FC00000)
-    return (select(half & 0x7C00 == 0x7C00, special, finite) | (half & 0x8000) << 16).view(F32)
-
-
-def to_half(x: F32) -> U32:
-    """Rounds to nearest."""
-    magnitude = abs(x).view(U32)
-    normal = (magnitude - (112 << 23) + 0xFFF + magnitude.field(13, 1)) >> 13
-    denormal = (abs(x) + 0.5).view(U32) - 0x3F000000  # the addition rounds away all bits below 2**-24
-    half = first_of(
-        (x.is_nan, magnitude.field(13, 10) | 0x7E00), (abs(x) < 2.0**-14, denormal), otherwise=minimum(normal, 0x7C00)
-    )
-    return half | (x.view(U32) >> 16) & 0x8000
-
-
-def to_half_towards_zero(x: F32) -> U32:
-    nearest = to_half(x)
-    return nearest - U32(abs(from_half(nearest)) > abs(x))
 
 
 def power_of_two(exponent: Int) -> F64:

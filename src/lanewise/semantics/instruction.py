@@ -3,6 +3,7 @@
 from enum import Enum, auto
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class Timing(Enum):
@@ -51,6 +52,11 @@ KINDS = {
     "other": (),
 }
 KIND_OF = dict.fromkeys(Timing, "other") | {timing: kind for kind, timings in KINDS.items() for timing in timings}
+_AS_LOCAL = {
+    Timing.LOAD: Timing.LOCAL_LOAD,
+    Timing.STORE: Timing.LOCAL_STORE,
+    Timing.ATOMIC: Timing.LOCAL_ATOMIC,
+}
 
 
 class Instruction(Struct, frozen=True):
@@ -67,3 +73,9 @@ class Instruction(Struct, frozen=True):
     flops: int = 0  # floating-point operations for each lane
     awaits: tuple[int, ...] = ()  # as in `Operation`
     result: int | None = None
+    local_accesses: int = 0  # If it reaches both memories, so many of its first accesses go to the local one.
+
+    @property
+    def local_part(self) -> "Instruction":
+        """Those, as an instruction with a cost of its own."""
+        return replace(self, timing=_AS_LOCAL[self.timing], accesses=self.local_accesses, local_accesses=0)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from msgspec.json import encode
 from pyopencl import command_execution_status as state
-from pyopencl import command_queue_properties, event_info, mem_flags, profiling_info
+from pyopencl import command_queue_properties, event_info, map_flags, mem_flags, profiling_info
 
 from lanewise.hosts.sessions.options import Shared
 from lanewise.hosts.sessions.session import TimedSession
@@ -37,6 +37,7 @@ kernel void work(global uint *data, int rounds, local int *ballast) {{
 }}
 kernel void await_flag(volatile global int *flag) {{ while (!atomic_or(flag, 0)); }}
 kernel void set_flag(volatile global int *flag) {{ atomic_inc(flag); }}
+kernel void ends(global int *data, int steps) {{ int x = 1; while (steps--) x *= 3; data[0] = data[767] = x; }}
 kernel void stray(global int *data) {{ data[1 << 24] = 1; }}
 """
 
@@ -127,6 +128,18 @@ def test_an_event_makes_launches_take_turns_and_hands_on_the_values(bench):
     assert start == end
     assert bench.elapsed(*events) == about(2 * GROUP_NS)
     assert bench.cl.read(data, GROUP, np.uint32) == worked(range(GROUP), 2 * ROUNDS)
+
+
+def test_a_launch_keeps_what_the_host_writes_meanwhile_to_another_part_of_its_memory(bench):
+    cl, array = bench.cl, np.zeros(768, np.int32)
+    data = cl.CreateBuffer(cl.context, mem_flags.USE_HOST_PTR, array.nbytes, array)
+    launch = cl.launch(cl.kernel("ends", data, np.int32(2001), program=bench.program), [1])
+    mapped = cl.EnqueueMapBuffer(bench.queues[1], data, True, map_flags.WRITE, 1024, 1024, 0, None, None)
+    array[256:512] = 7
+    bench.spans(launch)
+    bench.spans(cl.enqueue("UnmapMemObject", data, mapped, queue=bench.queues[1]))
+    end = pow(3, 2001, 2**32)
+    assert array.view(np.uint32).tolist() == [end, *[0] * 255, *[7] * 256, *[0] * 255, end]
 
 
 def test_one_queue_out_of_order_overlaps_its_launches_up_to_a_barrier():

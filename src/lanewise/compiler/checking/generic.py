@@ -2,9 +2,6 @@
 
 Most plainly come from a pointer into one address space, and their accesses are given that pointer. The others are
 tested as the kernel runs. So the machine needs no generic accesses, and every finding names a real address space.
-
-A generic pointer to global or constant memory is the same 64 bits. One to local or private memory has that pointer's 32
-bits, below the number of the space's first window, which no variable has.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,14 +9,11 @@ from collections.abc import Callable, Iterator
 from lanewise.compiler.checking.accesses import EVERY_BIT, Accesses
 from lanewise.compiler.checking.body import Body
 from lanewise.compiler.checking.elements import Assigned
-from lanewise.compiler.checking.plan import FIRST_WINDOW, GENERIC, GLOBAL, LOCAL, PRIVATE, READ, WRITE
+from lanewise.compiler.checking.plan import GENERIC, GLOBAL, READ, WRITE
 from lanewise.compiler.checking.shadows import Shadow
 from lanewise.compiler.ir import Instruction, Type, Types, Value
-from lanewise.compiler.ir.instructions import ADDRESS_OPERAND, expression_of, expressions
-
-_NARROW_BITS = 32
-_NARROW_NULL = -1
-_APERTURES = {space: FIRST_WINDOW[space] for space in (LOCAL, PRIVATE)}
+from lanewise.compiler.ir.instructions import ADDRESS_OPERAND, expression_of
+from lanewise.compiler.lowering.generic import APERTURES, NARROW_BITS, NARROW_NULL
 
 
 def infer_spaces(body: Body) -> None:
@@ -77,27 +71,17 @@ def _specific_constant(pointer: Value, types: Types) -> Value | None:
     return made.operands[0] if made and made.opcode == "addrspacecast" else None
 
 
-def encode_constants(body: Body) -> None:
-    """Those generic pointers to local variables that are left."""
-    for instruction in body.instructions():
-        for cast in list(expressions(instruction.text, "addrspacecast", body.types)):
-            if (given := cast.operands[0]).type.space == LOCAL:
-                base = f"ptr inttoptr (i64 {_APERTURES[LOCAL] << _NARROW_BITS} to ptr)"
-                encoded = f"getelementptr (i8, {base}, i64 ptrtoint ({given} to i64))"
-                instruction.edit(instruction.text.replace(cast.text, encoded))
-
-
 class GenericAccesses(Accesses):
     """An access through a generic pointer becomes one for each address space, of which a work-item makes one."""
 
     def cast(self, pointer: Value, kind: Type, name: str) -> None:
         """Null stays null."""
         code, number = self.code, self.code.as_integers(pointer)
-        if aperture := _APERTURES.get(pointer.type.space):
-            wide = code.binary("or", code.resize(number, "i64"), aperture << _NARROW_BITS)
-            number = code.select(code.compare("eq", number, _NARROW_NULL), 0, wide)
-        if kind.space in _APERTURES:
-            number = code.select(code.compare("eq", number, 0), _NARROW_NULL, code.resize(number, "i32"))
+        if aperture := APERTURES.get(pointer.type.space):
+            wide = code.binary("or", code.resize(number, "i64"), aperture << NARROW_BITS)
+            number = code.select(code.compare("eq", number, NARROW_NULL), 0, wide)
+        if kind.space in APERTURES:
+            number = code.select(code.compare("eq", number, 0), NARROW_NULL, code.resize(number, "i32"))
         self.shadows.follow("inttoptr", code.make(kind, f"inttoptr {number} to {kind}", name), [pointer])
 
     def load(self, kind: Type, pointer: Value, alignment: int, mark: int = READ, wanted: int = EVERY_BIT) -> Value:
@@ -121,8 +105,8 @@ class GenericAccesses(Accesses):
             yield pointer
             return
         code, number = self.code, self.code.as_integers(pointer)
-        high = code.binary("lshr", number, _NARROW_BITS)
-        tests = {space: code.compare("eq", high, aperture) for space, aperture in _APERTURES.items()}
+        high = code.binary("lshr", number, NARROW_BITS)
+        tests = {space: code.compare("eq", high, aperture) for space, aperture in APERTURES.items()}
         tests[GLOBAL] = code.binary("xor", code.binary("or", *tests.values()), 1)
         for space, is_in in tests.items():
             with code.when(is_in):

@@ -5,7 +5,6 @@ from lanewise.compiler.checking.accesses import SIZES
 from lanewise.compiler.checking.body import Body
 from lanewise.compiler.checking.builtins import STORES_RESULT, private_overload
 from lanewise.compiler.checking.forwarding import forward_variables
-from lanewise.compiler.checking.generic import encode_constants
 from lanewise.compiler.checking.inlining import reachable, reveal
 from lanewise.compiler.checking.plan import CONSTANT, LOCAL, PRIVATE, Plan, UncheckableError, Variable, Variant
 from lanewise.compiler.checking.pointers import pointer_travels
@@ -14,6 +13,7 @@ from lanewise.compiler.checking.source import Source
 from lanewise.compiler.checking.variables import give_windows, pointer_to
 from lanewise.compiler.ir import Function, Module, Value
 from lanewise.compiler.ir.tokens import substituted
+from lanewise.compiler.lowering.generic import encode_constants
 from lanewise.gpus.target import Target
 
 _ASSUMPTIONS = ("optnone", "noinline", "nosync", "willreturn", "memory(")
@@ -46,7 +46,7 @@ def instrument(module: Module, variant: Variant, target: Target) -> Plan:
 
     body = Body(kernel)
     forward_variables(body, source, keep=variant.debug)
-    encode_constants(body)
+    encode_constants(body.instructions(), body.types)
     rewriter = Rewriter(body, source, local_shift, variant, target)
     lines = rewriter.body()
     privates = [private.variable for private in rewriter.privates.all]

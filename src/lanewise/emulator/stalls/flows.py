@@ -18,6 +18,7 @@ from lanewise.semantics.effects import (
     Space,
     Stop,
 )
+from lanewise.semantics.native.expressions import nodes_of
 from lanewise.semantics.operation import Operation
 from lanewise.semantics.values import Bitwise, Int, Value
 
@@ -117,6 +118,9 @@ class FlowReader:
                     vectors |= {each: max(width, vectors.get(each, 0)) for each in self._vectors(node.operands[0])}
                 case "one_lane":
                     across.update(self._vectors(node.operands[0]))
+                case "product":
+                    read = (each.operands[0] for each in nodes_of(node.operands) if each.operation == "vector")
+                    across.update(number for register in read for number in self._vectors(register))
                 case "loaded":
                     loads |= 1 << self._accesses.index(node.detail[0])
                 case "clock":

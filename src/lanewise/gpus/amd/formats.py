@@ -6,6 +6,7 @@ from lanewise.gpus.amd.meanings.bits import bit_field
 from lanewise.gpus.amd.meanings.convert import normalized
 from lanewise.gpus.amd.places import Buffer
 from lanewise.semantics import floats
+from lanewise.semantics.narrow import HALF
 from lanewise.semantics.values import F32, F64, I32, U32, Bool, clamp, first_of, maximum, minimum, select
 
 # For each data format, the bits of each component from the lowest. AMD's names list them from the highest.
@@ -88,14 +89,14 @@ class Format:
         return first_of(
             (self.number == UINT, unsigned),
             (self.number == SINT, signed.view(U32)),
-            (self.number == FLOAT, select(width == 32, unsigned, floats.from_half(half).view(U32))),
+            (self.number == FLOAT, select(width == 32, unsigned, HALF.widen(half).view(U32))),
             otherwise=F32(real).view(U32),
         )
 
     def _encode(self, value: U32, width: U32) -> U32:
         real, steps = value.view(F32), U32(-1) >> 32 - width
         highest = (steps >> 1).view(I32)
-        small = select(real < 0, 0, floats.to_half_towards_zero(real) >> 15 - width)
+        small = select(real < 0, 0, HALF.towards_zero(real) >> 15 - width)
         whole = select(self.number == SSCALED, floats.saturate_signed(real), value.view(I32))
         return first_of(
             (self.number == UNORM, U32((F64(clamp(real, 0, 1)) * F64(steps)).round_even())),
@@ -104,7 +105,7 @@ class Format:
             (self.number == UINT, minimum(value, steps)),
             (
                 self.number == FLOAT,
-                first_of((width == 32, value), (width == 16, floats.to_half(real)), otherwise=small),
+                first_of((width == 32, value), (width == 16, HALF.nearest(real)), otherwise=small),
             ),
             otherwise=clamp(whole, ~highest, highest).view(U32),
         )

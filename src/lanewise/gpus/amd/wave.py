@@ -20,6 +20,7 @@ from lanewise.semantics.effects import (
     Stop,
 )
 from lanewise.semantics.floats import F
+from lanewise.semantics.narrow import HALF
 from lanewise.semantics.values import (
     F32,
     I8,
@@ -104,7 +105,7 @@ class Wave:
         elif issubclass(kind, Words):
             value = kind(self.words(position, words_of(kind)))
         elif kind is Half:
-            value = self._modify_source(operand, floats.from_half(self.words(position, 1)[0]))
+            value = self._modify_source(operand, HALF.widen(self.words(position, 1)[0]))
         elif operand.kind in (Kind.SCALAR, Kind.EXEC) and kind.bits == 64:
             value = (effects.scalar(U64, self._register(position)) | effects.constant_of(position)).view(kind)
         else:
@@ -145,7 +146,7 @@ class Wave:
         if kind is Bool:
             value = self.mask_of(value)
         elif kind is Half:
-            value = floats.to_half(self._modify_result(value))
+            value = HALF.nearest(self._modify_result(value))
         elif issubclass(kind, Float):
             value = self._flush(self._modify_result(value), result=True)
         register, exists = self._indexed(position)

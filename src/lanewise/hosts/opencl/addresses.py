@@ -17,6 +17,7 @@ class Storage:
         self.size = size
         self.whole = whole
         self.offset = offset
+        self.name = "a sub-buffer" if whole else "a buffer"
         self.address = 0  # from its first use by a kernel on
         self.is_image = False  # The checks keep some state for each window, so an image shares none.
         self.describe: Callable[[], Buffer] | None = None  # for the checks
@@ -47,8 +48,9 @@ class Addresses:
     def of(self, storage: Storage) -> int:
         memory, block = self._memory, (storage.whole or storage).block
         if not storage.address:
-            name = "a sub-buffer" if storage.whole else "a buffer"
-            storage.address = memory.map(storage.data, name, True, alone=storage.is_image, describe=storage.describe)
+            storage.address = memory.map(
+                storage.data, storage.name, True, alone=storage.is_image, describe=storage.describe
+            )
             if (whole := storage.whole) and not storage.describe:
                 # Hardware lets an overrun pass within the parent.
                 memory.join(storage.address, memory.traced(self.of(whole)) + storage.offset, margin=whole.size)

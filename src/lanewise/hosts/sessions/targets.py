@@ -1,4 +1,4 @@
-"""Takes a session through its target: here a .sim file, and a program in program.py or guests.py."""
+"""Takes a session through its target: here a .sim file, and a program in native.py or simulated.py."""
 
 import sys
 from pathlib import Path

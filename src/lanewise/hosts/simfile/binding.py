@@ -132,7 +132,9 @@ class Binder:
     def _values(self, plan: _Plan) -> tuple[Array, int]:
         header, element, text, count = plan.header, plan.element, plan.text, plan.count
         if header.fill is not None:
-            return np.full(count, element.convert([element.number_in(header.fill)])[0]), text.start
+            (value,) = element.convert([element.number_in(header.fill)])
+            # Zeros cost the host nothing until they are touched.
+            return np.full(count, value) if any(value.tobytes()) else np.zeros(count, value.dtype), text.start
         if header.range is not None:
             return make_range(header.range, element, count), text.start
         values = np.zeros(count, element.dtype)

@@ -13,6 +13,7 @@ from lanewise.hosts.simfile.binding import Binder, Binding
 from lanewise.hosts.simfile.dump import write_dump
 from lanewise.hosts.simfile.syntax import Preamble, Source, parse_preamble, quoted, read_source
 from lanewise.machines import Machine
+from lanewise.memory.sparse import never_written
 from lanewise.model.errors import InputError
 from lanewise.model.launch import Argument, Buffer, Image, NDRange
 from lanewise.system.geometry import check_ndrange
@@ -60,7 +61,7 @@ def _marked(argument: Argument, flags: frozenset[str]) -> Argument:
     if not isinstance(values, np.ndarray):
         return argument
     data = values.view(np.uint8)
-    undefined = np.full_like(data, 0xFF) if "noinit" in flags else None
+    undefined = never_written(data.nbytes).reshape(data.shape) if "noinit" in flags else None
     buffer = Buffer(data, undefined, readable="wo" not in flags, writable="ro" not in flags)
     return replace(argument, pixels=buffer) if isinstance(argument, Image) else buffer
 

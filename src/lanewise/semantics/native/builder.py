@@ -81,9 +81,9 @@ class Builder(Expressions):
         self._stack.append(f"{name} = alloca {kind}, align 64")
         return name
 
-    def lane_array(self) -> U64:
-        """Room on the stack for a word from each lane."""
-        return self.result(U64, f"ptrtoint ptr {self.reserve(f'[{self.lanes} x i32]')} to i64")
+    def lane_array(self, words: int = 1) -> U64:
+        """Room on the stack for so many words from each lane."""
+        return self.result(U64, f"ptrtoint ptr {self.reserve(f'[{words * self.lanes} x i32]')} to i64")
 
     def _label(self) -> str:
         self._labels += 1
@@ -148,7 +148,7 @@ class Builder(Expressions):
             yield
 
     def lane_numbers(self) -> U32:
-        return self._vector_of(list(range(self.width))) + U32(self.first_lane)
+        return self.vector_of(list(range(self.width))) + U32(self.first_lane)
 
     def load_lanes(self, array: U64) -> U32:
         return self.load(U32, array + self.first_lane * 4, varying=True)
@@ -157,7 +157,7 @@ class Builder(Expressions):
         self.store(array + self.first_lane * 4, value, varying=True)
 
     def lanes_of_mask(self, mask: U64) -> Bool:
-        return self._vector_of([1 << lane for lane in range(self.width)]) & U32(mask >> self.first_lane) != 0
+        return self.vector_of([1 << lane for lane in range(self.width)]) & U32(mask >> self.first_lane) != 0
 
     def gather_bits(self, mask: "Variable[U64]", condition: Bool) -> None:
         """Adds the present lanes' bits to a mask."""
@@ -170,7 +170,7 @@ class Builder(Expressions):
             self.gather_bits(mask, condition())
         return mask.get()
 
-    def _vector_of(self, numbers: list[int]) -> U32:
+    def vector_of(self, numbers: list[int]) -> U32:
         return U32.node("emitted", detail=f"<{', '.join(f'i32 {number}' for number in numbers)}>", varying=True)
 
 

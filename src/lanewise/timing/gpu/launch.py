@@ -14,6 +14,7 @@ from lanewise.emulator.stepping import Stepper
 from lanewise.gpus.core import DISPATCHER, ISSUE_STAGE, Action, CoreModel, Cost
 from lanewise.machines.schema import Gpu
 from lanewise.model.counters import Busy, Counters, Occupancy
+from lanewise.semantics.instruction import Instruction
 from lanewise.timing.clock import NEVER, Clock, Resource
 from lanewise.timing.coalescer import Coalescer
 from lanewise.timing.gpu.dispatcher import ComputeUnit, Dispatcher
@@ -29,8 +30,10 @@ from lanewise.timing.scheduling import Scheduler
 
 
 @lru_cache(maxsize=64)
-def _costs(model: CoreModel, executable: Executable) -> list[Cost]:
-    return [*map(model.cost, executable.instructions)]
+def _costs(model: CoreModel, executable: Executable) -> tuple[list[Cost], dict[int, Instruction]]:
+    """And the local parts of those instructions that reach both memories."""
+    code = executable.instructions
+    return [*map(model.cost, code)], {index: each.local_part for index, each in enumerate(code) if each.local_accesses}
 
 
 class Launch:
@@ -132,11 +135,14 @@ class Launch:
     def _build_kernel(self, most_instructions: int) -> Kernel:
         model, dispatch = self.model, self._dispatch
         line_bytes = min((int(entry.instructions.line_bytes) for entry in self._entries), default=0)
-        rows = zip(dispatch.instructions, _costs(model, dispatch.executable), self.ledger.accounts, strict=True)
+        costs, local_parts = _costs(model, dispatch.executable)
+        rows = zip(dispatch.instructions, costs, self.ledger.accounts, strict=True)
         code = [
             Step(index, each, cost, dispatch.fetch_address(index) & -line_bytes if line_bytes else NO_LINE, account)
             for index, (each, cost, account) in enumerate(rows)
         ]
+        for index, part in local_parts.items():
+            code[index].local = Step(index, part, model.cost(part), code[index].line, code[index].account)
         for index, stand_ins in dispatch.stand_ins.items():
             made = [Step(index, each, model.cost(each), code[index].line, code[index].account) for each in stand_ins]
             step = code[index] = made.pop() if made else code[index]

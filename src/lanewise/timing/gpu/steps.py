@@ -36,7 +36,8 @@ class Step:
         self.echo: Step | None = None
         self.kind: i64 = _KIND_NUMBERS[timing]
         self.writes_memory = instruction.data_words > 0
-        self.accesses: i64 = instruction.accesses
+        self.accesses: i64 = instruction.accesses - instruction.local_accesses
+        self.local: Step | None = None  # its first accesses, if it reaches both memories
         self.access_bytes: i64 = instruction.access_bytes
         self.request: i64 = _REQUESTS.get(timing, COHERENT_READ if instruction.coherent else READ)
         self.unit: i64 = cost.unit

@@ -146,7 +146,9 @@ class Wavefront(Member):
             if step.unit != NO_UNIT:
                 self._occupy(step, step.busy, now)
         elif step.action <= Action.LOCAL_ACCESS:
-            done_at = self._access(step, now)
+            if (local := step.local) is not None:
+                done_at = self._access(local, now)
+            done_at = max(done_at, self._access(step, now))
         if kernel.scoreboard_entries:
             self._note_result(step, done_at)
         if is_heard:

@@ -85,7 +85,8 @@ def variations(opcode, encoding, number, chance):
 
 USAGE_RULES = re.compile(
     "constant bus|lds_direct|"
-    r"^(s_rfe|s_cbranch_join|._movrels|v_cndmask|v_\w+lane|v_addc|v_subb).*invalid operand"  # take only some registers
+    # These take only some registers.
+    r"^(s_rfe|s_s\w+pc|s_cbranch_join|._movrels|v_cndmask|v_\w+lane|v_addc|v_subb).*invalid operand"
 )
 
 

@@ -8,6 +8,7 @@ from lanewise.gpus.amd.wave import Wave
 from lanewise.semantics import floats
 from lanewise.semantics.floats import saturate_signed, saturate_unsigned
 from lanewise.semantics.instruction import Timing
+from lanewise.semantics.narrow import HALF
 from lanewise.semantics.values import F32, F64, I32, U32, Int, clamp, minimum, select
 
 valu.add("v_cvt_f32_i32", typed(F32, I32, returns=F32))
@@ -79,7 +80,7 @@ def v_cvt_pknorm_u16_f32(a: F32, b: F32) -> U32:
 
 @valu()
 def v_cvt_pkrtz_f16_f32(a: F32, b: F32) -> U32:
-    return pack(floats.to_half_towards_zero(a), floats.to_half_towards_zero(b))
+    return pack(HALF.towards_zero(a), HALF.towards_zero(b))
 
 
 @valu()

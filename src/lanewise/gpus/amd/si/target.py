@@ -36,5 +36,6 @@ TARGET = TAHITI = _Target(
     ),
     flags=("-fdenormal-fp-math-f32=preserve-sign,preserve-sign",),
     function_attributes=('"denormal-fp-math-f32"="preserve-sign,preserve-sign"',),
-    faults=FAULTS._replace(float_choices=True),  # Later generations have no v_min_legacy_f32.
+    # Later generations have flat instructions, and no v_min_legacy_f32.
+    faults=FAULTS._replace(float_choices=True, generic_accesses=True),
 )

@@ -30,6 +30,7 @@ from lanewise.system.streams import Launch
 
 _USUAL_GROUP_SIZE = 256
 _COMPARED_BYTES = 1 << 18  # at once, which keeps the work in the host's cache
+_UNCHANGED_PAGE = bytes(4096)
 
 
 @command("clEnqueueNDRangeKernel", RANGE)
@@ -167,12 +168,20 @@ def _argument(memory: Memory, place: Pointer | Buffer | None) -> Argument:
 
 
 def _write_back_changes(thread: Thread, memory: Memory, before: NDArray[np.uint8]) -> None:
-    """The rest of the program's memory may be read-only."""
+    """The rest of the program's memory may be read-only, or mapped on another queue and written meanwhile."""
     old, new = before.ravel(), memory.whole.view.ravel()
     for start in range(0, len(new), _COMPARED_BYTES):
-        differs = (new[start : start + _COMPARED_BYTES] != old[start : start + _COMPARED_BYTES]).tobytes()
-        if (first := differs.find(True)) >= 0:
-            memory.block(Layout(start + first), (differs.rfind(True) + 1 - first, 1, 1)).after_writing(thread)
+        differs = new[start : start + _COMPARED_BYTES] != old[start : start + _COMPARED_BYTES]
+        flags, end = differs.tobytes(), 0
+        while (first := flags.find(True, end)) >= 0:
+            gap = flags.find(_UNCHANGED_PAGE, first)
+            end = flags.rfind(True, first, len(flags) if gap < 0 else gap) + 1
+            block, span = memory.block(Layout(start + first), (end - first, 1, 1)), new[start + first : start + end]
+            if thread.process.submitter.may_overlap and flags.find(False, first, end) >= 0:
+                written = span.copy()
+                block.before_reading(thread)
+                np.copyto(span, written, where=differs[first:end])
+            block.after_writing(thread)
 
 
 @dataclass

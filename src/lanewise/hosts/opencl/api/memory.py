@@ -90,6 +90,7 @@ class Memory(Resource):
         races = thread.process.races
         noun = "sub-buffer" if parent and isinstance(self, Buffer) else self.noun
         self._name = f"{noun} {next(races.objects)}" if races else ""
+        self.storage.name = self._name or self.storage.name
         self._history: MemoryHistory = parent._history if parent else History()
         self._users = Frontier(races.order) if races else None
 

@@ -1,0 +1,32 @@
+"""Products of matrices whose elements are spread over a wavefront's lanes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic
+
+from lanewise.semantics.values import N
+
+Place = tuple[int, int]
+"""Which of an operand's values holds an element, and in which lane."""
+
+
+@dataclass(eq=False)
+class Product(Generic[N]):
+    """Adds to each of `sums` the products of its pairs, in order. Floats are fused, and every lane takes part.
+
+    The values are already widened to the type of the sums, so this knows of no packing.
+    """
+
+    left: Sequence[N]
+    right: Sequence[N]
+    sums: Sequence[N]
+    pairs: Callable[[Place], Sequence[tuple[Place, Place]]]  # of a sum: its factors, in `left` and in `right`
+
+    @property
+    def inputs(self) -> list[N]:
+        return [*self.left, *self.right, *self.sums]
+
+    @property
+    def result(self) -> list[N]:
+        """Laid out as `sums` is."""
+        return [old.node("product", *self.inputs, detail=(self, at), varying=True) for at, old in enumerate(self.sums)]
