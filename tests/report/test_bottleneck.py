@@ -7,9 +7,9 @@ import pytest
 
 import lanewise
 from lanewise.machines import load_machine
+from lanewise.report.phrases import printable, scaled
 from lanewise.report.timing import timing_report
 from lanewise.report.viewer.advice import advice_for
-from lanewise.report.words import printable, scaled
 
 SOURCE = """\
 kernel void strided(global int *a) {

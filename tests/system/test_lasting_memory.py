@@ -228,3 +228,11 @@ def test_a_million_small_allocations_cost_in_proportion(program, way):
             for address in addresses:
                 bench.memory.free(int(address))
     assert times[2] < 2 * 8 * times[1]
+
+
+@pytest.mark.parametrize("contents", ["noinit", "fill=0"])
+def test_a_large_buffer_of_a_sim_file_costs_only_what_is_touched(command, tmp_path, contents):
+    (tmp_path / "k.cl").write_text("kernel void k(global int *data) { data[get_global_id(0) << 20] = 1; }")
+    (tmp_path / "k.sim").write_text(f"k.cl\nk\n4 1 1\n4 1 1\n<size={GIB} {contents}>\n")
+    with staying_small(GIB // 4):
+        assert "no findings" in command("check", tmp_path / "k.sim").err

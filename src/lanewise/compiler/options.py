@@ -6,7 +6,7 @@ from posixpath import join
 
 from msgspec import Struct
 
-from lanewise.compiler.words import split
+from lanewise.compiler.splitting import split
 from lanewise.model.errors import BuildError
 
 _STANDARDS = ("CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0")

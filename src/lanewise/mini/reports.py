@@ -7,8 +7,8 @@ from lanewise.gpus.mini.vocabulary import CAUSES
 from lanewise.mini.issues import Issue
 from lanewise.model.result import TimedResult
 from lanewise.report.bottleneck import bottleneck
+from lanewise.report.phrases import percent, scaled, table
 from lanewise.report.sections import coalescing, lanes, line_total, timed_report
-from lanewise.report.words import percent, scaled, table
 
 _LIMITERS = {"wavefronts": "warp slots", "local_memory": "shared memory"}
 _RESOURCES = {"simd": "issue", "vector_memory": "memory pipe", "local_memory": "banks"}

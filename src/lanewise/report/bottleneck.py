@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from lanewise.gpus import words_of
 from lanewise.model.result import TimedLine, TimedResult
 from lanewise.model.text import capital
-from lanewise.report.words import percent, place
+from lanewise.report.phrases import percent, place
 
 SATURATED = 0.6
 """A resource that is busy for this share of a whole launch, ramps included, is what sets its pace."""

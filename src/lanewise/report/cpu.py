@@ -16,8 +16,8 @@ from lanewise.report.cpu_stack import (
 )
 from lanewise.report.guests import endings, stop_lines
 from lanewise.report.marks import ONE_ITERATION
+from lanewise.report.phrases import counted, paragraphs, percent, printable, scaled, table, trimmed
 from lanewise.report.sampling import NOT_VALID
-from lanewise.report.words import counted, paragraphs, percent, printable, scaled, table, trimmed
 from lanewise.timing.cpu.result import TimedCpuResult
 
 _FUNCTIONS_SHOWN = 8

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from lanewise.model.counters import CacheCounters
 from lanewise.model.cpu_counters import CPU_CAUSES
-from lanewise.report.words import percent, table
+from lanewise.report.phrases import percent, table
 
 _VERDICTS = {
     "base": "running near the core's full width",

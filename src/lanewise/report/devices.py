@@ -14,9 +14,9 @@ from lanewise.report.cpu_stack import (
     worst_stall,
 )
 from lanewise.report.mix import mix_report
+from lanewise.report.phrases import counted, paragraphs, percent, printable, scaled, table
 from lanewise.report.sampling import sampling_figures
 from lanewise.report.timing import timing_report
-from lanewise.report.words import counted, paragraphs, percent, printable, scaled, table
 
 _LINES_SHOWN = 6
 _ALIKE = 0.02  # a smaller gain or loss is none

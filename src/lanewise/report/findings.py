@@ -8,9 +8,9 @@ from lanewise.gpus import words_of
 from lanewise.gpus.vocabulary import Vocabulary
 from lanewise.model.findings import Actor, CheckFinding, Frame
 from lanewise.model.result import Result
+from lanewise.report.phrases import counted, printable, table
 from lanewise.report.review import Review
 from lanewise.report.stop import stop_text
-from lanewise.report.words import counted, printable, table
 
 FINDINGS_SHOWN = 50
 _SIZE_IS_SAID = ("outside", "read-write", "write-write")  # by the message

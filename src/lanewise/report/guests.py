@@ -4,7 +4,7 @@ import signal
 from pathlib import PurePath
 
 from lanewise.cpu.result import CpuResult, ProgramResult
-from lanewise.report.words import counted, printable, scaled, table
+from lanewise.report.phrases import counted, printable, scaled, table
 
 _CALLS_SHOWN = 5
 

@@ -12,9 +12,9 @@ from lanewise.model.result import Finding, Line, Result, SharedResult, TimedLine
 from lanewise.model.sums import added
 from lanewise.report.devices import shared_report, timed_shared_report
 from lanewise.report.mix import mix_report
+from lanewise.report.phrases import counted, percent, printable, scaled, table
 from lanewise.report.sampling import NOT_VALID, plus_or_minus, summed_estimate
 from lanewise.report.timing import timing_report
-from lanewise.report.words import counted, percent, printable, scaled, table
 
 _KERNELS_IN_DETAIL = 3
 _KERNELS_LISTED = 20

@@ -1,7 +1,7 @@
 """A line for each marked loop."""
 
 from lanewise.model.result import MarkedLoop, TimedResult
-from lanewise.report.words import percent, place, printable, table, trimmed
+from lanewise.report.phrases import percent, place, printable, table, trimmed
 
 ONE_ITERATION = "  One iteration has no interval to the next, so its fill was multiplied. Sample more."
 

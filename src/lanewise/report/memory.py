@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from lanewise.model.counters import CacheCounters
 from lanewise.model.result import Result, TimedResult
 from lanewise.report.networks import link_lines
-from lanewise.report.words import counted, paragraphs, percent, printable, table
+from lanewise.report.phrases import counted, paragraphs, percent, printable, table
 
 if TYPE_CHECKING:
     from lanewise.timing.cpu.result import TimedCpuResult

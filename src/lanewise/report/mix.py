@@ -5,7 +5,7 @@ from itertools import islice
 from lanewise.gpus import words_of
 from lanewise.machines import Machine
 from lanewise.model.result import Result
-from lanewise.report.words import paragraphs, percent, place, printable, scaled, table
+from lanewise.report.phrases import paragraphs, percent, place, printable, scaled, table
 
 _OPCODES_SHOWN = 8
 _LINES_SHOWN = 5

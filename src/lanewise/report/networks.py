@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from lanewise.model.counters import NetworkCounters
-from lanewise.report.words import percent, printable, table
+from lanewise.report.phrases import percent, printable, table
 
 if TYPE_CHECKING:
     from lanewise.timing.network.standalone import Point

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from lanewise.report.words import percent, scaled, table
+from lanewise.report.phrases import percent, scaled, table
 
 _NAMES = {"host": "host code", "transfers": "transfers", "kernels": "kernels"}
 

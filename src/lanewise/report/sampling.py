@@ -2,7 +2,7 @@
 
 from lanewise.model.result import Estimate, TimedResult
 from lanewise.model.sampling import figures_of, is_mean
-from lanewise.report.words import percent
+from lanewise.report.phrases import percent
 
 NOT_VALID = "The values are not valid: work was skipped, so buffers and printed text may be wrong."
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from lanewise.gpus import words_of
 from lanewise.gpus.vocabulary import Vocabulary
 from lanewise.model.result import TimedLine, TimedResult
-from lanewise.report.words import paragraphs, percent, place, printable, table
+from lanewise.report.phrases import paragraphs, percent, place, printable, table
 
 _LINES_SHOWN = 8
 

@@ -1,7 +1,7 @@
 """What went wrong in a launch, as text."""
 
 from lanewise.model.result import Finding, Result, Stop
-from lanewise.report.words import printable
+from lanewise.report.phrases import printable
 
 
 def stop_text(problem: Stop | Finding) -> str:

@@ -6,9 +6,9 @@ from lanewise.model.result import TimedResult
 from lanewise.report.bottleneck import bottleneck
 from lanewise.report.marks import marks_report
 from lanewise.report.memory import memory_summary
+from lanewise.report.phrases import percent, printable, scaled
 from lanewise.report.sampling import NOT_VALID, plus_or_minus, sampling_figures
 from lanewise.report.sections import coalescing, lanes, line_total, timed_report
-from lanewise.report.words import percent, printable, scaled
 
 _CACHES = {"vector_l1": "vector L1", "scalar_l1": "scalar L1", "instruction_l1": "instruction L1", "l2": "L2"}
 _RESOURCES = {"simd": "SIMDs", "vector_l1": "L1", "l2": "L2", "dram": "DRAM"}

@@ -8,7 +8,7 @@ from itertools import pairwise
 from math import ceil, floor, log10
 
 from lanewise.machines.rules import KIB, MIB
-from lanewise.report.words import printable
+from lanewise.report.phrases import printable
 from lanewise.sweeps.jobs import OK, PENDING
 from lanewise.sweeps.space import Space, Value, label
 from lanewise.sweeps.tables import Row

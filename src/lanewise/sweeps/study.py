@@ -15,7 +15,7 @@ from msgspec import Struct
 from lanewise.emulator import cores
 from lanewise.machines.rules import nearest
 from lanewise.model.errors import InputError
-from lanewise.report.words import counted, printable
+from lanewise.report.phrases import counted, printable
 from lanewise.sweeps.figures import HIT_RATE, NUMBERS
 from lanewise.sweeps.folder import Folder, file_of, opened
 from lanewise.sweeps.jobs import ERROR, INVALID, OK, PENDING, Record, digest_of

@@ -5,7 +5,7 @@ import io
 from typing import Any
 
 from lanewise.model.text import only_printable
-from lanewise.report.words import counted, printable, scaled, table
+from lanewise.report.phrases import counted, printable, scaled, table
 from lanewise.sweeps.figures import HIT_RATE, NUMBERS, SPLIT
 from lanewise.sweeps.folder import file_of
 from lanewise.sweeps.jobs import OK, PENDING, Record

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lanewise.compat.m2s.ini import IniFile, Section
 from lanewise.cpu.program import Program
-from lanewise.report.words import printable
+from lanewise.report.phrases import printable
 
 
 def read_contexts(file: IniFile) -> list[Program]:

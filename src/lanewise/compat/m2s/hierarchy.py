@@ -15,7 +15,7 @@ from lanewise.compat.m2s.networks import (
     read_frequency,
 )
 from lanewise.machines.cpu import MAX_CORES
-from lanewise.report.words import printable
+from lanewise.report.phrases import printable
 
 GPU, CPU = "SouthernIslands", "x86"
 _NOT_SIMULATED = "ARM", "MIPS", "Evergreen", "Fermi", "Kepler", "HSA"

@@ -11,7 +11,7 @@ from lanewise.machines.fields import accepted, field_of
 from lanewise.machines.rules import MIB
 from lanewise.model.errors import InputError
 from lanewise.model.files import decode_text, read_bytes
-from lanewise.report.words import printable
+from lanewise.report.phrases import printable
 
 MAX_FILE_BYTES = 16 * MIB
 MAX_WARNINGS = 1000

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from lanewise.compat.m2s.ini import IniFile, Section, to_integer
-from lanewise.report.words import printable
+from lanewise.report.phrases import printable
 
 Table = dict[str, Any]
 Buffers = dict[str, tuple[Section, str]]

@@ -9,7 +9,7 @@ from lanewise.compat.m2s.networks import Described, explain_network, read_networ
 from lanewise.machines.network_tables import network_of
 from lanewise.machines.networks import Network
 from lanewise.model.errors import InputError
-from lanewise.report.words import printable
+from lanewise.report.phrases import printable
 from lanewise.timing.network.standalone import Bench
 
 

@@ -8,7 +8,7 @@ from lanewise.model.errors import BuildError, InputError
 from lanewise.model.findings import Actor, CheckFinding
 from lanewise.model.launch import Size
 from lanewise.model.result import Stop
-from lanewise.report.words import printable
+from lanewise.report.phrases import printable
 
 _FIRST_LINES = {
     "read-only": "Invalid write to read-only buffer",

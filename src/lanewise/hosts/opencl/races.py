@@ -9,7 +9,7 @@ import numpy as np
 from lanewise.hosts.opencl.watches import MOST_WATCHES, Watch, Watches
 from lanewise.hosts.transport.channel import Channel
 from lanewise.model.findings import ApiCall, CheckFinding, Location, host_race
-from lanewise.report.words import counted
+from lanewise.report.phrases import counted
 from lanewise.system.hazards import History, Ranges
 from lanewise.system.ordering import Operation, Order
 

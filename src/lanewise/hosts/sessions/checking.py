@@ -19,9 +19,9 @@ from lanewise.model.findings import CheckFinding, CheckResult
 from lanewise.model.launch import Argument, DeviceName, NDRange
 from lanewise.model.result import Result, Stop
 from lanewise.report.findings import FINDINGS_SHOWN, check_report, finding_text, totals, verdict
+from lanewise.report.phrases import counted
 from lanewise.report.review import Review, identity_of
 from lanewise.report.stop import stop_text
-from lanewise.report.words import counted
 from lanewise.system.device import Device
 
 _NUMBER = re.compile(r"\b(0x[0-9a-f]+|\d+)\b")

@@ -8,9 +8,9 @@ from lanewise.model.counters import VACANT
 from lanewise.model.result import TimedLine, TimedResult
 from lanewise.model.text import capital
 from lanewise.report.bottleneck import DIVERGENT, LOCAL_CAUSES, MEMORY_CAUSES, SATURATED, conflicts, scattered
+from lanewise.report.phrases import percent
 from lanewise.report.sections import line_total
 from lanewise.report.viewer.model import Advice
-from lanewise.report.words import percent
 
 _WORTH_IT = 0.08  # of the slots that had a wavefront
 _MOST = 4

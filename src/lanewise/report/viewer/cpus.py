@@ -11,10 +11,10 @@ from lanewise.model.recording import Listing
 from lanewise.model.result import CpuLine, TimedSharedResult
 from lanewise.report.cpu import verdict
 from lanewise.report.cpu_stack import bound_by, busy_slots, cause_name, cpi, worst_stall
+from lanewise.report.phrases import counted, percent, printable, scaled
 from lanewise.report.sampling import NOT_VALID
 from lanewise.report.viewer.kernels import hit_rates, sources_of
 from lanewise.report.viewer.model import Advice, Bar, Bars, Cause, Figure, Part, Profile, duration
-from lanewise.report.words import counted, percent, printable, scaled
 from lanewise.timing.cpu.result import TimedCpuResult
 
 _TONES = {

@@ -10,9 +10,9 @@ from lanewise.model.result import TimedResult, TimedSharedResult
 from lanewise.model.text import capital
 from lanewise.report.devices import verdict
 from lanewise.report.overlap import overlap_sentence, spelled
+from lanewise.report.phrases import percent, scaled
 from lanewise.report.viewer.kernels import profile_of
 from lanewise.report.viewer.model import Bar, Bars, Figure, Profile, Run, duration
-from lanewise.report.words import percent, scaled
 
 
 def profiles_of(result: TimedResult, launches: int = 1, listing: Listing | None = None) -> list[Profile]:

@@ -9,12 +9,12 @@ from lanewise.model.counters import CacheCounters
 from lanewise.model.recording import Listing
 from lanewise.model.result import TimedLine, TimedResult
 from lanewise.report.bottleneck import bottleneck
+from lanewise.report.phrases import counted, percent, scaled
 from lanewise.report.sampling import NOT_VALID, plus_or_minus, sampling_figures
 from lanewise.report.sections import line_total
 from lanewise.report.stop import problems
 from lanewise.report.viewer.advice import advice_for
 from lanewise.report.viewer.model import Cause, Figure, Part, Profile, Roofline, duration
-from lanewise.report.words import counted, percent, scaled
 
 _WHOLE_FILE = 1500  # lines. Of a longer one, only those near the kernel's are shown.
 _CONTEXT = 4

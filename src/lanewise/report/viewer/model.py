@@ -4,7 +4,7 @@ from msgspec import Struct, field
 
 from lanewise.model.counters import Occupancy, Rate
 from lanewise.model.recording import Series, Span, Window
-from lanewise.report.words import scaled
+from lanewise.report.phrases import scaled
 
 
 def duration(seconds: float) -> str:
