@@ -127,3 +127,19 @@ def test_on_the_cpu_a_variable_that_outlives_a_barrier_is_aligned(alignment):
     out = np.zeros(8, np.uint32)
     lanewise.run(lanewise.compile(source)["k"], 8, 8, out, 0, device="cpu")
     assert out.tolist() == list(range(8))
+
+
+@pytest.mark.parametrize(("kind", "dtype"), [("float", np.float32), ("double", np.float64)])
+def test_a_choice_between_zeros_keeps_the_sign_of_the_one_that_is_chosen(kind, dtype):
+    relations = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+    cases = [(relation, zero) for relation in relations for zero in ("0.0f", "-0.0f")]
+    lines = "".join(f"*out++ = x {relation} {zero} ? x : {zero};" for relation, zero in cases)
+    source = f"""kernel void k(global const {kind} *given, global {kind} *out) {{
+        {kind} x = given[get_global_id(0)];
+        x = 1 < x ? 1 : x, out += {len(cases)} * get_global_id(0);
+        {lines}
+    }}"""
+    given, out = dtype([0.0, -0.0, 0.5, -0.5, np.nan]), np.zeros((5, len(cases)), dtype)
+    lanewise.run(lanewise.compile(source)["k"], 5, 5, given, out)
+    zeros = [(relations[relation], dtype(zero[:-1])) for relation, zero in cases]
+    assert out.tobytes() == np.stack([np.where(test(given, zero), given, zero) for test, zero in zeros], 1).tobytes()

@@ -280,7 +280,7 @@ def test_a_pointer_that_an_earlier_launch_stored_is_followed():
     arguments = [sys.executable, "-m", "lanewise", "debug", "--", sys.executable, "-c", STORING]
     script = "continue\nprint ((global int *)*kept)[1]\ncontinue\ncontinue\ncontinue\n"
     done = subprocess.run(arguments, input=script, capture_output=True, text=True, timeout=120)
-    assert "= 4711" in done.stdout and "at offset 8 of buffer 1, whose address was stored" in done.stderr
+    assert "= 4711" in done.stdout and "at offset 8 of buffer 2, whose address was stored" in done.stderr
 
 
 @pytest.mark.thorough

@@ -20,7 +20,7 @@ class Faults(NamedTuple):
     """Which of LLVM's faults the back end has. compiler/lowering/ has the ways round them."""
 
     division: Path | None = None  # routines in C that divide integers in its place
-    float_choices: bool = False  # It crashes on a choice between choices of floats.
+    float_choices: bool = False  # It crashes on a choice between choices of floats, or gives the wrong zero.
     generic_accesses: bool = False  # The processor has none.
     hoisting: str = ""  # the last pass before structurizecfg that clang can stop at
     faulty_pass: FaultyPass | None = None

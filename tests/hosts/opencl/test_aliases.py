@@ -123,7 +123,8 @@ def test_an_overrun_through_a_stored_pointer_is_blamed_on_its_buffer(way):
         cl.launch(cl.kernel("bump", kept_address_of(cl, target := cl.buffer([5] * 3))), [4])
         assert cl.read(target, 3) == [6] * 3 and session.log.last.findings
         for finding in session.log.last.findings:
-            assert "4 bytes at offset 12 of a buffer" in finding.message and "which has 12 bytes" in finding.message
+            name = "buffer 1, whose address was stored" if way == "check" else "a buffer"
+            assert f"4 bytes at offset 12 of {name}" in finding.message and "which has 12 bytes" in finding.message
 
 
 def test_a_later_launch_finds_what_was_never_written_and_what_was_released():

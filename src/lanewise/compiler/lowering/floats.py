@@ -5,6 +5,7 @@ from itertools import count
 from lanewise.compiler.ir import Instruction, Module
 
 _SATURATING = ("llvm.fptosi.sat.", "llvm.fptoui.sat.")
+_BITS_OF = {"float": "i32", "double": "i64"}
 
 
 def use_plain_conversions(module: Module) -> None:
@@ -24,14 +25,14 @@ def use_plain_conversions(module: Module) -> None:
 
 
 def use_integer_choices(module: Module) -> None:
-    """LLVM makes `a > b ? a : b` on floats one instruction, and crashes when it tries to join two of those."""
+    """LLVM makes `a > b ? a : b` one instruction, which may give the wrong zero. It crashes on joining two of those."""
     numbers = count()
 
     def by_bits(select: Instruction) -> list[str] | None:
         (condition, *arms), kind = select.operands, select.type
-        if kind.scalar.text != "float" or not condition.is_local or not any(arm.is_local for arm in arms):
+        if kind.scalar.text not in _BITS_OF or not condition.is_local or not any(arm.is_local for arm in arms):
             return None
-        name, bits = f"%lanewise.choice{next(numbers)}", kind.each("i32")
+        name, bits = f"%lanewise.choice{next(numbers)}", kind.each(_BITS_OF[kind.scalar.text])
         steps = (
             *(f"{name}.{side} = bitcast {arm} to {bits}" for side, arm in enumerate(arms)),
             f"{name} = select {condition}, {bits} {name}.0, {bits} {name}.1",
@@ -39,4 +40,5 @@ def use_integer_choices(module: Module) -> None:
         )
         return [step + select.attached("!dbg") for step in steps]
 
-    module.rewrite(["select"], by_bits, containing="float")
+    for kind in _BITS_OF:
+        module.rewrite(["select"], by_bits, containing=kind)

@@ -17,6 +17,7 @@ _NO_CALLS_OF_BUILTINS = "-amdgpu-simplify-libcall=0"  # It knows builtins by nam
 
 FAULTS = Faults(
     division=_FOLDER / "library/division.c",
+    float_choices=True,
     hoisting="amdgpu-unify-divergent-exit-nodes",
     faulty_pass=FaultyPass("si-fold-operands", folding.ors_with_all_ones),
 )

@@ -36,6 +36,5 @@ TARGET = TAHITI = _Target(
     ),
     flags=("-fdenormal-fp-math-f32=preserve-sign,preserve-sign",),
     function_attributes=('"denormal-fp-math-f32"="preserve-sign,preserve-sign"',),
-    # Later generations have flat instructions, and no v_min_legacy_f32.
-    faults=FAULTS._replace(float_choices=True, generic_accesses=True),
+    faults=FAULTS._replace(generic_accesses=True),  # Later generations have flat instructions.
 )
