@@ -1,8 +1,9 @@
-"""By itself LLVM turns `x | -1` into `x`, where the -1 is one word of a value from another block."""
+"""By itself LLVM turns some `x | -1` into `x`, and gives two opposite tests of one bit the same answer."""
 
 from pathlib import Path
 
 import numpy as np
+import pytest
 from msgspec.structs import replace
 
 import lanewise
@@ -33,10 +34,22 @@ def test_or_with_a_word_of_all_ones_gives_all_ones():
         assert out[:2].tolist() == [2**40 + 2 | mask] * 2, name
 
 
+@pytest.mark.parametrize("given", [4, 5])
+def test_one_bit_chooses_between_two_elements(given):
+    source = """kernel void k(global long *out, long given) {
+        long pair[2] = {given, given};
+        pair[(uint)given % 2] = 0x1234567812345678;
+        out[get_global_id(0)] = pair[get_global_id(0) % 2];
+    }"""
+    out = np.zeros(2, np.int64)
+    lanewise.run(lanewise.compile(source)["k"], 2, 2, out, given)
+    assert (out[given % 2], out[1 - given % 2]) == (0x1234567812345678, given)
+
+
 def test_ordinary_code_keeps_its_constants_folded(monkeypatch):
     source = (Path(__file__).parents[2] / "benchmarks/workloads/collatz.cl").read_text()
     usual = lanewise.compile(source).code.image
-    always = TARGET.faults._replace(faulty_pass=TARGET.faults.faulty_pass._replace(would_err=lambda _: True))
+    always = TARGET.faults._replace(faulty_passes=(TARGET.faults.faulty_passes[-1]._replace(would_err=lambda _: True),))
     monkeypatch.setattr(job, "target_of", lambda _: replace(TARGET, faults=always))
     monkeypatch.setattr(lanewise.model.cache, "load", lambda _: None)
     monkeypatch.setattr(lanewise.model.cache, "store", lambda *_: None)

@@ -50,11 +50,11 @@ def _machine_code(
     shop: Workshop, target: Target, clang: Callable[..., bytes], module: str, output: str, is_timed: bool
 ) -> bytes:
     """Stopping the back end costs it some knowledge of aliases, so code that is timed stops it only if it must."""
-    last, faulty = target.faults.hoisting, target.faults.faulty_pass
+    last, faulty = target.faults.hoisting, target.faults.faulty_passes
     inputs = [shop.file("module", module.encode())]
     if division.ROUTINE in module and target.faults.division:
         inputs += ["-mlink-builtin-bitcode", shop.file("division", _division_routines(target))]
-    show_faulty = llvm_options(f"-print-before={faulty.name}") if faulty else []
+    show_faulty = llvm_options(*(f"-print-before={each.name}" for each in faulty))
     show_last = llvm_options(f"-print-after={last}") if last else []
     log, made = shop.log, clang(output, *inputs, *show_last, *show_faulty) if is_timed or not last else b""
     if not made or any(hoisting.pin_values(Module(function)) for function in shop.printed_ir):
@@ -63,9 +63,12 @@ def _machine_code(
         inputs = [shop.file("module", str(pinned).encode()), *llvm_options(f"-start-after={last}")]
         shop.log = log
         made = clang(output, *inputs, *show_faulty)
-    if faulty and any(map(faulty.would_err, shop.printed_machine_ir)):
-        shop.log = log
-        made = clang(output, *inputs, *llvm_options(f"-opt-disable={faulty.name}"))
+    for each in faulty:  # Leaving one out changes what the next is given.
+        given = (text for text in shop.printed_machine_ir if f"({each.name})" in text.partition("\n")[0])
+        if any(map(each.would_err, given)):
+            shop.log = log
+            inputs += llvm_options(f"-opt-disable={each.name}")
+            made = clang(output, *inputs, *show_faulty)
     return made
 
 

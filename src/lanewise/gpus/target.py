@@ -23,7 +23,7 @@ class Faults(NamedTuple):
     float_choices: bool = False  # It crashes on a choice between choices of floats, or gives the wrong zero.
     generic_accesses: bool = False  # The processor has none.
     hoisting: str = ""  # the last pass before structurizecfg that clang can stop at
-    faulty_pass: FaultyPass | None = None
+    faulty_passes: tuple[FaultyPass, ...] = ()  # in the order in which they run
 
 
 class Target(Struct, frozen=True, kw_only=True):

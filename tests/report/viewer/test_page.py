@@ -290,7 +290,7 @@ def test_threads_on_the_cpu(command, make, browse, threads):
 @thorough
 def test_a_programs_launches_and_transfers(make, browse, tmp_path):
     (script := tmp_path / "app.py").write_text(
-        f"import sys; sys.path.insert(0, {str(EXAMPLES.parent / 'tests/opencl')!r})\n"
+        f"import sys; sys.path.insert(0, {str(EXAMPLES.parent / 'tests/hosts/opencl')!r})\n"
         "from host import *\n"
         "cl = Host(); data = cl.buffer(range(256))\n"
         "program = cl.build('kernel void one(global int *a) { a[get_global_id(0)]++; }'\n"
@@ -316,7 +316,7 @@ def test_a_programs_launches_and_transfers(make, browse, tmp_path):
 def test_a_simulated_host_beside_its_kernels(make, browse, host):
     made = make("time", "--cpu", "--machine", "discrete", "--", host, "overlapped")
     tab = browse(made.path)
-    assert texts(tab, "#timeline .label") == ["host code", "transfers", "kernels", "core 0"]
+    assert texts(tab, "#timeline .label") == ["host code", "transfers", "transfers 2", "kernels", "core 0"]
     assert texts(tab, ".card:has-text('What ran at once') .reading")[0] in made.err
     visit_every_view(tab)
     tab.select_option("#hierarchy select", label="of the CPU")

@@ -166,8 +166,10 @@ def test_a_hosts_timeline_overlaps_as_its_report_says(make, host):
     tracks, overlap = made.data["tracks"], made.json["overlap"]
     for activity, track in ("host", "host code"), ("transfers", "transfers"), ("kernels", "kernels"):
         seconds = sum(time for active, time in overlap.items() if activity in active)
-        assert sum(end - start for _, start, end, *_ in tracks[track]) / 1e9 == pytest.approx(seconds, rel=0.01)
-        assert all(one[2] <= other[1] + 1 for one, other in pairwise(tracks[track]))
+        rows = [spans for name, spans in tracks.items() if name.startswith(track)]  # one for each copy engine in use
+        covered = {ns for spans in rows for _, start, end, *_ in spans for ns in range(round(start), round(end))}
+        assert len(covered) / 1e9 == pytest.approx(seconds, rel=0.01)
+        assert all(one[2] <= other[1] + 1 for spans in rows for one, other in pairwise(spans))
     both = sum(max(min(a[2], b[2]) - max(a[1], b[1]), 0) for a in tracks["host code"] for b in tracks["kernels"])
     expected = sum(time for active, time in overlap.items() if "host" in active and "kernels" in active)
     assert both / 1e9 == pytest.approx(expected, rel=0.02)

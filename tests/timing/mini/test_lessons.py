@@ -1,4 +1,4 @@
-"""The OpenCL side of the last lesson. tests/simfile/test_examples.py has those of the others."""
+"""The OpenCL side of the last lesson. tests/hosts/simfile/test_examples.py has those of the others."""
 
 from pathlib import Path
 

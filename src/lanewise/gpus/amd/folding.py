@@ -1,23 +1,44 @@
-"""Foresees a mistake in LLVM 22: its pass si-fold-operands turns `x | -1` into `x`.
+"""Foresees two mistakes of LLVM 22 in the machine IR of a function, before the pass that would make each.
 
-Instruction selection removes nearly every such operation, but not where the -1 is one word of a value from another
-block. Without the pass all code is slower, so it is turned off only for a program whose machine IR has one.
+Without either pass all code is slower, so it is turned off only for a program that it may get wrong.
 """
 
 import operator
 import re
+from collections import Counter
 from collections.abc import Callable
 from functools import cache
 
 _ALL_ONES = 0xFFFFFFFF
 _DEFINITION = re.compile(r"^ +%(\d+):\w+ = (?:[a-z]+ )*([A-Z]\w+) (.*?)(?:, implicit|, debug-location|$)", re.MULTILINE)
+_COMPARED = re.compile(r"^ +S_CMPK?_\w+ (?:killed )?%(\d+)", re.MULTILINE)
 _REGISTER = re.compile(r"%(\d+)(?:\.sub(\d+))?")
 _LOGIC: dict[str, Callable[[int, int], int]] = {"AND": operator.and_, "OR": operator.or_, "XOR": operator.xor}
 
 
+def _definitions(function: str) -> dict[str, tuple[str, list[str]]]:
+    return {name: (opcode, operands.split(", ")) for name, opcode, operands in _DEFINITION.findall(function)}
+
+
+def compares_an_and_twice(function: str) -> bool:
+    """peephole-opt lets one compare use the `and`'s own flag, and then inverts that flag for the other."""
+    if len(compared := _COMPARED.findall(function)) < 2:
+        return False
+    definitions, origins = _definitions(function), Counter[str]()
+    for name in compared:
+        while definitions.get(name, ("",))[0] == "COPY" and (copied := _REGISTER.search(definitions[name][1][0])):
+            name = copied[1]
+        origins[name] += definitions.get(name, ("",))[0].startswith("S_AND_B")
+    return max(origins.values()) > 1
+
+
 def ors_with_all_ones(function: str) -> bool:
-    """In the machine IR of one function."""
-    definitions = {name: (opcode, operands.split(", ")) for name, opcode, operands in _DEFINITION.findall(function)}
+    """si-fold-operands turns `x | -1` into `x`.
+
+    Instruction selection removes nearly every such operation, but not where the -1 is one word of a value from another
+    block.
+    """
+    definitions = _definitions(function)
 
     def constant(operand: str, word: int = 0) -> int | None:
         if re.fullmatch(r"-?\d+", operand):

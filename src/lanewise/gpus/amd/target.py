@@ -19,7 +19,10 @@ FAULTS = Faults(
     division=_FOLDER / "library/division.c",
     float_choices=True,
     hoisting="amdgpu-unify-divergent-exit-nodes",
-    faulty_pass=FaultyPass("si-fold-operands", folding.ors_with_all_ones),
+    faulty_passes=(
+        FaultyPass("peephole-opt", folding.compares_an_and_twice),
+        FaultyPass("si-fold-operands", folding.ors_with_all_ones),
+    ),
 )
 """Those of every generation."""
 
