@@ -1,11 +1,10 @@
 """Gives an instruction of Southern Islands other effects, to try those that no family has yet."""
 
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from lanewise.gpus.amd.si import family
 from lanewise.model import cache
@@ -31,7 +30,7 @@ def meaning(form, effects, timing=Timing.VECTOR):
         operation = usual.decode(*place)
         if not operation.mnemonic.startswith(BORROWED):
             return operation
-        return structs.replace(operation, form=f"{form} {_VERSION}", effects=lambda: effects, timing=timing)
+        return replace(operation, form=f"{form} {_VERSION}", effects=lambda: effects, timing=timing)
 
     usual = family.ARCHITECTURE
     with patch.object(family, "ARCHITECTURE", replace(usual, decode=decode)):

@@ -1,6 +1,5 @@
 """Makes a kernel put into its trace what the checks read, and says which site each traced access is."""
 
-import dataclasses
 from functools import partial
 
 from msgspec.structs import replace
@@ -44,7 +43,7 @@ def with_probes(architecture: Architecture, built: Plan | None) -> Architecture:
             immediate=found.site,
         )
 
-    return dataclasses.replace(architecture, decode=decode)
+    return replace(architecture, decode=decode)
 
 
 def _with_data(store: Operation) -> list[Effect]:

@@ -1,7 +1,6 @@
 """What the emulator, the checks and the debugger need of an instruction set."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,8 +54,7 @@ class Probe(NamedTuple):
     value: tuple[int, int]  # the operand that holds it
 
 
-@dataclass(frozen=True, eq=False)
-class Architecture:
+class Architecture(Struct, frozen=True, eq=False):
     name: str
     folder: Path  # of the declarations that decide its native code
     lanes: int  # that native code is compiled for: a power of two

@@ -5,7 +5,6 @@ from wait counts, from a scoreboard, or from both. Causes are keys of `counters.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Final, NamedTuple
 
 from msgspec import Struct
@@ -71,8 +70,7 @@ class Group(NamedTuple):
     local_bytes: int
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class CoreModel:
+class CoreModel(Struct, frozen=True, eq=False, kw_only=True):
     units: tuple[Unit, ...]
     meters: Mapping[str, int]  # the keys of a result's `busy`, and the unit that each is of
     cost: Callable[[Instruction], Cost]

@@ -4,8 +4,10 @@ Every read sees the wavefront as it was before the instruction. Accesses happen 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from lanewise.semantics.values import U32, U64, Bool, Int, V
 
@@ -57,8 +59,7 @@ class Space(Enum):
     NOWHERE = auto()  # moves nothing: the address is a value for the readers of the trace
 
 
-@dataclass(eq=False)
-class Access:
+class Access(Struct, eq=False):
     """A load; a store if it has `data`; an atomic if it also has `update`.
 
     Each active lane makes it, unless it is made `once` for the wavefront. Where it is not `enabled`, it reads zero.
@@ -68,7 +69,7 @@ class Access:
     low: U32
     high: U32  # two halves, because the host handles twice as many 32-bit lanes at once
     size: int
-    data: list[U32] = field(default_factory=list)
+    data: list[U32] = []
     update: Callable[[Int, list[U32]], Int] | None = None  # the new content, from the old one and `data`
     enabled: Bool = ALWAYS
     once: bool = False
@@ -92,40 +93,34 @@ def in_either_space(access: Access, is_local: Bool, offset: U32) -> tuple[list[A
     return [near, far], [one | other for one, other in zip(near.result, far.result, strict=True)]
 
 
-@dataclass(eq=False)
-class SetScalar:
+class SetScalar(Struct, eq=False):
     register: U32
     value: U32 | U64
 
 
-@dataclass(eq=False)
-class SetVector:
+class SetVector(Struct, eq=False):
     register: U32
     value: U32
     lanes: Bool
 
 
-@dataclass(eq=False)
-class MaskChanged:
+class MaskChanged(Struct, eq=False):
     """A scalar write of this instruction may have touched the execution mask."""
 
 
-@dataclass(eq=False)
-class SetSkipping:
+class SetSkipping(Struct, eq=False):
     """While this holds, the wavefront passes over the instructions that are `skippable`."""
 
     skipping: Bool
 
 
-@dataclass(eq=False)
-class Branch:
+class Branch(Struct, eq=False):
     """Goes to the target that the decoder found."""
 
     taken: Bool
 
 
-@dataclass(eq=False)
-class Jump:
+class Jump(Struct, eq=False):
     address: U64
 
 
@@ -135,8 +130,7 @@ class Halt(Enum):
     TRAP = auto()  # the operation's `trap` says why
 
 
-@dataclass(eq=False)
-class Stop:
+class Stop(Struct, eq=False):
     """After a barrier, the wavefront goes on where the effects before this one send it."""
 
     reason: Halt

@@ -1,8 +1,9 @@
 """Products of matrices whose elements are spread over a wavefront's lanes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Generic
+
+from msgspec import Struct
 
 from lanewise.semantics.values import N
 
@@ -10,8 +11,7 @@ Place = tuple[int, int]
 """Which of an operand's values holds an element, and in which lane."""
 
 
-@dataclass(eq=False)
-class Product(Generic[N]):
+class Product(Struct, Generic[N], eq=False):
     """Adds to each of `sums` the products of its pairs, in order. Floats are fused, and every lane takes part.
 
     The values are already widened to the type of the sums, so this knows of no packing.

@@ -14,7 +14,6 @@ from lanewise.model.launch import Argument, NDRange
 from lanewise.model.result import TimedResult
 from lanewise.system import stops
 from lanewise.system.launcher import Launcher, identity_of
-from lanewise.system.pointers import is_seen_to_store_pointers
 from lanewise.system.tally import timed_fields
 
 if TYPE_CHECKING:
@@ -48,6 +47,8 @@ class Timing(Launcher):
         with loaded.launched(ndrange, arguments, self.print_to) as dispatch:
             self.begin(dispatch)
             if self.sampling.is_automatic and not self.board:
+                from lanewise.system.pointers import is_seen_to_store_pointers
+
                 # Without the pointers that it stores, a later launch would fault.
                 drops = self.sampling.skip and not is_seen_to_store_pointers(kernel)
                 end, workers, counters, estimate, obstacle = self._sampled_gpu.time(

@@ -1,10 +1,10 @@
 """Island, put together."""
 
-from dataclasses import replace
 from functools import cache
 
 from lanewise.gpus.island.target import TARGET
 from lanewise.machines.presets.island.fields import Island
+from msgspec.structs import replace
 
 from lanewise.gpus.amd.si import core, family
 from lanewise.gpus.core import CoreModel, Cost

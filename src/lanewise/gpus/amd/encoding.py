@@ -1,20 +1,20 @@
 """An encoding is named bit fields, which both decode and encode."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from lanewise.gpus.amd import operands
 from lanewise.gpus.amd.meaning import Opcode
 from lanewise.gpus.amd.operands import LITERAL, IllegalEncodingError, Operand
 
 
-@dataclass
-class Layout:
+class Layout(Struct):
     """Which operands an instruction has."""
 
     operands: list[Operand]  # destinations, then sources
-    flags: dict[str, int] = field(default_factory=dict)  # those that change the effects
+    flags: dict[str, int] = {}  # those that change the effects
     suffix: str = ""  # of the mnemonic
     shown: list[str] | None = None  # the operands as the assembler has them, if that is not their order
     modifiers: str = ""
@@ -22,13 +22,12 @@ class Layout:
     branch: int | None = None  # in words from the next instruction
 
 
-@dataclass(frozen=True)
-class Encoding:
+class Encoding(Struct, frozen=True):
     name: str
     prefix: str  # the top bits of the first word
     size: int  # without a literal
     layout: "Callable[[Opcode, Bits], Layout] | None" = None  # None for graphics
-    fields: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # the lowest bit and the width of each
+    fields: Mapping[str, tuple[int, int]] = {}  # the lowest bit and the width of each
 
     def encode(self, **values: int) -> int:
         """The other fields are zero."""
