@@ -155,7 +155,12 @@ class Wavefront(Member):
             for listener in kernel.listeners:
                 listener.after(self, mask, now, done_at)
         if step.action <= Action.LOCAL_ACCESS or self._control(step, now):
-            self._follow(step, now)
+            following = self._read_step()
+            if following.index != step.next_index or following.is_internal or following.is_disguised:
+                following = self._turn_off(step, following, now)
+            else:
+                self._run_on(now)
+            self._go_to(following, now)
 
     def resume(self, cycle: i64) -> None:
         if self.ready_at == NEVER:
@@ -199,21 +204,23 @@ class Wavefront(Member):
             return False
         return True
 
-    def _follow(self, issued: Step, now: i64) -> None:
+    def _turn_off(self, issued: Step, following: Step, now: i64) -> Step:
         """The front end runs straight on. If the wavefront goes anywhere else, it starts again once that is known."""
-        following = self._read_step()
         while following.is_internal:
             if self.cursor == PENDING:
                 self._emulate(now)
             self.cursor += RECORD_WORDS
             following = self._read_step()
         if following.index == issued.next_index:
-            self.fetched = self.decoded
-            self.decoded = now
+            self._run_on(now)
         else:
             self._earliest += self._kernel.taken_cycles
             self._refill(now)
-        self._go_to(self._instead_of(following) if following.is_disguised else following, now)
+        return self._instead_of(following) if following.is_disguised else following
+
+    def _run_on(self, now: i64) -> None:
+        self.fetched = self.decoded
+        self.decoded = now
 
     def _refill(self, now: i64) -> None:
         self._line_since = now
@@ -301,7 +308,10 @@ class Wavefront(Member):
         self.gate = self.units.gates[step.unit + 1]
         if step.line != self._line:
             self._fetch_line(step, now)
-        self._check_ready()
+        if step.waits or self.fetching or self.at_barrier:
+            self._check_ready()
+        else:  # Most instructions are spared the call.
+            self.ready_at = self._earliest
 
     def _fetch_line(self, step: Step, now: i64) -> None:
         """The buffer runs one line ahead, so a hit costs time only if the pool's fetches cannot keep up."""
