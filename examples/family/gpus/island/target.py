@@ -2,6 +2,6 @@
 
 from msgspec.structs import replace
 
-from lanewise.gpus.amd.si.target import TAHITI
+from lanewise.gpus.amd.si import target
 
-TARGET = replace(TAHITI, title="Island")
+TARGET = replace(target.TARGET, title="Island")

@@ -12,7 +12,7 @@ from lanewise.compiler.checking.elements import Assigned
 from lanewise.compiler.checking.plan import GENERIC, GLOBAL, READ, WRITE
 from lanewise.compiler.checking.shadows import Shadow
 from lanewise.compiler.ir import Instruction, Type, Types, Value
-from lanewise.compiler.ir.instructions import ADDRESS_OPERAND, expression_of
+from lanewise.compiler.ir.instructions import expression_of
 from lanewise.compiler.lowering.generic import APERTURES, NARROW_BITS, NARROW_NULL
 
 
@@ -56,11 +56,9 @@ def infer_spaces(body: Body) -> None:
 
 def _addresses(instruction: Instruction) -> list[int]:
     """The positions of the operands that may be pointers into any address space."""
-    if instruction.opcode in ADDRESS_OPERAND:
-        return [ADDRESS_OPERAND[instruction.opcode]]
     if instruction.opcode in ("getelementptr", "#dbg_declare") or instruction.calls("llvm.lifetime."):
         return [0]
-    return [0, 1] if instruction.calls("llvm.mem") else []
+    return instruction.address_positions
 
 
 def _specific_constant(pointer: Value, types: Types) -> Value | None:

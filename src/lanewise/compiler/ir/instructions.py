@@ -169,6 +169,13 @@ class Instruction(Statement):
         return self.operands[ADDRESS_OPERAND[self.opcode]]
 
     @property
+    def address_positions(self) -> list[int]:
+        """Of the operands through which it may reach memory. A fill's second operand is no pointer."""
+        if self.opcode in ADDRESS_OPERAND:
+            return [ADDRESS_OPERAND[self.opcode]]
+        return [0, 1] if self.calls("llvm.mem") else []
+
+    @property
     def accessed(self) -> Type:
         """By a load or a store."""
         return self.subject if self.opcode == "load" else self.operands[0].type

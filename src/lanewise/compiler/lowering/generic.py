@@ -54,11 +54,7 @@ def use_tested_accesses(module: Module) -> None:
 
 def _generic_addresses(instruction: Instruction) -> list[int]:
     """Their positions among its operands."""
-    if instruction.opcode in ADDRESS_OPERAND:
-        places = [ADDRESS_OPERAND[instruction.opcode]]
-    else:
-        places = [0, 1] if instruction.calls("llvm.mem") else []
-    return [at for at in places if instruction.operands[at].type.text == "ptr"]
+    return [at for at in instruction.address_positions if instruction.operands[at].type.text == "ptr"]
 
 
 def _in_each_space(name: str, access: Instruction, parameters: dict[int, Value], address: int) -> str:

@@ -10,7 +10,7 @@ from lanewise.gpus.amd.si.core import core_of
 from lanewise.gpus.amd.si.encodings import ENCODINGS
 from lanewise.gpus.amd.si.opcodes import GDS_ONLY, NUMBERS, PROMOTED
 from lanewise.gpus.amd.si.start import initial_registers
-from lanewise.gpus.amd.si.target import TAHITI
+from lanewise.gpus.amd.si.target import TARGET
 from lanewise.gpus.architecture import Architecture, Register, RegisterNames
 from lanewise.gpus.family import Family
 from lanewise.gpus.vocabulary import Vocabulary
@@ -38,4 +38,4 @@ ARCHITECTURE = Architecture(
     probe_in=probes.probe_in,
     starts_statement=probes.starts_statement,
 )
-FAMILY = Family(_TITLE, DECODER.decode, lambda _: ARCHITECTURE, Hsa, core_of, Vocabulary(), TAHITI)
+FAMILY = Family(_TITLE, DECODER.decode, lambda _: ARCHITECTURE, Hsa, core_of, Vocabulary(), TARGET)

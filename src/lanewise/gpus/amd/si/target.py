@@ -11,7 +11,7 @@ class _Target(AmdTarget, frozen=True, kw_only=True):
         return re.sub(rb"(\.amdhsa_next_free_sgpr) 10[1-4]\b", rb"\1 100", assembly)
 
 
-TARGET = TAHITI = _Target(
+TARGET = _Target(
     title="Southern Islands",
     processor="gfx600",
     processor_family=("gfx600", "gfx601", "gfx602", "tahiti", "pitcairn", "verde", "oland", "hainan"),
