@@ -88,6 +88,8 @@ class NDRange(Struct, frozen=True):
     local_size: Size
     offset: Size = (0, 0, 0)
     dimensions: int = 3
+    dynamic_local_bytes: int = 0  # after the kernel's own, for `extern __shared__`
+    is_cooperative: bool = False  # whether its work-groups may meet at a barrier
 
     @property
     def groups(self) -> Size:

@@ -68,6 +68,7 @@ class LoadedKernel:
         check_buffers(kernel, arguments, self._machine)
         with ExitStack() as until_finished:
             values = ArgumentValues(kernel, self._machine, self._memory, until_finished)
+            values.reserve_local(ndrange.dynamic_local_bytes, 1)
             packed = [values.of(*pair) for pair in zip(kernel.parameters, arguments[:count], strict=True)]
             for argument in (*arguments[count:], *map(Pointer, self._variables.values())):
                 assert isinstance(argument, Pointer)
@@ -128,11 +129,11 @@ class ArgumentValues:
         self._memory = memory
         self._until_finished = until_finished
         self._arrays: dict[int, int] = {}  # their addresses, by their identities
-        self._reserve_local(kernel.local_bytes, 1)
+        self.reserve_local(kernel.local_bytes, 1)
 
     def of(self, parameter: Parameter, argument: Argument) -> int | bytes:
         if isinstance(argument, LocalMemory):
-            return self._reserve_local(argument.size, max(parameter.pointee_align, 4))
+            return self.reserve_local(argument.size, max(parameter.pointee_align, 4))
         if isinstance(argument, np.ndarray | Pointer | Buffer):
             return self.address_of(argument, parameter.name)
         if isinstance(argument, Image):
@@ -164,7 +165,7 @@ class ArgumentValues:
             self._until_finished.callback(self._memory.free, address)
         return self._arrays[id(array)]
 
-    def _reserve_local(self, size: int, alignment: int) -> int:
+    def reserve_local(self, size: int, alignment: int) -> int:
         start = round_up(self.local_bytes, alignment)
         self.local_bytes, limit = start + size, self._machine.gpu.max_local_bytes
         if self.local_bytes > limit:

@@ -1,0 +1,1 @@
+"""From HIP to host code with its device code inside."""
