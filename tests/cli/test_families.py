@@ -91,7 +91,7 @@ def test_code_that_no_machine_runs_is_told_what_they_do_run(command):
         refused = command("disasm", name)
         assert refused.status == 2 and all(each in refused.err for each in ("gfx90a", "gfx600", "gfx942", "gfx1100"))
     Path("k.co").write_bytes(b"__CLANG_OFFLOAD_BUNDLE__" + binary)
-    assert "--unbundle" in command("disasm", "k.co").err
+    assert "offload bundle cannot be read" in command("disasm", "k.co").err
 
 
 @pytest.mark.thorough

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lanewise.compiler.checking.plan import Variant
+from lanewise.compiler.hip.bundles import Bundle, is_bundle
 from lanewise.compiler.includes import MAX_SOURCE_BYTES, has_unwatched_input
 from lanewise.compiler.marks.plan import Purpose
 from lanewise.gpus import DEFAULT_FAMILY, target_of, targets
@@ -19,7 +20,6 @@ from lanewise.model.text import only_printable
 
 MAX_PROGRAM_BYTES = 256 << 20
 BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # bare, and in a wrapper
-_BUNDLE_MAGIC = (b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB")  # plain, and compressed
 
 Language = Literal["OpenCL C", "assembly", "LLVM IR", "code object"]
 _LANGUAGES: dict[str, Language] = {".s": "assembly", ".asm": "assembly", ".ll": "LLVM IR"}
@@ -39,6 +39,7 @@ class Job(Struct, frozen=True):
     sampled_for: Purpose | None = None  # otherwise sampling is off
     family: str = DEFAULT_FAMILY  # IR that is for another family overrides this
     built_with: tuple[str, ...] | None = None  # the target's options that IR shows, which override `options`
+    bundle: Bundle | None = None  # from which the code object came
 
     @property
     def target(self) -> Target:
@@ -63,12 +64,16 @@ class Job(Struct, frozen=True):
     def preferring(self, family: str) -> "Job":
         """For that family, unless it is machine code that names its own."""
         if self.language == "code object":
-            return self
+            return self.unbundled(family) if self.bundle and self.bundle.has_code_for(family) else self
         if named := self.named_target:
             triple, processor, _ = named
             fitting = (name for name, it in targets(family) if it.triple == triple and processor in it.processor_family)
             family = next(fitting, family)
         return replace(self, family=family)
+
+    def unbundled(self, family: str) -> "Job":
+        assert self.bundle
+        return replace(self, content=self.bundle.code_for(family), family=family)
 
     def is_cacheable(self, sources: Iterable[str]) -> bool:
         """The assembler does not say which files it read, nor clang which it embedded or looked for in vain."""
@@ -95,17 +100,12 @@ def from_text(
 def from_file(path: Path, options: str, builtins: Path | None) -> Job:
     """Binary formats are known by their first bytes, and text formats by the file's suffix."""
     content, name = read_bytes(path, MAX_PROGRAM_BYTES), only_printable(str(path), "?")
-    if content.startswith(b"\x7fELF"):
+    if content.startswith(b"\x7fELF") or is_bundle(content):
         return from_code_object(content, name)
     if content.startswith(BITCODE_MAGIC):
         return Job("LLVM IR", content, name, options, builtins=read_library(builtins))
     if content.startswith(b"\x03\x02\x23\x07"):
         raise InputError(f"{name}: is SPIR-V, which is not supported. Give its OpenCL C source or LLVM bitcode.")
-    if content.startswith(_BUNDLE_MAGIC):
-        raise InputError(
-            f"{name}: is a clang offload bundle. Take its code object out with `clang-offload-bundler --unbundle`, "
-            "or build it with --no-gpu-bundle-output."
-        )
     text = decode_text(content, name)
     if "\0" in text:
         raise InputError(f"{name}: is not UTF-8 text, LLVM bitcode or a code object. Save source files as UTF-8.")
@@ -113,7 +113,10 @@ def from_file(path: Path, options: str, builtins: Path | None) -> Job:
 
 
 def from_code_object(binary: bytes, name: str) -> Job:
-    """If no family runs it, the default one's loader says why."""
+    """Or from a bundle of them. If no family runs it, the default one's loader says why."""
+    if is_bundle(binary):
+        bundle = Bundle(binary, name)
+        return Job("code object", b"", name, bundle=bundle).unbundled(bundle.family)
     family = next((family for family, target in targets(DEFAULT_FAMILY) if target.runs(binary)), DEFAULT_FAMILY)
     return Job("code object", binary, name, family=family)
 

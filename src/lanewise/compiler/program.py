@@ -94,6 +94,8 @@ class Program:
         """Itself, or else built again from its source."""
         if family == self.family:
             return self
+        if family not in self._others and self._job.bundle:
+            self._others[family] = Program(self._job.unbundled(family), origin=self.origin)
         if family not in self._others:
             if not target_of(family):
                 raise self.not_for(family, "which has no compiler")
