@@ -1,0 +1,14 @@
+// What every HIP source sees without asking. The compiler includes it first.
+#pragma once
+
+#include <hip/hip_version.h>
+#include <hip/host_defines.h>
+
+typedef __SIZE_TYPE__ size_t;
+
+// Before the standard headers, so that their `using ::printf` and its like take in the device's overloads too.
+#include <hip/device/libc.h>
+
+#if __has_include(<hip/math_functions.h>)
+#include <hip/math_functions.h>
+#endif
