@@ -1,0 +1,45 @@
+// min, max and abs.
+#pragma once
+
+#include <hip/math/standard.h>
+
+namespace __lanewise_math {
+// HIP takes an int and another integer as two ints. Any other two numbers meet in their common type.
+template <class A, class B> struct common { typedef decltype(true ? A() : B()) type; };
+template <class A, class B, when_number<A> = 0, when_number<B> = 0>
+using mixed = when<!(number<A>::is_integer && number<B>::is_integer && (__is_same(A, int) || __is_same(B, int))),
+                   typename common<A, B>::type>;
+} // namespace __lanewise_math
+
+#define __LANEWISE_EXTREME(name, beats)                                                                               \
+    template <class T> __LANEWISE_MATH T name(T x, T y) { return x beats y ? x : y; }                                 \
+    __LANEWISE_MATH int name(int x, int y) { return x beats y ? x : y; }                                              \
+    __LANEWISE_MATH float name(float x, float y) { return f##name(x, y); }                                            \
+    __LANEWISE_MATH double name(double x, double y) { return f##name(x, y); }                                         \
+    template <class A, class B, class T = __lanewise_math::mixed<A, B>> __LANEWISE_MATH T name(A x, B y)              \
+    {                                                                                                                 \
+        return name(static_cast<T>(x), static_cast<T>(y));                                                            \
+    }
+__LANEWISE_EXTREME(min, <)
+__LANEWISE_EXTREME(max, >)
+
+#if !defined(__HIPCC_RTC__) && !defined(__HIP_NO_HOST_MIN_MAX_IN_GLOBAL_NAMESPACE__)
+// Of a number and a NaN, they give the number, as on the device.
+#define __LANEWISE_HOST_EXTREME(name, beats)                                                                          \
+    static inline int name(int x, int y) { return x beats y ? x : y; }                                                \
+    template <class A, class B, class T = __lanewise_math::mixed<A, B>> static inline T name(A x, B y)                \
+    {                                                                                                                 \
+        return static_cast<T>(x) beats static_cast<T>(y) || y != y ? static_cast<T>(x) : static_cast<T>(y);           \
+    }
+__LANEWISE_HOST_EXTREME(min, <)
+__LANEWISE_HOST_EXTREME(max, >)
+#endif
+
+__LANEWISE_MATH int abs(int x) { return __builtin_elementwise_abs(x); }
+__LANEWISE_MATH long abs(long x) { return __builtin_elementwise_abs(x); }
+__LANEWISE_MATH long long abs(long long x) { return __builtin_elementwise_abs(x); }
+__LANEWISE_MATH float abs(float x) { return fabs(x); }
+__LANEWISE_MATH double abs(double x) { return fabs(x); }
+__LANEWISE_MATH long labs(long x) { return abs(x); }
+__LANEWISE_MATH long long llabs(long long x) { return abs(x); }
+__LANEWISE_IN_STD(abs) __LANEWISE_IN_STD(labs) __LANEWISE_IN_STD(llabs)
