@@ -1,0 +1,45 @@
+/* These calls have a second name, under which the null stream stands for the calling thread's own. */
+#pragma once
+
+#ifdef HIP_API_PER_THREAD_DEFAULT_STREAM
+#pragma redefine_extname hipEventRecord hipEventRecord_spt
+#pragma redefine_extname hipGraphLaunch hipGraphLaunch_spt
+#pragma redefine_extname hipLaunchCooperativeKernel hipLaunchCooperativeKernel_spt
+#pragma redefine_extname hipLaunchHostFunc hipLaunchHostFunc_spt
+#pragma redefine_extname hipMemcpy hipMemcpy_spt
+#pragma redefine_extname hipMemcpy2D hipMemcpy2D_spt
+#pragma redefine_extname hipMemcpy2DAsync hipMemcpy2DAsync_spt
+#pragma redefine_extname hipMemcpy2DFromArray hipMemcpy2DFromArray_spt
+#pragma redefine_extname hipMemcpy2DFromArrayAsync hipMemcpy2DFromArrayAsync_spt
+#pragma redefine_extname hipMemcpy2DToArray hipMemcpy2DToArray_spt
+#pragma redefine_extname hipMemcpy2DToArrayAsync hipMemcpy2DToArrayAsync_spt
+#pragma redefine_extname hipMemcpy3D hipMemcpy3D_spt
+#pragma redefine_extname hipMemcpy3DAsync hipMemcpy3DAsync_spt
+#pragma redefine_extname hipMemcpyAsync hipMemcpyAsync_spt
+#pragma redefine_extname hipMemcpyFromArray hipMemcpyFromArray_spt
+#pragma redefine_extname hipMemcpyFromSymbol hipMemcpyFromSymbol_spt
+#pragma redefine_extname hipMemcpyFromSymbolAsync hipMemcpyFromSymbolAsync_spt
+#pragma redefine_extname hipMemcpyToSymbol hipMemcpyToSymbol_spt
+#pragma redefine_extname hipMemcpyToSymbolAsync hipMemcpyToSymbolAsync_spt
+#pragma redefine_extname hipMemset hipMemset_spt
+#pragma redefine_extname hipMemset2D hipMemset2D_spt
+#pragma redefine_extname hipMemset2DAsync hipMemset2DAsync_spt
+#pragma redefine_extname hipMemset3D hipMemset3D_spt
+#pragma redefine_extname hipMemset3DAsync hipMemset3DAsync_spt
+#pragma redefine_extname hipMemsetAsync hipMemsetAsync_spt
+#pragma redefine_extname hipStreamAddCallback hipStreamAddCallback_spt
+#pragma redefine_extname hipStreamBeginCapture hipStreamBeginCapture_spt
+#pragma redefine_extname hipStreamEndCapture hipStreamEndCapture_spt
+#pragma redefine_extname hipStreamGetCaptureInfo hipStreamGetCaptureInfo_spt
+#pragma redefine_extname hipStreamGetFlags hipStreamGetFlags_spt
+#pragma redefine_extname hipStreamGetPriority hipStreamGetPriority_spt
+#pragma redefine_extname hipStreamIsCapturing hipStreamIsCapturing_spt
+#pragma redefine_extname hipStreamQuery hipStreamQuery_spt
+#pragma redefine_extname hipStreamSynchronize hipStreamSynchronize_spt
+#pragma redefine_extname hipStreamWaitEvent hipStreamWaitEvent_spt
+#ifdef __cplusplus
+extern "C"
+#endif
+hipError_t hipLaunchKernel_spt(const void*, dim3, dim3, void**, size_t, hipStream_t); /* Clang asks for it by name. */
+#pragma redefine_extname hipLaunchKernel hipLaunchKernel_spt
+#endif
