@@ -1,6 +1,7 @@
 """Lanewise from Python. docs/reference/python.md is its manual."""
 
 import operator
+import re
 import shlex
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -32,11 +33,15 @@ if TYPE_CHECKING:
 Extent = SupportsIndex | Sequence[SupportsIndex]
 AnyResult = TypeVar("AnyResult", bound=Result)
 
+_OPENCL_KERNEL = re.compile(r"\b__kernel\b|\bkernel\s+(void|__attribute)")
+
 TimedResult.notebook_view = overview
 
 
 def compile(source: str | Path, options: str | Sequence[str] | None = "") -> Program:
-    """Builds OpenCL C text, or the program in a `Path`, with OpenCL's build options. `program[name]` is a kernel.
+    """Builds OpenCL C or HIP text, or the program in a `Path`, with that language's options.
+
+    `program[name]` is a kernel. Text is HIP if it has the word `__global__` and no kernel of OpenCL's.
 
     It is built for the first family that can take it, and for any other when it is first launched there.
     """
@@ -44,10 +49,12 @@ def compile(source: str | Path, options: str | Sequence[str] | None = "") -> Pro
         options = shlex.join(map(str, options or ()))
     if isinstance(source, Path):
         job = from_file(source, options, None)
+    elif isinstance(source, str) and "__global__" in source and not _OPENCL_KERNEL.search(source):
+        job = from_text("HIP", source, "input.hip", options, Path.cwd())
     elif isinstance(source, str):
         job = from_text("OpenCL C", source, "input.cl", options, Path.cwd())
     else:
-        raise InputError(f"compile takes OpenCL C as a str, or a file as a pathlib.Path, not {type(source).__name__}.")
+        raise InputError(f"compile takes source as a str, or a file as a pathlib.Path, not {type(source).__name__}.")
     try:
         return Program(job)
     except LackingError as error:

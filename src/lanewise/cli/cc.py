@@ -49,8 +49,8 @@ def cc(
 ) -> None:
     """Compile kernels to a code object.
 
-    FILE is OpenCL C, assembly (.s) or LLVM IR, and the output is NAME.hsaco in the current folder by default.
-    OpenCL's build options, such as -D, -I and -cl-std=CL1.2, can stand anywhere.
+    FILE is OpenCL C, HIP (.hip), assembly (.s) or LLVM IR, and the output is NAME.hsaco in the current folder by
+    default. Build options, such as -D, -I and -cl-std=CL1.2, can stand anywhere. HIP takes those of hipcc.
     """
     from lanewise.compiler import Program
     from lanewise.compiler.job import from_file
@@ -67,7 +67,7 @@ def cc(
             assembly = True
         elif word == "-emit-llvm":
             emit_llvm = True
-        elif word in VALUED:
+        elif word in (*VALUED, "-include", "-isystem"):
             options += [word, next(words, "")]
         elif word.startswith("-"):
             options.append(word)

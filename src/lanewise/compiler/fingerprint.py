@@ -6,7 +6,7 @@ from pathlib import Path
 
 import ziglang
 
-from lanewise.compiler.target import HEADER, LIBRARY
+from lanewise.compiler.target import HEADER, HIP_INCLUDE, LIBRARY
 from lanewise.gpus.target import Target
 from lanewise.model import cache
 
@@ -31,6 +31,11 @@ def of_compiler(target: Target | None = None) -> str:
     if target is None:
         return _of_files(_of_toolchain(), own)
     return _of_files(of_compiler() + of_library(target), target.sources)
+
+
+@once
+def of_hip_headers() -> str:
+    return _of_files("", (path for path in HIP_INCLUDE.rglob("*") if path.is_file()))
 
 
 def _of_toolchain() -> str:

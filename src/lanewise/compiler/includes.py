@@ -30,6 +30,11 @@ def read_header(path: str) -> bytes | None:
         return None
 
 
+def listed_in(listing: Path) -> list[str]:
+    """The paths that clang's -header-include-file wrote, with their backslashes and quotes escaped."""
+    return [re.sub(r"\\(.)", r"\1", os.fsdecode(line)) for line in listing.read_bytes().splitlines()]
+
+
 def watch(headers: list[str], search_folders: list[str], texts: list[str]) -> Watched:
     """The headers that were read, and every place where a new file would be found instead of one of them."""
     folders = {Path(folder) for folder in search_folders} | {Path(header).parent for header in headers}

@@ -12,8 +12,9 @@ from lanewise.compiler.checking.plan import Variant
 from lanewise.compiler.hip.bundles import Bundle, is_bundle
 from lanewise.compiler.includes import MAX_SOURCE_BYTES, has_unwatched_input
 from lanewise.compiler.marks.plan import Purpose
-from lanewise.gpus import DEFAULT_FAMILY, target_of, targets
+from lanewise.gpus import DEFAULT_FAMILY, HIP_FAMILY, target_of, targets
 from lanewise.gpus.target import FLUSH_DENORMALS, Target
+from lanewise.model.codeobject import LANGUAGE_SECTION
 from lanewise.model.errors import InputError
 from lanewise.model.files import decode_text, read_bytes
 from lanewise.model.text import only_printable
@@ -21,8 +22,8 @@ from lanewise.model.text import only_printable
 MAX_PROGRAM_BYTES = 256 << 20
 BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # bare, and in a wrapper
 
-Language = Literal["OpenCL C", "assembly", "LLVM IR", "code object"]
-_LANGUAGES: dict[str, Language] = {".s": "assembly", ".asm": "assembly", ".ll": "LLVM IR"}
+Language = Literal["OpenCL C", "HIP", "assembly", "LLVM IR", "code object"]
+_LANGUAGES: dict[str, Language] = {".s": "assembly", ".asm": "assembly", ".ll": "LLVM IR", ".hip": "HIP"}
 _NAMED_TARGET = re.compile(rb'^[ \t]*\.\w*target[ \t]+"([\w-]+?)--([\w-]+)((?::\w+[+-])*)', re.MULTILINE)
 
 
@@ -47,11 +48,26 @@ class Job(Struct, frozen=True):
         assert target, "a family without a compiler brings its own code"
         if self.built_with is not None:
             return target.with_options(self.built_with)
-        if "-m" not in self.options and FLUSH_DENORMALS not in self.options:  # spares a cached build the import
+        options = self.opencl_options
+        if "-m" not in options and FLUSH_DENORMALS not in options:  # spares a cached build the import
             return target
         from lanewise.compiler.options import parse_options
 
-        return target.with_options(parse_options(self.options).for_target)
+        return target.with_options(parse_options(options).for_target)
+
+    @property
+    def opencl_options(self) -> str:
+        """Its options as the stages after the front end take them."""
+        if self.language != "HIP":
+            return self.options
+        from lanewise.compiler.hip.options import for_back_end
+        from lanewise.compiler.splitting import split
+
+        return for_back_end(split(self.options))
+
+    @property
+    def is_from_hip(self) -> bool:
+        return self.language == "HIP" or (self.language == "LLVM IR" and LANGUAGE_SECTION.encode() in self.content)
 
     @property
     def named_target(self) -> tuple[str, str, list[str]] | None:
@@ -61,9 +77,9 @@ class Job(Struct, frozen=True):
         triple, processor, settings = (part.decode() for part in named.groups())
         return triple, processor, settings.split(":")[1:]
 
-    def preferring(self, family: str) -> "Job":
+    def preferring(self, family: str | None) -> "Job":
         """For that family, unless it is machine code that names its own."""
-        if self.language == "code object":
+        if self.language == "code object" or not family:
             return self.unbundled(family) if self.bundle and self.bundle.has_code_for(family) else self
         if named := self.named_target:
             triple, processor, _ = named
@@ -77,7 +93,7 @@ class Job(Struct, frozen=True):
 
     def is_cacheable(self, sources: Iterable[str]) -> bool:
         """The assembler does not say which files it read, nor clang which it embedded or looked for in vain."""
-        if self.language == "OpenCL C":
+        if self.language in ("OpenCL C", "HIP"):
             return not any(map(has_unwatched_input, (self.options, *sources)))
         return self.language != "assembly" or not re.search(rb"(?i)\.(include|incbin)\b", self.content)
 
@@ -94,7 +110,8 @@ def from_text(
     if len(content) > MAX_SOURCE_BYTES:
         raise InputError(f"{name}: is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB for {language}.")
     name, where = only_printable(name, "?"), str(folder) if folder else None
-    return Job(language, content, name, options, where, read_library(builtins)).preferring(DEFAULT_FAMILY)
+    family = HIP_FAMILY if language == "HIP" else DEFAULT_FAMILY
+    return Job(language, content, name, options, where, read_library(builtins)).preferring(family)
 
 
 def from_file(path: Path, options: str, builtins: Path | None) -> Job:

@@ -16,13 +16,15 @@ from lanewise.compiler.job import Job
 from lanewise.compiler.lowering import unspecified
 from lanewise.compiler.marks.plan import PREFIX, SETTINGS_SYMBOL, Marks, Purpose
 from lanewise.compiler.options import GENERIC_SPACE, BuildOptions, parse_options
-from lanewise.compiler.sections import c_string, section_directives, section_in_ir
+from lanewise.compiler.sections import c_string, language_in_ir, section_directives, section_in_ir
+from lanewise.compiler.splitting import split
 from lanewise.compiler.target import HEADER, LIBRARY
 from lanewise.compiler.toolchain import Workshop, workshop
 from lanewise.gpus import known_processors, targets
 from lanewise.gpus.target import FLUSH_DENORMALS
 from lanewise.model.codeobject import SOURCES_SECTION
 from lanewise.model.errors import BuildError, InputError
+from lanewise.model.names import demangled
 
 Product = Literal["code object", "assembly", "bitcode", "textual IR"]
 
@@ -52,7 +54,7 @@ class Output(NamedTuple):
 
 
 def translate(job: Job, product: Product) -> Output:
-    options = parse_options(job.options, job.working_folder)
+    options = parse_options(job.opencl_options, job.working_folder)
     if job.language in ("assembly", "code object") and product != "code object":
         raise InputError(f"{job.name}: {job.language} cannot be turned into {product}. See `lanewise disasm`.")
     with workshop(job.name) as shop:
@@ -71,7 +73,7 @@ def translate(job: Job, product: Product) -> Output:
             else:
                 made = Output(_finish(shop, job, options, module, product))
         else:
-            text, sources, watched = _front_end(shop, job, options)
+            text, sources, watched = _from_hip(shop, job) if job.language == "HIP" else _front_end(shop, job, options)
             text += "" if product == "assembly" else section_in_ir(SOURCES_SECTION, sources)
             made = Output(_finish(shop, job, options, Module(text), product), "", watched, text.encode())
         return made._replace(log=shop.log, notice=shop.notice, family=job.family)
@@ -150,14 +152,27 @@ def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, di
     ).decode()
     if GENERIC_SPACE in job.target.extensions:  # A program that needed any other part would have failed.
         shop.log = shop.log.replace(warning, "", 1)
-    # The listing escapes backslashes and quotes.
-    headers = [re.sub(r"\\(.)", r"\1", os.fsdecode(line)) for line in listing.read_bytes().splitlines()]
+    headers = includes.listed_in(listing)
     sources = {normpath(job.name): job.content.decode()}
     for header in headers:
         text = (includes.read_header(header) or b"").decode("utf-8-sig", errors="replace")
         sources[normpath(_without_workshop(shop, os.fsencode(header).decode(errors="replace")))] = text
     watched = includes.watch(headers, folders + options.include_folders, [job.options, *sources.values()])
     return _without_workshop(shop, module), sources, watched
+
+
+def _from_hip(shop: Workshop, job: Job) -> tuple[str, dict[str, str], includes.Watched]:
+    """As `_front_end`. A kernel by itself need not include HIP's header."""
+    from lanewise.compiler.hip.frontend import Source, compile_for_device
+
+    words = split(job.options)
+    flags = (*words, "-include", "hip/hip_runtime.h")
+    source = Source(job.name, flags, job.working_folder or str(Path.cwd()), {job.name: job.content})
+    module, read = compile_for_device(shop, source, job.target)
+    searched = [word[2:] or following for word, following in zip(words, flags[1:], strict=False) if word[:2] == "-I"]
+    headers = [name for name in read.files if name != job.name]
+    watched = includes.watch(headers, [job.folder or ".", *searched], [job.options, *read.texts.values()])
+    return module + language_in_ir("HIP"), read.texts, watched
 
 
 def _without_workshop(shop: Workshop, text: str) -> str:
@@ -323,6 +338,9 @@ def _explain_undefined(job: Job, symbol: str, place: str) -> str:
     line = re.fullmatch(r".*:\d+ \((.*:\d+)\)|(.*:\d+)", place)
     where = (line[1] or line[2]) if line else job.name
     symbol = _LOWERED_BUILTINS.get(symbol, symbol)
+    if job.is_from_hip:
+        way_out = "Define it, or build with -fgpu-rdc if another file does."
+        return f"{where}: error: {demangled(symbol)} is used by device code but never defined. {way_out}"
     if "(" not in symbol and not symbol.startswith("_Z"):  # Only builtins are overloaded, and so have mangled names.
         return f"{where}: error: {symbol} is used but never defined. Define it."
     signature = re.sub(r" AS\d| vector\[(\d+)\]", lambda match: match[1] or "", symbol).replace("unsigned ", "u")

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from lanewise.compiler import fingerprint, includes
 from lanewise.compiler.checking.plan import Plan, UncheckableError, Variant
+from lanewise.compiler.hip.names import signature, symbols_named
 from lanewise.compiler.job import Job, from_file, from_text
 from lanewise.compiler.marks.plan import PREFIX, Marks, Purpose
 from lanewise.compiler.target import DEFAULT_GROUP_SIZE, MAX_GROUP_SIZE
@@ -48,7 +49,7 @@ class Program:
         self.code = build.code
         self.binary = build.binary
         self.log = build.log
-        self.module = build.module  # the unoptimised IR, if it was built from OpenCL C
+        self.module = build.module  # the unoptimised IR, if it was built from OpenCL C or HIP
         self.plan = build.plan  # of a build for checking
         self.marks = build.marks  # of a build with sampling on
         self._job = replace(job, family=build.family)
@@ -66,21 +67,28 @@ class Program:
         return iter(self.code.kernels)
 
     def __contains__(self, name: object) -> bool:
-        return name in self.code.kernels
+        return name in self.code.kernels or (isinstance(name, str) and len(symbols_named(name, self)) == 1)
 
     def __getitem__(self, name: str) -> "Kernel":
-        if name in self:
+        """A C++ kernel also goes by as much of its name as tells it from the others."""
+        if name in self._kernels:
             return self._kernels[name]
+        if len(fitting := symbols_named(str(name), self)) == 1:
+            return self._kernels[fitting[0]]
+        if fitting:
+            listed = "; ".join(map(signature, fitting))
+            raise UnknownKernelError(f"{self.name}: has {len(fitting)} kernels named {name}. Name one of: {listed}.")
         from difflib import get_close_matches
 
-        if nearest := get_close_matches(str(name), self.kernel_names, n=1):
+        known = list(dict.fromkeys(signature(symbol).partition("(")[0] for symbol in self))
+        if nearest := get_close_matches(str(name), known, n=1):
             hint = f"Did you mean {nearest[0]}?"
         else:
-            hint = f"Its kernels are {', '.join(self.kernel_names)}." if self.kernel_names else "It has no kernels."
+            hint = f"Its kernels are {', '.join(known)}." if known else "It has no kernels."
         raise UnknownKernelError(f"{self.name}: has no kernel named {name}. {hint}")
 
     def __repr__(self) -> str:
-        return f"<Program {self.name}: {', '.join(self.kernel_names)}>"
+        return f"<Program {self.name}: {', '.join(map(signature, self))}>"
 
     @property
     def can_be_rebuilt(self) -> bool:
@@ -116,8 +124,13 @@ class Program:
         problem = f"is built for {own}, not for {other}, {reason}"
         return InputError(f"{self.name}: {problem}. Choose a machine of its family{example}{way_out}.")
 
+    @property
+    def _can_be_widened(self) -> bool:
+        """In HIP only the kernel's author sets a lower bound than the machine's."""
+        return self.can_be_rebuilt and self.code.language != "HIP"
+
     def _for_wide_groups(self) -> "Program | None":
-        if not self.can_be_rebuilt:
+        if not self._can_be_widened:
             return None
         if self._wide is None:
             self._wide = self._rebuilt(wide_groups=True)
@@ -153,7 +166,8 @@ class Program:
     @property
     def job_to_rebuild(self) -> Job:
         """From the IR, because the files that the source includes may have changed or gone since."""
-        return replace(self._job, language="LLVM IR", content=self.module) if self.module else self._job
+        job = self._job
+        return replace(job, language="LLVM IR", content=self.module, options=job.opencl_options) if self.module else job
 
 
 class Kernel:
@@ -167,7 +181,7 @@ class Kernel:
     def max_group_size(self) -> int:
         """The most that `for_group_size` can be expected to give."""
         bound = self.info.max_group_size
-        return MAX_GROUP_SIZE if bound == DEFAULT_GROUP_SIZE and self.program.can_be_rebuilt else bound
+        return MAX_GROUP_SIZE if bound == DEFAULT_GROUP_SIZE and self.program._can_be_widened else bound
 
     def for_family(self, family: str) -> "Kernel":
         return self if family == self.program.family else self.program.for_family(family)[self.name]
@@ -181,6 +195,8 @@ class Kernel:
             cause = f"the most is {MAX_GROUP_SIZE}. Use a smaller local size."
         elif required := self.info.required_group_size:
             cause = f"it has reqd_work_group_size{required}. Use that local size."
+        elif self.code.language == "HIP":
+            cause = f"its __launch_bounds__ allow at most {bound}. Use smaller blocks, or raise that."
         elif (wide := self.program._for_wide_groups()) is None:
             cause = f"its machine code was built for at most {bound}. Use a smaller local size, or give the source."
         elif size > wide[self.name].info.max_group_size:
@@ -188,7 +204,9 @@ class Kernel:
             cause = f"its {attribute} is at most {bound}. Use a smaller local size, or raise that."
         else:
             return wide[self.name]
-        raise InputError(f"{self.program.name}: kernel {self.name} cannot run in work-groups of {size}: {cause}")
+        raise InputError(
+            f"{self.program.name}: kernel {signature(self.name)} cannot run in work-groups of {size}: {cause}"
+        )
 
     def __repr__(self) -> str:
         return f"<Kernel {self.name} of {self.program.name}>"
@@ -207,10 +225,8 @@ def compile_source(
     return Program(from_text("OpenCL C", source, name, options, folder, builtins).preferring(family))
 
 
-def load_program(
-    path: Path, options: str = "", *, builtins: Path | None = None, family: str = DEFAULT_FAMILY
-) -> Program:
-    """Builds OpenCL C, assembly (.s) or LLVM IR for a GPU or SPIR, or reads a code object."""
+def load_program(path: Path, options: str = "", *, builtins: Path | None = None, family: str | None = None) -> Program:
+    """Builds OpenCL C, HIP (.hip), assembly (.s) or LLVM IR for a GPU or SPIR, or reads a code object."""
     return Program(from_file(path, options, builtins).preferring(family))
 
 
@@ -223,6 +239,7 @@ def _cached_build(job: Job) -> _Build:
     settings = (job.language, job.name, job.options, job.folder, job.wide_groups, job.checking, job.working_folder)
     key = cache.key(
         fingerprint.of_compiler(job.target),
+        fingerprint.of_hip_headers() if job.language == "HIP" else "",
         ascii((settings, job.sampled_for, job.family)),
         job.content,
         job.builtins or b"",

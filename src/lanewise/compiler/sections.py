@@ -4,6 +4,8 @@ import re
 
 from msgspec import json
 
+from lanewise.model.codeobject import LANGUAGE_SECTION
+
 
 def section_directives(section: str, content: object) -> list[str]:
     return [f".pushsection {section}", f".ascii {c_string(json.encode(content))}", ".popsection"]
@@ -13,6 +15,10 @@ def section_in_ir(section: str, content: object) -> str:
     """Lines to add to a module."""
     escaped = (line.replace("\\", r"\5C").replace('"', r"\22") for line in section_directives(section, content))
     return "".join(f'\nmodule asm "{line}"' for line in escaped) + "\n"
+
+
+def language_in_ir(name: str) -> str:
+    return section_in_ir(LANGUAGE_SECTION, {"name": name})
 
 
 def c_string(content: bytes) -> str:

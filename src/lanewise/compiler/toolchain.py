@@ -68,13 +68,15 @@ class Workshop:
         """Calls the compiler proper: the driver would add defaults and files from the user's environment."""
         return self.run("clang", "-cc1", "-disable-free", "-ferror-limit", "20", *arguments, failure=failure)
 
-    def run(self, *arguments: str, failure: str) -> bytes:
+    def run(self, *arguments: str, failure: str, working_folder: Path | None = None) -> bytes:
         """The file that the tool makes. `failure` completes a sentence that starts with the program's name."""
         output = self.folder / "output"
         command = ["/bin/sh", "-c", _SUPERVISOR, str(self.folder), str(ZIG), *arguments, "-o", str(output)]
         watched, held = os.pipe()
         try:
-            done = subprocess.run(command, stdin=watched, stdout=DEVNULL, stderr=PIPE, timeout=MAX_SECONDS)
+            done = subprocess.run(
+                command, stdin=watched, stdout=DEVNULL, stderr=PIPE, cwd=working_folder, timeout=MAX_SECONDS
+            )
         except subprocess.TimeoutExpired:
             raise BuildError(f"{self.name}: takes over {MAX_SECONDS} s to build. Make it smaller.") from None
         finally:

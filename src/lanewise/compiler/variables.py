@@ -7,26 +7,32 @@ from lanewise.compiler.ir import Global, Module, Value
 from lanewise.model.codeobject import VARIABLE_PREFIX
 
 LINKER_FLAG = f"--export-dynamic-symbol={VARIABLE_PREFIX}*"
-_GLOBAL = 1
+_GLOBAL, _CONSTANT = 1, 4
 
 
 def export(module: Module) -> list[Global]:
     found = [
         each
         for each in module.globals.values()
-        if "addrspace(1) " in each.text and not each.symbol.startswith("llvm.")
-        if (each.space, each.kind) == (_GLOBAL, "global") and each.value.text
+        if " addrspace(" in each.text and not each.symbol.startswith("llvm.") and _may_change(each) and each.value.text
     ]
     spellings = {each.name: each.name[1:].strip('"') for each in found}
     module.rename({name: f'@"{VARIABLE_PREFIX}{spelling}"' for name, spelling in spellings.items()})
     for each in found:
-        each.define(f"addrspace({_GLOBAL}) externally_initialized global", each.value)
+        each.drop("comdat")
+        each.define(f"addrspace({each.space}) externally_initialized {each.kind}", each.value)
     return found
+
+
+def _may_change(variable: Global) -> bool:
+    """HIP's host can write a __constant__ variable."""
+    is_the_hosts = variable.space in (_GLOBAL, _CONSTANT) and "externally_initialized" in variable.prefix
+    return is_the_hosts or (variable.space, variable.kind) == (_GLOBAL, "global")
 
 
 def leave_to_loader(module: Module) -> list[str]:
     """For a build that uses the variables of another. Returns their names."""
     found = export(module)
     for each in found:
-        each.define(f"external addrspace({_GLOBAL}) global", Value(each.value.type, ""))
+        each.define(f"external addrspace({each.space}) global", Value(each.value.type, ""))
     return [each.name for each in found]

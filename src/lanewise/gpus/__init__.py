@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from lanewise.gpus.vocabulary import Vocabulary
 
 DEFAULT_FAMILY = "southern_islands"
+HIP_FAMILY = "cdna3"  # what HIP is built for, if no machine is named
 FAMILIES = {
     "southern_islands": "amd.si",
     "cdna3": "amd.cdna3",

@@ -4,14 +4,13 @@ from pathlib import Path
 
 from lanewise.compiler import Program, load_program
 from lanewise.compiler.job import from_file
-from lanewise.gpus import DEFAULT_FAMILY
 from lanewise.machines.catalogue import first_preset
 from lanewise.model.defaults import DEFAULT_MACHINE
 
 
 def own_machine(program: Program) -> str:
     """OpenCL C is tied to no family, whichever it was built for first."""
-    return DEFAULT_MACHINE if program.origin.module else first_preset(program.family)
+    return DEFAULT_MACHINE if program.origin.module and not program.code.language else first_preset(program.family)
 
 
 def own_machine_of_file(path: Path, options: str, builtins: Path | None) -> str:
@@ -21,5 +20,5 @@ def own_machine_of_file(path: Path, options: str, builtins: Path | None) -> str:
 
 def built_for(family: str | None, path: Path, options: str, builtins: Path | None) -> Program:
     """Or else for its own family."""
-    program = load_program(path, options, builtins=builtins, family=family or DEFAULT_FAMILY)
+    program = load_program(path, options, builtins=builtins, family=family)
     return program.for_family(family) if family else program

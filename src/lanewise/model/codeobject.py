@@ -9,9 +9,13 @@ from msgspec import Struct
 # Sections that Lanewise adds to what it builds. Each holds JSON, and its name ends with the version of its format.
 SOURCES_SECTION = ".lanewise.sources.1"  # {file: text}
 BASE_TYPES_SECTION = ".lanewise.types.1"  # {kernel: [each parameter's type, with typedefs resolved]}
+LANGUAGE_SECTION = ".lanewise.language.1"  # {"name": "HIP"}, and absent for OpenCL C
 
 VARIABLE_PREFIX = "lanewise.variable."
 """Of the symbols of the program-scope variables that the loader may put anywhere."""
+
+MANAGED_SUFFIX = ".managed"
+"""A __managed__ variable's symbol is a pointer to it. The symbol with this suffix has its initial value."""
 
 PRINTF_RECORDS = "lanewise.printf.1"
 """Stands in the metadata where LLVM lists printf formats, and says that calls are recorded in Lanewise's way."""
@@ -73,7 +77,12 @@ class Variable(Struct, frozen=True):
     @property
     def spelling(self) -> str:
         """Clang puts a function's name before that of its static variable, and a number after one that is taken."""
-        return next((part for part in reversed(self.name.split(".")) if not part.isdecimal()), "")
+        name = self.name.removesuffix(MANAGED_SUFFIX)
+        if name.startswith("_Z"):
+            from lanewise.model.names import demangled
+
+            return demangled(name).rpartition(")::")[2]
+        return next((part for part in reversed(name.split(".")) if not part.isdecimal()), "")
 
     def holds(self, address: int) -> bool:
         return 0 <= address - self.address < self.size
@@ -101,6 +110,7 @@ class CodeObject(Struct, frozen=True):
     variables: tuple[Variable, ...] = ()
     references: tuple[tuple[int, str, int], ...] = ()  # (place, variable, offset): a word that needs that address
     own_image: str = ""  # a name for the image, if the code writes to variables within it, as other compilers' does
+    language: str = ""  # HIP, if Lanewise built it from that
 
     def load(self, block: memoryview, address: int, variables: Mapping[str, int], start: int = 0) -> None:
         """Fills a block from the image at `start`, given the addresses of the image and of the variables."""

@@ -11,6 +11,7 @@ from msgspec import json
 
 from lanewise.model.cache import key
 from lanewise.model.codeobject import (
+    LANGUAGE_SECTION,
     SOURCES_SECTION,
     VARIABLE_PREFIX,
     CodeObject,
@@ -62,6 +63,7 @@ class Elf:
             variables=self._variables(),
             references=tuple(references),
             own_image=key(self.image) if self._has_fixed_variables() else "",
+            language=self.own_section(LANGUAGE_SECTION, dict[str, str]).get("name", ""),
         )
 
     def _variables(self) -> tuple[Variable, ...]:

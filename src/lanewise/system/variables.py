@@ -27,6 +27,13 @@ def place_variables(program: Program, memory: DeviceMemory) -> Mapping[str, int]
     return placed
 
 
+def find_variable(program: Program, memory: DeviceMemory, name: str) -> tuple[int, int] | None:
+    """The address and the size of the one with this symbol."""
+    if not (found := next((each for each in program.code.variables if each.name == name), None)):
+        return None
+    return place_variables(program, memory)[name], found.size
+
+
 def _needed(code: CodeObject) -> list[Variable]:
     variables = list(code.variables)
     if code.own_image or any(each.holds(place) for place, _ in code.relocations for each in variables):

@@ -13,6 +13,7 @@ Rewriting = Callable[[Instruction], Sequence[str | Instruction] | None]
 """Gives what takes an instruction's place, or None to leave it."""
 
 _LABEL = re.compile(rf"\s*({NAME}):")
+_DEBUGGING = re.compile(r"^ *#dbg_.*\n|, !dbg !\d+(?=(, ![\w.]+ !\d+)*$)", re.MULTILINE)
 
 
 @dataclass(eq=False)
@@ -88,6 +89,11 @@ class Function(Statement):
         prefix = [word for word in self.prefix if word not in LINKAGES]
         self.is_defined, self._body, self._blocks, self.attachments = False, "", None, {}
         self.change(prefix, attributes=[])
+
+    def drop_debug_information(self) -> None:
+        self._body, self._blocks = _DEBUGGING.sub("", self.body), None
+        self.attachments.pop("!dbg", None)
+        self.change()
 
     @property
     def blocks(self) -> list[Block]:

@@ -1,5 +1,6 @@
 """A module, and its statements other than functions."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from typing import TypeVar
 
@@ -10,6 +11,7 @@ from lanewise.compiler.ir.types import Types, Value, argument_of
 
 _Named = TypeVar("_Named", bound=Statement)
 _FILLER = '"none"'  # A group may not be empty.
+_NODE = re.compile(r"!\d+")
 
 
 class Global(Statement):
@@ -177,6 +179,15 @@ class Module:
 
     def elements(self, node: str) -> list[str]:
         return self.nodes[node].elements if node in self.nodes else []
+
+    def drop_unused_nodes(self) -> None:
+        """The numbered ones that nothing leads to."""
+        unused = {name: node for name, node in self.nodes.items() if name[1:].isdecimal()}
+        texts = [str(each) for each in self.statements if each.name not in unused]
+        while texts:
+            texts += (node.text for name in _NODE.findall(texts.pop()) if (node := unused.pop(name, None)))
+        for node in unused.values():
+            self.remove(node)
 
     def free_node(self) -> int:
         """A number above that of every metadata node."""

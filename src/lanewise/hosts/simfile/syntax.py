@@ -12,7 +12,7 @@ from lanewise.model.launch import NDRange, Size
 
 MAX_FILE_BYTES = 512 << 20
 
-_PROGRAM_SUFFIXES = (".cl", ".s", ".bc", ".ll", ".py")
+_PROGRAM_SUFFIXES = (".cl", ".hip", ".s", ".bc", ".ll", ".py")
 _COMMENT = re.compile(rb"#[^\n]*")
 _WORD = re.compile(r"\s*(\S*)")
 _SIZE = re.compile(r"\s*\+?([0-9]{1,20})(?![0-9])")

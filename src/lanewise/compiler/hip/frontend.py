@@ -1,0 +1,130 @@
+"""From a HIP source to unoptimised IR for a GPU."""
+
+import os
+import platform
+import re
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from posixpath import normpath
+from typing import NamedTuple
+
+from msgspec import Struct, json
+
+from lanewise.compiler import includes
+from lanewise.compiler.fingerprint import ZIG
+from lanewise.compiler.hip import headers, tidying
+from lanewise.compiler.hip.options import without_modes
+from lanewise.compiler.ir import Module
+from lanewise.compiler.lowering import unspecified
+from lanewise.compiler.toolchain import Workshop
+from lanewise.gpus.target import Target
+from lanewise.model.errors import BuildError
+
+CLANG = (
+    *(str(ZIG), "clang", "--no-default-config", f"--target={platform.machine()}-linux-gnu"),
+    *(f"-resource-dir={headers.RESOURCES}", "-fno-crash-diagnostics", "-Wno-unused-command-line-argument"),
+)
+"""Its driver, which finds the system's C++ library and knows the flags that builds use."""
+
+_DEEP_FOLDER = "_/" * 32  # stands for a working folder that is gone, and leaves room for paths that climb
+_QUOTED = re.compile(r'"((?:\\.|[^"\\])*)"', re.DOTALL)
+_STANDARD_FOLDERS = ("-internal-isystem", "-internal-externc-isystem")
+_LACKS_HEADERS = re.compile(r"'(cmath|cstddef|type_traits|assert\.h|math\.h|std(io|lib)\.h)' file not found")
+_COUNT = re.compile(r"^\d+ (warning|error).* generated( when compiling for \S+)?\.\n", re.MULTILINE)
+
+
+class Source(Struct, frozen=True):
+    """A translation unit. Paths are as clang spells them, from the working folder."""
+
+    name: str
+    flags: tuple[str, ...]
+    working_folder: str
+    files: dict[str, bytes] = {}  # They hide those on the disk.
+
+    @property
+    def texts(self) -> dict[str, str]:
+        """As a code object keeps them."""
+        return {normpath(name): text.decode("utf-8-sig", errors="replace") for name, text in self.files.items()}
+
+
+class Compiled(NamedTuple):
+    module: str
+    source: Source  # with every file that was read, but for our headers and the system's
+
+
+def language_flags(target: Target) -> list[str]:
+    """For the host's side as for the device's. A user's flags follow them."""
+    return [
+        *("--driver-mode=g++", "-nogpuinc", "-nogpulib", f"--offload-arch={target.processor}", "-std=gnu++17", "-O3"),
+        *(f"-isystem{folder}" for folder in headers.SEARCHED),
+        *("-D__LANEWISE__", "-include", "hip/prelude.h", "-x", "hip"),
+    ]
+
+
+def device_flags(target: Target, flags: Sequence[str]) -> list[str]:
+    own = (word for flag in (*target.machine_flags, *unspecified.FRONT_END_FLAGS) for word in ("-Xclang", flag))
+    return [*language_flags(target), "--cuda-device-only", "-fuse-cuid=none", *without_modes(flags), *own]
+
+
+def compile_for_device(shop: Workshop, source: Source, target: Target) -> Compiled:
+    folder = Path(source.working_folder)
+    if not folder.is_dir():
+        (folder := shop.folder / _DEEP_FOLDER).mkdir(parents=True, exist_ok=True)
+    arguments = _arguments(source, target, folder)
+    listing = Path(shop.file("headers", b""))
+    try:
+        text = shop.run(
+            *("clang", *arguments, *_overlay(shop, source, folder), "-header-include-file", str(listing)),
+            *("-sys-header-deps", "-disable-llvm-passes", "-fhip-kernel-arg-name", "-mno-constructor-aliases"),
+            *("-debug-info-kind=limited", "-dwarf-version=4", "-fdebug-compilation-dir=."),
+            *("-main-file-name", Path(source.name).name, source.name),
+            failure="does not compile.",
+            working_folder=folder,
+        ).decode(errors="replace")
+    except BuildError as error:
+        raise type(error)(str(error).partition("\n")[0], tidy_log(error.log)) from None
+    shop.log = tidy_log(shop.log)
+    standard = [normpath(arguments[at + 1]) for at, flag in enumerate(arguments) if flag in _STANDARD_FOLDERS]
+
+    def is_library(name: str) -> bool:
+        path = normpath(folder / name)
+        return any(path.startswith(f"{each}/") for each in standard) or headers.is_ours(path)
+
+    given = {normpath(folder / name): content for name, content in source.files.items()}
+    files = {
+        name: given.get(normpath(folder / name)) or includes.read_header(str(folder / name)) or b""
+        for name in dict.fromkeys([source.name, *includes.listed_in(listing)])
+        if name == source.name or not is_library(name)
+    }
+    tidying.tidy(module := Module(text), target, lambda name: name != source.name and is_library(name))
+    return Compiled(str(module), Source(source.name, source.flags, source.working_folder, files))
+
+
+def tidy_log(log: str) -> str:
+    advice = "note: HIP needs the system's C++ headers. Install g++, such as with `apt install g++`.\n"
+    return _COUNT.sub("", log) + advice * bool(_LACKS_HEADERS.search(log))
+
+
+def _arguments(source: Source, target: Target, folder: Path) -> list[str]:
+    """What the driver would tell the compiler proper, up to the input. It would want that file to be on the disk."""
+    command = [*CLANG, *device_flags(target, source.flags), "-S", "-emit-llvm", "-###", os.devnull, "-o", "-"]
+    try:
+        done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
+    except ValueError:
+        raise BuildError("The build options contain a NUL character. Remove it.") from None
+    said, _, line = os.fsdecode(done.stderr).partition(f'\n "{ZIG}"')
+    words = [re.sub(r"\\(.)", r"\1", word, flags=re.DOTALL) for word in _QUOTED.findall(line)]
+    if done.returncode or "error: " in said or words[-1:] != [os.devnull] or words.count("-cc1") != 1:
+        errors = "\n".join(re.findall(r"error: (.*)", said)) or "They must name no file, and no other output."
+        raise BuildError(f"{source.name}: cannot be built with these options.", errors)
+    return words[:-1]
+
+
+def _overlay(shop: Workshop, source: Source, folder: Path) -> list[str]:
+    roots = [
+        {"type": "file", "name": normpath(folder / name), "external-contents": shop.file(f"given{number}", content)}
+        for number, (name, content) in enumerate(source.files.items())
+    ]
+    overlay = json.encode({"version": 0, "use-external-names": False, "roots": roots})
+    return ["-ivfsoverlay", shop.file("overlay", overlay)] if roots else []

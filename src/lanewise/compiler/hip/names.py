@@ -1,0 +1,43 @@
+"""Finds C++ kernels by the names that their users know."""
+
+import re
+from collections.abc import Iterable
+
+from lanewise.model.names import demangled
+
+_ANONYMOUS = "(anonymous namespace)::"
+
+
+def symbols_named(name: str, symbols: Iterable[str]) -> list[str]:
+    """Those that fit best. A name may leave out the parameters, the namespaces and the template's arguments."""
+    wanted, forms = _bare(name), {symbol: _forms(symbol) for symbol in symbols if symbol.startswith("_Z")}
+    best = min((each.index(wanted) for each in forms.values() if wanted in each), default=None)
+    return [symbol for symbol, each in forms.items() if best is not None and each[best] == wanted]
+
+
+def signature(symbol: str) -> str:
+    """A kernel always returns void."""
+    return demangled(symbol).removeprefix("void ").replace(_ANONYMOUS, "")
+
+
+def _forms(symbol: str) -> list[str]:
+    whole = _bare(signature(symbol))
+    named = _without_last(whole, "(", ")")
+    plain = _without_last(named, "<", ">")
+    scope = len(plain) - len(plain.rpartition("::")[2])
+    return [whole, named, plain, whole[scope:], named[scope:], plain[scope:]]
+
+
+def _bare(name: str) -> str:
+    """Without what two people would spell differently: spaces, and the suffixes of numbers."""
+    name = name.strip().removeprefix("void ").replace(_ANONYMOUS, "")
+    return re.sub(r"\s+|(?<=\d)[uUlL]+(?=\s*[,>])", "", name)
+
+
+def _without_last(text: str, opening: str, closing: str) -> str:
+    depth = 0
+    for at in reversed(range(len(text))) if text.endswith(closing) else ():
+        depth += (text[at] == closing) - (text[at] == opening)
+        if not depth:
+            return text[:at]
+    return text
