@@ -43,11 +43,12 @@ QUIET_INSTRUCTIONS = 1 << 19
 _SLICES_PER_TURN = 16  # of a wavefront that keeps its turn, which may be waiting for another
 _CHECKED_WORK = 4  # A checked instruction takes about as long as so many that are only emulated.
 _WITHOUT_SOURCE = (
-    "It is checked for accesses outside its buffers, its local memory and its private memory, for writes to read-only "
-    "buffers, for accesses to mapped ones, for races between wavefronts and between work-groups, and for barriers that "
-    "only some work-items reach. It is not checked for overruns from one variable into the next, pixels outside an "
-    "image, reads of write-only buffers, misalignment, races between the lanes of one wavefront, fence flags, "
-    "uninitialised values, async copies, arithmetic or undefined uses of images. Its atomics count as relaxed."
+    "It is checked for accesses outside its buffers, its {local} memory and its {private} memory, for writes to "
+    "read-only buffers, for accesses to mapped ones, for races between {wavefront}s and between {group}s, and for "
+    "barriers that only some {item}s reach. It is not checked for overruns from one variable into the next, "
+    "pixels outside an image, reads of write-only buffers, misalignment, races between the lanes of one {wavefront}, "
+    "fence flags, uninitialised values, async copies, arithmetic or undefined uses of images. "
+    "Its atomics count as relaxed."
 )
 
 
@@ -76,7 +77,8 @@ class CheckedLaunch:
         self.halted: Halted | None = None
         self.unchecked = (
             obstacle
-            and f"Kernel {dispatch.kernel.name} has no build for checking, because {obstacle}. {_WITHOUT_SOURCE}"
+            and f"Kernel {dispatch.kernel.title} has no build for checking, because {obstacle}. "
+            + dispatch.words.filled(_WITHOUT_SOURCE)
         )
         self.memory = CheckedMemory(dispatch, built, reach, checks, as_defined)
         self.plan, self.first_sites = sites_of(dispatch.executable, built)

@@ -179,7 +179,9 @@ class CheckedMemory:
     def _add_variable(self, variable: Variable, size: int) -> None:
         dispatch, space, address = self._dispatch, variable.space, address_in(variable.window, variable.start)
         name = variable.name if variable.parameter is None else dispatch.kernel.parameters[variable.parameter].name
-        kind = plan.SPACE_NAMES[space] + (" variable" if variable.parameter is None else " buffer")
+        kind = dispatch.words.space(plan.SPACE_NAMES[space]) + (
+            " variable" if variable.parameter is None else " buffer"
+        )
         noun = f"{kind} '{name}'" if name else f"an unnamed {kind}"
         data = None
         if space == CONSTANT:

@@ -74,7 +74,7 @@ def sites_of(executable: Executable, built: Plan | None) -> tuple[Plan, list[int
             continue
         first.append(len(sites))
         line = code.line_at(instruction.address)
-        stacks.append((Call(executable.kernel.name, line.file, line.line, 0),) if line else ())
+        stacks.append((Call(executable.kernel.title, line.file, line.line, 0),) if line else ())
         stack, values = len(stacks) - 1, 0
         if instruction.timing is Timing.BARRIER:
             sites.append(Site(plan.BARRIER, stack, action="barrier"))

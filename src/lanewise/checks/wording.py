@@ -19,9 +19,11 @@ from lanewise.emulator.dispatch import Dispatch
 from lanewise.memory.layout import LOW_HALF, address_in, is_near_null, is_private, private_offset, window_of
 from lanewise.model.codeobject import SourceLine
 from lanewise.model.findings import KIND_OF_CAUSE, Actor, CheckFinding, Frame, Location
+from lanewise.model.launch import Item
+from lanewise.model.text import capital
 from lanewise.model.words import signed
 
-_CALLS = {"barrier": "barrier", "wait": "wait_group_events", "copy": "async copy"}
+_CALLS = {"wait": "wait_group_events", "copy": "async copy"}
 _MISTAKES = {
     "uninitialized-branch": "branches on an uninitialised value",
     "uninitialized-index": "picks a vector's element by an uninitialised index",
@@ -78,7 +80,7 @@ class Wording:
             cause, sentence, fields = self._access(noted, site, actors[0])
         else:
             cause, sentence, fields = self._collective(noted, actors)
-        kernel, frame = self._dispatch.kernel.name, next(iter(actors[0].stack), Frame("", None, None, None, ""))
+        kernel, frame = self._dispatch.kernel.title, next(iter(actors[0].stack), Frame("", None, None, None, ""))
         return CheckFinding(
             *(KIND_OF_CAUSE[cause], self._words.about(kernel, f"{sentence}."), frame.file, frame.line, frame.source),
             *(self._instructions.get(noted.site, ""), noted.count),
@@ -86,6 +88,7 @@ class Wording:
                 "cause": cause,
                 "kernel": kernel,
                 "family": self._dispatch.executable.family,
+                "dialect": self._dispatch.kernel.dialect,
                 "actors": tuple(actors),
                 **fields,
             },
@@ -94,8 +97,8 @@ class Wording:
     def _who(self, actor: Actor) -> str:
         words = self._words
         return (
-            words.item_name(actor.global_id)
-            if actor.global_id
+            words.item_name(Item(actor.global_id, actor.local_id, actor.group_id))
+            if actor.global_id and actor.local_id
             else f"an async copy of {words.group_name(actor.group_id)}"
         )
 
@@ -120,7 +123,8 @@ class Wording:
         space = plan.SPACE_NAMES[site.space]
         if is_private(address) and not self._plan.tag_shifts:
             offset, size = private_offset(address, self._dispatch.lanes), self._dispatch.addresses.private_bytes
-            return Location("private", "", size, offset, site.size), f"at offset {offset} of its private memory", ""
+            where = f"at offset {offset} of {self._words.own_memory}"
+            return Location("private", "", size, offset, site.size), where, ""
         if site.space in (LOCAL, PRIVATE) and site.space in self._plan.tag_shifts:
             shift = self._plan.tag_shifts[site.space]
             distance = (window_of(address) - plan.FIRST_WINDOW[site.space] << shift) + (address & LOW_HALF)
@@ -132,7 +136,8 @@ class Wording:
         if site.space == LOCAL and not self._plan.tag_shifts:
             found = self._memory.objects[address_in(MACHINE_LOCAL_WINDOW)]
         if found is None:
-            words = "through a null pointer" if is_null else f"through a {space} pointer that points to nothing"
+            wild = f"through a {self._words.space(space)} pointer that points to nothing"
+            words = "through a null pointer" if is_null else wild
             return Location(space, "", 0, offset, site.size), words, "null" if is_null else "outside"
         offset = address - found.address
         location = Location(plan.SPACE_NAMES[found.space], found.name, found.size, offset, site.size, found.parameter)
@@ -227,7 +232,7 @@ class Wording:
                 what = f"{self._access_of(site.action, site)} {where}, whose function has returned"
             if site.cause == "uninitialized-address":
                 verb = self._words.verbs[site.action]
-                what = f"{verb} {plan.SPACE_NAMES[site.space]} memory at an uninitialised address"
+                what = f"{verb} {self._words.space(plan.SPACE_NAMES[site.space])} memory at an uninitialised address"
         if site.cause.startswith("uninitialized") and (origin := self._memory.origin(noted.value)):
             declared = f", declared at {origin.declared.file}:{origin.declared.line}" if origin.declared else ""
             unnamed = "a temporary, or a function that ended without returning a value"
@@ -237,10 +242,11 @@ class Wording:
 
     def _call_at(self, number: int) -> str:
         site = self._plan.sites[number]
-        return site.detail or ("sub_group_barrier" if site.mark == plan.SUBGROUP else _CALLS[site.action])
+        barrier = self._words.subgroup_barrier if site.mark == plan.SUBGROUP else self._words.any_barrier
+        return site.detail or _CALLS.get(site.action, barrier)
 
     def _collective(self, noted: Occurrence, actors: list[Actor]) -> Said:
-        actor, call = actors[0], self._call_at(noted.site)
+        actor, call, words = actors[0], self._call_at(noted.site), self._words
         is_subgroup = noted.problem == log.DIVERGENT_SUBGROUP
         if noted.problem == log.INVALID_EVENT:
             return "invalid-event", f"{self._who(actor)} waits for an event that no unfinished async copy returned", {}
@@ -249,18 +255,21 @@ class Wording:
             return "unawaited-copy", sentence, {}
         is_copy = "copy" in (actor.action, actors[-1].action)
         if noted.other_site == NOBODY:
-            items, group = prod(self._dispatch.local_size(noted.group)), f"work-group {actor.group_id}"
+            items, group = prod(self._dispatch.local_size(noted.group)), f"{words.group} {actor.group_id}"
             if is_subgroup:
-                items, group = noted.length, f"subgroup {noted.item // self._dispatch.lanes} of {group}"
-            absent = self._dispatch.global_id(noted.group, noted.other_item)
+                items, group = noted.length, f"{words.subgroup} {noted.item // self._dispatch.lanes} of {group}"
+            present, absent = (
+                words.member_name(self._dispatch.item(noted.group, at)) for at in (noted.item, noted.other_item)
+            )
             sentence = (
-                f"only {noted.value} of the {items} work-items in {group} reach this {call}. "
-                f"{self._who(actor).capitalize()} does, and work-item {absent} does not"
+                f"only {noted.value} of the {items} {words.item}s in {group} reach this {call}. "
+                f"{capital(present)} does, and {absent} does not"
             )
             return "divergent-copy" if is_copy else "missed-barrier", sentence, {}
         other = f"reaches the {self._call_at(noted.other_site)}{_at(actors[1])} instead"
         if noted.other_site == noted.site:
             other = "gives it different " + {"barrier": "flags", "wait": "events"}.get(actor.action, "arguments")
-        group = "subgroup" if is_subgroup else "work-group"
-        sentence = f"{self._who(actor)} reaches this {call}, but {self._who(actors[1])} of the same {group} {other}"
+        group = words.subgroup if is_subgroup else words.group
+        peer = words.member_name(self._dispatch.item(noted.other_group, noted.other_item))
+        sentence = f"{self._who(actor)} reaches this {call}, but {peer} of the same {group} {other}"
         return "divergent-copy" if is_copy else "different-barriers", sentence, {}

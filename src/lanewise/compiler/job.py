@@ -14,7 +14,7 @@ from lanewise.compiler.includes import MAX_SOURCE_BYTES, has_unwatched_input
 from lanewise.compiler.marks.plan import Purpose
 from lanewise.gpus import DEFAULT_FAMILY, HIP_FAMILY, target_of, targets
 from lanewise.gpus.target import FLUSH_DENORMALS, Target
-from lanewise.model.codeobject import LANGUAGE_SECTION
+from lanewise.model.codeobject import LANGUAGE_SECTION, Dialect
 from lanewise.model.errors import InputError
 from lanewise.model.files import decode_text, read_bytes
 from lanewise.model.text import only_printable
@@ -40,6 +40,7 @@ class Job(Struct, frozen=True):
     sampled_for: Purpose | None = None  # otherwise sampling is off
     family: str = DEFAULT_FAMILY  # IR that is for another family overrides this
     built_with: tuple[str, ...] | None = None  # the target's options that IR shows, which override `options`
+    dialect: Dialect = ""
     bundle: Bundle | None = None  # from which the code object came
 
     @property

@@ -15,7 +15,7 @@ from lanewise.compiler.marks.plan import PREFIX, Marks, Purpose
 from lanewise.compiler.target import DEFAULT_GROUP_SIZE, MAX_GROUP_SIZE
 from lanewise.gpus import DEFAULT_FAMILY, family_named, target_of
 from lanewise.model import cache
-from lanewise.model.codeobject import CodeObject
+from lanewise.model.codeobject import CodeObject, Dialect
 from lanewise.model.errors import BuildError, InputError
 from lanewise.model.progress import tell
 
@@ -46,7 +46,7 @@ class Program:
         tell(build.notice)  # Programs read the log only after a failure.
         self.origin: Program = origin or self  # the first build, with which all later ones share their variables
         self.name = job.name
-        self.code = build.code
+        self.code = build.code.in_dialect(job.dialect)
         self.binary = build.binary
         self.log = build.log
         self.module = build.module  # the unoptimised IR, if it was built from OpenCL C or HIP
@@ -93,6 +93,13 @@ class Program:
     @property
     def can_be_rebuilt(self) -> bool:
         return self._job.language not in ("assembly", "code object")
+
+    def set_dialect(self, dialect: Dialect) -> None:
+        """For a host that knows the language of a program which does not show it. To be called before any launch."""
+        if dialect != self._job.dialect:
+            self._job, self.code = replace(self._job, dialect=dialect), self.code.in_dialect(dialect)
+            self._kernels = {name: Kernel(self, name) for name in self.code.kernels}
+            self._others, self._sampled, self._wide, self._checked = {}, {}, None, {}
 
     def with_options(self, options: str) -> "Program":
         """Built again, with these options after its own."""

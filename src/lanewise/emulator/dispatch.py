@@ -20,7 +20,7 @@ from lanewise.memory.layout import MAX_PRIVATE_BYTES, PRIVATE_ADDRESS, region
 from lanewise.memory.space import DeviceMemory
 from lanewise.model.codeobject import Variable
 from lanewise.model.errors import InputError
-from lanewise.model.launch import NDRange, Size
+from lanewise.model.launch import Item, NDRange, Size
 from lanewise.model.result import Stop
 from lanewise.semantics.instruction import Instruction
 
@@ -118,6 +118,9 @@ class Dispatch:
         x, y, z = (ndrange.offset[d] + group_id[d] * ndrange.local_size[d] + local_id[d] for d in range(3))
         return x, y, z
 
+    def item(self, group: int, item: int) -> Item:
+        return Item(self.global_id(group, item), self.local_id(group, item), self.group_id(group))
+
     def _group_size(self, is_last: tuple[bool, ...]) -> Size:
         whole, usual = self.ndrange.global_size, self.ndrange.local_size
         x, y, z = (whole[d] % usual[d] or usual[d] if is_last[d] else usual[d] for d in range(3))
@@ -165,10 +168,12 @@ class Worker:
         local_bytes = round_up(dispatch.local_bytes, CACHE_LINE)
         private_bytes = dispatch.addresses.private_bytes * dispatch.lanes
         if count * private_bytes > MAX_PRIVATE_BYTES:
+            words = dispatch.words
             raise InputError(
-                f"Kernel {dispatch.kernel.name} needs {dispatch.addresses.private_bytes} bytes of private memory for "
-                f"each of {count * dispatch.lanes} work-items at once, but the most in all is "
-                f"{MAX_PRIVATE_BYTES >> 30} GiB. Use smaller private arrays, or a machine with fewer compute units."
+                f"Kernel {dispatch.kernel.title} needs {dispatch.addresses.private_bytes} bytes of {words.private} "
+                f"memory for each of {count * dispatch.lanes} {words.item}s at once, but the most in all is "
+                f"{MAX_PRIVATE_BYTES >> 30} GiB. Use smaller {words.private} arrays, "
+                "or a machine with fewer compute units."
             )
         steps = dispatch.executable.steps
         sizes = WORKER.itemsize, steps.nbytes, count * dispatch.wavefront_bytes, group_slots * local_bytes

@@ -28,7 +28,7 @@ _GENERATORS = Path(__file__).parent, Path(space.__file__).parent
 
 class Executable:
     def __init__(self, architecture: Architecture, family: str, code: CodeObject, kernel: KernelCode) -> None:
-        self.family, self.words = family, words_of(family)
+        self.family, self.words = family, words_of(family, kernel.dialect)
         self.architecture = architecture
         self.code = code
         self.kernel = kernel
@@ -44,7 +44,7 @@ class Executable:
 
         index_at = {operation.address: index for index, operation in enumerate(self.operations) if operation.size}
         if kernel.entry not in index_at:
-            raise InputError(f"Kernel {kernel.name} starts at {kernel.entry:#x}, where there is no instruction.")
+            raise InputError(f"Kernel {kernel.title} starts at {kernel.entry:#x}, where there is no instruction.")
         self.entry = index_at[kernel.entry]
         self.step_at = np.zeros(len(code.image) // 4, np.uint32)
         for address, index in index_at.items():

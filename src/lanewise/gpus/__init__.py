@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from lanewise.gpus.family import Family
     from lanewise.gpus.target import Target
     from lanewise.gpus.vocabulary import Vocabulary
+    from lanewise.model.codeobject import Dialect
 
 DEFAULT_FAMILY = "southern_islands"
 HIP_FAMILY = "cdna3"  # what HIP is built for, if no machine is named
@@ -48,9 +49,12 @@ def known_processors() -> str:
     return f"{', '.join(others)} or {last}"
 
 
-def words_of(family: str) -> "Vocabulary":
+@cache
+def words_of(family: str, dialect: "Dialect" = "") -> "Vocabulary":
     """Results of release 0.1 name no family."""
-    return family_named(family or DEFAULT_FAMILY).vocabulary
+    from lanewise.gpus.dialects import spoken_in
+
+    return spoken_in(family_named(family or DEFAULT_FAMILY).vocabulary, dialect)
 
 
 def family_of_saved(machine: Mapping[str, object]) -> str:

@@ -3,8 +3,15 @@
 from bisect import bisect_right
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+from lanewise.model.names import distinct_names
+
+Dialect = Literal["", "hip", "triton"]
+"""The language that a kernel's author thinks in, if not OpenCL. It decides the words of reports, and some rules."""
 
 # Sections that Lanewise adds to what it builds. Each holds JSON, and its name ends with the version of its format.
 SOURCES_SECTION = ".lanewise.sources.1"  # {file: text}
@@ -57,6 +64,13 @@ class KernelCode(Struct, frozen=True):
     uniform_groups: bool  # built on the promise that the local size divides the global size
     attributes: tuple[str, ...] = ()  # as in the source: "vec_type_hint(float4)"
     wavefront_size: int = 0  # that it was built for, if its code object says so
+    dialect: Dialect = ""
+    demangled_name: str = ""
+
+    @property
+    def title(self) -> str:
+        """What users call it."""
+        return self.demangled_name or self.name
 
 
 class Function(Struct, frozen=True):
@@ -111,6 +125,17 @@ class CodeObject(Struct, frozen=True):
     references: tuple[tuple[int, str, int], ...] = ()  # (place, variable, offset): a word that needs that address
     own_image: str = ""  # a name for the image, if the code writes to variables within it, as other compilers' does
     language: str = ""  # HIP, if Lanewise built it from that
+
+    def in_dialect(self, dialect: Dialect) -> "CodeObject":
+        """Without one, a C++ name shows that it is HIP."""
+        has_cpp_names = any(name.startswith("_Z") for name in self.kernels)
+        if not (dialect := dialect or ("hip" if self.language == "HIP" or has_cpp_names else "")):
+            return self
+        titles = distinct_names(self.kernels)
+        kernels = {
+            name: replace(each, dialect=dialect, demangled_name=titles[name]) for name, each in self.kernels.items()
+        }
+        return replace(self, kernels=kernels)
 
     def load(self, block: memoryview, address: int, variables: Mapping[str, int], start: int = 0) -> None:
         """Fills a block from the image at `start`, given the addresses of the image and of the variables."""

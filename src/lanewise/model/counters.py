@@ -7,31 +7,31 @@ from msgspec import Struct, field
 
 CAUSES = {
     "issued": "at least one instruction issued",
-    "vector_memory": "waiting for global or private memory to answer",
+    "vector_memory": "waiting for global or {private} memory to answer",
     "scalar_memory": "waiting for a scalar load: a kernel argument, a constant, or a value that all lanes share",
-    "local_memory": "waiting for local memory to answer",
+    "local_memory": "waiting for {local} memory to answer",
     "simd_busy": "the SIMD is still working on a slow arithmetic instruction",
     "scalar_busy": "the scalar unit is still working on an instruction",
-    "local_memory_busy": "the local memory unit is still moving data or replaying bank conflicts",
+    "local_memory_busy": "the {local} memory unit is still moving data or replaying bank conflicts",
     "vector_memory_busy": "the vector memory unit cannot take another access yet",
     "branch": "refilling the instruction buffer after a taken branch",
     "fetch": "waiting for instructions to be fetched",
-    "barrier": "waiting at a barrier for the rest of the work-group",
+    "barrier": "waiting at a barrier for the rest of the {group}",
     "sleep": "told to wait by a no-op or a sleep instruction",
-    "dispatch": "no wavefront: more work-groups wait, but they do not fit or are not placed yet",
-    "no_wavefront": "no wavefront, and no work-group left to start",
+    "dispatch": "no {wavefront}: more {group}s wait, but they do not fit or are not placed yet",
+    "no_wavefront": "no {wavefront}, and no {group} left to start",
 }
-"""What an issue slot can be charged to. Each compute unit has one slot a cycle."""
+"""What an issue slot can be charged to. Each compute unit has one slot a cycle. A vocabulary fills in its words."""
 VACANT = ("dispatch", "no_wavefront")  # the causes that have no instruction
 
 Key = TypeVar("Key")
 
 LIMITERS = {
-    "wavefronts": "the wavefront pools are full",
-    "work_groups": "a compute unit holds no more work-groups",
+    "wavefronts": "the {wavefront} pools are full",
+    "work_groups": "a compute unit holds no more {group}s",
     "vector_registers": "vector registers run out",
     "scalar_registers": "scalar registers run out",
-    "local_memory": "local memory runs out",
+    "local_memory": "{local} memory runs out",
 }
 """What can keep another work-group off a compute unit."""
 

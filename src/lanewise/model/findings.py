@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from lanewise.model.codeobject import Dialect
 from lanewise.model.launch import Size
 from lanewise.model.result import Finding, Result
 
@@ -95,6 +96,7 @@ class CheckFinding(Finding, frozen=True, kw_only=True):
     length: int | None = None
     calls: tuple[ApiCall, ...] = ()  # two for a `host-race`, the later one first
     family: str = ""  # of the GPU, if it has actors
+    dialect: Dialect = ""  # in whose words it is reported
 
     @property
     def place(self) -> object:

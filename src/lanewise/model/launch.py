@@ -1,7 +1,7 @@
 """What a kernel is launched with."""
 
 from math import prod
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -10,6 +10,15 @@ from numpy.typing import NDArray
 from lanewise.model.errors import InputError
 
 Size = tuple[int, int, int]
+
+
+class Item(NamedTuple):
+    """A work-item's ids."""
+
+    global_id: Size
+    local_id: Size
+    group_id: Size
+
 
 DeviceName = Literal["gpu", "cpu", "fused"]
 DEVICES: tuple[DeviceName, ...] = ("gpu", "cpu", "fused")

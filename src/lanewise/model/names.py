@@ -1,7 +1,12 @@
 """C++ names as their authors wrote them."""
 
 import ctypes
+import re
+from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
+
+_PIECE = re.compile(r"\(anonymous namespace\)::|\boperator(?:\(\)|\[\]|[-<>=!+*/%^&|~,]+| [\w :*&]+)|->|[\w:]+?\b|.")
 
 
 @lru_cache(maxsize=4096)
@@ -17,3 +22,26 @@ def demangled(symbol: str) -> str:
     name = ctypes.string_at(text).decode(errors="replace")
     library.free(ctypes.c_void_p(text))
     return name
+
+
+@lru_cache(maxsize=4096)
+def short_name(symbol: str) -> str:
+    """With its scopes and template arguments, but without its result and its parameters."""
+    if (whole := demangled(symbol)) == symbol:
+        return symbol
+    pieces = [piece for piece in _PIECE.findall(whole) if piece != "(anonymous namespace)::"]
+    depth, start, name = 0, 0, pieces
+    for at, piece in enumerate(pieces):
+        if depth == 0 and piece == "(":
+            name = pieces[start:at]
+        elif depth == 0 and piece == " " and name is pieces and not pieces[at - 1].startswith("operator"):
+            start = at + 1
+        depth += (piece in "(<[{") - (piece in ")>]}")
+    return "".join(name)
+
+
+def distinct_names(symbols: Iterable[str]) -> dict[str, str]:
+    """Only overloads need their parameters."""
+    names = {symbol: short_name(symbol) for symbol in symbols}
+    uses = Counter(names.values())
+    return {each: name if uses[name] == 1 else demangled(each).removeprefix("void ") for each, name in names.items()}

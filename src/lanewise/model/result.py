@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct, field
 
+from lanewise.model.codeobject import Dialect
 from lanewise.model.counters import (
     Busy,
     CacheCounters,
@@ -67,7 +68,11 @@ class TimedLine(Line, frozen=True):
     replays: int
 
 
-class Result(Struct, frozen=True):
+class _Worded(Struct, frozen=True, kw_only=True):
+    dialect: Dialect = ""  # in whose words it is reported
+
+
+class Result(_Worded, frozen=True):
     kernel: str
     global_size: tuple[int, int, int]
     local_size: tuple[int, int, int]

@@ -37,7 +37,7 @@ class Plugins:
         """`built` is the plan of a build for checking."""
         if hook := self._hooks.get("on_launch"):
             ndrange = dispatch.ndrange
-            hook(Launch(dispatch.kernel.name, ndrange.global_size, ndrange.local_size, ndrange.offset))
+            hook(Launch(dispatch.kernel.title, ndrange.global_size, ndrange.local_size, ndrange.offset))
         if not self._hooks.keys().isdisjoint(TRACE_HOOKS):
             dispatch.observers.append(TraceObserver(dispatch, built, self._hooks))
 

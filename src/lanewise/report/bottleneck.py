@@ -27,8 +27,8 @@ def bottleneck(result: TimedResult) -> str:
         return "nothing ran."
     verdict = _verdict(result)
     if result.private_bytes and verdict.startswith(("memory", "bound by memory")):
-        item = words_of(result.family).item
-        verdict += f" Each {item} keeps {result.private_bytes:,} bytes of private variables in memory."
+        words = words_of(result.family, result.dialect)
+        verdict += f" Each {words.item} keeps {result.private_bytes:,} bytes of {words.private_variables} in memory."
     if "of its lanes" not in verdict and (result.lane_utilization or 1) < _FEW_LANES:
         verdict += f" Only {percent(result.lane_utilization or 0)} of the lanes are active."
     return verdict
@@ -36,7 +36,7 @@ def bottleneck(result: TimedResult) -> str:
 
 def resource_names(result: TimedResult) -> dict[str, str]:
     """The family's words for its resources. Only across the fabric is a cache called l3 sure to be the last level."""
-    names = dict(words_of(result.family).resources)
+    names = dict(words_of(result.family, result.dialect).resources)
     if "fabric" not in result.networks:
         names.pop("l3", None)
     return names
@@ -44,7 +44,7 @@ def resource_names(result: TimedResult) -> dict[str, str]:
 
 def _memory_part(result: TimedResult, resource: str) -> str:
     if resource == "vector_memory":
-        return words_of(result.family).vector_memory_unit
+        return words_of(result.family, result.dialect).vector_memory_unit
     if resource not in result.caches:
         return _MEMORY_PARTS.get(resource, f"the network {resource}")
     name = resource_names(result).get(resource)
@@ -52,7 +52,7 @@ def _memory_part(result: TimedResult, resource: str) -> str:
 
 
 def _verdict(result: TimedResult) -> str:
-    words = words_of(result.family)
+    words = words_of(result.family, result.dialect)
     load = {name: busy.busiest for name, busy in result.busy.items()}
     # Accesses that crowd into a few channels at a time leave every channel idle on average, but hold up L2.
     if (l2 := result.caches.get("l2")) and not l2.coherence_messages:
@@ -112,7 +112,7 @@ def _verdict(result: TimedResult) -> str:
 
 def _waiting(result: TimedResult) -> str:
     """Nothing is saturated, so the wavefronts are too few to hide some latency."""
-    words = words_of(result.family)
+    words = words_of(result.family, result.dialect)
     kinds: dict[str, tuple[Collection[str], Callable[[TimedResult, TimedLine], str | None] | None]] = {
         "memory latency": ((*MEMORY_CAUSES, "scalar_memory"), scattered),
         f"{words.local} memory latency": (LOCAL_CAUSES, conflicts),
@@ -166,7 +166,7 @@ def scattered(result: TimedResult, line: TimedLine) -> str | None:
         return None
     verb = {"load": "loads", "store": "stores"}.get(worst.access, "updates")
     touched, ideal = round(worst.cache_lines, 1), round(worst.ideal_cache_lines, 1)
-    lines = words_of(result.family).lines
+    lines = words_of(result.family, result.dialect).lines
     return f"{_name(result, line)} {verb} {touched:g} {lines} per instruction, where {ideal:g} would do"
 
 

@@ -7,6 +7,7 @@ from itertools import islice
 from lanewise.gpus import words_of
 from lanewise.gpus.vocabulary import Vocabulary
 from lanewise.model.findings import Actor, CheckFinding, Frame
+from lanewise.model.launch import Item
 from lanewise.model.result import Result
 from lanewise.report.phrases import counted, printable, table
 from lanewise.report.review import Review
@@ -27,7 +28,7 @@ def role(finding: CheckFinding, position: int) -> str:
     action = _ACTIONS.get(actor.action, actor.action)
     if position:
         action = f"{'earlier' if finding.kind == 'data-race' else 'other'} {action}"
-    return f"{action.capitalize()} by {_who(actor, words_of(finding.family))}"
+    return f"{action.capitalize()} by {_who(actor, words_of(finding.family, finding.dialect))}"
 
 
 def call_role(finding: CheckFinding, position: int) -> str:
@@ -41,13 +42,14 @@ def call_role(finding: CheckFinding, position: int) -> str:
 def _who(actor: Actor, words: Vocabulary) -> str:
     if actor.global_id is None or actor.local_id is None:
         return words.group_name(actor.group_id)
-    return words.item_in_group(actor.global_id, actor.local_id, actor.group_id)
+    return words.item_in_group(Item(actor.global_id, actor.local_id, actor.group_id))
 
 
 def _details(finding: CheckFinding) -> Iterator[str]:
     if (memory := finding.location) and memory.name and finding.cause not in _SIZE_IS_SAID and finding.kind != "image":
         has = "had" if finding.cause == "released" else "has"
-        yield f"  '{memory.name}' {has} {counted(memory.size, 'byte')} of {memory.space} memory."
+        space = words_of(finding.family, finding.dialect).space(memory.space) if finding.dialect else memory.space
+        yield f"  '{memory.name}' {has} {counted(memory.size, 'byte')} of {space} memory."
     for position, actor in enumerate(finding.actors):
         yield f"  {role(finding, position)}:"
         calls = [("", _place(frame), f"in {frame.function}", printable(frame.source)) for frame in actor.stack]

@@ -1,5 +1,6 @@
 """A line for each marked loop."""
 
+from lanewise.gpus import words_of
 from lanewise.model.result import MarkedLoop, TimedResult
 from lanewise.report.phrases import percent, place, printable, table, trimmed
 
@@ -11,7 +12,8 @@ def marks_report(result: TimedResult) -> str:
         ("label", "line", "ran", "factor", "with nesting", "cycles added", "share"),
         *((printable(label), *_figures(loop, result.cycles)) for label, loop in result.marks.items()),
     ]
-    lines = ["Marked loops, with the iterations that a wavefront ran each time", *table(rows, "<<>>>>>")]
+    wavefront = words_of(result.family, result.dialect).wavefront
+    lines = [f"Marked loops, with the iterations that a {wavefront} ran each time", *table(rows, "<<>>>>>")]
     if result.estimate and result.unsampled:
         lines.append(f"  The whole launch was timed too, because {result.unsampled}.")
     is_guess = result.estimate and result.estimate.counter_error >= 1

@@ -10,20 +10,22 @@ from lanewise.report.phrases import paragraphs, percent, place, printable, scale
 _OPCODES_SHOWN = 8
 _LINES_SHOWN = 5
 _KINDS = {"vector_alu": "vector ALU", "scalar_alu": "scalar ALU", "other": "waits, barriers and others"}
+_KINDS["local_memory"] = "{local} memory"
 
 
 def mix_report(result: Result, machine: Machine) -> str:
-    total, wavefront = result.wavefront_instructions, words_of(machine.gpu.family).wavefront
+    total, words = result.wavefront_instructions, words_of(machine.gpu.family, result.dialect)
     lanes = (
         "" if result.lane_utilization is None else f", with {percent(result.lane_utilization)} of vector lanes active"
     )
     heading = (
-        f"{result.kernel}: {total:,} {wavefront} instructions{lanes}, emulated in {scaled(result.host_seconds, 's')}."
+        f"{result.kernel}: {total:,} {words.wavefront} instructions{lanes}, "
+        f"emulated in {scaled(result.host_seconds, 's')}."
     )
     if not total:
         return heading
     kinds = [
-        (_KINDS.get(kind, kind.replace("_", " ")), f"{count:,}", percent(count, total))
+        (words.filled(_KINDS.get(kind, kind.replace("_", " "))), f"{count:,}", percent(count, total))
         for kind, count in result.mix.items()
         if count
     ]

@@ -11,7 +11,7 @@ _LINES_SHOWN = 8
 
 
 def timed_report(result: TimedResult, verdict: str, figures: Callable[[], list[tuple[str, str]]]) -> str:
-    heading, vocabulary = f"{result.kernel}: {verdict}", words_of(result.family)
+    heading, vocabulary = f"{result.kernel}: {verdict}", words_of(result.family, result.dialect)
     if not result.wavefront_instructions:
         return heading
     slots = []
@@ -50,5 +50,5 @@ def lanes(result: TimedResult) -> str:
 def coalescing(result: TimedResult) -> str:
     """Nothing, if there was no access."""
     touched, ideal = line_total(result, "cache_lines"), line_total(result, "ideal_cache_lines")
-    lines = words_of(result.family).lines
+    lines = words_of(result.family, result.dialect).lines
     return f"{percent(ideal, touched)}: {touched:,} {lines} touched, where {ideal:,} would do" if touched else ""

@@ -10,8 +10,6 @@ from lanewise.report.phrases import percent, printable, scaled
 from lanewise.report.sampling import NOT_VALID, plus_or_minus, sampling_figures
 from lanewise.report.sections import coalescing, lanes, line_total, timed_report
 
-_SHORT = {"local_memory": "local memory", "vector_memory": "vector memory"}  # in the list of what was busy
-
 
 def timing_report(result: TimedResult, machine: Machine) -> str:
     verdict = bottleneck(result) + ("" if result.values_valid else f"\n{NOT_VALID}")
@@ -23,7 +21,7 @@ def timing_report(result: TimedResult, machine: Machine) -> str:
 
 
 def _figures(result: TimedResult, machine: Machine) -> list[tuple[str, str]]:
-    seconds, occupancy, words = result.simulated_seconds, result.occupancy, words_of(result.family)
+    seconds, occupancy, words = result.simulated_seconds, result.occupancy, words_of(result.family, result.dialect)
 
     def against_peak(amount: int, peak: float, unit: str) -> str:
         return f"{scaled(amount / seconds, unit)} of {scaled(peak, unit)} ({percent(amount / seconds, peak)})"
@@ -31,7 +29,8 @@ def _figures(result: TimedResult, machine: Machine) -> list[tuple[str, str]]:
     names = resource_names(result)
     replays, local = line_total(result, "replays"), line_total(result, "local_instructions")
     reads = {names.get(name, name): cache for name, cache in result.caches.items() if cache.hits + cache.misses}
-    short = names | _SHORT | {"vector_l1": names["vector_l1"].removeprefix("vector ")}
+    short = names | {"local_memory": f"{words.local} memory", "vector_memory": "vector memory"}  # for what was busy
+    short["vector_l1"] = names["vector_l1"].removeprefix("vector ")
     board = f"{printable(machine.name)} at {machine.gpu.clock_mhz:g} MHz"
     figures = {
         "Time": f"{result.cycles:,} cycles{plus_or_minus(result)}, {scaled(seconds, 's')} on {board}",
@@ -41,7 +40,7 @@ def _figures(result: TimedResult, machine: Machine) -> list[tuple[str, str]]:
         f"on average; {occupancy.limit} fit before {words.limiters[occupancy.limiter]}",
         "Lanes": lanes(result),
         "Coalescing": coalescing(result) or "no vector memory accesses",
-        "LDS replays": f"{replays:,} in {local:,} instructions" if local else f"no {words.local} memory accesses",
+        words.replays: f"{replays:,} in {local:,} instructions" if local else f"no {words.local} memory accesses",
         "Hit rates": ", ".join(
             f"{name} {percent(cache.hits, cache.hits + cache.misses)}" for name, cache in reads.items()
         ),

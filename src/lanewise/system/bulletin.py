@@ -37,7 +37,7 @@ class Bulletin:
         self._looked_at = now
         if self._stalled_seconds > SILENT_SECONDS and "long" not in self._told:
             message = (
-                f"kernel {dispatch.kernel.name} is still running, and no work-group has finished for "
+                f"kernel {dispatch.kernel.title} is still running, and no {dispatch.words.group} has finished for "
                 f"{SILENT_SECONDS:g} seconds. It may only be long. Ctrl-C stops it, with the report so far."
             )
             self._once("long", Stop(message, *_place_in(workers)))

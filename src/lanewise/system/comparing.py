@@ -37,7 +37,7 @@ _SLOWDOWN, _SPARE_INSTRUCTIONS = 50, 1 << 22
 _USUAL = "the usual build, which `run` and `time` use,"
 _CAUSES = (
     "Either the kernel has undefined behaviour that no check finds, such as a broken `restrict` or an access through "
-    "another type, or the compiler is wrong. Try -cl-opt-disable"
+    "another type, or the compiler is wrong"
 )
 
 
@@ -216,10 +216,10 @@ class Comparison:
 
     def _finding(self, what: str, probed: _Probed, where: Finding | Stop | None = None) -> CheckFinding:
         overflow = next((each for each in probed.findings if each.cause == "signed-overflow"), None)
-        why = _CAUSES
+        why = f"{_CAUSES}. Try {self._launch.dispatch.words.unoptimised}"
         if overflow:
             why = "The likely cause is a signed integer that overflows here, which is undefined. See --signed-overflow"
-        dispatch, name, where = self._launch.dispatch, self._kernel.name, overflow or where
+        dispatch, name, where = self._launch.dispatch, self._kernel.info.title, overflow or where
         file, line, source = (where.file, where.line, where.source) if where else place_of(dispatch, dispatch.entry)[:3]
         message = f"kernel {name}: {_USUAL} {what}. {why}."
         return CheckFinding("build-differs", message, file, line, source, "", cause="build-differs", kernel=name)

@@ -42,7 +42,7 @@ class DeadlockWording:
 
     def _lanes(self, worker: Worker, number: int, lanes: int) -> str:
         group, first = (int(worker.wavefronts[number][field]) for field in ("group", "first_item"))
-        ends = [self.dispatch.global_id(group, first + bit.bit_length() - 1) for bit in _ends(lanes)]
+        ends = [self.dispatch.item(group, first + bit.bit_length() - 1) for bit in _ends(lanes)]
         return self.words.items_named(lanes, ends)
 
     def _masked_off(self, spin: Spin) -> int:
@@ -144,8 +144,8 @@ class DeadlockWording:
         if stall.is_one_at_a_time:
             yield f"{start} the checks run one at a time."
             yield (
-                "OpenCL does not let a work-group wait for a later one: split the kernel into two launches there. "
-                "`run` and `time` keep as many resident as the GPU holds."
+                f"{self.words.language} does not let a {noun} wait for a later one: split the kernel into two "
+                "launches there. `run` and `time` keep as many resident as the GPU holds."
             )
         else:
             held = min(stall.groups, self.dispatch.most_resident()) + len(stall.threads)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lanewise.compiler import Kernel
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.executable import Executable
-from lanewise.gpus import family_named
+from lanewise.gpus import family_named, words_of
 from lanewise.gpus.architecture import Architecture
 from lanewise.machines import Machine
 from lanewise.machines.catalogue import advice_on_local_memory
@@ -76,7 +76,7 @@ class LoadedKernel:
             if self._memory.joins_parts and not self._checked:
                 values.join_views()
             if printf := self._printf(seat) if self._printf else None:
-                until_finished.callback(printf.drain, kernel.name, print_to)
+                until_finished.callback(printf.drain, kernel.title, print_to)
             abi = self._seats[seat] = self._seats.get(seat) or self.abi.twin()
             addresses = abi.pack(ndrange, packed, values.local_bytes, printf.address if printf else 0)
             dispatch = Dispatch(self.executable, ndrange, self._memory, addresses, values.local_bytes, values.names)
@@ -169,8 +169,10 @@ class ArgumentValues:
         start = round_up(self.local_bytes, alignment)
         self.local_bytes, limit = start + size, self._machine.gpu.max_local_bytes
         if self.local_bytes > limit:
+            words = words_of(self._machine.gpu.family, self._kernel.dialect)
             raise InputError(
-                f"Kernel {self._kernel.name} needs {self.local_bytes} bytes of local memory, but a work-group on "
+                f"Kernel {self._kernel.title} needs {self.local_bytes} bytes of {words.local} memory, "
+                f"but a {words.group} on "
                 f"{self._machine.name} has at most {limit}. Use less, or raise gpu.max_local_bytes."
                 f"{advice_on_local_memory(self.local_bytes, self._machine.name)}"
             )
@@ -196,5 +198,5 @@ def check_buffers(kernel: KernelCode, arguments: Sequence[Argument], machine: Ma
     ):
         if size > limit:
             raise InputError(
-                f"Kernel {kernel.name} is given {what} {size} bytes, but memory.{key} is {limit} on {machine.name}."
+                f"Kernel {kernel.title} is given {what} {size} bytes, but memory.{key} is {limit} on {machine.name}."
             )

@@ -28,9 +28,9 @@ def wild_access(dispatch: Dispatch, index: int, miss: np.void) -> Finding:
     group, item = int(miss["group"]), int(miss["item"])
     kind, where, offset = _locate(dispatch, facts, int(miss["address"]))
     action = "atomic" if facts.atomic else "write" if facts.data_words else "read"
-    ids = dispatch.global_id(group, item), dispatch.group_id(group), item, dispatch.lanes
+    ids = dispatch.item(group, item), item, dispatch.lanes
     sentence = words.wild_access(WildAccess(action, facts.size, where, facts.space is Space.LOCAL, offset >= 0, *ids))
-    message = words.about(dispatch.kernel.name, sentence)
+    message = words.about(dispatch.kernel.title, sentence)
     return Finding(kind, message, *place_of(dispatch, index), max(1, int(miss["count"])))
 
 
@@ -59,7 +59,7 @@ def _locate(dispatch: Dispatch, access: AccessFacts, address: int) -> Located:
         return _outside(dispatch, offset, f"{dispatch.words.local} memory", dispatch.local_bytes)
     if is_private(address):
         offset, size = private_offset(address, dispatch.lanes), dispatch.addresses.private_bytes
-        return _outside(dispatch, offset, "its private memory", size)
+        return _outside(dispatch, offset, dispatch.words.own_memory, size)
     return locate_in_buffers(dispatch, address, access.size)
 
 

@@ -1,6 +1,6 @@
 """Which ranges a kernel can be launched over."""
 
-from lanewise.gpus import family_named
+from lanewise.gpus import family_named, words_of
 from lanewise.machines import Machine
 from lanewise.model.codeobject import KernelCode
 from lanewise.model.errors import InputError
@@ -21,12 +21,13 @@ def check_ndrange(kernel: KernelCode, ndrange: NDRange, machine: Machine) -> Non
 def _problem(kernel: KernelCode, ndrange: NDRange, machine: Machine) -> str | None:
     whole, part = ndrange.global_size, ndrange.local_size
     longest = family_named(machine.gpu.family).abi.max_global_size
+    words = words_of(machine.gpu.family, kernel.dialect)
     if min(part) < 1:
-        return f"the local size is {spelled(part)}, but each dimension must be at least 1."
+        return f"the {words.local_size} is {spelled(part)}, but each dimension must be at least 1."
     if ndrange.group_size > machine.gpu.max_group_size:
         return (
-            f"the local size {spelled(part)} makes work-groups of {ndrange.group_size}, "
-            f"but {machine.name} allows at most {machine.gpu.max_group_size}. Use a smaller local size."
+            f"the {words.local_size} {spelled(part)} makes {words.group}s of {ndrange.group_size}, "
+            f"but {machine.name} allows at most {machine.gpu.max_group_size}. Use a smaller {words.local_size}."
         )
     if min(whole) < 0 or max(whole) > longest or ndrange.group_count * ndrange.group_size > MAX_WORK_ITEMS:
         return (
@@ -35,7 +36,7 @@ def _problem(kernel: KernelCode, ndrange: NDRange, machine: Machine) -> str | No
         )
     if kernel.required_group_size not in (None, part):
         required = f"reqd_work_group_size{kernel.required_group_size}"
-        return f"kernel {kernel.name} has {required}, but the local size is {spelled(part)}."
+        return f"kernel {kernel.title} has {required}, but the {words.local_size} is {spelled(part)}."
     if kernel.uniform_groups and any(total % step for total, step in zip(whole, part, strict=True)):
         return (
             f"the local size {spelled(part)} does not divide the global size {spelled(whole)}. "

@@ -12,6 +12,7 @@ from lanewise.emulator.running import Halted
 from lanewise.gpus import family_named
 from lanewise.machines import Machine
 from lanewise.memory.space import DeviceMemory
+from lanewise.model.codeobject import Dialect
 from lanewise.model.launch import DeviceName, NDRange, Size
 from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
@@ -42,6 +43,7 @@ class Heading(stops.Ending):
     """The fields of a `Result` that say what ran and how it ended."""
 
     kernel: str
+    dialect: Dialect
     global_size: Size
     local_size: Size
     private_bytes: int
@@ -111,7 +113,8 @@ class Launcher:
         host_seconds = perf_counter() - started
         ending = how if isinstance(how, dict) else stops.describe(how, self.limits)
         return Heading(
-            kernel=dispatch.kernel.name,
+            kernel=dispatch.kernel.title,
+            dialect=dispatch.kernel.dialect,
             global_size=dispatch.ndrange.global_size,
             local_size=dispatch.ndrange.local_size,
             outcome=ending["outcome"],

@@ -80,7 +80,7 @@ class SharedGpu:
 
     @property
     def kernels(self) -> str:
-        return ", ".join(dict.fromkeys(run.launch.kernel.name for run in self._runs.values()))
+        return ", ".join(dict.fromkeys(run.launch.kernel.title for run in self._runs.values()))
 
     def has_reached(self, time: int) -> bool:
         return bool(self._runs) and self._gpu.clock.now >= self._cycle_at(time)
@@ -251,6 +251,6 @@ def _in_buffers(footprint: Footprint) -> Footprint:
 
 
 def _stopped_with(dispatch: Dispatch, culprit: Dispatch) -> Ending:
-    sentence = f"stopped because kernel {culprit.kernel.name}, with which it shared the GPU, could not go on."
-    stop = Stop(dispatch.words.about(dispatch.kernel.name, sentence), None, None, "", "")
+    sentence = f"stopped because kernel {culprit.kernel.title}, with which it shared the GPU, could not go on."
+    stop = Stop(dispatch.words.about(dispatch.kernel.title, sentence), None, None, "", "")
     return Ending(outcome="interrupted", stop=stop, findings=[])

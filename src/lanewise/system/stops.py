@@ -40,7 +40,7 @@ def describe(halted: Halted | None, limits: Limits) -> Ending:
     else:
         operation = dispatch.executable.operations[index]
         outcome, kind, sentence = words.trap(who, operation, worker.scalar_registers(halted.wavefront))
-    message = words.about(dispatch.kernel.name, sentence)
+    message = words.about(dispatch.kernel.title, sentence)
     return Ending(
         outcome=outcome, stop=Stop(message, *place), findings=[Finding(kind, message, *place)] if kind else []
     )
@@ -50,7 +50,7 @@ def stalled(stall: "Stall", has_ended: bool = True) -> Stop:
     from lanewise.system.deadlocks import DeadlockWording
 
     dispatch = stall.first_spin.worker.dispatch
-    message = dispatch.words.about(dispatch.kernel.name, DeadlockWording(dispatch, stall).text(has_ended))
+    message = dispatch.words.about(dispatch.kernel.title, DeadlockWording(dispatch, stall).text(has_ended))
     return Stop(message, *place_of(dispatch, stall.first_spin.instruction))
 
 

@@ -1,8 +1,9 @@
 """How many of a kernel's work-groups fit on a compute unit, and what stops one more."""
 
 from lanewise.gpus.core import Group
+from lanewise.gpus.dialects import spoken_in
+from lanewise.gpus.vocabulary import Vocabulary
 from lanewise.machines.presets.amd import AmdGpu
-from lanewise.model.counters import LIMITERS
 from lanewise.model.errors import InputError
 
 
@@ -27,18 +28,23 @@ def groups_that_fit(gpu: AmdGpu, group: Group, span: int = 1, width: int = 1) ->
         fits["work_groups"] = span * gpu.work_groups
     limiter = min(fits, key=fits.__getitem__)
     if fits[limiter] == 0:
+        words = spoken_in(Vocabulary(), kernel.dialect)
         needs, key = {
-            "wavefronts": (f"{wavefronts} wavefronts", "gpu.wavefronts_per_pool"),
+            "wavefronts": (f"{wavefronts} {words.wavefront}s", "gpu.wavefronts_per_pool"),
             "vector_registers": (
-                f"{wavefronts} wavefronts of {vector // width} vector registers",
+                f"{wavefronts} {words.wavefront}s of {vector // width} vector registers",
                 "gpu.vector_registers",
             ),
-            "scalar_registers": (f"{wavefronts} wavefronts of {scalar} scalar registers", "gpu.scalar_registers"),
-            "local_memory": (f"{local_bytes} bytes of local memory", "gpu.local_memory.size_bytes"),
+            "scalar_registers": (
+                f"{wavefronts} {words.wavefront}s of {scalar} scalar registers",
+                "gpu.scalar_registers",
+            ),
+            "local_memory": (f"{local_bytes} bytes of {words.local} memory", "gpu.local_memory.size_bytes"),
         }[limiter]
         raise InputError(
-            f"kernel {kernel.name}: a work-group needs {needs}, but on a compute unit {LIMITERS[limiter]}. "
-            f"Use a smaller work-group, or raise {key}."
+            f"kernel {kernel.title}: a {words.group} needs {needs}, "
+            f"but on a compute unit {words.limiters[limiter]}. "
+            f"Use a smaller {words.group}, or raise {key}."
         )
     return fits[limiter], limiter
 

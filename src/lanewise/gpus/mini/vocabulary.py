@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from lanewise.gpus.mini import stack
 from lanewise.gpus.mini.fields import WORD_BYTES
 from lanewise.gpus.vocabulary import Trap, Vocabulary, WildAccess, lanes_named
-from lanewise.model.launch import Size
+from lanewise.model.launch import Item, Size
 from lanewise.semantics.instruction import KINDS, Timing
 from lanewise.semantics.operation import Operation
 
@@ -39,12 +39,12 @@ class MiniVocabulary(Vocabulary):
     simds_are = "the issue stage is"
     vector_memory_unit = "the memory pipe"
     way_to_wait = ""
-    causes = CAUSES
-    limiters: ClassVar[Mapping[str, str]] = {
+    cause_forms = CAUSES
+    limiter_forms: ClassVar[Mapping[str, str]] = {
         "wavefronts": "the warp slots are full",
         "local_memory": "shared memory runs out",
     }
-    resources: ClassVar[Mapping[str, str]] = {
+    resource_forms: ClassVar[Mapping[str, str]] = {
         "simd": "issue stage",
         "local_memory": "shared memory banks",
         "vector_memory": "memory pipe",
@@ -58,16 +58,16 @@ class MiniVocabulary(Vocabulary):
     def unit_name(self, number: int) -> str:
         return "SM"
 
-    def item_name(self, global_id: Size) -> str:
-        return f"thread {global_id[0]}"
+    def item_name(self, who: Item) -> str:
+        return f"thread {who.global_id[0]}"
 
     def group_name(self, group_id: Size) -> str:
         return f"CTA {group_id[0]}"
 
-    def item_in_group(self, global_id: Size, local_id: Size, group_id: Size) -> str:
-        return f"{self.item_name(global_id)}, which is tid {local_id[0]} of {self.group_name(group_id)}"
+    def item_in_group(self, who: Item) -> str:
+        return f"{self.item_name(who)}, which is tid {who.local_id[0]} of {self.group_name(who.group_id)}"
 
-    def items_named(self, lanes: int, ends: Collection[Size]) -> str:
+    def items_named(self, lanes: int, ends: Collection[Item]) -> str:
         return lanes_named(lanes)
 
     def buffer_name(self, parameter: str) -> str:
@@ -100,7 +100,7 @@ class MiniVocabulary(Vocabulary):
         verb = "loads from" if access.action == "read" else "stores to"
         option = "--shared-words" if access.is_local else "--memory-words"
         return (
-            f"{self.stopped(warp, access.group_id)}, lane {lane} (tid {access.item}) {verb} "
+            f"{self.stopped(warp, access.who.group_id)}, lane {lane} (tid {access.item}) {verb} "
             f"{access.where.removeprefix('at ')}. Correct the address{f', or raise {option}' * access.is_past_the_end}."
         )
 

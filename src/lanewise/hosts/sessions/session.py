@@ -128,7 +128,7 @@ class Session:
         return self.device.run(kernel, ndrange, arguments, self.shared.threads, on=device)
 
     def launch(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], device: DeviceName) -> Result:
-        with self.watching(kernel.name):
+        with self.watching(kernel.info.title):
             result = self.execute(kernel, ndrange, arguments, device)
         return self.record(kernel, result, device)
 

@@ -36,7 +36,7 @@ def _share(result: TimedResult, slots: dict[str, int], *causes: str) -> float:
 
 
 def _of_line(result: TimedResult, line: TimedLine) -> Weighed:
-    words = words_of(result.family)
+    words = words_of(result.family, result.dialect)
 
     def advice(finding: str, change: str) -> Advice:
         return Advice(f"{capital(finding)}.", change, line.file, line.line)
@@ -88,7 +88,7 @@ def _more_room(words: Vocabulary) -> dict[str, str]:
 
 
 def _of_launch(result: TimedResult) -> Weighed:
-    words = words_of(result.family)
+    words = words_of(result.family, result.dialect)
     occupancy, busy = result.occupancy, {name: each.busiest for name, each in result.busy.items()}
     is_saturated = max(busy.values()) >= SATURATED
     waiting = _share(result, result.slots, *MEMORY_CAUSES, *LOCAL_CAUSES, "scalar_memory", "barrier")
@@ -110,8 +110,8 @@ def _of_launch(result: TimedResult) -> Weighed:
         finding = f"Only {fitting} fit, which is too few to hide the waits."
         yield waiting / 2, Advice(finding, _more_room(words)[occupancy.limiter])
     if result.private_bytes:
-        finding = f"Each {words.item} keeps {result.private_bytes:,} bytes of private variables in memory."
-        change = "Index private arrays only with constants, so that they can stay in registers."
+        finding = f"Each {words.item} keeps {result.private_bytes:,} bytes of {words.private_variables} in memory."
+        change = f"Index {words.private_arrays} only with constants, so that they can stay in registers."
         yield _share(result, result.slots, *MEMORY_CAUSES) / 2, Advice(finding, change)
     replays, accesses = line_total(result, "replays"), line_total(result, "local_instructions")
     if busy.get("local_memory", 0) >= SATURATED and replays < accesses / 2:

@@ -28,17 +28,13 @@ _TONES = {
 
 
 def profile_of(result: TimedResult, launches: int = 1, listing: Listing | None = None) -> Profile:
-    words = words_of(result.family)
+    words = words_of(result.family, result.dialect)
     causes, resources = words.causes, resource_names(result)
-    whole, group = (
-        " \N{MULTIPLICATION SIGN} ".join(f"{extent:,}" for extent in size[: 1 + _last_used(result.global_size)])
-        for size in (result.global_size, result.local_size)
-    )
     lines = [_line(line) for line in result.lines]
     return Profile(
         name=result.kernel,
         core=words.core,
-        shape=f"{whole} {words.item}s in {words.group}s of {group}" + f", {launches:,} launches" * (launches > 1),
+        shape=words.shape(result.global_size, result.local_size) + f", {launches:,} launches" * (launches > 1),
         verdict=bottleneck(result),
         problems=problems(result),
         notes=[f"{name}: {text}." for name, text in sampling_figures(result)] + [NOT_VALID] * (not result.values_valid),
@@ -65,10 +61,6 @@ def profile_of(result: TimedResult, launches: int = 1, listing: Listing | None =
 
 def hit_rates(caches: Mapping[str, CacheCounters]) -> list[tuple[str, float]]:
     return [(name, it.hits / (it.hits + it.misses)) for name, it in caches.items() if it.hits + it.misses]
-
-
-def _last_used(size: tuple[int, int, int]) -> int:
-    return max((axis for axis, extent in enumerate(size) if extent > 1), default=0)
 
 
 def _roofline(result: TimedResult) -> Roofline:

@@ -158,7 +158,7 @@ class Gpu:
         from lanewise.timing.recorder.launches import GpuCamera
 
         self.recorder.watch(self.clock, self._memory)
-        return GpuCamera(launch, self._family.vocabulary, self.recorder).filming()
+        return GpuCamera(launch, launch.stepper.dispatch.words, self.recorder).filming()
 
     def outcome(self, launch: Launch, status: Status, number: int) -> Outcome:
         if status == "finished":

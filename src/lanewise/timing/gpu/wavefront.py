@@ -8,6 +8,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from lanewise.emulator.trace import ACCESS_HEADER_WORDS, BATCH_WORDS, ENDED, FIRST_FAULT, RECORD_WORDS, SCATTERED
 from lanewise.gpus.core import NO_COUNT, NO_UNIT, Action, CoreModel
+from lanewise.gpus.vocabulary import Vocabulary
 from lanewise.model.counters import CAUSES
 from lanewise.timing import ledger
 from lanewise.timing.banks import Banks
@@ -190,7 +191,8 @@ class Wavefront(Member):
         self.group.leave(now)
 
     def describe(self) -> str:
-        return f"wavefront {self.number}, at instruction {self.step.index}: {list(CAUSES.values())[self.cause]}"
+        meaning = Vocabulary().filled(list(CAUSES.values())[self.cause])
+        return f"wavefront {self.number}, at instruction {self.step.index}: {meaning}"
 
     def _emulate(self, now: i64) -> None:
         """An instruction that faults stays pending. So a precise fault is met again, once it starts a batch."""

@@ -97,7 +97,7 @@ class _Followed:
     def __init__(self, launch: Launch, number: int, core: Core, recorder: Recorder, rows: set[tuple[int, int]]) -> None:
         self._launch, self._core, self._recorder, self._rows = launch, core, recorder, rows
         self._dispatch, self._queue = launch.stepper.dispatch, launch.dispatcher
-        self._suffix = f" of {self._dispatch.kernel.name} #{number}" * (number > 1)
+        self._suffix = f" of {self._dispatch.kernel.title} #{number}" * (number > 1)
         self._stays: dict[int, tuple[int, int, int, int]] = {}  # by slot: compute unit, row, work-group and start
         self._log: IssueLog | None = None
         self._queue.on_move = self._moved

@@ -7,8 +7,8 @@ from lanewise.gpus.vocabulary import Vocabulary
 
 
 class Cdna3Vocabulary(Vocabulary):
-    causes: ClassVar[Mapping[str, tuple[str, str]]] = {
-        **Vocabulary.causes,
+    cause_forms: ClassVar[Mapping[str, tuple[str, str]]] = {
+        **Vocabulary.cause_forms,
         "simd_busy": ("simd busy", "the SIMD or its matrix pipe is still working on a slow instruction"),
     }
     slow_arithmetic = "divisions, roots and other transcendentals here: try the native_ functions"

@@ -7,12 +7,12 @@ from lanewise.gpus.vocabulary import Vocabulary
 
 
 class Rdna3Vocabulary(Vocabulary):
-    causes: ClassVar[Mapping[str, tuple[str, str]]] = {
-        **Vocabulary.causes,
+    cause_forms: ClassVar[Mapping[str, tuple[str, str]]] = {
+        **Vocabulary.cause_forms,
         "simd_busy": ("simd busy", "waiting for an arithmetic result, or for the SIMD to finish a slow instruction"),
     }
-    resources: ClassVar[Mapping[str, str]] = {
-        **Vocabulary.resources,
+    resource_forms: ClassVar[Mapping[str, str]] = {
+        **Vocabulary.resource_forms,
         **{f"{kind}_l1": f"{kind} L0" for kind in ("vector", "scalar", "instruction")},
         "array_l1": "L1",
     }

@@ -1,0 +1,56 @@
+"""What the authors of HIP and Triton kernels call things. These words take the place of OpenCL's on any family."""
+
+from lanewise.gpus.vocabulary import Vocabulary, extents
+from lanewise.model.codeobject import Dialect
+from lanewise.model.launch import Item, NDRange, Size
+
+
+class HipWords(Vocabulary):
+    item = "thread"
+    wavefront = subgroup = "warp"
+    group = "block"
+    local = "shared"
+    private = "stack"
+    own_memory = "its stack"
+    private_variables = "variables and spilled registers"
+    private_arrays = "a thread's own arrays"
+    any_barrier = "__syncthreads"
+    subgroup_barrier = "__syncwarp"
+    language = "HIP"
+    local_size = "block size"
+    replays = "Bank replays"
+    unoptimised = "-O0"
+    slow_arithmetic = "divisions, roots and other transcendentals here: try __fdividef, __expf and the like"
+
+    def shape(self, whole: Size, group: Size) -> str:
+        grid = NDRange(whole, group).groups
+        return f"a grid of {extents(grid, whole)} blocks of {extents(group, whole)} threads"
+
+    def item_name(self, who: Item) -> str:
+        return f"{self.member_name(who)} of {self.group_name(who.group_id)}"
+
+    def item_in_group(self, who: Item) -> str:
+        return self.item_name(who)
+
+    def member_id(self, who: Item) -> Size:
+        return who.local_id
+
+    def barrier(self, is_local: bool) -> str:
+        return self.any_barrier
+
+
+class TritonWords(HipWords):
+    any_barrier = subgroup_barrier = "barrier"
+    language = "Triton"
+    slow_arithmetic = "divisions, roots and other transcendentals here: multiply by a reciprocal, or try tl.exp2"
+
+
+_DIALECTS = {"hip": HipWords, "triton": TritonWords}
+
+
+def spoken_in(words: Vocabulary, dialect: Dialect) -> Vocabulary:
+    """The family keeps its words for the hardware."""
+    if not dialect:
+        return words
+    both: type[Vocabulary] = type(f"{dialect} {type(words).__name__}", (_DIALECTS[dialect], type(words)), {})
+    return both()
