@@ -134,11 +134,14 @@ class CheckedMemory:
         memory = self._dispatch.memory
         for own in memory.internal():
             self._shadow(own.address, own.size)
-            self._add(Object("", own.name, CONSTANT, own.address, own.size, data=own.data)).writable = False
+            self._add(Object("", own.name, CONSTANT, own.address, own.size, data=own.data)).writable = own.writable
         # A pool comes first, since an argument that is in it may have a shadow of its own.
         for each in sorted(self.reach.placed, key=lambda each: not memory.slab_of(each.address)):
             self._shadow(each.address, each.buffer.data.nbytes, None if self._as_defined else each.buffer.undefined)
         separate = [each for each in self.reach.placed if not memory.slab_of(each.address)]
+        if heap := memory.find(self._dispatch.heap):  # Nothing shows where its blocks change hands.
+            self._add(Object("", heap.name, GLOBAL, heap.address, heap.size, data=heap.data))
+            separate = [each for each in separate if each.address != heap.address]
         windows = {self._add_buffer(each): address_of(each.bytes) for each in separate}
         if self._checks.races:
             _share_histories([(host, window) for window, host in windows.items()])

@@ -26,7 +26,7 @@ def of_library(target: Target) -> str:
 @once
 def of_compiler(target: Target | None = None) -> str:
     """Without a target, for what is built only for the CPU."""
-    borrowed = [_COMPILER.parent / "model" / name for name in ("dominators.py", "codeobject.py", "elf.py")]
+    borrowed = [_COMPILER.parent / "model" / name for name in ("dominators.py", "codeobject.py", "elf.py", "lines.py")]
     own = [*borrowed, *_COMPILER.glob("*.py"), *_COMPILER.glob("*/*.py"), HEADER, *LIBRARY.glob("x86/*")]
     if target is None:
         return _of_files(_of_toolchain(), own)

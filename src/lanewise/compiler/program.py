@@ -12,6 +12,7 @@ from lanewise.compiler.checking.plan import Plan, UncheckableError, Variant
 from lanewise.compiler.hip.names import signature, symbols_named
 from lanewise.compiler.job import Job, from_file, from_text
 from lanewise.compiler.marks.plan import PREFIX, Marks, Purpose
+from lanewise.compiler.quoting import with_sources_on_disk
 from lanewise.compiler.target import DEFAULT_GROUP_SIZE, MAX_GROUP_SIZE
 from lanewise.gpus import DEFAULT_FAMILY, family_named, target_of
 from lanewise.model import cache
@@ -46,7 +47,7 @@ class Program:
         tell(build.notice)  # Programs read the log only after a failure.
         self.origin: Program = origin or self  # the first build, with which all later ones share their variables
         self.name = job.name
-        self.code = build.code.in_dialect(job.dialect)
+        self.code = with_sources_on_disk(build.code).in_dialect(job.dialect)
         self.binary = build.binary
         self.log = build.log
         self.module = build.module  # the unoptimised IR, if it was built from OpenCL C or HIP

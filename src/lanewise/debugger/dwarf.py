@@ -12,7 +12,7 @@ from elftools.elf.elffile import ELFFile
 from lanewise.compiler.checking.plan import GLOBAL, LOCAL, PRIVATE
 from lanewise.debugger.symbols import Kind, Scope, Type, Variable, pointer_to, sequence_of
 from lanewise.model.codeobject import SourceLine
-from lanewise.model.elf import file_names
+from lanewise.model.lines import file_names
 
 _ENCODINGS: dict[int, Kind] = {4: "float", 5: "signed", 6: "signed"}  # DW_ATE_float, _signed and _signed_char
 _EVENT = "opencl_event_t"

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lanewise.emulator.calls import builtin
 from lanewise.emulator.executable import Executable
+from lanewise.emulator.interrupts import Interrupts
 from lanewise.emulator.state import LAUNCH, STEP, WAVEFRONT, WORKER, Status
 from lanewise.gpus.architecture import LaunchAddresses
 from lanewise.gpus.core import Group
@@ -65,6 +66,8 @@ class Dispatch:
         self.variables: dict[Variable, int] = {}  # the addresses of those at program scope
         self.observers: list[Observer] = []
         self.onlooker: Onlooker | None = None
+        self.interrupts: Interrupts | None = None
+        self.heap = 0  # its address, if the kernel has one
         self.room: Callable[[Dispatch], int] = lambda _: 1  # how many of its work-groups the GPU holds at once
         self.fetch_shifts: Mapping[int, int] = {}  # by index, what timing adds to an instruction's address
         # By index, up to two that timing issues in an instruction's place. Neither it nor they use memory.
@@ -85,6 +88,12 @@ class Dispatch:
         launch["code_address"] = addresses.code
         launch["groups"], launch["group_count"] = (groups := ndrange.groups), prod(groups)
         launch["group_wavefronts"] = self.wavefronts_per_group
+        if launch["preloaded_bytes"] and (segment := memory.find(addresses.arguments)):
+            launch["preloaded"] += address_of(segment.data)
+
+    def serve_interrupts(self, serve: Callable[[], None]) -> None:
+        self.interrupts = Interrupts(serve)
+        self.record["interrupt"] = self.interrupts.address
 
     @property
     def group(self) -> Group:
@@ -151,6 +160,8 @@ class _Start:
         ]
         if initial.group_id_vector is not None:
             launch["group_id_vector"] = registers.vectors + initial.group_id_vector * registers.vector_bytes
+        launch["preloaded"], launch["preloaded_bytes"] = 4 * initial.preloaded.start, 4 * len(initial.preloaded)
+        launch["preloaded_at"] = registers.scalars + 4 * initial.first_preloaded
         launch["code_words"], launch["step_at"] = len(executable.step_at), address_of(executable.step_at)
         launch["entry"] = executable.entry * STEP.itemsize
         launch["vector_registers"], launch["wavefront_bytes"] = vector_registers, self.wavefront_bytes

@@ -41,11 +41,12 @@ class Executable:
         self.has_global_atomics = any(
             access.atomic and access.space is Space.GLOBAL for facts in self.facts for access in facts.accesses
         )
+        self.interrupts = any(facts.interrupts for facts in self.facts)
 
         index_at = {operation.address: index for index, operation in enumerate(self.operations) if operation.size}
-        if kernel.entry not in index_at:
-            raise InputError(f"Kernel {kernel.title} starts at {kernel.entry:#x}, where there is no instruction.")
-        self.entry = index_at[kernel.entry]
+        if (entry := kernel.entry + kernel.prologue_bytes) not in index_at:
+            raise InputError(f"Kernel {kernel.title} starts at {entry:#x}, where there is no instruction.")
+        self.entry = index_at[entry]
         self.step_at = np.zeros(len(code.image) // 4, np.uint32)
         for address, index in index_at.items():
             if address % 4 == 0 and address // 4 < len(self.step_at):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from lanewise.emulator.products import StagedProduct
-from lanewise.emulator.state import NO_TARGET, ORDERED, SKIPPABLE, STEP, Registers, Status
+from lanewise.emulator.state import NO_TARGET, ORDERED, REFUSED, SERVED, SKIPPABLE, STEP, Registers, Status
 from lanewise.emulator.trace import ACCESS_HEADER_WORDS, RECORD_WORDS
 from lanewise.emulator.transfers import LaneTransfer, UniformTransfer
 from lanewise.emulator.wavefront import Wavefront
@@ -12,6 +12,7 @@ from lanewise.semantics.effects import (
     Branch,
     Effect,
     Halt,
+    Interrupt,
     Jump,
     MaskChanged,
     SetScalar,
@@ -38,6 +39,7 @@ def facts_of(effects: list[Effect], lanes: int) -> Facts:
         writes_registers=bool(written),
         reads_clock=any(node.operation == "clock" for node in nodes_of(written)),
         jumps_anywhere=any(isinstance(effect, Jump) for effect in effects),
+        interrupts=any(isinstance(effect, Interrupt) for effect in effects),
     )
 
 
@@ -65,6 +67,8 @@ class Handler(Builder):
                     following = self._branch(taken, following)
                 case Jump(address):
                     following = self._jump(address)
+                case Interrupt():
+                    self._interrupt()
                 case SetSkipping(skipping):
                     self.wavefront["attention"] = select(skipping, U64(ORDERED | SKIPPABLE), ORDERED)
                 case Stop(reason, condition):
@@ -163,6 +167,12 @@ class Handler(Builder):
             if status is Status.AT_BARRIER:
                 self.wavefront["barriers"] += 1
             self.leave(0)
+
+    def _interrupt(self) -> None:
+        server = self.now(self.wavefront.launch()["interrupt"])
+        self._stop_if(server == REFUSED, Status.TRAPPED)
+        with self.when(server != 0):
+            self._stop_if(self.call_address(server, U64(0)) != SERVED, Status.TRAPPED)
 
     def _branch(self, taken: Bool, following: U64) -> U64:
         distance = self.step["target"]

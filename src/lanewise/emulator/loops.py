@@ -49,6 +49,8 @@ class Loop(Builder):
             registers = wavefront.scalar_address(U32(0))
             self.copy(registers, shape["registers"] + number * preset, preset)
             self.clear(registers + preset, launch["wavefront_bytes"] - self.registers.scalars - preset)
+            with self.when(launch["preloaded_bytes"] != 0):
+                self.copy(wavefront.address + launch["preloaded_at"], launch["preloaded"], launch["preloaded_bytes"])
             private = wavefront.part("private")
             self.clear(private["host"], private["size"])
             for dimension, group_id in enumerate(ids):

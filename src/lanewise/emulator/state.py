@@ -26,6 +26,9 @@ SKIPPABLE = 2
 
 NO_TARGET = 1
 
+REFUSED = 1  # An interrupt traps.
+SERVED = 1  # what the function that serves one returns, unless the wavefront is to trap
+
 MISS = record(
     "count",
     "group",
@@ -100,6 +103,10 @@ LAUNCH = record(
     ("group_id_registers", np.uint64, 3),  # as byte offsets into a wavefront, or 0
     "group_id_vector",  # likewise
     ("shapes", SHAPE, 8),
+    "preloaded",  # the arguments that go into registers,
+    "preloaded_bytes",
+    "preloaded_at",  # and where to, as a byte offset into a wavefront
+    "interrupt",  # the function that serves one, or 0 if they are ignored, or REFUSED
     "next_group",
 )
 

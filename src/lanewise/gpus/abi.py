@@ -1,7 +1,8 @@
 """How a family's kernels are loaded, and find their arguments."""
 
-from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from typing import ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,19 @@ from lanewise.memory.layout import PAGE
 from lanewise.memory.space import DeviceMemory
 from lanewise.model.codeobject import CodeObject, KernelCode
 from lanewise.model.launch import NDRange
+
+
+class Services(Protocol):
+    """What the host does for a running kernel. Each may raise a `ServiceError`."""
+
+    def print(self, call: bytes, to_errors: bool) -> int:
+        """The call has the format and then the arguments, each padded to 8 bytes, with the strings in place."""
+
+    def warn(self, problem: str) -> None: ...
+
+    def allocate(self, size: int) -> int: ...
+
+    def free(self, address: int) -> None: ...
 
 
 class Abi:
@@ -31,6 +45,14 @@ class Abi:
 
     def pack(self, ndrange: NDRange, values: Sequence[int | bytes], local_bytes: int, printf: int) -> LaunchAddresses:
         """Prepares a launch. Each parameter has its bytes or its address, and `printf` is that buffer's address."""
+        raise NotImplementedError
+
+    def needs_services(self, interrupts: bool) -> bool:
+        """Given whether the kernel has an instruction that interrupts the host."""
+        return False
+
+    def offer(self, services: Services, wavefronts: int, until_finished: ExitStack) -> Callable[[], None] | None:
+        """Follows `pack`, if it needs them. Gives what is to be done at each interrupt."""
         raise NotImplementedError
 
     def twin(self) -> "Abi":

@@ -20,6 +20,7 @@ class LaunchAddresses(Struct, frozen=True):
     packet: int = 0
     private: int = 0
     private_bytes: int = 0  # for each work-item
+    queue: int = 0
 
 
 class InitialRegisters(Struct, frozen=True):
@@ -29,6 +30,8 @@ class InitialRegisters(Struct, frozen=True):
     vectors: NDArray[np.uint32]  # [wavefront, register, lane]
     group_id_registers: Sequence[int | None]  # for x, y and z
     group_id_vector: int | None = None  # a vector register that gets x, in every lane
+    preloaded: range = range(0)  # the words of the argument segment that scalar registers get,
+    first_preloaded: int = 0  # from this one on
 
 
 class Register(NamedTuple):

@@ -24,6 +24,9 @@ VARIABLE_PREFIX = "lanewise.variable."
 MANAGED_SUFFIX = ".managed"
 """A __managed__ variable's symbol is a pointer to it. The symbol with this suffix has its initial value."""
 
+HEAP = "lanewise.heap"
+"""Among the addresses of a program's variables, if it has one."""
+
 PRINTF_RECORDS = "lanewise.printf.1"
 """Stands in the metadata where LLVM lists printf formats, and says that calls are recorded in Lanewise's way."""
 
@@ -64,6 +67,8 @@ class KernelCode(Struct, frozen=True):
     uniform_groups: bool  # built on the promise that the local size divides the global size
     attributes: tuple[str, ...] = ()  # as in the source: "vec_type_hint(float4)"
     wavefront_size: int = 0  # that it was built for, if its code object says so
+    prologue_bytes: int = 0  # at its entry, which a launch skips since it preloads the arguments itself
+    role: str = ""  # "init" or "fini", if it constructs or destroys the program's variables
     dialect: Dialect = ""
     demangled_name: str = ""
 
@@ -110,6 +115,12 @@ class SourceLine(Struct, frozen=True, order=True):
         return f"{self.file}:{self.line}"
 
 
+class SourceFile(Struct, frozen=True):
+    name: str  # as lines have it
+    path: str  # where it was built
+    md5: bytes  # or nothing
+
+
 class CodeObject(Struct, frozen=True):
     """Addresses are offsets into `image`."""
 
@@ -124,6 +135,9 @@ class CodeObject(Struct, frozen=True):
     variables: tuple[Variable, ...] = ()
     references: tuple[tuple[int, str, int], ...] = ()  # (place, variable, offset): a word that needs that address
     own_image: str = ""  # a name for the image, if the code writes to variables within it, as other compilers' does
+    fixed_variables: tuple[Variable, ...] = ()  # those that stay within the image
+    has_heap: bool = False  # whether it may ask the host for memory, as other compilers' malloc does
+    source_files: tuple[SourceFile, ...] = ()
     language: str = ""  # HIP, if Lanewise built it from that
 
     def in_dialect(self, dialect: Dialect) -> "CodeObject":

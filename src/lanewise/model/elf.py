@@ -1,7 +1,6 @@
 """Reads what every linked ELF file of kernels has, whichever processor it is for."""
 
 from io import BytesIO
-from posixpath import join, normpath
 from typing import Any
 
 from elftools.elf.elffile import ELFFile
@@ -12,15 +11,16 @@ from msgspec import json
 from lanewise.model.cache import key
 from lanewise.model.codeobject import (
     LANGUAGE_SECTION,
+    MANAGED_SUFFIX,
     SOURCES_SECTION,
     VARIABLE_PREFIX,
     CodeObject,
     Function,
     KernelCode,
-    SourceLine,
     Variable,
 )
 from lanewise.model.errors import InputError
+from lanewise.model.lines import read_lines
 
 MAX_IMAGE_BYTES = 256 << 20
 REBUILD = "Build it with `lanewise cc`."
@@ -51,7 +51,11 @@ class Elf:
             raise ValueError("its code lies outside its segments")
         if not {kernel.entry for kernel in kernels.values()} <= {function.address for function in functions}:
             raise ValueError("a kernel descriptor does not point at code")
-        rows, (relocations, references) = _line_rows(self.file), self._relocations(relative, absolute)
+        (rows, files), (relocations, references) = read_lines(self.file), self._relocations(relative, absolute)
+        fixed = {variable.name: variable for variable in self._fixed_variables()}
+        for name, pointer in fixed.items():  # until a host moves it to where both can reach it
+            if (managed := fixed.get(name + MANAGED_SUFFIX)) and pointer.size == 8:
+                relocations.append((pointer.address, managed.address))
         return CodeObject(
             image=self.image,
             relocations=tuple(relocations),
@@ -60,7 +64,9 @@ class Elf:
             line_addresses=tuple(address for address, _ in rows),
             lines=tuple(line for _, line in rows),
             sources=self.own_section(SOURCES_SECTION, dict[str, str]),
+            source_files=files,
             variables=self._variables(),
+            fixed_variables=tuple(fixed.values()),
             references=tuple(references),
             own_image=key(self.image) if self._has_fixed_variables() else "",
             language=self.own_section(LANGUAGE_SECTION, dict[str, str]).get("name", ""),
@@ -75,6 +81,18 @@ class Elf:
         if any(each.address + each.size > len(self.image) for each in found.values()):
             raise ValueError("a variable lies outside its segments")
         return tuple(found[name] for name in sorted(found))
+
+    def _fixed_variables(self) -> list[Variable]:
+        return [
+            Variable(symbol.name, symbol["st_value"], symbol["st_size"])
+            for symbol in self.symbols
+            if symbol["st_info"]["type"] == "STT_OBJECT" and isinstance(symbol["st_shndx"], int)
+            if not symbol.name.startswith(VARIABLE_PREFIX) and symbol["st_value"] + symbol["st_size"] <= len(self.image)
+        ]
+
+    @property
+    def is_ours(self) -> bool:
+        return any(section.name == SOURCES_SECTION for section in self._sections)
 
     def _has_fixed_variables(self) -> bool:
         for number, section in enumerate(self._sections):
@@ -150,35 +168,3 @@ def _functions(sections: list[Any], symbols: list[Any], kernels: dict[str, Kerne
                 size = min(typed[start]["st_size"] or room, room) if start in typed else room
                 functions.append(Function(names.get(start, section.name), start, size))
     return tuple(sorted(functions, key=lambda function: function.address))
-
-
-def _line_rows(elf: Any) -> list[tuple[int, SourceLine | None]]:
-    """Where the line changes. Code that the compiler could not place (line 0) stays with the line before it."""
-    if not elf.get_section_by_name(".debug_info"):
-        return []
-    rows: dict[int, SourceLine | None] = {}
-    dwarf = elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
-    for unit in dwarf.iter_CUs():
-        if program := dwarf.line_program_for_CU(unit):
-            states = [entry.state for entry in program.get_entries() if entry.state]
-            files = file_names(program)
-            for state in states:
-                if state.end_sequence:
-                    rows.setdefault(state.address, None)
-                elif state.line > 0:
-                    rows[state.address] = SourceLine(files[state.file], state.line)
-    changes: list[tuple[int, SourceLine | None]] = []
-    for address in sorted(rows):
-        if not changes or changes[-1][1] != rows[address]:
-            changes.append((address, rows[address]))
-    return changes
-
-
-def file_names(program: Any) -> dict[int, str]:
-    """As the compiler was given them: folder 0, where it ran, is left off."""
-    first = 0 if program["version"] >= 5 else 1
-    folders = dict(enumerate(program["include_directory"], first)) | {0: b""}
-    return {
-        number: normpath(join(folders[file.dir_index], file.name)).decode(errors="replace")
-        for number, file in enumerate(program["file_entry"], first)
-    }

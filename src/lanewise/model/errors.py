@@ -15,6 +15,10 @@ class PluginError(InputError):
     """A plugin's own code has raised an exception."""
 
 
+class ServiceError(LanewiseError):
+    """A running kernel has asked the host for what it cannot do. The message completes "it cannot go on: "."""
+
+
 class BuildError(InputError):
     """A program does not compile, assemble or link."""
 

@@ -135,6 +135,10 @@ class Jump(Struct, eq=False):
     address: U64
 
 
+class Interrupt(Struct, eq=False):
+    """Tells the host to look at what the kernel has left for it in memory."""
+
+
 class Halt(Enum):
     BARRIER = auto()
     END = auto()
@@ -148,4 +152,4 @@ class Stop(Struct, eq=False):
     condition: Bool
 
 
-Effect = Access | SetScalar | SetVector | MaskChanged | SetSkipping | Branch | Jump | Stop
+Effect = Access | SetScalar | SetVector | MaskChanged | SetSkipping | Branch | Jump | Interrupt | Stop

@@ -21,3 +21,4 @@ class Facts(Struct, frozen=True, array_like=True):
     writes_registers: bool = False
     reads_clock: bool = False
     jumps_anywhere: bool = False
+    interrupts: bool = False

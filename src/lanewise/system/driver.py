@@ -11,16 +11,18 @@ from lanewise.compiler import Kernel
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.executable import Executable
 from lanewise.gpus import family_named, words_of
+from lanewise.gpus.abi import Abi
 from lanewise.gpus.architecture import Architecture
 from lanewise.machines import Machine
 from lanewise.machines.catalogue import advice_on_local_memory
 from lanewise.memory.host import address_of, host_bounds, round_up
 from lanewise.memory.space import DeviceMemory, overlapping
-from lanewise.model.codeobject import KernelCode, Parameter
+from lanewise.model.codeobject import HEAP, KernelCode, Parameter
 from lanewise.model.errors import InputError
 from lanewise.model.launch import Argument, Buffer, Image, LocalMemory, NDRange, Pointer, Sampler
 from lanewise.system.descriptors import image_descriptor, sampler_bits
 from lanewise.system.printf import Printer, PrintfBuffer
+from lanewise.system.services import HostServices
 from lanewise.system.variables import place_variables
 
 _LOADED_KERNELS = 256
@@ -43,11 +45,12 @@ class LoadedKernel:
     ) -> None:
         self._family = family = family_named(machine.gpu.family)
         self.executable = _executable(kernel, family.architecture_for(machine.gpu, kernel.info), checked)
-        self.prints = printf is not None and self.executable.has_global_atomics
         self._variables = place_variables(kernel.program, memory)
         if printf:
             printf(0)  # The first one's address comes before the code's.
         self.abi = family.abi(kernel.code, kernel.info, memory, self._variables)
+        self._is_served = self.abi.needs_services(self.executable.interrupts)
+        self.prints = (printf is not None and self.executable.has_global_atomics) or self._is_served
         self.launches = 0  # that are running
         self._seats = {0: self.abi}
         self._printf = printf
@@ -82,11 +85,20 @@ class LoadedKernel:
             dispatch = Dispatch(self.executable, ndrange, self._memory, addresses, values.local_bytes, values.names)
             dispatch.room = self._groups_at_once
             dispatch.variables = {each: self._variables[each.name] for each in self.executable.code.variables}
+            dispatch.heap = self._variables.get(HEAP, 0)
+            if self._is_served:
+                self._serve(dispatch, abi, print_to, until_finished)
             self.launches += 1
             try:
                 yield dispatch
             finally:
                 self.launches -= 1
+
+    def _serve(self, dispatch: Dispatch, abi: Abi, print_to: Printer, until_finished: ExitStack) -> None:
+        services = HostServices(self._kernel.title, print_to, self._memory.find(dispatch.heap))
+        until_finished.callback(services.close)
+        if serve := abi.offer(services, dispatch.ndrange.group_count * dispatch.wavefronts_per_group, until_finished):
+            dispatch.serve_interrupts(serve)
 
     def _groups_at_once(self, dispatch: Dispatch) -> int:
         gpu = self._machine.gpu

@@ -46,6 +46,13 @@ def _parse(template: bytes) -> list[bytes | _Conversion]:
     return [part for part in [*parts, template[end:]] if part]
 
 
+@lru_cache(maxsize=1024)
+def argument_letters(template: bytes) -> str:
+    """The conversion that each argument is for, or * for a width or a precision."""
+    conversions = (part for part in _parse(template) if isinstance(part, _Conversion) and part.letter)
+    return "".join("*" * [each.width, each.precision].count("*") + each.letter for each in conversions)
+
+
 class Formatter:
     """A conversion that C leaves undefined is printed as it stands, and noted in `problems`."""
 

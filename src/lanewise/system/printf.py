@@ -79,6 +79,10 @@ class Transcript:
             _warn(warning)
 
 
+def warner_for(print_to: Printer) -> Callable[[str], None]:
+    return print_to.warnings.append if isinstance(print_to, Transcript) else _warn
+
+
 class PrintfBuffer:
     def __init__(self, memory: DeviceMemory) -> None:
         self._memory = memory
@@ -106,7 +110,7 @@ class PrintfBuffer:
         finally:
             records[:] = 0
             _HEADER.pack_into(self._block.data, 0, 0, 0, PRINTF_BUFFER_BYTES)
-        warn = print_to.warnings.append if isinstance(print_to, Transcript) else _warn
+        warn = warner_for(print_to)
         for problem in formatter.problems:
             warn(f"warning: kernel {kernel}: {problem}")
         if refused:

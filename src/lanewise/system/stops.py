@@ -2,8 +2,11 @@
 
 from typing import TYPE_CHECKING, TypedDict
 
+from msgspec.structs import replace
+
 from lanewise.emulator.running import Halted
 from lanewise.emulator.state import Status
+from lanewise.model.errors import ServiceError
 from lanewise.model.limits import Limits
 from lanewise.model.result import Finding, Outcome, Stop
 from lanewise.system.findings import place_of, wild_access
@@ -37,6 +40,12 @@ def describe(halted: Halted | None, limits: Limits) -> Ending:
         return Ending(outcome=outcome, stop=Stop(finding.message, *place), findings=[finding])
     elif wavefront["status"] == Status.WILD_JUMP:
         sentence = f"{who} jumps to an address where there is no instruction."
+    elif dispatch.interrupts and (failure := dispatch.interrupts.failure):
+        if isinstance(failure, KeyboardInterrupt):
+            return describe(replace(halted, reason="interrupted"), limits)
+        if not isinstance(failure, ServiceError):
+            raise failure
+        sentence = f"{who} cannot go on: {failure}."
     else:
         operation = dispatch.executable.operations[index]
         outcome, kind, sentence = words.trap(who, operation, worker.scalar_registers(halted.wavefront))

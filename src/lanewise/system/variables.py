@@ -8,7 +8,8 @@ from lanewise.compiler import Program
 from lanewise.memory.allocation import Allocation
 from lanewise.memory.host import allocate
 from lanewise.memory.space import DeviceMemory
-from lanewise.model.codeobject import CodeObject, Variable
+from lanewise.model.codeobject import HEAP, CodeObject, Variable
+from lanewise.system.heap import HEAP_BYTES
 
 _CONSTANTS = ""  # stands for a copy of the image, to which a variable points. The images of kernels come and go.
 _kept: WeakKeyDictionary[Program, dict[str, Allocation]] = WeakKeyDictionary()
@@ -24,14 +25,26 @@ def place_variables(program: Program, memory: DeviceMemory) -> Mapping[str, int]
             found = memory.around(placed[each.name])
             assert found
             code.load(found.data.data, image, placed, each.address)
+    if code.has_heap and HEAP not in placed:
+        placed = memory.variables[program.origin] = placed | _heap_of(memory)
     return placed
 
 
 def find_variable(program: Program, memory: DeviceMemory, name: str) -> tuple[int, int] | None:
     """The address and the size of the one with this symbol."""
-    if not (found := next((each for each in program.code.variables if each.name == name), None)):
-        return None
-    return place_variables(program, memory)[name], found.size
+    code = program.code
+    if found := next((each for each in code.variables if each.name == name), None):
+        return place_variables(program, memory)[name], found.size
+    if code.own_image and (found := next((each for each in code.fixed_variables if each.name == name), None)):
+        return place_variables(program, memory)[code.own_image] + found.address, found.size
+    return None
+
+
+def _heap_of(memory: DeviceMemory) -> dict[str, int]:
+    """One program may free what another has allocated."""
+    if HEAP not in memory.variables:
+        memory.variables[HEAP] = {HEAP: memory.map(allocate(HEAP_BYTES), "the heap of malloc", writable=True)}
+    return memory.variables[HEAP]
 
 
 def _needed(code: CodeObject) -> list[Variable]:

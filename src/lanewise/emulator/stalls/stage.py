@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lanewise.emulator.dispatch import Dispatch, Worker
 from lanewise.emulator.records import Traced, records
 from lanewise.emulator.stalls.cycles import Effort, Unproven
-from lanewise.emulator.state import LAUNCH, ORDERED, WAVEFRONT, Status
+from lanewise.emulator.state import LAUNCH, ORDERED, REFUSED, WAVEFRONT, Status
 from lanewise.emulator.trace import BATCH_WORDS
 from lanewise.memory.host import address_of, allocate_records
 from lanewise.memory.layout import PRIVATE_WINDOW, REGION, address_in, window_of
@@ -66,6 +66,7 @@ class _View:
         self.regions, self.launch = RegionTable().regions, allocate_records(LAUNCH)
         self.launch[0] = dispatch.record
         self.launch["hides_values"] = 1  # A count that the checks watch would keep the trace from repeating.
+        self.launch["interrupt"] = REFUSED * bool(dispatch.interrupts)  # What the host does could not be undone.
         self.launch["regions"], self.address = address_of(self.regions), address_of(self.launch)
 
 

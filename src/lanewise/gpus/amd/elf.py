@@ -8,11 +8,13 @@ from msgspec import Meta, Struct, field, msgpack
 from msgspec.structs import replace
 
 from lanewise.gpus import known_processors
+from lanewise.gpus.amd.preloading import preloaded_words
 from lanewise.model.codeobject import BASE_TYPES_SECTION, CodeObject, KernelCode, Parameter
 from lanewise.model.elf import REBUILD, Elf
 from lanewise.model.errors import InputError
 
 _DESCRIPTOR_BYTES = 64
+_PRELOADING_BYTES = 256  # for firmware that cannot preload arguments. Older compilers put a trap there.
 _OSABI_HSA = 64
 _VERSIONS = range(3, 7)  # Code object versions with descriptors and MessagePack metadata.
 _NT_AMDGPU_METADATA = 32
@@ -49,6 +51,7 @@ class _KernelRecord(Struct, rename=".{}".format):
     uniform_work_group_size: int = 0
     workgroup_size_hint: tuple[_Count, ...] = ()
     vec_type_hint: str = ""
+    kind: str = "normal"
 
     @property
     def attributes(self) -> tuple[str, ...]:
@@ -74,11 +77,18 @@ def read_code_object(binary: bytes, name: str, machines: tuple[int, ...]) -> Cod
         code = elf.code(_kernels(elf, metadata), _R_AMDGPU_RELATIVE64, _R_AMDGPU_ABS64)
         if undefined := {name for _, name, _ in code.references} - {each.name for each in code.variables}:
             raise ValueError(f"it uses the variable {min(undefined)}, which it does not define")
-        return replace(code, printf_formats=tuple(text for note in metadata for text in note.printf_formats))
+        formats = tuple(text for note in metadata for text in note.printf_formats)
+        return replace(code, printf_formats=formats, has_heap=not elf.is_ours and _may_allocate(code, binary))
     except InputError:
         raise
     except Exception as error:  # pyelftools lets through whatever a damaged field happens to cause.
         raise InputError(f"{name}: is a damaged code object ({error or type(error).__name__}). {REBUILD}") from None
+
+
+def _may_allocate(code: CodeObject, binary: bytes) -> bool:
+    """Before version 5, no argument shows that."""
+    sign = "hidden_heap_v1" if binary[8] + 2 >= 5 else "hidden_hostcall_buffer"
+    return any(each.kind == sign for kernel in code.kernels.values() for each in kernel.hidden_parameters)
 
 
 def _check_header(binary: bytes, name: str, machines: tuple[int, ...]) -> None:
@@ -127,12 +137,15 @@ def _kernel(
 ) -> KernelCode:
     descriptor = elf.image[address : address + _DESCRIPTOR_BYTES]
     local, private, argument_bytes, entry_offset, resources, properties = unpack_from("<III4xq24xI4xH6x", descriptor)
+    preloaded = preloaded_words(descriptor)
     if record is None:  # The descriptor counts registers in granules.
         granule = 8 if properties & _IS_WAVE32 or elf.file["e_flags"] & 0xFF in _CDNA3 else 4
         vector, scalar = granule * ((resources & 63) + 1), 8 * ((resources >> 6 & 15) + 1)
         record = _KernelRecord(symbol.removesuffix(".kd"), symbol, argument_bytes, scalar, vector)
     if any(argument.offset + argument.size > record.kernarg_segment_size for argument in record.args):
         raise ValueError(f"an argument of {record.name} lies outside its argument segment")
+    if preloaded and 4 * preloaded.stop > record.kernarg_segment_size + 3:
+        raise ValueError(f"{record.name} preloads more than its argument segment")
     resolved = dict(enumerate(base_types.get(record.name, ())))
     parameters = [
         Parameter(
@@ -166,4 +179,6 @@ def _kernel(
         uniform_groups=bool(record.uniform_work_group_size),
         attributes=record.attributes,
         wavefront_size=32 if properties & _IS_WAVE32 else 64,
+        prologue_bytes=_PRELOADING_BYTES if preloaded else 0,
+        role="" if record.kind == "normal" else record.kind,
     )

@@ -1,18 +1,20 @@
 """What an HSA driver does for a kernel: it loads the code, and writes the arguments and the dispatch packet."""
 
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from copy import copy
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.gpus.abi import Abi
+from lanewise.gpus.abi import Abi, Services
+from lanewise.gpus.amd.hostcalls import BufferedPrintf, Hostcalls, hashed_formats
 from lanewise.gpus.architecture import LaunchAddresses
 from lanewise.memory.host import allocate, round_up
-from lanewise.memory.layout import PRIVATE_ADDRESS
+from lanewise.memory.layout import LOCAL_APERTURE, PRIVATE_ADDRESS, PRIVATE_APERTURE
 from lanewise.memory.space import DeviceMemory
-from lanewise.model.codeobject import PRINTF_RECORDS, CodeObject, KernelCode
+from lanewise.model.codeobject import HEAP, PRINTF_RECORDS, CodeObject, KernelCode
 from lanewise.model.errors import InputError
 from lanewise.model.launch import NDRange
 
@@ -20,6 +22,7 @@ DYNAMIC_STACK_BYTES = 16 << 10
 """For each work-item, when the compiler cannot bound the depth of calls."""
 
 _PACKET_BYTES = 64
+_QUEUE_BYTES, _APERTURES_IN_QUEUE = 256, 64  # The queue follows the packet.
 _WIDEST_LOAD = 64  # the compiler may load arguments in blocks that reach past the last one
 
 
@@ -28,6 +31,8 @@ class Hsa(Abi):
         self, code: CodeObject, kernel: KernelCode, memory: DeviceMemory, variables: Mapping[str, int]
     ) -> None:
         self._kernel, self._memory = kernel, memory
+        self._formats, self._heap = hashed_formats(code.printf_formats), variables.get(HEAP, 0)
+        self._hidden = {parameter.kind: parameter for parameter in kernel.hidden_parameters}
         self._mapped: list[int] = []  # by its twins too
         if code.own_image and (shared := memory.find(variables[code.own_image])):
             self.image, code_address = shared.data, shared.address
@@ -46,13 +51,17 @@ class Hsa(Abi):
     def _place_arguments(self, code_address: int) -> None:
         kernel, memory = self._kernel, self._memory
         self._segment = allocate(round_up(kernel.argument_bytes, _WIDEST_LOAD) + _WIDEST_LOAD)
-        self._packet = allocate(_PACKET_BYTES)
+        self._packet = allocate(_PACKET_BYTES + _QUEUE_BYTES)
+        struct.pack_into(
+            "<II", self._packet.data, _PACKET_BYTES + _APERTURES_IN_QUEUE, LOCAL_APERTURE, PRIVATE_APERTURE
+        )
         self._addresses = LaunchAddresses(
             code_address,
             memory.map(self._segment, "the kernel's arguments", writable=False, internal=True),
-            memory.map(self._packet, "the dispatch packet", writable=False, internal=True),
+            packet := memory.map(self._packet, "the dispatch packet", writable=False, internal=True),
             PRIVATE_ADDRESS,
             round_up(kernel.private_bytes + DYNAMIC_STACK_BYTES * kernel.dynamic_stack, 4),
+            packet + _PACKET_BYTES,
         )
         self._mapped += self._addresses.arguments, self._addresses.packet
 
@@ -60,6 +69,8 @@ class Hsa(Abi):
     def may_print(code: CodeObject, kernel: KernelCode) -> bool:
         if not any(parameter.kind == "hidden_printf_buffer" for parameter in kernel.hidden_parameters):
             return False
+        if hashed_formats(code.printf_formats):
+            return False  # That is one of the services.
         if code.printf_formats not in ((), (PRINTF_RECORDS,)):
             raise InputError(
                 f"Kernel {kernel.name} uses another runtime's printf. Build its source with `lanewise cc`."
@@ -72,11 +83,30 @@ class Hsa(Abi):
             _put(self._segment, parameter.offset, parameter.size, value)
         hidden = _hidden_arguments(ndrange)
         hidden |= {"hidden_dynamic_lds_size": local_bytes - kernel.local_bytes, "hidden_printf_buffer": printf}
+        hidden |= {"hidden_queue_ptr": addresses.queue, "hidden_heap_v1": self._heap}
+        hidden |= {"hidden_shared_base": LOCAL_APERTURE, "hidden_private_base": PRIVATE_APERTURE}
         for parameter in kernel.hidden_parameters:
             _put(self._segment, parameter.offset, parameter.size, hidden.get(parameter.kind, 0))
         sizes = (*ndrange.local_size, *ndrange.global_size, addresses.private_bytes, local_bytes)
         struct.pack_into("<2xH3H2x5I8xQ", self._packet.data, 0, ndrange.dimensions, *sizes, addresses.arguments)
         return addresses
+
+    def needs_services(self, interrupts: bool) -> bool:
+        is_buffered = bool(self._formats) and "hidden_printf_buffer" in self._hidden
+        return is_buffered or (interrupts and "hidden_hostcall_buffer" in self._hidden)
+
+    def offer(self, services: Services, wavefronts: int, until_finished: ExitStack) -> Callable[[], None] | None:
+        def give(kind: str, address: int) -> None:
+            _put(self._segment, self._hidden[kind].offset, self._hidden[kind].size, address)
+            until_finished.callback(self._memory.free, address)
+
+        if self._formats and "hidden_printf_buffer" in self._hidden:
+            give("hidden_printf_buffer", (printf := BufferedPrintf(self._memory, self._formats, services)).address)
+            until_finished.callback(printf.drain)
+        if "hidden_hostcall_buffer" not in self._hidden:
+            return None
+        give("hidden_hostcall_buffer", (calls := Hostcalls(self._memory, wavefronts, services)).address)
+        return calls.serve
 
     def unload(self) -> None:
         for address in self._mapped:

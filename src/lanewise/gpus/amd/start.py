@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from lanewise.gpus.amd import registers
 from lanewise.gpus.amd.generation import Generation
+from lanewise.gpus.amd.preloading import preloaded_words
 from lanewise.gpus.architecture import InitialRegisters, LaunchAddresses
 from lanewise.model.codeobject import KernelCode
 from lanewise.model.errors import InputError
@@ -24,7 +25,7 @@ def _user_registers(properties: int, addresses: LaunchAddresses) -> list[int]:
     offered = (
         [*_pair(addresses.private | _SWIZZLE), 0xFFFFFFFF, _PRIVATE_LAYOUT],
         _pair(addresses.packet),
-        _pair(0),  # the queue
+        _pair(addresses.queue),
         _pair(addresses.arguments),
         _pair(0),  # the dispatch's number
         _pair(0),  # flat scratch, which no simulated generation sets up in this way
@@ -51,7 +52,6 @@ def initial_registers(
     wavefronts = -(-items // lanes)
 
     scalars = np.zeros((wavefronts, registers.SCALAR_REGISTERS), np.uint32)
-    # A kernel that asks for its arguments in registers starts with code that loads them, for firmware that does not.
     user = _user_registers(properties, addresses)
     scalars[:, : len(user)] = user
     free = system >> 1 & 31
@@ -75,4 +75,7 @@ def initial_registers(
         ids = (ids << np.arange(0, 10 * dimensions, 10, dtype=np.uint32)[:, None]).sum(
             axis=0, keepdims=True, dtype=np.uint32
         )
-    return InitialRegisters(scalars, ids.reshape(-1, wavefronts, lanes).transpose(1, 0, 2), group_ids)
+    vectors, preloaded = ids.reshape(-1, wavefronts, lanes).transpose(1, 0, 2), preloaded_words(kernel.descriptor)
+    if preloaded and len(user) + len(preloaded) > system >> 1 & 31:
+        raise InputError(f"Kernel {kernel.title} preloads more arguments than it has user registers.")
+    return InitialRegisters(scalars, vectors, group_ids, preloaded=preloaded, first_preloaded=len(user))

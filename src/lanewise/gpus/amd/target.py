@@ -12,7 +12,7 @@ PROBE = "v_cmp_f_u64"  # compares two values and says false, so no compiler emit
 STATEMENT = "s_ttracedata"  # only feeds a hardware profiler, so no compiler emits it
 
 _FOLDER = Path(__file__).parent
-_SOURCES = ("target.py", "elf.py", "folding.py")
+_SOURCES = ("target.py", "elf.py", "preloading.py", "folding.py")
 _EM_AMDGPU = b"\xe0\0"
 _NO_CALLS_OF_BUILTINS = "-amdgpu-simplify-libcall=0"  # It knows builtins by name, and would call ones not linked.
 

@@ -8,6 +8,8 @@ from lanewise.gpus.amd.operands import CONDITION, Operand, immediate
 from lanewise.semantics.instruction import Timing
 from lanewise.semantics.values import I32, Bool
 
+_INTERRUPT = 1  # as a message
+
 
 def _results(opcode: Opcode, bits: Bits) -> list[Operand]:
     return [CONDITION if kind is Bool else bits.destination("sdst", kind) for kind in opcode.results]
@@ -56,4 +58,5 @@ def control(opcode: Opcode, bits: Bits) -> Layout:
         return Layout([], branch=bits.signed("simm16"))
     if not sources_of(opcode):
         return Layout([], shown=[str(bits["simm16"] or "")] if opcode.name == "s_endpgm" else None)
-    return Layout([_spelt(opcode, bits, "simm16")], immediate=bits["simm16"])
+    flags = {"interrupt": 1} if opcode.syntax == "message" and bits["simm16"] == _INTERRUPT else {}
+    return Layout([_spelt(opcode, bits, "simm16")], flags, immediate=bits["simm16"])

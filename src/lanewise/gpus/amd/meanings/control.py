@@ -7,7 +7,7 @@ from lanewise.gpus.amd import registers
 from lanewise.gpus.amd.meaning import flow, salu, typed
 from lanewise.gpus.amd.wave import Wave
 from lanewise.semantics import effects
-from lanewise.semantics.effects import ALWAYS, CLOCK, NEXT_ADDRESS, Branch, Halt, Jump, SetSkipping, Stop
+from lanewise.semantics.effects import ALWAYS, CLOCK, NEXT_ADDRESS, Branch, Halt, Interrupt, Jump, SetSkipping, Stop
 from lanewise.semantics.instruction import Timing
 from lanewise.semantics.values import U32, U64, Bool, first_of, select
 
@@ -120,6 +120,13 @@ def s_trap(number: U32, wave: Wave) -> None:
     wave.trap()
 
 
+@flow(syntax="message")
+def s_sendmsg(message: U32, wave: Wave) -> None:
+    """The other messages change no value."""
+    if wave.flags.get("interrupt"):
+        wave.do(Interrupt())
+
+
 def no_effect(*operands: object) -> None:
     """Changes no value. The timing model may still care."""
 
@@ -128,7 +135,6 @@ flow.add("s_nop", typed(no_effect, U32, returns=None), Timing.NOP)
 flow.add("s_waitcnt", typed(no_effect, U32, returns=None), Timing.WAIT, syntax="counts")
 flow.add("s_sleep", typed(no_effect, U32, returns=None), Timing.SLEEP)
 flow.add("s_setprio", typed(no_effect, U32, returns=None))
-flow.add("s_sendmsg", typed(no_effect, U32, returns=None), syntax="message")
 flow.add("s_icache_inv", typed(no_effect, returns=None), Timing.INSTRUCTION_INVALIDATE)
 flow.add("s_incperflevel", typed(no_effect, U32, returns=None))
 flow.add("s_decperflevel", typed(no_effect, U32, returns=None))
