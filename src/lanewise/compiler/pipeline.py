@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from lanewise.compiler import backend, edits, includes, printf, spir, variables
+from lanewise.compiler import backend, edits, function_pointers, includes, printf, spir, variables
 from lanewise.compiler.builtins import builtin_library, linking_flags, pieces_called
 from lanewise.compiler.checking.plan import Plan, Variant
 from lanewise.compiler.ir import Module, unquote
@@ -279,6 +279,8 @@ def _finish(shop: Workshop, job: Job, options: BuildOptions, module: Module, pro
     if not (job.checking and job.checking.debug):
         edits.drop_variables(module)
     edits.add_library_setting(module, "__correctly_rounded_sqrt", options.rounds_correctly)
+    if job.is_from_hip and not job.checking:
+        function_pointers.call_through_table(module, job.target)
     printf.lower(module)
     edits.internalize(module, job.target)
     variables.export(module)

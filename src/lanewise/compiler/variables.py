@@ -8,19 +8,21 @@ from lanewise.model.codeobject import VARIABLE_PREFIX
 
 LINKER_FLAG = f"--export-dynamic-symbol={VARIABLE_PREFIX}*"
 _GLOBAL, _CONSTANT = 1, 4
+_VIRTUAL_TABLES = ("_ZTV", "_ZTT", "_ZTC")  # Objects point to these, and may outlive a kernel.
 
 
 def export(module: Module) -> list[Global]:
     found = [
         each
         for each in module.globals.values()
-        if " addrspace(" in each.text and not each.symbol.startswith("llvm.") and _may_change(each) and each.value.text
+        if " addrspace(" in each.text and not each.symbol.startswith("llvm.")
+        if (_may_change(each) or each.symbol.startswith(_VIRTUAL_TABLES)) and each.value.text
     ]
     spellings = {each.name: each.name[1:].strip('"') for each in found}
     module.rename({name: f'@"{VARIABLE_PREFIX}{spelling}"' for name, spelling in spellings.items()})
     for each in found:
         each.drop("comdat")
-        each.define(f"addrspace({each.space}) externally_initialized {each.kind}", each.value)
+        each.define(f"addrspace({each.space}) {'externally_initialized ' * _may_change(each)}{each.kind}", each.value)
     return found
 
 
