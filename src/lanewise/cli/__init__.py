@@ -11,7 +11,8 @@ from lanewise.hosts.sessions.exits import FAILED, INTERRUPTED, UNUSABLE_INPUT
 from lanewise.hosts.sessions.signals import ending_in_order
 from lanewise.model.errors import LanewiseError
 
-_COMMANDS = "run check time view debug sweep cc disasm machines network icd oclgrind-kernel oclgrind m2s minigpu"
+_COMMANDS = "run check time view debug sweep cc hipcc hipconfig disasm machines network icd"
+_COMMANDS += " oclgrind-kernel oclgrind m2s minigpu"
 
 
 class _Commands(click.Group):

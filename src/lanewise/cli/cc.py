@@ -53,8 +53,8 @@ def cc(
     default. Build options, such as -D, -I and -cl-std=CL1.2, can stand anywhere. HIP takes those of hipcc.
     """
     from lanewise.compiler import Program
+    from lanewise.compiler.hip.options import WITH_A_VALUE
     from lanewise.compiler.job import from_file
-    from lanewise.compiler.options import VALUED
 
     files, options = [], []
     words = iter(arguments)
@@ -67,7 +67,7 @@ def cc(
             assembly = True
         elif word == "-emit-llvm":
             emit_llvm = True
-        elif word in (*VALUED, "-include", "-isystem"):
+        elif word in WITH_A_VALUE:
             options += [word, next(words, "")]
         elif word.startswith("-"):
             options.append(word)

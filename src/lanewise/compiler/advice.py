@@ -22,7 +22,7 @@ def with_advice(error: BuildError, job: Job) -> BuildError:
     """The other families are tried only as far as this one got, and not after a failure that they would share."""
     product: Product
     if str(error).startswith(f"{job.name}: does not compile"):
-        if job.language == "HIP" and not _OF_A_BUILTIN.search(error.log):  # C++ takes too long to try in vain.
+        if job.is_from_hip and not _OF_A_BUILTIN.search(error.log):  # C++ takes too long to try in vain.
             return error
         product = "textual IR"
     elif str(error).startswith(f"{job.name}: does not assemble") or _OF_THE_BACK_END.search(error.log):
@@ -35,7 +35,7 @@ def with_advice(error: BuildError, job: Job) -> BuildError:
         return LackingError(heading, f"{lacking} It compiles for {_of(able)}.", able)
     if product != "textual IR":
         return error
-    if job.language != "HIP" and "-cl-std" not in job.options:
+    if not job.is_from_hip and "-cl-std" not in job.options:
         later, advice = replace(job, options=f"{job.options} {_LATEST}"), f"{log} it compiles with the option {_LATEST}"
         if not _complaints(later, product):
             return BuildError(heading, f"{advice}.")

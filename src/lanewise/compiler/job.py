@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lanewise.compiler.checking.plan import Variant
+from lanewise.compiler.hip import packing
 from lanewise.compiler.hip.bundles import Bundle, is_bundle
 from lanewise.compiler.includes import MAX_SOURCE_BYTES, has_unwatched_input
 from lanewise.compiler.marks.plan import Purpose
@@ -22,7 +23,7 @@ from lanewise.model.text import only_printable
 MAX_PROGRAM_BYTES = 256 << 20
 BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # bare, and in a wrapper
 
-Language = Literal["OpenCL C", "HIP", "assembly", "LLVM IR", "code object"]
+Language = Literal["OpenCL C", "HIP", "fat binary", "assembly", "LLVM IR", "code object"]
 _LANGUAGES: dict[str, Language] = {".s": "assembly", ".asm": "assembly", ".ll": "LLVM IR", ".hip": "HIP"}
 _NAMED_TARGET = re.compile(rb'^[ \t]*\.\w*target[ \t]+"([\w-]+?)--([\w-]+)((?::\w+[+-])*)', re.MULTILINE)
 
@@ -68,7 +69,9 @@ class Job(Struct, frozen=True):
 
     @property
     def is_from_hip(self) -> bool:
-        return self.language == "HIP" or (self.language == "LLVM IR" and LANGUAGE_SECTION.encode() in self.content)
+        if self.language == "LLVM IR":
+            return LANGUAGE_SECTION.encode() in self.content
+        return self.language in ("HIP", "fat binary")
 
     @property
     def named_target(self) -> tuple[str, str, list[str]] | None:
@@ -120,6 +123,8 @@ def from_file(path: Path, options: str, builtins: Path | None) -> Job:
     content, name = read_bytes(path, MAX_PROGRAM_BYTES), only_printable(str(path), "?")
     if content.startswith(b"\x7fELF") or is_bundle(content):
         return from_code_object(content, name)
+    if content.startswith(packing.MAGIC):
+        return from_fat_binary(content, name)
     if content.startswith(BITCODE_MAGIC):
         return Job("LLVM IR", content, name, options, builtins=read_library(builtins))
     if content.startswith(b"\x03\x02\x23\x07"):
@@ -137,6 +142,12 @@ def from_code_object(binary: bytes, name: str) -> Job:
         return Job("code object", b"", name, bundle=bundle).unbundled(bundle.family)
     family = next((family for family, target in targets(DEFAULT_FAMILY) if target.runs(binary)), DEFAULT_FAMILY)
     return Job("code object", binary, name, family=family)
+
+
+def from_fat_binary(content: bytes, name: str) -> Job:
+    """Under the name that it was built with, by which the cache knows it."""
+    fat = packing.unpack(content, name)
+    return Job("fat binary", content[: packing.size_of(content, name)], fat.name, fat.options, family=fat.family)
 
 
 def read_library(path: Path | None) -> bytes | None:

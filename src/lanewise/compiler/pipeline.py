@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from lanewise.compiler import backend, edits, function_pointers, includes, printf, spir, variables
 from lanewise.compiler.builtins import builtin_library, linking_flags, pieces_called
 from lanewise.compiler.checking.plan import Plan, Variant
+from lanewise.compiler.hip import packing
 from lanewise.compiler.ir import Module, unquote
 from lanewise.compiler.job import Job
 from lanewise.compiler.lowering import unspecified
@@ -73,7 +74,8 @@ def translate(job: Job, product: Product) -> Output:
             else:
                 made = Output(_finish(shop, job, options, module, product))
         else:
-            text, sources, watched = _from_hip(shop, job) if job.language == "HIP" else _front_end(shop, job, options)
+            read = {"HIP": _from_hip, "fat binary": _from_fat_binary}.get(job.language)
+            text, sources, watched = read(shop, job) if read else _front_end(shop, job, options)
             text += "" if product == "assembly" else section_in_ir(SOURCES_SECTION, sources)
             made = Output(_finish(shop, job, options, Module(text), product), "", watched, text.encode())
         return made._replace(log=shop.log, notice=shop.notice, family=job.family)
@@ -163,16 +165,36 @@ def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, di
 
 def _from_hip(shop: Workshop, job: Job) -> tuple[str, dict[str, str], includes.Watched]:
     """As `_front_end`. A kernel by itself need not include HIP's header."""
-    from lanewise.compiler.hip.frontend import Source, compile_for_device
+    from lanewise.compiler.hip.frontend import compile_for_device
 
     words = split(job.options)
     flags = (*words, "-include", "hip/hip_runtime.h")
-    source = Source(job.name, flags, job.working_folder or str(Path.cwd()), {job.name: job.content})
+    source = packing.Source(job.name, flags, job.working_folder or str(Path.cwd()), {job.name: job.content})
     module, read = compile_for_device(shop, source, job.target)
     searched = [word[2:] or following for word, following in zip(words, flags[1:], strict=False) if word[:2] == "-I"]
     headers = [name for name in read.files if name != job.name]
     watched = includes.watch(headers, [job.folder or ".", *searched], [job.options, *read.texts.values()])
     return module + language_in_ir("HIP"), read.texts, watched
+
+
+def _from_fat_binary(shop: Workshop, job: Job) -> tuple[str, dict[str, str], includes.Watched]:
+    """As `_front_end`. A family that it was not built for gets its IR from the sources inside."""
+    from lanewise.compiler.hip.frontend import compile_for_device
+
+    modules, sources = [], {}
+    for unit in packing.unpack(job.content, job.name).units():
+        module, source = unit.modules.get(job.family), unit.source
+        if module is None:
+            if source is None:
+                raise BuildError(f"{job.name}: has bitcode that is not for {job.target.title}. Give its source.")
+            module, source = compile_for_device(shop, source, job.target)
+        modules.append(module)
+        sources |= source.texts if source else {}
+    if len(modules) > 1:
+        parts = [Job("LLVM IR", module.encode(), job.name, family=job.family) for module in modules]
+        modules[0], log = link_modules(parts)
+        shop.log += log
+    return modules[0] + language_in_ir("HIP"), sources, {}
 
 
 def _without_workshop(shop: Workshop, text: str) -> str:

@@ -247,7 +247,7 @@ def _cached_build(job: Job) -> _Build:
     settings = (job.language, job.name, job.options, job.folder, job.wide_groups, job.checking, job.working_folder)
     key = cache.key(
         fingerprint.of_compiler(job.target),
-        fingerprint.of_hip_headers() if job.language == "HIP" else "",
+        fingerprint.of_hip_headers() if job.language in ("HIP", "fat binary") else "",
         ascii((settings, job.sampled_for, job.family)),
         job.content,
         job.builtins or b"",

@@ -1,70 +1,33 @@
 """From a HIP source to unoptimised IR for a GPU."""
 
 import os
-import platform
 import re
 import subprocess
-from collections.abc import Sequence
 from pathlib import Path
 from posixpath import normpath
 from typing import NamedTuple
 
-from msgspec import Struct, json
+from msgspec import json
 
 from lanewise.compiler import includes
 from lanewise.compiler.fingerprint import ZIG
-from lanewise.compiler.hip import headers, tidying
-from lanewise.compiler.hip.options import without_modes
+from lanewise.compiler.hip import tidying
+from lanewise.compiler.hip.clang import CLANG, device_flags, is_own_header, tidy_log
+from lanewise.compiler.hip.packing import Source
 from lanewise.compiler.ir import Module
 from lanewise.compiler.lowering import unspecified
 from lanewise.compiler.toolchain import Workshop
 from lanewise.gpus.target import Target
 from lanewise.model.errors import BuildError
 
-CLANG = (
-    *(str(ZIG), "clang", "--no-default-config", f"--target={platform.machine()}-linux-gnu"),
-    *(f"-resource-dir={headers.RESOURCES}", "-fno-crash-diagnostics", "-Wno-unused-command-line-argument"),
-)
-"""Its driver, which finds the system's C++ library and knows the flags that builds use."""
-
 _DEEP_FOLDER = "_/" * 32  # stands for a working folder that is gone, and leaves room for paths that climb
 _QUOTED = re.compile(r'"((?:\\.|[^"\\])*)"', re.DOTALL)
 _STANDARD_FOLDERS = ("-internal-isystem", "-internal-externc-isystem")
-_LACKS_HEADERS = re.compile(r"'(cmath|cstddef|type_traits|assert\.h|math\.h|std(io|lib)\.h)' file not found")
-_COUNT = re.compile(r"^\d+ (warning|error).* generated( when compiling for \S+)?\.\n", re.MULTILINE)
-
-
-class Source(Struct, frozen=True):
-    """A translation unit. Paths are as clang spells them, from the working folder."""
-
-    name: str
-    flags: tuple[str, ...]
-    working_folder: str
-    files: dict[str, bytes] = {}  # They hide those on the disk.
-
-    @property
-    def texts(self) -> dict[str, str]:
-        """As a code object keeps them."""
-        return {normpath(name): text.decode("utf-8-sig", errors="replace") for name, text in self.files.items()}
 
 
 class Compiled(NamedTuple):
     module: str
     source: Source  # with every file that was read, but for our headers and the system's
-
-
-def language_flags(target: Target) -> list[str]:
-    """For the host's side as for the device's. A user's flags follow them."""
-    return [
-        *("--driver-mode=g++", "-nogpuinc", "-nogpulib", f"--offload-arch={target.processor}", "-std=gnu++17", "-O3"),
-        *(f"-isystem{folder}" for folder in headers.SEARCHED),
-        *("-D__LANEWISE__", "-include", "hip/prelude.h", "-x", "hip"),
-    ]
-
-
-def device_flags(target: Target, flags: Sequence[str]) -> list[str]:
-    own = (word for flag in (*target.machine_flags, *unspecified.FRONT_END_FLAGS) for word in ("-Xclang", flag))
-    return [*language_flags(target), "--cuda-device-only", "-fuse-cuid=none", *without_modes(flags), *own]
 
 
 def compile_for_device(shop: Workshop, source: Source, target: Target) -> Compiled:
@@ -78,6 +41,7 @@ def compile_for_device(shop: Workshop, source: Source, target: Target) -> Compil
             *("clang", *arguments, *_overlay(shop, source, folder), "-header-include-file", str(listing)),
             *("-sys-header-deps", "-disable-llvm-passes", "-fhip-kernel-arg-name", "-mno-constructor-aliases"),
             *("-debug-info-kind=limited", "-dwarf-version=4", "-fdebug-compilation-dir=."),
+            *unspecified.FRONT_END_FLAGS,
             *("-main-file-name", Path(source.name).name, source.name),
             failure="does not compile.",
             working_folder=folder,
@@ -89,7 +53,7 @@ def compile_for_device(shop: Workshop, source: Source, target: Target) -> Compil
 
     def is_library(name: str) -> bool:
         path = normpath(folder / name)
-        return any(path.startswith(f"{each}/") for each in standard) or headers.is_ours(path)
+        return any(path.startswith(f"{each}/") for each in standard) or is_own_header(path)
 
     given = {normpath(folder / name): content for name, content in source.files.items()}
     files = {
@@ -99,11 +63,6 @@ def compile_for_device(shop: Workshop, source: Source, target: Target) -> Compil
     }
     tidying.tidy(module := Module(text), target, lambda name: name != source.name and is_library(name))
     return Compiled(str(module), Source(source.name, source.flags, source.working_folder, files))
-
-
-def tidy_log(log: str) -> str:
-    advice = "note: HIP needs the system's C++ headers. Install g++, such as with `apt install g++`.\n"
-    return _COUNT.sub("", log) + advice * bool(_LACKS_HEADERS.search(log))
 
 
 def _arguments(source: Source, target: Target, folder: Path) -> list[str]:

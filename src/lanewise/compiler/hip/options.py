@@ -3,14 +3,40 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from lanewise.gpus import DEFAULT_FAMILY, HIP_FAMILY, known_processors, targets
 from lanewise.gpus.target import FLUSH_DENORMALS
 
+WITH_A_VALUE = {
+    *("-o", "--output", "-x", "-D", "-U", "-I", "-L", "-l", "-B", "-z", "-u", "-T", "-e", "-rpath", "-target"),
+    *("-include", "-include-pch", "-imacros", "-isystem", "-idirafter", "-iquote", "-isysroot", "--sysroot"),
+    *("-MF", "-MT", "-MQ", "-MJ", "-mllvm", "--param", "--std", "--offload-arch", "-Xlinker", "-Xclang"),
+    *("-Xpreprocessor", "-Xassembler", "-Xarch_host", "-Xarch_device", "-Xoffload-linker"),
+}
+"""The flags whose value may be the next word."""
+
+_ARCHITECTURES = re.compile(r"--(?:offload-arch|(?:cuda-)?gpu-arch(?:itecture)?|[a-z]+gpu-target)=(.+)")
 _LEVELS = {"-O": "-O1", "-Og": "-O1", "-Ofast": "-O3"}
 _FLUSHING = {"-fgpu-flush-denormals-to-zero": True, "-fno-gpu-flush-denormals-to-zero": False}
 _FLUSHING |= {flag.replace("gpu", "cuda"): value for flag, value in _FLUSHING.items()}
 _ROUNDING = {"-fhip-fp32-correctly-rounded-divide-sqrt": True, "-fno-hip-fp32-correctly-rounded-divide-sqrt": False}
 _FAST = {"-ffast-math": True, "-Ofast": True, "-funsafe-math-optimizations": True, "-fno-fast-math": False}
 _MODE = re.compile(r"-m(no-)?(wavefrontsize64|cumode)")
+
+
+def architectures_in(flag: str) -> list[str]:
+    """Those that it names, if it is --offload-arch or an older spelling of that."""
+    return found[1].split(",") if (found := _ARCHITECTURES.fullmatch(flag)) else []
+
+
+def families_for(architectures: Sequence[str]) -> tuple[list[str], str]:
+    """And a note, if we have none of them. Features such as `:xnack+` change nothing in our code."""
+    known = {name: family for family, target in targets(DEFAULT_FAMILY) for name in target.processor_family}
+    processors = [each.partition(":")[0] for each in architectures]
+    if families := [(known | {"native": HIP_FAMILY})[name] for name in processors if name in {*known, "native"}]:
+        return sorted(dict.fromkeys(families), key=lambda family: family != HIP_FAMILY), ""
+    instead = next(target.processor for _, target in targets(HIP_FAMILY))
+    note = f"there is no machine for {', '.join(processors)}, so this is built for {instead}."
+    return [HIP_FAMILY], f"{note} Lanewise runs code for {known_processors()}." if processors else ""
 
 
 def for_back_end(flags: Sequence[str]) -> str:
@@ -26,7 +52,8 @@ def for_back_end(flags: Sequence[str]) -> str:
 
 def without_modes(flags: Sequence[str]) -> list[str]:
     """A target knows which of them its processor has, and clang would warn of the others."""
-    return [word for word in _for_the_device(flags) if not _MODE.fullmatch(word)]
+    pairs = zip(flags, [*flags[1:], ""], strict=False)
+    return [word for word, following in pairs if not _MODE.fullmatch(following if word == "-Xarch_device" else word)]
 
 
 def _for_the_device(flags: Sequence[str]) -> Iterator[str]:

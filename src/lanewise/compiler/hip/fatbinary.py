@@ -1,0 +1,75 @@
+"""The images of device code that HIP programs load: our fat binaries, clang's offload bundles, and code objects."""
+
+from collections.abc import Callable
+from struct import iter_unpack, unpack_from
+
+from lanewise.compiler.hip import bundles, packing
+from lanewise.compiler.job import MAX_PROGRAM_BYTES, from_code_object, from_fat_binary
+from lanewise.compiler.program import Program
+from lanewise.model.errors import InputError
+
+Read = Callable[[int, int], bytes]  # (offset, size)
+
+_ELF = b"\x7fELF"
+_ELF_HEADER_BYTES, _SEGMENT_BYTES, _SECTION_BYTES = 64, 56, 64
+_SHT_NOBITS = 8
+
+
+class Image:
+    def __init__(self, content: bytes, name: str) -> None:
+        self._name = name
+        self._programs: dict[str, Program] = {}
+        self._bundle = bundles.Bundle(content, name) if bundles.is_bundle(content[:8]) else None
+        if self._bundle:
+            self.family = self._bundle.family
+            return
+        if not content.startswith((packing.MAGIC, _ELF)):
+            raise _no_image(name)
+        self._job = (from_code_object if content.startswith(_ELF) else from_fat_binary)(content, name)
+        self.family = self._job.family
+
+    def program(self, family: str) -> Program:
+        if family not in self._programs:
+            job = from_code_object(self._bundle.code_for(family), self._name) if self._bundle else self._job
+            self._programs[family] = Program(job.preferring(family)).for_family(family)
+        return self._programs[family]
+
+
+def open_image(content: bytes, name: str) -> Image:
+    return Image(content, name)
+
+
+def image_size(read: Read, name: str = "the program") -> int:
+    """Of one that lies in a program's memory, where nothing but the image itself tells its end."""
+    start = read(0, len(packing.MAGIC))
+    if start == packing.MAGIC:
+        return packing.size_of(read(0, packing.HEADER.size), name)
+    if bundles.is_bundle(start):
+        return bundles.bundle_size(read, name)
+    if start.startswith(_ELF):
+        return _elf_size(read, name)
+    raise _no_image(name)
+
+
+def _elf_size(read: Read, name: str) -> int:
+    def exactly(offset: int, size: int) -> bytes:
+        if offset + size > MAX_PROGRAM_BYTES or len(content := read(offset, size) if size else b"") < size:
+            raise InputError(f"{name}: its code object is damaged, or larger than {MAX_PROGRAM_BYTES >> 20} MiB.")
+        return content
+
+    segments_at, sections_at, segment_count, section_count = unpack_from("<32xQQ8xH2xH", exactly(0, _ELF_HEADER_BYTES))
+    segments = exactly(segments_at, segment_count * _SEGMENT_BYTES)
+    sections = exactly(sections_at, section_count * _SECTION_BYTES)
+    end = max(
+        _ELF_HEADER_BYTES,
+        segments_at + len(segments),
+        sections_at + len(sections),
+        *(at + size for at, size in iter_unpack("<8xQ16xQ16x", segments)),
+        *(at + size for kind, at, size in iter_unpack("<4xI16xQQ24x", sections) if kind != _SHT_NOBITS),
+    )
+    exactly(end - 1, 1)
+    return int(end)
+
+
+def _no_image(name: str) -> InputError:
+    return InputError(f"{name}: is no code object or fat binary. Build one with `lanewise hipcc --genco`.")

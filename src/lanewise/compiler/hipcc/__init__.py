@@ -1,0 +1,1 @@
+"""`lanewise hipcc`: whole HIP programs, with their host code."""

@@ -1,0 +1,61 @@
+"""Compiles the device's side of a file."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from lanewise.compiler.hip import packing
+from lanewise.compiler.hip.frontend import compile_for_device
+from lanewise.compiler.hip.options import for_back_end
+from lanewise.compiler.hipcc.command import Command
+from lanewise.compiler.job import Job, from_fat_binary
+from lanewise.compiler.pipeline import Product, translate
+from lanewise.compiler.program import Program
+from lanewise.compiler.toolchain import workshop
+from lanewise.gpus import DEFAULT_FAMILY, targets
+from lanewise.model.errors import BuildError, InputError
+
+
+def fat_binary(path: str, flags: Sequence[str], families: Sequence[str]) -> tuple[bytes, str]:
+    """And the log."""
+    try:
+        "".join([path, *flags]).encode()
+    except UnicodeError:
+        raise InputError(f"{path}: its name or a flag is not UTF-8. Rename it.") from None
+    folder = os.fsencode(Path.cwd()).decode(errors="replace")
+    options, modules, files = for_back_end(flags), {}, {}
+    with workshop(path) as shop:
+        for family in families:
+            target = Job("LLVM IR", b"", path, options, family=family).target
+            try:
+                modules[family], read = compile_for_device(shop, packing.Source(path, tuple(flags), folder), target)
+            except BuildError as error:
+                if "needs target feature" not in error.log:
+                    raise
+                others = " or ".join(
+                    each.processor for _, each in targets(DEFAULT_FAMILY) if each.title != target.title
+                )
+                note = f"{path}: note: this was a build for {target.processor}. --offload-arch can name {others}."
+                raise BuildError(f"{path}: does not compile.", f"{error.log}{note}") from None
+            files |= read.files
+    unit = packing.Unit(modules, packing.Source(path, tuple(flags), folder, files))
+    return packing.pack(path, options, [unit]), shop.log
+
+
+def try_back_end(fat: bytes) -> str:
+    """So that its errors are the build's, and that the first run finds the code in the cache. Returns the log."""
+    job, packed = from_fat_binary(fat, "the program"), packing.unpack(fat, "the program")
+    kernel = re.compile(rf"^define [^@\n]*\b{job.target.kernel_convention} ", re.MULTILINE)
+    if not any(kernel.search(module) for unit in packed.units() for module in unit.modules.values()):
+        return ""
+    return "".join(Program(job.preferring(family)).log for family in packed.families)
+
+
+def product_of(fat: bytes, command: Command) -> bytes:
+    """What --cuda-device-only asks for, in the first family's code."""
+    job, is_ir = from_fat_binary(fat, "the program"), "-emit-llvm" in command.switches
+    if command.stage == "-S" or is_ir:
+        product: Product = "bitcode" if command.stage != "-S" else "textual IR" if is_ir else "assembly"
+        return translate(job, product).content
+    return Program(job).binary if "--no-gpu-bundle-output" in command.switches else fat
