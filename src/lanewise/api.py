@@ -66,6 +66,7 @@ def run(
     global_size: Extent,
     local_size: Extent,
     *arguments: object,
+    shared_bytes: SupportsIndex = 0,
     machine: str | Path | None = None,
     settings: Mapping[str, object] | None = None,
     threads: int | None = None,
@@ -78,7 +79,7 @@ def run(
     simulated = _device(kernel, machine, settings, Limits(max_instructions, None, max_seconds), plugins)
     simulated.memory.joins_parts = False
     with _launching(simulated, kernel, arguments) as values:
-        ndrange, name = _ndrange(global_size, local_size), _device_name(device, simulated)
+        ndrange, name = _ndrange(global_size, local_size, shared_bytes), _device_name(device, simulated)
         result = simulated.run(kernel, ndrange, values, threads, on=name)
     return _finished(result)
 
@@ -88,6 +89,7 @@ def time(
     global_size: Extent,
     local_size: Extent,
     *arguments: object,
+    shared_bytes: SupportsIndex = 0,
     machine: str | Path | None = None,
     settings: Mapping[str, object] | None = None,
     max_instructions: int | None = None,
@@ -112,7 +114,7 @@ def time(
     for warning in (*idle_network_warnings(simulated.machine), *simulated.gpu.memory.warnings):
         warnings.warn(warning, stacklevel=2)
     with _launching(simulated, kernel, arguments) as values:
-        ndrange, name = _ndrange(global_size, local_size), _device_name(device, simulated)
+        ndrange, name = _ndrange(global_size, local_size, shared_bytes), _device_name(device, simulated)
         result = simulated.time(kernel, ndrange, values, name, bool(compare))
     launches = {identity_of(kernel, name): (1, result)}
     for warning in viewer.write(kernel.name, simulated.machine.name, launches) if viewer else ():
@@ -125,6 +127,7 @@ def check(
     global_size: Extent,
     local_size: Extent,
     *arguments: object,
+    shared_bytes: SupportsIndex = 0,
     machine: str | Path | None = None,
     settings: Mapping[str, object] | None = None,
     threads: int | None = None,
@@ -141,7 +144,7 @@ def check(
     checks = review.checks(bool(uniform_writes), bool(signed_overflow))
     device = _device(kernel, machine, settings, Limits(max_instructions, None, max_seconds), plugins)
     with _launching(device, kernel, arguments, checked=True) as values:
-        result = device.check(kernel, _ndrange(global_size, local_size), values, checks)
+        result = device.check(kernel, _ndrange(global_size, local_size, shared_bytes), values, checks)
     return reviewed(review, result)
 
 
@@ -151,6 +154,7 @@ def sweep(
     local_size: Extent = (),
     *arguments: object,
     vary: Mapping[str, Iterable[object]],
+    shared_bytes: SupportsIndex = 0,
     out: str | Path | None = None,
     together: Sequence[Sequence[str]] = (),
     random: int | None = None,
@@ -182,8 +186,8 @@ def sweep(
         raise InputError(f"out must be a folder's path and build_options a str, not {out!r} and {build_options!r}.")
     swept: targets.Target
     if not isinstance(target, str | Path):
-        swept = targets.Launch(_checked(target), _ndrange(global_size, local_size), arguments)
-    elif (global_size, local_size, arguments) == ((), (), ()):
+        swept = targets.Launch(_checked(target), _ndrange(global_size, local_size, shared_bytes), arguments)
+    elif (global_size, local_size, arguments, shared_bytes) == ((), (), (), 0):
         swept = targets.SimFile(Path(target))
     else:
         raise InputError(f"{target}: a .sim file has its own sizes and arguments. Leave them out.")
@@ -253,14 +257,16 @@ def _dimensions(extent: Extent, name: str) -> list[int]:
         raise InputError(f"The {name} size must be an integer or a tuple of integers, not {extent!r}.") from None
 
 
-def _ndrange(global_size: Extent, local_size: Extent) -> NDRange:
+def _ndrange(global_size: Extent, local_size: Extent, shared_bytes: SupportsIndex) -> NDRange:
+    if not isinstance(shared_bytes, SupportsIndex) or operator.index(shared_bytes) < 0:
+        raise InputError(f"shared_bytes must be a whole number of bytes, not {shared_bytes!r}.")
     whole, part = _dimensions(global_size, "global"), _dimensions(local_size, "local")
     if len(whole) != len(part) or not 1 <= len(whole) <= 3:
         raise InputError(
             f"The global size {global_size} and the local size {local_size} must both have 1, 2 or 3 dimensions."
         )
     (x, y, z), (i, j, k) = [*whole, 1, 1][:3], [*part, 1, 1][:3]
-    return NDRange((x, y, z), (i, j, k), dimensions=len(whole))
+    return NDRange((x, y, z), (i, j, k), dimensions=len(whole), dynamic_local_bytes=operator.index(shared_bytes))
 
 
 def _finished(result: AnyResult) -> AnyResult:

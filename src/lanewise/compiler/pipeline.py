@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import pairwise
 from pathlib import Path
 from posixpath import normpath
 from typing import Literal, NamedTuple
@@ -166,12 +167,21 @@ def _front_end(shop: Workshop, job: Job, options: BuildOptions) -> tuple[str, di
 def _from_hip(shop: Workshop, job: Job) -> tuple[str, dict[str, str], includes.Watched]:
     """As `_front_end`. A kernel by itself need not include HIP's header."""
     from lanewise.compiler.hip.frontend import compile_for_device
+    from lanewise.compiler.hipcc.command import parse
 
-    words = split(job.options)
-    flags = (*words, "-include", "hip/hip_runtime.h")
+    command = parse(split(job.options), {})
+    if command.architectures:
+        raise BuildError(
+            f"{job.name}: is built for the machine that it runs on. Name a machine instead of a processor."
+        )
+    if command.inputs:
+        raise BuildError(
+            f"Build option {command.inputs[0].path!r} is not known. Use hipcc's, such as -D, -I and -std=."
+        )
+    flags = (*command.flags, "-include", "hip/hip_runtime.h")
     source = packing.Source(job.name, flags, job.working_folder or str(Path.cwd()), {job.name: job.content})
     module, read = compile_for_device(shop, source, job.target)
-    searched = [word[2:] or following for word, following in zip(words, flags[1:], strict=False) if word[:2] == "-I"]
+    searched = [folder for flag, folder in pairwise(flags) if flag in ("-I", "-isystem", "-iquote")]
     headers = [name for name in read.files if name != job.name]
     watched = includes.watch(headers, [job.folder or ".", *searched], [job.options, *read.texts.values()])
     return module + language_in_ir("HIP"), read.texts, watched

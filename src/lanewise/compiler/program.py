@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from lanewise.compiler import fingerprint, includes
 from lanewise.compiler.checking.plan import Plan, UncheckableError, Variant
-from lanewise.compiler.hip.names import signature, symbols_named
+from lanewise.compiler.hip.names import symbols_named
 from lanewise.compiler.job import Job, from_file, from_text
 from lanewise.compiler.marks.plan import PREFIX, Marks, Purpose
 from lanewise.compiler.quoting import with_sources_on_disk
@@ -77,11 +77,11 @@ class Program:
         if len(fitting := symbols_named(str(name), self)) == 1:
             return self._kernels[fitting[0]]
         if fitting:
-            listed = "; ".join(map(signature, fitting))
+            listed = "; ".join(self._kernels[symbol].info.title for symbol in fitting)
             raise UnknownKernelError(f"{self.name}: has {len(fitting)} kernels named {name}. Name one of: {listed}.")
         from difflib import get_close_matches
 
-        known = list(dict.fromkeys(signature(symbol).partition("(")[0] for symbol in self))
+        known = [kernel.title for kernel in self.code.kernels.values()]
         if nearest := get_close_matches(str(name), known, n=1):
             hint = f"Did you mean {nearest[0]}?"
         else:
@@ -89,7 +89,7 @@ class Program:
         raise UnknownKernelError(f"{self.name}: has no kernel named {name}. {hint}")
 
     def __repr__(self) -> str:
-        return f"<Program {self.name}: {', '.join(map(signature, self))}>"
+        return f"<Program {self.name}: {', '.join(kernel.title for kernel in self.code.kernels.values())}>"
 
     @property
     def can_be_rebuilt(self) -> bool:
@@ -212,9 +212,7 @@ class Kernel:
             cause = f"its {attribute} is at most {bound}. Use a smaller local size, or raise that."
         else:
             return wide[self.name]
-        raise InputError(
-            f"{self.program.name}: kernel {signature(self.name)} cannot run in work-groups of {size}: {cause}"
-        )
+        raise InputError(f"{self.program.name}: kernel {self.info.title} cannot run in work-groups of {size}: {cause}")
 
     def __repr__(self) -> str:
         return f"<Kernel {self.name} of {self.program.name}>"

@@ -1,5 +1,7 @@
 """HIP kernels by themselves: from Python, from .sim files and through `lanewise cc`."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -41,6 +43,13 @@ extern "C" __global__ void variables(int *out) {
 
 __global__ void __launch_bounds__(256) narrow(int *out) { out[threadIdx.x] = 1; }
 
+__global__ void reverse(uint8_t *bytes) {
+    extern __shared__ uint8_t staged[];
+    staged[threadIdx.x] = bytes[threadIdx.x];
+    __syncthreads();
+    bytes[threadIdx.x] = staged[blockDim.x - 1 - threadIdx.x];
+}
+
 __global__ void exact(float *out, const float *in) {
     out[threadIdx.x] = sqrtf(in[threadIdx.x]);
     out[1024 + threadIdx.x] = 3.0f / in[threadIdx.x];
@@ -63,7 +72,7 @@ def test_a_kernel_goes_by_as_much_of_its_name_as_tells_it_apart(program, name):
 
 
 def test_a_name_that_fits_several_kernels_or_none_lists_the_choices(program):
-    with pytest.raises(UnknownKernelError, match=r"2 kernels named scale. Name one of: blas::scale<float, 2u>\("):
+    with pytest.raises(UnknownKernelError, match=r"2 kernels named scale. Name one of: blas::scale<float, 2u>; blas"):
         program["scale"]
     with pytest.raises(UnknownKernelError, match="Did you mean narrow"):
         program["narow"]
@@ -115,6 +124,33 @@ def test_the_default_machine_is_mi300x(program):
     assert own_machine(program) == "mi300x"
 
 
+def test_a_launch_gets_the_shared_memory_that_it_asks_for(program):
+    lanewise.run(program["reverse"], 200, 200, data := np.arange(200, dtype=np.uint8), shared_bytes=200)
+    assert data.tolist() == list(reversed(range(200)))
+    with pytest.raises(InputError, match="shared_bytes must be a whole number"):
+        lanewise.run(program["reverse"], 200, 200, data, shared_bytes=-1)
+
+
+@pytest.mark.thorough
+def test_a_sim_file_runs_a_hip_kernel(tmp_path, command):
+    (tmp_path / "k.hip").write_text(SOURCE)
+    (path := tmp_path / "k.sim").write_text("k.hip reverse 4 1 1 4 1 1 shared=4\n<size=4 range=1:1:4 dump>")
+    done = command("time", path)
+    assert re.findall(r"= (\d)", done.out) == ["4", "3", "2", "1"]
+    assert "on mi300x" in done.err
+    path.write_text("k.hip reverse 4 1 1 4 1 1\nshared=4k\n<size=4 fill=0>")
+    assert "k.sim:2: shared needs a whole number of bytes" in command("run", path).err
+
+
+@pytest.mark.thorough
+def test_cc_builds_for_the_machine_that_is_named(tmp_path, command):
+    (path := tmp_path / "k.hip").write_text("__global__ void k(int *p) { *p = VALUE; }")
+    for flags, processor in (([], "gfx942"), (["--machine", "w7800"], "gfx1100")):
+        assembly = command("cc", path, "-S", "-o", "-", "-D", "VALUE=1234", "-std=c++20", *flags).out
+        assert f"--{processor}" in assembly
+        assert hex(1234) in assembly
+
+
 def test_launch_bounds_are_a_limit(program):
     with pytest.raises(InputError, match="__launch_bounds__ allow at most 256"):
         lanewise.run(program["narrow"], 512, 512, np.zeros(512, np.int32))
@@ -157,6 +193,7 @@ def test_a_cached_build_follows_its_headers(tmp_path):
     ("source", "options", "message"),
     [
         ("__global__ void k() { nothing(); }", "", r"input.hip:1:23: error: use of undeclared identifier 'nothing'"),
+        ("__global__ void k() {}", "--offload-arch=gfx1100", "Name a machine instead"),
         ("__global__ void k() {}", "-fno-such-flag", "unknown argument: '-fno-such-flag'"),
         ("__device__ int f(int);\n__global__ void k(int *p) { *p = f(1); }", "", r"hip:2: error: f\(int\) is used by"),
     ],

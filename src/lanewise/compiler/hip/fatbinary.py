@@ -1,14 +1,11 @@
 """The images of device code that HIP programs load: our fat binaries, clang's offload bundles, and code objects."""
 
-from collections.abc import Callable
 from struct import iter_unpack, unpack_from
 
 from lanewise.compiler.hip import bundles, packing
 from lanewise.compiler.job import MAX_PROGRAM_BYTES, from_code_object, from_fat_binary
 from lanewise.compiler.program import Program
 from lanewise.model.errors import InputError
-
-Read = Callable[[int, int], bytes]  # (offset, size)
 
 _ELF = b"\x7fELF"
 _ELF_HEADER_BYTES, _SEGMENT_BYTES, _SECTION_BYTES = 64, 56, 64
@@ -17,21 +14,15 @@ _SHT_NOBITS = 8
 
 class Image:
     def __init__(self, content: bytes, name: str) -> None:
-        self._name = name
-        self._programs: dict[str, Program] = {}
-        self._bundle = bundles.Bundle(content, name) if bundles.is_bundle(content[:8]) else None
-        if self._bundle:
-            self.family = self._bundle.family
-            return
-        if not content.startswith((packing.MAGIC, _ELF)):
+        if not (content.startswith((packing.MAGIC, _ELF)) or bundles.is_bundle(content)):
             raise _no_image(name)
-        self._job = (from_code_object if content.startswith(_ELF) else from_fat_binary)(content, name)
+        self._job = (from_fat_binary if content.startswith(packing.MAGIC) else from_code_object)(content, name)
+        self._programs: dict[str, Program] = {}
         self.family = self._job.family
 
     def program(self, family: str) -> Program:
         if family not in self._programs:
-            job = from_code_object(self._bundle.code_for(family), self._name) if self._bundle else self._job
-            self._programs[family] = Program(job.preferring(family)).for_family(family)
+            self._programs[family] = Program(self._job.preferring(family)).for_family(family)
         return self._programs[family]
 
 
@@ -39,7 +30,7 @@ def open_image(content: bytes, name: str) -> Image:
     return Image(content, name)
 
 
-def image_size(read: Read, name: str = "the program") -> int:
+def image_size(read: bundles.Read, name: str = "the program") -> int:
     """Of one that lies in a program's memory, where nothing but the image itself tells its end."""
     start = read(0, len(packing.MAGIC))
     if start == packing.MAGIC:
@@ -51,7 +42,7 @@ def image_size(read: Read, name: str = "the program") -> int:
     raise _no_image(name)
 
 
-def _elf_size(read: Read, name: str) -> int:
+def _elf_size(read: bundles.Read, name: str) -> int:
     def exactly(offset: int, size: int) -> bytes:
         if offset + size > MAX_PROGRAM_BYTES or len(content := read(offset, size) if size else b"") < size:
             raise InputError(f"{name}: its code object is damaged, or larger than {MAX_PROGRAM_BYTES >> 20} MiB.")

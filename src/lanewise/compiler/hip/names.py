@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from lanewise.model.names import demangled
+from lanewise.model.names import demangled, short_name
 
 _ANONYMOUS = "(anonymous namespace)::"
 
@@ -15,15 +15,9 @@ def symbols_named(name: str, symbols: Iterable[str]) -> list[str]:
     return [symbol for symbol, each in forms.items() if best is not None and each[best] == wanted]
 
 
-def signature(symbol: str) -> str:
-    """A kernel always returns void."""
-    return demangled(symbol).removeprefix("void ").replace(_ANONYMOUS, "")
-
-
 def _forms(symbol: str) -> list[str]:
-    whole = _bare(signature(symbol))
-    named = _without_last(whole, "(", ")")
-    plain = _without_last(named, "<", ">")
+    whole, named = _bare(demangled(symbol)), _bare(short_name(symbol))
+    plain = _without_arguments(named)
     scope = len(plain) - len(plain.rpartition("::")[2])
     return [whole, named, plain, whole[scope:], named[scope:], plain[scope:]]
 
@@ -34,10 +28,10 @@ def _bare(name: str) -> str:
     return re.sub(r"\s+|(?<=\d)[uUlL]+(?=\s*[,>])", "", name)
 
 
-def _without_last(text: str, opening: str, closing: str) -> str:
+def _without_arguments(text: str) -> str:
     depth = 0
-    for at in reversed(range(len(text))) if text.endswith(closing) else ():
-        depth += (text[at] == closing) - (text[at] == opening)
+    for at in reversed(range(len(text))) if text.endswith(">") else ():
+        depth += (text[at] == ">") - (text[at] == "<")
         if not depth:
             return text[:at]
     return text

@@ -145,7 +145,7 @@ class _Build:
     def _device_side(self, path: str, flags: list[str]) -> tuple[bytes, str]:
         from lanewise.compiler.hipcc import device  # This takes a while, which the host's side can use.
 
-        fat, log = device.fat_binary(path, flags, self._families)
+        fat, log = device.fat_binary(packing.Source(path, tuple(flags), str(Path.cwd())), self._families)
         is_whole = not self._command.is_relocatable and self._command.stage != "-fsyntax-only"
         return fat, log + (device.try_back_end(fat) if is_whole and "-emit-llvm" not in self._command.switches else "")
 
@@ -234,9 +234,8 @@ class _Build:
             return []
         from lanewise.compiler.hipcc import device
 
-        units, first = [unit for part in parts.values() for unit in part.units()], next(iter(parts.values()))
-        fat = packing.pack(os.fsencode(Path(output).name).decode(errors="replace"), first.options, units)
-        sys.stderr.write(device.try_back_end(fat))
+        fat, log = device.linked(list(parts.values()), Path(output).name)
+        sys.stderr.write(log)
         symbols, handles = ([name + suffix for suffix in parts] for name in (_FAT_BINARY, _HANDLE))
         return [
             self._shop.file(

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from lanewise.compiler.hip import packing
 from lanewise.compiler.hip.frontend import compile_for_device
@@ -17,19 +16,20 @@ from lanewise.gpus import DEFAULT_FAMILY, targets
 from lanewise.model.errors import BuildError, InputError
 
 
-def fat_binary(path: str, flags: Sequence[str], families: Sequence[str]) -> tuple[bytes, str]:
+def fat_binary(source: packing.Source, families: Sequence[str]) -> tuple[bytes, str]:
     """And the log."""
+    path, flags = source.name, source.flags
     try:
         "".join([path, *flags]).encode()
     except UnicodeError:
         raise InputError(f"{path}: its name or a flag is not UTF-8. Rename it.") from None
-    folder = os.fsencode(Path.cwd()).decode(errors="replace")
+    folder = os.fsencode(source.working_folder).decode(errors="replace")
     options, modules, files = for_back_end(flags), {}, {}
     with workshop(path) as shop:
         for family in families:
             target = Job("LLVM IR", b"", path, options, family=family).target
             try:
-                modules[family], read = compile_for_device(shop, packing.Source(path, tuple(flags), folder), target)
+                modules[family], read = compile_for_device(shop, source, target)
             except BuildError as error:
                 if "needs target feature" not in error.log:
                     raise
@@ -39,7 +39,7 @@ def fat_binary(path: str, flags: Sequence[str], families: Sequence[str]) -> tupl
                 note = f"{path}: note: this was a build for {target.processor}. --offload-arch can name {others}."
                 raise BuildError(f"{path}: does not compile.", f"{error.log}{note}") from None
             files |= read.files
-    unit = packing.Unit(modules, packing.Source(path, tuple(flags), folder, files))
+    unit = packing.Unit(modules, packing.Source(path, flags, folder, files))
     return packing.pack(path, options, [unit]), shop.log
 
 
@@ -50,6 +50,13 @@ def try_back_end(fat: bytes) -> str:
     if not any(kernel.search(module) for unit in packed.units() for module in unit.modules.values()):
         return ""
     return "".join(Program(job.preferring(family)).log for family in packed.families)
+
+
+def linked(parts: Sequence[packing.Fat], name: str) -> tuple[bytes, str]:
+    """One fat binary for parts that were compiled with -fgpu-rdc, and the log. The first one's options count."""
+    units = [unit for part in parts for unit in part.units()]
+    fat = packing.pack(os.fsencode(name).decode(errors="replace"), parts[0].options, units)
+    return fat, try_back_end(fat)
 
 
 def product_of(fat: bytes, command: Command) -> bytes:

@@ -25,12 +25,18 @@ def parts_in(files: Iterable[Path]) -> dict[str, packing.Fat]:
     for path in (member for file in files for member in _members(file)):
         try:
             with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
-                for suffix, at in [(found[1].decode(), found.end()) for found in _START.finditer(content)]:
-                    size = packing.size_of(content[at : at + packing.HEADER.size], str(path))
-                    parts[suffix] = packing.unpack(content[at : at + size], str(path))
+                parts |= parts_of(content, str(path))
         except (OSError, ValueError):
             continue
     return parts
+
+
+def parts_of(content: bytes | mmap.mmap, name: str) -> dict[str, packing.Fat]:
+    starts = {found[1].decode(): found.end() for found in _START.finditer(content)}
+    return {
+        suffix: packing.unpack(content[at : at + packing.size_of(content[at : at + packing.HEADER.size], name)], name)
+        for suffix, at in starts.items()
+    }
 
 
 def _members(path: Path) -> Iterator[Path]:

@@ -93,7 +93,7 @@ class Binder:
         parameter, header = self._kernel.parameters[index], parse_header(text.header)
         _check_flags(parameter, header)
         image = parse_image(header, parameter.resolved_type) if parameter.kind == _IMAGE else None
-        value_type = header.type or (image.value_type if image else _default_type(parameter, header))
+        value_type = header.type or (image.value_type if image else _default_type(parameter, header, self._kernel))
         element = Element(value_type, "hex" in header.flags)
         if header.size is None and parameter.kind in (_BUFFER, _LOCAL) and "null" not in header.flags:
             raise Mistake(f"is {_NOUNS[parameter.kind]}, and needs a size. Add size=BYTES to its header.")
@@ -201,12 +201,14 @@ def _check_flags(parameter: Parameter, header: Header) -> None:
         raise Mistake("is constant, so it cannot be write-only. Remove wo.")
 
 
-def _default_type(parameter: Parameter, header: Header) -> str:
+def _default_type(parameter: Parameter, header: Header, kernel: KernelCode) -> str:
     actual = type_of(parameter.base_type_name) or type_of(parameter.type_name)
     is_blank = parameter.kind == _LOCAL or header.fill == "0" or header.flags & {"null", "noinit"}
     # Oclgrind goes by how the type's name begins, so that to it a typedef "uint8_t" is a uint.
     guess = next((name for name in TYPES if name != "half" and parameter.type_name.startswith(name)), None)
-    oclgrind_accepts = guess and header.size is not None and header.size % TYPES[guess].itemsize == 0
+    oclgrind_accepts = (
+        guess and not kernel.dialect and header.size is not None and header.size % TYPES[guess].itemsize == 0
+    )
     if oclgrind_accepts and guess != actual and ("dump" in header.flags or not is_blank):
         raise Mistake(
             f"has the type {quoted(parameter.type_name)}, which Oclgrind takes for {guess}"

@@ -14,6 +14,7 @@ MAX_FILE_BYTES = 512 << 20
 
 _PROGRAM_SUFFIXES = (".cl", ".hip", ".s", ".bc", ".ll", ".py")
 _COMMENT = re.compile(rb"#[^\n]*")
+_SHARED = re.compile(r"shared\s*=\s*([0-9]{1,18})(?![^\s<])", re.IGNORECASE)
 _WORD = re.compile(r"\s*(\S*)")
 _SIZE = re.compile(r"\s*\+?([0-9]{1,20})(?![0-9])")
 _HEADER = re.compile(r"<[^<>]*>?")
@@ -89,7 +90,19 @@ def parse_preamble(source: Source) -> Preamble:
     kernel, kernel_at = _name(source, program_at + len(program), "kernel's name")
     global_size, _, end = _size(source, kernel_at + len(kernel), "global size")
     local_size, local_at, end = _size(source, end, "local size")
-    return Preamble(program, program_at, kernel, kernel_at, NDRange(global_size, local_size), local_at, end)
+    shared_bytes, end = _shared_bytes(source, end)
+    ndrange = NDRange(global_size, local_size, dynamic_local_bytes=shared_bytes)
+    return Preamble(program, program_at, kernel, kernel_at, ndrange, local_at, end)
+
+
+def _shared_bytes(source: Source, position: int) -> tuple[int, int]:
+    """The size of `extern __shared__` memory, if it is given, and where the preamble ends."""
+    word, start = source.next_word(position)
+    if not word.lower().startswith("shared"):
+        return 0, position
+    if not (found := _SHARED.match(source.text, start)):
+        raise source.error(start, "shared needs a whole number of bytes, as in shared=1024.")
+    return int(found[1]), found.end()
 
 
 def split_arguments(source: Source, start: int) -> Iterator[ArgumentText]:
