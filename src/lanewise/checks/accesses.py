@@ -69,6 +69,7 @@ class Site:
         self.alignment = alignment
         self.window = window  # to add to its addresses, for machine code's local memory
         self.takes_turn = takes_turn  # whether it counts in the order of atomics
+        self.ordering: i64 = 0  # of an atomic in machine code, which has no mark to say that
 
 
 @final
@@ -173,7 +174,9 @@ class Accesses:
                 self._log.note(log.MISALIGNED, site.number, NOBODY, window.number, item, address)
             if (history := window.history) is not None:  # A bad access that stays inside is carried out.
                 start = window.offset + offset
-                if waits:
+                if site.ordering and (ordered := self._ordered) is not None:
+                    ordered.atomic(history, start, size, site.number, item, address, site.ordering)
+                elif waits:
                     atomic = self._atomics[item]
                     atomic.site, atomic.window, atomic.address = site, window, address
                 elif mark < COPY_READ:

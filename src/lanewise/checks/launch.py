@@ -10,11 +10,12 @@ from lanewise.checks import log
 from lanewise.checks.accesses import Accesses, Site
 from lanewise.checks.buffers import Reach
 from lanewise.checks.collectives import Collectives
+from lanewise.checks.inference import Inference
 from lanewise.checks.log import NOBODY, Log, Occurrence
 from lanewise.checks.memory import MACHINE_LOCAL_WINDOW, CheckedMemory
 from lanewise.checks.options import Checks
 from lanewise.checks.ordered_races import OrderedRaces
-from lanewise.checks.ordering import Ordering
+from lanewise.checks.ordering import Ordering, scope_of
 from lanewise.checks.races import Races
 from lanewise.checks.reader import Reader
 from lanewise.checks.tracing import MARK, sites_of
@@ -28,7 +29,7 @@ from lanewise.emulator.stalls.watch import Watch
 from lanewise.emulator.state import ORDERED
 from lanewise.emulator.stepping import Stepper
 from lanewise.emulator.trace import BATCH_WORDS
-from lanewise.gpus import family_named
+from lanewise.gpus import family_named, target_of
 from lanewise.memory.layout import address_in
 from lanewise.model.findings import CheckFinding
 from lanewise.model.limits import Limits
@@ -48,7 +49,8 @@ _WITHOUT_SOURCE = (
     "barriers that only some {item}s reach. It is not checked for overruns from one variable into the next, "
     "pixels outside an image, reads of write-only buffers, misalignment, races between the lanes of one {wavefront}, "
     "fence flags, uninitialised values, async copies, arithmetic or undefined uses of images. "
-    "Its atomics count as relaxed."
+    "Volatile accesses count as atomic, and every atomic as ordering other accesses: within a {group} always, and "
+    "between {group}s if the kernel has a fence for the device."
 )
 
 
@@ -94,7 +96,10 @@ class CheckedLaunch:
         dispatch.record["forgiving"] = 1
 
         lanes, must_match = dispatch.lanes, dispatch.executable.architecture.barriers_must_match
-        races = self._races_for(self.plan)
+        inferred = None
+        if checks.races and not built and target_of(dispatch.executable.family):
+            inferred = Inference(dispatch.executable, self.plan, self.first_sites)
+        races = self._races_inferred(inferred) if inferred and inferred.orderings else self._races_for(self.plan)
         collectives = Collectives(self.log, races, dispatch.wavefronts_per_group, lanes, must_match)
         memory, used = self.memory, set(dispatch.memory.windows)
         self._accesses = accesses = Accesses(
@@ -111,6 +116,8 @@ class CheckedLaunch:
             )
             for number, site in enumerate(self.plan.sites)
         ]
+        for number, ordering in inferred.orderings.items() if inferred else ():
+            sites[number].ordering = ordering
         instructions = [
             (first, instruction.accesses)
             for first, instruction in zip(self.first_sites, dispatch.instructions, strict=True)
@@ -171,6 +178,13 @@ class CheckedLaunch:
         )
         ordering = Ordering(dispatch.lanes, dispatch.wavefronts_per_group, scopes, has_fences)
         return OrderedRaces(self.log, uniform_writes, ordering, len(built.sites))
+
+    def _races_inferred(self, inferred: Inference) -> Races:
+        lanes, scopes = self.dispatch.lanes, 1 << scope_of(inferred.strength)
+        ordering = Ordering(lanes, self.dispatch.wavefronts_per_group, scopes, False)
+        races = OrderedRaces(self.log, self.checks.uniform_writes, ordering, len(self.plan.sites))
+        races.follow_machine_code(lanes, inferred.strength, inferred.unmarked_stores)
+        return races
 
     def _tell_news(self, found: Callable[[CheckFinding], object]) -> None:
         misses = [miss for miss in self._misses() if miss.site not in self._misses_told]

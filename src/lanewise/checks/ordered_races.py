@@ -32,8 +32,10 @@ from lanewise.compiler.checking.plan import (
     GLOBAL_FENCE,
     GROUP_SCOPE,
     LOCAL_FENCE,
+    MAX_ATOMIC_BYTES,
     READ,
     READS,
+    WRITE,
     WRITES,
 )
 from lanewise.memory.layout import WINDOW_BITS
@@ -63,11 +65,18 @@ class OrderedRaces(Races):
         self._sites = sites
         self._links = vec[i64]([0] * _LINK_WORDS)  # A list is known by its negated place here.
         self._racing: dict[int, int] = {}  # how often each pair of sites has
+        self._lanes_as_one: i64 = 1
+        self._strength: i64 = 0  # unless it is machine code
+        self._unmarked_stores: i64 = 0
         # About the access at hand.
         self._space: i64 = 0
         self._item: i64 = 0
         self._is_narrow = False  # whether it is an atomic whose scope leaves out some who can reach its memory
         self._cleared: i64 = 0  # the last stamp that was found to come before it
+
+    def follow_machine_code(self, lanes: i64, strength: i64, unmarked_stores: i64) -> None:
+        """There a wavefront acts as one, and atomics never race. `inference.py` explains the other two."""
+        self._lanes_as_one, self._strength, self._unmarked_stores = lanes, strength, unmarked_stores
 
     def start_group(self, group: i64) -> None:
         self._ordering.start_group()
@@ -98,6 +107,10 @@ class OrderedRaces(Races):
         at: i64,
     ) -> None:
         self._begin(history, item)
+        may_be_atomic = self._unmarked_stores & self._space and mark == WRITE and size <= MAX_ATOMIC_BYTES
+        if may_be_atomic and start in history.sequences:  # as when it opens a lock
+            self.atomic(history, start, size, site, item, address, self._strength | WRITES)
+            return
         stamp = self._ordering.graph.now << EPOCH_SHIFT | item << ITEM_SHIFT | site
         if other := self._visit(history, start, size, mark, stamp, data, at):
             self._explain(stamp, address, other)
@@ -108,17 +121,20 @@ class OrderedRaces(Races):
         """It has just been carried out. It comes after what it acquires, and is part of what it releases."""
         order, widest = self._ordering, i64(DEVICE_SCOPE) if history.is_global else i64(GROUP_SCOPE)
         operation, time = order.operation(site, ordering), order.graph.now
-        sequence = order.sequence(history.sequences, start, item, ordering, history.is_global)
-        if ordering & READS:
-            order.read(item, operation, sequence, widest)
+        actor = self._actor(item)
+        sequence = order.sequence(history.sequences, start, actor, ordering, history.is_global)
+        if ordering & READS and not self._strength:
+            order.read(actor, operation, sequence, widest)
         self._begin(history, item)
-        self._is_narrow = scope_of(ordering) < widest
+        self._is_narrow = scope_of(ordering) < widest and not self._strength
         stamp = time << EPOCH_SHIFT | item << ITEM_SHIFT | self._sites + operation
         mark = i64(ATOMIC) if ordering & WRITES else i64(ATOMIC_READ)
         if other := self._visit(history, start, size, mark, stamp, self._groups, 0):
             self._explain(stamp, address, other)
+        if ordering & READS and self._strength:  # It may not acquire at all, so it cannot put itself in order.
+            order.read(actor, operation, sequence, widest)
         if ordering & WRITES:
-            order.write(item, operation, sequence, widest, time)
+            order.write(actor, operation, sequence, widest, time)
 
     def copied(self, history: History, start: i64, size: i64, mark: i64, site: i64, address: i64, since: i64) -> None:
         self._begin(history, NOBODY)
@@ -126,8 +142,15 @@ class OrderedRaces(Races):
         if other := self._visit(history, start, size, mark, stamp, self._groups, 0):
             self._explain(stamp, address, other)
 
+    def _actor(self, item: i64) -> i64:
+        """Whose timeline it is on."""
+        return item if item == NOBODY else item & -self._lanes_as_one
+
+    def _actor_of(self, stamp: i64) -> i64:
+        return _item_of(stamp) & -self._lanes_as_one
+
     def _begin(self, history: History, item: i64) -> None:
-        self._item, self._is_narrow, self._cleared = item, False, 0
+        self._item, self._is_narrow, self._cleared = self._actor(item), False, 0
         if history.is_global:
             self._space, self._floor, self._epoch = GLOBAL_FENCE, self._group_epoch, self.global_epoch
         else:
@@ -151,7 +174,9 @@ class OrderedRaces(Races):
         return other
 
     def _update(self, page: Page, cell: i64, stamp: i64, writes: bool) -> i64:
-        other = self._racing_in(page.writers, cell, stamp) or self._racing_in(page.narrow_atomics, cell, stamp)
+        other = self._racing_in(page.narrow_atomics, cell, stamp)
+        if writes or not self._unmarked_stores & self._space:  # Otherwise the writer may have been atomic too.
+            other = self._racing_in(page.writers, cell, stamp) or other
         if writes:
             other = other or self._racing_in(page.readers, cell, stamp)
             other = other or self._racing_in(page.narrow_readers, cell, stamp)
@@ -212,7 +237,7 @@ class OrderedRaces(Races):
 
     def _is_safe(self, other: i64, stamp: i64) -> bool:
         if other >= self._floor:
-            if other < self._epoch or _item_of(other) == self._item:
+            if other < self._epoch or self._actor_of(other) == self._item:
                 return True
             if self._item == NOBODY:
                 return False
@@ -221,7 +246,7 @@ class OrderedRaces(Races):
         races: i64 = self._racing.get(_pair(stamp, other), 0)
         patience = _LEAST_PATIENCE + _PATIENCE // races if races else i64(ENDLESS)
         turn, time = self._turn_of(other), other >> EPOCH_SHIFT
-        if not self._ordering.precedes(turn, _item_of(other), time, self._item, self._space, patience):
+        if not self._ordering.precedes(turn, self._actor_of(other), time, self._item, self._space, patience):
             return False
         self._cleared = other
         return True
@@ -242,7 +267,7 @@ class OrderedRaces(Races):
     def _too_narrow(self, other: i64, stamp: i64) -> bool:
         orderings = self._ordering.orderings
         scope = min(scope_of(orderings[self._operation_of(other)]), scope_of(orderings[self._operation_of(stamp)]))
-        return scope < self._scope_needed(other)
+        return scope < self._scope_needed(other) and not self._strength
 
     def _head(self, rest: i64) -> i64:
         return rest if rest >= 0 else self._links[-rest]
@@ -254,7 +279,7 @@ class OrderedRaces(Races):
         """It takes the place of the latest ones, as far as it plainly comes after them."""
         if accessors is not None and self._item != NOBODY:
             first, rest = accessors.first[cell], accessors.second[cell] if len(accessors.second) else i64(0)
-            while first and first >= self._floor and (first < self._epoch or _item_of(first) == self._item):
+            while first and first >= self._floor and (first < self._epoch or self._actor_of(first) == self._item):
                 first, rest = self._head(rest), self._tail(rest)
             self._set(accessors, page, cell, first, rest)
         return self._push(accessors, page, cell, stamp)
@@ -288,6 +313,8 @@ class OrderedRaces(Races):
         if race is None:
             return
         race.other_group, race.other_item = self._groups[turn], item
+        if self._strength:  # The orders and scopes that the source has are unknown.
+            return
         if self._are_atomic(other, stamp):
             needed = self._scope_needed(other)
             both = [order.flaw(self._operation_of(each), needed, 0) for each in (other, stamp)]

@@ -82,3 +82,5 @@ class Architecture(Struct, frozen=True, eq=False):
     barriers_must_match: bool = True  # whether it is a mistake for a work-item to miss a barrier that others reach
     probe_in: Callable[[Operation], Probe | None] = lambda _: None
     starts_statement: Callable[[Operation], bool] = lambda _: False  # in a build for the debugger
+    awaits_stores: Callable[[Operation], bool] | None = None
+    """Whether it may be the wait before a store that releases. None if an atomic store shows its scope."""

@@ -65,6 +65,7 @@ DEVICE_SCOPE: Final = 3
 COPY_ARGUMENTS: Final = 5
 PIXEL_VALUES: Final = 4  # eight ints: a missing pixel's x, y, z and offset, and its image's size and bytes in a pixel
 MAX_ACCESS_BYTES: Final = 128  # a double16
+MAX_ATOMIC_BYTES: Final = 8
 ORIGIN_VALUE: Final = MAX_ACCESS_BYTES // 8  # the number of the VALUE that holds an origin, after those of any data
 MAX_VALUES: Final = ORIGIN_VALUE + 1
 MAX_SITES: Final = 1 << 22

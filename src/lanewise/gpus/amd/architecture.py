@@ -17,6 +17,7 @@ def architecture_of(decoder: Decoder) -> Architecture:
         "scc": Register(registers.SCC),
         "m0": Register(registers.M0),
     }
+    store_wait = "s_waitcnt_vscnt" if generation.is_rdna else "s_waitcnt" if generation.is_first else ""
     return Architecture(
         name=f"{generation.title} {generation.lanes}",
         folder=Path(__file__).parent,
@@ -32,4 +33,5 @@ def architecture_of(decoder: Decoder) -> Architecture:
         ),
         probe_in=probes.probe_in,
         starts_statement=probes.starts_statement,
+        awaits_stores=(lambda operation: operation.mnemonic == store_wait) if store_wait else None,
     )
