@@ -1,12 +1,16 @@
 """`lanewise disasm`: a program's machine code as text."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from lanewise.cli import options
 from lanewise.cpu.kinds import cpu_of_file, require_extra
 from lanewise.model.errors import InputError
+
+if TYPE_CHECKING:
+    from lanewise.compiler import Program
 
 
 @click.command()
@@ -22,16 +26,31 @@ def disasm(
     """Print the machine code of kernels or of a CPU program.
 
     FILE is a code object, or anything that `cc` builds, whose text assembles back to the same bytes. It may also be
-    an ELF file for x86-64, i386, ARM or MIPS.
+    an ELF file for x86-64, i386, ARM or MIPS. Of a HIP program, the kernels are shown, unless --function names none.
     """
-    if cpu_of_file(file):
+    if not cpu_of_file(file):
+        from lanewise.hosts.choosing import built_for
+
+        _print_for_gpu(built_for(options.family_of(machine), file, build_options, builtins), source, kernel)
+    elif programs := _embedded(file, options.family_of(machine), kernel):
+        for program in programs:
+            _print_for_gpu(program, source, kernel)
+    else:
         _print_for_cpu(file, source, kernel)
-        return
+
+
+def _embedded(file: Path, family: str | None, kernel: str | None) -> "list[Program]":
+    from lanewise.compiler.hip.embedded import images_in
+    from lanewise.compiler.hip.names import symbols_named
+
+    programs = (image.program(family or image.family) for image in images_in(file))
+    return [each for each in programs if kernel is None or kernel in each.code.kernels or symbols_named(kernel, each)]
+
+
+def _print_for_gpu(program: "Program", source: bool, kernel: str | None) -> None:
     from lanewise.gpus import DEFAULT_FAMILY, family_named, target_of
-    from lanewise.hosts.choosing import built_for
     from lanewise.semantics.disassembler import disassemble
 
-    program = built_for(options.family_of(machine), file, build_options, builtins)
     entry = None if kernel is None else program[kernel].info.entry
     target = target_of(program.family) if program.family != DEFAULT_FAMILY else None
     print(*target.heading(program.code) if target else (), ".text", sep="\n")

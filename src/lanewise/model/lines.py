@@ -65,7 +65,9 @@ def _files_of(unit: Any, program: Any) -> list[SourceFile]:
     folder = unit.get_top_DIE().attributes.get("DW_AT_comp_dir")
     base = folder.value.decode(errors="replace") if folder else ""
     digests = {n: bytes(each.get("DW_LNCT_MD5", b"")) for n, each in enumerate(program.header.get("file_names") or ())}
-    return [SourceFile(name, normpath(join(base, name)), digests.get(n, b"")) for n, name in file_names(program).items()]
+    return [
+        SourceFile(name, normpath(join(base, name)), digests.get(n, b"")) for n, name in file_names(program).items()
+    ]
 
 
 def _inlined_calls(unit: Any, files: dict[int, str]) -> Iterator[tuple[range, SourceLine]]:
