@@ -7,20 +7,18 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, SupportsIndex, TypeVar
+from typing import TYPE_CHECKING, SupportsIndex
 
 from lanewise.compiler import Kernel, Program
 from lanewise.compiler.job import from_file, from_text
-from lanewise.hosts.calls import ReviewedResult, review_of, reviewed, unless_failed
+from lanewise.hosts.calls import ReviewedResult, check_machine, device_for, finished, review_of, reviewed
 from lanewise.hosts.choosing import own_machine
-from lanewise.machines import load_machine
 from lanewise.machines.idle import idle_network_warnings
 from lanewise.model.errors import InputError, LackingError
 from lanewise.model.launch import Argument, DeviceName, NDRange, device_named
 from lanewise.model.limits import Limits
 from lanewise.model.result import Result, TimedResult
 from lanewise.model.sampling import Sampling
-from lanewise.report.stop import problems
 from lanewise.report.viewer import overview, viewer_for
 from lanewise.system.arguments import bound
 from lanewise.system.device import Device
@@ -31,7 +29,6 @@ if TYPE_CHECKING:
     from lanewise.sweeps.study import Sweep
 
 Extent = SupportsIndex | Sequence[SupportsIndex]
-AnyResult = TypeVar("AnyResult", bound=Result)
 
 _OPENCL_KERNEL = re.compile(r"\b__kernel\b|\bkernel\s+(void|__attribute)")
 
@@ -81,7 +78,7 @@ def run(
     with _launching(simulated, kernel, arguments) as values:
         ndrange, name = _ndrange(global_size, local_size, shared_bytes), _device_name(device, simulated)
         result = simulated.run(kernel, ndrange, values, threads, on=name)
-    return _finished(result)
+    return finished(result)
 
 
 def time(
@@ -119,7 +116,7 @@ def time(
     launches = {identity_of(kernel, name): (1, result)}
     for warning in viewer.write(kernel.name, simulated.machine.name, launches) if viewer else ():
         warnings.warn(warning, stacklevel=2)
-    return _finished(result)
+    return finished(result)
 
 
 def check(
@@ -191,7 +188,7 @@ def sweep(
         swept = targets.SimFile(Path(target))
     else:
         raise InputError(f"{target}: a .sim file has its own sizes and arguments. Leave them out.")
-    _check_machine(machine, settings)
+    check_machine(machine, settings)
     options = jobs.Options(
         max_instructions,
         max_cycles,
@@ -212,11 +209,7 @@ def sweep(
 def _device(
     kernel: Kernel, machine: str | Path | None, settings: Mapping[str, object] | None, limits: Limits, plugins: object
 ) -> Device:
-    _check_machine(machine, settings)
-    chosen = own_machine(_checked(kernel).program) if machine is None else machine
-    device = Device(load_machine(chosen, settings or ()), limits)
-    device.load_plugins(plugins if isinstance(plugins, list | tuple) else [] if plugins is None else [plugins])
-    return device
+    return device_for(own_machine(_checked(kernel).program) if machine is None else machine, settings, limits, plugins)
 
 
 @contextmanager
@@ -233,13 +226,6 @@ def _device_name(given: object, simulated: Device) -> DeviceName:
     if name != "gpu" and simulated.plugins:
         raise InputError(f'Plugins see only the GPU. Drop them, or device="{name}".')
     return name
-
-
-def _check_machine(machine: object, settings: object) -> None:
-    if not isinstance(machine, str | Path | None):
-        raise InputError(f"The machine must be a preset's name or a file's path, not {machine!r}.")
-    if not isinstance(settings, Mapping | None):
-        raise InputError(f'The settings must be a dict, such as {{"gpu.compute_units": 8}}, not {settings!r}.')
 
 
 def _checked(kernel: Kernel) -> Kernel:
@@ -267,7 +253,3 @@ def _ndrange(global_size: Extent, local_size: Extent, shared_bytes: SupportsInde
         )
     (x, y, z), (i, j, k) = [*whole, 1, 1][:3], [*part, 1, 1][:3]
     return NDRange((x, y, z), (i, j, k), dimensions=len(whole), dynamic_local_bytes=operator.index(shared_bytes))
-
-
-def _finished(result: AnyResult) -> AnyResult:
-    return unless_failed(result, "\n".join(problems(result)))

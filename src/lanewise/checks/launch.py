@@ -95,7 +95,10 @@ class CheckedLaunch:
         self.is_machine_code = built is None
         dispatch.record["forgiving"] = 1
 
-        lanes, must_match = dispatch.lanes, dispatch.executable.architecture.barriers_must_match
+        # To its author a Triton program is one thread. Its compiler places the barriers, and staggers some on purpose.
+        self._group_is_one = dispatch.kernel.dialect == "triton"
+        lanes = dispatch.lanes
+        must_match = dispatch.executable.architecture.barriers_must_match and not self._group_is_one
         inferred = None
         if checks.races and not built and target_of(dispatch.executable.family):
             inferred = Inference(dispatch.executable, self.plan, self.first_sites)
@@ -166,7 +169,8 @@ class CheckedLaunch:
     def _races_for(self, built: Plan) -> Races:
         dispatch, uniform_writes = self.dispatch, self.checks.uniform_writes
         if not (self.checks.races and built.orders_accesses):
-            return Races(self.log, uniform_writes, dispatch.lanes if self.is_machine_code else 1)
+            as_one = dispatch.lanes if self.is_machine_code else 1
+            return Races(self.log, uniform_writes, dispatch.ndrange.group_size if self._group_is_one else as_one)
         # An atomic and its ORDERING must be in one batch. Those that both read and write start one anyway.
         for index, first in enumerate(self.first_sites):
             if first >= 0 and built.sites[first].cause in (plan.LOADED, plan.STORED):
@@ -177,12 +181,12 @@ class CheckedLaunch:
             any(site.action != "atomic" for site in marks),
         )
         ordering = Ordering(dispatch.lanes, dispatch.wavefronts_per_group, scopes, has_fences)
-        return OrderedRaces(self.log, uniform_writes, ordering, len(built.sites))
+        return OrderedRaces(self.log, uniform_writes, ordering, len(built.sites), self._group_is_one)
 
     def _races_inferred(self, inferred: Inference) -> Races:
         lanes, scopes = self.dispatch.lanes, 1 << scope_of(inferred.strength)
         ordering = Ordering(lanes, self.dispatch.wavefronts_per_group, scopes, False)
-        races = OrderedRaces(self.log, self.checks.uniform_writes, ordering, len(self.plan.sites))
+        races = OrderedRaces(self.log, self.checks.uniform_writes, ordering, len(self.plan.sites), self._group_is_one)
         races.follow_machine_code(lanes, inferred.strength, inferred.unmarked_stores)
         return races
 

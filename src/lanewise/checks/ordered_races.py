@@ -58,11 +58,14 @@ def _pair(stamp: i64, other: i64) -> i64:
 
 @final
 class OrderedRaces(Races):
-    def __init__(self, log: Log, uniform_writes: bool, ordering: Ordering, sites: i64) -> None:
+    def __init__(
+        self, log: Log, uniform_writes: bool, ordering: Ordering, sites: i64, group_is_one: bool = False
+    ) -> None:
         """In the stamp of an atomic, the number of its operation follows those of the `sites`."""
         super().__init__(log, uniform_writes, 1)
         self._ordering = ordering
         self._sites = sites
+        self._group_is_one = group_is_one  # whether its work-items never race with each other
         self._links = vec[i64]([0] * _LINK_WORDS)  # A list is known by its negated place here.
         self._racing: dict[int, int] = {}  # how often each pair of sites has
         self._lanes_as_one: i64 = 1
@@ -237,7 +240,7 @@ class OrderedRaces(Races):
 
     def _is_safe(self, other: i64, stamp: i64) -> bool:
         if other >= self._floor:
-            if other < self._epoch or self._actor_of(other) == self._item:
+            if self._group_is_one or other < self._epoch or self._actor_of(other) == self._item:
                 return True
             if self._item == NOBODY:
                 return False

@@ -24,7 +24,7 @@ class HipWords(Vocabulary):
 
     def shape(self, whole: Size, group: Size) -> str:
         grid = NDRange(whole, group).groups
-        return f"a grid of {extents(grid, whole)} blocks of {extents(group, whole)} threads"
+        return f"a grid of {extents(grid, whole)} {self.group}s of {extents(group, whole)} threads"
 
     def item_name(self, who: Item) -> str:
         return f"{self.member_name(who)} of {self.group_name(who.group_id)}"
@@ -40,9 +40,13 @@ class HipWords(Vocabulary):
 
 
 class TritonWords(HipWords):
+    group = "program"
     any_barrier = subgroup_barrier = "barrier"
     language = "Triton"
     slow_arithmetic = "divisions, roots and other transcendentals here: multiply by a reciprocal, or try tl.exp2"
+
+    def buffer_name(self, parameter: str) -> str:
+        return f"tensor '{parameter}'"
 
 
 _DIALECTS = {"hip": HipWords, "triton": TritonWords}

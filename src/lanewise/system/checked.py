@@ -41,7 +41,7 @@ class Checking(Launcher):
         """A launch that goes on for long tells `found` of each finding when it is first seen. The result has all."""
         from lanewise.system.comparing import Comparison
 
-        printed, comparison = Transcript(), None
+        printed, comparison, checks = Transcript(), None, checks.for_dialect(kernel.info.dialect)
         try:
             with self.checking(kernel, ndrange, arguments, checks, print_to=printed) as launch:
                 if checks.usual_build and not checks.quick and not launch.is_machine_code:
@@ -71,7 +71,7 @@ class Checking(Launcher):
         from lanewise.checks.launch import CheckedLaunch, build_for
 
         variables = place_variables((kernel := self.build_for(kernel, ndrange)).program, self.memory)
-        kernel, obstacle = build_for(kernel, checks, debug)
+        kernel, obstacle = build_for(kernel, checks := checks.for_dialect(kernel.info.dialect), debug)
         check_buffers(kernel.info, arguments, self.machine)
         self.memory.is_checked = True
         self._touched, reach = list, Reach(self.memory, arguments, kernel.program.plan, variables.values())

@@ -1,0 +1,1 @@
+"""Triton kernels. `client/` runs in the user's script, and `service.py` beside the simulator."""
