@@ -30,9 +30,10 @@ def test_a_targets_file_overrides_the_generic_one_of_its_name(tmp_path):
     assert found["common.cl"] == templates(TARGET, "*")["common.cl"]
 
 
-def test_the_coefficients_are_those_that_the_script_writes():
+@pytest.mark.parametrize("name", ["header", pytest.param("extra_header", marks=pytest.mark.thorough)])
+def test_the_coefficients_are_those_that_the_script_writes(name):
     script = runpy.run_path(str(Path(__file__).parents[2] / "scripts/fit_polynomials.py"))
-    assert script["header"]() == script["HEADER"].read_text()
+    assert script[name]() == script[name.upper()].read_text()
 
 
 @pytest.mark.parametrize("kind", INTEGERS)

@@ -18,11 +18,12 @@ EXTENSIONS = {
     "generic": "__opencl_c_generic_address_space",
     "half": "cl_khr_fp16",
 }
-"""What a target must have for each topic."""
+"""What a target must have for each topic. Any can have `extra`, the math that HIP has and OpenCL lacks."""
 
 _SYMBOLS = {
     "atomics": r"_Z.*U7_Atomic",
     "collectives": r"_Z\d+(get_\w*sub_group|sub_group_|work_group_(?!barrier))",
+    "extra": r"_Z\d+extra_",
     "generic": r"_Z\d+[a-z].*P(?!U3AS)|__to_(global|local|private)$",
     "half": r"_Z\d+(convert_half|read_imageh|nan(Dv\d+_)?t$|(?!v(load|store)a?_half)[a-z].*Dh)",
 }
@@ -34,7 +35,9 @@ def topics_of(symbol: str) -> Topics:
 
 def lacking(topics: Topics, target: Target) -> list[str]:
     """The extensions that the target would need for them."""
-    return [EXTENSIONS[topic] for topic in sorted(topics) if EXTENSIONS[topic] not in target.extensions]
+    return [
+        EXTENSIONS[topic] for topic in sorted(topics & EXTENSIONS.keys()) if EXTENSIONS[topic] not in target.extensions
+    ]
 
 
 def pieces_for(symbols: Iterable[str], target: Target) -> list[Topics]:
