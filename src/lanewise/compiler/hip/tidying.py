@@ -5,6 +5,7 @@ from functools import cache
 from posixpath import join
 
 from lanewise.compiler.edits import is_kernel
+from lanewise.compiler.hip.library_calls import call_the_library
 from lanewise.compiler.hip.parameters import describe_parameters
 from lanewise.compiler.ir import Function, Module, Value, unquote
 from lanewise.gpus.target import Target
@@ -24,6 +25,7 @@ def tidy(module: Module, target: Target, is_library: Callable[[str], bool]) -> N
         subprogram = module.nodes.get(function.attachments.get("!dbg", ""))
         if subprogram and not is_kernel(function, target) and lies_in_library(subprogram.fields["file"]):
             _give_to_callers(module, function)
+    call_the_library(module)
     _settle_variables(module)
     for node in module.nodes.values():
         if "!DICompileUnit(" in node.text:  # Every `using` of the standard headers is listed, by the thousand.

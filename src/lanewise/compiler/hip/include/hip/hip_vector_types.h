@@ -10,22 +10,22 @@ template <class T, unsigned n> struct HIP_vector_base;
 template <class T> struct HIP_vector_base<T, 1> {
     T x;
     HIP_vector_base() = default;
-    __LANEWISE_ON_BOTH constexpr HIP_vector_base(T x_) : x(x_) {}
+    __LANEWISE_HOST_DEVICE constexpr HIP_vector_base(T x_) : x(x_) {}
 };
 template <class T> struct alignas(2 * sizeof(T)) HIP_vector_base<T, 2> {
     T x, y;
     HIP_vector_base() = default;
-    __LANEWISE_ON_BOTH constexpr HIP_vector_base(T x_, T y_ = T()) : x(x_), y(y_) {}
+    __LANEWISE_HOST_DEVICE constexpr HIP_vector_base(T x_, T y_ = T()) : x(x_), y(y_) {}
 };
 template <class T> struct HIP_vector_base<T, 3> {
     T x, y, z;
     HIP_vector_base() = default;
-    __LANEWISE_ON_BOTH constexpr HIP_vector_base(T x_, T y_ = T(), T z_ = T()) : x(x_), y(y_), z(z_) {}
+    __LANEWISE_HOST_DEVICE constexpr HIP_vector_base(T x_, T y_ = T(), T z_ = T()) : x(x_), y(y_), z(z_) {}
 };
 template <class T> struct alignas(4 * sizeof(T)) HIP_vector_base<T, 4> {
     T x, y, z, w;
     HIP_vector_base() = default;
-    __LANEWISE_ON_BOTH constexpr HIP_vector_base(T x_, T y_ = T(), T z_ = T(), T w_ = T()) : x(x_), y(y_), z(z_), w(w_) {}
+    __LANEWISE_HOST_DEVICE constexpr HIP_vector_base(T x_, T y_ = T(), T z_ = T(), T w_ = T()) : x(x_), y(y_), z(z_), w(w_) {}
 };
 
 template <class T, unsigned n> struct HIP_vector_type : HIP_vector_base<T, n> {
@@ -36,16 +36,16 @@ template <class T, unsigned n> struct HIP_vector_type : HIP_vector_base<T, n> {
 
     HIP_vector_type() = default;
     template <class U, __lanewise_math::when_converts<U, T> = 0>
-    __LANEWISE_ON_BOTH explicit constexpr HIP_vector_type(U first) noexcept : HIP_vector_base<T, n>(static_cast<T>(first))
+    __LANEWISE_HOST_DEVICE explicit constexpr HIP_vector_type(U first) noexcept : HIP_vector_base<T, n>(static_cast<T>(first))
     {
     }
     template <class... U, __lanewise_math::when<(n > 1 && sizeof...(U) == n)> = 0>
-    __LANEWISE_ON_BOTH constexpr HIP_vector_type(U... each) noexcept : HIP_vector_base<T, n>(static_cast<T>(each)...)
+    __LANEWISE_HOST_DEVICE constexpr HIP_vector_type(U... each) noexcept : HIP_vector_base<T, n>(static_cast<T>(each)...)
     {
     }
 
-    __LANEWISE_ON_BOTH T &operator[](__SIZE_TYPE__ index) noexcept { return reinterpret_cast<T *>(this)[index]; }
-    __LANEWISE_ON_BOTH const T &operator[](__SIZE_TYPE__ index) const noexcept
+    __LANEWISE_HOST_DEVICE T &operator[](__SIZE_TYPE__ index) noexcept { return reinterpret_cast<T *>(this)[index]; }
+    __LANEWISE_HOST_DEVICE const T &operator[](__SIZE_TYPE__ index) const noexcept
     {
         return reinterpret_cast<const T *>(this)[index];
     }
@@ -55,12 +55,12 @@ template <class T, unsigned n> struct HIP_vector_type : HIP_vector_base<T, n> {
 
 #ifdef __clang__
 template <class T, unsigned n, __lanewise_math::when<n != 3> = 0>
-__LANEWISE_ON_BOTH typename __LANEWISE_VECTOR::Native_vec_ &get_native_vector(__LANEWISE_VECTOR &v)
+__LANEWISE_HOST_DEVICE typename __LANEWISE_VECTOR::Native_vec_ &get_native_vector(__LANEWISE_VECTOR &v)
 {
     return reinterpret_cast<typename __LANEWISE_VECTOR::Native_vec_ &>(v);
 }
 template <class T, unsigned n, __lanewise_math::when<n != 3> = 0>
-__LANEWISE_ON_BOTH const typename __LANEWISE_VECTOR::Native_vec_ &get_native_vector(const __LANEWISE_VECTOR &v)
+__LANEWISE_HOST_DEVICE const typename __LANEWISE_VECTOR::Native_vec_ &get_native_vector(const __LANEWISE_VECTOR &v)
 {
     return reinterpret_cast<const typename __LANEWISE_VECTOR::Native_vec_ &>(v);
 }
@@ -72,12 +72,12 @@ namespace __lanewise_math {
 template <unsigned n> struct elements;
 #define __LANEWISE_ELEMENTS(count, EACH)                                                                              \
     template <> struct elements<count> {                                                                              \
-        template <class V, class T> static __LANEWISE_ON_BOTH constexpr V all(T a) { return V(EACH(__LANEWISE_SAME)); } \
-        template <class F, class V> static __LANEWISE_ON_BOTH constexpr V paired(const V &a, const V &b)              \
+        template <class V, class T> static __LANEWISE_HOST_DEVICE constexpr V all(T a) { return V(EACH(__LANEWISE_SAME)); } \
+        template <class F, class V> static __LANEWISE_HOST_DEVICE constexpr V paired(const V &a, const V &b)              \
         {                                                                                                             \
             return V(EACH(__LANEWISE_PAIRED));                                                                        \
         }                                                                                                             \
-        template <class V> static __LANEWISE_ON_BOTH constexpr bool equal(const V &a, const V &b)                     \
+        template <class V> static __LANEWISE_HOST_DEVICE constexpr bool equal(const V &a, const V &b)                     \
         {                                                                                                             \
             return every(EACH(__LANEWISE_EQUAL));                                                                     \
         }                                                                                                             \
@@ -89,19 +89,19 @@ template <unsigned n> struct elements;
 #define __LANEWISE_XY(F) F(x), F(y)
 #define __LANEWISE_XYZ(F) F(x), F(y), F(z)
 #define __LANEWISE_XYZW(F) F(x), F(y), F(z), F(w)
-__LANEWISE_ON_BOTH constexpr bool every(bool a, bool b = true, bool c = true, bool d = true) { return a && b && c && d; }
+__LANEWISE_HOST_DEVICE constexpr bool every(bool a, bool b = true, bool c = true, bool d = true) { return a && b && c && d; }
 __LANEWISE_ELEMENTS(1, __LANEWISE_X)
 __LANEWISE_ELEMENTS(2, __LANEWISE_XY)
 __LANEWISE_ELEMENTS(3, __LANEWISE_XYZ)
 __LANEWISE_ELEMENTS(4, __LANEWISE_XYZW)
 
 struct negation {
-    template <class T> static __LANEWISE_ON_BOTH constexpr T of(T a, T) { return static_cast<T>(-a); }
+    template <class T> static __LANEWISE_HOST_DEVICE constexpr T of(T a, T) { return static_cast<T>(-a); }
 };
 
 } // namespace __lanewise_math
 
-template <class T, unsigned n> __LANEWISE_ON_BOTH constexpr __LANEWISE_VECTOR make_vector_type(T each)
+template <class T, unsigned n> __LANEWISE_HOST_DEVICE constexpr __LANEWISE_VECTOR make_vector_type(T each)
 {
     return __lanewise_math::elements<n>::template all<__LANEWISE_VECTOR>(each);
 }
@@ -109,36 +109,36 @@ template <class T, unsigned n> __LANEWISE_ON_BOTH constexpr __LANEWISE_VECTOR ma
 // All operators are templates and none is a member, so a program's own operators win over them.
 #define __LANEWISE_WITH_SCALARS(Result, op, T_if)                                                                     \
     template <class T, unsigned n, class U, __lanewise_math::when_converts<U, T> = 0, T_if = 0>                       \
-    __LANEWISE_ON_BOTH constexpr Result operator op(const __LANEWISE_VECTOR &a, U b) noexcept                         \
+    __LANEWISE_HOST_DEVICE constexpr Result operator op(const __LANEWISE_VECTOR &a, U b) noexcept                         \
     {                                                                                                                 \
         return ::operator op<T, n>(a, make_vector_type<T, n>(static_cast<T>(b)));                                     \
     }                                                                                                                 \
     template <class T, unsigned n, class U, __lanewise_math::when_converts<U, T> = 0, T_if = 0>                       \
-    __LANEWISE_ON_BOTH constexpr Result operator op(U a, const __LANEWISE_VECTOR &b) noexcept                         \
+    __LANEWISE_HOST_DEVICE constexpr Result operator op(U a, const __LANEWISE_VECTOR &b) noexcept                         \
     {                                                                                                                 \
         return ::operator op<T, n>(make_vector_type<T, n>(static_cast<T>(a)), b);                                     \
     }
 #define __LANEWISE_VECTOR_OPERATOR(name, op, T_if)                                                                    \
     namespace __lanewise_math {                                                                                       \
     struct name {                                                                                                     \
-        template <class T> static __LANEWISE_ON_BOTH constexpr T of(T a, T b) { return static_cast<T>(a op b); }      \
+        template <class T> static __LANEWISE_HOST_DEVICE constexpr T of(T a, T b) { return static_cast<T>(a op b); }      \
     };                                                                                                                \
     }                                                                                                                 \
     template <class T, unsigned n, T_if = 0>                                                                          \
-    __LANEWISE_ON_BOTH constexpr __LANEWISE_VECTOR operator op(const __LANEWISE_VECTOR &a,                            \
+    __LANEWISE_HOST_DEVICE constexpr __LANEWISE_VECTOR operator op(const __LANEWISE_VECTOR &a,                            \
                                                                const __LANEWISE_VECTOR &b) noexcept                   \
     {                                                                                                                 \
         return __lanewise_math::elements<n>::template paired<__lanewise_math::name>(a, b);                            \
     }                                                                                                                 \
     __LANEWISE_WITH_SCALARS(__LANEWISE_VECTOR, op, T_if)                                                              \
     template <class T, unsigned n, T_if = 0>                                                                          \
-    __LANEWISE_ON_BOTH __LANEWISE_VECTOR &operator op##=(                                                             \
+    __LANEWISE_HOST_DEVICE __LANEWISE_VECTOR &operator op##=(                                                             \
         __LANEWISE_VECTOR &a, const __lanewise_math::not_deduced<__LANEWISE_VECTOR> &b) noexcept                      \
     {                                                                                                                 \
         return a = ::operator op<T, n>(a, b);                                                                         \
     }                                                                                                                 \
     template <class T, unsigned n, class U, __lanewise_math::when_converts<U, T> = 0, T_if = 0>                       \
-    __LANEWISE_ON_BOTH __LANEWISE_VECTOR &operator op##=(__LANEWISE_VECTOR &a, U b) noexcept                          \
+    __LANEWISE_HOST_DEVICE __LANEWISE_VECTOR &operator op##=(__LANEWISE_VECTOR &a, U b) noexcept                          \
     {                                                                                                                 \
         return a = ::operator op<T, n>(a, b);                                                                         \
     }
@@ -155,35 +155,35 @@ __LANEWISE_VECTOR_OPERATOR(left_shift, <<, __lanewise_math::when_integer<T>)
 __LANEWISE_VECTOR_OPERATOR(right_shift, >>, __lanewise_math::when_integer<T>)
 
 template <class T, unsigned n>
-__LANEWISE_ON_BOTH constexpr bool operator==(const __LANEWISE_VECTOR &a, const __LANEWISE_VECTOR &b) noexcept
+__LANEWISE_HOST_DEVICE constexpr bool operator==(const __LANEWISE_VECTOR &a, const __LANEWISE_VECTOR &b) noexcept
 {
     return __lanewise_math::elements<n>::equal(a, b);
 }
 template <class T, unsigned n>
-__LANEWISE_ON_BOTH constexpr bool operator!=(const __LANEWISE_VECTOR &a, const __LANEWISE_VECTOR &b) noexcept
+__LANEWISE_HOST_DEVICE constexpr bool operator!=(const __LANEWISE_VECTOR &a, const __LANEWISE_VECTOR &b) noexcept
 {
     return !__lanewise_math::elements<n>::equal(a, b);
 }
 __LANEWISE_WITH_SCALARS(bool, ==, int)
 __LANEWISE_WITH_SCALARS(bool, !=, int)
 
-template <class T, unsigned n> __LANEWISE_ON_BOTH constexpr __LANEWISE_VECTOR operator-(const __LANEWISE_VECTOR &a) noexcept
+template <class T, unsigned n> __LANEWISE_HOST_DEVICE constexpr __LANEWISE_VECTOR operator-(const __LANEWISE_VECTOR &a) noexcept
 {
     return __lanewise_math::elements<n>::template paired<__lanewise_math::negation>(a, a);
 }
 template <class T, unsigned n, __lanewise_math::when_integer<T> = 0>
-__LANEWISE_ON_BOTH constexpr __LANEWISE_VECTOR operator~(const __LANEWISE_VECTOR &a) noexcept
+__LANEWISE_HOST_DEVICE constexpr __LANEWISE_VECTOR operator~(const __LANEWISE_VECTOR &a) noexcept
 {
     return ::operator^<T, n>(a, -1);
 }
 
 #define __LANEWISE_VECTOR_STEP(op)                                                                                    \
-    template <class T, unsigned n> __LANEWISE_ON_BOTH __LANEWISE_VECTOR &operator op##op(__LANEWISE_VECTOR &a) noexcept \
+    template <class T, unsigned n> __LANEWISE_HOST_DEVICE __LANEWISE_VECTOR &operator op##op(__LANEWISE_VECTOR &a) noexcept \
     {                                                                                                                 \
         return a = ::operator op<T, n>(a, 1);                                                                         \
     }                                                                                                                 \
     template <class T, unsigned n>                                                                                    \
-    __LANEWISE_ON_BOTH __LANEWISE_VECTOR operator op##op(__LANEWISE_VECTOR &a, int) noexcept                          \
+    __LANEWISE_HOST_DEVICE __LANEWISE_VECTOR operator op##op(__LANEWISE_VECTOR &a, int) noexcept                          \
     {                                                                                                                 \
         __LANEWISE_VECTOR before = a;                                                                                 \
         a = ::operator op<T, n>(a, 1);                                                                                \
@@ -202,7 +202,7 @@ __LANEWISE_VECTOR_STEP(-)
 #endif
 
 #ifdef __cplusplus
-#define __LANEWISE_MAKER static __LANEWISE_ON_BOTH constexpr
+#define __LANEWISE_MAKER static __LANEWISE_HOST_DEVICE constexpr
 #else
 #define __LANEWISE_MAKER static __inline__
 #endif

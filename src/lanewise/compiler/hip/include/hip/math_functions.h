@@ -1,19 +1,32 @@
 // Math in device code: C's functions, C++'s overloads of them, HIP's additions, and the intrinsics.
 #pragma once
+#pragma GCC system_header // Only there may a device's function have the signature of a constexpr one.
 
 #include <hip/hip_vector_types.h>
 
 #ifdef __HIP__
+#include <hip/math/bits.h>
+#include <hip/math/complex_arithmetic.h>
+#include <hip/math/extremes.h>
+#include <hip/math/rounding.h>
+
 #ifndef __HIPCC_RTC__
+namespace std {
+// The checks of newer versions of libstdc++ call this from constexpr functions.
+[[noreturn]] __LANEWISE_DEVICE void __glibcxx_assert_fail(const char *, int, const char *, const char *) noexcept
+{
+    __builtin_trap();
+}
+[[noreturn]] __LANEWISE_DEVICE void __glibcxx_assert_fail() noexcept { __builtin_trap(); }
+} // namespace std
+
+// These come last, so that their `using ::sin` and its like take the device's overloads into std.
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <limits.h>
 #include <limits>
-#include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
 #endif
-
-#include <hip/math/extremes.h>
-#include <hip/math/standard.h>
 #endif

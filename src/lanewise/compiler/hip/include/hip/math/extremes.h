@@ -42,4 +42,13 @@ __LANEWISE_MATH float abs(float x) { return fabs(x); }
 __LANEWISE_MATH double abs(double x) { return fabs(x); }
 __LANEWISE_MATH long labs(long x) { return abs(x); }
 __LANEWISE_MATH long long llabs(long long x) { return abs(x); }
-__LANEWISE_IN_STD(abs) __LANEWISE_IN_STD(labs) __LANEWISE_IN_STD(llabs)
+
+#if __cplusplus < 201402L && !defined(__HIPCC_RTC__)
+// From C++14 on they are constexpr, and so serve on the device anyway.
+namespace std {
+template <class T> __LANEWISE_DEVICE const T &min(const T &x, const T &y) { return y < x ? y : x; }
+template <class T> __LANEWISE_DEVICE const T &max(const T &x, const T &y) { return x < y ? y : x; }
+template <class T, class F> __LANEWISE_DEVICE const T &min(const T &x, const T &y, F less) { return less(y, x) ? y : x; }
+template <class T, class F> __LANEWISE_DEVICE const T &max(const T &x, const T &y, F less) { return less(x, y) ? y : x; }
+} // namespace std
+#endif

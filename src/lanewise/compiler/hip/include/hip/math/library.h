@@ -1,18 +1,25 @@
-// The way into the builtin library, whose functions go by their mangled OpenCL names.
+// The way into the builtin library.
 #pragma once
 
+#include <hip/math/amd.h>
 #include <hip/math/traits.h>
 
-#define __LANEWISE_MATH static __LANEWISE_ON_DEVICE
+#define __LANEWISE_MATH static __LANEWISE_DEVICE
 
-// Declares the library's function `name`, which has `length` letters, as __lanewise_math::`called`.
-#define __LANEWISE_IMPORT_AS(Result, called, length, name, mangled, ...)                                              \
+// Declares a function of the library in __lanewise_math. `mangled` stands for its parameters' types. The compiler turns
+// the label into OpenCL's mangled name, which a function of the program's own may have too.
+#define __LANEWISE_IMPORT(Result, name, mangled, ...)                                                                 \
     namespace __lanewise_math {                                                                                       \
-    __attribute__((device)) Result called(__VA_ARGS__) noexcept __asm__("_Z" #length #name mangled);                  \
+    __device__ Result name(__VA_ARGS__) noexcept __asm__("lanewise.builtin." #name "." mangled);                      \
     }
-#define __LANEWISE_IMPORT(Result, length, name, mangled, ...)                                                         \
-    __LANEWISE_IMPORT_AS(Result, name, length, name, mangled, __VA_ARGS__)
 
-// A second result comes back through a pointer to private memory.
-#define __LANEWISE_PRIVATE __attribute__((address_space(5)))
-#define __LANEWISE_MANGLED_PRIVATE "PU3AS5"
+// Names its parameter for each of the two types, with the suffix of C's functions, and its letter in a mangled name.
+#define __LANEWISE_FOR_FLOATS(F, ...) F(float, f, "f", __VA_ARGS__) F(double, , "d", __VA_ARGS__)
+
+// `name` is HIP's, and `builtin` the library's.
+#define __LANEWISE_OF_ONE(T, suffix, m, name, builtin)                                                                \
+    __LANEWISE_IMPORT(T, builtin, m, T)                                                                               \
+    __LANEWISE_MATH T name##suffix(T x) { return __lanewise_math::builtin(x); }
+#define __LANEWISE_OF_TWO(T, suffix, m, name, builtin)                                                                \
+    __LANEWISE_IMPORT(T, builtin, m m, T, T)                                                                          \
+    __LANEWISE_MATH T name##suffix(T x, T y) { return __lanewise_math::builtin(x, y); }

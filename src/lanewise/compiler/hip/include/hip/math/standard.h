@@ -1,72 +1,188 @@
-// The functions of <cmath> for the device, in the global namespace and in std.
+// The functions of <math.h> for the device, with the overloads that C++ adds.
 #pragma once
 
-#include <hip/math/library.h>
+#include <hip/math/fast.h>
 
-#ifdef __HIPCC_RTC__
-#define __LANEWISE_IN_STD(name)
+// Integers, and mixed types, are taken as doubles.
+#define __LANEWISE_OVERLOADS_OF_ONE(Float, Double, name)                                                              \
+    __LANEWISE_MATH Float name(float x) { return name##f(x); }                                                        \
+    template <class A, __lanewise_math::when_integer<A> = 0> __LANEWISE_MATH Double name(A x)                         \
+    {                                                                                                                 \
+        return name(static_cast<double>(x));                                                                          \
+    }
+#define __LANEWISE_OVERLOADS_OF_TWO(name)                                                                             \
+    __LANEWISE_MATH float name(float x, float y) { return name##f(x, y); }                                            \
+    template <class A, class B, __lanewise_math::when_number<A> = 0, __lanewise_math::when_number<B> = 0>             \
+    __LANEWISE_MATH double name(A x, B y)                                                                             \
+    {                                                                                                                 \
+        return name(static_cast<double>(x), static_cast<double>(y));                                                  \
+    }
+#define __LANEWISE_UNARY_AS(name, builtin)                                                                            \
+    __LANEWISE_FOR_FLOATS(__LANEWISE_OF_ONE, name, builtin) __LANEWISE_OVERLOADS_OF_ONE(float, double, name)
+#define __LANEWISE_UNARY(name) __LANEWISE_UNARY_AS(name, name)
+#define __LANEWISE_BINARY(name) __LANEWISE_FOR_FLOATS(__LANEWISE_OF_TWO, name, name) __LANEWISE_OVERLOADS_OF_TWO(name)
+
+#if defined(__FAST_MATH__) || defined(__CLANG_GPU_APPROX_TRANSCENDENTALS__)
+#define __LANEWISE_MAYBE_FAST(name)                                                                                   \
+    __LANEWISE_OF_ONE(float, f, "f", name, native_##name)                                                             \
+    __LANEWISE_OF_ONE(double, , "d", name, name) __LANEWISE_OVERLOADS_OF_ONE(float, double, name)
 #else
-#define __LANEWISE_IN_STD(name) namespace std { using ::name; }
+#define __LANEWISE_MAYBE_FAST __LANEWISE_UNARY
 #endif
 
-// C++'s further overloads: integers, and mixed types, are taken as doubles.
-#define __LANEWISE_PROMOTING_1(Result, name)                                                                          \
+__LANEWISE_MAYBE_FAST(cos) __LANEWISE_MAYBE_FAST(exp) __LANEWISE_MAYBE_FAST(exp2) __LANEWISE_MAYBE_FAST(log)
+__LANEWISE_MAYBE_FAST(log10) __LANEWISE_MAYBE_FAST(log2) __LANEWISE_MAYBE_FAST(sin)
+
+__LANEWISE_UNARY(acos) __LANEWISE_UNARY(acosh) __LANEWISE_UNARY(asin) __LANEWISE_UNARY(asinh) __LANEWISE_UNARY(atan)
+__LANEWISE_UNARY(atanh) __LANEWISE_UNARY(cbrt) __LANEWISE_UNARY(ceil) __LANEWISE_UNARY(cosh) __LANEWISE_UNARY(erf)
+__LANEWISE_UNARY(erfc) __LANEWISE_UNARY(expm1) __LANEWISE_UNARY(fabs) __LANEWISE_UNARY(floor) __LANEWISE_UNARY(lgamma)
+__LANEWISE_UNARY(log1p) __LANEWISE_UNARY(logb) __LANEWISE_UNARY(rint) __LANEWISE_UNARY(round) __LANEWISE_UNARY(sinh)
+__LANEWISE_UNARY(tan) __LANEWISE_UNARY(tanh) __LANEWISE_UNARY(tgamma) __LANEWISE_UNARY(trunc)
+__LANEWISE_UNARY_AS(nearbyint, rint)
+
+__LANEWISE_BINARY(atan2) __LANEWISE_BINARY(copysign) __LANEWISE_BINARY(fdim) __LANEWISE_BINARY(fmax)
+__LANEWISE_BINARY(fmin) __LANEWISE_BINARY(fmod) __LANEWISE_BINARY(hypot) __LANEWISE_BINARY(nextafter)
+__LANEWISE_BINARY(pow) __LANEWISE_BINARY(remainder)
+
+namespace __lanewise_math {
+// The number that C's nan() is given as text, in decimal, octal or hexadecimal. Any other text stands for 0.
+__LANEWISE_DEVICE unsigned long long payload(const char *text)
+{
+    unsigned base = text[0] != '0' ? 10 : (text[1] | 32) == 'x' ? 16 : 8;
+    unsigned long long number = 0;
+    for (text += base == 16 ? 2 : 0; *text; text++) {
+        unsigned digit = *text <= '9' ? *text - '0' : (*text | 32) >= 'a' ? (*text | 32) - 'a' + 10 : base;
+        if (digit >= base)
+            return 0;
+        number = number * base + digit;
+    }
+    return number;
+}
+} // namespace __lanewise_math
+
+#define __LANEWISE_SECOND_RESULT(Second, call, pointer)                                                               \
+    Second second;                                                                                                    \
+    auto first = __lanewise_math::call;                                                                               \
+    *pointer = second;                                                                                                \
+    return first;
+#define __LANEWISE_TO_SECOND(Second) (__LANEWISE_PRIVATE(Second)) & second
+
+#define __LANEWISE_IRREGULAR(T, suffix, m, Bits)                                                                      \
+    __LANEWISE_IMPORT(T, frexp, m __LANEWISE_MANGLED_PRIVATE "i", T, __LANEWISE_PRIVATE(int))                         \
+    __LANEWISE_IMPORT(T, modf, m __LANEWISE_MANGLED_PRIVATE m, T, __LANEWISE_PRIVATE(T))                              \
+    __LANEWISE_IMPORT(T, remquo, m m __LANEWISE_MANGLED_PRIVATE "i", T, T, __LANEWISE_PRIVATE(int))                   \
+    __LANEWISE_IMPORT(T, pown, m "i", T, int)                                                                         \
+    __LANEWISE_IMPORT(int, ilogb, m, T)                                                                               \
+    __LANEWISE_MATH T frexp##suffix(T x, int *exponent)                                                               \
+    {                                                                                                                 \
+        __LANEWISE_SECOND_RESULT(int, frexp(x, __LANEWISE_TO_SECOND(int)), exponent)                                  \
+    }                                                                                                                 \
+    __LANEWISE_MATH T modf##suffix(T x, T *whole)                                                                     \
+    {                                                                                                                 \
+        __LANEWISE_SECOND_RESULT(T, modf(x, __LANEWISE_TO_SECOND(T)), whole)                                          \
+    }                                                                                                                 \
+    __LANEWISE_MATH T remquo##suffix(T x, T y, int *quotient)                                                         \
+    {                                                                                                                 \
+        __LANEWISE_SECOND_RESULT(int, remquo(x, y, __LANEWISE_TO_SECOND(int)), quotient)                              \
+    }                                                                                                                 \
+    __LANEWISE_MATH T sqrt##suffix(T x) { return __builtin_sqrt##suffix(x); }                                         \
+    __LANEWISE_MATH T fma##suffix(T x, T y, T z) { return __builtin_fma##suffix(x, y, z); }                           \
+    __LANEWISE_MATH T ldexp##suffix(T x, int n) { return __builtin_ldexp##suffix(x, n); }                             \
+    __LANEWISE_MATH T scalbn##suffix(T x, int n) { return ldexp##suffix(x, n); }                                      \
+    __LANEWISE_MATH T scalbln##suffix(T x, long n) { return ldexp##suffix(x, n < -9999 ? -9999 : n > 9999 ? 9999 : n); } \
+    __LANEWISE_MATH int ilogb##suffix(T x) { return x != x ? __LANEWISE_ILOGB_OF_NAN : __lanewise_math::ilogb(x); }   \
+    __LANEWISE_MATH long lrint##suffix(T x) { return rint##suffix(x); }                                               \
+    __LANEWISE_MATH long lround##suffix(T x) { return round##suffix(x); }                                             \
+    __LANEWISE_MATH long long llrint##suffix(T x) { return rint##suffix(x); }                                         \
+    __LANEWISE_MATH long long llround##suffix(T x) { return round##suffix(x); }                                       \
+    __LANEWISE_MATH T nan##suffix(const char *tag)                                                                    \
+    {                                                                                                                 \
+        Bits quiet = __builtin_bit_cast(Bits, __builtin_nan##suffix(""));                                             \
+        return __builtin_bit_cast(T, quiet | (static_cast<Bits>(__lanewise_math::payload(tag)) << 1 >> 1));           \
+    }                                                                                                                 \
+    __LANEWISE_MATH T pow(T x, int n) { return __lanewise_math::pown(x, n); }                                         \
+    __LANEWISE_MATH bool isfinite(T x) { return __builtin_isfinite(x); }                                              \
+    __LANEWISE_MATH bool isinf(T x) { return __builtin_isinf(x); }                                                    \
+    __LANEWISE_MATH bool isnan(T x) { return __builtin_isnan(x); }                                                    \
+    __LANEWISE_MATH bool isnormal(T x) { return __builtin_isnormal(x); }                                              \
+    __LANEWISE_MATH bool signbit(T x) { return __builtin_signbit(x); }                                                \
+    __LANEWISE_MATH int fpclassify(T x) { return __builtin_fpclassify(0, 1, 4, 3, 2, x); }                            \
+    __LANEWISE_MATH bool __finite##suffix(T x) { return isfinite(x); }                                                \
+    __LANEWISE_MATH bool __isinf##suffix(T x) { return isinf(x); }                                                    \
+    __LANEWISE_MATH bool __isnan##suffix(T x) { return isnan(x); }                                                    \
+    __LANEWISE_MATH bool __signbit##suffix(T x) { return signbit(x); }
+
+// As the host's FP_ILOGBNAN, which device code sees too.
+#ifdef __x86_64__
+#define __LANEWISE_ILOGB_OF_NAN (-__INT_MAX__ - 1)
+#else
+#define __LANEWISE_ILOGB_OF_NAN __INT_MAX__
+#endif
+
+__LANEWISE_IRREGULAR(float, f, "f", unsigned)
+__LANEWISE_IRREGULAR(double, , "d", unsigned long long)
+
+__LANEWISE_OVERLOADS_OF_ONE(float, double, sqrt)
+__LANEWISE_OVERLOADS_OF_ONE(int, int, ilogb)
+__LANEWISE_OVERLOADS_OF_ONE(long, long, lrint)
+__LANEWISE_OVERLOADS_OF_ONE(long, long, lround)
+__LANEWISE_OVERLOADS_OF_ONE(long long, long long, llrint)
+__LANEWISE_OVERLOADS_OF_ONE(long long, long long, llround)
+
+#define __LANEWISE_OVERLOADS_WITH(Second, name)                                                                       \
+    __LANEWISE_MATH float name(float x, Second y) { return name##f(x, y); }                                           \
+    template <class A, __lanewise_math::when_integer<A> = 0> __LANEWISE_MATH double name(A x, Second y)               \
+    {                                                                                                                 \
+        return name(static_cast<double>(x), y);                                                                       \
+    }
+__LANEWISE_OVERLOADS_WITH(int *, frexp)
+__LANEWISE_OVERLOADS_WITH(int, ldexp)
+__LANEWISE_OVERLOADS_WITH(int, scalbn)
+__LANEWISE_OVERLOADS_WITH(long, scalbln)
+
+__LANEWISE_MATH float modf(float x, float *whole) { return modff(x, whole); }
+__LANEWISE_MATH float remquo(float x, float y, int *quotient) { return remquof(x, y, quotient); }
+template <class A, class B, __lanewise_math::when_number<A> = 0, __lanewise_math::when_number<B> = 0>
+__LANEWISE_MATH double remquo(A x, B y, int *quotient)
+{
+    return remquo(static_cast<double>(x), static_cast<double>(y), quotient);
+}
+
+__LANEWISE_MATH float fma(float x, float y, float z) { return fmaf(x, y, z); }
+template <class A, class B, class C, __lanewise_math::when_number<A> = 0, __lanewise_math::when_number<B> = 0,
+          __lanewise_math::when_number<C> = 0>
+__LANEWISE_MATH double fma(A x, B y, C z)
+{
+    return __builtin_fma(x, y, z);
+}
+
+// Templates, so that they go with no other type than _Float16, and not with what converts to it.
+template <class T, __lanewise_math::when<__is_same(T, _Float16)> = 0> __LANEWISE_MATH T fma(T x, T y, T z)
+{
+    return __builtin_elementwise_fma(x, y, z);
+}
+template <class T, __lanewise_math::when<__is_same(T, _Float16)> = 0> __LANEWISE_MATH T pow(T x, int n)
+{
+    return pow(static_cast<float>(x), n);
+}
+
+#define __LANEWISE_TEST_OF_INTEGER(Result, name)                                                                      \
     template <class A, __lanewise_math::when_integer<A> = 0> __LANEWISE_MATH Result name(A x)                         \
     {                                                                                                                 \
         return name(static_cast<double>(x));                                                                          \
-    }                                                                                                                 \
-    __LANEWISE_IN_STD(name)
-#define __LANEWISE_PROMOTING_2(Result, name)                                                                          \
+    }
+__LANEWISE_TEST_OF_INTEGER(bool, isfinite) __LANEWISE_TEST_OF_INTEGER(bool, isinf)
+__LANEWISE_TEST_OF_INTEGER(bool, isnan) __LANEWISE_TEST_OF_INTEGER(bool, isnormal)
+__LANEWISE_TEST_OF_INTEGER(bool, signbit) __LANEWISE_TEST_OF_INTEGER(int, fpclassify)
+
+#define __LANEWISE_QUIET_COMPARISON(name)                                                                             \
+    __LANEWISE_MATH bool name(float x, float y) { return __builtin_##name(x, y); }                                    \
     template <class A, class B, __lanewise_math::when_number<A> = 0, __lanewise_math::when_number<B> = 0>             \
-    __LANEWISE_MATH Result name(A x, B y)                                                                             \
+    __LANEWISE_MATH bool name(A x, B y)                                                                               \
     {                                                                                                                 \
-        return name(static_cast<double>(x), static_cast<double>(y));                                                  \
+        return __builtin_##name(static_cast<double>(x), static_cast<double>(y));                                      \
     }                                                                                                                 \
-    __LANEWISE_IN_STD(name)
-
-// Defines name for float and double, and its C form for float, from one body in which T is the type.
-#define __LANEWISE_FLOATS(Result, name, parameters, ...)                                                              \
-    __LANEWISE_MATH Result(float) name##f parameters(float) { __LANEWISE_BODY(float, __VA_ARGS__) }                   \
-    __LANEWISE_MATH Result(float) name parameters(float) { __LANEWISE_BODY(float, __VA_ARGS__) }                      \
-    __LANEWISE_MATH Result(double) name parameters(double) { __LANEWISE_BODY(double, __VA_ARGS__) }                   \
-    __LANEWISE_IN_STD(name) __LANEWISE_IN_STD(name##f)
-#define __LANEWISE_BODY(Type, ...) typedef Type T __attribute__((unused)); __VA_ARGS__;
-#define __LANEWISE_T(T) T
-#define __LANEWISE_INT(T) int
-#define __LANEWISE_LONG(T) long
-#define __LANEWISE_LONG_LONG(T) long long
-#define __LANEWISE_VOID(T) void
-#define __LANEWISE_OF_X(T) (T x)
-#define __LANEWISE_OF_XY(T) (T x, T y)
-#define __LANEWISE_OF_XYZ(T) (T x, T y, T z)
-#define __LANEWISE_OF_X_INT(T) (T x, int n)
-#define __LANEWISE_OF_X_LONG(T) (T x, long n)
-
-#define __LANEWISE_IMPORT_1(length, name)                                                                             \
-    __LANEWISE_IMPORT(float, length, name, "f", float) __LANEWISE_IMPORT(double, length, name, "d", double)
-#define __LANEWISE_IMPORT_2(length, name)                                                                             \
-    __LANEWISE_IMPORT(float, length, name, "ff", float, float)                                                        \
-    __LANEWISE_IMPORT(double, length, name, "dd", double, double)
-#define __LANEWISE_UNARY(length, name)                                                                                \
-    __LANEWISE_IMPORT_1(length, name)                                                                                 \
-    __LANEWISE_FLOATS(__LANEWISE_T, name, __LANEWISE_OF_X, return __lanewise_math::name(x))                           \
-    __LANEWISE_PROMOTING_1(double, name)
-#define __LANEWISE_BINARY(length, name)                                                                               \
-    __LANEWISE_IMPORT_2(length, name)                                                                                 \
-    __LANEWISE_FLOATS(__LANEWISE_T, name, __LANEWISE_OF_XY, return __lanewise_math::name(x, y))                       \
-    __LANEWISE_PROMOTING_2(double, name)
-
-__LANEWISE_UNARY(4, acos) __LANEWISE_UNARY(5, acosh) __LANEWISE_UNARY(4, asin) __LANEWISE_UNARY(5, asinh)
-__LANEWISE_UNARY(4, atan) __LANEWISE_UNARY(5, atanh) __LANEWISE_UNARY(4, cbrt) __LANEWISE_UNARY(4, ceil)
-__LANEWISE_UNARY(3, cos) __LANEWISE_UNARY(4, cosh) __LANEWISE_UNARY(3, erf) __LANEWISE_UNARY(4, erfc)
-__LANEWISE_UNARY(3, exp) __LANEWISE_UNARY(4, exp2) __LANEWISE_UNARY(5, expm1) __LANEWISE_UNARY(4, fabs)
-__LANEWISE_UNARY(5, floor) __LANEWISE_UNARY(6, lgamma) __LANEWISE_UNARY(3, log) __LANEWISE_UNARY(5, log10)
-__LANEWISE_UNARY(5, log1p) __LANEWISE_UNARY(4, log2) __LANEWISE_UNARY(4, logb) __LANEWISE_UNARY(4, rint)
-__LANEWISE_UNARY(5, round) __LANEWISE_UNARY(3, sin) __LANEWISE_UNARY(4, sinh) __LANEWISE_UNARY(4, sqrt)
-__LANEWISE_UNARY(3, tan) __LANEWISE_UNARY(4, tanh) __LANEWISE_UNARY(6, tgamma) __LANEWISE_UNARY(5, trunc)
-
-__LANEWISE_BINARY(5, atan2) __LANEWISE_BINARY(8, copysign) __LANEWISE_BINARY(4, fdim) __LANEWISE_BINARY(4, fmax)
-__LANEWISE_BINARY(4, fmin) __LANEWISE_BINARY(4, fmod) __LANEWISE_BINARY(5, hypot) __LANEWISE_BINARY(9, nextafter)
-__LANEWISE_BINARY(3, pow) __LANEWISE_BINARY(9, remainder)
-__LANEWISE_UNARY(5, rsqrt)
-__LANEWISE_FLOATS(__LANEWISE_T, fma, __LANEWISE_OF_XYZ, return __builtin_elementwise_fma(x, y, z))
+    __LANEWISE_MATH bool name(double x, double y) { return __builtin_##name(x, y); }
+__LANEWISE_QUIET_COMPARISON(isgreater) __LANEWISE_QUIET_COMPARISON(isgreaterequal)
+__LANEWISE_QUIET_COMPARISON(isless) __LANEWISE_QUIET_COMPARISON(islessequal)
+__LANEWISE_QUIET_COMPARISON(islessgreater) __LANEWISE_QUIET_COMPARISON(isunordered)

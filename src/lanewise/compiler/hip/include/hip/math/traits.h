@@ -1,14 +1,7 @@
 // What the math headers share. They do without <type_traits>, which a program built at run time may not have.
 #pragma once
 
-// Such a function has no lines of its own, so its instructions are charged to the line that calls it.
-#if defined(__HIP__)
-#define __LANEWISE_INLINE inline __attribute__((always_inline, nodebug))
-#define __LANEWISE_ON_BOTH __attribute__((host, device)) __LANEWISE_INLINE
-#define __LANEWISE_ON_DEVICE __attribute__((device)) __LANEWISE_INLINE
-#else
-#define __LANEWISE_ON_BOTH inline
-#endif
+#include <hip/host_defines.h>
 
 #ifdef __cplusplus
 extern "C++" {
@@ -24,6 +17,8 @@ template <class T> using not_deduced = typename given<T>::type;
 template <class T> T &&some();
 template <class T> int takes(T);
 template <class From, class To> using when_converts = decltype(takes<To>(some<From>()));
+
+template <class T> __LANEWISE_HOST_DEVICE constexpr bool is_signed() { return T(-1) < T(0); }
 
 template <class T> struct number { static constexpr bool is_integer = false, is_real = false; };
 struct integer { static constexpr bool is_integer = true, is_real = false; };
@@ -45,19 +40,8 @@ template <> struct number<double> : real {};
 template <> struct number<long double> : real {};
 
 template <class T> using when_integer = when<number<T>::is_integer>;
+template <class T> using when_real = when<number<T>::is_real>;
 template <class T> using when_number = when<number<T>::is_integer || number<T>::is_real>;
-
-template <class To, class From> __LANEWISE_ON_BOTH To same_bits(const From &from)
-{
-    static_assert(sizeof(To) == sizeof(From), "the types differ in size");
-#ifdef __clang__
-    return __builtin_bit_cast(To, from);
-#else
-    To to;
-    __builtin_memcpy(static_cast<void *>(&to), &from, sizeof to);
-    return to;
-#endif
-}
 
 } // namespace __lanewise_math
 }
