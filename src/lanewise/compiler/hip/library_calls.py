@@ -1,7 +1,7 @@
 """Points the math of HIP's device code at the builtin library.
 
-Our headers name its functions by labels. The standard headers, and `__builtin_sin` and its like, give intrinsics and calls
-of C's library instead. The back end has no code for many of those, and only a rough one for others.
+Our headers name its functions by labels. The standard headers, and `__builtin_sin` and its like, give intrinsics and
+calls of C's library instead. The back end has no code for many of those, and only rough code for others.
 """
 
 import re
