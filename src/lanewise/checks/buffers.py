@@ -28,7 +28,7 @@ def state_of(allocation: Allocation) -> Buffer:
         return Buffer(allocate(allocation.size), released=True)
     if allocation.describe:
         return allocation.describe()
-    return Buffer(allocation.data, allocation.undefined, writable=allocation.writable)
+    return Buffer(allocation.data, allocation.undefined, writable=allocation.writable, owner=allocation.address)
 
 
 class Reach:

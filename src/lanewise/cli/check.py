@@ -16,6 +16,7 @@ from lanewise.hosts.sessions.options import Shared
 @options.checking
 @click.option("--sarif", type=options.FILE, metavar="FILE", help="Also write the findings as SARIF.")
 @click.option("--strict-api", is_flag=True, help="Also report the failing calls that programs probe with.")
+@click.option("--leaks", is_flag=True, help="Also report what a HIP program allocates and never frees.")
 def check(
     uniform_writes: bool,
     signed_overflow: bool,
@@ -23,6 +24,7 @@ def check(
     suppressions: tuple[Path, ...],
     sarif: Path | None,
     strict_api: bool,
+    leaks: bool,
     **values: Any,
 ) -> None:
     """Find bad accesses, races and uninitialised values.
@@ -35,6 +37,6 @@ def check(
 
     review = Review(skip, suppressions)
     checks = review.checks(uniform_writes, signed_overflow)
-    session = CheckSession(Shared(**values), review, checks, sarif, strict_api)
+    session = CheckSession(Shared(**values), review, checks, sarif, strict_api, leaks)
     session.inputs += suppressions
     simulate(session)

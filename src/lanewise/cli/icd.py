@@ -66,9 +66,8 @@ def icd(folder: Path | None, serve: bool) -> None:
 def _serve() -> None:
     """The library starts this, and reads the socket's path from standard output."""
     from lanewise.checks.options import Checks
-    from lanewise.hosts.opencl.runtime import Runtime
     from lanewise.hosts.sessions.checking import CheckSession
-    from lanewise.hosts.sessions.native import simulator_for
+    from lanewise.hosts.sessions.native import runtime_for
     from lanewise.hosts.sessions.session import Session, TimedSession
     from lanewise.hosts.transport.server import Server
     from lanewise.model.launch import DEVICES, DeviceName
@@ -95,7 +94,7 @@ def _serve() -> None:
     except InputError as error:
         raise InputError(f"LANEWISE_MACHINE: {error}") from None
     session.device_option = "LANEWISE_DEVICE="
-    server = Server(Runtime(simulator_for(session)))
+    server = Server(runtime_for(session))
     try:
         for number in ENDING:
             signal.signal(number, lambda *_: session.interrupt())

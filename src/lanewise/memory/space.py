@@ -66,11 +66,14 @@ class DeviceMemory(RegionTable):
         self._slabs: dict[int, list[Slab]] = {}  # those with room, by the size of their cells
         self._freed: deque[Allocation] = deque()
 
-    def allocate(self, size: int, name: str = "", at: int | None = None) -> Allocation:
-        """Zeroed bytes that count as never written. Without a name, reports call it by its address."""
+    def allocate(self, size: int, name: str = "", at: int | None = None, may_pool: bool = True) -> Allocation:
+        """Zeroed bytes that count as never written. Without a name, reports call it by its address.
+
+        One that is pooled cannot be moved.
+        """
         if not 0 <= size <= self.available:
             raise InputError(f"{size:,} bytes cannot be allocated, since the device has {self.available:,} left.")
-        if at is None and size <= LARGEST_POOLED and len(self._claims) >= UNCROWDED:
+        if may_pool and at is None and size <= LARGEST_POOLED and len(self._claims) >= UNCROWDED:
             made = self._slab_for(size).add_pooled(size, name, self.margin)
         else:
             data, undefined = allocate(size), never_written(size) if self.is_checked else None
@@ -131,9 +134,10 @@ class DeviceMemory(RegionTable):
         """The allocation at the first address is a part of another, where it has the second. Its margin is widened."""
         self.enter(replace(self._starting_at(part), skew=(within_whole - part) * self.joins_parts, extra_margin=margin))
 
-    def move(self, address: int, array: NDArray[Any]) -> None:
+    def move(self, address: int, array: NDArray[Any]) -> Allocation:
         """The allocation's bytes are in this array from now on."""
-        self.enter(replace(self._starting_at(address), data=bytes_of(array)))
+        self.enter(moved := replace(self._starting_at(address), data=bytes_of(array)))
+        return moved
 
     def _starting_at(self, address: int) -> Allocation:
         found = self.around(address)

@@ -43,6 +43,7 @@ KIND_OF_CAUSE = {
     "host-read": "host-race",
     "unawaited-read": "host-race",
     "api": "api",
+    "leak": "leak",
 }
 
 
@@ -68,9 +69,10 @@ class ApiCall(Struct, frozen=True):
     """One side of a race between commands, or between a command and the host."""
 
     function: str  # such as clEnqueueReadBuffer
-    action: str  # read or write
+    action: str  # read or write; call, if it failed; allocation, if that leaked
     kernel: str = ""  # if it launches one
     detail: str = ""  # which call it was, such as "on queue 2"; repeats fold whatever this says
+    stack: tuple[Frame, ...] = ()  # of the program when it made the call, the innermost first, if that is known
 
 
 class Location(Struct, frozen=True):
@@ -103,9 +105,14 @@ class CheckFinding(Finding, frozen=True, kw_only=True):
         """The same for findings that are repeats of one another."""
         sides = frozenset((actor.action, *((frame.file, frame.line) for frame in actor.stack)) for actor in self.actors)
         subject = self.location and (self.location.space, self.location.name, self.location.parameter)
-        calls = frozenset((call.function, call.action, call.kernel) for call in self.calls)
+        calls = frozenset((call.function, call.action, call.kernel, call.stack[:1]) for call in self.calls)
         is_placed = self.actors or calls or self.cause == "build-differs"
         return self.kernel, self.cause, sides, calls, subject, self.origin, "" if is_placed else self.message
+
+
+def place_of(stack: tuple[Frame, ...]) -> tuple[str | None, int | None, str]:
+    """The file, line and source of the innermost frame that has them."""
+    return next(((each.file, each.line, each.source) for each in stack if each.file), (None, None, ""))
 
 
 def host_race(
@@ -114,7 +121,7 @@ def host_race(
     """Its `place` serves as its identity in a review."""
     kernel = later.kernel or earlier.kernel
     return CheckFinding(
-        *("host-race", message, None, None, "", later.function),
+        *("host-race", message, *place_of(later.stack or earlier.stack), later.function),
         cause=cause,
         kernel=kernel,
         location=location,

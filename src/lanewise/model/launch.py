@@ -52,7 +52,7 @@ class Buffer(Struct, frozen=True):
     writable: bool = True
     mapped: tuple[tuple[int, int, bool], ...] = ()  # the host's mappings: start, stop, and whether it may write
     released: bool = False
-    owner: object = None  # the host's own object for it, if it outlives the launch
+    owner: object = None  # if it outlives the launch: the host's own object for it, or else its address
 
 
 class Touched(Struct, frozen=True):

@@ -1,7 +1,7 @@
 """The report of `check`."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from lanewise.gpus import words_of
@@ -35,7 +35,7 @@ def call_role(finding: CheckFinding, position: int) -> str:
     """What one of its API calls did."""
     call = finding.calls[position]
     action = f"earlier {call.action}" if position else call.action
-    words = [f"{action.capitalize()} by {call.function}", call.kernel and f"of kernel {call.kernel}", call.detail]
+    words = [f"{action.capitalize()} {'of' if call.action == 'call' else 'by'} {call.function}", call.kernel and f"of kernel {call.kernel}", call.detail]
     return " ".join(filter(None, words))
 
 
@@ -45,6 +45,11 @@ def _who(actor: Actor, words: Vocabulary) -> str:
     return words.item_in_group(Item(actor.global_id, actor.local_id, actor.group_id))
 
 
+def _stack(frames: Sequence[Frame]) -> list[str]:
+    rows = [("", _place(frame), f"in {frame.function}", printable(frame.source)) for frame in frames]
+    return table(rows, "<<<<") if rows else []
+
+
 def _details(finding: CheckFinding) -> Iterator[str]:
     if (memory := finding.location) and memory.name and finding.cause not in _SIZE_IS_SAID and finding.kind != "image":
         has = "had" if finding.cause == "released" else "has"
@@ -52,12 +57,12 @@ def _details(finding: CheckFinding) -> Iterator[str]:
         yield f"  '{memory.name}' {has} {counted(memory.size, 'byte')} of {space} memory."
     for position, actor in enumerate(finding.actors):
         yield f"  {role(finding, position)}:"
-        calls = [("", _place(frame), f"in {frame.function}", printable(frame.source)) for frame in actor.stack]
-        yield from table(calls, "<<<<") if calls else ()
-    if finding.source and not finding.actors:
+        yield from _stack(actor.stack)
+    if finding.source and not finding.actors and not finding.calls:
         yield f"    {printable(finding.source)}"
-    for position in range(len(finding.calls)):
-        yield f"  {printable(call_role(finding, position))}."
+    for position, call in enumerate(finding.calls):
+        yield f"  {printable(call_role(finding, position))}{':' if call.stack else '.'}"
+        yield from _stack(call.stack)
     if finding.instruction and finding.actors and not finding.source:
         yield f"    {finding.instruction}"
 

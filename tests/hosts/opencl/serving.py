@@ -7,26 +7,26 @@ import pytest
 from pyopencl import device_type
 
 from lanewise.hosts.opencl import library
-from lanewise.hosts.opencl.runtime import Runtime
-from lanewise.hosts.sessions.native import simulator_for
+from lanewise.hosts.runtime.library import SOCKET_VARIABLE
+from lanewise.hosts.sessions.native import runtime_for
 from lanewise.hosts.transport.server import Server
 from tests.hosts.opencl.host import PROFILING, Host
 
 
 @contextmanager
 def serving(session):
-    server = Server(Runtime(simulator := simulator_for(session)))
+    server = Server(runtime_for(session))
     try:
         library.install(server.folder)
         yield server
     finally:
         server.stop()
-    assert not simulator.failed
+    assert not session.has_failed
 
 
 def host_of(server):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv(library.SOCKET_VARIABLE, str(server.path))
+        patch.setenv(SOCKET_VARIABLE, str(server.path))
         return Host(server.folder / library.LOADER)
 
 

@@ -13,8 +13,7 @@ from textwrap import dedent
 import pytest
 
 from lanewise.hosts.opencl import library
-from lanewise.hosts.opencl.runtime import Runtime
-from lanewise.hosts.sessions.native import simulator_for
+from lanewise.hosts.sessions.native import environment_for, runtime_for
 from lanewise.hosts.sessions.options import Shared
 from lanewise.hosts.sessions.session import Session
 from lanewise.hosts.transport.server import Server
@@ -269,7 +268,7 @@ def test_the_channel_does_not_take_the_place_of_a_closed_standard_stream(server)
         Host()
         print(os.open(os.devnull, os.O_RDONLY))
     """
-    environment = library.environment({"LD_LIBRARY_PATH": str(server.folder)}, server.folder, server.path)
+    environment = environment_for(server, {"LD_LIBRARY_PATH": str(server.folder)})
     assert finish(start([sys.executable, "-c", dedent(script)], env=environment)).stdout == "0\n"
 
 
@@ -277,7 +276,7 @@ def test_the_channel_does_not_take_the_place_of_a_closed_standard_stream(server)
 def test_a_temporary_folder_that_would_hide_the_library_or_the_socket_is_passed_over(name, folder, monkeypatch):
     (folder / name).mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder / name))
-    server = Server(Runtime(simulator_for(Session(Shared()))))
+    server = Server(runtime_for(Session(Shared())))
     server.stop()
     assert server.folder.parent == Path("/tmp")
 
@@ -374,7 +373,7 @@ def test_clinfo_runs_cleanly_through_the_systems_loader():
 
 def test_the_library_stands_in_for_a_missing_loader(server, monkeypatch):
     monkeypatch.setattr(library, "LOADER", "libNoSuchLoader.so")
-    environment = library.environment({}, server.folder, server.path)
+    environment = environment_for(server, {})
     done = finish(start([outside.program("clinfo")], env=environment))
     assert (done.returncode, done.stderr) == (0, "")
     assert "Lanewise hd7970" in done.stdout

@@ -113,7 +113,7 @@ class OclgrindSession(Session):
             self._diagnostics.flush()
         self._errors += 1
 
-    def call_failed(self, function: str, status: str, reason: str, excused: bool) -> str:
+    def call_failed(self, function: str, status: str, reason: str, excused: bool, stack: object = ()) -> str:
         text = diagnostics.api_error(function, status, reason)
         if self._settings.is_on("check-api"):
             self.say(text)
@@ -142,10 +142,12 @@ def run_as_oclgrind(settings: Settings) -> int:
 
 
 def _run_program(session: Session, settings: Settings) -> int:
-    from lanewise.hosts.opencl.simulator import Claims
-    from lanewise.hosts.sessions.native import run_program, simulator_for
+    from lanewise.hosts.opencl.simulator import Claims, Simulator
+    from lanewise.hosts.sessions.native import run_program, runtime_for
+    from lanewise.hosts.transport.protocol import ApiName
 
-    simulator = simulator_for(session)
+    simulator = (runtime := runtime_for(session)).simulator_of(ApiName.OPENCL)
+    assert isinstance(simulator, Simulator)
     sizes = map(settings.number, ("compute-units", "global-mem-size", "constant-mem-size"))
     simulator.claims = Claims(device.PLATFORM_NAME, device.EVERY_DEVICE_TYPE, *sizes)
-    return run_program(session, simulator)
+    return run_program(session, runtime)

@@ -1,8 +1,6 @@
 """Where the bytes of memory objects are: in this process, and in the device's address space."""
 
-from bisect import bisect_right, insort
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from typing import Generic, TypeVar
+from collections.abc import Callable, Hashable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +8,6 @@ from numpy.typing import NDArray
 from lanewise.memory.host import HOST_ALIGNMENT, address_of, allocate
 from lanewise.memory.space import DeviceMemory
 from lanewise.model.launch import Buffer
-
-Owner = TypeVar("Owner")
 
 
 class Storage:
@@ -75,27 +71,3 @@ class Addresses:
     def unmap_forgotten(self) -> None:
         while self._forgotten:
             self._memory.free(self._forgotten.pop())
-
-
-class Directory(Generic[Owner]):
-    """Finds what an address is in, among ranges that do not overlap."""
-
-    def __init__(self) -> None:
-        self._starts: list[int] = []  # ascending
-        self._entries: dict[int, tuple[int, Owner]] = {}
-
-    def __iter__(self) -> Iterator[Owner]:
-        return (owner for _, owner in self._entries.values())
-
-    def add(self, start: int, size: int, owner: Owner) -> None:
-        insort(self._starts, start)
-        self._entries[start] = start + size, owner
-
-    def remove(self, start: int) -> None:
-        del self._entries[start], self._starts[bisect_right(self._starts, start) - 1]
-
-    def find(self, address: int) -> Owner | None:
-        if not (index := bisect_right(self._starts, address)):
-            return None
-        stop, owner = self._entries[self._starts[index - 1]]
-        return owner if address < stop else None

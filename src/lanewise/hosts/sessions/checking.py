@@ -15,7 +15,7 @@ from lanewise.hosts.sessions.exits import FAILED
 from lanewise.hosts.sessions.options import Shared
 from lanewise.hosts.sessions.session import Session
 from lanewise.model.files import write_atomically
-from lanewise.model.findings import CheckFinding, CheckResult
+from lanewise.model.findings import ApiCall, CheckFinding, CheckResult, Frame, place_of
 from lanewise.model.launch import Argument, DeviceName, NDRange
 from lanewise.model.result import Result, Stop
 from lanewise.report.findings import FINDINGS_SHOWN, check_report, finding_text, totals, verdict
@@ -54,13 +54,20 @@ class CheckSession(Session):
     checked = True
 
     def __init__(
-        self, shared: Shared, review: Review, checks: Checks, sarif: Path | None = None, strict_api: bool = False
+        self,
+        shared: Shared,
+        review: Review,
+        checks: Checks,
+        sarif: Path | None = None,
+        strict_api: bool = False,
+        leaks: bool = False,
     ) -> None:
         super().__init__(shared)
         self.outputs.append(sarif)
         self.review = review
         self.checks = checks
         self.finds_host_races = "host-race" not in review.skipped
+        self.finds_leaks = leaks
         self._sarif = sarif
         self._strict_api = strict_api
         self._excused: set[str] = set()
@@ -89,14 +96,17 @@ class CheckSession(Session):
             if not self.shared.target:
                 self.say(stop_text(result.stop) + "\n")
 
-    def call_failed(self, function: str, status: str, reason: str, excused: bool) -> None:
+    def call_failed(
+        self, function: str, status: str, reason: str, excused: bool, stack: tuple[Frame, ...] = ()
+    ) -> None:
         if excused and not self._strict_api:
             self._excused.add(f"{function} ({status})")
             return
         message = f"{function} failed with {status}: {reason}."
-        finding = CheckFinding("api", message, None, None, "", function, cause="api")
+        calls = (ApiCall(function, "call", stack=stack),) * bool(stack)
+        finding = CheckFinding("api", message, *place_of(stack), function, cause="api", calls=calls)
         with self._reviewing:
-            self.review.add(finding, identity=_NUMBER.sub("", message))
+            self.review.add(finding, identity=(_NUMBER.sub("", message), finding.file, finding.line))
         self._show_news()
 
     def found(self, finding: CheckFinding) -> None:

@@ -1,4 +1,4 @@
-"""Takes a session through an OpenCL program."""
+"""Takes a session through a native program."""
 
 import gc
 import os
@@ -6,16 +6,19 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
 from lanewise.compiler.job import read_library
 from lanewise.compiler.options import parse_options
-from lanewise.hosts.opencl import library
-from lanewise.hosts.opencl.runtime import Runtime
-from lanewise.hosts.opencl.simulator import Simulator
+from lanewise.hosts.hip import library as hip
+from lanewise.hosts.opencl import library as opencl
+from lanewise.hosts.runtime.library import SOCKET_VARIABLE
+from lanewise.hosts.runtime.serving import Runtime
+from lanewise.hosts.runtime.simulator import Building
+from lanewise.hosts.runtime.sites import Site
 from lanewise.hosts.sessions.exits import FAILED, KILLED
 from lanewise.hosts.sessions.session import Session
 from lanewise.hosts.sessions.signals import ENDING, catching_signals
@@ -27,27 +30,39 @@ _COLLECTION_THRESHOLD = 700  # Python's own
 _GRACE_SECONDS = 2.0  # for a program to end after SIGTERM. Whoever sent that may kill everything next.
 
 
-def simulator_for(session: Session) -> Simulator:
-    gc.set_threshold(_COLLECTION_THRESHOLD)  # Start-up raised it, but released programs are large garbage.
+def runtime_for(session: Session) -> Runtime:
+    def make_site() -> Site:
+        gc.set_threshold(_COLLECTION_THRESHOLD)  # Start-up raised it, but released programs are large garbage.
+        session.engines = NativeEngines(session)
+        return Site(session.engines)
+
     shared = session.shared
     parse_options(shared.build_options)
     read_library(shared.builtins)
-    session.engines = NativeEngines(session)
-    return Simulator(session, session.engines, shared.build_options, shared.builtins)
+    return Runtime(session, Building(shared.build_options, shared.builtins), make_site)
 
 
-def run_program(session: Session, simulator: Simulator | None = None) -> int:
+def environment_for(server: Server, inherited: Mapping[str, str]) -> dict[str, str]:
+    """Installs the libraries, and returns the variables by which a program finds them and they find the server."""
+    opencl.install(server.folder)
+    (folder := server.folder / "hip").mkdir(exist_ok=True)
+    hip.install(folder)
+    variables = opencl.environment(inherited, server.folder)
+    search_path = ":".join(filter(None, [str(folder), variables.get("LD_LIBRARY_PATH")]))
+    return variables | {SOCKET_VARIABLE: str(server.path), "LD_LIBRARY_PATH": search_path}
+
+
+def run_program(session: Session, runtime: Runtime | None = None) -> int:
     """Returns the exit status."""
     shared = session.shared
     shared.check_outputs(session.outputs, [*session.inputs, *map(Path, shared.command)])
-    simulator = simulator or simulator_for(session)
+    runtime = runtime or runtime_for(session)
     with ExitStack() as until_reported:
-        server = Server(Runtime(simulator))
+        server = Server(runtime)
         try:
-            library.install(server.folder)
-            program = _start(shared.command, library.environment(os.environ, server.folder, server.path))
+            program = _start(shared.command, environment_for(server, os.environ))
             session.kill_program = program.kill
-            overdue = threading.Timer(_GRACE_SECONDS, _report_so_far, [session, simulator])
+            overdue = threading.Timer(_GRACE_SECONDS, _report_so_far, [session])
             until_reported.enter_context(catching_signals(partial(_pass_on, program, session, overdue)))
             program.wait()
             overdue.cancel()
@@ -59,8 +74,8 @@ def run_program(session: Session, simulator: Simulator | None = None) -> int:
         session.finish()
     if not server.visited.is_set():
         print(
-            "lanewise: it never asked for this platform. If it does use OpenCL, see that it keeps OCL_ICD_VENDORS, "
-            f"{library.SOCKET_VARIABLE} and LD_LIBRARY_PATH in its environment.",
+            "lanewise: it never asked for this platform. If it does use OpenCL or HIP, see that it keeps "
+            f"OCL_ICD_VENDORS, {SOCKET_VARIABLE} and LD_LIBRARY_PATH in its environment.",
             file=sys.stderr,
         )
     if status < 0:
@@ -70,7 +85,7 @@ def run_program(session: Session, simulator: Simulator | None = None) -> int:
         )
         status = KILLED - status
     session.say_last_words()
-    return status or session.exit_status() or FAILED * simulator.failed
+    return status or session.exit_status() or FAILED * session.has_failed
 
 
 def _start(command: Sequence[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
@@ -95,8 +110,9 @@ def _pass_on(
             overdue.start()
 
 
-def _report_so_far(session: Session, simulator: Simulator) -> None:
-    while not simulator.engines.busy.acquire(timeout=0.1):
+def _report_so_far(session: Session) -> None:
+    busy = session.engines.busy if session.engines else threading.Lock()
+    while not busy.acquire(timeout=0.1):
         session.interrupt()
     try:
         session.say("lanewise: the program is still running after SIGTERM. This is the report so far.")
@@ -104,7 +120,7 @@ def _report_so_far(session: Session, simulator: Simulator) -> None:
     except InputError as error:
         session.say(str(error))
     finally:
-        simulator.engines.busy.release()
+        busy.release()
 
 
 def _in_foreground() -> bool:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,11 +12,13 @@ from lanewise.cpu.result import CpuResult
 from lanewise.hosts.sessions.exits import FAILED, INTERRUPTED, UNUSABLE_INPUT
 from lanewise.hosts.sessions.options import Shared
 from lanewise.hosts.sessions.progress_bar import ProgressBar
+from lanewise.model.defaults import DEFAULT_MACHINE, HIP_MACHINE
 from lanewise.model.errors import InputError
 from lanewise.model.files import write_atomically
-from lanewise.model.findings import CheckFinding
+from lanewise.model.findings import CheckFinding, Frame
 from lanewise.model.launch import DEVICES, Argument, DeviceName, NDRange
 from lanewise.model.result import Outcome, Result
+from lanewise.model.text import an
 from lanewise.report.document import program_to_json, to_json
 from lanewise.report.launches import LaunchLog, launch_report, launches_report
 from lanewise.report.memory import memory_report
@@ -39,6 +42,7 @@ class Session:
     timed = False  # whether results have cycles, and a program's clock is the simulated one
     checked = False  # whether buffers come as `Buffer`, with what is known of them
     finds_host_races = False  # whether the runtime looks for them, and hands them to `found`
+    finds_leaks = False  # likewise
     gpu_only = False  # whether what it does with a launch needs the GPU's trace
     device_option = "--device "  # as the user would write it, before the value
 
@@ -46,8 +50,8 @@ class Session:
         if shared.max_cycles is not None and not self.timed:
             raise InputError("This command counts no cycles. Use --max-instructions, or --max-cycles with `time`.")
         self.shared = shared
-        self.device = Device(self._load_machine(), shared.limits, sampling=shared.sampling)
-        self.device.memory.joins_parts, self.device.memory.is_checked = self.timed, self.checked
+        self.api = "OpenCL"  # the first that the program uses
+        self.set_up(self._load_machine())
         self.device.load_plugins(shared.plugins)
         self.log = LaunchLog()
         self.bar = ProgressBar("")
@@ -63,7 +67,19 @@ class Session:
         self._shown: set[str] = set()
         self._failure = ""
         self._missed: DeviceName | None = None
+
+    def set_up(self, machine: "Machine") -> None:
+        self.device = Device(machine, self.shared.limits, sampling=self.shared.sampling)
+        self.device.memory.joins_parts, self.device.memory.is_checked = self.timed, self.checked
         self.device.tell = lambda problem: self._say_once(problem_text(problem))
+
+    def prefer(self, machine: str, api: str) -> None:
+        """Before anything has run. The program's own machine counts if the user has named none."""
+        self.api = api
+        if machine and self.shared.machine is None and machine != self._own_machine:
+            plugins = self.device.plugins
+            self.set_up(self.shared.load_machine(machine))
+            self.device.plugins, self._own_machine = plugins, machine
 
     @cached_property
     def source(self) -> "Source":
@@ -75,8 +91,17 @@ class Session:
 
     def _load_machine(self) -> "Machine":
         shared = self.shared
-        if shared.machine is not None or not shared.target:
+        self._own_machine = DEFAULT_MACHINE
+        if shared.machine is not None:
             return shared.load_machine()
+        if not shared.target:
+            try:
+                return shared.load_machine()
+            except InputError as error:
+                self._own_machine = HIP_MACHINE  # The settings may suit the machine that the program will choose.
+                with suppress(InputError):
+                    return shared.load_machine(HIP_MACHINE)
+                raise error from None
         from lanewise.hosts.simfile.simulation import own_machine
 
         return shared.load_machine(own_machine(self.source, shared.build_options, shared.builtins))
@@ -166,7 +191,9 @@ class Session:
     def transferred(self, direction: str, size: int, seconds: float | None) -> None:
         self.log.add_transfer(direction, size, seconds)
 
-    def call_failed(self, function: str, status: str, reason: str, excused: bool) -> str | None:
+    def call_failed(
+        self, function: str, status: str, reason: str, excused: bool, stack: tuple[Frame, ...] = ()
+    ) -> str | None:
         """A call of the program's has returned an error. It is excused if correct programs also see it do so.
 
         Returns the text for its context's callback, if that is to hear of it.
@@ -188,6 +215,10 @@ class Session:
     def note_failure(self, cause: str) -> None:
         """Lanewise itself has failed a call. The cause completes a sentence, after "because"."""
         self._failure = self._failure or cause
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self._failure)
 
     def give_up(self) -> None:
         """An input has proved unusable in the middle of a program, and the user has been told."""
@@ -238,7 +269,7 @@ class Session:
         if advice := self._advice_on_devices():
             self.say(advice)
         if self._failure:
-            self.say(f"lanewise: an OpenCL call failed through no fault of the program's, because {self._failure}")
+            self.say(f"lanewise: {an(self.api)} call failed through no fault of the program's, because {self._failure}")
 
     def exit_status(self) -> int:
         """A program's own goes before this, unless that is 0."""
@@ -265,12 +296,16 @@ class TimedSession(Session):
         super().__init__(shared)
         self._memory_report = memory_report
         self.outputs += [memory_report, shared.html, shared.perfetto]
-        self._viewer = viewer_for(shared.html, shared.window, shared.perfetto, self.device.machine.gpu.clock_mhz)
-        self.device.recorder = self._viewer.recorder if self._viewer else None
         if not is_compiled():
             self.say(f"lanewise: {NOT_COMPILED}")
         if self.device.machine.networks:
             self.warn_of_networks()
+
+    def set_up(self, machine: "Machine") -> None:
+        super().set_up(machine)
+        shared = self.shared
+        self._viewer = viewer_for(shared.html, shared.window, shared.perfetto, machine.gpu.clock_mhz)
+        self.device.recorder = self._viewer.recorder if self._viewer else None
 
     def warn_of_networks(self) -> None:
         from lanewise.machines.idle import idle_network_warnings

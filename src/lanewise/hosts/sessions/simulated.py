@@ -1,11 +1,13 @@
 """Takes a session through programs that run on the simulated CPU."""
 
 import gc
+import os
 import signal
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import groupby
 from pathlib import Path
+from shutil import which
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -14,9 +16,11 @@ from msgspec.structs import replace
 from lanewise.cpu.kinds import require_extra
 from lanewise.cpu.program import Program
 from lanewise.cpu.result import CpuResult
+from lanewise.hosts.runtime.simulator import Building
 from lanewise.hosts.sessions.exits import FAILED, INTERRUPTED, KILLED
 from lanewise.hosts.sessions.session import Session
 from lanewise.hosts.sessions.signals import ENDING, catching_signals
+from lanewise.model.defaults import HIP_MACHINE
 from lanewise.model.errors import InputError
 from lanewise.model.sampling import Sampling
 from lanewise.report.guests import guests_report
@@ -25,9 +29,10 @@ if TYPE_CHECKING:
     from lanewise.cpu.header import Mark
     from lanewise.cpu.linux.kernel import Linux
     from lanewise.cpu.linux.tasks import Thread
-    from lanewise.hosts.opencl.guests.platform import Platform
+    from lanewise.hosts.runtime.guests.platform import Platform
 
 SEPARATOR = ":::"
+_HEADER_BYTES = 1 << 20
 _IMPATIENT_SECONDS = 2.0
 _COLLECTION_THRESHOLD = 10_000
 
@@ -67,15 +72,18 @@ def run_guests(
     require_extra()
     from lanewise.cpu.header import serve_header
     from lanewise.cpu.linux.kernel import Linux
-    from lanewise.hosts.opencl.guests.platform import Platform
+    from lanewise.hosts.runtime.guests.platform import Platform
 
-    shared, cpu, driver = session.shared, session.device.machine.cpu, driver or Driver()
+    shared, driver = session.shared, driver or Driver()
     programs = programs or programs_of(shared.command)
+    if any(_uses_hip(program.arguments[0]) for program in programs):
+        session.prefer(HIP_MACHINE, "HIP")
+    cpu = session.device.machine.cpu
     words = [Path(word) for program in programs for word in program.arguments]
     shared.check_outputs(session.outputs, [*session.inputs, *words])
     gc.set_threshold(_COLLECTION_THRESHOLD)  # Start-up raised it, but processes that have ended are large garbage.
     linux = Linux(cpu.hardware_threads, cpu.clock_mhz, shared.limits, cpu.threads)
-    with Platform(linux, session, shared.build_options, shared.builtins) as platform, closing(linux):
+    with Platform(linux, session, Building(shared.build_options, shared.builtins)) as platform, closing(linux):
         linux.say, session.kill_program = session.say, lambda: linux.outside_signals.append(signal.SIGKILL)
         serve_header(linux, driver.sampling, driver.mark)
         for program in programs:
@@ -89,7 +97,14 @@ def run_guests(
     session.finish()
     session.say_last_words()
     status = 0 if session.has_ended_program else _exit_status(result)
-    return status or session.exit_status() or FAILED * platform.has_failed
+    return status or session.exit_status() or FAILED * session.has_failed
+
+
+def _uses_hip(program: str) -> bool:
+    """The machine must be chosen before it runs, and the names of its libraries come early in the file."""
+    with suppress(OSError), Path(which(program) or os.devnull).open("rb") as file:
+        return b"\0libamdhip64.so" in file.read(_HEADER_BYTES)
+    return False
 
 
 def _passing_on(linux: "Linux", session: Session) -> Callable[[int, object], None]:

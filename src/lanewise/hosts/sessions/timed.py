@@ -4,7 +4,7 @@ from lanewise.cpu.header import Mark
 from lanewise.cpu.linux.kernel import Linux
 from lanewise.cpu.linux.tasks import Thread
 from lanewise.cpu.result import CpuResult
-from lanewise.hosts.opencl.guests.platform import Platform
+from lanewise.hosts.runtime.guests.platform import Platform
 from lanewise.hosts.sessions.session import Session
 from lanewise.hosts.sessions.simulated import Driver
 from lanewise.report.cpu import cpu_report

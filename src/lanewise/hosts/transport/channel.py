@@ -4,6 +4,7 @@ import mmap
 import os
 import select
 import socket
+from collections.abc import Sequence
 from struct import pack, unpack
 from typing import Protocol
 
@@ -58,6 +59,24 @@ class Channel:
     def read_rows(self, address: int, into: memoryview, rows: int = 1, pitch: int = 0) -> None:
         self._request(Request.READ, address, len(into) // rows, rows, pitch)
         self._receive(into)
+
+    def gather(self, pointers: int, sizes: Sequence[int]) -> bytes:
+        """So many bytes from each of an array of pointers."""
+        self._request(Request.GATHER, pointers, len(sizes))
+        self._append(pack(f"={len(sizes)}Q", *sizes))
+        self._receive(whole := memoryview(bytearray(sum(sizes))))
+        return bytes(whole)
+
+    def stack(self) -> tuple[int, ...]:
+        """The thread's return addresses, the innermost first."""
+        self._request(Request.STACK)
+        words = self._receive_string()
+        return unpack(f"={len(words) // WORD.size}Q", words)
+
+    def locate(self, address: int) -> tuple[str, int]:
+        """The file that code was loaded from, or "", and its address there."""
+        self._request(Request.LOCATE, address)
+        return os.fsdecode(self._receive_string()), address - self._receive_word()
 
     def write(self, address: int, content: bytes | memoryview, rows: int = 1, pitch: int = 0) -> None:
         self._request(Request.WRITE, address, len(content) // rows, rows, pitch)
@@ -123,8 +142,8 @@ class Channel:
         self._request(Request.HIDE, address, size)
         return self._receive_word()
 
-    def reveal(self, address: int, size: int, parked: int) -> Use:
-        self._request(Request.REVEAL, address, size, parked)
+    def reveal(self, address: int, size: int, parked: int, is_shared: bool) -> Use:
+        self._request(Request.REVEAL, address, size, parked, is_shared)
         return Use(self._receive_word())
 
     def trip(self, address: int, size: int) -> int:

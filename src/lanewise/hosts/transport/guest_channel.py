@@ -126,6 +126,9 @@ class GuestChannel(Channel):
                 for view in self._space.views(address + row * pitch, size):
                     into[done : (done := done + len(view))] = view
 
+    def gather(self, pointers: int, sizes: Sequence[int]) -> bytes:
+        return b"".join(map(self.read, self.read_words(pointers, len(sizes)), sizes))
+
     def write(self, address: int, content: bytes | memoryview, rows: int = 1, pitch: int = 0) -> None:
         size = len(content) // rows
         with self._accessing():

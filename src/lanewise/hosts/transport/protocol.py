@@ -1,4 +1,4 @@
-"""What the library in a program and the runtime say to each other. opencl/forwarder.c is the other half.
+"""What the library in a program and the runtime say to each other. runtime/forwarding.h is the other half.
 
 A thread of the program sends a call, and then does what the runtime requests until it is told to return.
 """
@@ -31,12 +31,22 @@ class Request(IntEnum):
     START_CALLBACK_THREAD = auto()  # answered with 0, or an error number
     DIGEST = auto()  # count; followed by so many starts and stops; answered with a word that depends on those bytes
     HIDE = auto()  # address, size; answered with where the pages are parked, or 0
-    REVEAL = auto()  # address, size, where they are parked; answered with a `Use`
+    REVEAL = auto()  # address, size, where they are parked, whether they are shared; answered with a `Use`
     TRIP = auto()  # address, size of an aligned word; answered with where its uses are logged, or 0
     UNTRIP = auto()  # that log; answered with a `Use`
     DRAIN_AT_EXIT = auto()
     SHARE = auto()  # address, size; followed by a byte that brings a file; answered with where that is mapped, or 0
     UNSHARE = auto()  # address, size
+    GATHER = auto()  # address of pointers, count; followed by a size for each; answered with what they point to
+    STACK = auto()  # answered with the return addresses, as a string
+    LOCATE = auto()  # address of code; answered with its file, as a string, and with how far that was moved
+
+
+class ApiName(IntEnum):
+    """Each is a package of `hosts/`."""
+
+    OPENCL = 0
+    HIP = auto()
 
 
 class Use(IntEnum):
@@ -50,7 +60,7 @@ class Use(IntEnum):
 class Notice(IntEnum):
     """Calls that are not entry points."""
 
-    NEW_PROCESS = 1000  # root handles, dispatch table; returns a token. The connection lasts as long as the process.
+    NEW_PROCESS = 1000  # two words, an `ApiName`; returns a token. The connection lasts as long as the process.
     NEW_THREAD = auto()  # token; returns it. Either returns 0 if the runtime has no descriptor to spare.
     NO_DESCRIPTOR = auto()  # on the process's connection, for a thread that cannot open its own: the limit; no answer
     CALLBACK_RETURNED = auto()
@@ -64,6 +74,6 @@ SYSTEM_CALL = 0x4C58
 
 
 class Operation(IntEnum):
-    OPEN = auto()  # returns a descriptor
+    OPEN = auto()  # an `ApiName`; returns a descriptor
     SEND = auto()  # descriptor, address, size
     RECEIVE = auto()  # likewise

@@ -1,6 +1,7 @@
 """Contexts."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Self
 
 from lanewise.hosts.opencl.api.platform import Device, Devices, Platform, devices_of_type
@@ -41,7 +42,7 @@ class Context(Object):
             thread.channel.confirm()
             callback = self._notify.function, address, 0, 0, self._notify.data
             if within_call:
-                thread.due.append((callback, Loan(address)))
+                thread.due.append((callback, partial(Loan(address).end, thread)))
             else:
                 thread.post(callback, Loan(address))
 

@@ -18,9 +18,10 @@ from lanewise.hosts.opencl.api.platform import Device
 from lanewise.hosts.opencl.api.queues import RANGE, TASK, Queue, Work, command
 from lanewise.hosts.opencl.entry import Address, Uint
 from lanewise.hosts.opencl.objects import Thread
-from lanewise.hosts.opencl.races import Races, Touch
 from lanewise.hosts.opencl.simulator import Simulator
 from lanewise.hosts.opencl.status import ApiError, Status, require
+from lanewise.hosts.runtime.changes import changes
+from lanewise.hosts.runtime.races import Races, Touch
 from lanewise.machines.catalogue import advice_on_local_memory
 from lanewise.memory.space import overlapping
 from lanewise.model.launch import Argument, Buffer, NDRange, Pointer, Size
@@ -30,8 +31,6 @@ from lanewise.system.pointers import follows_stored_pointers, stores_pointers
 from lanewise.system.streams import Launch
 
 _USUAL_GROUP_SIZE = 256
-_COMPARED_BYTES = 1 << 18  # at once, which keeps the work in the host's cache
-_UNCHANGED_PAGE = bytes(4096)
 
 
 @command("clEnqueueNDRangeKernel", RANGE)
@@ -188,20 +187,14 @@ def _argument(memory: Memory | Inside, place: Pointer | Buffer | None) -> Argume
 
 
 def _write_back_changes(thread: Thread, memory: Memory, before: NDArray[np.uint8]) -> None:
-    """The rest of the program's memory may be read-only, or mapped on another queue and written meanwhile."""
-    old, new = before.ravel(), memory.whole.view.ravel()
-    for start in range(0, len(new), _COMPARED_BYTES):
-        differs = new[start : start + _COMPARED_BYTES] != old[start : start + _COMPARED_BYTES]
-        flags, end = differs.tobytes(), 0
-        while (first := flags.find(True, end)) >= 0:
-            gap = flags.find(_UNCHANGED_PAGE, first)
-            end = flags.rfind(True, first, len(flags) if gap < 0 else gap) + 1
-            block, span = memory.block(Layout(start + first), (end - first, 1, 1)), new[start + first : start + end]
-            if thread.process.submitter.may_overlap and flags.find(False, first, end) >= 0:
-                written = span.copy()
-                block.before_reading(thread)
-                np.copyto(span, written, where=differs[first:end])
-            block.after_writing(thread)
+    new = memory.whole.view.ravel()
+    for start, differs in changes(before.ravel(), new):
+        block, span = memory.block(Layout(start), (len(differs), 1, 1)), new[start : start + len(differs)]
+        if thread.process.submitter.may_overlap and not differs.all():  # The rest may be mapped on another queue.
+            written = span.copy()
+            block.before_reading(thread)
+            np.copyto(span, written, where=differs)
+        block.after_writing(thread)
 
 
 @dataclass

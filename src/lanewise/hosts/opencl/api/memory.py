@@ -10,8 +10,8 @@ from lanewise.hosts.opencl.api.contexts import Context, Resource, as_given, chec
 from lanewise.hosts.opencl.api.platform import BASE_ALIGNMENT, Device, since_1_2
 from lanewise.hosts.opencl.entry import Address, Answers, Properties, Uint, counted, entry, query, uint
 from lanewise.hosts.opencl.objects import Thread
-from lanewise.hosts.opencl.races import MemoryHistory, Races, Region, Touch
 from lanewise.hosts.opencl.status import Status, require, require_value
+from lanewise.hosts.runtime.races import MemoryHistory, Races, Region, Touch
 from lanewise.memory.sparse import never_written
 from lanewise.model.launch import DeviceName, Size
 from lanewise.system.engines import Direction

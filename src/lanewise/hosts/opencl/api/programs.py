@@ -110,7 +110,7 @@ class Program(Resource):
             each.status, each.options, each.executable = _IN_PROGRESS, options, None
             each.unit = each.unit if self.source is None else None
         if notify.function:
-            thread.due.append(((notify.function, self.handle, notify.data), None))
+            thread.due.append(((notify.function, self.handle, notify.data), lambda: None))
         try:
             for first, given in inputs.items():
                 if first.status == _IN_PROGRESS:

@@ -21,8 +21,8 @@ from lanewise.hosts.opencl.entry import (
     uint,
 )
 from lanewise.hosts.opencl.objects import Thread
-from lanewise.hosts.opencl.races import Call, Races, Touch
 from lanewise.hosts.opencl.status import ApiError, Status, require, require_value
+from lanewise.hosts.runtime.races import Call, Races, Touch
 from lanewise.model.result import Result
 from lanewise.system import streams
 from lanewise.system.streams import COMPLETE, SUBMITTED, Launch, Stream
@@ -66,6 +66,10 @@ class Event(Resource, streams.Event[Thread]):
         """The program is about to learn it."""
         if self.status <= COMPLETE:
             thread.sees_finished([self.operation])
+
+    def before_callback(self, thread: Thread) -> None:
+        thread.function = "the event's callback"
+        self.show_status(thread)
 
     def submitted(self, thread: Thread) -> None:
         if self.operation:
@@ -167,20 +171,13 @@ def hasten(thread: Thread, event: streams.Event[Thread]) -> None:
 
 
 def wait_for(thread: Thread, events: Sequence[streams.Event[Thread]]) -> None:
-    simulator, owner = thread.simulator, thread.simulator.owner
-    interruptions, said = owner.interruptions, False
     for event in events:
 
         def done(event: streams.Event[Thread] = event) -> bool:
-            if owner.interruptions == interruptions:
-                hasten(thread, event)
-            require(owner.interruptions == interruptions, Status.OUT_OF_RESOURCES, "the wait was interrupted")
             return event.status <= COMPLETE
 
-        while not thread.wait(done, thread.silent_seconds):
-            if not said and not thread.process.submitter.under_way:
-                simulator.say("the program is waiting for a user event that clSetUserEventStatus has not set yet.")
-                said = True
+        idle = "the program is waiting for a user event that clSetUserEventStatus has not set yet."
+        require(thread.wait_for_commands(done, idle), Status.OUT_OF_RESOURCES, "the wait was interrupted")
     thread.has = "waited"
     thread.sees_finished(event.operation for event in events)
 

@@ -15,8 +15,8 @@ from lanewise.hosts.opencl.api.queues import Queue, Work, command
 from lanewise.hosts.opencl.api.transfers import Data
 from lanewise.hosts.opencl.entry import MAX_LIST_LENGTH, Address, Bool, Uint, entry, read_list
 from lanewise.hosts.opencl.objects import Thread
-from lanewise.hosts.opencl.races import Races, Touch
 from lanewise.hosts.opencl.status import ApiError, Status, require, require_value
+from lanewise.hosts.runtime.races import Races, Touch
 from lanewise.hosts.transport.protocol import WORD
 from lanewise.memory.host import round_up
 from lanewise.memory.layout import PAGE

@@ -11,8 +11,8 @@ from lanewise.hosts.opencl.api.memory import Block, Buffer, Layout, Mapping, Mem
 from lanewise.hosts.opencl.api.queues import Queue, Work, command
 from lanewise.hosts.opencl.entry import Address, Bool, Decoder, list_of
 from lanewise.hosts.opencl.objects import Thread
-from lanewise.hosts.opencl.races import Races, Touch
 from lanewise.hosts.opencl.status import Status, require, require_value
+from lanewise.hosts.runtime.races import Races, Touch
 from lanewise.model.launch import DeviceName, Size
 
 _MAP_READ, _MAP_WRITE, _MAP_INVALIDATE = 1, 2, 4

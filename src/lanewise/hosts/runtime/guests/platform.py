@@ -1,9 +1,9 @@
-"""The OpenCL platform that is installed on the simulated machine. It costs nothing until a program looks for it."""
+"""The GPU's runtimes, as installed on the simulated machine. They cost nothing until a program looks for one."""
 
 import errno
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,35 +17,34 @@ from lanewise.cpu.linux.files import CLOSE_ON_EXEC, fail, require
 from lanewise.cpu.linux.kernel import Linux
 from lanewise.cpu.linux.tasks import Thread
 from lanewise.cpu.linux.turns import Turns
-from lanewise.hosts.opencl.simulator import Owner
-from lanewise.hosts.transport.protocol import SYSTEM_CALL, Operation
+from lanewise.hosts.runtime.simulator import Building, Owner
+from lanewise.hosts.transport.protocol import SYSTEM_CALL, ApiName, Operation
 from lanewise.system.paces import GuestEngines
 
 if TYPE_CHECKING:
-    from lanewise.hosts.opencl.guests.runtime import GuestRuntime
+    from lanewise.hosts.runtime.serving import Runtime
+    from lanewise.hosts.transport.fibers import Fibers
+    from lanewise.hosts.transport.guest_channel import Line
     from lanewise.system.board import Board
 
 _VENDORS = [b"", b"etc", b"OpenCL", b"vendors"]
 _LIBRARY_FOLDERS = (b"/lib", b"/usr/lib")  # and those whose names begin so
 _LOADER = b"libOpenCL.so.1"
+_HIP_LIBRARIES = (b"libamdhip64.so", b"libhiprtc.so")
 _LONGEST_MESSAGE = 1 << 16
 
 Until = Callable[[Callable[[], bool]], None]
 
 
 class Platform(ExitStack):
-    def __init__(self, linux: Linux, owner: Owner, build_options: str = "", builtins: Path | None = None) -> None:
+    def __init__(self, linux: Linux, owner: Owner, building: Building) -> None:
         super().__init__()
-        self.linux, self.owner, self.build_options, self.builtins = linux, owner, build_options, builtins
+        self.linux, self.owner, self.building = linux, owner, building
         self.engines = GuestEngines(owner, linux)
         self.is_used = False
         self.seconds_in_calls = 0.0  # of the host's, nearly all of them for compiling
         linux.reserved[SYSTEM_CALL], linux.reserved_names[SYSTEM_CALL] = handler_of(self._serve), "opencl"
         linux.substitute = self._substitute
-
-    @property
-    def has_failed(self) -> bool:
-        return self.is_used and self._runtime.simulator.failed
 
     def emulate(self, turns: Turns) -> None:
         self._run(turns.run_until)
@@ -73,18 +72,50 @@ class Platform(ExitStack):
                 return
 
     @cached_property
-    def _runtime(self) -> "GuestRuntime":
-        from lanewise.hosts.opencl.guests.runtime import GuestRuntime, GuestSimulator
+    def _fibers(self) -> "Fibers":
         from lanewise.hosts.transport.fibers import Fibers
 
-        self.is_used, fibers = True, Fibers(self.linux)
-        return GuestRuntime(GuestSimulator(self.owner, self.engines, fibers, self.build_options, self.builtins))
+        self.is_used = True
+        return Fibers(self.linux)
+
+    @cached_property
+    def _runtime(self) -> "Runtime":
+        from lanewise.hosts.runtime.guests.site import GuestSite
+        from lanewise.hosts.runtime.serving import Runtime
+
+        runtime = Runtime(self.owner, self.building, lambda: site)
+        runtime.site = site = GuestSite(self.engines, self._fibers)  # The machine is settled.
+        return runtime
+
+    def _open_line(self, thread: Thread, number: int) -> "Line":
+        from lanewise.hosts.runtime.serving import api_numbered
+        from lanewise.hosts.transport.channel import DisconnectedError
+        from lanewise.hosts.transport.guest_channel import Api, GuestChannel, Line
+
+        def serve(line: Line) -> None:
+            channel = GuestChannel(line, thread)
+            with suppress(DisconnectedError):
+                self._runtime.serve(channel, channel.next_call())
+
+        require(number in [*ApiName], errno.ENOSYS)
+        api = api_numbered(number)
+        return Line(Api(api.title, api.calls), self._fibers, serve)
+
+    @cached_property
+    def _folder(self) -> Path:
+        return Path(self.enter_context(TemporaryDirectory(prefix="lanewise-")))
 
     @cached_property
     def _icd(self) -> Path:
         from lanewise.hosts.opencl import library
 
-        return library.install(Path(self.enter_context(TemporaryDirectory(prefix="lanewise-"))))
+        return library.install(self._folder)
+
+    @cached_property
+    def _hip(self) -> Path:
+        from lanewise.hosts.hip import library
+
+        return library.install(self._folder)
 
     def _substitute(self, path: bytes) -> "procfs.Found | None":
         """A loader finds only this platform. If there is no loader, the library is one too."""
@@ -93,7 +124,7 @@ class Platform(ExitStack):
             return procfs.descend({"lanewise.icd": lambda: bytes(self._icd)}, names[len(_VENDORS) :])
         if names[-1] == _LOADER and path.startswith(_LIBRARY_FOLDERS) and not os.path.lexists(path):
             return bytes(self._icd.with_name(os.fsdecode(_LOADER)))
-        return None
+        return bytes(self._hip) if names[-1].startswith(_HIP_LIBRARIES) else None
 
     def _serve(self, thread: Thread, operation: Int, descriptor: Int, address: int, size: int) -> Outcome:
         from lanewise.hosts.transport.guest_channel import Line
@@ -101,7 +132,7 @@ class Platform(ExitStack):
         started = perf_counter()
         try:
             if operation == Operation.OPEN:
-                return thread.process.descriptors.add(self._runtime.open_line(thread), CLOSE_ON_EXEC)
+                return thread.process.descriptors.add(self._open_line(thread, descriptor), CLOSE_ON_EXEC)
             require(operation in (Operation.SEND, Operation.RECEIVE), errno.ENOSYS)
             if not isinstance(line := thread.process.descriptors[descriptor], Line):
                 fail(errno.ENOTSOCK)

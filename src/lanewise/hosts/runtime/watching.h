@@ -65,10 +65,12 @@ static word hide(word start, word size) {
   return 0;
 }
 
-/* A copy that has been written to stays, since it may be in use as a stack. So does whatever has taken its place. */
-static word reveal(word start, word size, word parked) {
-  int use = use_of(start, size);
-  if (use == UNUSED || use == WAS_READ) put_back(start, size, parked);
+/* A copy that has been written to stays, since it may be in use as a stack. So does whatever has taken its place.
+ * But pages that the device shares must come back, and take the copy's bytes with them. */
+static word reveal(word start, word size, word parked, int is_shared) {
+  int use = use_of(start, size), is_merged = is_shared && use == WAS_WRITTEN;
+  if (is_merged) __builtin_memcpy((void *)parked, (void *)start, size);
+  if (use == UNUSED || use == WAS_READ || is_merged) put_back(start, size, parked);
   else munmap(parked, size);
   return use == NOT_OURS ? UNUSED : use;
 }

@@ -27,6 +27,7 @@ class Watch(NamedTuple, Generic[Label]):
     digest: int
     hidden: tuple[int, int, int] | None  # the pages' address and size, and where the real ones are meanwhile
     logs: list[int]  # of the uses of single words
+    is_shared: bool  # with the device
 
 
 class Watches(Generic[Label]):
@@ -38,7 +39,7 @@ class Watches(Generic[Label]):
     def overlapping(self, start: int, stop: int) -> list[Watch[Label]]:
         return [watch for watch in self.all if watch.start < stop and start < watch.stop]
 
-    def begin(self, channel: Channel, ranges: Ranges, forbids_reads: bool, label: Label) -> None:
+    def begin(self, channel: Channel, ranges: Ranges, forbids_reads: bool, label: Label, is_shared: bool) -> None:
         ranges, hidden = ranges[:_MOST_RANGES], None
         digest = channel.digest(ranges.tobytes())
         first, last = ranges[(ranges[:, 1] - ranges[:, 0]).argmax()].tolist()
@@ -50,12 +51,14 @@ class Watches(Generic[Label]):
                 break
         words = _ends(first, last) if forbids_reads and not hidden else []
         logs = [log for word in words if (log := channel.trip(*word))]
-        self.all.append(Watch(label, ranges, int(ranges[0, 0]), int(ranges[-1, 1]), digest, hidden, logs))
+        self.all.append(Watch(label, ranges, int(ranges[0, 0]), int(ranges[-1, 1]), digest, hidden, logs, is_shared))
 
     def end(self, channel: Channel, watch: Watch[Label]) -> Action | None:
         """What the program has done to the memory."""
         self.all = [each for each in self.all if each is not watch]
-        uses = [channel.reveal(*watch.hidden)] if watch.hidden else list(map(channel.untrip, watch.logs))
+        uses = (
+            [channel.reveal(*watch.hidden, watch.is_shared)] if watch.hidden else list(map(channel.untrip, watch.logs))
+        )
         if Use.WAS_WRITTEN in uses or channel.digest(watch.ranges.tobytes()) != watch.digest:
             return "write"
         return "read" if Use.WAS_READ in uses else None

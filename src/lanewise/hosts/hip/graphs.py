@@ -1,0 +1,375 @@
+"""Graphs: work that is captured from streams or added by hand, and then launched any number of times."""
+
+from collections.abc import Callable, Iterable, Sequence
+from graphlib import CycleError, TopologicalSorter
+from inspect import Parameter, signature
+from typing import Any
+
+from lanewise.hosts.hip import arrays, copies
+from lanewise.hosts.hip.commands import NOTHING, After, Command, Stream, Work
+from lanewise.hosts.hip.errors import HipError, invalid, require, require_flags
+from lanewise.hosts.hip.launches import plan, threads_of
+from lanewise.hosts.hip.modules import Function
+from lanewise.hosts.hip.objects import Handle, Process, Thread
+from lanewise.hosts.hip.streams import HostFunction
+from lanewise.hosts.hip.table import C, Out, Record, call
+from lanewise.hosts.runtime.races import Call
+from lanewise.system import streams
+
+
+class Node(Handle):
+    noun = "graph node"
+
+    def __init__(self, thread: Thread, graph: "Graph", work: Work, after: Iterable["Node"]) -> None:
+        super().__init__(thread.process)
+        self.graph, self.work, self.after = graph, work, list(dict.fromkeys(after))
+        self.call = Call(thread.function, stack=thread.stack())  # that made it
+        work.hold()
+        graph.nodes.append(self)
+
+
+class Graph(Handle):
+    noun = "graph"
+
+    def __init__(self, process: Process) -> None:
+        super().__init__(process)
+        self.nodes: list[Node] = []
+
+    def destroy(self, process: Process) -> None:
+        super().destroy(process)
+        while self.nodes:
+            (node := self.nodes.pop()).destroy(process)
+            node.work.drop(process)
+
+
+class _Replay(Work):
+    """A graph as it was at one time. Its branches may overlap."""
+
+    kind = "hipGraphNodeTypeGraph"
+
+    def __init__(self, graph: Graph) -> None:
+        try:
+            nodes = list(TopologicalSorter({node: node.after for node in graph.nodes}).static_order())
+        except CycleError:
+            raise invalid("the graph's nodes wait for each other in a circle") from None
+        self.places = {node: place for place, node in enumerate(nodes)}
+        self.works = [node.work for node in nodes]
+        self.after = [[self.places[each] for each in node.after] for node in nodes]
+        self._calls = [node.call for node in nodes]
+
+    def hold(self) -> None:
+        for work in self.works:
+            work.hold()
+
+    def drop(self, process: Process) -> None:
+        for work in self.works:
+            work.drop(process)
+
+    def submit(self, thread: Thread, queue: streams.Stream[Thread], after: After, call: Call) -> Command:
+        first = NOTHING.submit(thread, queue, after, call)
+        is_chain = all(place - 1 in earlier for place, earlier in enumerate(self.after) if place)
+        lanes = queue if is_chain else streams.Stream[Thread](thread.process.submitter, is_in_order=False)
+        commands: list[Command] = []
+        for work, earlier, origin in zip(self.works, self.after, self._calls, strict=True):
+            kernel = work.launch.kernel.info.title if work.launch else ""
+            made = origin._replace(detail=f"in a graph {call.detail}", kernel=kernel)
+            commands.append(work.again().submit(thread, lanes, [commands[at] for at in earlier] or [first], made))
+        last = NOTHING.submit(thread, queue, commands or [first], call)
+        if not is_chain:
+            last.when_finished(thread, lambda _: lanes.close())
+        return last
+
+
+class Executable(Handle):
+    noun = "executable graph"
+
+    def __init__(self, process: Process, graph: Graph) -> None:
+        self.replay = _Replay(graph)
+        self.replay.hold()
+        super().__init__(process)
+
+    def destroy(self, process: Process) -> None:
+        if self.handle in process.objects:
+            super().destroy(process)
+            self.replay.drop(process)
+
+
+# Capture
+
+
+class Capture:
+    def __init__(self, thread: Thread, origin: Stream, mode: str) -> None:
+        self.thread, self.origin, self.mode = thread, origin, mode
+        self.graph = Graph(thread.process)
+        self.ends: dict[Stream, list[Node]] = {}  # for each stream, the nodes that its next is to follow
+        self.is_open, self.is_spoilt = True, False
+        self.join(origin, [])
+        thread.process.settings.setdefault("captures", []).append(self)
+
+    def add(self, thread: Thread, stream: Stream, work: Work) -> None:
+        require(not self.is_spoilt, "an earlier call has spoilt the capture", "hipErrorStreamCaptureInvalidated")
+        work.is_blocking = False
+        self.ends[stream] = [Node(thread, self.graph, work, self.ends[stream])]
+
+    def join(self, stream: Stream, nodes: Sequence[Node]) -> None:
+        if stream.is_null:
+            raise self.spoil("hipErrorStreamCaptureImplicit", "the null stream cannot take part in a capture")
+        if stream.capture not in (None, self):
+            raise self.spoil("hipErrorStreamCaptureMerge", "the stream is part of another capture")
+        stream.capture, self.ends[stream] = self, [*self.ends.get(stream, ()), *nodes]
+
+    def leave(self, process: Process, stream: Stream) -> None:
+        """The stream is being destroyed."""
+        if stream is self.origin:
+            self.close(process)
+            self.graph.destroy(process)
+        stream.capture = None
+
+    def close(self, process: Process) -> None:
+        self.is_open = False
+        process.settings["captures"].remove(self)
+        for stream in self.ends:
+            stream.capture = None
+
+    def forbids(self, thread: Thread) -> bool:
+        """Whether that thread may make no call that acts at once."""
+        is_global = self.mode == thread.capture_mode == "hipStreamCaptureModeGlobal"
+        return is_global or (thread is self.thread and self.mode != "hipStreamCaptureModeRelaxed")
+
+    def spoil(self, error: str, reason: str) -> HipError:
+        self.is_spoilt = True
+        return HipError(error, reason)
+
+    @property
+    def is_joined(self) -> bool:
+        reached, waiting = set(), list(self.ends[self.origin])
+        while waiting:
+            if (node := waiting.pop()) not in reached:
+                reached.add(node)
+                waiting += node.after
+        return len(reached) == len(self.graph.nodes)
+
+
+@call("hipStreamBeginCapture")
+def begin_capture(thread: Thread, stream: Stream, mode: str) -> None:
+    require(not stream.is_null, "the null stream cannot be captured", "hipErrorStreamCaptureUnsupported")
+    require(not stream.capture, "the stream is being captured already", "hipErrorIllegalState")
+    Capture(thread, stream, mode)
+
+
+@call("hipStreamEndCapture")
+def end_capture(thread: Thread, stream: Stream, graph: Out) -> None:
+    if not (capture := stream.capture):
+        raise HipError("hipErrorIllegalState", "the stream is not being captured")
+    require(capture.origin is stream, "the capture began in another stream", "hipErrorStreamCaptureUnmatched")
+    is_allowed = thread is capture.thread or capture.mode == "hipStreamCaptureModeRelaxed"
+    require(is_allowed, "another thread began the capture", "hipErrorStreamCaptureWrongThread")
+    capture.close(thread.process)
+    is_good = not capture.is_spoilt and capture.is_joined
+    graph.set(capture.graph.handle * is_good)
+    if not is_good:
+        _destroy(thread, capture.graph)
+        require(not capture.is_spoilt, "an earlier call has spoilt the capture", "hipErrorStreamCaptureInvalidated")
+        raise HipError("hipErrorStreamCaptureUnjoined", "the first stream has not waited for all that the others did")
+
+
+@call("hipStreamIsCapturing", "hipStreamGetCaptureInfo")
+def capture_status(thread: Thread, stream: Stream, status: Out, number: Out | None = None) -> None:
+    capture = stream.capture
+    is_implied = stream.is_null and any(each.capture for each in stream.partners(thread.process))
+    require(
+        not is_implied, "a stream that the null stream waits for is being captured", "hipErrorStreamCaptureImplicit"
+    )
+    status.set(
+        C.numbers[
+            f"hipStreamCaptureStatus{'None' if not capture else 'Invalidated' if capture.is_spoilt else 'Active'}"
+        ]
+    )
+    if number and capture:
+        number.set(capture.graph.handle)
+
+
+@call("hipThreadExchangeStreamCaptureMode")
+def exchange_capture_mode(thread: Thread, mode: Out) -> None:
+    old, thread.capture_mode = thread.capture_mode, thread.process.column.name_of("hipStreamCaptureMode", mode.get())
+    mode.set(C.numbers[old])
+
+
+# Graphs by hand
+
+
+@call("hipGraphCreate")
+def create_graph(thread: Thread, graph: Out, flags: int) -> None:
+    require_flags(flags, 0)
+    graph.set(Graph(thread.process).handle)
+
+
+@call("hipGraphClone")
+def clone_graph(thread: Thread, made: Out, graph: Graph) -> None:
+    clone = Graph(thread.process)
+    twins = {node: Node(thread, clone, node.work, ()) for node in graph.nodes}
+    for node, twin in twins.items():
+        twin.after, twin.call = [twins[each] for each in node.after], node.call
+    made.set(clone.handle)
+
+
+def _destroy(thread: Thread, owner: Graph | Executable) -> None:
+    """Memory that it frees may be in use by a launch of it that has been put off."""
+    works = owner.replay.works if isinstance(owner, Executable) else [node.work for node in owner.nodes]
+    if any(work.kind == "hipGraphNodeTypeMemFree" for work in works):
+        thread.hasten(lambda: False)
+    with thread.simulator.engines.between_launches(thread):
+        owner.destroy(thread.process)
+
+
+@call("hipGraphDestroy", survives=True)
+def destroy_graph(thread: Thread, graph: Graph) -> None:
+    _destroy(thread, graph)
+
+
+def _give_nodes(nodes: Sequence[Node], places: Out | None, count: Out) -> None:
+    if places:
+        room = min(count.get(), len(nodes))
+        places.channel.write_words(places.address, *(node.handle for node in nodes[:room]))
+    count.set(room if places else len(nodes))
+
+
+@call("hipGraphGetNodes")
+def all_nodes(thread: Thread, graph: Graph, places: Out | None, count: Out) -> None:
+    _give_nodes(graph.nodes, places, count)
+
+
+@call("hipGraphGetRootNodes")
+def root_nodes(thread: Thread, graph: Graph, places: Out | None, count: Out) -> None:
+    _give_nodes([node for node in graph.nodes if not node.after], places, count)
+
+
+@call("hipGraphNodeGetType")
+def node_kind(thread: Thread, node: Node, kind: Out) -> None:
+    kind.set(C.numbers[node.work.kind])
+
+
+def _nodes(thread: Thread, graph: Graph, listed: Out | None, count: int) -> list[Node]:
+    require(listed or not count, "the list of nodes is a null pointer")
+    nodes = [Node.find(thread, handle) for handle in (listed.items(count) if listed else ())]
+    require(all(node.graph is graph for node in nodes), "a node belongs to another graph")
+    return nodes
+
+
+@call("hipGraphAddDependencies")
+def add_edges(thread: Thread, graph: Graph, earlier: Out | None, later: Out | None, count: int) -> None:
+    for first, second in zip(_nodes(thread, graph, earlier, count), _nodes(thread, graph, later, count), strict=True):
+        require(first is not second and first not in second.after, "the graph has that edge, or it is a loop")
+        second.after.append(first)
+
+
+def _node(name: str) -> Callable[[Callable[..., Work]], Callable[..., Work]]:
+    """Implements a call that adds a node, with a function of the thread and of the arguments that describe its work."""
+
+    def decorate(describe: Callable[..., Work]) -> Callable[..., Work]:
+        def add(thread: Thread, made: Out, graph: Graph, after: Out | None, count: int, *rest: Any) -> None:
+            earlier, work = _nodes(thread, graph, after, count), describe(thread, *rest)
+            work.is_blocking = False
+            made.set(Node(thread, graph, work, earlier).handle)
+
+        own, described = (list(signature(each).parameters.values()) for each in (add, describe))
+        renamed = [Parameter(f"_{each.name}", each.kind, annotation=each.annotation) for each in described[1:]]
+        add.__signature__ = signature(add).replace(parameters=own[:-1] + renamed)  # type: ignore[attr-defined]
+        call(name)(add)
+        return describe
+
+    return decorate
+
+
+_node("hipGraphAddMemcpyNode")(arrays.copy_slices)
+_node("hipGraphAddMemcpyNode1D")(copies.copy)
+
+
+@_node("hipGraphAddEmptyNode")
+def _nothing(thread: Thread) -> Work:
+    return Work()
+
+
+@_node("hipGraphAddKernelNode")
+def _kernel(thread: Thread, given: Record) -> Work:
+    grid, block = ((each.x, each.y, each.z) for each in (given.gridDim, given.blockDim))
+    function = Function.find(thread, given.func, "void*")
+    return plan(thread, function, threads_of(grid, block), block, given.sharedMemBytes, given.kernelParams, given.extra)
+
+
+@_node("hipGraphAddMemsetNode")
+def _fill(thread: Thread, given: Record) -> Work:
+    require(given.elementSize in (1, 2, 4), f"an element has 1, 2 or 4 bytes, not {given.elementSize}")
+    extent = given.width * given.elementSize, given.height, 1
+    return copies.fill_of(copies.place_at(thread, given.dst, given.pitch), given.value, given.elementSize, extent)
+
+
+@_node("hipGraphAddHostNode")
+def _host_function(thread: Thread, given: Record) -> Work:
+    thread.process.expects_callbacks = True
+    return HostFunction(given.fn, given.userData)
+
+
+@_node("hipGraphAddChildGraphNode")
+def _child(thread: Thread, child: Graph) -> Work:
+    return _Replay(child)
+
+
+def _other_kernel(thread: Thread, node: Node, given: Record) -> Work:
+    require(node.work.launch, "the node launches no kernel")
+    return _kernel(thread, given)
+
+
+@call("hipGraphKernelNodeSetParams")
+def change_node(thread: Thread, node: Node, given: Record) -> None:
+    node.work = _other_kernel(thread, node, given)
+
+
+# Executable graphs
+
+
+@call("hipGraphInstantiate")
+def instantiate(thread: Thread, made: Out, graph: Graph, culprit: int = 0, log: int = 0, room: int = 0) -> None:
+    made.set(Executable(thread.process, graph).handle)
+
+
+@call("hipGraphInstantiateWithFlags")
+def instantiate_with_flags(thread: Thread, made: Out, graph: Graph, flags: int) -> None:
+    require_flags(flags, C.hipGraphInstantiateFlagAutoFreeOnLaunch | C.hipGraphInstantiateFlagUseNodePriority)
+    instantiate(thread, made, graph)
+
+
+@call("hipGraphExecKernelNodeSetParams")
+def change_executable(thread: Thread, executable: Executable, node: Node, given: Record) -> None:
+    require(node in executable.replay.places, "the node is not one that the executable graph was made from")
+    executable.replay.works[executable.replay.places[node]] = _other_kernel(thread, node, given)
+
+
+@call("hipGraphExecUpdate")
+def update(thread: Thread, executable: Executable, graph: Graph, culprit: Out, result: Out) -> None:
+    old, new = executable.replay, _Replay(graph)
+    is_retyped = [each.kind for each in old.works] != [each.kind for each in new.works]
+    verdict = "ErrorTopologyChanged" if old.after != new.after else "ErrorNodeTypeChanged" if is_retyped else "Success"
+    culprit.set(0)
+    result.set(C.numbers[f"hipGraphExecUpdate{verdict}"])
+    if verdict != "Success":
+        raise HipError("hipErrorGraphExecUpdateFailure", "the graph has another shape", excused=True)
+    new.hold()
+    _destroy(thread, executable)
+    executable.replay, thread.process.objects[executable.handle] = new, executable
+
+
+@call("hipGraphUpload")
+def upload(thread: Thread, executable: Executable, stream: Stream) -> None:
+    """A graph needs nothing on the device."""
+    stream.submit(thread, NOTHING)
+
+
+@call("hipGraphLaunch")
+def launch_graph(thread: Thread, executable: Executable, stream: Stream) -> None:
+    stream.submit(thread, executable.replay)
+
+
+@call("hipGraphExecDestroy", survives=True)
+def destroy_executable(thread: Thread, executable: Executable) -> None:
+    _destroy(thread, executable)

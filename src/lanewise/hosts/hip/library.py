@@ -1,0 +1,67 @@
+"""Builds the libamdhip64.so that a program loads."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lanewise.hosts.runtime.library import library_of, link_to
+from lanewise.hosts.transport.protocol import ApiName
+from lanewise.model.files import write_atomically
+
+if TYPE_CHECKING:
+    from lanewise.hosts.hip.table import Column, Entry
+
+_HERE = Path(__file__).parent
+HEADERS = sorted(each for each in _HERE.parents[1].glob("compiler/hip/include/hip/api/*.h") if each.stem != "overloads")
+SONAME = "libamdhip64.so.7"
+_ALIASES = (
+    "libamdhip64.so",
+    "libamdhip64.so.5",
+    "libamdhip64.so.6",
+    *(f"libhiprtc.so{end}" for end in ("", ".5", ".6", ".7")),
+)
+_WRITTEN_IN_C = ("hipGetProcAddress", "__hipRegisterFatBinary", "__hipUnregisterFatBinary")
+_VERSIONS = [f"hip_{major}.{minor}" for major in range(4, 8) for minor in range(10)]
+
+
+def install(folder: Path) -> Path:
+    """Writes the library into the folder, under each name that programs ask for. Returns its path."""
+    inputs = *HEADERS, *(_HERE / name for name in ("library.py", "table.py", "declarations.py"))
+    write_atomically(
+        library := folder / SONAME, library_of(ApiName.HIP, "HIP", _HERE / "forwarder.c", inputs, _files, SONAME)
+    )
+    link_to(library, *_ALIASES)
+    return library
+
+
+def _files() -> dict[str, str]:
+    from lanewise.hosts.hip.table import HIP
+
+    numbered = list(enumerate(HIP.entries))
+    numbers = {f"NUMBER_{entry.name}": number for number, entry in numbered if entry.name in _WRITTEN_IN_C}
+    numbers |= {name: HIP.declarations.numbers[name] for name in ("hipErrorInvalidValue", "hipErrorNoDevice")}
+    return {
+        "numbers.h": "".join(f"#define {name} {value}\n" for name, value in numbers.items()),
+        "entry_points.h": "".join(_function(HIP, *each) for each in numbered if each[1].name not in _WRITTEN_IN_C),
+        # Programs that were linked to AMD's library ask for these. A symbol without a version serves for any of them.
+        "versions": "".join(f"{version} {{}};\n" for version in _VERSIONS),
+    }
+
+
+def _function(column: "Column", number: int, entry: "Entry") -> str:
+    """A struct needs its true size to be passed as the caller passes it. All else is a word."""
+    import ctypes
+
+    declarations, words = [], []
+    for index, parameter in enumerate(entry.prototype.parameters if entry.prototype else ()):
+        halves = ctypes.sizeof(column.declarations.type_of(parameter.declared)) // 4
+        if halves <= 2:
+            declarations.append(f"word a{index}")
+            words.append(f"a{index}")
+            continue
+        declarations.append(f"HALVES({halves}) a{index}")
+        words += [f"a{index}.half[{at}] | (word)a{index}.half[{at + 1}] << 32" for at in range(0, halves - 1, 2)]
+        words += [f"(word)a{index}.half[{halves - 1}]"] * (halves % 2)
+    way = {"void": "record", "char*": "text_of"}.get(entry.prototype.result if entry.prototype else "", "status_of")
+    body = f"{way}({', '.join([str(number), str(len(words)), *words])})"
+    body = f"{body}, deliver()" if entry.name == "__hipRegisterManagedVar" else body  # The program may use it at once.
+    return f"word {entry.name}({', '.join(declarations) or 'void'}) {{ return {body}; }}\n"

@@ -1,0 +1,166 @@
+"""A process that uses HIP, its threads, and the objects that it has handles to."""
+
+from collections.abc import Callable, Sequence
+from itertools import count
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from lanewise.hosts.hip.errors import HipError
+from lanewise.hosts.hip.table import HIP, ROWS, C, Column
+from lanewise.hosts.runtime import processes
+from lanewise.hosts.runtime.directory import Directory
+from lanewise.hosts.runtime.races import Advice, Region
+from lanewise.hosts.runtime.simulator import Simulator
+from lanewise.hosts.runtime.stacks import Stack, Stacks
+from lanewise.hosts.transport.channel import Channel, DisconnectedError
+from lanewise.model.text import an
+
+if TYPE_CHECKING:
+    from lanewise.hosts.hip.blocks import Block
+    from lanewise.hosts.hip.commands import Stream
+
+_ADVICE = Advice(
+    "Put both in one stream, or join their streams with hipEventRecord and hipStreamWaitEvent.",
+    "Wait for it first, with hipStreamSynchronize, hipEventSynchronize or hipDeviceSynchronize.",
+)
+_FIRST_HANDLE = 0x6000 << 32  # where neither the device nor Linux puts memory
+_ANSWERS = ("hipErrorNotReady",)  # They are no failures.
+
+
+class Handle:
+    """Handles are never used again, so a stale one is always refused."""
+
+    noun: ClassVar[str]
+    invalid: ClassVar[str] = "hipErrorInvalidValue"  # for a handle that should be to one of these, but is not
+
+    def __init__(self, process: "Process", handle: int = 0) -> None:
+        self.handle = handle or next(process.handles)
+        process.objects[self.handle] = self
+
+    @classmethod
+    def find(cls, thread: "Thread", handle: int, declared: str = "") -> Self:
+        found = thread.process.objects.get(handle)
+        if isinstance(found, cls):
+            return found
+        given = f"a handle to {an(found.noun)}" if found else f"{handle:#x}" if handle else "a null pointer"
+        stale = ", which is no handle or has been destroyed" if handle and not found else ""
+        raise HipError(cls.invalid, f"{an(cls.noun)} is needed, not {given}{stale}")
+
+    def destroy(self, process: "Process") -> None:
+        """It has the device, if it gives back memory."""
+        process.objects.pop(self.handle, None)
+
+    def reset(self, process: "Process") -> None:
+        """The device is being reset."""
+        self.destroy(process)
+
+
+class Process(processes.Process):
+    def __init__(self, simulator: Simulator, channel: Channel, column: Column = HIP) -> None:
+        super().__init__(simulator, channel, _ADVICE)
+        self.column = column
+        self.memory = simulator.owner.device.memory
+        self.handles = count(_FIRST_HANDLE, 16)
+        self.objects: dict[int, Handle] = {}
+        self.symbols: dict[int, Any] = {}  # kernels and variables, by the addresses of their twins in the program
+        self.blocks = Directory["Block"]()  # by the addresses that the program knows
+        self.hosts_blocks: dict[Block, None] = {}  # those of them that the program can use directly
+        self.regions: dict[int, Region] = {}  # by allocation, if races are looked for
+        self.streams: dict[Stream, None] = {}  # with those that are destroyed, but still at work
+        self.conditions: list[Callable[[Thread], bool]] = []  # Each is asked until it says that it is met.
+        self.settings: dict[str, Any] = {}  # what the program has set for the device, or has been given
+        self.failure: HipError | None = None  # of a kernel. It sticks until the device is reset.
+        self.has_heard = False  # whether a call has returned that
+        self.stacks = Stacks()
+        self.said: set[str] = set()
+        self._texts: dict[str, int] = {}
+
+    def new_thread(self, channel: Channel) -> "Thread":
+        return Thread(self, channel)
+
+    def close(self) -> None:
+        from lanewise.hosts.hip.blocks import report_leaks
+
+        if self.simulator.owner.finds_leaks and not self.failure:
+            report_leaks(self)
+        with self.simulator.engines.busy:
+            for each in (*self.objects.values(), *self.blocks):
+                each.destroy(self)
+
+    def say_once(self, text: str) -> None:
+        if text not in self.said:
+            self.said.add(text)
+            self.simulator.say(text)
+
+    def address_of_text(self, channel: Channel, text: str) -> int:
+        """It stays in the program's memory."""
+        if text not in self._texts:
+            content = text.encode(errors="surrogateescape") + b"\0"
+            if not (address := channel.allocate(len(content))):
+                return 0
+            channel.write(address, content)
+            channel.confirm()
+            self._texts[text] = address
+        return self._texts[text]
+
+
+class Thread(processes.Thread):
+    process: Process
+
+    def __init__(self, process: Process, channel: Channel) -> None:
+        super().__init__(process, channel)
+        self.last_error = C.hipSuccess
+        self.is_per_thread = False  # in this call: whether the null stream stands for its own
+        self.own_stream: Stream | None = None
+        self.capture_mode = "hipStreamCaptureModeGlobal"
+        self.contexts: list[int] = []
+        self._stack: Stack | None = None
+
+    def stack(self) -> Stack:
+        """Of the call that it is in. Only checks need it."""
+        if not self.simulator.checked:
+            return tuple
+        self._stack = self._stack or self.process.stacks.take(self.channel)
+        return self._stack
+
+    def answer(self, number: int, arguments: Sequence[int]) -> int:
+        process, column = self.process, self.process.column
+        entry, self._stack = column.entries[number], None
+        self.function, self.is_per_thread = entry.name.removesuffix("_spt"), entry.is_per_thread
+        try:
+            if not (handler := column.handler(number)):
+                process.say_once(f"the program calls {entry.name}, which Lanewise lacks. It gets hipErrorNotSupported.")
+                raise HipError("hipErrorNotSupported", "Lanewise lacks this call")
+            if process.conditions:
+                self.poll()
+            if process.has_heard and process.failure and not ROWS[entry.row].survives:
+                raise process.failure
+            result = handler(self, arguments)
+            return process.address_of_text(self.channel, result) if isinstance(result, str) else result or 0
+        except Exception as error:
+            failure = self.as_hip_error(error).with_traceback(None)
+        process.has_heard |= failure is process.failure
+        status, returned = column.declarations.numbers[failure.name], entry.prototype and entry.prototype.result
+        if failure.name not in _ANSWERS:
+            self.last_error = status if returned in (None, "hipError_t") else self.last_error
+            stack = self.stack()() if self.simulator.checked and not failure.excused else ()
+            self.simulator.owner.call_failed(self.function, failure.name, failure.reason, failure.excused, stack)
+        return 0 if returned == "char*" else status
+
+    def poll(self) -> None:
+        """Streams may wait for what the program stores, unseen, in its memory."""
+        conditions = self.process.conditions
+        while met := next((each for each in conditions if each(self)), None):
+            conditions.remove(met)
+            self.pace()
+
+    def as_hip_error(self, error: Exception) -> HipError:
+        """Whatever has gone wrong, the program must get an answer, if it is still there."""
+        if isinstance(error, DisconnectedError):
+            raise error
+        if isinstance(error, HipError):
+            return error
+        if isinstance(error, MemoryError):
+            self.simulator.owner.note_failure("this computer had too little free memory for Lanewise.")
+            return HipError("hipErrorOutOfMemory", "this computer has too little free memory")
+        self.simulator.fail(error)
+        return HipError("hipErrorUnknown", str(error).rstrip("."), excused=True)

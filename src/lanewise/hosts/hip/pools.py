@@ -1,0 +1,170 @@
+"""Stream-ordered memory. A pool keeps accounts of what it would hold, and each allocation gets addresses of its own."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from lanewise.hosts.hip.blocks import Block, allocate, block_starting_at
+from lanewise.hosts.hip.commands import Stream, Work
+from lanewise.hosts.hip.copies import Place
+from lanewise.hosts.hip.errors import require, require_device
+from lanewise.hosts.hip.objects import Handle, Process, Thread
+from lanewise.hosts.hip.table import C, Out, Record, call
+from lanewise.hosts.runtime.races import Races, Touch
+
+_SWITCHES = "ReuseFollowEventDependencies", "ReuseAllowOpportunistic", "ReuseAllowInternalDependencies"
+_THRESHOLD, _RESERVED, _USED = "AttrReleaseThreshold", "AttrReservedMemCurrent", "AttrUsedMemCurrent"
+_HIGHS = {"AttrReservedMemHigh": _RESERVED, "AttrUsedMemHigh": _USED}
+
+
+class Pool(Handle):
+    noun = "memory pool"
+
+    def __init__(self, process: Process, most: int = 0) -> None:
+        super().__init__(process)
+        self.most = most
+        self.values = dict.fromkeys(_SWITCHES, 1) | dict.fromkeys((_THRESHOLD, _RESERVED, _USED, *_HIGHS), 0)
+
+    def account(self, change: int) -> None:
+        values = self.values
+        values[_USED] += change
+        values[_RESERVED] = max(values[_USED], min(values[_RESERVED], values[_THRESHOLD]))
+        values.update({high: max(values[high], values[current]) for high, current in _HIGHS.items()})
+
+
+def _default_pool(process: Process) -> Pool:
+    if "default pool" not in process.settings:
+        process.settings["default pool"] = Pool(process)
+    pool: Pool = process.settings["default pool"]
+    return pool
+
+
+def _current_pool(process: Process) -> Pool:
+    pool = process.objects.get(process.settings.get("pool", 0))
+    return pool if isinstance(pool, Pool) else _default_pool(process)
+
+
+class _Allocation(Work):
+    kind = "hipGraphNodeTypeMemAlloc"
+
+
+class _Free(Work):
+    """In a graph it frees nothing, since each launch uses the same addresses. The last such graph does that."""
+
+    kind = "hipGraphNodeTypeMemFree"
+
+    def __init__(self, block: Block) -> None:
+        self._block, self._graphs = block, 0
+        self._touches: Sequence[Touch] = ()
+
+    def hold(self) -> None:
+        self._graphs += 1
+
+    def drop(self, process: Process) -> None:
+        self._graphs -= 1
+        if not self._graphs:
+            self._block.destroy(process)
+
+    def start(self, thread: Thread) -> int:
+        block, process = self._block, thread.process
+        if process.races:
+            touch = Place(block.start, block).touch(process, process.races, (block.size, 1, 1), writes=True)
+            self._touches = [touch._replace(region=touch.region._replace(is_hosts=False))]  # There is nothing to watch.
+        if not self._graphs:
+            block.free(thread)
+        return 0
+
+    def touches(self, process: Process, races: Races) -> Sequence[Touch]:
+        return self._touches
+
+
+@call("hipMallocFromPoolAsync")
+def allocate_from(thread: Thread, pointer: Out, size: int, pool: Pool, stream: Stream) -> None:
+    pointer.set(0)
+    fits = not pool.most or pool.values[_USED] + size <= pool.most
+    require(fits, f"the pool holds at most {pool.most:,} bytes", "hipErrorOutOfMemory")
+    if size:
+        block = allocate(thread, "device", size)
+        pool.account(size)
+        block.on_free = partial(pool.account, -size)
+        pointer.set(block.address)
+        stream.submit(thread, _Allocation())
+
+
+@call("hipMallocAsync")
+def allocate_in_order(thread: Thread, pointer: Out, size: int, stream: Stream) -> None:
+    allocate_from(thread, pointer, size, _current_pool(thread.process), stream)
+
+
+@call("hipFreeAsync")
+def free_in_order(thread: Thread, address: int, stream: Stream) -> None:
+    block = block_starting_at(thread, address, "device")
+    block.is_lasting = True  # It is not to be freed again, and has not leaked.
+    stream.submit(thread, _Free(block))
+
+
+@call("hipDeviceGetDefaultMemPool")
+def default_pool(thread: Thread, pool: Out, device: int) -> None:
+    require_device(device)
+    pool.set(_default_pool(thread.process).handle)
+
+
+@call("hipDeviceGetMemPool")
+def current_pool(thread: Thread, pool: Out, device: int) -> None:
+    require(device == 0, f"there is no device {device}")
+    pool.set(_current_pool(thread.process).handle)
+
+
+@call("hipDeviceSetMemPool")
+def choose_pool(thread: Thread, device: int, pool: Pool) -> None:
+    require(device == 0, f"there is no device {device}")
+    thread.process.settings["pool"] = pool.handle
+
+
+def _require_here(location: Record) -> None:
+    require(location.type == C.hipMemLocationTypeDevice and location.id == 0, "the location is not device 0")
+
+
+@call("hipMemPoolCreate")
+def create_pool(thread: Thread, pool: Out, properties: Record) -> None:
+    require(properties.allocType == C.hipMemAllocationTypePinned, "the type must be hipMemAllocationTypePinned")
+    _require_here(properties.location)
+    pool.set(Pool(thread.process, properties.maxSize).handle)
+
+
+@call("hipMemPoolDestroy")
+def destroy_pool(thread: Thread, pool: Pool) -> None:
+    require(pool is not _default_pool(thread.process), "the default pool cannot be destroyed")
+    pool.destroy(thread.process)
+
+
+@call("hipMemPoolTrimTo")
+def trim(thread: Thread, pool: Pool, kept: int) -> None:
+    pool.values[_RESERVED] = max(pool.values[_USED], min(pool.values[_RESERVED], kept))
+
+
+@call("hipMemPoolGetAttribute")
+def pool_attribute(thread: Thread, pool: Pool, attribute: str, value: Out) -> None:
+    name = attribute.removeprefix("hipMemPool")
+    value.of_type("int" if name in _SWITCHES else "uint64_t").set(pool.values[name])
+
+
+@call("hipMemPoolSetAttribute")
+def set_pool_attribute(thread: Thread, pool: Pool, attribute: str, value: Out) -> None:
+    name = attribute.removeprefix("hipMemPool")
+    given = value.of_type("int" if name in _SWITCHES else "uint64_t").get()
+    require(name not in (_RESERVED, _USED) and not (name in _HIGHS and given), f"{attribute} cannot be set to {given}")
+    pool.values[name] = given
+
+
+@call("hipMemPoolGetAccess")
+def pool_access(thread: Thread, flags: Out, pool: Pool, location: Record) -> None:
+    _require_here(location)
+    flags.set(C.hipMemAccessFlagsProtReadWrite)
+
+
+@call("hipMemPoolSetAccess")
+def set_pool_access(thread: Thread, pool: Pool, accesses: Out, count: int) -> None:
+    for access in accesses.items(min(count, 2)):
+        _require_here(access.location)
+        is_whole = access.flags == C.hipMemAccessFlagsProtReadWrite
+        require(is_whole, "a pool's own device always has full access to it", "hipErrorInvalidDevice")

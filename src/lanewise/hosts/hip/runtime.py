@@ -1,0 +1,16 @@
+"""HIP, as the runtime serves it."""
+
+from lanewise.hosts.hip import devices, graphs, managed, pools  # noqa: F401 - with what they import, all calls
+from lanewise.hosts.hip.modules import own_machine
+from lanewise.hosts.hip.objects import Process
+from lanewise.hosts.hip.table import HIP
+from lanewise.hosts.runtime.serving import Api
+from lanewise.hosts.runtime.simulator import Simulator
+
+API = Api(
+    HIP.title,
+    [entry.name for entry in HIP.entries],
+    own_machine,
+    Simulator,
+    lambda simulator, channel, *_: Process(simulator, channel, HIP),
+)

@@ -1,0 +1,169 @@
+"""The table of calls. A row is what a call does, and a column is one API's spelling of the rows.
+
+A row goes by HIP's name for it. Its function gets the arguments that the column's prototype describes, each decoded
+as the function's annotation asks:
+
+| annotation | for a parameter that is | is given |
+|---|---|---|
+| `int` | any scalar or pointer | its number |
+| `str` | an enumeration, or `char*` | the enumerator's name, or the text |
+| `Size` | `dim3` | a tuple |
+| `Record` | a struct, or a pointer to one | a copy, with the fields as attributes |
+| `Out` | a pointer | the place for a result |
+| a `Handle` class | a handle | the object |
+
+A null pointer fails the call, unless the annotation has `| None`.
+"""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from functools import cache as once
+from inspect import signature
+from struct import pack
+from types import NoneType, UnionType
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, get_args
+
+from lanewise.hosts.hip.declarations import CType, Declarations, Parameter, Prototype
+from lanewise.hosts.hip.errors import HipError, invalid
+from lanewise.hosts.hip.library import HEADERS
+from lanewise.hosts.transport.channel import Channel
+from lanewise.model.launch import Size
+
+if TYPE_CHECKING:
+    from lanewise.hosts.hip.objects import Thread
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Handler = Callable[["Thread", Sequence[int]], Any]
+
+C = Declarations(HEADERS)
+"""HIP's numbers and types."""
+
+
+class Row(NamedTuple):
+    function: Callable[..., Any]
+    takes: Callable[..., Any]  # has the annotations. Arguments beyond its parameters reach `function` as well.
+    survives: bool  # whether it still works after a kernel has failed
+
+
+ROWS: dict[str, Row] = {}
+
+
+def call(*names: str, survives: bool = False) -> Callable[[Function], Function]:
+    """The function's first parameter is the thread. It may have defaults for parameters that a prototype lacks."""
+
+    def decorate(function: Function) -> Function:
+        ROWS.update(dict.fromkeys(names, Row(function, function, survives)))
+        return function
+
+    return decorate
+
+
+class Entry(NamedTuple):
+    """One function of the library."""
+
+    name: str
+    row: str
+    prototype: Prototype | None  # None if we lack it
+    is_per_thread: bool = False  # whether the null stream stands for the thread's own
+
+
+class Column:
+    def __init__(self, title: str, declarations: Declarations, row_of: Callable[[str], str] = str) -> None:
+        self.title, self.declarations = title, declarations
+        declared = {each.name: each for each in declarations.prototypes}
+        self.entries = [
+            *(Entry(name, row_of(name), each) for name, each in declared.items() if not name.endswith("_spt")),
+            *(Entry(second, row_of(name), declared[name], True) for name, second in declarations.per_thread.items()),
+            *(Entry(name, row_of(name), None) for name in declarations.lacking),
+        ]
+        """A call's number is its place here."""
+        self.handler = once(self._handler)
+
+    def words_of(self, parameter: Parameter) -> int:
+        return -(-ctypes.sizeof(self.declarations.type_of(parameter.declared)) // 8)
+
+    def _handler(self, number: int) -> Handler | None:
+        entry = self.entries[number]
+        if not entry.prototype or not (row := ROWS.get(entry.row)):
+            return None
+        annotations = [each.annotation for each in signature(row.takes).parameters.values()][1:]
+        steps, count = [], 0
+        for position, parameter in enumerate(entry.prototype.parameters):
+            annotation = annotations[position] if position < len(annotations) else int
+            steps.append((self._decoder(annotation, parameter), count, count := count + self.words_of(parameter)))
+        function = row.function
+        return lambda thread, raw: function(thread, *[decode(thread, *raw[at:end]) for decode, at, end in steps])
+
+    def _decoder(self, annotation: Any, parameter: Parameter) -> Callable[..., Any]:
+        declared, name = parameter
+        if isinstance(annotation, UnionType):
+            (given,) = (self._decoder(each, parameter) for each in get_args(annotation) if each is not NoneType)
+            return lambda thread, word: given(thread, word) if word else None
+        kind = self.declarations.type_of(declared)
+        if annotation is int:
+            return lambda _, word: kind(word).value
+        if annotation == Size:
+            return lambda _, first, z: (first & 0xFFFF_FFFF, first >> 32, z)
+        if hasattr(annotation, "find"):
+            if annotation is not str:
+                return lambda thread, word: annotation.find(thread, word, declared)
+            if declared in self.declarations.enums:
+                return lambda _, word: self.name_of(declared, kind(word).value)
+        if not declared.endswith("*"):
+            return lambda _, *words: kind.from_buffer_copy(pack(f"={len(words)}Q", *words))
+        target = None if declared == "void*" else self.declarations.type_of(declared[:-1])
+
+        def pointed_to(thread: "Thread", address: int) -> Any:
+            if not address:
+                raise invalid(f"'{name}' is a null pointer")
+            if annotation is str:
+                return thread.channel.read_string(address).decode(errors="surrogateescape")
+            place = Out(thread.channel, address, target)
+            return place if annotation is Out else place.get()
+
+        return pointed_to
+
+    def name_of(self, enum: str, number: int) -> str:
+        if name := self.declarations.enums[enum].get(number):
+            return name
+        error = "hipErrorInvalidMemcpyDirection" if enum == "hipMemcpyKind" else "hipErrorInvalidValue"
+        raise HipError(error, f"{number} is no {enum}")
+
+
+class Record:
+    """A struct of the headers'."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
+class Out(NamedTuple):
+    """A place in the program."""
+
+    channel: Channel
+    address: int
+    kind: CType
+
+    def of_type(self, declared: str) -> "Out":
+        return self._replace(kind=C.type_of(declared))
+
+    def set(self, *values: Any, **fields: Any) -> None:
+        """A number, or a struct's fields."""
+        self.channel.write(self.address, bytes(self.kind(*values, **fields)))
+
+    def set_text(self, text: str, room: int) -> None:
+        self.channel.write(self.address, text.encode()[: room - 1] + b"\0")
+
+    def get(self) -> Any:
+        return self.items(1)[0]
+
+    def items(self, count: int) -> list[Any]:
+        if count > MAX_LIST_LENGTH:
+            raise invalid(f"a list has {count:,} entries, and may have {MAX_LIST_LENGTH:,}")
+        array = self.kind * count
+        return list(array.from_buffer_copy(self.channel.read(self.address, ctypes.sizeof(array)))) if count else []
+
+
+MAX_LIST_LENGTH = 1 << 20
+HIP = Column("HIP", C)

@@ -1,0 +1,1 @@
+"""What the runtimes of all APIs share: a program's library, its processes and threads, and their races."""
