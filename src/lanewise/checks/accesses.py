@@ -17,7 +17,9 @@ from lanewise.compiler.checking.plan import (
     ATOMIC_READ,
     COPY_READ,
     COPY_WRITE,
+    IS_FINAL,
     MAX_VALUES,
+    MAY_POLL,
     NO_WINDOW,
     READS,
     WRITE,
@@ -54,6 +56,10 @@ class Window:
         self.read: Coverage | None = None  # if it is a buffer
         self.written: Coverage | None = None
         self.image: SharedImage | None = None
+        # A variable of a recursive function is repeated with this period, so far into each and so long.
+        self.period: i64 = 0
+        self.lead: i64 = 0
+        self.extent: i64 = 0
 
     def is_mapped(self, offset: i64, size: i64, writes: bool) -> bool:
         """A kernel may read what the host has mapped only for reading."""
@@ -62,7 +68,9 @@ class Window:
 
 @final
 class Site:
-    def __init__(self, number: i64, mark: i64, size: i64, alignment: i64, window: i64, takes_turn: bool) -> None:
+    def __init__(
+        self, number: i64, mark: i64, size: i64, alignment: i64, window: i64, takes_turn: bool, traits: i64
+    ) -> None:
         self.number = number
         self.mark = mark
         self.size = size
@@ -70,6 +78,8 @@ class Site:
         self.window = window  # to add to its addresses, for machine code's local memory
         self.takes_turn = takes_turn  # whether it counts in the order of atomics
         self.ordering: i64 = 0  # of an atomic in machine code, which has no mark to say that
+        self.is_final = traits & IS_FINAL != 0
+        self.may_poll = traits & MAY_POLL != 0
 
 
 @final
@@ -80,6 +90,21 @@ class Atomic:
         self.site: Site | None = None
         self.window: Window | None = None
         self.address: i64 = 0
+
+
+@final
+class Pending:
+    """A batch may end between a mark and the access that it belongs to, so this is kept for each work-item."""
+
+    def __init__(self, wavefronts: i64, lanes: i64, has_orderings: bool) -> None:
+        items = wavefronts * lanes
+        self.values = vec[i64]([0] * (items * MAX_VALUES))
+        self.indexes = vec[i64]([0] * items)
+        self.lengths = vec[i64]([0] * items)
+        self.past_array = vec[i64]([0] * wavefronts)  # the lanes for which those hold
+        # With orderings, an atomic is checked for races once it has been made.
+        self.atomics = vec[Atomic]([Atomic() for _ in range(items if has_orderings else 0)])
+        self.polled: dict[int, int] = {}  # by site and wavefront, the last address
 
 
 @final
@@ -99,19 +124,14 @@ class Accesses:
 
         `window_at` is slower than `windows`, and is asked only about the other windows that are `used`.
         """
-        # A batch may end between a mark and the access that it belongs to, so these are kept for every work-item.
-        items = collectives.wavefronts * lanes
-        self.values = vec[i64]([0] * (items * MAX_VALUES))
         self.order: i64 = 0  # a digest of which work-item made each atomic access
-        self._indexes = vec[i64]([0] * items)
-        self._lengths = vec[i64]([0] * items)
-        self._past_array = vec[i64]([0] * collectives.wavefronts)  # the lanes for which those hold
+        self.polls: i64 = 0  # atomic reads of the same place again, since a buffer was last written
+        self.writes: i64 = 0  # to buffers, apart from those that may be polls
         self._log = notes
         self._races = races
         self._ordered = races if isinstance(races, OrderedRaces) else None
-        # There an atomic is checked for races once it has been made, by its ORDERING.
-        self._atomics = vec[Atomic]([Atomic() for _ in range(items if self._ordered else 0)])
-        self._collectives = collectives
+        self.pending = Pending(collectives.wavefronts, lanes, self._ordered is not None)
+        self.collectives = collectives
         self._windows = windows
         self._used = used
         self._window_at = window_at
@@ -119,19 +139,22 @@ class Accesses:
         self._exact = exact
 
     def note_indexes(self, wavefront: i64, lanes: i64, indexes: vec[i64], length: i64) -> None:
-        self._past_array[wavefront] |= lanes
+        self.pending.past_array[wavefront] |= lanes
         for lane in range(self._lanes):
             if lanes >> lane & 1:
-                self._indexes[wavefront * self._lanes + lane] = indexes[lane]
-                self._lengths[wavefront * self._lanes + lane] = length
+                self.pending.indexes[wavefront * self._lanes + lane] = indexes[lane]
+                self.pending.lengths[wavefront * self._lanes + lane] = length
 
     def check(self, site: Site, wavefront: i64, lanes: i64, addresses: vec[i64]) -> None:
-        mark, size, past_array = site.mark, site.size, self._past_array[wavefront]
-        self._past_array[wavefront] = 0
+        mark, size, past_array = site.mark, site.size, self.pending.past_array[wavefront]
+        self.pending.past_array[wavefront] = 0
         reads, writes = mark != WRITE and mark != COPY_WRITE, mark in (WRITE, ATOMIC, COPY_WRITE)
         number: i64 = -1 << 40
+        address: i64 = 0
         window: Window | None = None
         is_shared, waits = False, self._ordered is not None and (mark == ATOMIC or mark == ATOMIC_READ)  # noqa: SIM109
+        if site.is_final:
+            self.collectives.note_final(site.number, wavefront, lanes)
         for lane in range(self._lanes):
             if not lanes >> lane & 1:
                 continue
@@ -150,6 +173,8 @@ class Accesses:
                 continue
             offset = address - window.start
             is_outside, is_past = offset < 0 or offset + size > window.size, past_array >> lane & 1 != 0
+            if window.period and not 0 <= offset % window.period - window.lead <= window.extent - size:
+                is_outside = True
             if not is_outside:
                 if reads and (read := window.read) is not None:
                     read.add(offset, size)
@@ -163,7 +188,7 @@ class Accesses:
                 problem = log.OUTSIDE if is_outside else log.PAST_ARRAY
                 noted = self._log.note(problem, site.number, NOBODY, window.number, item, address)
                 if noted is not None and is_past:
-                    noted.value, noted.length = self._indexes[item], self._lengths[item]
+                    noted.value, noted.length = self.pending.indexes[item], self.pending.lengths[item]
                 if is_outside:
                     continue
             elif (reads and not window.readable) or (writes and not window.writable):
@@ -177,14 +202,28 @@ class Accesses:
                 if site.ordering and (ordered := self._ordered) is not None:
                     ordered.atomic(history, start, size, site.number, item, address, site.ordering)
                 elif waits:
-                    atomic = self._atomics[item]
+                    atomic = self.pending.atomics[item]
                     atomic.site, atomic.window, atomic.address = site, window, address
                 elif mark < COPY_READ:
                     self._races.access(
-                        history, start, size, mark, site.number, item, address, self.values, item * MAX_VALUES
+                        history, start, size, mark, site.number, item, address, self.pending.values, item * MAX_VALUES
                     )
                 else:
-                    self._collectives.copies(wavefront, site.number, mark, size, history, start, address)
+                    self.collectives.copies(wavefront, site.number, mark, size, history, start, address)
+        if window is not None and window.written is not None:
+            if site.may_poll and (site.takes_turn or site.ordering):
+                self._poll(site.number * self.collectives.wavefronts + wavefront, address)
+            elif writes:
+                self.polls, self.writes = 0, self.writes + 1
+
+    def fresh_pending(self) -> Pending:
+        return Pending(self.collectives.wavefronts, self._lanes, self._ordered is not None)
+
+    def _poll(self, key: i64, address: i64) -> None:
+        polled = self.pending.polled
+        if polled.get(key) == address:
+            self.polls += 1
+        polled[key] = address
 
     def put_in_order(self, site: Site, wavefront: i64, lanes: i64, orderings: vec[i64]) -> None:
         races = self._ordered
@@ -194,7 +233,7 @@ class Accesses:
             if not lanes >> lane & 1:
                 continue
             item, ordering = wavefront * self._lanes + lane, orderings[lane]
-            atomic = self._atomics[item]
+            atomic = self.pending.atomics[item]
             made, window, address, atomic.site = atomic.site, atomic.window, atomic.address, None
             if not ordering & (READS | WRITES):
                 races.fence_item(item, site.number, ordering)

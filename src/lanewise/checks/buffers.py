@@ -31,6 +31,12 @@ def state_of(allocation: Allocation) -> Buffer:
     return Buffer(allocation.data, allocation.undefined, writable=allocation.writable, owner=allocation.address)
 
 
+def _words_in(arguments: Sequence[Argument]) -> set[int]:
+    """Those of what is passed by value, which may be addresses. A packed struct may have them anywhere."""
+    values = (each for each in arguments if isinstance(each, bytes))
+    return {int.from_bytes(each[at : at + 8], "little") for each in values for at in range(len(each) - 7)}
+
+
 class Reach:
     """Its arguments' buffers, its program's variables and, if it may take a pointer from memory, all other buffers."""
 
@@ -38,15 +44,17 @@ class Reach:
         self, memory: DeviceMemory, arguments: Sequence[Argument], built: Plan | None, variables: Iterable[int] = ()
     ) -> None:
         """Without a plan, the kernel may do anything with pointers."""
-        self.follows_pointers = built is None or built.loads_pointers
+        reaches_all, is_cpp = built is None or built.loads_pointers, built is not None and built.globals is not None
+        self.follows_pointers = reaches_all or is_cpp
         buffers = [each.pixels if isinstance(each, Image) else each for each in arguments]
         given = [memory.around(each.address) if isinstance(each, Pointer) else None for each in buffers]
         own = [*given, *map(memory.around, variables)]
-        windows = [window for each in own if each for window in each.windows]
-        others = memory.blocks(memory.windows) if self.follows_pointers else []
+        own += map(memory.around, _words_in(arguments)) if is_cpp else ()
+        windows = [*(memory.windows if reaches_all else {at: None for each in own if each for at in each.windows})]
+        others = memory.blocks(windows) if self.follows_pointers else []
         # To describe a buffer may move it, so this comes before the view.
         states = {each.address: state_of(each) for each in (*own, *others) if each and not each.internal}
-        self._memory = memory.view(memory.windows if self.follows_pointers else windows, internal=False)
+        self._memory = memory.view(memory.windows if reaches_all else windows, internal=False)
         self._passing: dict[int, Placed] = {}  # those that have addresses for this launch only, by their arrays
         self.arguments = list(arguments)  # with a pointer for each buffer
         placed: dict[int, Placed] = {}

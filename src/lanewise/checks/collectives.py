@@ -36,6 +36,10 @@ class Arrival:
         self.odd_lane = odd_lane  # one whose arguments differ from those, or NOBODY
 
 
+def _lanes_of(arrivals: list[Arrival | None]) -> list[int]:
+    return [0 if each is None else int(each.lanes) for each in arrivals]
+
+
 @final
 class Side:
     """What an async copy has read, or written."""
@@ -60,7 +64,10 @@ class Copy:
 
 @final
 class Collectives:
-    def __init__(self, notes: Log, races: Races, wavefronts: i64, lanes: i64, barriers_must_match: bool) -> None:
+    def __init__(
+        self, notes: Log, races: Races, wavefronts: i64, lanes: i64, barriers_must_match: bool, may_leave: bool
+    ) -> None:
+        """If work-items `may_leave`, those that have returned need not come to a barrier."""
         self.wavefronts = wavefronts
         self._must_match = barriers_must_match
         self.members = vec[i64]()  # the lanes that each wavefront started with
@@ -75,6 +82,20 @@ class Collectives:
         # The latest copy to read, or write, each word, and a bit for each byte that it takes.
         self._claims: dict[tuple[History, int, bool], tuple[Side, i64]] = {}
         self._partial: list[Arrival | None] = []  # the last barrier, if only some work-items reached it
+        self._may_leave = may_leave
+        self._excused: dict[
+            tuple[int, ...], list[Arrival | None]
+        ] = {}  # such barriers, unless the others have not left
+        self._gone = vec[i64]([0] * wavefronts)  # the lanes that those lacked
+        self._finals: dict[int, list[int]] = {}  # for each site that no barrier follows, the lanes that came there
+
+    def fresh(self) -> "Collectives":
+        return Collectives(self._log, self._races, self.wavefronts, self._lanes, self._must_match, self._may_leave)
+
+    def note_final(self, site: i64, wavefront: i64, lanes: i64) -> None:
+        if site not in self._finals:
+            self._finals[site] = [0] * self.wavefronts
+        self._finals[site][wavefront] |= int(lanes)
 
     def arrive(self, wavefront: i64, arrival: Arrival) -> None:
         if arrival.mark == SUBGROUP:
@@ -133,6 +154,8 @@ class Collectives:
         """Every wavefront is at a barrier, or has ended."""
         barriers, flags, waits = self._barriers, 0, False
         agree = not self._must_match or self._compare_barriers()
+        if self._excused:
+            self._notice_returns()
         events = self._compare_calls(agree)
         for barrier in barriers:
             if barrier is not None:
@@ -149,6 +172,9 @@ class Collectives:
 
     def finish_group(self) -> None:
         self._report_partial()
+        if self._excused:
+            self._judge_excuses()
+        self._finals.clear()
         self._compare_calls(True)
         for copies in self._pending.values():
             for copy in copies:
@@ -189,10 +215,46 @@ class Collectives:
         return any(one is not None and other is not None and one.lanes & other.lanes != 0 for one, other in pairs)
 
     def _report_partial(self) -> None:
-        if self._partial:
-            first, odd, _ = self._disagreement(self._partial)
-            self._note(log.MISSED_BARRIER, self._partial, first, odd, None)
-            self._partial = []
+        partial, self._partial = self._partial, []
+        if partial and self._may_leave:
+            first, _, _ = self._disagreement(partial)
+            model = partial[first // self._lanes]
+            assert model is not None
+            self._excused.setdefault((model.site, *_lanes_of(partial)), partial)
+            for wavefront, lanes in enumerate(_lanes_of(partial)[: len(self.members)]):
+                self._gone[wavefront] |= self.members[wavefront] & ~lanes
+        elif partial:
+            first, odd, _ = self._disagreement(partial)
+            self._note(log.MISSED_BARRIER, partial, first, odd, None)
+
+    def _notice_returns(self) -> None:
+        """A work-item that comes to a barrier had not left at an earlier one."""
+        present = _lanes_of(self._barriers)
+        if any(self._gone[wavefront] & lanes for wavefront, lanes in enumerate(present)):
+            for partial in self._excused.values():
+                self._blame(partial, present)
+            self._forget_excuses()
+
+    def _judge_excuses(self) -> None:
+        """Nor had one that goes on to the same code as those that came."""
+        for partial in self._excused.values():
+            came = _lanes_of(partial)
+            for lanes in self._finals.values():
+                if any(lanes[at] & came[at] for at in range(len(came))) and self._blame(partial, lanes):
+                    break
+        self._forget_excuses()
+
+    def _blame(self, partial: list[Arrival | None], seen: list[int]) -> bool:
+        """Returns whether any of the lanes that have been seen since was missing."""
+        for wavefront, came in enumerate(_lanes_of(partial)):
+            if missing := seen[wavefront] & ~came:
+                odd = wavefront * self._lanes + _first_lane(missing)
+                self._note(log.MISSED_BARRIER, partial, self._disagreement(partial)[0], odd, None)
+                return True
+        return False
+
+    def _forget_excuses(self) -> None:
+        self._excused, self._gone = {}, vec[i64]([0] * self.wavefronts)
 
     def _compare_calls(self, barriers_agree: bool) -> dict[int, tuple[int, int]]:
         """Returns the events that are waited for, each with a site and a work-item."""

@@ -5,20 +5,38 @@ from collections.abc import Sequence
 from lanewise.checks.log import Flaw
 from lanewise.checks.ordering import scope_of
 from lanewise.compiler.checking.plan import ACQUIRES, DEVICE_SCOPE, GROUP_SCOPE, LOCAL, READS, RELEASES, WRITES, Plan
+from lanewise.model.codeobject import Dialect
 
 _SCOPES = ("memory_scope_work_item", "memory_scope_sub_group", "memory_scope_work_group", "memory_scope_device")
 _ROLES = {ACQUIRES: "acquire", RELEASES: "release"}
+_REMEDIES = {
+    "hip": ("Use the form for the whole device, without _block", "Put __threadfence() before it"),
+    "triton": ('Give it scope="gpu"', 'Give it sem="release" or sem="acq_rel"'),
+}
 
 
-def explained(flaws: Sequence[Flaw], built: Plan, space: int) -> str:
+def explained(flaws: Sequence[Flaw], built: Plan, space: int, dialect: Dialect) -> str:
     """`space` is that of the accesses that race."""
-    return ". ".join(dict.fromkeys(_sentence(flaw, built, space) for flaw in flaws))
+    sentences = (_in_dialect(each, built, dialect) if dialect else _sentence(each, built, space) for each in flaws)
+    return ". ".join(dict.fromkeys(sentences))
+
+
+def _subject(flaw: Flaw, built: Plan) -> str:
+    site = built.sites[flaw.site]
+    return f"The {site.action}" + "".join(f" at line {call.line}" for call in built.stacks[site.stack][:1])
+
+
+def _in_dialect(flaw: Flaw, built: Plan, dialect: Dialect) -> str:
+    """There an atomic always acquires, and orders every address space."""
+    subject, (widen, release) = _subject(flaw, built), _REMEDIES[dialect]
+    if (scope := scope_of(flaw.ordering)) < flaw.scope:
+        return f"{subject} reaches only its own {('thread', 'warp', 'block')[scope]}. {widen}"
+    return f"{subject} does not publish what was written before it. {release}"
 
 
 def _sentence(flaw: Flaw, built: Plan, space: int) -> str:
     site, ordering = built.sites[flaw.site], flaw.ordering
-    stack, is_atomic = built.stacks[site.stack], ordering & (READS | WRITES)
-    subject = f"The {site.action}" + (f" at line {stack[0].line}" if stack else "")
+    subject, is_atomic = _subject(flaw, built), ordering & (READS | WRITES)
     if scope_of(ordering) < flaw.scope:
         other = "work-group" if flaw.scope == DEVICE_SCOPE else "work-item"
         means = "atomic_work_item_fence with " * site.action.endswith("mem_fence")

@@ -6,6 +6,8 @@ from math import prod
 from operator import or_
 from time import perf_counter
 
+from msgspec.structs import replace
+
 from lanewise.checks import log
 from lanewise.checks.accesses import Accesses, Site
 from lanewise.checks.buffers import Reach
@@ -18,6 +20,7 @@ from lanewise.checks.ordered_races import OrderedRaces
 from lanewise.checks.ordering import Ordering, scope_of
 from lanewise.checks.races import Races
 from lanewise.checks.reader import Reader
+from lanewise.checks.residents import Residents
 from lanewise.checks.tracing import MARK, sites_of
 from lanewise.checks.wording import Wording
 from lanewise.compiler import Kernel
@@ -25,6 +28,7 @@ from lanewise.compiler.checking import plan
 from lanewise.compiler.checking.plan import ATOMIC, ATOMIC_READ, EXCHANGED, LOCAL, Plan, Probe, Variant
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.emulator.running import Halted
+from lanewise.emulator.stalls.stall import Stall
 from lanewise.emulator.stalls.watch import Watch
 from lanewise.emulator.state import ORDERED
 from lanewise.emulator.stepping import Stepper
@@ -56,7 +60,9 @@ _WITHOUT_SOURCE = (
 
 def build_for(kernel: Kernel, checks: Checks, debug: bool, probe: Probe = "") -> tuple[Kernel, str]:
     """The build to run and, if that is only the usual one, why."""
-    variant = Variant(kernel.name, checks.uninitialized, checks.arithmetic, checks.overflow, debug, probe)
+    variant = Variant(
+        kernel.name, checks.uninitialized, checks.arithmetic, checks.overflow, debug, probe, kernel.info.dialect
+    )
     built = kernel.program.for_checking(variant) if family_named(kernel.program.family).target else ""
     return (kernel, built) if isinstance(built, str) else (built[kernel.name], "")
 
@@ -103,7 +109,11 @@ class CheckedLaunch:
         if checks.races and not built and target_of(dispatch.executable.family):
             inferred = Inference(dispatch.executable, self.plan, self.first_sites)
         races = self._races_inferred(inferred) if inferred and inferred.orderings else self._races_for(self.plan)
-        collectives = Collectives(self.log, races, dispatch.wavefronts_per_group, lanes, must_match)
+        if any(in_lockstep := [bool(site.traits & plan.IN_LOCKSTEP) for site in self.plan.sites]):
+            races.keep_lockstep(in_lockstep, lanes)
+        collectives = Collectives(
+            self.log, races, dispatch.wavefronts_per_group, lanes, must_match, bool(dispatch.kernel.dialect)
+        )
         memory, used = self.memory, set(dispatch.memory.windows)
         self._accesses = accesses = Accesses(
             self.log, races, collectives, memory.windows, used, memory.window_at, lanes, exact=built is not None
@@ -116,6 +126,7 @@ class CheckedLaunch:
                 site.alignment,
                 MACHINE_LOCAL_WINDOW * (not built and site.space == LOCAL),
                 site.mark in (ATOMIC, ATOMIC_READ) and site.cause != EXCHANGED,
+                site.traits,
             )
             for number, site in enumerate(self.plan.sites)
         ]
@@ -132,11 +143,19 @@ class CheckedLaunch:
         ndrange = dispatch.ndrange
         is_even = not any(whole % part for whole, part in zip(ndrange.global_size, ndrange.local_size, strict=True))
         self._items = ndrange.group_size if is_even else 0
+        self._residents = (
+            Residents(stepper, self.reader, accesses, memory.of_group) if dispatch.kernel.dialect else None
+        )
+        self._stalls = 0  # turns in a row that were proved to wait for ever
 
     @property
     def groups(self) -> Sequence[int]:
         count = self.dispatch.ndrange.group_count
-        return [0, count - 1] if self.checks.quick and count > 2 else range(count)
+        return (
+            [0, count - 1]
+            if self.checks.quick and count > 2 and not self.dispatch.ndrange.is_cooperative
+            else range(count)
+        )
 
     @property
     def order(self) -> int | None:
@@ -156,11 +175,62 @@ class CheckedLaunch:
         if reason != "finished":
             self.halted = self.halted or Halted(reason, self.stepper, self.reader.turn)
 
-    def is_deadlocked(self, finished: int) -> bool:
-        """To be asked often, with the work-groups that have finished. If so, `halted` says who spins on what."""
-        if stall := self._watch.look(_CHECKED_WORK * self.reader.executed, finished, [self.stepper]):
-            self.halted = Halted.by(stall.alone(len(self.groups) - finished - 1))
+    @property
+    def groups_waiting(self) -> int:
+        return len(self._residents.waiting) if self._residents else 0
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether the work-group that is running seems to wait for others."""
+        return self._residents is not None and self._residents.is_waiting
+
+    def has_room(self) -> bool:
+        """For another work-group, once the one that was running has ended or made way."""
+        return not self._residents or self.groups_waiting < self._residents.room
+
+    def makes_way(self, unstarted: int) -> bool:
+        """To be asked often. If the work-group that is running waits for others, it is suspended."""
+        if not (residents := self._residents) or not residents.is_waiting:
+            return False
+        if not self.reader.running or not self._has_company(unstarted):
+            residents.carry_on()
+            return False
+        residents.suspend(self.log.group)
+        self._is_order_known = False
+        return True
+
+    def resume_group(self) -> int:
+        assert self._residents
+        return self._residents.resume()
+
+    def is_deadlocked(self, finished: int, unstarted: int) -> bool:
+        """To be asked often, with counts of work-groups. If so, `halted` says who spins on what."""
+        residents, work = self._residents, _CHECKED_WORK * self.reader.executed
+        stall = self._watch.look(work, finished, [self.stepper])
+        if residents and stall and stall.depends_on_buffers and self._has_company(unstarted):
+            residents.give_up()  # It polls in a way that shows only now.
+            stall = None
+        if residents and residents.is_waiting and residents.waiting:
+            stall = stall or self._stall_of_all(residents, unstarted)
+        if stall:
+            together = replace(stall, unstarted=unstarted, groups=self.groups_waiting + 1)
+            self.halted = Halted.by(together if residents else stall.alone(unstarted))
         return stall is not None
+
+    def _has_company(self, unstarted: int) -> bool:
+        assert self._residents
+        return bool(self.groups_waiting or (unstarted and self._residents.room > 1))
+
+    def _stall_of_all(self, residents: Residents, unstarted: int) -> Stall | None:
+        """Each is proved to spin in its own turn, twice round."""
+        is_full = not unstarted or self.groups_waiting + 1 >= residents.room
+        stall = (
+            self._watch.prove([self.stepper]) if is_full and residents.all_seem_stuck and self._watch.effort else None
+        )
+        self._stalls = self._stalls + 1 if stall else 0
+        if is_full and residents.all_seem_stuck and not stall:
+            residents.note_progress()
+        return stall if self._stalls > 2 * (self.groups_waiting + 1) else None
 
     def findings(self, start: int = 0) -> list[CheckFinding]:
         """From this place in `log.occurrences` on."""
@@ -180,7 +250,9 @@ class CheckedLaunch:
             reduce(or_, (site.size for site in marks), 0),
             any(site.action != "atomic" for site in marks),
         )
-        ordering = Ordering(dispatch.lanes, dispatch.wavefronts_per_group, scopes, has_fences)
+        ordering = Ordering(
+            dispatch.lanes, dispatch.wavefronts_per_group, scopes, has_fences, bool(dispatch.kernel.dialect)
+        )
         return OrderedRaces(self.log, uniform_writes, ordering, len(built.sites), self._group_is_one)
 
     def _races_inferred(self, inferred: Inference) -> Races:
@@ -222,8 +294,13 @@ class CheckedLaunch:
 
     def _run(self, groups: Sequence[int], limits: Limits, progress: Progress | None) -> Outcome:
         reader, reported = self.reader, self.started
-        for finished, group in enumerate(groups):
-            self.start_group(group)
+        begun = finished = 0
+        while finished < len(groups):
+            if begun < len(groups) and self.has_room():
+                self.start_group(group := groups[begun])
+                begun += 1
+            else:
+                group = self.resume_group()
             while reader.running:
                 batches = BATCHES_PER_SLICE
                 if limits.instructions is not None:
@@ -239,7 +316,7 @@ class CheckedLaunch:
                     self._tell_news(self.found)
                 if not reader.takes_turns:
                     self._limit_turn(group)
-                if self.is_deadlocked(finished):
+                if self.is_deadlocked(finished, len(groups) - begun):
                     return "deadlock"
                 now = perf_counter()
                 if limits.seconds is not None and now - self.started > limits.seconds:
@@ -247,6 +324,10 @@ class CheckedLaunch:
                 if progress and now - reported > PROGRESS_SECONDS:
                     reported = now
                     progress(finished, len(groups))
+                if self.makes_way(len(groups) - begun):
+                    break
+            else:
+                finished += 1
         return "finished"
 
     def _misses(self) -> Iterable[Occurrence]:

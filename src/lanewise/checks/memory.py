@@ -14,7 +14,7 @@ from lanewise.checks.coverage import Coverage
 from lanewise.checks.options import Checks
 from lanewise.checks.races import History
 from lanewise.compiler.checking import plan
-from lanewise.compiler.checking.plan import CONSTANT, GLOBAL, LOCAL, PRIVATE, Call, Plan, Variable
+from lanewise.compiler.checking.plan import CONSTANT, GLOBAL, LOCAL, PRIVATE, Call, Frames, Plan, Variable
 from lanewise.emulator.dispatch import Dispatch
 from lanewise.memory.allocation import Allocation
 from lanewise.memory.host import Bytes, address_of, allocate, bytes_of, round_up
@@ -39,6 +39,7 @@ class Object(Struct, frozen=True):
     declared: Call | None = None
     released: bool = False
     data: Bytes | None = None  # a private variable's has each work-item's copy in turn
+    frames: Frames | None = None
 
 
 class CheckedMemory:
@@ -55,13 +56,15 @@ class CheckedMemory:
         self._checks = checks
         self._is_marked = built is not None
         self._has_shadows = built is not None and checks.uninitialized
+        self.of_group: list[Bytes] = []  # the arrays that belong to the work-group that is running
         self._local: list[tuple[memoryview, bytes]] = []  # arrays, and what each holds when a work-group starts
         self._coverages: list[tuple[Placed, Coverage, Coverage]] = []  # of reads, and of writes
         self._variable_names = {address: each.spelling for each, address in dispatch.variables.items()}
         self._add_buffers()
         for variable in built.variables if built else ():
             given = None if variable.parameter is None else reach.arguments[variable.parameter]
-            self._add_variable(variable, given.size if isinstance(given, LocalMemory) else variable.size)
+            size = dispatch.ndrange.dynamic_local_bytes if variable.is_dynamic else variable.size
+            self._add_variable(variable, given.size if isinstance(given, LocalMemory) else size)
         if built is None:
             size = dispatch.local_bytes
             self._add(Object("", f"{dispatch.words.local} memory", LOCAL, address_in(MACHINE_LOCAL_WINDOW), size))
@@ -134,7 +137,11 @@ class CheckedMemory:
         memory = self._dispatch.memory
         for own in memory.internal():
             self._shadow(own.address, own.size)
-            self._add(Object("", own.name, CONSTANT, own.address, own.size, data=own.data)).writable = own.writable
+            window = self._add(Object("", own.name, CONSTANT, own.address, own.size, data=own.data))
+            window.writable = own.writable
+            if own.writable and own.size <= PAGE and self._dispatch.ndrange.is_cooperative:  # where the grid meets
+                window.written = Coverage()
+                window.history = History(own.size, is_global=True) if self._checks.races else None
         # A pool comes first, since an argument that is in it may have a shadow of its own.
         for each in sorted(self.reach.placed, key=lambda each: not memory.slab_of(each.address)):
             self._shadow(each.address, each.buffer.data.nbytes, None if self._as_defined else each.buffer.undefined)
@@ -164,6 +171,8 @@ class CheckedMemory:
             kind = "image" if parameter.kind == "image" else "buffer"
             noun = f"image '{name}'" if kind == "image" else self._dispatch.words.buffer_name(name)
             noun = noun if name else f"{kind} argument {position + 1}"
+            if self._dispatch.kernel.dialect and self.reach.arguments[position] != Pointer(address):
+                noun = f"the allocation that {repr(name) if name else f'argument {position + 1}'} points into"
         window = self._add(Object(name, noun, space, address, len(data), position, None, buffer.released, data))
         # To assign `p->x`, machine code may load the whole vector.
         window.readable = (buffer.readable or not self._is_marked) and not buffer.released
@@ -185,6 +194,7 @@ class CheckedMemory:
         kind = dispatch.words.space(plan.SPACE_NAMES[space]) + (
             " variable" if variable.parameter is None else " buffer"
         )
+        kind = f"dynamic {dispatch.words.local} memory" if variable.is_dynamic else kind
         noun = f"{kind} '{name}'" if name else f"an unnamed {kind}"
         data = None
         if space == CONSTANT:
@@ -201,10 +211,16 @@ class CheckedMemory:
             if (undefined := self._shadow(first, len(data))) is not None and space != CONSTANT:
                 dispatch.memory.place_beside(first, plan.ORIGIN_WINDOW, origins := allocate(round_up(len(data), 4)))
                 fresh += [(undefined, 0xFF), (origins, 0)]
+            self.of_group += (array for array, _ in fresh if space != CONSTANT)
             if space == LOCAL:
                 self._local += [(array.data, bytes([byte]) * len(array)) for array, byte in fresh]
-        added = Object(name, noun, space, address, size, variable.parameter, variable.declared, False, data)
-        self._add(added).writable = space != CONSTANT
+        added = Object(
+            name, noun, space, address, size, variable.parameter, variable.declared, False, data, variable.frames
+        )
+        window = self._add(added)
+        window.writable = space != CONSTANT
+        if frames := variable.frames:
+            window.period, window.lead, window.extent = frames.period, frames.start, frames.size
 
 
 def _touched(coverages: list[tuple[Placed, Coverage, Coverage]]) -> list[Touched]:

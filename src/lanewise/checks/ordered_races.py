@@ -86,6 +86,14 @@ class OrderedRaces(Races):
         self._latest = self._ordering.tick() - 1 << EPOCH_SHIFT
         super().start_group(group)
 
+    def suspend_group(self) -> None:
+        self._ordering.suspend_group(self._log.group)
+
+    def resume_group(self, group: i64) -> None:
+        self._ordering.resume_group(group)
+        self._latest = self._ordering.tick() - 1 << EPOCH_SHIFT
+        super().resume_group(group)
+
     def fence(self, flags: i64) -> None:
         self._ordering.barrier(flags, NOBODY)
         self._latest = self._ordering.tick() - 1 << EPOCH_SHIFT
@@ -191,6 +199,8 @@ class OrderedRaces(Races):
         elif self._is_narrow:
             page.narrow_readers = self._list(page.narrow_readers, page, cell, stamp)
         elif writes:
+            if self._ordering.as_hardware and page.atomics is not None:  # Whatever follows this one follows those.
+                self._set(page.atomics, page, cell, 0, 0)
             page.atomics = self._list(page.atomics, page, cell, stamp)
         else:
             page.atomic_readers = self._list(page.atomic_readers, page, cell, stamp)
@@ -244,6 +254,10 @@ class OrderedRaces(Races):
                 return True
             if self._item == NOBODY:
                 return False
+        if self._is_own(other) and (
+            _item_of(other) == self._item or self._are_in_step(self._site_of(other), self._site_of(stamp), other, stamp)
+        ):
+            return True
         if other == self._cleared or (self._are_atomic(other, stamp) and not self._too_narrow(other, stamp)):
             return True
         races: i64 = self._racing.get(_pair(stamp, other), 0)
@@ -265,7 +279,7 @@ class OrderedRaces(Races):
         return stamp & SITE_MASK if operation < 0 else self._ordering.sites[operation]
 
     def _scope_needed(self, other: i64) -> i64:
-        return self._ordering.scope_around(other >= self._floor, _item_of(other), self._item)
+        return self._ordering.scope_around(self._is_own(other), _item_of(other), self._item)
 
     def _too_narrow(self, other: i64, stamp: i64) -> bool:
         orderings = self._ordering.orderings

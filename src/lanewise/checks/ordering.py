@@ -41,9 +41,27 @@ def scope_of(ordering: i64) -> i64:
 
 
 @final
+class _Group:
+    """What ends with a work-group."""
+
+    def __init__(self, first: i64) -> None:
+        self.first = first  # of its timelines
+        self.narrow: dict[int, int] = {}  # a sequence's timelines for the work-group and its subgroups
+        self.seen: dict[int, int] = {}  # by work-item and scope: what it has read, for a fence to acquire
+        self.fenced: dict[int, dict[int, int]] = {}  # by work-item and operation: the latest fence that releases
+        self.all_fences: dict[int, int] = {}  # by operation, a timeline that follows those of all work-items
+        self.past_barrier: dict[int, int] = {}  # and its end at the last barrier
+
+
+@final
 class Ordering:
-    def __init__(self, lanes: i64, wavefronts: i64, scopes: i64, has_fences: bool) -> None:
-        """`scopes` has a bit for each that the kernel may use."""
+    def __init__(self, lanes: i64, wavefronts: i64, scopes: i64, has_fences: bool, as_hardware: bool = False) -> None:
+        """`scopes` has a bit for each that the kernel may use.
+
+        `as_hardware` adds what HIP programs rely on. A fence before a barrier serves the atomics of all work-items
+        after it, and what follows an atomic follows the earlier ones on its word.
+        """
+        self.as_hardware = as_hardware
         self.graph = Timelines()
         self.sites = vec[i64]()  # of each operation, which is a site with one way of ordering
         self.orderings = vec[i64]()
@@ -56,10 +74,8 @@ class Ordering:
         self._firsts = vec[i64]()  # of the timelines of each work-group so far
         self._first: i64 = 0
         self._writers: dict[int, int] = {}  # for each sequence, the timeline of the work-item that last added to it
-        # These end with the work-group.
-        self._narrow: dict[int, int] = {}  # a sequence's timelines for the work-group and its subgroups
-        self._seen: dict[int, int] = {}  # by work-item and scope: what it has read, for a fence to acquire
-        self._fenced: dict[int, dict[int, int]] = {}  # by work-item and operation: the latest fence that releases
+        self._group = _Group(0)
+        self._suspended: dict[int, _Group] = {}
 
     def operation(self, site: i64, ordering: i64) -> i64:
         number: i64 = self._operations.setdefault(site << _ORDERING_BITS | ordering, len(self.sites))
@@ -72,9 +88,17 @@ class Ordering:
         return self.graph.now
 
     def start_group(self) -> None:
-        self._first = self.graph.start(self._items + 2 * (self._items // self._lanes + 1))
+        self._take_turn(_Group(self.graph.start(self._items + 2 * (self._items // self._lanes + 1))))
+
+    def suspend_group(self, group: i64) -> None:
+        self._suspended[group] = self._group
+
+    def resume_group(self, group: i64) -> None:
+        self._take_turn(self._suspended.pop(group))
+
+    def _take_turn(self, group: _Group) -> None:
+        self._group, self._first = group, group.first
         self._firsts = append(self._firsts, self._first)
-        self._narrow, self._seen, self._fenced = {}, {}, {}
 
     def barrier(self, flags: i64, wavefront: i64) -> None:
         """Of a subgroup, or for NOBODY of the work-group."""
@@ -88,14 +112,19 @@ class Ordering:
                     if graph.last(timeline) > previous:
                         graph.add(barriers, graph.last(timeline), space)
                 graph.add(barriers, NONE, 0)
+        if wavefront == NOBODY:
+            for operation, fences in self._group.all_fences.items():
+                self._group.past_barrier[operation] = graph.last(fences)
 
     def fence(self, item: i64, operation: i64) -> None:
         graph, ordering, own = self.graph, self.orderings[operation], self._catch_up(item)
         for scope in range(i64(SUBGROUP_SCOPE), DEVICE_SCOPE + 1):
-            if ordering & ACQUIRES and (seen := self._seen.get(item << 2 | scope)):
+            if ordering & ACQUIRES and (seen := self._group.seen.get(item << 2 | scope)):
                 self._link(graph.last(seen), own, operation, ACQUIRES, scope, ordering)
         if ordering & RELEASES:
-            self._fenced.setdefault(item, {})[operation] = graph.add(own, NONE, 0)
+            self._group.fenced.setdefault(item, {})[operation] = graph.add(own, NONE, 0)
+            if self.as_hardware:
+                graph.add(self._timeline(self._group.all_fences, operation), graph.last(own), BOTH_FENCES)
 
     def sequence(self, sequences: dict[int, int], place: i64, item: i64, ordering: i64, is_global: bool) -> i64:
         """The one that an atomic reads or adds to. A store ends it, unless its own work-item wrote there last."""
@@ -113,7 +142,7 @@ class Ordering:
                 written = graph.last(self._within(sequence, item, scope, widest))
                 self._link(written, own, operation, ACQUIRES, scope, ordering)
                 if self._has_fences:
-                    seen = self._timeline(self._seen, item << 2 | scope)
+                    seen = self._timeline(self._group.seen, item << 2 | scope)
                     self._link(written, seen, operation, ACQUIRES, scope, ordering | ACQUIRES | BOTH_FENCES)
 
     def write(self, item: i64, operation: i64, sequence: i64, widest: i64, time: i64) -> None:
@@ -126,8 +155,11 @@ class Ordering:
             if scope == widest or self._scopes >> scope & 1:
                 timeline = self._within(sequence, item, scope, widest)
                 self._link(graph.last(own), timeline, operation, RELEASES, scope, ordering)
-                if scope_of(ordering) >= scope and item in self._fenced:
-                    for fence, node in self._fenced[item].items():
+                if scope_of(ordering) >= scope and item in self._group.fenced:
+                    for fence, node in self._group.fenced[item].items():
+                        self._link(node, timeline, fence, RELEASES, scope, self.orderings[fence])
+                if scope_of(ordering) >= scope:
+                    for fence, node in self._group.past_barrier.items():
                         self._link(node, timeline, fence, RELEASES, scope, self.orderings[fence])
 
     def precedes(self, turn: i64, item: i64, time: i64, later: i64, space: i64, patience: i64) -> bool:
@@ -192,7 +224,7 @@ class Ordering:
         if scope == widest:
             return sequence
         members = item // self._lanes + 1 if scope == SUBGROUP_SCOPE else i64(0)
-        return self._timeline(self._narrow, sequence << 16 | members)
+        return self._timeline(self._group.narrow, sequence << 16 | members)
 
     def _timeline(self, known: dict[int, int], key: i64) -> i64:
         if key not in known:

@@ -142,14 +142,36 @@ class Races:
         # What the access at hand is not ordered with: all below the floor, and others from the epoch on.
         self._floor: i64 = 0
         self._epoch: i64 = 0
+        self._is_resumed = False  # If so, some stamps below the floor are the work-group's own.
+        self._in_lockstep = vec[i64]()  # for each site, if any is
+        self._wavefront_mask: i64 = 0  # of a stamp
+
+    def keep_lockstep(self, sites: list[bool], lanes: i64) -> None:
+        """An access at one of these sites races with no other of its wavefront."""
+        self._in_lockstep = vec[i64]([int(each) for each in sites])
+        self._wavefront_mask = ITEM_MASK & -(lanes << ITEM_SHIFT)
 
     def start_group(self, group: i64) -> None:
-        self._latest += 1 << EPOCH_SHIFT
-        self._group_epoch = self._latest
-        self._group_epochs, self._groups = append(self._group_epochs, self._latest), append(self._groups, group)
+        self._take_turn(group, False)
         self.fence(LOCAL_FENCE | GLOBAL_FENCE)
 
+    def suspend_group(self) -> None:
+        """Another will run before it ends."""
+
+    def resume_group(self, group: i64) -> None:
+        """Its local memory starts a new epoch, so a race across the break is missed."""
+        self._take_turn(group, True)
+        self._next_epoch(LOCAL_FENCE | GLOBAL_FENCE)
+
+    def _take_turn(self, group: i64, is_resumed: bool) -> None:
+        self._latest += 1 << EPOCH_SHIFT
+        self._group_epoch, self._is_resumed = self._latest, is_resumed
+        self._group_epochs, self._groups = append(self._group_epochs, self._latest), append(self._groups, group)
+
     def fence(self, flags: i64) -> None:
+        self._next_epoch(flags)
+
+    def _next_epoch(self, flags: i64) -> None:
         self._latest += 1 << EPOCH_SHIFT
         if flags & LOCAL_FENCE:
             self.local_epoch = self._latest
@@ -234,19 +256,31 @@ class Races:
             return (one ^ other) & ITEM_MASK != 0
         return (one & ITEM_MASK) // self._as_one != (other & ITEM_MASK) // self._as_one
 
+    def _are_in_step(self, site: i64, other_site: i64, one: i64, other: i64) -> bool:
+        """Of two stamps of one work-group."""
+        if not self._wavefront_mask or (one ^ other) & self._wavefront_mask:
+            return False
+        return self._in_lockstep[site] != 0 or self._in_lockstep[other_site] != 0
+
+    def _may_race(self, one: i64, other: i64) -> bool:
+        return self._are_apart(one, other) and not self._are_in_step(one & SITE_MASK, other & SITE_MASK, one, other)
+
+    def _is_own(self, stamp: i64) -> bool:
+        """Whether it is of the work-group that is running."""
+        return stamp >= self._floor or (self._is_resumed and self._groups[self._turn_of(stamp)] == self._log.group)
+
     def _unordered(self, accessors: Accessors | None, cell: i64, stamp: i64) -> i64:
         if accessors is None:
             return 0
         first = accessors.first[cell]
         if first < self._floor:
-            return first
+            return i64(0) if first and self._is_resumed and self._is_own(first) else first
         if first < self._epoch:
             return 0
-        if self._are_apart(first, stamp) or stamp < self._epoch:  # The stamp of a copy is older than any epoch.
+        if self._may_race(first, stamp) or stamp < self._epoch:  # The stamp of a copy is older than any epoch.
             return first
-        if len(accessors.second) and accessors.second[cell] >= self._epoch:
-            return accessors.second[cell]
-        return 0
+        second = accessors.second[cell] if len(accessors.second) else i64(0)
+        return second if second >= self._epoch and self._may_race(second, stamp) else i64(0)
 
     def _remember(self, accessors: Accessors | None, page: Page, cell: i64, stamp: i64) -> Accessors:
         if accessors is None:
@@ -260,7 +294,14 @@ class Races:
             else:
                 if not len(accessors.second):
                     accessors.second = vec[i64]([0] * page.cells)
-                accessors.second[cell] = stamp
+                second = accessors.second[cell]
+                # Where lanes are in step, one of another wavefront is worth more.
+                if (
+                    second < self._epoch
+                    or (stamp ^ first) & self._wavefront_mask
+                    or not (second ^ first) & self._wavefront_mask
+                ):
+                    accessors.second[cell] = stamp
         return accessors
 
     def _report(self, site: i64, item: i64, address: i64, other: i64) -> None:

@@ -7,7 +7,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from lanewise.checks import log
-from lanewise.checks.accesses import Accesses, Site
+from lanewise.checks.accesses import Accesses, Pending, Site
 from lanewise.checks.collectives import Arrival, Collectives
 from lanewise.checks.log import NOBODY, Log
 from lanewise.checks.races import Races
@@ -31,6 +31,17 @@ FAULTED: Final = FIRST_FAULT
 
 
 @final
+class Suspended:
+    """A work-group that has made way for others."""
+
+    def __init__(self, states: list[int], turn: i64, pending: Pending, collectives: Collectives) -> None:
+        self.states = states
+        self.turn = turn
+        self.pending = pending
+        self.collectives = collectives
+
+
+@final
 class Reader:
     def __init__(
         self,
@@ -51,6 +62,7 @@ class Reader:
         self.running: i64 = 0  # wavefronts that have not ended
         self.executed: i64 = 0
         self.takes_turns = True  # Otherwise a wavefront keeps its turn until it waits or ends.
+        self.patience: i64 = 1 << 62  # `run` returns after so many polls
         self._waiting: i64 = 0
         self._trace = cast("vec[i64]", trace)
         self._first_site = vec[i64]([first for first, _ in instructions])
@@ -70,13 +82,31 @@ class Reader:
         members = [every_lane] * whole + ([(1 << int(rest)) - 1] if rest else [])
         self._collectives.members = vec[i64](members)
         self.states = [READY] * len(members)
-        self.turn, self.running = 0, len(members)
+        self.turn, self.running, self._waiting = 0, len(members), 0
+        self._accesses.polls = 0
+        self._accesses.pending.polled.clear()
         self._log.group = group
         self._races.start_group(group)
 
+    def suspend(self) -> Suspended:
+        accesses = self._accesses
+        suspended = Suspended(self.states, self.turn, accesses.pending, self._collectives)
+        accesses.pending, accesses.polls = accesses.fresh_pending(), 0
+        accesses.collectives = self._collectives = self._collectives.fresh()
+        self._races.suspend_group()
+        return suspended
+
+    def resume(self, group: i64, suspended: Suspended) -> None:
+        self.states, self.turn = suspended.states, suspended.turn
+        self.running, self._waiting = len(self.states) - self.states.count(ENDED), self.states.count(AT_BARRIER)
+        self._accesses.pending, self._accesses.polls = suspended.pending, 0
+        self._accesses.collectives = self._collectives = suspended.collectives
+        self._log.group = group
+        self._races.resume_group(group)
+
     def run(self, batches: i64) -> bool:
         """Until the work-group ends, or for so many batches. False after a fault."""
-        while self.running and batches:
+        while self.running and batches and self._accesses.polls < self.patience:
             if self.states[self.turn] == READY:
                 if self.advance(self.turn) == FAULTED:
                     return False
@@ -139,7 +169,7 @@ class Reader:
         if mark <= plan.COPY_WRITE:
             accesses.check(site, wavefront, lanes, marked)
         elif mark == plan.VALUE:
-            values, at = accesses.values, wavefront * self._lanes * MAX_VALUES + site.size
+            values, at = accesses.pending.values, wavefront * self._lanes * MAX_VALUES + site.size
             for lane in range(self._lanes):
                 values[at + lane * MAX_VALUES] = marked[lane]
         elif mark == plan.INDEX:
@@ -157,11 +187,13 @@ class Reader:
                 item = wavefront * self._lanes + lane
                 noted = self._log.note(log.MISTAKE, site.number, NOBODY, 0, item, self._marked[lane])
                 if noted is not None:
-                    noted.value = self._accesses.values[item * MAX_VALUES + plan.ORIGIN_VALUE]
-                    noted.words = [self._accesses.values[item * MAX_VALUES + at] for at in range(plan.PIXEL_VALUES)]
+                    noted.value = self._accesses.pending.values[item * MAX_VALUES + plan.ORIGIN_VALUE]
+                    noted.words = [
+                        self._accesses.pending.values[item * MAX_VALUES + at] for at in range(plan.PIXEL_VALUES)
+                    ]
 
     def _arrival(self, site: Site, wavefront: i64, lanes: i64) -> Arrival:
-        values, marked, base = self._accesses.values, self._marked, wavefront * self._lanes
+        values, marked, base = self._accesses.pending.values, self._marked, wavefront * self._lanes
         count: i64 = plan.COPY_ARGUMENTS if site.mark == plan.COPY else 0
         first: i64 = NOBODY
         odd: i64 = NOBODY

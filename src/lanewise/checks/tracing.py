@@ -85,5 +85,6 @@ def sites_of(executable: Executable, built: Plan | None) -> tuple[Plan, list[int
                 continue
             mark = plan.ATOMIC if access.atomic else plan.WRITE if access.data_words else plan.READ
             space, values = plan.LOCAL if access.space is Space.LOCAL else plan.GLOBAL, 0
-            sites.append(Site(mark, stack, access.size, space=space, action=plan.ACTIONS[mark]))
+            traits = plan.MAY_POLL * instruction.returns
+            sites.append(Site(mark, stack, access.size, space=space, action=plan.ACTIONS[mark], traits=traits))
     return replace(built, sites=sites, stacks=stacks) if built else Plan(sites, stacks, [], {}), first

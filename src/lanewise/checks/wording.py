@@ -30,6 +30,7 @@ _MISTAKES = {
     "division-by-zero": "divides an integer by zero",
     "division-overflow": "divides the most negative integer by -1, which overflows",
     "signed-overflow": "overflows a signed integer",
+    "wild-call": "calls through a pointer that is null, or that points to no function of its type",
 }
 
 Said = tuple[str, str, dict[str, Any]]
@@ -41,7 +42,7 @@ def _at(actor: Actor) -> str:
 
 
 def _action_of(site: Site) -> str:
-    return "load" if site.cause == plan.LOADED else site.action
+    return "load" if (site.cause, site.action) == (plan.LOADED, "atomic") else site.action
 
 
 class Wording:
@@ -139,8 +140,10 @@ class Wording:
             wild = f"through a {self._words.space(space)} pointer that points to nothing"
             words = "through a null pointer" if is_null else wild
             return Location(space, "", 0, offset, site.size), words, "null" if is_null else "outside"
-        offset = address - found.address
-        location = Location(plan.SPACE_NAMES[found.space], found.name, found.size, offset, site.size, found.parameter)
+        offset, size = address - found.address, found.size
+        if frames := found.frames:
+            offset, size = offset % frames.period - frames.start, frames.size
+        location = Location(plan.SPACE_NAMES[found.space], found.name, size, offset, site.size, found.parameter)
         return location, f"at {self._words.offset(offset, found.noun)}", "released" if found.released else ""
 
     def _access(self, noted: Occurrence, site: Site, actor: Actor) -> Said:
@@ -196,7 +199,9 @@ class Wording:
         location, where, _ = self._locate(site, noted.address)
         other = self._plan.sites[noted.other_site]
         if noted.flaws:
-            why = explained(noted.flaws, self._plan, site.space)
+            why = explained(noted.flaws, self._plan, site.space, self._dispatch.kernel.dialect)
+        elif later.group_id != earlier.group_id and self._dispatch.kernel.dialect:
+            why = self._words.across_groups
         elif later.group_id != earlier.group_id:
             why = f"Nothing can order two {self._words.group}s"
             if self._plan.tag_shifts and any(each.action == "atomic" for each in self._plan.sites):
@@ -204,6 +209,9 @@ class Wording:
                 why += ", and this kernel's atomics are relaxed" * (not self._plan.orders_accesses)
         elif later.global_id and earlier.global_id:
             why = f"No {self._words.barrier(site.space == LOCAL)} comes between them"
+            why += self._words.within_wavefront * (
+                noted.item // self._dispatch.lanes == noted.other_item // self._dispatch.lanes
+            )
         else:
             why = "A copy may happen at any time from the barrier before it until it is waited for"
         if plan.ELEMENTS in (site.cause, other.cause):
@@ -222,6 +230,8 @@ class Wording:
         if site.detail:
             words = zip(noted.words, site.operands, strict=False)
             what = site.detail.format(*(str(np.frombuffer(struct.pack("<q", word), kind)[0]) for word, kind in words))
+        if site.cause == "stack-overflow":
+            what = f"overflows its stack, with {site.size} recursive calls that have not returned"
         if site.cause == "array-index":
             fields = {"index": noted.words[0], "length": site.size}
             what = f"{self._words.verbs[site.action]} element {noted.words[0]} of a vector of {site.size}"

@@ -261,6 +261,7 @@ def _family_of(job: Job, layout: str, processors: set[str]) -> str:
 def _for_checking(shop: Workshop, job: Job, options: BuildOptions, module: Module, variant: Variant) -> Output:
     from lanewise.compiler.checking.inlining import hide_builtins, inline_the_rest
     from lanewise.compiler.checking.module import instrument
+    from lanewise.compiler.checking.recursion import unroll_heads
     from lanewise.model.elf import symbol_addresses
 
     def step(module: Module, *flags: str) -> Module:
@@ -271,10 +272,12 @@ def _for_checking(shop: Workshop, job: Job, options: BuildOptions, module: Modul
         return Module(made.decode(errors="replace"))
 
     _turn_sampling_off(module)
-    hide_builtins(module, variant.kernel, job.target)
+    hide_builtins(module, variant, job.target)
     linked = step(module, *_UNTOUCHED, *_library_flags(shop, job, module))
     inline_the_rest(linked, own={function.name for function in module.definitions})
-    plan = instrument(module := step(linked, "-x", "ir", "-O0"), variant, job.target)
+    if unroll_heads(module := step(linked, "-x", "ir", "-O0")):
+        module = step(module, "-x", "ir", "-O0")
+    plan = instrument(module, variant, job.target)
     content = _finish(shop, job, replace(options, level="-O0" if variant.debug else "-O1"), module, "code object")
     addresses = symbol_addresses(content)
     for variable in plan.variables:

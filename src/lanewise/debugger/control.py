@@ -21,6 +21,7 @@ from lanewise.model.findings import CheckFinding
 from lanewise.model.limits import Limits
 from lanewise.model.progress import Progress
 from lanewise.model.result import Outcome
+from lanewise.model.text import capital
 
 Ending = Literal["reached", "ended", "stopped"]
 """A run has come to its goal, or what it ran has ended, or something else has stopped it and has said so."""
@@ -84,10 +85,15 @@ class Control:
         if group != execution.group:
             if self._reader.running and not execution.is_untouched:
                 self._host.say(
-                    f"Work-group {spelt(execution.dispatch.group_id(execution.group))} runs to its end first."
+                    f"{capital(execution.words.group)} {spelt(execution.dispatch.group_id(execution.group))} "
+                    "runs to its end first."
                 )
                 if self._run(heeds_all=False) == "stopped":
                     return "stopped"
+            if execution.has_begun(group) or not self._launch.has_room():  # They have waited for each other.
+                raise CommandError(
+                    f"That {execution.words.group} has run meanwhile. Use a breakpoint with a condition."
+                )
             self._start(group)
         self.item = item
         if execution.statements and not execution.position(item) and not self.has_ended:
@@ -98,7 +104,7 @@ class Control:
         if not self._reader.running and not self._start(None):
             return "stopped"
         item = self._reader.states.index(READY) * self.execution.lanes
-        self._host.say(f"Switched to {self.execution.words.item}: {spelt(WorkItem(self.execution, item).global_id)}")
+        self._host.say(f"Switched to {self.execution.words.item}: {WorkItem(self.execution, item).ids}")
         return self.select(self.execution.group, item)
 
     def _start(self, group: int | None) -> bool:
@@ -132,11 +138,18 @@ class Control:
         is_machine_code, limit, batches = self._launch.is_machine_code, self._host.limits.instructions, 0
         if goal and reader.turn != selected:
             execution.give_turn(selected)
-        while reader.running and not (goal and reader.states[selected] == ENDED):
+        own, own_item, own_goal = execution.group, self.item, goal
+        while True:
+            if execution.make_way() or (own_goal and not reader.running and execution.is_suspended(own)):
+                self._start(None)
+                goal, self.item = (own_goal, own_item) if execution.group == own else (None, 0)
+            if not reader.running or (goal and reader.states[selected] == ENDED):
+                return "ended"
             wavefront = execution.next_turn(selected if goal else None)
             index, allowed = execution.pending(wavefront), BATCH_WORDS
             lanes, fresh = execution.reach(wavefront, index)
-            if lanes and index in self._breakpoints and self._break(wavefront, index, lanes, fresh, heeds_all):
+            may_break = lanes and index in self._breakpoints and goal is own_goal
+            if may_break and self._break(wavefront, index, lanes, fresh, heeds_all):
                 return "stopped"
             if goal and wavefront == selected:
                 if goal(execution.statements.get(index) if lanes >> lane & 1 else None, bool(fresh >> lane & 1)):
@@ -145,7 +158,8 @@ class Control:
             if limit is not None and (allowed := min(allowed, limit - reader.executed)) <= 0:
                 self._stop_for_good("max-instructions", wavefront)
                 return "stopped"
-            if (self.is_interrupted or batches % BATCHES_PER_SLICE == 0) and self._must_pause(wavefront, started):
+            is_due = self.is_interrupted or batches % BATCHES_PER_SLICE == 0 or self._launch.is_waiting
+            if is_due and self._must_pause(wavefront, started):
                 return "stopped"
             batches += 1
             state = execution.advance(wavefront, allowed)
@@ -156,7 +170,6 @@ class Control:
                 self._stop_for_good("fault", wavefront)
             if stops or state == FAULTED:
                 return "stopped"
-        return "ended"
 
     def _turn_to(self, wavefront: int, lanes: int) -> None:
         """Keeps the selected work-item if it is among those."""
@@ -173,18 +186,18 @@ class Control:
     def _must_pause(self, wavefront: int, started: float) -> bool:
         execution, host = self.execution, self._host
         if host.progress:
-            host.progress(execution.groups_begun - 1, len(self._launch.groups))
+            host.progress(execution.groups_finished, len(self._launch.groups))
         if host.limits.seconds is not None and self._seconds + perf_counter() - started > host.limits.seconds:
             self._stop_for_good("max-seconds", wavefront)
             return True
-        if self._launch.is_deadlocked(execution.groups_begun - 1):
+        if self._launch.is_deadlocked(execution.groups_finished, execution.groups_unstarted):
             assert self._launch.halted
             self._stop_for_good("deadlock", self._launch.halted.wavefront)
             return True
         if not self.is_interrupted or (execution.statements and not execution.trails[wavefront]):
             return False
         self._turn_to(wavefront, execution.active(wavefront))
-        host.say(f"Interrupted at {execution.words.item} {spelt(WorkItem(execution, self.item).global_id)}")
+        host.say(f"Interrupted at {execution.words.item} {WorkItem(execution, self.item).ids}")
         return True
 
     def _place_breakpoints(self) -> None:
@@ -217,9 +230,7 @@ class Control:
     def _announce(self, name: str, item: int) -> None:
         self.item, position = item, self.execution.position(item)
         where = f" at line {position.line.line}" if position else ""
-        self._host.say(
-            f"{name} hit{where} by {self.execution.words.item} {spelt(WorkItem(self.execution, item).global_id)}"
-        )
+        self._host.say(f"{name} hit{where} by {self.execution.words.item} {WorkItem(self.execution, item).ids}")
 
     def _watch(self, wavefront: int, state: int) -> bool:
         """Looks between statements, so that no value is seen half written."""
@@ -231,7 +242,7 @@ class Control:
         for point in self._points.watchpoints:
             position = execution.position(point.owner.item)
             if point.scope and position and point.scope not in position.frames[0].scope.enclosing():
-                self._expire(point, "its work-item has left the variable's block")
+                self._expire(point, f"its {execution.words.item} has left the variable's block")
             elif (change := point.change()) and self._meets(
                 point.condition, item := point.writer(execution, wavefront, batches)
             ):
@@ -263,5 +274,6 @@ class Control:
             self._turn_to(wavefront, self.execution.active(wavefront))
         position = self.execution.position(self.item)
         if position and position.line.line != finding.line:
-            self._host.say(f"That could be known only now. Since line {finding.line}, the work-item has come to:")
+            item = self.execution.words.item
+            self._host.say(f"That could be known only now. Since line {finding.line}, the {item} has come to:")
         return True

@@ -58,12 +58,15 @@ def call(execution: Execution, item: int, frame: Frame) -> str:
     within = WorkItem(execution, item, frame)
     arguments = ", ".join(f"{name}={named(within, name)}" for name in within.names(parameters=True))
     where = f" at line {frame.line.line}" if frame.line else ""
-    return f"{frame.call.function or execution.dispatch.kernel.name}({arguments}){where}"
+    return f"{frame.call.function or execution.dispatch.kernel.title}({arguments}){where}"
 
 
 def launch(execution: Execution) -> Iterator[str]:
     ndrange = execution.dispatch.ndrange
-    yield f"Running kernel '{execution.dispatch.kernel.name}'"
+    yield f"Running kernel '{execution.dispatch.kernel.title}'"
+    if execution.dispatch.kernel.dialect:
+        yield from (f"-> Grid size:  {spelt(ndrange.groups)}", f"-> Block size: {spelt(ndrange.local_size)}")
+        return
     yield f"-> Global work size:   {spelt(ndrange.global_size)}"
     yield f"-> Global work offset: {spelt(ndrange.offset)}"
     yield f"-> Local work size:    {spelt(ndrange.local_size)}"
@@ -107,7 +110,7 @@ def wavefronts(execution: Execution) -> Iterator[str]:
         by_line: dict[int, int] = {}
         for lanes, statement in execution.trails[number]:
             by_line[statement.line.line] = by_line.get(statement.line.line, 0) | lanes
-        first = spelt(execution.dispatch.global_id(execution.group, number * execution.lanes))
+        first = spelt(words.member_id(execution.dispatch.item(execution.group, number * execution.lanes)))
         yield f"{capital(words.wavefront)} {number}, from {words.item} {first}{_STATES.get(state, '')}"
         for line, lanes in sorted(by_line.items()) if state != ENDED else ():
             yield f"  line {line}: lanes {_runs(lanes)}"
@@ -126,7 +129,7 @@ def regions(execution: Execution, item: WorkItem, space: int) -> list[tuple[int,
         shown = [each for each in objects if each.name or each.parameter is not None or each.space == LOCAL]
         return [(item.address_of(each), each.size, each.noun) for each in shown if each.space in spaces]
     if execution.launch.is_machine_code:
-        return [(0, execution.dispatch.addresses.private_bytes, "private memory")]
+        return [(0, execution.dispatch.addresses.private_bytes, f"{execution.words.private} memory")]
     found = []
     for name in (*item.names(parameters=True), *item.names(parameters=False)):
         try:
@@ -134,7 +137,7 @@ def regions(execution: Execution, item: WorkItem, space: int) -> list[tuple[int,
         except CommandError:
             continue
         if variable.space == PRIVATE and variable.address is not None:
-            found.append((variable.address, variable.type.size, f"private variable '{name}'"))
+            found.append((variable.address, variable.type.size, f"{execution.words.private} variable '{name}'"))
     return sorted(found)
 
 

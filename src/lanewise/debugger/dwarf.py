@@ -1,6 +1,7 @@
 """Reads scopes, variables and types from a code object's DWARF."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from io import BytesIO
 from typing import Any
@@ -39,8 +40,16 @@ def read_program(binary: bytes, with_variables: bool) -> Scope:
 
 def _origin(entry: Any) -> Any:
     """An inlined copy has only what differs between calls."""
-    is_copy = "DW_AT_abstract_origin" in entry.attributes
-    return entry.get_DIE_from_attribute("DW_AT_abstract_origin") if is_copy else entry
+    return _followed(entry, "DW_AT_abstract_origin")
+
+
+def _followed(entry: Any, attribute: str) -> Any:
+    return entry.get_DIE_from_attribute(attribute) if attribute in entry.attributes else entry
+
+
+def _declared(entry: Any, name: str, default: Any) -> Any:
+    """The definition of a class's member has only what differs from its declaration."""
+    return _get(origin := _origin(entry), name) or _get(_followed(origin, "DW_AT_specification"), name, default)
 
 
 def _get(entry: Any, name: str, default: Any = None) -> Any:
@@ -65,20 +74,27 @@ class _Unit:
         for child in (*(origin.iter_children() if origin is not entry else ()), *entry.iter_children()):
             if child.tag in _VARIABLES and self._with_variables and (variable := self._variable(child)).name:
                 scope.variables[variable.name] = variable
+            elif child.tag == "DW_TAG_namespace":
+                self.fill(scope, child)
             elif child.tag == "DW_TAG_enumeration_type":
                 scope.constants |= {_get(each, "name"): _get(each, "const_value") for each in child.iter_children()}
             elif child.tag in _SCOPES and (ranges := list(self._ranges(child))):
                 self._add_scope(scope, child, ranges)
 
     def _add_scope(self, outer: Scope, entry: Any, ranges: list[range]) -> None:
-        name = _get(_origin(entry), "name", "")
+        name = _declared(entry, "name", "")
         # Clang makes a kernel a stub, which calls a function of the same name.
-        if name and name == outer.function and not outer.called_at:
+        if (
+            name
+            and name == outer.function
+            and not outer.called_at
+            and _declared(entry, "decl_line", 0) == outer.first_line
+        ):
             self.fill(outer, entry)
             return
         file = self._files.get(_get(entry, "call_file"))
         called_at = SourceLine(file, _get(entry, "call_line", 0)) if file else None
-        outer.children.append(scope := Scope(outer, name, _get(_origin(entry), "decl_line", 0), called_at, ranges))
+        outer.children.append(scope := Scope(outer, name, _declared(entry, "decl_line", 0), called_at, ranges))
         self.fill(scope, entry)
 
     def _ranges(self, entry: Any) -> Iterator[range]:
@@ -130,6 +146,8 @@ class _Unit:
                 ):
                     space = PRIVATE  # which clang leaves unsaid
                 return pointer_to(self._type_of(entry), space if space in (LOCAL, PRIVATE) else GLOBAL)
+            case "DW_TAG_reference_type" | "DW_TAG_rvalue_reference_type":
+                return replace(pointer_to(self._type_of(entry), GLOBAL), is_reference=True)
             case "DW_TAG_enumeration_type":
                 names = {_get(each, "const_value"): _get(each, "name") for each in entry.iter_children()}
                 return Type("signed" if self._type_of(entry).kind == "signed" else "unsigned", size, enumerators=names)
@@ -140,12 +158,13 @@ class _Unit:
                         "vector" if _get(entry, "GNU_vector") else "array", made, _get(dimension, "count", 0)
                     )
                 return made
-            case "DW_TAG_structure_type" | "DW_TAG_union_type":
+            case "DW_TAG_structure_type" | "DW_TAG_class_type" | "DW_TAG_union_type":
                 self._types[entry.offset] = made = Type("struct" if size else "opaque", size)  # It may point to itself.
                 made.members = [
-                    (_get(each, "name", ""), _get(each, "data_member_location", 0), self._type_of(each))
+                    (_get(each, "name", ""), offset, self._type_of(each))
                     for each in entry.iter_children()
-                    if each.tag == "DW_TAG_member"
+                    if each.tag in ("DW_TAG_member", "DW_TAG_inheritance") and not _get(each, "declaration")
+                    if isinstance(offset := _get(each, "data_member_location", 0), int)  # unlike a virtual base's
                 ]
                 return made
         return self._type_of(entry)  # a typedef or a qualifier

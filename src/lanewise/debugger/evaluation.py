@@ -70,6 +70,16 @@ class Evaluator:
                 return self._unary(node.operator, self.value(operand))
         return self._binary(node.operator, *(_decayed(self.value(operand)) for operand in node.operands))
 
+    def pointee(self, pointer: Value) -> Value:
+        return self._element(pointer, 0)
+
+    def referent(self, value: Value) -> Value:
+        return self.pointee(value) if value.type.is_reference else value
+
+    def find_member(self, whole: Value, name: str) -> Value | None:
+        found = _find_member(whole, name)
+        return found and self.referent(found)
+
     def _chosen(self, taken: Node, other: Node) -> Value:
         value = self.value(taken)
         kinds = value.type, _Unevaluated(self._context).value(other).type
@@ -113,7 +123,7 @@ class Evaluator:
                 return picked[0]
             kind = sequence_of("vector", picked[0].type, len(picked))
             return Value(kind, b"".join(map(self.data, picked)).ljust(kind.size, b"\0"))
-        if found := _find_member(whole, name):
+        if found := self.find_member(whole, name):
             return found
         raise CommandError(f"no member named '{name}'" + ": use -> with a pointer" * (whole.type.kind == "pointer"))
 

@@ -45,6 +45,7 @@ class Execution:
         self._rotation = 0  # the last wavefront that had a turn as no favourite
         self._most = BATCH_WORDS
         self._is_noted: list[bool] = []  # whether `reach` has seen each wavefront's next instruction
+        self._suspended: dict[int, tuple[list[list[tuple[int, Statement]]], list[bool]]] = {}  # those two, by group
 
         stepper, layout = launch.stepper, dispatch.executable.registers
         whole = _words_at(int(stepper.state["wavefronts"]), len(stepper.wavefronts) * dispatch.wavefront_bytes)
@@ -89,9 +90,23 @@ class Execution:
     def has_begun(self, group: int) -> bool:
         return group in self._begun
 
+    def is_suspended(self, group: int) -> bool:
+        return group in self._suspended
+
     @property
-    def groups_begun(self) -> int:
-        return len(self._begun)
+    def groups_finished(self) -> int:
+        return len(self._begun) - len(self._suspended) - 1
+
+    @property
+    def groups_unstarted(self) -> int:
+        return len(self.launch.groups) - len(self._begun)
+
+    def make_way(self) -> bool:
+        """For another work-group, if the resident one waits for others."""
+        if not self.launch.makes_way(self.groups_unstarted):
+            return False
+        self._suspended[self.group], self._reader.running = (self.trails, self._is_noted), 0
+        return True
 
     def start(self, group: int) -> None:
         """The resident one must have ended, or be untouched."""
@@ -106,6 +121,11 @@ class Execution:
 
     def start_next(self) -> bool:
         groups = self.launch.groups
+        if self._suspended and not (self.groups_unstarted and self.launch.has_room()):
+            self.group = self.launch.resume_group()
+            self.trails, self._is_noted = self._suspended.pop(self.group)
+            self.items, self.is_untouched = prod(self.dispatch.local_size(self.group)), False
+            return True
         while self._cursor < len(groups) and groups[self._cursor] in self._begun:
             self._cursor += 1
         if self._cursor < len(groups):

@@ -1,4 +1,4 @@
-"""The commands that only look. Each one's docstring is its help."""
+"""The commands that only look. Each one's docstring is its help, with gaps for the vocabulary's words."""
 
 import re
 from cmd import Cmd
@@ -11,7 +11,7 @@ from lanewise.debugger.execution import Execution
 from lanewise.debugger.expressions import parse_all
 from lanewise.debugger.points import Points
 from lanewise.debugger.symbols import CommandError, Frame
-from lanewise.debugger.workitem import WorkItem, spelt
+from lanewise.debugger.workitem import WorkItem
 from lanewise.semantics.operation import is_listed
 
 LISTED_LINES = 10
@@ -64,7 +64,7 @@ class Inspecting(Cmd):
             self.say(f"=> {display.instruction(self.execution, self.execution.pending(self.item.wavefront))}")
 
     def do_backtrace(self, argument: str) -> None:
-        """Shows the calls that the work-item is in, the innermost first."""
+        """Shows the calls that the {item} is in, the innermost first."""
         calls = (display.call(self.execution, self.control.item, frame) for frame in self.frames)
         self.say(f"#{depth} {call}" for depth, call in enumerate(calls))
 
@@ -100,7 +100,7 @@ class Inspecting(Cmd):
         self.say(display.numbered(number, lines[number - 1]) for number in self.listed)
 
     def do_disassemble(self, argument: str) -> None:
-        """disassemble [COUNT]: shows the wavefront's next machine instructions."""
+        """disassemble [COUNT]: shows the {wavefront}'s next machine instructions."""
         first = self.execution.pending(self.item.wavefront)
         count = integer(argument, "Invalid count.") if argument else LISTED_LINES
         operations = self.execution.dispatch.executable.operations
@@ -115,18 +115,18 @@ class Inspecting(Cmd):
         self.say(f"{each.text} = {display.value(self.item, each, style)}" for each in parse_all(text))
 
     def do_lanes(self, argument: str) -> None:
-        """lanes[/x] EXPRESSION...: like print, for every lane of the wavefront. Lanes that are off are in brackets."""
+        """lanes[/x] EXPRESSION...: like print, for every lane of the {wavefront}. Lanes that are off are in brackets."""  # noqa: E501
         style, text = _styled(argument)
         for expression in parse_all(text):
             self.say(display.across_lanes(self.execution, self.item, expression, style))
 
     def do_info(self, argument: str) -> None:
-        """info: shows the launch and the selected work-item.
-        info break | locals | args | registers | wavefronts | memory: shows those.
+        """info: shows the launch and the selected {item}.
+        info break | locals | args | registers | {wavefront}s | memory: shows those.
         """
         execution, item, topic = self.execution, self.item, argument.lower()
         if not topic:
-            self.say([*display.launch(execution), "", f"Current {execution.words.item}: {spelt(item.global_id)}"])
+            self.say([*display.launch(execution), "", f"Current {execution.words.item}: {item.ids}"])
             self.say(f"In function {display.call(execution, item.item, self.frames[self.depth])}")
             self.show_line()
         elif "breakpoints".startswith(topic) or topic in ("watch", "watchpoints"):
@@ -135,7 +135,7 @@ class Inspecting(Cmd):
             self.say(f"{name} = {display.named(item, name)}" for name in item.names(parameters=topic[0] == "a"))
         elif "registers".startswith(topic):
             self.say(display.registers(execution, item))
-        elif "wavefronts".startswith(topic):
+        elif "wavefronts".startswith(topic) or f"{execution.words.wavefront}s".startswith(topic):
             self.say(display.wavefronts(execution))
         elif "memory".startswith(topic):
             self.say(display.memory_map(execution, item))
@@ -147,11 +147,11 @@ class Inspecting(Cmd):
         self._dump(GLOBAL, argument)
 
     def do_lmem(self, argument: str) -> None:
-        """lmem [HEXADDRESS [SIZE]]: dumps the work-group's local memory; all of it, without an address."""
+        """lmem [HEXADDRESS [SIZE]]: dumps the {group}'s {local} memory; all of it, without an address."""
         self._dump(LOCAL, argument)
 
     def do_pmem(self, argument: str) -> None:
-        """pmem [HEXADDRESS [SIZE]]: dumps the work-item's private memory; its variables, without an address."""
+        """pmem [HEXADDRESS [SIZE]]: dumps the {item}'s {private} memory; its variables, without an address."""
         self._dump(PRIVATE, argument)
 
     def _dump(self, space: int, argument: str) -> None:

@@ -44,7 +44,7 @@ class AtFunction(NamedTuple):
         """The first statement of each call."""
         firsts: dict[Scope, tuple[SourceLine, int]] = {}
         for index, statement in execution.statements.items():
-            if (call := statement.calls[-1]).function == self.name:
+            if (call := statement.calls[-1]).function.partition("<")[0] == self.name.rpartition("::")[2]:
                 firsts[call] = min(firsts.get(call, (statement.line, index)), (statement.line, index))
         return [index for _, index in firsts.values()]
 

@@ -17,8 +17,9 @@ from lanewise.debugger.expressions import Expression, parse
 from lanewise.debugger.inspecting import Inspecting, integer
 from lanewise.debugger.points import AtAddress, AtFunction, AtLine, Breakpoint, Place, Points, Watchpoint
 from lanewise.debugger.symbols import CommandError, Scope
-from lanewise.debugger.workitem import spelt
+from lanewise.debugger.workitem import WorkItem
 from lanewise.model.codeobject import SourceLine
+from lanewise.model.launch import Size
 
 SHORT_FORMS = {"bt": "backtrace", "b": "break", "c": "continue", "d": "delete", "gm": "gmem", "h": "help"}
 SHORT_FORMS |= {"i": "info", "l": "list", "n": "next", "lm": "lmem", "pm": "pmem", "p": "print", "q": "quit"}
@@ -95,10 +96,12 @@ class Shell(Inspecting):
     def do_help(self, arg: str) -> None:
         """help [COMMAND]: lists the commands, or explains one."""
         if arg:
-            self.say(inspect.getdoc(self._command(SHORT_FORMS.get(arg.lower(), arg.lower()))) or "")
+            form = inspect.getdoc(self._command(SHORT_FORMS.get(arg.lower(), arg.lower())))
+            self.say(self.execution.words.filled(form or ""))
             return
+        foreign = ("workitem",) if self.execution.dispatch.kernel.dialect else ("thread", "block")
         short = {name: f"({form})" for form, name in SHORT_FORMS.items()}
-        rows = (f"  {name:<13}{short.get(name, '')}".rstrip() for name in self.completenames(""))
+        rows = (f"  {name:<13}{short.get(name, '')}".rstrip() for name in self.completenames("") if name not in foreign)
         self.say(["Command list:", *rows, "(type 'help command' for more information)"])
 
     def do_quit(self, argument: str) -> bool:
@@ -118,11 +121,11 @@ class Shell(Inspecting):
         return self._show_stop()
 
     def do_step(self, argument: str) -> bool:
-        """step [COUNT]: runs the work-item to its next line, into calls. The rest of its wavefront moves with it."""
+        """step [COUNT]: runs the {item} to its next line, into calls. The rest of its {wavefront} moves with it."""
         return self._repeat(argument, lambda: lambda statement, is_new: statement is not None and is_new)
 
     def do_next(self, argument: str) -> bool:
-        """next [COUNT]: runs the work-item to its next line, over calls."""
+        """next [COUNT]: runs the {item} to its next line, over calls."""
 
         def goal() -> Goal:
             calls = self._calls()
@@ -131,14 +134,14 @@ class Shell(Inspecting):
         return self._repeat(argument, goal)
 
     def do_finish(self, argument: str) -> bool:
-        """Runs the work-item until the selected frame's function returns."""
+        """Runs the {item} until the selected frame's function returns."""
         if not self.execution.statements:
             raise CommandError("This kernel has no line information. Use stepi or continue.")
         callers = self._calls()[:-1]
         return self._repeat("", lambda: lambda statement, _: bool(statement and _is_within(callers, statement.calls)))
 
     def do_stepi(self, argument: str) -> bool:
-        """stepi [COUNT]: runs one machine instruction of the work-item's wavefront."""
+        """stepi [COUNT]: runs one machine instruction of the {item}'s {wavefront}."""
 
         def goal() -> Goal:
             answers = chain([False], repeat(True))
@@ -179,31 +182,53 @@ class Shell(Inspecting):
         return self.control.is_over
 
     def do_workitem(self, argument: str) -> bool:
-        """workitem X [Y [Z]]: selects a work-item by its global id.
-        One work-group runs at a time, so one that is under way runs to its end before another starts.
+        """workitem X [Y [Z]]: selects a {item} by its global id.
+        One {group} runs at a time, so one that is under way runs to its end before another starts.
         """
-        execution, words = self.execution, re.findall(r"[^\s,()]+", argument)
-        ids = [integer(word, "Invalid global ID.") for word in words]
-        x, y, z = (*ids, *execution.dispatch.ndrange.offset[len(ids) :])[:3]
-        if not 1 <= len(ids) <= 3 or not (found := execution.locate((x, y, z))):
-            raise CommandError("Invalid global ID.")
+        ids = _ids(argument, self.execution.dispatch.ndrange.offset, "Invalid global ID.")
+        return self._switch_to(ids, "Invalid global ID.")
+
+    def do_thread(self, argument: str) -> bool:
+        """thread X [Y [Z]]: selects a {item} of this {group} by its index there."""
+        return self._switch_within(self.execution.dispatch.group_id(self.execution.group), argument)
+
+    def do_block(self, argument: str) -> bool:
+        """block X [Y [Z]] [thread X [Y [Z]]]: selects a {group}, and its first {item} or another.
+        One {group} runs at a time, so one that is under way runs to its end before another starts.
+        """
+        group, _, item = argument.partition("thread")
+        return self._switch_within(_ids(group, (0, 0, 0), "Invalid block index."), item or "0")
+
+    def _switch_within(self, group_id: Size, argument: str) -> bool:
+        ndrange, local_id = self.execution.dispatch.ndrange, _ids(argument, (0, 0, 0), "Invalid thread index.")
+        if any(at >= size for at, size in zip(local_id, ndrange.local_size, strict=True)):
+            raise CommandError("Invalid thread index.")
+        x, y, z = (ndrange.offset[d] + group_id[d] * ndrange.local_size[d] + local_id[d] for d in range(3))
+        return self._switch_to((x, y, z), "Invalid block index.")
+
+    def _switch_to(self, global_id: Size, complaint: str) -> bool:
+        execution, words = self.execution, self.execution.words
+        if not (found := execution.locate(global_id)):
+            raise CommandError(complaint)
+        if execution.is_suspended(found[0]):
+            raise CommandError(f"That {words.group} waits for the others. Use a breakpoint with a condition.")
         if found[0] != execution.group and execution.has_begun(found[0]):
-            raise CommandError("Work-item has already finished, unable to load state.")
+            raise CommandError(f"{words.item.capitalize()} has already finished, unable to load state.")
         if found[0] not in execution.launch.groups:
-            raise CommandError("That work-item does not run: only the first and the last work-group do.")
+            raise CommandError(f"That {words.item} does not run: only the first and the last {words.group} do.")
         if (ending := self.control.select(*found)) != "stopped":
-            self.say(f"Switched to {execution.words.item}: {spelt((x, y, z))}")
+            self.say(f"Switched to {words.item}: {WorkItem(execution, found[1]).ids}")
         return self._show_stop(ending)
 
     def do_break(self, argument: str) -> None:
         """break [LINE | FILE:LINE | FUNCTION | *HEXADDRESS] [if CONDITION]: sets a breakpoint, by default at this line.
-        It stops once for each wavefront, at a work-item that meets the condition.
+        It stops once for each {wavefront}, at a {item} that meets the condition.
         """
         where, condition = _conditional(argument)
         place = self._place(where)
         self.points.breakpoints.append(Breakpoint(next(self.points.numbers), place, condition))
         if not place.instructions(self.execution):
-            self.say(f"Kernel {self.execution.dispatch.kernel.name} has no code there. A later launch may stop at it.")
+            self.say(f"Kernel {self.execution.dispatch.kernel.title} has no code there. A later launch may stop at it.")
 
     def _place(self, where: str) -> Place:
         code, here = self.execution.dispatch.executable.code, self.frames[self.depth].line
@@ -216,7 +241,7 @@ class Shell(Inspecting):
             if not place.instructions(self.execution):
                 raise CommandError("No instruction of this kernel starts there. See disassemble.")
             return place
-        if where.isidentifier():
+        if all(part.isidentifier() for part in where.split("::")):
             return AtFunction(where)
         name, _, number = where.rpartition(":")
         files = sorted({*code.sources, *(statement.line.file for statement in self.execution.statements.values())})
@@ -268,6 +293,14 @@ class Shell(Inspecting):
             return answer.lower() in ("y", "yes")
         self.cmdqueue.append(answer)
         return True
+
+
+def _ids(argument: str, defaults: Size, complaint: str) -> Size:
+    ids = [integer(word, complaint) for word in re.findall(r"[^\s,()]+", argument)]
+    if not 1 <= len(ids) <= 3:
+        raise CommandError(complaint)
+    x, y, z = (*ids, *defaults[len(ids) :])
+    return x, y, z
 
 
 def _count(argument: str) -> int:

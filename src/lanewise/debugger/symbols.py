@@ -25,6 +25,7 @@ class Type:
     space: int = GLOBAL  # of what it points to. A generic pointer passes for a global one.
     members: list[tuple[str, int, "Type"]] = field(default_factory=list)  # with their offsets
     enumerators: dict[int, str] = field(default_factory=dict)
+    is_reference: bool = False  # a pointer that stands for what it points to
 
 
 INT, UINT, LONG, ULONG = Type("signed", 4), Type("unsigned", 4), Type("signed", 8), Type("unsigned", 8)

@@ -20,6 +20,14 @@ from lanewise.memory.layout import LOW_HALF, address_in, window_of
 from lanewise.model.codeobject import Parameter
 from lanewise.model.launch import Size
 
+_INDICES = {
+    "threadIdx": "get_local_id",
+    "blockIdx": "get_group_id",
+    "blockDim": "get_local_size",
+    "gridDim": "get_num_groups",
+}
+_DIM3 = Type("struct", 12, members=[(axis, 4 * at, UINT) for at, axis in enumerate("xyz")])
+
 
 def spelt(ids: Size) -> str:
     return f"({','.join(map(str, ids))})"
@@ -45,6 +53,13 @@ class WorkItem:
     def global_id(self) -> Size:
         return self._dispatch.global_id(self._execution.group, self.item)
 
+    @property
+    def ids(self) -> str:
+        if not self._dispatch.kernel.dialect:
+            return spelt(self.global_id)
+        _, local_id, group_id = self._dispatch.item(self._execution.group, self.item)
+        return f"{spelt(local_id)} of {self._dispatch.words.group} {spelt(group_id)}"
+
     def evaluate(self, expression: Expression) -> Value:
         return Evaluator(self).value(expression.root)
 
@@ -67,14 +82,18 @@ class WorkItem:
         if name.startswith("$"):
             return self._register(name.lower())
         scopes = (*self.frame.scope.blocks, self._execution.program)
+        if name in _INDICES and self._dispatch.kernel.dialect and (found := self._implicit(name)):
+            return found
         if variables := [scope.variables[name] for scope in scopes if name in scope.variables]:
             # Until its declaration, a variable hides no other.
-            return self._variable(next(filter(self._is_declared, variables), variables[-1]))
+            return Evaluator(self).referent(self._variable(next(filter(self._is_declared, variables), variables[-1])))
         for scope in scopes:
             if name in scope.constants:
                 return value_of(INT, scope.constants[name])
         if name in ("true", "false"):
             return value_of(INT, name == "true")
+        if self._dispatch.kernel.dialect and (found := self._implicit(name)):
+            return found
         if any(call.variables for call in self._execution.program.children):
             raise CommandError("not found")
         if name not in self._arguments:
@@ -83,6 +102,24 @@ class WorkItem:
                 f"not found: only the arguments of this kernel are known, and registers such as {register}"
             )
         return self._argument(*self._arguments[name])
+
+    def _implicit(self, name: str) -> Value | None:
+        """What C++ and HIP let a function use without declaring it there."""
+        if name in _INDICES:
+            data = b"".join(value_of(UINT, self.call(_INDICES[name], axis)).data for axis in range(3))
+            return Value(_DIM3, data)
+        if name == "warpSize":
+            return value_of(INT, self._execution.lanes)
+        if this := self.frame.call.variables.get("this"):
+            evaluator = Evaluator(self)
+            if found := evaluator.find_member(evaluator.pointee(self._variable(this)), name):
+                return found
+        for variable in self._launch.plan.variables:
+            if variable.is_dynamic and (element := symbols.type_named(variable.arrays.get(name, ""))):
+                placed = self._launch.memory.objects[address_in(variable.window, variable.start)]
+                kind = symbols.sequence_of("array", element, placed.size // element.size)
+                return Value(kind, b"", LOCAL, self.address_of(placed))
+        return None
 
     def call(self, function: str, dimension: int) -> int:
         dispatch, group = self._dispatch, self._execution.group

@@ -31,6 +31,7 @@ class Stepper(Worker):
         self.trace = extend(first, memoryview(np.zeros(max(words - 1, 0), np.int64)))  # type: ignore[arg-type]
         self.state["traces"] = _address_of(self.trace)
         self.state["limit"] = BATCH_WORDS  # no limit, since fewer fit
+        self.shown_slot = 0  # is added for the observers, where work-groups take turns in one slot
         self.advance = self.bind("advance")
         self._start_group = self.bind("start_group")
         for observer in dispatch.observers:
@@ -46,12 +47,12 @@ class Stepper(Worker):
 
         def observed_advance(wavefront: int, cycle: int) -> int:
             status, at = advance(wavefront, cycle), wavefront * BATCH_WORDS
-            observer.advanced(wavefront, words[at : at + BATCH_WORDS], Status(status))
+            observer.advanced(wavefront + self.shown_slot * per_group, words[at : at + BATCH_WORDS], Status(status))
             return status
 
         def observed_start(first_wavefront: int, group: int) -> int:
             wavefronts = start_group(first_wavefront, group)
-            observer.started(first_wavefront // per_group, group, wavefronts)
+            observer.started(first_wavefront // per_group + self.shown_slot, group, wavefronts)
             return wavefronts
 
         self.advance, self._start_group = observed_advance, observed_start

@@ -20,6 +20,10 @@ class HipWords(Vocabulary):
     local_size = "block size"
     replays = "Bank replays"
     unoptimised = "-O0"
+    across_groups = (
+        "Two blocks are ordered only by a grid sync, or by a __threadfence and an atomic that the other reads"
+    )
+    within_wavefront = ". Both are in one warp, so __syncwarp would do, or volatile accesses"
     slow_arithmetic = "divisions, roots and other transcendentals here: try __fdividef, __expf and the like"
 
     def shape(self, whole: Size, group: Size) -> str:
@@ -43,6 +47,8 @@ class TritonWords(HipWords):
     group = "program"
     any_barrier = subgroup_barrier = "barrier"
     language = "Triton"
+    across_groups = "Two program instances are ordered only by an atomic that releases, and that the other acquires"
+    within_wavefront = ""
     slow_arithmetic = "divisions, roots and other transcendentals here: multiply by a reciprocal, or try tl.exp2"
 
     def buffer_name(self, parameter: str) -> str:

@@ -40,6 +40,18 @@ class CrossingIntrinsics(NamedTuple):
     products: tuple[str, ...]  # of matrices. Their first operands, flags apart, are two factors and an addend.
 
 
+class AssemblyAccess(NamedTuple):
+    """A load or a store in inline assembly. Its address and its data are given by the numbers of operands."""
+
+    stores: bool
+    address: int
+    offset: int
+    data: int
+    size: int
+    is_local: bool
+    is_coherent: bool
+
+
 class Target(Struct, frozen=True, kw_only=True):
     """A subclass describes one back end of LLVM, and an instance one family that it builds for."""
 
@@ -146,6 +158,10 @@ class Target(Struct, frozen=True, kw_only=True):
     def for_assembler(self, assembly: bytes) -> bytes:
         """What the back end wrote, mended so that it assembles."""
         return assembly
+
+    def accesses_in_assembly(self, text: str) -> list[AssemblyAccess] | None:
+        """None if it uses memory, and is not made of such accesses alone."""
+        raise NotImplementedError
 
     def probe(self, site: int, value: str) -> str:
         """An instruction in IR that puts each lane's `value`, an i64 with its type, into the trace."""

@@ -74,6 +74,8 @@ class Vocabulary:
     local_size = "local size"
     replays = "LDS replays"
     unoptimised = "-cl-opt-disable"
+    across_groups = ""  # why two of them race, where that does not depend on the kernel
+    within_wavefront = ""  # what to add about a race there
     lines = "cache lines"
     simds_are = "the SIMDs are"
     vector_memory_unit = "the vector memory unit"

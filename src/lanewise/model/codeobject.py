@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lanewise.model.names import distinct_names
+from lanewise.model.names import demangled, distinct_names
 
 Dialect = Literal["", "hip", "triton"]
 """The language that a kernel's author thinks in, if not OpenCL. It decides the words of reports, and some rules."""
@@ -98,8 +98,6 @@ class Variable(Struct, frozen=True):
         """Clang puts a function's name before that of its static variable, and a number after one that is taken."""
         name = self.name.removesuffix(MANAGED_SUFFIX)
         if name.startswith("_Z"):
-            from lanewise.model.names import demangled
-
             return demangled(name).rpartition(")::")[2]
         return next((part for part in reversed(name.split(".")) if not part.isdecimal()), "")
 

@@ -11,6 +11,8 @@ KIND_OF_CAUSE = {
     "array-index": "out-of-bounds",
     "null": "out-of-bounds",
     "released": "out-of-bounds",
+    "wild-call": "out-of-bounds",
+    "stack-overflow": "out-of-bounds",
     "read-only": "access-violation",
     "write-only": "access-violation",
     "mapped": "access-violation",
@@ -58,7 +60,7 @@ class Frame(Struct, frozen=True):
 class Actor(Struct, frozen=True):
     """Who did it, and where. An async copy is made by a whole work-group, and so has no work-item."""
 
-    action: str  # read, write, atomic, barrier, collective, copy, wait, branch, print or arithmetic
+    action: str  # read, write, atomic, barrier, collective, copy, wait, branch, call, print or arithmetic
     group_id: Size
     local_id: Size | None
     global_id: Size | None

@@ -74,11 +74,13 @@ class Checking(Launcher):
         kernel, obstacle = build_for(kernel, checks := checks.for_dialect(kernel.info.dialect), debug)
         check_buffers(kernel.info, arguments, self.machine)
         self.memory.is_checked = True
-        self._touched, reach = list, Reach(self.memory, arguments, kernel.program.plan, variables.values())
+        built = kernel.program.plan
+        named = [name for name in variables if built is None or built.globals is None or name in built.globals]
+        self._touched, reach = list, Reach(self.memory, arguments, built, [variables[name] for name in named])
         loaded = Driver(self.machine, reach.memory(), checked=True).load(kernel)
         with loaded.launched(ndrange, reach.arguments, print_to or self.print_to) as dispatch:
-            self.begin(dispatch, kernel.program.plan)
-            yield CheckedLaunch(dispatch, kernel.program.plan, reach, checks, obstacle)
+            self.begin(dispatch, built)
+            yield CheckedLaunch(dispatch, built, reach, checks, obstacle)
 
     def result_of(self, launch: "CheckedLaunch") -> CheckResult:
         return self.end(self._checked_result(launch))

@@ -10,6 +10,7 @@ from lanewise.compiler.checking.elements import Assigned
 from lanewise.compiler.checking.emitter import Emitter
 from lanewise.compiler.checking.orders import Orders
 from lanewise.compiler.checking.plan import ATOMIC, INDEX, LOCAL, PRIVATE, READ, WRITE, UncheckableError, Variant
+from lanewise.compiler.checking.provenance import Provenance
 from lanewise.compiler.checking.shadows import Shadow, Shadows
 from lanewise.compiler.checking.variables import Private, Privates, indexed_arrays, pointee
 from lanewise.compiler.ir import Instruction, Type, Value, unquote
@@ -37,6 +38,7 @@ class Accesses:
         shadows: Shadows,
         orders: Orders,
         privates: Privates,
+        provenance: Provenance,
         definitions: dict[str, Instruction],
         shifts: dict[int, int],
         variant: Variant,
@@ -47,7 +49,9 @@ class Accesses:
         self.item = code.make("i64", "call i64 @_Z19get_local_linear_idv()")
         # LLVM must not know these bits: it takes `x | -1` for x where it learns of the -1 only from another block.
         self._ones = code.resize(code.make("i32", code.target.opaque(-1)), "i8")
+        self.atomic_spaces: set[int] = set()  # in which the load or the store at hand counts as an atomic
         self._privates = privates
+        self._provenance = provenance
         self._definitions = definitions
         self._shifts = shifts
         self._variant = variant
@@ -60,7 +64,7 @@ class Accesses:
 
     def declare(self, private: Private, pointer: Value) -> None:
         """Starts a variable's life, with nothing defined."""
-        code, size = self.code, private.variable.size
+        code, size = self.code, (private.variable.frames or private.variable).size
         if not private.in_window:
             code.do(f"call void @llvm.memset({pointer}, i8 0, i32 {size}, i1 false)")
         if private in self._twins:
@@ -87,7 +91,8 @@ class Accesses:
                 before, whole = whole, code.make(kind, f"insertvalue {whole}, {part}, {index}")
                 self.shadows.follow("insertvalue", whole, [before, part], str(index))
             return whole
-        place = self._place(pointer, kind.size, alignment, mark, plan.LOADED * (mark == plan.ATOMIC_READ))
+        action, mark = plan.ACTIONS[mark], plan.ATOMIC_READ if pointer.type.space in self.atomic_spaces else mark
+        place = self._place(pointer, kind.size, alignment, mark, plan.LOADED * (mark == plan.ATOMIC_READ), action)
         value = code.load(kind, place.data, alignment)
         if shadow := self._load_shadow(kind, place, wanted):
             self.shadows[value] = self.shadows.when_loaded(value, shadow)
@@ -106,9 +111,10 @@ class Accesses:
                 self.shadows.follow("extractvalue", part, [value], str(index))
                 self.store(part, self.inside(pointer, offset), gcd(alignment, offset))
             return
+        action, mark = plan.ACTIONS[mark], ATOMIC if pointer.type.space in self.atomic_spaces else mark
         if mark == WRITE and pointer.type.space != PRIVATE:
             code.mark_values(code.words(value))
-        place = self._place(pointer, value.type.size, alignment, mark, plan.STORED * (mark == ATOMIC))
+        place = self._place(pointer, value.type.size, alignment, mark, plan.STORED * (mark == ATOMIC), action)
         code.store(value, place.data, alignment)
         self._store_shadow(value, place, wanted)
         if mark == ATOMIC:
@@ -161,6 +167,7 @@ class Accesses:
         part = self.code.offset(pointer, offset)
         if part is not pointer:
             self._privates.follow(part, pointer, offset)
+            self._provenance.inherit(part, pointer)
             self._definitions[part.text] = Instruction(f"getelementptr i8, {pointer}", self.code.types)
             self.shadows[part] = self.shadows[pointer]
         return part
@@ -170,7 +177,7 @@ class Accesses:
         kind = pointee(pointer, self._definitions)
         return re.sub(r"^\w+\.(.*::)?|\.\d+$", "", unquote(kind.text[1:])) if kind else ""
 
-    def _place(self, pointer: Value, size: int, alignment: int, mark: int, cause: str = "") -> Place:
+    def _place(self, pointer: Value, size: int, alignment: int, mark: int, cause: str = "", action: str = "") -> Place:
         code, space = self.code, pointer.type.space
         if (found := self._privates.place(pointer)) and not found[0].in_window:
             shadow, origins = self._twins.get(found[0], (pointer, pointer))
@@ -179,18 +186,19 @@ class Accesses:
         if space not in plan.SPACE_NAMES or size > plan.MAX_ACCESS_BYTES:
             raise UncheckableError(f"it accesses {size} bytes at once through a {pointer.type}")
         high, low = self._halves(pointer)
-        facts = {"size": size, "space": space, "action": plan.ACTIONS[mark]}
+        facts = {"size": size, "space": space, "action": action or plan.ACTIONS[mark]}
         undefined = self.shadows.report(self.shadows[pointer], "uninitialized-address", self._join(high, low), **facts)
         for index, length in indexed_arrays(pointer, self._definitions, code.types):
             wide = code.resize(index, "i64", "sext")
             with code.when(code.compare("uge", wide, length)):
                 code.mark(INDEX, wide, size=length)
         marked = code.select(undefined, plan.NO_WINDOW, high) if undefined else high
-        for private in self._privates.ended(pointer, code.location, self._definitions) if space == PRIVATE else ():
+        possible = self._provenance.may_point_to(pointer) if space == PRIVATE else []
+        for private in self._privates.ended(possible, code.location):
             with code.when(dangles := code.compare("eq", marked, private.variable.window)):
                 code.mark(plan.MISTAKE, self._join(high, low), cause="released", **facts)
             marked = code.select(dangles, plan.NO_WINDOW, marked)
-        code.mark(mark, self._join(marked, low), alignment=alignment, cause=cause, **facts)
+        code.mark(mark, self._join(marked, low), alignment=alignment, cause=cause, traits=code.traits, **facts)
         return self._in_window(high, low, space, size, alignment)
 
     def _halves(self, pointer: Value) -> tuple[Value, Value]:

@@ -30,7 +30,9 @@ _LARGEST_HALF_ANGLE = 2.0**16
 
 
 class Domains:
-    def __init__(self, code: Emitter, shadows: Shadows) -> None:
+    def __init__(self, code: Emitter, shadows: Shadows, is_opencl: bool) -> None:
+        """Other languages call the builtins only for operands for which our library gives what they need."""
+        self._is_opencl = is_opencl
         self._code = code
         self._shadows = shadows
 
@@ -40,16 +42,14 @@ class Domains:
         low = _least_float(given.type.scalar.bits, Fraction(least) - below, may_be_so_low)
         high = -_least_float(given.type.scalar.bits, Fraction(-largest) - above, may_be_so_high)
         name = "u" * (not is_signed) + _INTEGERS.get(bits, f"{bits}-bit integer")
-        detail = (
-            f"converts {{0}} to {name}, which holds {least} to {largest}. "
-            f"Keep the value in range, or use convert_{name}_sat"
-        )
+        detail = f"converts {{0}} to {name}, which holds {least} to {largest}. Keep the value in range"
+        detail += f", or use convert_{name}_sat" * self._is_opencl
         report(self._code, self._shadows, "conversion-range", self._outside(given, low, high), [given], detail)
 
     def call(self, symbol: str, arguments: list[Value], result: Value) -> None:
         if cast := SATURATING_CAST.match(symbol):
             self.convert(arguments[0], result.type.scalar.bits, cast[1] == "s")
-        if not (mangled := _BUILTIN.fullmatch(symbol)) or not arguments:
+        if not (mangled := _BUILTIN.fullmatch(symbol)) or not arguments or not self._is_opencl:
             return
         name, signature = mangled[2][: int(mangled[1])], mangled[2][int(mangled[1]) :]
         is_float, is_signed = arguments[0].type.scalar.kind == "float", not _UNSIGNED.match(signature)

@@ -22,6 +22,7 @@ class Emitter:
         self.stacks: dict[tuple[Call, ...], int] = {}
         self.label = ""  # of the block being written
         self.location = ""
+        self.traits = 0  # of the instruction being rewritten
         self._source = source
         self._numbers = count()
 
@@ -117,7 +118,7 @@ class Emitter:
         if len(self.sites) == MAX_SITES:
             raise UncheckableError(f"it has more than {MAX_SITES} places to check")
         word = self.resize(self.as_integers(value), "i64") if value else "i64 0"
-        stack = self.stacks.setdefault(self._source.stack(self.location), len(self.stacks))
+        stack = self.stacks.setdefault(self._source.shown_stack(self.location), len(self.stacks))
         self.do(self.target.probe(len(self.sites), str(word)))
         self.sites.append(Site(mark, stack, **facts))
 

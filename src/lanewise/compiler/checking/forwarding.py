@@ -6,12 +6,12 @@ to it a check. LLVM's own passes would also remove the reads of variables that w
 
 from collections import defaultdict
 
-from lanewise.compiler.checking.body import Body
+from lanewise.compiler.checking.body import Body, precedes
 from lanewise.compiler.checking.generic import infer_spaces
 from lanewise.compiler.checking.source import Source
 from lanewise.compiler.ir import Instruction
 
-_ROUNDS = 3  # Each sees through one more level of pointers to variables.
+_ROUNDS = 5  # Each sees through one more level of pointers to variables.
 
 
 def forward_variables(body: Body, source: Source, keep: bool = False) -> None:
@@ -24,12 +24,7 @@ def forward_variables(body: Body, source: Source, keep: bool = False) -> None:
 
 
 def _forward(body: Body, source: Source, keep: bool) -> bool:
-    places = {each: (block, at) for block in body.blocks for at, each in enumerate(block.instructions)}
-
-    def always_precedes(one: Instruction, other: Instruction) -> bool:
-        (block, at), (other_block, other_at) = places[one], places[other]
-        return at <= other_at if block is other_block else body.flow.dominates(block, other_block)
-
+    places = body.places()
     users = defaultdict(list)
     for instruction in places:
         for name in instruction.references:
@@ -41,7 +36,7 @@ def _forward(body: Body, source: Source, keep: bool) -> bool:
         store = _only_store(alloca, accesses)
         if (
             store
-            and all(always_precedes(store, each) for each in accesses)
+            and all(precedes(body.flow, places[store], places[each]) for each in accesses)
             and not _dangles(users[alloca.name], source)
         ):
             stored |= {load: store for load in accesses if load is not store}

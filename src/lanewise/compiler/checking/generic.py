@@ -5,6 +5,7 @@ tested as the kernel runs. So the machine needs no generic accesses, and every f
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 
 from lanewise.compiler.checking.accesses import EVERY_BIT, Accesses
 from lanewise.compiler.checking.body import Body
@@ -13,7 +14,7 @@ from lanewise.compiler.checking.plan import GENERIC, GLOBAL, READ, WRITE
 from lanewise.compiler.checking.shadows import Shadow
 from lanewise.compiler.ir import Instruction, Type, Types, Value
 from lanewise.compiler.ir.instructions import expression_of
-from lanewise.compiler.lowering.generic import APERTURES, casting, finding_space
+from lanewise.compiler.lowering.generic import casting, finding_space
 
 
 def infer_spaces(body: Body) -> None:
@@ -108,11 +109,14 @@ class GenericAccesses(Accesses):
             yield pointer
             return
         code, number = self.code, self.code.as_integers(pointer)
-        found = self._space_of(pointer)
-        for space in (*APERTURES, GLOBAL):
-            with code.when(code.compare("eq", found, space)):
+        spaces = self._provenance.spaces(pointer)
+        found = self._space_of(pointer) if len(spaces) > 1 else None
+        spaces += [GLOBAL] if found and GLOBAL not in spaces else []  # for a pointer that is null or wild
+        for space in spaces:
+            with code.when(code.compare("eq", found, space)) if found else nullcontext():
                 place = code.cast("inttoptr", number, f"ptr addrspace({space})")
                 self.shadows[place] = self.shadows[pointer]
+                self._provenance.inherit(place, pointer)
                 if made := self._definitions.get(pointer.text) or expression_of(pointer, code.types):
                     self._definitions[place.text] = made  # for the bounds of the arrays that it indexes
                 yield place
@@ -121,6 +125,9 @@ class GenericAccesses(Accesses):
         """The branches meet through variables, which the optimiser puts in registers."""
         if pointer.type.space != GENERIC:
             return access(pointer)
+        if len(self._provenance.spaces(pointer)) == 1:
+            (value,) = map(access, self._in_each_space(pointer))
+            return value
         code, kinds = self.code, (kind, self.code.types.shadow(kind), self.code.types("i32"))
         slots = [code.allocate(each, each.alignment) for each in kinds]
         for place in self._in_each_space(pointer):

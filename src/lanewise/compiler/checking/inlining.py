@@ -3,14 +3,18 @@
 import re
 from collections.abc import Callable, Iterable
 from graphlib import CycleError, TopologicalSorter
+from itertools import count
 
 from lanewise.compiler import edits
+from lanewise.compiler.checking.assembly import lift_accesses
 from lanewise.compiler.checking.builtins import STORES_RESULT
 from lanewise.compiler.checking.calls import COLLECTIVE
 from lanewise.compiler.checking.domains import SATURATING_CAST
 from lanewise.compiler.checking.images import IMAGE_HOOK
+from lanewise.compiler.checking.indirect import call_directly
 from lanewise.compiler.checking.orders import bracket_atomics
-from lanewise.compiler.checking.plan import UncheckableError
+from lanewise.compiler.checking.plan import UncheckableError, Variant
+from lanewise.compiler.checking.recursion import HEAD, give_head
 from lanewise.compiler.checking.source import BORROWED
 from lanewise.compiler.ir import Function, Instruction, Module, Value
 from lanewise.compiler.ir.instructions import DIVISIONS, expressions
@@ -31,17 +35,24 @@ _HIDDEN = "@lanewise.hidden."
 _ZERO = "@lanewise.zero"
 
 
-def hide_builtins(module: Module, kernel: str, target: Target) -> None:
+def hide_builtins(module: Module, variant: Variant, target: Target) -> None:
     """Keeps those that stay calls out of the first link, and drops the functions that the kernel never calls."""
+    if variant.dialect:
+        call_directly(module, target)
+        module.remove_lines("@llvm.used =", "@llvm.compiler.used =")
     mentions = {function.name: references(function.body) for function in module.definitions}
     mentions |= {name: variable.references for name, variable in module.globals.items()}
     # A global may hold a function's address, as a table of virtual functions does.
-    roots = [each.name for each in module.definitions if each.symbol == kernel] + list(module.globals)
+    roots = [each.name for each in module.definitions if each.symbol == variant.kernel] + list(module.globals)
     needed = reachable(roots, lambda name: mentions.get(name, ()))
     for function in module.definitions:
         if function.name not in needed:
             module.remove(function)
-    _check_inlined_size(module, mentions)
+    if variant.dialect:
+        lift_accesses(module, target)
+        _locate_prologues(module)
+        _break_cycles(module)
+    _check_inlined_size(module)
     edits.internalize(module, target)
     bracket_atomics(module)
     module.rename({each.name: _HIDDEN + each.name[1:] for each in module.declarations if _stays_a_call(each)})
@@ -63,7 +74,7 @@ def inline_the_rest(linked: Module, own: set[str]) -> None:
         if function.name not in own and _EXPORTED.match(function.symbol) and _stays_a_call(function):
             function.drop_body()
             continue
-        function.add_attributes("alwaysinline")
+        function.add_attributes("noinline" if function.name.startswith(HEAD) else "alwaysinline")
         function.rewrite(DIVISIONS, with_unseen_divisor)
         _mark_borrowing(function)
         for step in function.instructions("= getelementptr inbounds ["):
@@ -111,9 +122,38 @@ def _stays_a_call(function: Function) -> bool:
     return is_pure or any(pattern.match(name) for pattern in _REWRITTEN)
 
 
-def _check_inlined_size(module: Module, mentions: dict[str, list[str]]) -> None:
-    lines = {function.name: function.body.count("\n") for function in module.definitions}
-    calls = {name: [callee for callee in mentions[name] if callee in lines] for name in lines}
+def _locate_prologues(module: Module) -> None:
+    """Inlined through a function without lines, an access that has no line would seem to be the caller's."""
+    nodes, first = list[str](), module.free_node()
+    for function in (each for each in module.definitions if "!dbg" in each.attachments):
+        for access in function.instructions():
+            if access.opcode in ("load", "store", "call") and "!dbg" not in access.text:
+                access.edit(f"{access.text}, !dbg !{first + len(nodes)}")
+        nodes.append(f"!{first + len(nodes)} = !DILocation(line: 0, scope: {function.attachments['!dbg']})")
+    module.add("\n".join(nodes))
+
+
+def _calls_in(module: Module) -> dict[str, list[str]]:
+    """A head's calls of itself will be jumps, so its stubs count as leading nowhere."""
+    defined = {each.name for each in module.definitions if not each.name.startswith(HEAD)}
+    return {each.name: [name for name in references(each.body) if name in defined] for each in module.definitions}
+
+
+def _break_cycles(module: Module) -> None:
+    for number in count():
+        calls = _calls_in(module)
+        try:
+            TopologicalSorter(calls).prepare()
+            return
+        except CycleError as cycle:
+            member = cycle.args[1][0]
+        onward = sorted(reachable([member], calls.__getitem__))
+        group = [name for name in onward if member in reachable([name], calls.__getitem__)]
+        give_head(module, [module.functions[name] for name in group], number)
+
+
+def _check_inlined_size(module: Module) -> None:
+    lines, calls = {function.name: function.body.count("\n") for function in module.definitions}, _calls_in(module)
     sizes: dict[str, int] = {}
     try:
         for name in TopologicalSorter(calls).static_order():

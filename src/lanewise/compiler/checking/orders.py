@@ -6,6 +6,7 @@ is linked, each call of an atomic builtin is put between two calls that no libra
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from lanewise.compiler.checking import plan
@@ -58,12 +59,17 @@ class Order(NamedTuple):
 class Orders:
     """A kernel whose atomics are all relaxed and reach everyone, as in OpenCL 1.2, gets no marks."""
 
-    def __init__(self, code: Emitter, instructions: Sequence[Instruction]) -> None:
+    def __init__(
+        self, code: Emitter, instructions: Sequence[Instruction], as_atomics: set[Instruction], is_opencl: bool
+    ) -> None:
+        """Some loads and stores count `as_atomics`."""
         self._code = code
+        self._is_opencl = is_opencl
+        self._idle = set() if self._is_opencl else self._fences_of_barriers(instructions)
         self._builtin: Order | None = None  # the one that the instruction at hand is part of
         self._entered: dict[str, Order | None] = {}  # the same, for the start of each block
         self._instruction: Instruction | None = None
-        atomics = [each for each in instructions if _is_atomic(each)]
+        atomics = [each for each in instructions if _is_atomic(each) or each in as_atomics]
         self._are_marked = bool(atomics) and (
             any(map(self._may_order, instructions)) or not all(map(self._is_plain, atomics))
         )
@@ -79,8 +85,11 @@ class Orders:
         elif instruction.calls(_BEGIN) or instruction.calls(_END):
             self._builtin = Order(*instruction.operands) if instruction.operands else None
             return True
-        elif self._are_marked and not self._builtin:
-            self._mark_if_fence(instruction)
+        elif not self._builtin and instruction not in self._idle:
+            self._hold_wavefront(instruction)
+            if self._are_marked:
+                self._mark_if_fence(instruction)
+                self._hold_wavefront(instruction)
         return False
 
     def after_atomic(self, space: int, succeeded: Value | None = None) -> None:
@@ -91,6 +100,8 @@ class Orders:
         order = self._builtin or self._order_of(atomic)
         does = {"load": READS, "store": WRITES}.get(atomic.opcode, READS | WRITES)
         own = plan.LOCAL_FENCE if space == plan.LOCAL else plan.GLOBAL_FENCE
+        if not self._is_opencl:  # HIP programs go on from what an atomic has read without a fence.
+            own = BOTH_FENCES | ACQUIRES * bool(does & READS)
         ordering = code.binary("or", self._look_up(_EFFECTS, order.success), does | own)
         if succeeded:
             ordering = code.select(
@@ -102,6 +113,29 @@ class Orders:
         """A barrier is also a fence of its scope, which matters if that is wider than the barrier itself."""
         if self._are_marked and len(arguments) > 1:
             self._fence(arguments[0], self._constant(_ORDERS["acq_rel"]), arguments[1], "barrier")
+
+    def _hold_wavefront(self, instruction: Instruction) -> None:
+        if self._orders_lanes(instruction):
+            self._code.mark(plan.SUBGROUP, self._constant(BOTH_FENCES | plan.NEED_NOT_MEET), action="barrier")
+
+    def _orders_lanes(self, instruction: Instruction) -> bool:
+        """They run in lockstep, so in HIP it is enough that the compiler moves no access past it."""
+        if self._is_opencl or instruction.opcode not in ("fence", "call"):
+            return False
+        if instruction.opcode == "fence":
+            return self._scope_of(instruction) != plan.ITEM_SCOPE
+        return bool(_FENCE.match(instruction.function)) or (not instruction.callee and "~{memory}" in instruction.text)
+
+    def _fences_of_barriers(self, instructions: Sequence[Instruction]) -> set[Instruction]:
+        """Those right beside a barrier that reach no further than it does."""
+        target, run = self._code.target, [each for each in instructions if each.opcode[0] != "#"]
+        reach = {target.barrier_intrinsic: GROUP_SCOPE, target.subgroup_barrier_intrinsic: plan.SUBGROUP_SCOPE}
+        return {
+            fence
+            for pair in pairwise(run)
+            for fence, barrier in (pair, pair[::-1])
+            if fence.opcode == "fence" and self._scope_of(fence) <= reach.get(barrier.function, -1)
+        }
 
     def _mark_if_fence(self, instruction: Instruction) -> None:
         if instruction.opcode == "fence":
@@ -137,6 +171,7 @@ class Orders:
 
     def _order_of(self, instruction: Instruction) -> Order:
         orders = [self._constant(_ORDERS[word]) for word in re.findall(r"\w+", instruction.bare) if word in _ORDERS]
+        orders = orders or [self._constant(_ORDERS["monotonic"])]
         return Order(orders[0], orders[-1], self._constant(_SCOPES.index(self._scope_of(instruction))))
 
     def _scope_of(self, instruction: Instruction) -> int:
@@ -147,7 +182,8 @@ class Orders:
     def _may_order(self, instruction: Instruction) -> bool:
         name, barrier = instruction.function, self._code.target.subgroup_barrier_intrinsic
         return (
-            instruction.opcode == "fence"
+            (instruction.opcode == "fence" and instruction not in self._idle)
+            or (instruction.opcode == "call" and self._orders_lanes(instruction))
             or name in (_BEGIN, barrier)
             or bool(_FENCE.match(name) or _BARRIER.match(name))
         )

@@ -11,6 +11,7 @@ from typing import Final, Literal
 from msgspec import Struct
 
 from lanewise.memory.layout import LOCAL_APERTURE, PRIVATE_APERTURE
+from lanewise.model.codeobject import Dialect
 
 # What a mark's value is.
 READ: Final = 0  # an address
@@ -44,6 +45,15 @@ ELEMENTS: Final = "elements"  # the `cause` of a WRITE that assigns only part of
 EXCHANGED: Final = "exchanged"  # that of the ATOMIC that follows an ATOMIC_READ which succeeded
 LOADED: Final = "loaded"  # that of an atomic that only loads
 STORED: Final = "stored"  # or only stores
+
+# The traits of an access in HIP or Triton.
+IN_LOCKSTEP: Final = 1  # It is ordered with the other accesses of its wavefront.
+IS_FINAL: Final = 2  # No barrier can follow it.
+MAY_POLL: Final = 4  # What it reads is used.
+
+# Functions that no library has, by which the steps before the rewriting speak to that.
+MISTAKE_HOOK: Final = "lanewise.mistake."  # and a cause
+FRAME_HOOK: Final = "lanewise.frame"  # a variable at all depths, at this one, its size and start, and whether it is new
 
 LOCAL_FENCE: Final = 1
 GLOBAL_FENCE: Final = 2
@@ -112,6 +122,7 @@ class Variant(Struct, frozen=True):
     overflow: bool = False
     debug: bool = False  # unoptimised, and with its variables in DWARF
     probe: Probe = ""
+    dialect: Dialect = ""
 
 
 class Call(Struct, frozen=True, array_like=True):
@@ -131,6 +142,20 @@ class Site(Struct, frozen=True, array_like=True):
     action: str = ""
     detail: str = ""  # what a MISTAKE is, as a format for the VALUE marks before it
     operands: tuple[str, ...] = ()  # the NumPy type of each of those
+    traits: int = 0
+
+
+class Frames(Struct, frozen=True, array_like=True):
+    """Where a variable of a recursive function is. Each depth has so many bytes, with it at this `start`."""
+
+    period: int
+    start: int
+    size: int
+
+    @classmethod
+    def of(cls, size: int, has_gaps: bool) -> "Frames":
+        room = size + -size % INSTANCE_ALIGNMENT or INSTANCE_ALIGNMENT
+        return cls(3 * room, room, size) if has_gaps else cls(room, 0, size)
 
 
 class Variable(Struct, array_like=True):
@@ -143,6 +168,13 @@ class Variable(Struct, array_like=True):
     parameter: int | None = None  # for a `local` pointer, whose size comes with the launch
     symbol: str = ""  # of a constant
     image_offset: int = 0  # where the code object has that symbol
+    arrays: dict[str, str] = {}  # the `extern __shared__` ones that it stands for, with the types of their elements
+    frames: Frames | None = None
+
+    @property
+    def is_dynamic(self) -> bool:
+        """If so, its size comes with the launch."""
+        return bool(self.arrays)
 
 
 class Plan(Struct, frozen=True):
@@ -152,6 +184,7 @@ class Plan(Struct, frozen=True):
     tag_shifts: dict[int, int]  # by address space
     stores_pointers: bool = False  # whether a buffer's address may outlast the launch
     loads_pointers: bool = False  # whether it may reach a buffer that is no argument
+    globals: list[str] | None = None  # the symbols of the program's variables that it names, if they are known
 
     @property
     def orders_accesses(self) -> bool:

@@ -1,6 +1,7 @@
 """Walks a kernel's instructions, and writes each again with its checks."""
 
 from lanewise.compiler.checking import arithmetic, builtins, plan
+from lanewise.compiler.checking.accesses import EVERY_BIT
 from lanewise.compiler.checking.body import Body, alignment_of
 from lanewise.compiler.checking.calls import COLLECTIVE, Collectives, move_block
 from lanewise.compiler.checking.crossing import Crossings
@@ -8,10 +9,12 @@ from lanewise.compiler.checking.domains import Domains
 from lanewise.compiler.checking.elements import check_element, element_assignments
 from lanewise.compiler.checking.emitter import Emitter
 from lanewise.compiler.checking.generic import GenericAccesses
+from lanewise.compiler.checking.idioms import HipIdioms, Idioms
 from lanewise.compiler.checking.images import IMAGE_HOOK, use_image
 from lanewise.compiler.checking.orders import Orders
 from lanewise.compiler.checking.plan import UncheckableError, Variant
 from lanewise.compiler.checking.probing import ProbeShadows
+from lanewise.compiler.checking.provenance import Provenance
 from lanewise.compiler.checking.shadows import Shadow, Shadows
 from lanewise.compiler.checking.source import Source
 from lanewise.compiler.checking.statements import statement_starts
@@ -21,7 +24,10 @@ from lanewise.compiler.ir.instructions import BINARY, CASTS, COMPARES, DIVISIONS
 from lanewise.compiler.ir.types import argument_of
 from lanewise.gpus.target import Target
 
-_HINTS = ("llvm.lifetime.end", "llvm.assume", "llvm.experimental.noalias", "llvm.stackrestore", "llvm.invariant")
+_HINTS = tuple(
+    f"llvm.{name}"
+    for name in ("lifetime.end", "assume", "experimental.noalias", "stackrestore", "invariant", "prefetch")
+)
 
 
 class Rewriter:
@@ -37,14 +43,20 @@ class Rewriter:
         self._definitions = {instruction.name: instruction for instruction in instructions if instruction.name}
         self._assignments = element_assignments(instructions)
         self._shadows = ProbeShadows(code, instructions, variant.probe) if variant.probe else Shadows(code)
-        self._domains = Domains(code, self._shadows) if variant.arithmetic else None
-        self._orders = Orders(code, instructions)
+        self._domains = Domains(code, self._shadows, not variant.dialect) if variant.arithmetic else None
+        self.provenance = provenance = Provenance(body.parameters, instructions, self.privates.all, body.volatile)
+        self._idioms = Idioms()
+        if variant.dialect:
+            self._idioms = HipIdioms(body, self._definitions, provenance, target, variant.dialect == "triton")
+        as_atomics = {each for each in instructions if self._idioms.atomic_spaces(each)}
+        self._orders = Orders(code, instructions, as_atomics, not variant.dialect)
         self._memory = GenericAccesses(
-            code, self._shadows, self._orders, self.privates, self._definitions, self.shifts, variant
+            code, self._shadows, self._orders, self.privates, provenance, self._definitions, self.shifts, variant
         )
         self._collectives = Collectives(self._memory, self._domains)
         self._crossings = Crossings(code, self._shadows)
         self._phis: list[tuple[int, Instruction, Value]] = []  # with the line kept for each
+        self._locators: dict[Private, Value] = {}
         self._exits: dict[str, str] = {}  # Checks split blocks, so each ends under another label.
 
     def body(self) -> list[str]:
@@ -66,7 +78,8 @@ class Rewriter:
                 code.lines += [
                     f"  {code.target.statement}, !dbg {location}" for location in starts.get(instruction, ())
                 ]
-                code.location = instruction.location
+                code.location, code.traits = instruction.location, self._idioms.traits(instruction)
+                self._memory.atomic_spaces = self._idioms.atomic_spaces(instruction)
                 if not self._orders.takes(instruction):
                     self._rewrite(instruction)
             self._exits[block.label] = code.label
@@ -100,7 +113,8 @@ class Rewriter:
             self._define(instruction.name, memory.load(instruction.type, operands[0], alignment_of(instruction), mark))
         elif opcode == "store":
             mark = plan.ATOMIC if "atomic" in instruction.flags else plan.WRITE
-            memory.store(operands[0], operands[1], alignment_of(instruction), mark)
+            wanted = 0 if self._idioms.assigns_bit_field(instruction) else EVERY_BIT
+            memory.store(operands[0], operands[1], alignment_of(instruction), mark, wanted)
         elif opcode in ("atomicrmw", "cmpxchg"):
             self._define(instruction.name, memory.update(instruction, operands[0]))
         elif opcode == "addrspacecast" and instruction.type.kind == "pointer":
@@ -181,6 +195,13 @@ class Rewriter:
         if name.startswith("llvm.lifetime.start"):
             if place := self.privates.place(arguments[-1]):
                 self._declare(place[0])
+        elif name == plan.FRAME_HOOK:
+            self._enter_frame(*arguments)
+        elif name.startswith(plan.MISTAKE_HOOK):
+            size = arguments[0].number if arguments else 0
+            self.code.mark(plan.MISTAKE, cause=name.removeprefix(plan.MISTAKE_HOOK), action="call", size=size)
+        elif name.startswith("llvm.ptrmask"):
+            self._shadows.follow("call", self._keep(instruction), arguments)
         elif name.startswith("llvm.mem"):
             alignments = [int(argument_of("align", pointer.attributes) or 1) for pointer in arguments[:2]]
             move_block(self._memory, self._source, name, arguments, alignments)
@@ -201,7 +222,8 @@ class Rewriter:
                 self._shadows.report(shadow, "uninitialized-branch", action="print")
             self._keep(instruction)
         elif not name.startswith(_HINTS):
-            if any(argument.type.kind == "pointer" for argument in arguments):
+            is_harmless = self._variant.dialect and not name  # Its accesses have been taken out of it.
+            if not is_harmless and any(argument.type.kind == "pointer" for argument in arguments):
                 raise UncheckableError(f"it passes a pointer to {name or 'inline assembly'}")
             if self._domains:
                 self._domains.call(name, arguments, Value(kind, instruction.name))
@@ -209,6 +231,21 @@ class Rewriter:
             result = self._keep(instruction)
             if instruction.name:
                 self._crossings.follow(instruction, result)
+
+    def _enter_frame(self, whole: Value, own: Value, _size: Value, _start: Value, is_new: Value) -> None:
+        place = self.privates.place(whole)
+        assert place
+        if is_new.text == "true":
+            self._memory.declare(place[0], own)
+        if self._variant.debug:
+            self.code.store(own, self._locator(place[0]), 4)
+
+    def _locator(self, private: Private) -> Value:
+        """For a debugger, a variable in a window is found through a pointer to it."""
+        if private not in self._locators:
+            self._locators[private] = slot = self.code.allocate("ptr addrspace(5)", 4)
+            self.code.allocations.append(f"  store {self._tagged(private)}, {slot}, align 4")  # before any statement
+        return self._locators[private]
 
     def _enter_scope(self, declaration: Instruction) -> None:
         """Unoptimised IR marks no lifetimes. A parameter has its value before it is declared."""
@@ -219,15 +256,13 @@ class Rewriter:
             self._declare(place[0])
 
     def _describe(self, declaration: Instruction) -> None:
-        """For a debugger, a variable in a window is found through a pointer to it."""
         code, (pointer, variable, _, location) = self.code, declaration.operands
         if not (self._variant.debug and (place := self.privates.place(pointer))):
             return
         (private, offset), steps = place, []
         slot = code.constant("ptr addrspace(5)", private.name)
         if private.in_window:
-            slot, steps = code.allocate(slot.type, 4), ["DW_OP_deref"]
-            code.allocations.append(f"  store {self._tagged(private)}, {slot}, align 4")  # before the first statement
+            slot, steps = self._locator(private), ["DW_OP_deref"]
         steps += [f"DW_OP_plus_uconst, {offset}"] * bool(offset)
         expression = f"!DIExpression({', '.join(steps)})"
         code.lines.append(f"    #dbg_declare({slot}, {variable.text}, {expression}, {location.text})")

@@ -7,6 +7,8 @@ from posixpath import join, normpath
 
 from lanewise.compiler.checking.plan import Call
 from lanewise.compiler.ir import Module, unquote
+from lanewise.model.codeobject import Dialect
+from lanewise.model.names import short_name
 
 MAX_STRUCT_BYTES = 1 << 20
 BORROWED = "!DIExpression(DW_OP_plus_uconst, 0"
@@ -16,8 +18,9 @@ _MEMBERS = ("DW_TAG_member", "DW_TAG_inheritance")
 
 
 class Source:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, dialect: Dialect = "") -> None:
         self._module = module
+        self._dialect = dialect
         self.stack = cache(self._stack)
 
     def node(self, name: str) -> dict[str, str]:
@@ -29,7 +32,13 @@ class Source:
             calls.append(self._call(node))
             location = node.get("inlinedAt", "")
         # Clang makes a kernel a stub, which calls a function of the same name.
-        return tuple(calls[:-1] if len(calls) > 1 and calls[-1].function == calls[-2].function else calls)
+        has_stub = not self._dialect and len(calls) > 1 and calls[-1].function == calls[-2].function
+        return tuple(calls[:-1] if has_stub else calls)
+
+    def shown_stack(self, location: str) -> tuple[Call, ...]:
+        """A function's prologue belongs to its call."""
+        stack = self.stack(location)
+        return stack[1:] if self._dialect and len(stack) > 1 and not stack[0].line else stack
 
     def has_returned(self, declared: str, location: str) -> bool:
         """Whether a location lies outside the call of the helper in which another lies."""
@@ -50,7 +59,9 @@ class Source:
         while "scope" in scope and "name" not in scope:
             scope = self.node(scope["scope"])
         path = normpath(join(unquote(file.get("directory", "")), unquote(file.get("filename", ""))))
-        return Call(unquote(scope.get("name", "")), path, int(node.get("line", 0)), int(node.get("column", 0)))
+        symbol = unquote(scope.get("linkageName", "")) if self._dialect else ""
+        function = short_name(symbol) if symbol.startswith("_Z") else unquote(scope.get("name", ""))
+        return Call(function, path, int(node.get("line", 0)), int(node.get("column", 0)))
 
     @cached_property
     def _data_bits(self) -> dict[tuple[int, str], int]:

@@ -7,9 +7,11 @@ from lanewise.compiler.checking.body import alignment_of
 from lanewise.compiler.checking.plan import (
     FIRST_REGISTER_VARIABLE,
     FIRST_WINDOW,
+    FRAME_HOOK,
     MAX_TAGS,
     PRIVATE,
     SPACE_NAMES,
+    Frames,
     UncheckableError,
     Variable,
 )
@@ -121,23 +123,23 @@ class Privates:
                 described = private.declaration.operands[1].text
                 private.variable.name, private.variable.declared = source.declaration(described)
         for instruction in instructions:
+            if instruction.calls(FRAME_HOOK) and (place := self.place(instruction.operands[0])):
+                size, start = (each.number or 0 for each in instruction.operands[2:4])
+                place[0].variable.frames, place[0].has_lifetime, place[0].owner = Frames.of(size, start > 0), True, ""
+        for instruction in instructions:
             if instruction.opcode[0] != "#":
                 self._expose(instruction, self._safe_uses(instruction))
         for instruction in instructions:  # A loop's phi comes before the pointers that it takes.
             if instruction.opcode == "phi":
                 self._expose(instruction, [])
-        self._in_windows = [each for each in self.all if each.in_window]
-        self.shift = give_windows([each.variable for each in self._in_windows], PRIVATE)
+        self.shift = give_windows([each.variable for each in self.all if each.in_window], PRIVATE)
 
     def place(self, pointer: Value) -> tuple[Private, int] | None:
         return self._places.get(pointer.text)
 
-    def ended(self, pointer: Value, location: str, definitions: dict[str, Instruction]) -> list[Private]:
-        """The variables that it may point to, although their function has returned."""
-        while (found := definitions.get(pointer.text)) and found.opcode == "getelementptr":
-            pointer = found.operands[0]
-        possible = [place[0]] if (place := self.place(pointer)) else self._in_windows
-        return [private for private in possible if self._source.has_returned(private.owner, location)]
+    def ended(self, possible: list[Private], location: str) -> list[Private]:
+        """Those whose function has returned."""
+        return [each for each in possible if each.in_window and self._source.has_returned(each.owner, location)]
 
     def follow(self, part: Value, pointer: Value, offset: Value | int) -> None:
         if isinstance(offset, int) and (place := self.place(pointer)):

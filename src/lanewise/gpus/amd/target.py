@@ -4,7 +4,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from lanewise.gpus.amd import folding
-from lanewise.gpus.target import CrossingIntrinsics, Faults, FaultyPass, Target
+from lanewise.gpus.target import AssemblyAccess, CrossingIntrinsics, Faults, FaultyPass, Target
 from lanewise.model.codeobject import CodeObject
 
 # The instructions by which builds for checking and for the debugger speak to the emulator.
@@ -12,7 +12,7 @@ PROBE = "v_cmp_f_u64"  # compares two values and says false, so no compiler emit
 STATEMENT = "s_ttracedata"  # only feeds a hardware profiler, so no compiler emits it
 
 _FOLDER = Path(__file__).parent
-_SOURCES = ("target.py", "elf.py", "preloading.py", "folding.py")
+_SOURCES = ("target.py", "elf.py", "preloading.py", "folding.py", "inline_assembly.py")
 _EM_AMDGPU = b"\xe0\0"
 _NO_CALLS_OF_BUILTINS = "-amdgpu-simplify-libcall=0"  # It knows builtins by name, and would call ones not linked.
 
@@ -148,6 +148,11 @@ class AmdTarget(Target, frozen=True, kw_only=True):
 
     def heading(self, code: CodeObject) -> list[str]:
         return [f'.amdgcn_target "{self.triple}--{self.processor}"']
+
+    def accesses_in_assembly(self, text: str) -> list[AssemblyAccess] | None:
+        from lanewise.gpus.amd.inline_assembly import accesses_in
+
+        return accesses_in(text)
 
     def probe(self, site: int, value: str) -> str:
         """The emulator leaves vcc alone. To name it as a clobber would cost LLVM milliseconds for each probe."""
