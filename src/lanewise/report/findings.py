@@ -35,7 +35,8 @@ def call_role(finding: CheckFinding, position: int) -> str:
     """What one of its API calls did."""
     call = finding.calls[position]
     action = f"earlier {call.action}" if position else call.action
-    words = [f"{action.capitalize()} {'of' if call.action == 'call' else 'by'} {call.function}", call.kernel and f"of kernel {call.kernel}", call.detail]
+    doer = f"{'of' if call.action == 'call' else 'by'} {call.function}"
+    words = [action.capitalize(), doer, call.kernel and f"of kernel {call.kernel}", call.detail]
     return " ".join(filter(None, words))
 
 

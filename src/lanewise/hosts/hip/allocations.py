@@ -1,6 +1,7 @@
 """The calls that allocate, register and free memory, and that ask about pointers."""
 
-from lanewise.hosts.hip.blocks import Block, Kind, allocate, block_starting_at
+from lanewise.hosts.hip.allocating import allocate, block_starting_at
+from lanewise.hosts.hip.blocks import Block, Kind
 from lanewise.hosts.hip.commands import refuse_while_capturing, synchronize
 from lanewise.hosts.hip.errors import HipError, invalid, require, require_flags
 from lanewise.hosts.hip.objects import Thread
@@ -70,7 +71,7 @@ def allocate_pinned_with_fewer_flags(thread: Thread, pointer: Out, size: int, fl
 
 def free_when_idle(thread: Thread, block: Block) -> None:
     """Memory is given back even after a kernel has failed, and the call says so all the same."""
-    block.unlist(thread.process)
+    block.unlist()
     try:
         synchronize(thread)
     finally:
@@ -169,7 +170,7 @@ def _attributes(block: Block, address: int) -> dict[str, tuple[str, int]]:
         "DEVICE_POINTER": ("void*", block.address + offset),
         "HOST_POINTER": ("void*", block.start + offset if is_reachable else 0),
         "SYNC_MEMOPS": ("unsigned", bool(block.notes.get("syncs"))),
-        "BUFFER_ID": ("unsigned", block.number // 16 & 0xFFFF_FFFF),
+        "BUFFER_ID": ("unsigned", block.number),
         "IS_MANAGED": ("unsigned", block.kind == "managed"),
         "DEVICE_ORDINAL": ("int", 0),
         "RANGE_START_ADDR": ("void*", address - offset),

@@ -1,7 +1,7 @@
 """Arrays, which textures and surfaces use, and the copies that may have one on either side."""
 
+from lanewise.hosts.hip.allocating import allocate
 from lanewise.hosts.hip.allocations import free_when_idle
-from lanewise.hosts.hip.blocks import allocate
 from lanewise.hosts.hip.commands import Work, command, refuse_while_capturing
 from lanewise.hosts.hip.copies import Place, copy_of, place_at, rows_at
 from lanewise.hosts.hip.errors import invalid, require, require_flags

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from inspect import signature
 from itertools import count
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Protocol, Self
 
 from lanewise.hosts.hip.errors import HipError, require
 from lanewise.hosts.hip.objects import Handle, Process, Thread
@@ -13,9 +13,6 @@ from lanewise.hosts.runtime.races import Call, Races, Touch
 from lanewise.model.result import Result
 from lanewise.system import streams
 from lanewise.system.streams import COMPLETE, SUBMITTED, Launch
-
-if TYPE_CHECKING:
-    from lanewise.hosts.hip.graphs import Capture
 
 After = Sequence[streams.Event[Thread]]
 _IDLE = "the program is waiting for a stream that a host function or hipStreamWaitValue holds back."
@@ -135,6 +132,34 @@ class Hold(Work):
         return last
 
 
+class Capturing(Protocol):
+    """What takes a stream's work in its place, to make a graph of it."""
+
+    is_open: bool
+    ends: dict["Stream", list[Any]]
+
+    def add(self, thread: Thread, stream: "Stream", work: Work) -> None: ...
+
+    def join(self, stream: "Stream", nodes: Sequence[Any]) -> None: ...
+
+    def leave(self, process: Process, stream: "Stream") -> None: ...
+
+    def close(self, process: Process) -> None: ...
+
+    def forbids(self, thread: Thread) -> bool: ...
+
+    def spoil(self, error: str, reason: str) -> HipError: ...
+
+
+class Streams:
+    """Those of a process."""
+
+    def __init__(self) -> None:
+        self.all: dict[Stream, None] = {}  # with those that are destroyed, but still at work
+        self.captures: list[Capturing] = []
+        self.numbers = count(1)
+
+
 class Stream(Handle):
     """The null stream waits for all that are not non-blocking, and they for it."""
 
@@ -144,20 +169,21 @@ class Stream(Handle):
         super().__init__(process, handle)
         self.flags, self.priority = flags, priority
         self.is_null = handle == C.hipStreamLegacy
-        self.number = 0 if self.is_null else next(process.settings.setdefault("stream numbers", count(1)))
+        self._others = process.part(Streams)
+        self.number = 0 if self.is_null else next(self._others.numbers)
         self.queue = streams.Stream[Thread](process.submitter)
         self.last: Command | None = None
-        self.capture: Capture | None = None
+        self.capture: Capturing | None = None
         self._followed: dict[Stream, Command] = {}  # the latest of each other's that it has waited for unasked
-        process.streams[self] = None
+        self._others.all[self] = None
 
     @classmethod
     def find(cls, thread: Thread, handle: int, declared: str = "") -> Self:
         process = thread.process
         if handle == C.hipStreamPerThread or (not handle and thread.is_per_thread):
-            if not thread.own_stream or thread.own_stream.handle not in process.objects:
-                thread.own_stream = Stream(process)
-            handle = thread.own_stream.handle
+            if thread.own_stream not in process.objects:
+                thread.own_stream = Stream(process).handle
+            handle = thread.own_stream
         elif handle <= C.hipStreamLegacy and (handle := C.hipStreamLegacy) not in process.objects:
             Stream(process, handle=handle)
         return super().find(thread, handle)
@@ -173,7 +199,7 @@ class Stream(Handle):
     def partners(self, process: Process) -> Iterable["Stream"]:
         """Those that it waits for unasked."""
         if self.is_null:
-            return (each for each in process.streams if each.is_blocking and each is not self)
+            return (each for each in self._others.all if each.is_blocking and each is not self)
         null = process.objects.get(C.hipStreamLegacy)
         return [null] if isinstance(null, Stream) and self.is_blocking else []
 
@@ -207,7 +233,7 @@ class Stream(Handle):
         """Under checks, what it did must still come before what the null stream does next."""
         self.queue.close()
         if not (process.races and self.last):
-            del process.streams[self]
+            del self._others.all[self]
 
 
 def wait_for(thread: Thread, commands: Iterable[streams.Event[Thread] | None]) -> None:
@@ -244,17 +270,17 @@ def synchronize(thread: Thread) -> None:
     """With the whole device."""
     process = thread.process
     refuse_while_capturing(thread)
-    known = {each: each.last for each in process.streams}
+    known = {each: each.last for each in process.part(Streams).all}
     wait_for(thread, known.values())
     for each, last in known.items():
         if each.handle not in process.objects and each.last is last:
-            process.streams.pop(each, None)
+            process.part(Streams).all.pop(each, None)
 
 
 def refuse_while_capturing(thread: Thread) -> None:
     """A call that acts at once is most likely a mistake then, unless the program has said otherwise."""
     if thread.capture_mode != "hipStreamCaptureModeRelaxed":
-        for capture in thread.process.settings.get("captures", ()):
+        for capture in thread.process.part(Streams).captures:
             if capture.forbids(thread):
                 raise capture.spoil("hipErrorStreamCaptureUnsupported", "a stream is being captured")
 

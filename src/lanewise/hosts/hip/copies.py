@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from lanewise.hosts.hip.allocations import MAX_PITCH
-from lanewise.hosts.hip.blocks import Block, region_of
+from lanewise.hosts.hip.blocks import Block
 from lanewise.hosts.hip.commands import Stream, Work, command, run
 from lanewise.hosts.hip.errors import require, require_device
 from lanewise.hosts.hip.objects import Process, Thread
@@ -98,7 +98,7 @@ class Place(NamedTuple):
 
     def touch(self, process: Process, races: Races, extent: Size, writes: bool) -> Touch:
         width, height, depth = (self.span(extent), 1, 1) if self.span(extent) == prod(extent) else extent
-        region = region_of(process, races, self.block.allocation) if self.block else races.host
+        region = process.blocks.region_of(races, self.block.allocation) if self.block else races.host
         first = self.block.offset + self._offset if self.block else self.address
         starts = np.unique(first + np.add.outer(np.arange(depth) * self.slice_pitch, np.arange(height) * self.pitch))
         return Touch(region, np.column_stack([starts, starts + width]), writes)
@@ -107,14 +107,14 @@ class Place(NamedTuple):
         return (1, 0) if self.pitch == extent[0] else (extent[1], self.pitch)
 
     def _let_in(self, thread: Thread, extent: Size) -> None:
-        if not self.block or self.block in thread.process.hosts_blocks:
+        if not self.block or self.block in thread.process.blocks.of_host:
             thread.uses_programs_memory(self._start, self._start + self.span(extent))
 
 
 def place_at(thread: Thread, address: int, pitch: int = 0, slice_pitch: int = 0) -> Place:
     block = thread.process.blocks.find(address)
     if not block and (found := thread.process.memory.find(address)) and not found.internal and not found.released:
-        block = Block(thread.process, "variable", found)  # A kernel has handed the address out.
+        block = Block(thread.process.blocks, "variable", found)  # A kernel has handed the address out.
     return Place(address, block, pitch, slice_pitch)
 
 

@@ -9,6 +9,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+_FOLDER = Path(__file__).parents[2] / "compiler/hip/include/hip/api"
+HEADERS = sorted(each for each in _FOLDER.glob("*.h") if each.stem != "overloads")
+
 CType = Any
 """A class of ctypes. Every pointer is an unsigned word."""
 

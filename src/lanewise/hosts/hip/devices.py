@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from lanewise.hosts.hip.commands import synchronize
+from lanewise.hosts.hip.commands import Streams, synchronize
 from lanewise.hosts.hip.errors import HipError, description, require, require_device, require_flags
 from lanewise.hosts.hip.objects import Thread
 from lanewise.hosts.hip.properties import attribute_of, properties_of
@@ -18,6 +18,14 @@ _LIMITS = {
     "hipLimitMallocHeapSize": 1 << 30,
 }
 """What every kernel is given. Asking for less changes only the answer."""
+
+
+class Settings:
+    """What a process has set for the device."""
+
+    def __init__(self) -> None:
+        self.flags = 0
+        self.limits: dict[str, int] = {}
 
 
 # Errors and versions
@@ -161,7 +169,7 @@ call("hipDeviceSynchronize", "hipCtxSynchronize")(synchronize)
 def reset(thread: Thread) -> None:
     """Only the program's own device code and managed variables outlive it."""
     process = thread.process
-    for capture in [*process.settings.get("captures", ())]:
+    for capture in [*process.part(Streams).captures]:
         capture.close(process)
     with suppress(HipError):
         synchronize(thread)
@@ -169,15 +177,15 @@ def reset(thread: Thread) -> None:
         for each in [*process.objects.values()]:
             each.reset(process)
         for block in dict.fromkeys(process.blocks):
-            if not (block.is_lasting and block.kind == "managed"):
+            if not (block.is_spoken_for and block.kind == "managed"):
                 block.free(thread)
-    process.settings = {key: value for key, value in process.settings.items() if key.startswith("managed ")}
+    process.parts.clear()
     process.failure, process.has_heard, thread.last_error = None, False, C.hipSuccess
 
 
 @call("hipGetDeviceFlags")
 def device_flags(thread: Thread, flags: Out) -> None:
-    flags.set(thread.process.settings.get("flags", 0))
+    flags.set(thread.process.part(Settings).flags)
 
 
 @call("hipSetDeviceFlags")
@@ -185,7 +193,7 @@ def set_device_flags(thread: Thread, flags: int) -> None:
     """They say how a thread passes the time while it waits, which changes nothing here."""
     require_flags(flags, C.hipDeviceScheduleMask | C.hipDeviceMapHost | C.hipDeviceLmemResizeToMax)
     require((flags & C.hipDeviceScheduleMask).bit_count() <= 1, "the flags ask for two ways to wait")
-    thread.process.settings["flags"] = flags & C.hipDeviceScheduleMask
+    thread.process.part(Settings).flags = flags & C.hipDeviceScheduleMask
 
 
 def _most(limit: str) -> int:
@@ -195,13 +203,13 @@ def _most(limit: str) -> int:
 
 @call("hipDeviceGetLimit")
 def get_limit(thread: Thread, value: Out, limit: str) -> None:
-    value.set(thread.process.settings.get(limit, _most(limit)))
+    value.set(thread.process.part(Settings).limits.get(limit, _most(limit)))
 
 
 @call("hipDeviceSetLimit")
 def set_limit(thread: Thread, limit: str, value: int) -> None:
     require(value <= _most(limit), f"{limit} can be {_most(limit):,} at most, not {value:,}")
-    thread.process.settings[limit] = value
+    thread.process.part(Settings).limits[limit] = value
 
 
 @call("hipDeviceGetCacheConfig")

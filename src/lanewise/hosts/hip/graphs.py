@@ -6,7 +6,7 @@ from inspect import Parameter, signature
 from typing import Any
 
 from lanewise.hosts.hip import arrays, copies
-from lanewise.hosts.hip.commands import NOTHING, After, Command, Stream, Work
+from lanewise.hosts.hip.commands import NOTHING, After, Command, Stream, Streams, Work
 from lanewise.hosts.hip.errors import HipError, invalid, require, require_flags
 from lanewise.hosts.hip.launches import plan, threads_of
 from lanewise.hosts.hip.modules import Function
@@ -104,7 +104,7 @@ class Capture:
         self.ends: dict[Stream, list[Node]] = {}  # for each stream, the nodes that its next is to follow
         self.is_open, self.is_spoilt = True, False
         self.join(origin, [])
-        thread.process.settings.setdefault("captures", []).append(self)
+        thread.process.part(Streams).captures.append(self)
 
     def add(self, thread: Thread, stream: Stream, work: Work) -> None:
         require(not self.is_spoilt, "an earlier call has spoilt the capture", "hipErrorStreamCaptureInvalidated")
@@ -127,7 +127,7 @@ class Capture:
 
     def close(self, process: Process) -> None:
         self.is_open = False
-        process.settings["captures"].remove(self)
+        process.part(Streams).captures.remove(self)
         for stream in self.ends:
             stream.capture = None
 
@@ -159,7 +159,7 @@ def begin_capture(thread: Thread, stream: Stream, mode: str) -> None:
 
 @call("hipStreamEndCapture")
 def end_capture(thread: Thread, stream: Stream, graph: Out) -> None:
-    if not (capture := stream.capture):
+    if not isinstance(capture := stream.capture, Capture):
         raise HipError("hipErrorIllegalState", "the stream is not being captured")
     require(capture.origin is stream, "the capture began in another stream", "hipErrorStreamCaptureUnmatched")
     is_allowed = thread is capture.thread or capture.mode == "hipStreamCaptureModeRelaxed"
@@ -175,7 +175,7 @@ def end_capture(thread: Thread, stream: Stream, graph: Out) -> None:
 
 @call("hipStreamIsCapturing", "hipStreamGetCaptureInfo")
 def capture_status(thread: Thread, stream: Stream, status: Out, number: Out | None = None) -> None:
-    capture = stream.capture
+    capture = stream.capture if isinstance(stream.capture, Capture) else None
     is_implied = stream.is_null and any(each.capture for each in stream.partners(thread.process))
     require(
         not is_implied, "a stream that the null stream waits for is being captured", "hipErrorStreamCaptureImplicit"

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from lanewise.compiler import Kernel
-from lanewise.hosts.hip.blocks import Block, region_of
+from lanewise.hosts.hip.blocks import Block
 from lanewise.hosts.hip.commands import Stream, Work
 from lanewise.hosts.hip.errors import HipError, require, require_flags
 from lanewise.hosts.hip.modules import Function
@@ -38,7 +38,7 @@ class KernelWork(Work):
     def __init__(self, thread: Thread, kernel: Kernel, ndrange: NDRange, values: Sequence[bytes]) -> None:
         """A pointer to memory that the program has registered is turned into the device's."""
         process = thread.process
-        self._registered = [each for each in process.hosts_blocks if each.kind == "registered"]
+        self._registered = [each for each in process.blocks.of_host if each.kind == "registered"]
         arguments: list[Argument] = list(values)
         named = set()
         for number, (parameter, value) in enumerate(zip(kernel.info.parameters, values, strict=True)):
@@ -65,9 +65,9 @@ class KernelWork(Work):
         process = thread.process
         if process.races:
             self._suspended = process.races.suspend_shared(thread.channel, thread.function)
-        for block in process.hosts_blocks if thread.simulator.checked else ():
+        for block in process.blocks.of_host if thread.simulator.checked else ():
             block.notice_host()
-        for block in filter(process.hosts_blocks.__contains__, self._registered):
+        for block in filter(process.blocks.of_host.__contains__, self._registered):
             thread.uses_programs_memory(block.start, block.start + block.size)
             thread.channel.read_rows(block.start, block.data.data)
             self._before[block] = block.data.copy()
@@ -98,7 +98,7 @@ class KernelWork(Work):
                 for start, part in parts:
                     if (found := memory.around(start)) and not found.released:
                         within = (part + (start - found.address)).clip(0, found.size)
-                        touches.append(Touch(region_of(process, races, found), within, writes, name))
+                        touches.append(Touch(process.blocks.region_of(races, found), within, writes, name))
         return touches
 
     def watch(self, thread: Thread, races: Races) -> None:

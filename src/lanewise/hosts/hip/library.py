@@ -1,8 +1,10 @@
 """Builds the libamdhip64.so that a program loads."""
 
+import ctypes
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lanewise.hosts.hip.declarations import HEADERS
 from lanewise.hosts.runtime.library import library_of, link_to
 from lanewise.hosts.transport.protocol import ApiName
 from lanewise.model.files import write_atomically
@@ -11,7 +13,6 @@ if TYPE_CHECKING:
     from lanewise.hosts.hip.table import Column, Entry
 
 _HERE = Path(__file__).parent
-HEADERS = sorted(each for each in _HERE.parents[1].glob("compiler/hip/include/hip/api/*.h") if each.stem != "overloads")
 SONAME = "libamdhip64.so.7"
 _ALIASES = (
     "libamdhip64.so",
@@ -49,8 +50,6 @@ def _files() -> dict[str, str]:
 
 def _function(column: "Column", number: int, entry: "Entry") -> str:
     """A struct needs its true size to be passed as the caller passes it. All else is a word."""
-    import ctypes
-
     declarations, words = [], []
     for index, parameter in enumerate(entry.prototype.parameters if entry.prototype else ()):
         halves = ctypes.sizeof(column.declarations.type_of(parameter.declared)) // 4

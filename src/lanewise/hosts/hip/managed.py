@@ -10,6 +10,7 @@ from lanewise.hosts.hip.errors import invalid, require, require_device
 from lanewise.hosts.hip.objects import Thread
 from lanewise.hosts.hip.table import C, Out, call
 from lanewise.memory.layout import PAGE
+from lanewise.system.engines import Direction
 
 _UNSET = {
     "ReadMostly": 0,
@@ -51,7 +52,7 @@ class _Prefetch(Work):
         self._size, self._device = size, device
 
     def start(self, thread: Thread) -> int:
-        direction = "from_device" if self._device == C.hipCpuDeviceId else "to_device"
+        direction: Direction = "from_device" if self._device == C.hipCpuDeviceId else "to_device"
         return thread.simulator.engines.transfer(direction, self._size, in_place=True)
 
 

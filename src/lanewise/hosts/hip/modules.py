@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 from lanewise.compiler import Kernel, Program
 from lanewise.compiler.hip.fatbinary import Image, image_size, open_image
 from lanewise.compiler.job import MAX_PROGRAM_BYTES
-from lanewise.hosts.hip.blocks import Block, allocate
+from lanewise.hosts.hip.allocating import allocate
+from lanewise.hosts.hip.blocks import Block
 from lanewise.hosts.hip.commands import Work, command, synchronize
 from lanewise.hosts.hip.copies import Place, copy_of, place_at
 from lanewise.hosts.hip.errors import HipError, require
@@ -91,8 +92,8 @@ class Module(Handle):
             if not found or not (allocation := process.memory.around(found[0])):
                 return None
             if earlier := process.blocks.find(found[0]):
-                earlier.unlist(process)
-            self._variables[name] = Block(process, "variable", allocation, *found)
+                earlier.unlist()
+            self._variables[name] = Block(process.blocks, "variable", allocation, *found)
         return self._variables[name]
 
     def reset(self, process: Process) -> None:
@@ -112,10 +113,10 @@ class Module(Handle):
     def _unload(self, process: Process) -> None:
         """Its variables start afresh if it is used again."""
         for block in self._variables.values():
-            block.destroy(process)
+            block.free()
         for address in process.memory.variables.pop(self._program and self._program.origin, {}).values():
-            if block := process.blocks.find(address):
-                block.destroy(process)
+            if handed_out := process.blocks.find(address):
+                handed_out.free()
             process.memory.free(address)
         self._program, self._variables = None, {}
 
@@ -191,9 +192,13 @@ def register_symbol(thread: Thread, module: Module, twin: int, name: int) -> Non
 
 @call("__hipRegisterManagedVar", survives=True)
 def register_managed(thread: Thread, module: Module, pointer: Out, initial: int, name: str, size: int) -> None:
-    if not (block := thread.process.settings.get(key := f"managed {pointer.address}")):
+    """Several files may register one variable."""
+    managed = (each.managed.values() for each in thread.process.objects.values() if isinstance(each, Module))
+    if not (
+        block := next((each for some in managed for each in some if each.notes["pointer"] == pointer.address), None)
+    ):
         block = allocate(thread, "managed", size)
-        block.is_lasting, thread.process.settings[key] = True, block
+        block.is_spoken_for, block.notes["pointer"] = True, pointer.address
         thread.channel.read_rows(initial, block.data.data)
         pointer.set(block.address)
     module.managed[name] = block
@@ -286,7 +291,7 @@ def _variable(thread: Thread, twin: int) -> Block:
     if isinstance(symbol := process.symbols.get(twin), _Symbol):
         block = symbol.module.variable(thread, symbol.read_name(thread))
     else:  # The program has no twin of a managed variable, only the variable itself.
-        block = next((each for each in [process.blocks.find(twin)] if each and each.is_lasting), None)
+        block = next((each for each in [process.blocks.find(twin)] if each and each.is_spoken_for), None)
     if not block:
         raise HipError(
             "hipErrorInvalidSymbol", f"{twin:#x} is not the address of a __device__ or __constant__ variable"

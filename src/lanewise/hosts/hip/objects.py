@@ -2,21 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
+from lanewise.hosts.hip.blocks import Blocks
 from lanewise.hosts.hip.errors import HipError
 from lanewise.hosts.hip.table import HIP, ROWS, C, Column
 from lanewise.hosts.runtime import processes
-from lanewise.hosts.runtime.directory import Directory
-from lanewise.hosts.runtime.races import Advice, Region
-from lanewise.hosts.runtime.simulator import Simulator
+from lanewise.hosts.runtime.processes import Simulator
+from lanewise.hosts.runtime.races import Advice
 from lanewise.hosts.runtime.stacks import Stack, Stacks
 from lanewise.hosts.transport.channel import Channel, DisconnectedError
 from lanewise.model.text import an
-
-if TYPE_CHECKING:
-    from lanewise.hosts.hip.blocks import Block
-    from lanewise.hosts.hip.commands import Stream
 
 _ADVICE = Advice(
     "Put both in one stream, or join their streams with hipEventRecord and hipStreamWaitEvent.",
@@ -24,6 +20,8 @@ _ADVICE = Advice(
 )
 _FIRST_HANDLE = 0x6000 << 32  # where neither the device nor Linux puts memory
 _ANSWERS = ("hipErrorNotReady",)  # They are no failures.
+
+Part = TypeVar("Part")
 
 
 class Handle:
@@ -62,12 +60,9 @@ class Process(processes.Process):
         self.handles = count(_FIRST_HANDLE, 16)
         self.objects: dict[int, Handle] = {}
         self.symbols: dict[int, Any] = {}  # kernels and variables, by the addresses of their twins in the program
-        self.blocks = Directory["Block"]()  # by the addresses that the program knows
-        self.hosts_blocks: dict[Block, None] = {}  # those of them that the program can use directly
-        self.regions: dict[int, Region] = {}  # by allocation, if races are looked for
-        self.streams: dict[Stream, None] = {}  # with those that are destroyed, but still at work
+        self.blocks = Blocks(simulator)
         self.conditions: list[Callable[[Thread], bool]] = []  # Each is asked until it says that it is met.
-        self.settings: dict[str, Any] = {}  # what the program has set for the device, or has been given
+        self.parts: dict[type, Any] = {}  # see `part`
         self.failure: HipError | None = None  # of a kernel. It sticks until the device is reset.
         self.has_heard = False  # whether a call has returned that
         self.stacks = Stacks()
@@ -78,13 +73,20 @@ class Process(processes.Process):
         return Thread(self, channel)
 
     def close(self) -> None:
-        from lanewise.hosts.hip.blocks import report_leaks
-
         if self.simulator.owner.finds_leaks and not self.failure:
-            report_leaks(self)
+            self.blocks.report_leaks()
         with self.simulator.engines.busy:
-            for each in (*self.objects.values(), *self.blocks):
+            for each in [*self.objects.values()]:
                 each.destroy(self)
+            for block in [*self.blocks]:
+                block.free()
+
+    def part(self, kind: type[Part]) -> Part:
+        """The process's one instance of a class, which lasts until the device is reset."""
+        if kind not in self.parts:
+            self.parts[kind] = kind()
+        part: Part = self.parts[kind]
+        return part
 
     def say_once(self, text: str) -> None:
         if text not in self.said:
@@ -110,7 +112,7 @@ class Thread(processes.Thread):
         super().__init__(process, channel)
         self.last_error = C.hipSuccess
         self.is_per_thread = False  # in this call: whether the null stream stands for its own
-        self.own_stream: Stream | None = None
+        self.own_stream = 0  # a handle
         self.capture_mode = "hipStreamCaptureModeGlobal"
         self.contexts: list[int] = []
         self._stack: Stack | None = None

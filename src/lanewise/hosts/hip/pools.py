@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from lanewise.hosts.hip.blocks import Block, allocate, block_starting_at
+from lanewise.hosts.hip.allocating import allocate, block_starting_at
+from lanewise.hosts.hip.blocks import Block
 from lanewise.hosts.hip.commands import Stream, Work
 from lanewise.hosts.hip.copies import Place
 from lanewise.hosts.hip.errors import require, require_device
@@ -31,15 +32,19 @@ class Pool(Handle):
         values.update({high: max(values[high], values[current]) for high, current in _HIGHS.items()})
 
 
+class _Pools:
+    default: Pool | None = None
+    chosen = 0  # a handle
+
+
 def _default_pool(process: Process) -> Pool:
-    if "default pool" not in process.settings:
-        process.settings["default pool"] = Pool(process)
-    pool: Pool = process.settings["default pool"]
-    return pool
+    pools = process.part(_Pools)
+    pools.default = pools.default or Pool(process)
+    return pools.default
 
 
 def _current_pool(process: Process) -> Pool:
-    pool = process.objects.get(process.settings.get("pool", 0))
+    pool = process.objects.get(process.part(_Pools).chosen)
     return pool if isinstance(pool, Pool) else _default_pool(process)
 
 
@@ -62,7 +67,7 @@ class _Free(Work):
     def drop(self, process: Process) -> None:
         self._graphs -= 1
         if not self._graphs:
-            self._block.destroy(process)
+            self._block.free()
 
     def start(self, thread: Thread) -> int:
         block, process = self._block, thread.process
@@ -98,7 +103,7 @@ def allocate_in_order(thread: Thread, pointer: Out, size: int, stream: Stream) -
 @call("hipFreeAsync")
 def free_in_order(thread: Thread, address: int, stream: Stream) -> None:
     block = block_starting_at(thread, address, "device")
-    block.is_lasting = True  # It is not to be freed again, and has not leaked.
+    block.is_spoken_for = True  # It is not to be freed again, and has not leaked.
     stream.submit(thread, _Free(block))
 
 
@@ -117,7 +122,7 @@ def current_pool(thread: Thread, pool: Out, device: int) -> None:
 @call("hipDeviceSetMemPool")
 def choose_pool(thread: Thread, device: int, pool: Pool) -> None:
     require(device == 0, f"there is no device {device}")
-    thread.process.settings["pool"] = pool.handle
+    thread.process.part(_Pools).chosen = pool.handle
 
 
 def _require_here(location: Record) -> None:

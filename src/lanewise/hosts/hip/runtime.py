@@ -4,8 +4,8 @@ from lanewise.hosts.hip import devices, graphs, managed, pools  # noqa: F401 - w
 from lanewise.hosts.hip.modules import own_machine
 from lanewise.hosts.hip.objects import Process
 from lanewise.hosts.hip.table import HIP
+from lanewise.hosts.runtime.processes import Simulator
 from lanewise.hosts.runtime.serving import Api
-from lanewise.hosts.runtime.simulator import Simulator
 
 API = Api(
     HIP.title,

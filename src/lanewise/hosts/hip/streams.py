@@ -2,16 +2,13 @@
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from lanewise.hosts.hip.commands import NOTHING, Command, Hold, Stream, Work, ask_after, wait_for
+from lanewise.hosts.hip.commands import NOTHING, Capturing, Command, Hold, Stream, Work, ask_after, wait_for
 from lanewise.hosts.hip.copies import fill_of, place_at
 from lanewise.hosts.hip.errors import HipError, require, require_flags
 from lanewise.hosts.hip.objects import Handle, Thread
 from lanewise.hosts.hip.table import C, Out, call
-
-if TYPE_CHECKING:
-    from lanewise.hosts.hip.graphs import Capture, Node
 
 _LEAST_PRIORITY, _GREATEST_PRIORITY = 1, -1
 _FENCES = C.hipEventDisableSystemFence | C.hipEventReleaseToDevice | C.hipEventReleaseToSystem
@@ -87,7 +84,7 @@ class Event(Handle):
     noun, invalid = "event", "hipErrorInvalidHandle"
     flags = 0
     last: Command | None = None  # the marker of its latest record
-    captured: "tuple[Capture, list[Node]] | None" = None  # or else what that stands for in a graph
+    captured: tuple[Capturing, list[object]] | None = None  # or else what that stands for in a graph
 
     def record(self, thread: Thread, stream: Stream) -> None:
         if stream.capture:

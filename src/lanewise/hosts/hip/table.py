@@ -23,17 +23,16 @@ from struct import pack
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, get_args
 
-from lanewise.hosts.hip.declarations import CType, Declarations, Parameter, Prototype
+from lanewise.hosts.hip.declarations import HEADERS, CType, Declarations, Parameter, Prototype
 from lanewise.hosts.hip.errors import HipError, invalid
-from lanewise.hosts.hip.library import HEADERS
+from lanewise.hosts.runtime.processes import Thread
 from lanewise.hosts.transport.channel import Channel
 from lanewise.model.launch import Size
 
-if TYPE_CHECKING:
-    from lanewise.hosts.hip.objects import Thread
-
 Function = TypeVar("Function", bound=Callable[..., Any])
-Handler = Callable[["Thread", Sequence[int]], Any]
+Handler = Callable[[Any, Sequence[int]], Any]
+
+MAX_LIST_LENGTH = 1 << 20
 
 C = Declarations(HEADERS)
 """HIP's numbers and types."""
@@ -113,7 +112,7 @@ class Column:
             return lambda _, *words: kind.from_buffer_copy(pack(f"={len(words)}Q", *words))
         target = None if declared == "void*" else self.declarations.type_of(declared[:-1])
 
-        def pointed_to(thread: "Thread", address: int) -> Any:
+        def pointed_to(thread: Thread, address: int) -> Any:
             if not address:
                 raise invalid(f"'{name}' is a null pointer")
             if annotation is str:
@@ -165,5 +164,4 @@ class Out(NamedTuple):
         return list(array.from_buffer_copy(self.channel.read(self.address, ctypes.sizeof(array)))) if count else []
 
 
-MAX_LIST_LENGTH = 1 << 20
 HIP = Column("HIP", C)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from lanewise.gpus import target_of
 from lanewise.hosts.opencl.addresses import Addresses, Storage
-from lanewise.hosts.runtime import simulator
-from lanewise.hosts.runtime.simulator import Building, Owner
-from lanewise.hosts.runtime.sites import Site
+from lanewise.hosts.runtime import processes
+from lanewise.hosts.runtime.owner import Building, Owner
+from lanewise.hosts.runtime.processes import Site
 
 
 class Claims(NamedTuple):
@@ -19,7 +19,7 @@ class Claims(NamedTuple):
     constant_bytes: int  # for the arguments of one launch. This alone is enforced.
 
 
-class Simulator(simulator.Simulator):
+class Simulator(processes.Simulator):
     def __init__(self, owner: Owner, site: Site, building: Building) -> None:
         super().__init__(owner, site, building)
         target = target_of(self.machine.gpu.family)

@@ -4,13 +4,17 @@ import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic
 from typing import Any, Protocol
 
+from lanewise.hosts.runtime.owner import Building, Owner, fail, say
 from lanewise.hosts.runtime.races import Advice, Races
-from lanewise.hosts.runtime.simulator import Simulator
-from lanewise.hosts.transport.channel import Channel
+from lanewise.hosts.transport.channel import Channel, DisconnectedError
+from lanewise.system.engines import Engines
 from lanewise.system.ordering import Operation
 from lanewise.system.streams import Submitter
+
+_CHECK_SECONDS = 0.1
 
 Callback = tuple[int, ...]
 """A function in the program, then its arguments."""
@@ -22,6 +26,76 @@ class Subject(Protocol):
     def before_callback(self, thread: Any) -> None: ...
 
     def after_callback(self, thread: Any) -> None: ...
+
+
+class Site:
+    """Where programs run, which decides how their threads wait: this computer, or in `guests/` the simulated CPU."""
+
+    has_caches = False  # whether the programs' own accesses are simulated
+    silent_seconds = 5.0  # for which a thread waits for the program itself before Lanewise says so
+
+    def __init__(self, engines: Engines) -> None:
+        self.engines = engines
+
+    def admit(self, process: "Process") -> None:
+        """It is new."""
+
+    def admit_thread(self, thread: "Thread") -> None:
+        """It is new."""
+
+    def notify(self, process: "Process") -> None:
+        """Its threads that wait look again."""
+        process.changed.notify_all()
+
+    def wait(self, thread: "Thread", done: Callable[[], object], seconds: float) -> bool:
+        deadline = monotonic() + seconds
+        while not done():
+            if (left := deadline - monotonic()) <= 0:
+                return False
+            if not thread.process.changed.wait(min(left, _CHECK_SECONDS)) and thread.channel.is_closed():
+                raise DisconnectedError
+        return True
+
+    def drain(self, thread: "Thread") -> bool:
+        """At the program's exit. After Ctrl-C, it is not kept waiting for what has been put off."""
+        thread.hasten(lambda: thread.simulator.owner.interruptions)
+        return True
+
+    def keeps_callback_thread(self, process: "Process") -> bool:
+        """Even if that has nothing to do."""
+        return False
+
+    def posted(self, thread: "Thread") -> None:
+        """A callback."""
+        if not thread.process.has_callback_thread:
+            thread.process.has_callback_thread = thread.channel.start_callback_thread()
+
+    def end_call(self, thread: "Thread") -> None:
+        """No state is half changed."""
+
+    def join_lines(self, key: Hashable, process: "Process", start: int, size: int, place: Callable[[], int]) -> None:
+        """The caches are to take the program's memory there for the lines at an address of the device's."""
+
+    def part_lines(self, key: Hashable) -> None:
+        """If they were joined."""
+
+
+class Simulator:
+    """The simulated machine behind an API, which all of a command's processes share."""
+
+    def __init__(self, owner: Owner, site: Site, building: Building) -> None:
+        self.owner = owner
+        self.site = site
+        self.engines = site.engines
+        self.machine = owner.device.machine
+        self.checked = owner.checked
+        self.build_options, self.builtins = building
+
+    def say(self, message: str) -> None:
+        say(message)
+
+    def fail(self, error: Exception) -> None:
+        fail(self.owner, error)
 
 
 class Process:

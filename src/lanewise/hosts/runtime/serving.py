@@ -8,9 +8,8 @@ from itertools import count
 from math import inf
 from typing import Any, NamedTuple
 
-from lanewise.hosts.runtime.processes import Callback, Process, Thread
-from lanewise.hosts.runtime.simulator import MORE_DESCRIPTORS, Building, Owner, Simulator, fail
-from lanewise.hosts.runtime.sites import Site
+from lanewise.hosts.runtime.owner import MORE_DESCRIPTORS, Building, Owner, fail
+from lanewise.hosts.runtime.processes import Callback, Process, Simulator, Site, Thread
 from lanewise.hosts.transport.channel import Channel, DisconnectedError
 from lanewise.hosts.transport.protocol import ApiName, Notice
 

@@ -16,9 +16,9 @@ from lanewise.compiler.options import parse_options
 from lanewise.hosts.hip import library as hip
 from lanewise.hosts.opencl import library as opencl
 from lanewise.hosts.runtime.library import SOCKET_VARIABLE
+from lanewise.hosts.runtime.owner import Building
+from lanewise.hosts.runtime.processes import Site
 from lanewise.hosts.runtime.serving import Runtime
-from lanewise.hosts.runtime.simulator import Building
-from lanewise.hosts.runtime.sites import Site
 from lanewise.hosts.sessions.exits import FAILED, KILLED
 from lanewise.hosts.sessions.session import Session
 from lanewise.hosts.sessions.signals import ENDING, catching_signals

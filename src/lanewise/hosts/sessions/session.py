@@ -50,6 +50,7 @@ class Session:
         if shared.max_cycles is not None and not self.timed:
             raise InputError("This command counts no cycles. Use --max-instructions, or --max-cycles with `time`.")
         self.shared = shared
+        self._own_machine = DEFAULT_MACHINE
         self.api = "OpenCL"  # the first that the program uses
         self.set_up(self._load_machine())
         self.device.load_plugins(shared.plugins)
@@ -91,7 +92,6 @@ class Session:
 
     def _load_machine(self) -> "Machine":
         shared = self.shared
-        self._own_machine = DEFAULT_MACHINE
         if shared.machine is not None:
             return shared.load_machine()
         if not shared.target:

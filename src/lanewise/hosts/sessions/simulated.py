@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from lanewise.cpu.kinds import require_extra
 from lanewise.cpu.program import Program
 from lanewise.cpu.result import CpuResult
-from lanewise.hosts.runtime.simulator import Building
+from lanewise.hosts.runtime.owner import Building
 from lanewise.hosts.sessions.exits import FAILED, INTERRUPTED, KILLED
 from lanewise.hosts.sessions.session import Session
 from lanewise.hosts.sessions.signals import ENDING, catching_signals

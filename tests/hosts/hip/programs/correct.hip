@@ -312,19 +312,6 @@ CASE(threads) {
   for (auto& worker : workers) worker.join();
 }
 
-CASE(forked_child) {
-  if (!fork()) {
-    int* values = on_device(ramp(64));
-    add<<<1, 64>>>(values, 3);
-    bool is_right = fetched(values, 64) == ramp(64, 3);
-    OK(hipFree(values));
-    _exit(!is_right);
-  }
-  int status;
-  wait(&status);
-  EXPECT(status == 0);
-}
-
 CASE(reset) {
   size_t before, after, whole;
   int sum, *values;
@@ -337,4 +324,17 @@ CASE(reset) {
   OK(hipMemGetInfo(&after, &whole));
   OK(hipMemcpyFromSymbol(&sum, total, sizeof sum));
   EXPECT(before == after && sum == 100);
+}
+
+CASE(forked_child) {
+  if (!fork()) {
+    int* values = on_device(ramp(64));
+    add<<<1, 64>>>(values, 3);
+    bool is_right = fetched(values, 64) == ramp(64, 3);
+    OK(hipFree(values));
+    _exit(!is_right);
+  }
+  int status;
+  wait(&status);
+  EXPECT(status == 0);
 }

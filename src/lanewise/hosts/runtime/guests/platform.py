@@ -17,7 +17,7 @@ from lanewise.cpu.linux.files import CLOSE_ON_EXEC, fail, require
 from lanewise.cpu.linux.kernel import Linux
 from lanewise.cpu.linux.tasks import Thread
 from lanewise.cpu.linux.turns import Turns
-from lanewise.hosts.runtime.simulator import Building, Owner
+from lanewise.hosts.runtime.owner import Building, Owner
 from lanewise.hosts.transport.protocol import SYSTEM_CALL, ApiName, Operation
 from lanewise.system.paces import GuestEngines
 

@@ -6,8 +6,7 @@ from functools import partial
 from math import inf, isinf
 from weakref import WeakKeyDictionary
 
-from lanewise.hosts.runtime.processes import Process, Thread
-from lanewise.hosts.runtime.sites import Site
+from lanewise.hosts.runtime.processes import Process, Site, Thread
 from lanewise.hosts.transport.channel import DisconnectedError
 from lanewise.hosts.transport.fibers import Fibers, Waiters
 from lanewise.hosts.transport.guest_channel import GuestChannel

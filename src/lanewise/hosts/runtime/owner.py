@@ -1,19 +1,16 @@
-"""The simulated machine behind an API, which all of a command's processes share."""
+"""What a runtime needs of the command that it serves, and how it tells that of its own failures."""
 
 import errno
 import resource
 import sys
 from pathlib import Path
 from traceback import format_exception
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from lanewise.model.errors import LanewiseError, PluginError
 from lanewise.model.findings import CheckFinding, Frame
 from lanewise.model.launch import DeviceName
 from lanewise.system.engines import Owner as DeviceOwner
-
-if TYPE_CHECKING:
-    from lanewise.hosts.runtime.sites import Site
 
 MORE_DESCRIPTORS = "Each thread that uses the GPU needs one, so raise `ulimit -n` or use fewer threads."
 
@@ -47,22 +44,6 @@ class Building(NamedTuple):
 
     options: str = ""
     builtins: Path | None = None
-
-
-class Simulator:
-    def __init__(self, owner: Owner, site: "Site", building: Building) -> None:
-        self.owner = owner
-        self.site = site
-        self.engines = site.engines
-        self.machine = owner.device.machine
-        self.checked = owner.checked
-        self.build_options, self.builtins = building
-
-    def say(self, message: str) -> None:
-        say(message)
-
-    def fail(self, error: Exception) -> None:
-        fail(self.owner, error)
 
 
 def say(message: str) -> None:
