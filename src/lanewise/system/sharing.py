@@ -80,7 +80,7 @@ class SharedGpu:
 
     @property
     def kernels(self) -> str:
-        return ", ".join(dict.fromkeys(run.launch.kernel.title for run in self._runs.values()))
+        return ", ".join(dict.fromkeys(run.launch.kernel.info.title for run in self._runs.values()))
 
     def has_reached(self, time: int) -> bool:
         return bool(self._runs) and self._gpu.clock.now >= self._cycle_at(time)
