@@ -14,7 +14,17 @@ from lanewise.gpus.target import Target
 
 _RESOURCES = ZIG.with_name("lib")  # Clang's own headers are in its include folder.
 _SEARCHED = (HIP_INCLUDE / "wrappers", HIP_INCLUDE, HEADER.parent)
-_LACKS_HEADERS = re.compile(r"'(cmath|cstddef|type_traits|assert\.h|math\.h|std(io|lib)\.h)' file not found")
+_ADVICE = {
+    r"'(cmath|cstddef|type_traits|assert\.h|math\.h|std(io|lib)\.h)' file not found": (
+        "HIP needs the system's C++ headers. Install g++, as with `apt install g++`."
+    ),
+    r"Can't find declaration for hipLaunchKernel|undeclared identifier '(threadIdx|blockIdx|hipMalloc)'": (
+        "a HIP program needs `#include <hip/hip_runtime.h>`."
+    ),
+    r"'(hip(blas|cub|fft|rand|solver|sparse)|roc(blas|fft|prim|rand|solver|sparse|wmma)|thrust|rccl)\b.*' file not": (
+        "Lanewise has HIP itself, but none of ROCm's libraries."
+    ),
+}
 _COUNT = re.compile(r"^\d+ (warning|error).* generated( when compiling for \S+)?\.\n", re.MULTILINE)
 
 CLANG = (
@@ -49,5 +59,5 @@ def is_own_header(path: str) -> bool:
 
 
 def tidy_log(log: str) -> str:
-    advice = "note: HIP needs the system's C++ headers. Install g++, such as with `apt install g++`.\n"
-    return _COUNT.sub("", log) + advice * bool(_LACKS_HEADERS.search(log))
+    notes = (f"note: {advice}\n" for symptom, advice in _ADVICE.items() if re.search(symptom, log))
+    return _COUNT.sub("", log) + "".join(notes)

@@ -26,6 +26,7 @@ def tidy(module: Module, target: Target, is_library: Callable[[str], bool]) -> N
         if subprogram and not is_kernel(function, target) and lies_in_library(subprogram.fields["file"]):
             _give_to_callers(module, function)
     call_the_library(module)
+    _join_renamed_statics(module)
     _settle_variables(module)
     for node in module.nodes.values():
         if "!DICompileUnit(" in node.text:  # Every `using` of the standard headers is listed, by the thousand.
@@ -42,6 +43,15 @@ def _give_to_callers(module: Module, function: Function) -> None:
     if "alwaysinline" not in attributes and not is_meant_to_stay:
         function.change(attributes=[each for each in function.attributes if each not in groups])
         function.add_attributes("alwaysinline", *(each for each in attributes if each not in ("noinline", "optnone")))
+
+
+def _join_renamed_statics(module: Module) -> None:
+    """Under -fgpu-rdc clang renames a static variable once host code uses it, and leaves earlier uses undefined."""
+    renamed = {name.partition(".static.")[0]: name for name in module.globals if ".static." in name}
+    stale = {old: new for old, new in renamed.items() if old in module.globals and not module.globals[old].value.text}
+    for old in stale:
+        module.remove(module.globals[old])
+    module.rename(stale)
 
 
 def _settle_variables(module: Module) -> None:

@@ -24,7 +24,9 @@ from lanewise.model.progress import tell
 
 _FAT_BINARY, _HANDLE, _IDENTITY = "__hip_fatbin", "__hip_gpubin_handle", re.compile(rb"__hip_cuid(_[0-9a-f]+)\0")
 _PREPROCESSING = ("-E", "-M", "-MM")
-_DIAGNOSTIC = re.compile(r"(?:In file included .*\n)*.*\n?(?:(?!In file included |\S.*(?:warning|error): ).*\n)*")
+_DIAGNOSTIC = re.compile(
+    r"(?:In file included .*\n)*.*\n?(?:(?!In file included |\S.*(?:warning|error): |note: ).*\n)*"
+)
 
 
 def build(command: Command, toolkit: Callable[[], Path]) -> None:

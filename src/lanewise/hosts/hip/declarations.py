@@ -25,7 +25,7 @@ _SCALARS: dict[str, CType] = {
     **dict.fromkeys(("unsigned", "unsigned int", "uint32_t"), ctypes.c_uint32),
     **dict.fromkeys(("size_t", "uint64_t", "unsigned long long"), ctypes.c_uint64),
 }
-_IGNORED = re.compile(r"/\*.*?\*/|#ifdef __cplusplus.*?#endif| __dparm\([^)]*\)|\bconst ", re.DOTALL)
+_IGNORED = re.compile(r"/\*.*?\*/|#ifdef __cplusplus.*?#endif| __dparm\([^)]*\)|\bconst | const(?=\*)", re.DOTALL)
 _MACRO = re.compile(r"^#define (\w+) \(*(?:\w+\*?\))?(-?\d\w*)\)*$", re.MULTILINE)
 _ENUM = re.compile(r"^typedef enum \w* ?\{([^}]*)\} (\w+);", re.MULTILINE)
 _STRUCT = re.compile(r"^typedef struct \w+ \{( [^\n]*|\n.*?\n)\} (\w+);", re.MULTILINE | re.DOTALL)

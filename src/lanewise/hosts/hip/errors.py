@@ -33,6 +33,13 @@ class HipError(Exception):
         self.name, self.reason, self.excused = name, reason, excused
 
 
+def in_hiprtcs_words(error: HipError) -> HipError:
+    """It has numbers of its own, also for what goes wrong in any call."""
+    names = {"hipErrorInvalidValue": "INVALID_INPUT", "hipErrorOutOfMemory": "OUT_OF_MEMORY"}
+    name = f"HIPRTC_ERROR_{names.get(error.name, 'INTERNAL_ERROR')}"
+    return error if error.name.startswith("HIPRTC") else HipError(name, error.reason, error.excused)
+
+
 def invalid(reason: str, excused: bool = False) -> HipError:
     return HipError("hipErrorInvalidValue", reason, excused)
 

@@ -121,7 +121,7 @@ class Module(Handle):
         self._program, self._variables = None, {}
 
     def function(self, thread: Thread, name: str) -> "Function | None":
-        if name not in self.functions and name in self.program(thread):
+        if name not in self.functions and name in self.program(thread).code.kernels:
             self.functions[name] = Function(thread.process, self, name)
         return self.functions.get(name)
 

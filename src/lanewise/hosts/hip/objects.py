@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any, ClassVar, Self, TypeVar
 
 from lanewise.hosts.hip.blocks import Blocks
-from lanewise.hosts.hip.errors import HipError
+from lanewise.hosts.hip.errors import HipError, in_hiprtcs_words
 from lanewise.hosts.hip.table import HIP, ROWS, C, Column
 from lanewise.hosts.runtime import processes
 from lanewise.hosts.runtime.processes import Simulator
@@ -141,7 +141,9 @@ class Thread(processes.Thread):
         except Exception as error:
             failure = self.as_hip_error(error).with_traceback(None)
         process.has_heard |= failure is process.failure
-        status, returned = column.declarations.numbers[failure.name], entry.prototype and entry.prototype.result
+        if (returned := entry.prototype and entry.prototype.result) == "hiprtcResult":
+            failure = in_hiprtcs_words(failure)
+        status = column.declarations.numbers[failure.name]
         if failure.name not in _ANSWERS:
             self.last_error = status if returned in (None, "hipError_t") else self.last_error
             stack = self.stack()() if self.simulator.checked and not failure.excused else ()

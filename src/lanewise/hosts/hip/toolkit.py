@@ -45,7 +45,13 @@ def folder() -> Path:
 
 
 def _fingerprint() -> str:
-    folders = _OWN, _OWN / "cmake", _OWN.with_name("transport"), HIP_INCLUDE / "hip", HIP_INCLUDE / "hip/api"
+    folders = (
+        _OWN,
+        _OWN / "cmake",
+        *map(_OWN.with_name, ("runtime", "transport")),
+        HIP_INCLUDE / "hip",
+        HIP_INCLUDE / "hip/api",
+    )
     files = [entry for each in folders for entry in os.scandir(each) if entry.is_file()]
     return cache.key(str(ZIG), *sorted(f"{each.path} {each.stat().st_mtime_ns}" for each in files))
 
