@@ -66,7 +66,7 @@ class Declarations:
         self.lacking: list[str] = re.findall(r"\w+", " ".join(_LACKING.findall(text)))
         self.per_thread: dict[str, str] = dict(_RENAMED.findall(text))  # the second names of some calls
         self._aliases = {function or name: aliased or "void*" for function, aliased, name in _ALIAS.findall(text)}
-        self._bodies = {name: body for body, name in _STRUCT.findall(text)}
+        self.structs: dict[str, str] = {name: body for body, name in _STRUCT.findall(text)}
         self._types = dict(_SCALARS)
 
     def __getattr__(self, name: str) -> int:
@@ -83,7 +83,7 @@ class Declarations:
         if declared in self._aliases:
             return self.type_of(self._aliases[declared])
         if declared not in self._types:
-            self._types[declared] = self._aggregate(ctypes.Structure, _MEMBER.finditer(self._bodies[declared]))[0]
+            self._types[declared] = self._aggregate(ctypes.Structure, _MEMBER.finditer(self.structs[declared]))[0]
         return self._types[declared]
 
     def _aggregate(self, kind: CType, members: Iterator[re.Match[str]]) -> tuple[CType, str]:

@@ -59,8 +59,7 @@ CASE(refusals) {
 }
 
 CASE(lacking_call) {
-  hipIpcMemHandle_t handle;
-  GIVES(hipErrorNotSupported, hipIpcGetMemHandle(&handle, on_device(ramp(4))));
+  GIVES(hipErrorNotSupported, hipGraphicsUnregisterResource(nullptr));
 }
 
 CASE(sticky_fault) {
