@@ -4,26 +4,41 @@ LLVM has a pass for this, but it runs before any optimisation and wants each for
 Recording their addresses serves every call.
 """
 
+from collections import Counter
+from typing import NamedTuple
+
 from lanewise.compiler.ir import Module, Type
+from lanewise.compiler.ir.tokens import references
 from lanewise.model.codeobject import PRINTF_RECORDS
 
 _GLOBAL = "ptr addrspace(1)"
+_GENERIC = 0  # the address space of a format in HIP. OpenCL's is constant.
+
+
+class _Signature(NamedTuple):
+    types: tuple[Type, ...]
+    gives_length: bool  # as HIP's does. That takes a call of the host, so it is only for a result that is used.
 
 
 def lower(module: Module) -> None:
     if "@printf" not in module.functions or module.functions["@printf"].is_defined:
         return
-    recorders: dict[tuple[Type, ...], str] = {}
-    for call in module.instructions("@printf("):
-        if call.function == "printf":
-            name = recorders.setdefault(tuple(each.type for each in call.operands), f"@__printf.{len(recorders)}")
+    recorders: dict[_Signature, str] = {}
+    for function in module.definitions:
+        calls = [each for each in function.instructions("@printf(") if each.function == "printf"]
+        mentions = Counter(references(function.body) if calls else ())
+        for call in calls:
+            types = tuple(each.type for each in call.operands)
+            signature = _Signature(types, types[0].space == _GENERIC and mentions[call.name] > 1)
+            name = recorders.setdefault(signature, f"@__printf.{len(recorders)}")
             words = *call.flags, f"i32 {name}({', '.join(each.in_full for each in call.operands)})", *call.suffix
             call.edit(f"{call.name and f'{call.name} = '}call {' '.join(words)}{call.attached()}")
     node = module.free_node()
     lines = (
-        *(line for types, name in recorders.items() for line in _recorder(name, types)),
+        *(line for signature, name in recorders.items() for line in _recorder(name, *signature)),
         f"declare {_GLOBAL} @__printf_begin(i32)",
         f"declare void @__printf_end({_GLOBAL})",
+        *[f"declare i32 @__printf_length({_GLOBAL})"] * any(each.gives_length for each in recorders),
         f"!llvm.printf.fmts = !{{!{node}}}",  # This gives kernels their hidden_printf_buffer argument.
         f'!{node} = !{{!"{PRINTF_RECORDS}"}}',
     )
@@ -36,7 +51,7 @@ def _size(kind: Type) -> int:
     return kind.size if is_printable else 0
 
 
-def _recorder(name: str, types: tuple[Type, ...]) -> list[str]:
+def _recorder(name: str, types: tuple[Type, ...], gives_length: bool) -> list[str]:
     stores, offset = [], 0
     for number, kind in enumerate(types):
         size = _size(kind)
@@ -56,6 +71,8 @@ def _recorder(name: str, types: tuple[Type, ...]) -> list[str]:
         "granted:",
         *stores,
         f"  call void @__printf_end({_GLOBAL} %record)",
-        "  ret i32 0",
+        f"  %length = call i32 @__printf_length({_GLOBAL} %record)\n  ret i32 %length"
+        if gives_length
+        else "  ret i32 0",
         "}",
     ]

@@ -56,15 +56,18 @@ class Rescue:
     def work(self) -> int:
         return self.crowd.work if self.crowd else max(int(worker.state["executed"]) for worker in self._workers)
 
+    def gather(self, paused: list[Worker]) -> None:
+        self.crowd = Crowd(self._dispatch, paused, self.work)
+        self._workers.append(self.crowd.worker)
+        self.watch.restart()
+
     def stall(self, may_crowd: bool = True) -> "Stall | None":
         """For when the watch says that it is time. The workers must stand still."""
         paused = [worker for worker in self._workers if self.crowd or worker.state["outcome"] == PAUSED]
         stall, claimed = self.watch.prove(paused), sum(len(claim_of(worker)) for worker in paused)
         unstarted = self.crowd.unstarted if self.crowd else claimed + len(unclaimed(self._dispatch))
         if unstarted and may_crowd and not self.crowd and self.watch.wants_company(stall, paused):
-            self.crowd = Crowd(self._dispatch, paused, self.work)
-            self._workers.append(self.crowd.worker)
-            self.watch.restart()
+            self.gather(paused)
             return None
         if not stall or (self.crowd and self.crowd.can_start_more(stall.groups)):
             return None
@@ -128,7 +131,10 @@ class Run:
                 return "max-instructions"
             if perf_counter() > self._deadline:
                 return "max-seconds"
-            if self._unstarted:
+            if self._dispatch.ndrange.is_cooperative and self._groups > 1:
+                if not crowd:
+                    self._rescue.gather([own])
+            elif self._unstarted:
                 self._start_helpers()
             finished = self._total("finished_groups")
             if progress:

@@ -65,6 +65,15 @@ class Probe(NamedTuple):
     value: tuple[int, int]  # the operand that holds it
 
 
+class Assertion(NamedTuple):
+    """One that has failed, with the addresses of its strings. A rule of HIP's headers has only a condition."""
+
+    condition: int
+    file: int
+    function: int
+    line: int
+
+
 class Architecture(Struct, frozen=True, eq=False):
     name: str
     folder: Path  # of the declarations that decide its native code
@@ -81,6 +90,7 @@ class Architecture(Struct, frozen=True, eq=False):
     local_address_bits: int = 32
     barriers_must_match: bool = True  # whether it is a mistake for a work-item to miss a barrier that others reach
     probe_in: Callable[[Operation], Probe | None] = lambda _: None
+    assertion_at: Callable[[Operation, NDArray[np.uint32]], Assertion | None] = lambda *_: None  # given the scalars
     starts_statement: Callable[[Operation], bool] = lambda _: False  # in a build for the debugger
     awaits_stores: Callable[[Operation], bool] | None = None
     """Whether it may be the wait before a store that releases. None if an atomic store shows its scope."""

@@ -4,6 +4,7 @@ A part of a buffer is an allocation too, over the same bytes, so that an overrun
 a part the addresses of the whole, so that the caches see one buffer.
 """
 
+import re
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
@@ -110,6 +111,13 @@ class DeviceMemory(RegionTable):
         self.enter(self._freed[-1])  # A stale pointer is then known for what it is.
         if len(self._freed) > _REMEMBERED:
             self._forget(self._freed.popleft())
+
+    def string_at(self, address: int) -> bytes | None:
+        """Up to a NUL, or to the end of its allocation."""
+        if (found := self.find(address)) is None:
+            return None
+        string = re.match(rb"[^\0]*", found.data.data[address - found.address :])
+        return bytes(string[0]) if string else None
 
     def snapshot(self, windows: Iterable[int] | None = None) -> Snapshot:
         """Of all that a kernel can write, since a stored pointer reaches beyond its arguments, or of some windows."""

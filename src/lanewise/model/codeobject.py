@@ -27,6 +27,9 @@ MANAGED_SUFFIX = ".managed"
 HEAP = "lanewise.heap"
 """Among the addresses of a program's variables, if it has one."""
 
+OWN_HEAP = "__lanewise_heap"
+"""The variable that stands for the heap in what Lanewise builds. Its allocator keeps other books than AMD's."""
+
 PRINTF_RECORDS = "lanewise.printf.1"
 """Stands in the metadata where LLVM lists printf formats, and says that calls are recorded in Lanewise's way."""
 

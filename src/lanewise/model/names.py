@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 _PIECE = re.compile(r"\(anonymous namespace\)::|\boperator(?:\(\)|\[\]|[-<>=!+*/%^&|~,]+| [\w :*&]+)|->|[\w:]+?\b|.")
+# Before GCC 13 the demangler lacks these types, so others that no GPU has take their places.
+_STAND_INS = {"DF16_": ("Dd", "decimal64", "_Float16"), "DF16b": ("De", "decimal128", "__bf16")}
 
 
 @lru_cache(maxsize=4096)
@@ -17,10 +19,16 @@ def demangled(symbol: str) -> str:
     library = ctypes.CDLL("libstdc++.so.6")  # NumPy needs it too.
     demangle = library["__cxa_demangle"]
     demangle.restype = ctypes.c_void_p
-    if not (text := demangle(symbol.partition(".")[0].encode(), None, None, None)):
+    mangled = symbol.partition(".")[0]
+    stand_ins = {code: each for code, each in _STAND_INS.items() if code in mangled}
+    for code, (other, _, _) in stand_ins.items():
+        mangled = mangled.replace(code, other)
+    if not (text := demangle(mangled.encode(), None, None, None)):
         return symbol
     name = ctypes.string_at(text).decode(errors="replace")
     library.free(ctypes.c_void_p(text))
+    for _, spelling, wanted in stand_ins.values():
+        name = name.replace(spelling, wanted)
     return name
 
 

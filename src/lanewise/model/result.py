@@ -29,7 +29,7 @@ class Finding(Struct, frozen=True):
     count: int = 1  # of accesses, of which the message describes the first
 
 
-class Stop(Struct, frozen=True):
+class Stop(Struct, frozen=True, omit_defaults=True):
     """Why a launch ended early, and where."""
 
     message: str
@@ -37,6 +37,7 @@ class Stop(Struct, frozen=True):
     line: int | None
     source: str
     instruction: str
+    assertion: str = ""  # the condition, if one has failed
 
 
 class Line(Struct, frozen=True):

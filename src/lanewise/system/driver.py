@@ -86,7 +86,9 @@ class LoadedKernel:
             dispatch.room = self._groups_at_once
             dispatch.variables = {each: self._variables[each.name] for each in self.executable.code.variables}
             dispatch.heap = self._variables.get(HEAP, 0)
-            if self._is_served:
+            if printf and self.executable.interrupts:
+                dispatch.serve_interrupts(printf.answer)
+            elif self._is_served:
                 self._serve(dispatch, abi, print_to, until_finished)
             self.launches += 1
             try:

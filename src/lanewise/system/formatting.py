@@ -1,23 +1,17 @@
 """The text of a call of printf, by section 6.12.13 of the OpenCL 1.2 specification and, beneath it, C99."""
 
 import math
-import re
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
-from msgspec import Struct
+from lanewise.model.conversions import Conversion, conversions_in, parse
 
 MAX_FIELD = 1 << 16
 """The largest width or precision."""
 
 _MAX_PROBLEMS = 10
-_CONVERSION = re.compile(
-    r"%(?P<flags>[-+ #0]*)(?P<width>\*|\d{0,9})(?:\.(?P<precision>\*|\d{0,9}))?"
-    r"(?:v(?P<count>16|[2348]))?(?P<length>hh|hl|h|ll|[lzjt]|)(?P<letter>[diouxXfFeEgGaAcsp%]?)",
-    re.ASCII,
-)
-_LENGTHS = {"hh": 1, "h": 2, "hl": 4, "": 4} | dict.fromkeys(["l", "ll", "z", "j", "t"], 8)
+_LENGTHS = {"hh": 1, "h": 2, "hl": 4, "": 4} | dict.fromkeys(["l", "ll", "z", "j", "t", "L"], 8)
 _FLOATS = {2: "e", 4: "f", 8: "d"}
 
 
@@ -25,32 +19,10 @@ class _MisuseError(Exception):
     """Completes a sentence that starts with the conversion."""
 
 
-class _Conversion(Struct, frozen=True):
-    text: str
-    flags: str
-    width: str
-    precision: str | None
-    count: str | None
-    length: str
-    letter: str
-
-
-@lru_cache(maxsize=1024)
-def _parse(template: bytes) -> list[bytes | _Conversion]:
-    parts: list[bytes | _Conversion] = []
-    end = 0
-    for match in _CONVERSION.finditer(template.decode("latin-1")):
-        parts.append(template[end : match.start()])
-        parts.append(b"%" if match["letter"] == "%" else _Conversion(match[0], **match.groupdict()))
-        end = match.end()
-    return [part for part in [*parts, template[end:]] if part]
-
-
 @lru_cache(maxsize=1024)
 def argument_letters(template: bytes) -> str:
     """The conversion that each argument is for, or * for a width or a precision."""
-    conversions = (part for part in _parse(template) if isinstance(part, _Conversion) and part.letter)
-    return "".join("*" * [each.width, each.precision].count("*") + each.letter for each in conversions)
+    return "".join("*" * each.stars + each.letter for each in conversions_in(template))
 
 
 class Formatter:
@@ -66,7 +38,7 @@ class Formatter:
         template = self._string_at(int.from_bytes(next(arguments, b""), "little"))
         if template is None:
             self._note("the format of a printf is not a string.")
-        for part in _parse(template or b""):
+        for part in parse(template or b""):
             if isinstance(part, bytes):
                 yield part
                 continue
@@ -80,7 +52,7 @@ class Formatter:
         if problem not in self.problems and len(self.problems) < _MAX_PROBLEMS:
             self.problems.append(problem)
 
-    def _convert(self, conversion: _Conversion, arguments: Iterator[memoryview]) -> str:
+    def _convert(self, conversion: Conversion, arguments: Iterator[memoryview]) -> str:
         letter, flags = conversion.letter, conversion.flags
         if not letter or (conversion.count and letter in "csp"):
             raise _MisuseError("is not a conversion. Write %% for a percent sign.")
@@ -128,7 +100,7 @@ def _field(text: str, arguments: Iterator[memoryview]) -> int:
     return int.from_bytes(_next(arguments)[:4], "little", signed=True) if text == "*" else int(text or 0)
 
 
-def _elements(conversion: _Conversion, value: memoryview) -> list[memoryview]:
+def _elements(conversion: Conversion, value: memoryview) -> list[memoryview]:
     count = int(conversion.count or 1)
     size, left_over = divmod(len(value), count)
     allowed = (_LENGTHS[conversion.length],) if conversion.count and conversion.length else (1, 2, 4, 8)

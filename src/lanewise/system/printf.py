@@ -5,10 +5,10 @@ A record is a run of 32-bit words, which the builtin library's workitem_printf.c
     its size in bytes, 1 once it is complete, the work-group (64 bits), the work-item's place in it,
     and then for each argument, the format included, its size in bytes and its value, padded to whole words
 
-Strings are recorded as their addresses.
+Strings are recorded as their addresses. A kernel that wants the length of a record's text leaves the record's address
+in the buffer's header and interrupts the host, which puts 2 more than the length in place of the 1.
 """
 
-import re
 import struct
 import sys
 from array import array
@@ -30,8 +30,9 @@ PRINTF_BUFFER_BYTES = 64 << 20
 
 Printer = Callable[[bytes], object]
 
-_HEADER = struct.Struct("<QQQ")  # the bytes asked for, the calls refused, and the room for records
+_HEADER = struct.Struct("<4Q")  # the bytes asked for, the calls refused, the room for records, and a question
 _RECORD_HEADER_WORDS = 5
+_ANSWERED = 2
 _CHUNK_BYTES = 1 << 16
 
 
@@ -88,15 +89,15 @@ class PrintfBuffer:
         self._memory = memory
         self._block = allocate(PRINTF_BUFFER_BYTES + PAGE)  # The CPU uses whole pages without a copy.
         self.address = memory.map(self._block, "the printf buffer", writable=True, internal=True)
-        _HEADER.pack_into(self._block.data, 0, 0, 0, PRINTF_BUFFER_BYTES)
+        _HEADER.pack_into(self._block.data, 0, 0, 0, PRINTF_BUFFER_BYTES, 0)
 
     def drain(self, kernel: str, print_to: Printer) -> None:
         """Prints what a launch has recorded, and empties the buffer."""
-        asked_for, refused, room = _HEADER.unpack_from(self._block.data)
+        asked_for, refused, room, _ = _HEADER.unpack_from(self._block.data)
         if not asked_for:
             return
         records = self._block[_HEADER.size :][:asked_for]
-        formatter = Formatter(once(self._string_at))
+        formatter = Formatter(once(self._memory.string_at))
         try:
             text = bytearray()
             for arguments in _calls(records.data):
@@ -109,7 +110,7 @@ class PrintfBuffer:
                 print_to(bytes(text))
         finally:
             records[:] = 0
-            _HEADER.pack_into(self._block.data, 0, 0, 0, PRINTF_BUFFER_BYTES)
+            _HEADER.pack_into(self._block.data, 0, 0, 0, PRINTF_BUFFER_BYTES, 0)
         warn = warner_for(print_to)
         for problem in formatter.problems:
             warn(f"warning: kernel {kernel}: {problem}")
@@ -119,11 +120,13 @@ class PrintfBuffer:
                 f"call{'s' * (refused > 1)} is lost. Print less, or from fewer work-items."
             )
 
-    def _string_at(self, address: int) -> bytes | None:
-        if (found := self._memory.find(address)) is None:
-            return None
-        string = re.match(rb"[^\0]*", found.data.data[address - found.address :])
-        return bytes(string[0]) if string else None
+    def answer(self) -> None:
+        """For an interrupt."""
+        records, question = self._block[_HEADER.size :].data, _HEADER.unpack_from(self._block.data)[-1]
+        words = records.cast("I")
+        if 0 <= (at := (question - self.address - _HEADER.size) // 4) <= len(words) - _RECORD_HEADER_WORDS:
+            pieces = Formatter(self._memory.string_at).pieces(_arguments(records, at))
+            words[at + 1] = _ANSWERED + sum(map(len, pieces))
 
 
 def _calls(records: memoryview) -> Iterator[list[memoryview]]:
@@ -136,10 +139,15 @@ def _calls(records: memoryview) -> Iterator[list[memoryview]]:
         at += words[at] // 4 or 1
     first, table = np.asarray(starts), np.asarray(words)
     for start in first[np.lexsort((table[first + 4], table[first + 2], table[first + 3]))]:
-        at = int(start)
-        end, arguments = min(at + words[at] // 4, len(words)), []
-        at += _RECORD_HEADER_WORDS
-        while at < end:
-            arguments.append(records[4 * at + 4 : 4 * at + 4 + words[at]])
-            at += 1 + (words[at] + 3) // 4
-        yield arguments
+        yield _arguments(records, int(start))
+
+
+def _arguments(records: memoryview, at: int) -> list[memoryview]:
+    """Of the record that starts at this word."""
+    words = records.cast("I")
+    end, arguments = min(at + words[at] // 4, len(words)), []
+    at += _RECORD_HEADER_WORDS
+    while at < end:
+        arguments.append(records[4 * at + 4 : 4 * at + 4 + words[at]])
+        at += 1 + (words[at] + 3) // 4
+    return arguments

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, TypedDict
 
 from msgspec.structs import replace
 
+from lanewise.emulator.dispatch import Worker
 from lanewise.emulator.running import Halted
 from lanewise.emulator.state import Status
 from lanewise.model.errors import ServiceError
@@ -46,6 +47,8 @@ def describe(halted: Halted | None, limits: Limits) -> Ending:
         if not isinstance(failure, ServiceError):
             raise failure
         sentence = f"{who} cannot go on: {failure}."
+    elif failed := _failed_assertion(worker, halted.wavefront, index):
+        return Ending(outcome=outcome, stop=failed, findings=[])
     else:
         operation = dispatch.executable.operations[index]
         outcome, kind, sentence = words.trap(who, operation, worker.scalar_registers(halted.wavefront))
@@ -53,6 +56,22 @@ def describe(halted: Halted | None, limits: Limits) -> Ending:
     return Ending(
         outcome=outcome, stop=Stop(message, *place), findings=[Finding(kind, message, *place)] if kind else []
     )
+
+
+def _failed_assertion(worker: Worker, wavefront: int, index: int) -> Stop | None:
+    dispatch, scalars = worker.dispatch, worker.scalar_registers(wavefront)
+    architecture, words = dispatch.executable.architecture, dispatch.words
+    if not (failed := architecture.assertion_at(dispatch.executable.operations[index], scalars)):
+        return None
+    condition, file, function = ((dispatch.memory.string_at(at) or b"?").decode(errors="replace") for at in failed[:3])
+    lanes = int.from_bytes(scalars[architecture.mask_register :][:2].tobytes(), "little")
+    item = wavefront % dispatch.wavefronts_per_group * dispatch.lanes + max((lanes & -lanes).bit_length() - 1, 0)
+    who = words.item_name(dispatch.item(int(worker.wavefronts[wavefront]["group"]), item))
+    if failed.file:
+        sentence = f"{who} stops.\n  {file}:{failed.line}: {function}: Device-side assertion `{condition}' failed."
+    else:
+        sentence = f"{who} breaks the rule that {condition}."
+    return Stop(words.about(dispatch.kernel.title, sentence), *place_of(dispatch, index), assertion=condition)
 
 
 def stalled(stall: "Stall", has_ended: bool = True) -> Stop:

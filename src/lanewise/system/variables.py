@@ -8,7 +8,7 @@ from lanewise.compiler import Program
 from lanewise.memory.allocation import Allocation
 from lanewise.memory.host import allocate
 from lanewise.memory.space import DeviceMemory
-from lanewise.model.codeobject import HEAP, CodeObject, Variable
+from lanewise.model.codeobject import HEAP, OWN_HEAP, CodeObject, Variable
 from lanewise.system.heap import HEAP_BYTES
 
 _CONSTANTS = ""  # stands for a copy of the image, to which a variable points. The images of kernels come and go.
@@ -21,12 +21,12 @@ def place_variables(program: Program, memory: DeviceMemory) -> Mapping[str, int]
     if missing := [each for each in _needed(code) if each.name not in placed]:
         placed = memory.variables[program.origin] = placed | {each.name: _map(each, memory) for each in missing}
         image = placed.get(code.own_image or _CONSTANTS, 0)
-        for each in missing:
+        for each in (each for each in missing if each.name != OWN_HEAP):
             found = memory.around(placed[each.name])
             assert found
             code.load(found.data.data, image, placed, each.address)
     if code.has_heap and HEAP not in placed:
-        placed = memory.variables[program.origin] = placed | _heap_of(memory)
+        placed = memory.variables[program.origin] = placed | {HEAP: _heap_of(memory, HEAP)}
     return placed
 
 
@@ -40,11 +40,11 @@ def find_variable(program: Program, memory: DeviceMemory, name: str) -> tuple[in
     return None
 
 
-def _heap_of(memory: DeviceMemory) -> dict[str, int]:
+def _heap_of(memory: DeviceMemory, name: str) -> int:
     """One program may free what another has allocated."""
-    if HEAP not in memory.variables:
-        memory.variables[HEAP] = {HEAP: memory.map(allocate(HEAP_BYTES), "the heap of malloc", writable=True)}
-    return memory.variables[HEAP]
+    if name not in memory.variables:
+        memory.variables[name] = {name: memory.map(allocate(HEAP_BYTES), "the heap of malloc", writable=True)}
+    return memory.variables[name][name]
 
 
 def _needed(code: CodeObject) -> list[Variable]:
@@ -55,6 +55,8 @@ def _needed(code: CodeObject) -> list[Variable]:
 
 
 def _map(variable: Variable, memory: DeviceMemory) -> int:
+    if variable.name == OWN_HEAP:
+        return _heap_of(memory, OWN_HEAP)
     if variable.name == _CONSTANTS:
         return memory.map(allocate(variable.size), "the program's constants", writable=False)
     noun = f"global variable '{variable.spelling}'" if variable.address else "the program's variables"

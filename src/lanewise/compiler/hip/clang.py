@@ -47,6 +47,7 @@ def _language_flags(target: Target) -> list[str]:
     return [
         *("--driver-mode=g++", "-nogpuinc", "-nogpulib", f"--offload-arch={target.processor}", "-std=gnu++17", "-O3"),
         *(f"-isystem{folder}" for folder in _SEARCHED),
+        *(f"-D__AMDGCN_WAVEFRONT_SIZE{end}={target.wavefront_size}" for end in ("", "__")),
         *("-D__LANEWISE__", "-include", "hip/prelude.h", "-x", "hip"),
     ]
 

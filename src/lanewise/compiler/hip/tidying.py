@@ -7,6 +7,7 @@ from posixpath import join
 from lanewise.compiler.edits import is_kernel
 from lanewise.compiler.hip.library_calls import call_the_library
 from lanewise.compiler.hip.parameters import describe_parameters
+from lanewise.compiler.hip.strings import copy_printed_strings
 from lanewise.compiler.ir import Function, Module, Value, unquote
 from lanewise.gpus.target import Target
 from lanewise.model.codeobject import MANAGED_SUFFIX
@@ -28,6 +29,7 @@ def tidy(module: Module, target: Target, is_library: Callable[[str], bool]) -> N
     call_the_library(module)
     _join_renamed_statics(module)
     _settle_variables(module)
+    copy_printed_strings(module)
     for node in module.nodes.values():
         if "!DICompileUnit(" in node.text:  # Every `using` of the standard headers is listed, by the thousand.
             node.change({key: value for key, value in node.fields.items() if key != "imports"})

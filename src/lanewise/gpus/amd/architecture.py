@@ -32,6 +32,7 @@ def architecture_of(decoder: Decoder) -> Architecture:
             special, "v", "s", generation.general_scalars, second_file=("a", registers.FIRST_ACCUMULATOR)
         ),
         probe_in=probes.probe_in,
+        assertion_at=probes.assertion_at,
         starts_statement=probes.starts_statement,
         awaits_stores=(lambda operation: operation.mnemonic == store_wait) if store_wait else None,
     )

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.gpus.abi import Abi, Services
+from lanewise.gpus.amd.grid import GridRecord
 from lanewise.gpus.amd.hostcalls import BufferedPrintf, Hostcalls, hashed_formats
 from lanewise.gpus.architecture import LaunchAddresses
 from lanewise.memory.host import allocate, round_up
@@ -50,6 +51,7 @@ class Hsa(Abi):
 
     def _place_arguments(self, code_address: int) -> None:
         kernel, memory = self._kernel, self._memory
+        self._grid: GridRecord | None = None
         self._segment = allocate(round_up(kernel.argument_bytes, _WIDEST_LOAD) + _WIDEST_LOAD)
         self._packet = allocate(_PACKET_BYTES + _QUEUE_BYTES)
         struct.pack_into(
@@ -85,11 +87,20 @@ class Hsa(Abi):
         hidden |= {"hidden_dynamic_lds_size": local_bytes - kernel.local_bytes, "hidden_printf_buffer": printf}
         hidden |= {"hidden_queue_ptr": addresses.queue, "hidden_heap_v1": self._heap}
         hidden |= {"hidden_shared_base": LOCAL_APERTURE, "hidden_private_base": PRIVATE_APERTURE}
+        if ndrange.is_cooperative:
+            hidden["hidden_multigrid_sync_arg"] = self._grid_for(ndrange)
         for parameter in kernel.hidden_parameters:
             _put(self._segment, parameter.offset, parameter.size, hidden.get(parameter.kind, 0))
         sizes = (*ndrange.local_size, *ndrange.global_size, addresses.private_bytes, local_bytes)
         struct.pack_into("<2xH3H2x5I8xQ", self._packet.data, 0, ndrange.dimensions, *sizes, addresses.arguments)
         return addresses
+
+    def _grid_for(self, ndrange: NDRange) -> int:
+        if self._grid is None:
+            self._grid = GridRecord(self._memory)
+            self._mapped.append(self._grid.address)
+        self._grid.prepare(ndrange)
+        return self._grid.address
 
     def needs_services(self, interrupts: bool) -> bool:
         is_buffered = bool(self._formats) and "hidden_printf_buffer" in self._hidden

@@ -48,8 +48,14 @@ typedef unsigned int uint;
 typedef unsigned long ulong;
 typedef unsigned long long ullong;
 
+#include <hip/device/amd_extras.h>
+#include <hip/device/atomics.h>
 #include <hip/device/indices.h>
 #include <hip/device/synchronization.h>
+#include <hip/device/warp.h>
+
+// AMD's GPUs have no separate path for data that a kernel only reads.
+template <class T> __LANEWISE_DEVICE T __ldg(const T *address) { return *address; }
 
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
 #define HIP_DYNAMIC_SHARED_ATTRIBUTE

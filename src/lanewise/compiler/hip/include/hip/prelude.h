@@ -7,8 +7,7 @@
 typedef __SIZE_TYPE__ size_t;
 
 // Before the standard headers, so that their `using ::printf` and its like take in the device's overloads too.
+#include <hip/device/heap.h>
 #include <hip/device/libc.h>
 
-#if __has_include(<hip/math_functions.h>)
 #include <hip/math_functions.h>
-#endif

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hip/device/amd.h>
+#include <hip/device/library.h>
 
 // Properties, unlike macros, leave a program free to have a variable or a member of the same name.
 #define __LANEWISE_INDEX(name, read)                                       \

@@ -12,3 +12,36 @@ static __LANEWISE_DEVICE void *memcpy(void *to, const void *from, size_t bytes)
 }
 
 static __LANEWISE_DEVICE void *memset(void *to, int byte, size_t bytes) { return __builtin_memset(to, byte, bytes); }
+
+static __LANEWISE_DEVICE long long clock() { return __lanewise::cycles(); }
+__LANEWISE_DEVICE long long clock64() { return __lanewise::cycles(); }
+__LANEWISE_DEVICE long long wall_clock64() { return __lanewise::cycles(); }
+__LANEWISE_DEVICE long long __clock() { return __lanewise::cycles(); }
+__LANEWISE_DEVICE long long __clock64() { return __lanewise::cycles(); }
+
+// For a rule of these headers that a program breaks. The report has the line of the program's call.
+#define __LANEWISE_FAIL(rule) __lanewise::fail(rule, nullptr, 0, nullptr)
+
+extern "C" {
+[[noreturn]] __LANEWISE_DEVICE void abort() { __builtin_trap(); }
+[[noreturn]] __LANEWISE_DEVICE void __trap() { __builtin_trap(); }
+
+// What the C library's `assert` calls.
+[[noreturn]] __LANEWISE_DEVICE void __assert_fail(const char *assertion, const char *file, unsigned line,
+                                                  const char *function)
+{
+    __lanewise::fail(assertion, file, line, function);
+}
+
+// Tables of virtual functions name these.
+__LANEWISE_DEVICE void __cxa_pure_virtual() { __builtin_trap(); }
+__LANEWISE_DEVICE void __cxa_deleted_virtual() { __builtin_trap(); }
+}
+
+#if defined(__HIPCC_RTC__) && !defined(assert)
+#ifdef NDEBUG
+#define assert(...) ((void)0)
+#else
+#define assert(...) ((__VA_ARGS__) ? (void)0 : __assert_fail(#__VA_ARGS__, __FILE__, __LINE__, __PRETTY_FUNCTION__))
+#endif
+#endif
