@@ -60,15 +60,15 @@ def test_numbers_and_layouts_are_those_that_programs_are_built_with(whose):
             claims.append(f"sizeof({name}) == {ctypes.sizeof(kind := C.type_of(name))}")
             plain = [field for field, _, *bits in kind._fields_ if not bits]
             claims += [f"offsetof({name}, {field}) == {getattr(kind, field).offset}" for field in plain]
-    source = "#include <stddef.h>\n#include <hip/hip_runtime_api.h>\n"
-    source += "".join(f'_Static_assert({claim}, "{claim}");\n' for claim in claims)
+    source = "#include <assert.h>\n#include <stddef.h>\n#include <hip/hip_runtime_api.h>\n"
+    source += "".join(f'static_assert({claim}, "{claim}");\n' for claim in claims)
     command = (
-        outside.program("gcc"),
+        outside.program("gcc" if whose == "ours" else "g++"),
         "-fsyntax-only",
         "-w",
         "-D__HIP_PLATFORM_AMD__",
         f"-I{include_folder(whose)}",
-        "-xc",
+        "-xc" if whose == "ours" else "-xc++",
         "-",
     )
     assert len(claims) > 700

@@ -173,6 +173,7 @@ class Stream(Handle):
         self.number = 0 if self.is_null else next(self._others.numbers)
         self.queue = streams.Stream[Thread](process.submitter)
         self.last: Command | None = None
+        self.is_closed = False
         self.capture: Capturing | None = None
         self._followed: dict[Stream, Command] = {}  # the latest of each other's that it has waited for unasked
         self._others.all[self] = None
@@ -210,12 +211,14 @@ class Stream(Handle):
             self.capture.add(thread, self, work)
             return None
         followed, self._followed = self._followed, {}
-        for other in self.partners(process):
+        for other in [*self.partners(process)]:
             if other.capture:
                 raise other.capture.spoil("hipErrorStreamCaptureImplicit", f"{other.title} is being captured")
             if other.last:
                 self._followed[other] = other.last
                 after = after if followed.get(other) is other.last else [*after, other.last]
+            if other.is_closed:
+                del self._others.all[other]
         kernel = work.launch.kernel.info.title if work.launch else ""
         call = Call(thread.function, f"in {self.title}", kernel, thread.stack() if work is not NOTHING else tuple)
         self.last = command = work.submit(thread, self.queue, after, call)
@@ -232,8 +235,9 @@ class Stream(Handle):
     def _close(self, process: Process) -> None:
         """Under checks, what it did must still come before what the null stream does next."""
         self.queue.close()
+        self.is_closed = True
         if not (process.races and self.last):
-            del self._others.all[self]
+            self._others.all.pop(self, None)
 
 
 def wait_for(thread: Thread, commands: Iterable[streams.Event[Thread] | None]) -> None:
@@ -273,7 +277,7 @@ def synchronize(thread: Thread) -> None:
     known = {each: each.last for each in process.part(Streams).all}
     wait_for(thread, known.values())
     for each, last in known.items():
-        if each.handle not in process.objects and each.last is last:
+        if each.is_closed and each.last is last:
             process.part(Streams).all.pop(each, None)
 
 

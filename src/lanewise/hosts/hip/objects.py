@@ -75,7 +75,7 @@ class Process(processes.Process):
     def close(self) -> None:
         if self.simulator.owner.finds_leaks and not self.failure:
             self.blocks.report_leaks()
-        with self.simulator.engines.busy:
+        with self.simulator.engines.between_launches(Thread(self, self.channel)):
             for each in [*self.objects.values()]:
                 each.destroy(self)
             for block in [*self.blocks]:
@@ -149,6 +149,10 @@ class Thread(processes.Thread):
             stack = self.stack()() if self.simulator.checked and not failure.excused else ()
             self.simulator.owner.call_failed(self.function, failure.name, failure.reason, failure.excused, stack)
         return 0 if returned == "char*" else status
+
+    def close(self) -> None:
+        if stream := self.process.objects.get(self.own_stream):
+            stream.destroy(self.process)
 
     def poll(self) -> None:
         """Streams may wait for what the program stores, unseen, in its memory."""

@@ -178,7 +178,9 @@ def link_file(thread: Thread, state: Linkage, kind: int, path: str, *options: in
 
 
 @call("hiprtcLinkAddData", survives=True)
-def link_data(thread: Thread, state: Linkage, kind: int, image: Out, size: int, name: str | None, *options: int) -> None:
+def link_data(
+    thread: Thread, state: Linkage, kind: int, image: Out, size: int, name: str | None, *options: int
+) -> None:
     _require_linkable(kind)
     require(0 < size <= MAX_PROGRAM_BYTES, f"an input has from 1 byte to {MAX_PROGRAM_BYTES >> 20} MiB, not {size}")
     _add(thread, state, thread.channel.read(image.address, size), name or "the input")

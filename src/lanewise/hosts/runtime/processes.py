@@ -141,6 +141,9 @@ class Thread:
         """Makes one of the API's calls, and returns its result."""
         raise NotImplementedError
 
+    def close(self) -> None:
+        """It has ended."""
+
     def sees_finished(self, operations: Iterable[Operation | None]) -> None:
         """The program is about to learn that they have."""
         if races := self.process.races:

@@ -61,7 +61,11 @@ class Runtime:
             elif notice == Notice.NEW_THREAD and (process := self._processes.get(first)):
                 channel.finish_call(first)
                 process.simulator.site.admit_thread(thread := process.new_thread(channel))
-                _serve_calls(thread)
+                try:
+                    _serve_calls(thread)
+                finally:
+                    with process.lock:
+                        thread.close()
 
     def fail(self, error: Exception) -> None:
         fail(self._owner, error)
