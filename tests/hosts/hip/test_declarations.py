@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib.util
+import re
 import subprocess
 from pathlib import Path
 
@@ -54,7 +55,8 @@ def include_folder(whose):
 @pytest.mark.parametrize("whose", ["ours", pytest.param("AMD's", marks=pytest.mark.thorough)])
 def test_numbers_and_layouts_are_those_that_programs_are_built_with(whose):
     numbers = {name: value for name, value in C.numbers.items() if not name.upper().startswith(("HIPRTC", "LANEWISE"))}
-    claims = [f"(long){name} == {value}L" for name, value in numbers.items()]
+    is_pointer = re.compile("HIP_LAUNCH_PARAM|hipStream(Legacy|PerThread)").match  # which C++ takes for no constant
+    claims = [f"(long){name} == {value}L" for name, value in numbers.items() if not is_pointer(name)]
     for name in C.structs:
         if name.startswith(("hip", "HIP", "dim3")) and (whose == "ours" or name not in OURS_ALONE):
             claims.append(f"sizeof({name}) == {ctypes.sizeof(kind := C.type_of(name))}")
