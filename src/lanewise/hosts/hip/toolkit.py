@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import shlex
+import shutil
 import sys
 from functools import cache as once
 from pathlib import Path
@@ -16,6 +17,7 @@ from lanewise.model.errors import InputError
 from lanewise.model.files import write_atomically
 
 _OWN = Path(__file__).parent
+_BORROWED = ("clang-offload-bundler", "llvm-dis", "llvm-mc", "llvm-objdump")  # from the system, if it has our LLVM
 _PACKAGES = ("hip", "hip-lang", "hiprtc")
 
 
@@ -85,6 +87,7 @@ def _fill(root: Path) -> None:
         "lib/llvm": root / "llvm",
         "hip": root,
     }
+    links |= {f"llvm/bin/{name}": Path(found) for name in _BORROWED if (found := shutil.which(f"{name}-22"))}
     for name, place in links.items():
         (root / name).parent.mkdir(exist_ok=True)
         if not (root / name).is_symlink():
