@@ -44,7 +44,8 @@ IN_CXX = """
 #include <vector>
 int main() {
     std::vector<float> values(1024, 4);
-    std::shuffle(values.begin(), values.end(), std::mt19937(std::chrono::steady_clock::now().time_since_epoch().count()));
+    std::mt19937 random(std::chrono::steady_clock::now().time_since_epoch().count());
+    std::shuffle(values.begin(), values.end(), random);
     size_t bytes = values.size() * sizeof(float);
     float *x, *y;
     if (hipMalloc(&x, bytes) || hipMalloc(&y, bytes)) return 1;
