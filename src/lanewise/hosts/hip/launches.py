@@ -119,6 +119,8 @@ def _write_back(thread: Thread, block: Block, old: Bytes) -> None:
 def _error_for(result: Result) -> str:
     if result.outcome != "fault":
         return "hipErrorLaunchTimeOut"
+    if result.stop and result.stop.assertion:
+        return "hipErrorAssert"
     kinds = {finding.kind for finding in result.findings}
     return "hipErrorIllegalAddress" if kinds & {"out-of-bounds", "access-violation"} else "hipErrorLaunchFailure"
 

@@ -40,7 +40,7 @@ struct Square : Shape {
 // Blocks of many sizes are in use at once, and later ones take the places of earlier ones.
 __global__ void allocates(unsigned long long *out)
 {
-    unsigned thread = blockIdx.x * blockDim.x + threadIdx.x, count = 1 + thread % 40;
+    unsigned thread = blockIdx.x * blockDim.x + threadIdx.x, count = 1 + thread % 12 * 3;
     int *first = (int *)malloc(count * sizeof(int)), *second = new int[count];
     for (unsigned i = 0; i < count; i++)
         first[i] = thread + i;

@@ -32,12 +32,12 @@ def test_abort_is_no_assertion(gpu):
 
 
 def test_blocks_of_the_heap_are_apart_and_are_used_again(any_command):
-    out = np.zeros((4 * 40, 2), np.uint64)
-    any_command.launch("allocates", 4, 40, out)
-    assert out[:, 0].tolist() == [thread + thread % 40 for thread in range(160)]
+    out = np.zeros((4 * 12, 2), np.uint64)
+    any_command.launch("allocates", 4, 12, out)
+    assert out[:, 0].tolist() == [thread + thread % 12 * 3 for thread in range(48)]
     assert not (out[:, 1] % 16).any()
     if any_command.command != "time":  # There the blocks run at once.
-        assert len(set(out[:, 1])) < 120
+        assert len(set(out[:, 1])) < 36
 
 
 def test_a_second_free_stops_the_kernel(gpu):

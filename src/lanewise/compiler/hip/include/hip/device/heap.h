@@ -51,24 +51,37 @@ __LANEWISE_DEVICE unsigned long long list_from(unsigned long long first, unsigne
     return ((before >> 32) + 1) << 32 | first;
 }
 
+// All at once, the threads of a warp would defeat each other's swaps.
+template <class Work> __LANEWISE_DEVICE void in_turn(Work work)
+{
+    for (Lanes left = ballot(true); left; left &= left - 1)
+        if (lane() == __builtin_ctzll(left))
+            work();
+}
+
 __LANEWISE_DEVICE unsigned freed_block(Heap &heap, unsigned size_class)
 {
-    unsigned long long seen = __LANEWISE_GET(heap.lists[size_class], ACQUIRE);
-    while (unsigned first = seen) {
-        unsigned long long rest = list_from(__LANEWISE_GET(heap.header(first)->next, RELAXED), seen);
-        if (__LANEWISE_SWAPPED(heap.lists[size_class], seen, rest, ACQUIRE, ACQUIRE))
-            return first;
-    }
-    return 0;
+    unsigned long long &list = heap.lists[size_class];
+    unsigned first = __LANEWISE_GET(list, RELAXED);
+    if (first)
+        in_turn([&] {
+            unsigned long long seen = __LANEWISE_GET(list, ACQUIRE);
+            while ((first = seen)) {
+                unsigned long long rest = list_from(__LANEWISE_GET(heap.header(first)->next, RELAXED), seen);
+                if (__LANEWISE_SWAPPED(list, seen, rest, ACQUIRE, ACQUIRE))
+                    break;
+            }
+        });
+    return first;
 }
 
 __LANEWISE_DEVICE unsigned fresh_block(Heap &heap, unsigned size_class)
 {
-    unsigned long long seen = __LANEWISE_GET(heap.taken, RELAXED), units = 1 + (1ull << size_class);
-    while (seen + units <= heap_units)
-        if (__LANEWISE_SWAPPED(heap.taken, seen, seen + units, RELAXED, RELAXED))
-            return first_place + seen;
-    return 0;
+    unsigned long long units = 1 + (1ull << size_class);
+    if (__LANEWISE_GET(heap.taken, RELAXED) + units > heap_units)
+        return 0;
+    unsigned long long start = __hip_atomic_fetch_add(&heap.taken, units, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+    return start + units > heap_units ? 0 : first_place + start;
 }
 
 } // namespace __lanewise
@@ -103,10 +116,12 @@ __LANEWISE_DEVICE void free(void *block)
         __hip_atomic_exchange(&header->state, 0, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT) != Heap::in_use)
         __LANEWISE_FAIL("free is given a block from malloc or new in device code, which is not yet freed");
     unsigned long long &list = heap.lists[__LANEWISE_GET(header->size_class, RELAXED)];
-    unsigned long long seen = __LANEWISE_GET(list, RELAXED);
-    do
-        __LANEWISE_SET(header->next, (unsigned)seen);
-    while (!__LANEWISE_SWAPPED(list, seen, __lanewise::list_from(place, seen), RELEASE, RELAXED));
+    __lanewise::in_turn([&] {
+        unsigned long long seen = __LANEWISE_GET(list, RELAXED);
+        do
+            __LANEWISE_SET(header->next, (unsigned)seen);
+        while (!__LANEWISE_SWAPPED(list, seen, __lanewise::list_from(place, seen), RELEASE, RELAXED));
+    });
 }
 }
 
