@@ -40,6 +40,17 @@ def find_variable(program: Program, memory: DeviceMemory, name: str) -> tuple[in
     return None
 
 
+def take_variables(program: Program, memory: DeviceMemory) -> list[int]:
+    """The addresses to free as a program is unloaded. A heap goes with the last one that uses it."""
+    placed = dict(memory.variables.pop(program.origin, {}))
+    for heap in placed.keys() & {HEAP, OWN_HEAP}:
+        if any(heap in each for owner, each in memory.variables.items() if owner != heap):
+            del placed[heap]
+        else:
+            del memory.variables[heap]
+    return [*placed.values()]
+
+
 def _heap_of(memory: DeviceMemory, name: str) -> int:
     """One program may free what another has allocated."""
     if name not in memory.variables:

@@ -15,6 +15,7 @@ from lanewise.model.errors import InputError
 
 _DESCRIPTOR_BYTES = 64
 _PRELOADING_BYTES = 256  # for firmware that cannot preload arguments. Older compilers put a trap there.
+_CONSTRUCTING = "amdgcn.device.init.kd"  # It calls the constructors, even where clang has made them kernels themselves.
 _OSABI_HSA = 64
 _VERSIONS = range(3, 7)  # Code object versions with descriptors and MessagePack metadata.
 _NT_AMDGPU_METADATA = 32
@@ -125,6 +126,8 @@ def _kernels(elf: Elf, metadata: list[_Metadata]) -> dict[str, KernelCode]:
     records = {record.symbol: record for note in metadata for record in note.kernels}
     if missing := records.keys() - descriptors.keys():
         raise ValueError(f"its metadata names the descriptor {min(missing)}, which is not there")
+    if _CONSTRUCTING in records and sum(record.kind == "init" for record in records.values()) > 1:
+        records[_CONSTRUCTING] = replace(records[_CONSTRUCTING], kind="normal")
     base_types = elf.own_section(BASE_TYPES_SECTION, dict[str, list[str]])
     kernels = (
         _kernel(elf, descriptors[symbol], symbol, records.get(symbol), base_types) for symbol in records | descriptors

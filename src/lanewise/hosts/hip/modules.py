@@ -20,11 +20,13 @@ from lanewise.machines.catalogue import first_preset
 from lanewise.model.defaults import HIP_MACHINE
 from lanewise.model.errors import InputError, LanewiseError
 from lanewise.model.files import read_bytes
-from lanewise.system.variables import find_variable
+from lanewise.model.launch import NDRange
+from lanewise.system.variables import find_variable, take_variables
 
 _WRAPPER = struct.Struct("=8xQ")  # after a magic number and a version, the image's address
 _WRAPPER_MAGIC = b"FPIH"
 _PROGRAM = "the program"
+_ONE_THREAD = NDRange((1, 1, 1), (1, 1, 1))
 
 
 def _read_image(channel: Channel, address: int, name: str) -> Image:
@@ -80,6 +82,16 @@ class Module(Handle):
         for name, block in self.managed.items():
             if pointer := self._own_variable(thread, name):
                 pointer.data[:8] = memoryview(block.address.to_bytes(8, "little"))
+        if any(kernel.role for kernel in program.code.kernels.values()):
+            with thread.simulator.engines.between_launches(thread):
+                self._run_kernels(thread.process, "init")
+
+    def _run_kernels(self, process: Process, role: str) -> None:
+        """Those that construct or destroy its variables. They are no launches of the program's, and take no time."""
+        program, simulator = self._program, process.simulator
+        for kernel in (program[name] for name in program) if program else ():
+            if kernel.info.role == role and (stop := simulator.owner.device.run(kernel, _ONE_THREAD, []).stop):
+                simulator.fail(InputError(f"{kernel.program.name}: {stop.message}"))
 
     def variable(self, thread: Thread, name: str) -> Block | None:
         return self.managed.get(name) or self._own_variable(thread, name)
@@ -112,9 +124,10 @@ class Module(Handle):
 
     def _unload(self, process: Process) -> None:
         """Its variables start afresh if it is used again."""
+        self._run_kernels(process, "fini")
         for block in self._variables.values():
             block.free()
-        for address in process.memory.variables.pop(self._program and self._program.origin, {}).values():
+        for address in take_variables(self._program, process.memory) if self._program else ():
             if handed_out := process.blocks.find(address):
                 handed_out.free()
             process.memory.free(address)
