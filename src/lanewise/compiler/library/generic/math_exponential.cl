@@ -43,9 +43,11 @@ LOOPED double log10(double x) { return rounded(product(precise_log2(x), LOG10_OF
 LOOPED $T expm1($T x)
 {
     $T within = clamp(x, ($T)-40, ($T)((${T_limits}_MAX_EXP + 0.25) * M_LN2)), k = rint(within * LOG2E_$T.x);
-    $T p = small_expm1(minus_multiple_of_ln2(within, k));
+    $T most = fma(-k, LN2_$T.x, within), r = minus_multiple_of_ln2(within, k);
+    $T rest = fma(r * r, expm1_polynomial(r), -k * LN2_$T.y); // e^r - 1 - most
     $T half_scale = ldexp(($T)0.5, (int)k); // 2^k itself may overflow
-    return x == 0 || isnan(x) ? x : k == 0 ? p : 2 * fma(half_scale, p, half_scale - 0.5f);
+    $T scaled = fma(half_scale, rest, fma(half_scale, most, half_scale - 0.5f));
+    return x == 0 || isnan(x) ? x : k == 0 ? small_expm1(r) : 2 * scaled;
 }
 
 LOOPED $T log1p($T x)

@@ -47,10 +47,11 @@ LOOPED $T lgamma_r($T x, private int *sign)
 {
     Gamma_$T g = gamma_parts(x);
     bool only_below = g.above == 1; // Its reciprocal would overflow near 0, and lose digits near 1.
-    $T ln_factor = log(fabs(only_below ? g.below : g.above / g.below));
+    ${T}2 ln_factor = product(precise_log2(fabs(only_below ? g.below : g.above / g.below)), LN2_$T);
+    ln_factor = only_below ? -ln_factor : ln_factor;
     $T ln_base = rounded(product(g.log2_base, LN2_$T));
     *sign = is_pole(x) ? 0 : g.below < 0 ? -1 : 1;
-    return is_pole(x) || isinf(x) ? INFINITY : fma(g.power, ln_base, only_below ? 0 - ln_factor : ln_factor);
+    return is_pole(x) || isinf(x) ? INFINITY : rounded((${T}2)(fma(g.power, ln_base, ln_factor.x), ln_factor.y));
 }
 
 LOOPED $T lgamma($T x)
