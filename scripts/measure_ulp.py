@@ -1,9 +1,13 @@
-"""Prints the table of math errors in docs/reference/builtins.md. Run it as `python -m scripts.measure_ulp [COUNT]`."""
+"""Prints the tables of math errors in docs/reference/builtins.md and hip-math.md.
+
+Run it as `python -m scripts.measure_ulp [hip] [COUNT]`.
+"""
 
 import sys
 
 from tests.compiler import accuracy
 from tests.compiler.evaluate import FLOATS, operands_of, ulp_errors
+from tests.compiler.hip import accuracy as hip
 
 
 def largest_errors(kind: str, count: int) -> dict[str, float]:
@@ -26,5 +30,17 @@ def main(count: int = 10_000) -> int:
     return any(max(floats[text], doubles[text]) > function.bound for text, function in accuracy.FUNCTIONS.items())
 
 
+def for_hip(count: int = 1000) -> int:
+    found = [hip.errors(kind, hip.sample(kind, count)) for kind in FLOATS]
+    print("| function | bound | `float` | bound | `double` |\n|---|--:|--:|--:|--:|")
+    is_out_of_bounds = False
+    for text, case in hip.CASES.items():
+        pairs = [(bound, errors[text].max()) for bound, errors in zip(case.bounds, found, strict=True)]
+        print(f"| `{text}` |", *(f"{bound} | {error:.2f} |" for bound, error in pairs))
+        is_out_of_bounds |= any(error > bound + 0.5 for bound, error in pairs)
+    return is_out_of_bounds
+
+
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    is_hip = sys.argv[1:2] == ["hip"]
+    sys.exit((for_hip if is_hip else main)(*map(int, sys.argv[1 + is_hip :])))

@@ -1,6 +1,7 @@
 """HIP's inexact math against mpmath. The tests take a small sample, scripts/measure_ulp.py a large one.
 
 A bound is how many numbers AMD's own tests let a result lie from the exact one rounded, for float and for double.
+For J and Y of doubles those allow an absolute error of 5e-12, and the bound here is tighter.
 """
 
 from typing import NamedTuple

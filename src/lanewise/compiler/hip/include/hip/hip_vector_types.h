@@ -25,7 +25,10 @@ template <class T> struct HIP_vector_base<T, 3> {
 template <class T> struct alignas(4 * sizeof(T)) HIP_vector_base<T, 4> {
     T x, y, z, w;
     HIP_vector_base() = default;
-    __LANEWISE_HOST_DEVICE constexpr HIP_vector_base(T x_, T y_ = T(), T z_ = T(), T w_ = T()) : x(x_), y(y_), z(z_), w(w_) {}
+    __LANEWISE_HOST_DEVICE constexpr HIP_vector_base(T x_, T y_ = T(), T z_ = T(), T w_ = T())
+        : x(x_), y(y_), z(z_), w(w_)
+    {
+    }
 };
 
 template <class T, unsigned n> struct HIP_vector_type : HIP_vector_base<T, n> {
@@ -36,11 +39,13 @@ template <class T, unsigned n> struct HIP_vector_type : HIP_vector_base<T, n> {
 
     HIP_vector_type() = default;
     template <class U, __lanewise_math::when_converts<U, T> = 0>
-    __LANEWISE_HOST_DEVICE explicit constexpr HIP_vector_type(U first) noexcept : HIP_vector_base<T, n>(static_cast<T>(first))
+    __LANEWISE_HOST_DEVICE explicit constexpr HIP_vector_type(U first) noexcept
+        : HIP_vector_base<T, n>(static_cast<T>(first))
     {
     }
     template <class... U, __lanewise_math::when<(n > 1 && sizeof...(U) == n)> = 0>
-    __LANEWISE_HOST_DEVICE constexpr HIP_vector_type(U... each) noexcept : HIP_vector_base<T, n>(static_cast<T>(each)...)
+    __LANEWISE_HOST_DEVICE constexpr HIP_vector_type(U... each) noexcept
+        : HIP_vector_base<T, n>(static_cast<T>(each)...)
     {
     }
 
@@ -70,17 +75,20 @@ namespace __lanewise_math {
 
 // Each element is named, since a loop over them would keep the vector in memory in an unoptimised build.
 template <unsigned n> struct elements;
-#define __LANEWISE_ELEMENTS(count, EACH)                                                                              \
-    template <> struct elements<count> {                                                                              \
-        template <class V, class T> static __LANEWISE_HOST_DEVICE constexpr V all(T a) { return V(EACH(__LANEWISE_SAME)); } \
-        template <class F, class V> static __LANEWISE_HOST_DEVICE constexpr V paired(const V &a, const V &b)              \
-        {                                                                                                             \
-            return V(EACH(__LANEWISE_PAIRED));                                                                        \
-        }                                                                                                             \
-        template <class V> static __LANEWISE_HOST_DEVICE constexpr bool equal(const V &a, const V &b)                     \
-        {                                                                                                             \
-            return every(EACH(__LANEWISE_EQUAL));                                                                     \
-        }                                                                                                             \
+#define __LANEWISE_ELEMENTS(count, EACH)                                                                               \
+    template <> struct elements<count> {                                                                               \
+        template <class V, class T> static __LANEWISE_HOST_DEVICE constexpr V all(T a)                                 \
+        {                                                                                                              \
+            return V(EACH(__LANEWISE_SAME));                                                                           \
+        }                                                                                                              \
+        template <class F, class V> static __LANEWISE_HOST_DEVICE constexpr V paired(const V &a, const V &b)           \
+        {                                                                                                              \
+            return V(EACH(__LANEWISE_PAIRED));                                                                         \
+        }                                                                                                              \
+        template <class V> static __LANEWISE_HOST_DEVICE constexpr bool equal(const V &a, const V &b)                  \
+        {                                                                                                              \
+            return every(EACH(__LANEWISE_EQUAL));                                                                      \
+        }                                                                                                              \
     };
 #define __LANEWISE_SAME(e) a
 #define __LANEWISE_PAIRED(e) F::of(a.e, b.e)
@@ -89,7 +97,10 @@ template <unsigned n> struct elements;
 #define __LANEWISE_XY(F) F(x), F(y)
 #define __LANEWISE_XYZ(F) F(x), F(y), F(z)
 #define __LANEWISE_XYZW(F) F(x), F(y), F(z), F(w)
-__LANEWISE_HOST_DEVICE constexpr bool every(bool a, bool b = true, bool c = true, bool d = true) { return a && b && c && d; }
+__LANEWISE_HOST_DEVICE constexpr bool every(bool a, bool b = true, bool c = true, bool d = true)
+{
+    return a && b && c && d;
+}
 __LANEWISE_ELEMENTS(1, __LANEWISE_X)
 __LANEWISE_ELEMENTS(2, __LANEWISE_XY)
 __LANEWISE_ELEMENTS(3, __LANEWISE_XYZ)
@@ -107,40 +118,40 @@ template <class T, unsigned n> __LANEWISE_HOST_DEVICE constexpr __LANEWISE_VECTO
 }
 
 // All operators are templates and none is a member, so a program's own operators win over them.
-#define __LANEWISE_WITH_SCALARS(Result, op, T_if)                                                                     \
-    template <class T, unsigned n, class U, __lanewise_math::when_converts<U, T> = 0, T_if = 0>                       \
-    __LANEWISE_HOST_DEVICE constexpr Result operator op(const __LANEWISE_VECTOR &a, U b) noexcept                         \
-    {                                                                                                                 \
-        return ::operator op<T, n>(a, make_vector_type<T, n>(static_cast<T>(b)));                                     \
-    }                                                                                                                 \
-    template <class T, unsigned n, class U, __lanewise_math::when_converts<U, T> = 0, T_if = 0>                       \
-    __LANEWISE_HOST_DEVICE constexpr Result operator op(U a, const __LANEWISE_VECTOR &b) noexcept                         \
-    {                                                                                                                 \
-        return ::operator op<T, n>(make_vector_type<T, n>(static_cast<T>(a)), b);                                     \
+#define __LANEWISE_WITH_SCALARS(Result, op, T_if)                                                                      \
+    template <class T, unsigned n, class U, __lanewise_math::when_converts<U, T> = 0, T_if = 0>                        \
+    __LANEWISE_HOST_DEVICE constexpr Result operator op(const __LANEWISE_VECTOR &a, U b) noexcept                      \
+    {                                                                                                                  \
+        return ::operator op<T, n>(a, make_vector_type<T, n>(static_cast<T>(b)));                                      \
+    }                                                                                                                  \
+    template <class T, unsigned n, class U, __lanewise_math::when_converts<U, T> = 0, T_if = 0>                        \
+    __LANEWISE_HOST_DEVICE constexpr Result operator op(U a, const __LANEWISE_VECTOR &b) noexcept                      \
+    {                                                                                                                  \
+        return ::operator op<T, n>(make_vector_type<T, n>(static_cast<T>(a)), b);                                      \
     }
-#define __LANEWISE_VECTOR_OPERATOR(name, op, T_if)                                                                    \
-    namespace __lanewise_math {                                                                                       \
-    struct name {                                                                                                     \
-        template <class T> static __LANEWISE_HOST_DEVICE constexpr T of(T a, T b) { return static_cast<T>(a op b); }      \
-    };                                                                                                                \
-    }                                                                                                                 \
-    template <class T, unsigned n, T_if = 0>                                                                          \
-    __LANEWISE_HOST_DEVICE constexpr __LANEWISE_VECTOR operator op(const __LANEWISE_VECTOR &a,                            \
-                                                               const __LANEWISE_VECTOR &b) noexcept                   \
-    {                                                                                                                 \
-        return __lanewise_math::elements<n>::template paired<__lanewise_math::name>(a, b);                            \
-    }                                                                                                                 \
-    __LANEWISE_WITH_SCALARS(__LANEWISE_VECTOR, op, T_if)                                                              \
-    template <class T, unsigned n, T_if = 0>                                                                          \
-    __LANEWISE_HOST_DEVICE __LANEWISE_VECTOR &operator op##=(                                                             \
-        __LANEWISE_VECTOR &a, const __lanewise_math::not_deduced<__LANEWISE_VECTOR> &b) noexcept                      \
-    {                                                                                                                 \
-        return a = ::operator op<T, n>(a, b);                                                                         \
-    }                                                                                                                 \
-    template <class T, unsigned n, class U, __lanewise_math::when_converts<U, T> = 0, T_if = 0>                       \
-    __LANEWISE_HOST_DEVICE __LANEWISE_VECTOR &operator op##=(__LANEWISE_VECTOR &a, U b) noexcept                          \
-    {                                                                                                                 \
-        return a = ::operator op<T, n>(a, b);                                                                         \
+#define __LANEWISE_VECTOR_OPERATOR(name, op, T_if)                                                                     \
+    namespace __lanewise_math {                                                                                        \
+    struct name {                                                                                                      \
+        template <class T> static __LANEWISE_HOST_DEVICE constexpr T of(T a, T b) { return static_cast<T>(a op b); }   \
+    };                                                                                                                 \
+    }                                                                                                                  \
+    template <class T, unsigned n, T_if = 0>                                                                           \
+    __LANEWISE_HOST_DEVICE constexpr __LANEWISE_VECTOR operator op(const __LANEWISE_VECTOR &a,                         \
+                                                               const __LANEWISE_VECTOR &b) noexcept                    \
+    {                                                                                                                  \
+        return __lanewise_math::elements<n>::template paired<__lanewise_math::name>(a, b);                             \
+    }                                                                                                                  \
+    __LANEWISE_WITH_SCALARS(__LANEWISE_VECTOR, op, T_if)                                                               \
+    template <class T, unsigned n, T_if = 0>                                                                           \
+    __LANEWISE_HOST_DEVICE __LANEWISE_VECTOR &operator op##=(                                                          \
+        __LANEWISE_VECTOR &a, const __lanewise_math::not_deduced<__LANEWISE_VECTOR> &b) noexcept                       \
+    {                                                                                                                  \
+        return a = ::operator op<T, n>(a, b);                                                                          \
+    }                                                                                                                  \
+    template <class T, unsigned n, class U, __lanewise_math::when_converts<U, T> = 0, T_if = 0>                        \
+    __LANEWISE_HOST_DEVICE __LANEWISE_VECTOR &operator op##=(__LANEWISE_VECTOR &a, U b) noexcept                       \
+    {                                                                                                                  \
+        return a = ::operator op<T, n>(a, b);                                                                          \
     }
 
 __LANEWISE_VECTOR_OPERATOR(addition, +, int)
@@ -167,7 +178,8 @@ __LANEWISE_HOST_DEVICE constexpr bool operator!=(const __LANEWISE_VECTOR &a, con
 __LANEWISE_WITH_SCALARS(bool, ==, int)
 __LANEWISE_WITH_SCALARS(bool, !=, int)
 
-template <class T, unsigned n> __LANEWISE_HOST_DEVICE constexpr __LANEWISE_VECTOR operator-(const __LANEWISE_VECTOR &a) noexcept
+template <class T, unsigned n>
+__LANEWISE_HOST_DEVICE constexpr __LANEWISE_VECTOR operator-(const __LANEWISE_VECTOR &a) noexcept
 {
     return __lanewise_math::elements<n>::template paired<__lanewise_math::negation>(a, a);
 }
@@ -177,17 +189,18 @@ __LANEWISE_HOST_DEVICE constexpr __LANEWISE_VECTOR operator~(const __LANEWISE_VE
     return ::operator^<T, n>(a, -1);
 }
 
-#define __LANEWISE_VECTOR_STEP(op)                                                                                    \
-    template <class T, unsigned n> __LANEWISE_HOST_DEVICE __LANEWISE_VECTOR &operator op##op(__LANEWISE_VECTOR &a) noexcept \
-    {                                                                                                                 \
-        return a = ::operator op<T, n>(a, 1);                                                                         \
-    }                                                                                                                 \
-    template <class T, unsigned n>                                                                                    \
-    __LANEWISE_HOST_DEVICE __LANEWISE_VECTOR operator op##op(__LANEWISE_VECTOR &a, int) noexcept                          \
-    {                                                                                                                 \
-        __LANEWISE_VECTOR before = a;                                                                                 \
-        a = ::operator op<T, n>(a, 1);                                                                                \
-        return before;                                                                                                \
+#define __LANEWISE_VECTOR_STEP(op)                                                                                     \
+    template <class T, unsigned n>                                                                                     \
+    __LANEWISE_HOST_DEVICE __LANEWISE_VECTOR &operator op##op(__LANEWISE_VECTOR &a) noexcept                           \
+    {                                                                                                                  \
+        return a = ::operator op<T, n>(a, 1);                                                                          \
+    }                                                                                                                  \
+    template <class T, unsigned n>                                                                                     \
+    __LANEWISE_HOST_DEVICE __LANEWISE_VECTOR operator op##op(__LANEWISE_VECTOR &a, int) noexcept                       \
+    {                                                                                                                  \
+        __LANEWISE_VECTOR before = a;                                                                                  \
+        a = ::operator op<T, n>(a, 1);                                                                                 \
+        return before;                                                                                                 \
     }
 __LANEWISE_VECTOR_STEP(+)
 __LANEWISE_VECTOR_STEP(-)
@@ -196,7 +209,7 @@ __LANEWISE_VECTOR_STEP(-)
 #define __LANEWISE_VECTOR_TYPE(name, T, n, alignment, ...) typedef HIP_vector_type<T, n> name##n;
 #define __LANEWISE_VECTOR_OF(V, ...) return V(__VA_ARGS__)
 #else
-#define __LANEWISE_VECTOR_TYPE(name, T, n, alignment, ...)                                                            \
+#define __LANEWISE_VECTOR_TYPE(name, T, n, alignment, ...)                                                             \
     typedef struct __attribute__((aligned(alignment * sizeof(T)))) { T __VA_ARGS__; } name##n;
 #define __LANEWISE_VECTOR_OF(V, ...) V made = {__VA_ARGS__}; return made
 #endif
@@ -207,14 +220,14 @@ __LANEWISE_VECTOR_STEP(-)
 #define __LANEWISE_MAKER static __inline__
 #endif
 
-#define __LANEWISE_VECTOR_TYPES(name, T)                                                                              \
-    __LANEWISE_VECTOR_TYPE(name, T, 1, 1, x)                                                                          \
-    __LANEWISE_VECTOR_TYPE(name, T, 2, 2, x, y)                                                                       \
-    __LANEWISE_VECTOR_TYPE(name, T, 3, 1, x, y, z)                                                                    \
-    __LANEWISE_VECTOR_TYPE(name, T, 4, 4, x, y, z, w)                                                                 \
-    __LANEWISE_MAKER name##1 make_##name##1(T x) { __LANEWISE_VECTOR_OF(name##1, x); }                                \
-    __LANEWISE_MAKER name##2 make_##name##2(T x, T y) { __LANEWISE_VECTOR_OF(name##2, x, y); }                        \
-    __LANEWISE_MAKER name##3 make_##name##3(T x, T y, T z) { __LANEWISE_VECTOR_OF(name##3, x, y, z); }                \
+#define __LANEWISE_VECTOR_TYPES(name, T)                                                                               \
+    __LANEWISE_VECTOR_TYPE(name, T, 1, 1, x)                                                                           \
+    __LANEWISE_VECTOR_TYPE(name, T, 2, 2, x, y)                                                                        \
+    __LANEWISE_VECTOR_TYPE(name, T, 3, 1, x, y, z)                                                                     \
+    __LANEWISE_VECTOR_TYPE(name, T, 4, 4, x, y, z, w)                                                                  \
+    __LANEWISE_MAKER name##1 make_##name##1(T x) { __LANEWISE_VECTOR_OF(name##1, x); }                                 \
+    __LANEWISE_MAKER name##2 make_##name##2(T x, T y) { __LANEWISE_VECTOR_OF(name##2, x, y); }                         \
+    __LANEWISE_MAKER name##3 make_##name##3(T x, T y, T z) { __LANEWISE_VECTOR_OF(name##3, x, y, z); }                 \
     __LANEWISE_MAKER name##4 make_##name##4(T x, T y, T z, T w) { __LANEWISE_VECTOR_OF(name##4, x, y, z, w); }
 
 __LANEWISE_VECTOR_TYPES(char, char)

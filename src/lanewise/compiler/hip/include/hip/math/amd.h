@@ -11,11 +11,11 @@
 #define __LANEWISE_ADDS_PAIRS
 
 // The last parameter has the type of the pair's elements.
-#define __LANEWISE_FETCH_ADD_PAIR(Element, Held, builtin)                                                             \
-    template <class Pair> __LANEWISE_DEVICE Pair fetch_add_pair(Pair *address, Pair x, Element)                       \
-    {                                                                                                                 \
-        typedef Held Vector __attribute__((ext_vector_type(2)));                                                      \
-        return __builtin_bit_cast(Pair, builtin((Vector *)address, __builtin_bit_cast(Vector, x)));                   \
+#define __LANEWISE_FETCH_ADD_PAIR(Element, Held, builtin)                                                              \
+    template <class Pair> __LANEWISE_DEVICE Pair fetch_add_pair(Pair *address, Pair x, Element)                        \
+    {                                                                                                                  \
+        typedef Held Vector __attribute__((ext_vector_type(2)));                                                       \
+        return __builtin_bit_cast(Pair, builtin((Vector *)address, __builtin_bit_cast(Vector, x)));                    \
     }
 namespace __lanewise_math {
 __LANEWISE_FETCH_ADD_PAIR(_Float16, _Float16, __builtin_amdgcn_flat_atomic_fadd_v2f16)

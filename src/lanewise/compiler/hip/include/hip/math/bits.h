@@ -47,15 +47,15 @@ __LANEWISE_MATH int __fns64(__LANEWISE_U64 mask, unsigned base, int n)
 __LANEWISE_MATH int __fns32(__LANEWISE_U64 mask, unsigned base, int n) { return __fns64((unsigned)mask, base, n); }
 __LANEWISE_MATH int __fns(unsigned mask, unsigned base, int n) { return __fns64(mask, base, n); }
 
-#define __LANEWISE_BIT_FIELDS(T, bits)                                                                                \
-    __LANEWISE_MATH T __bitextract_u##bits(T x, unsigned offset, unsigned width)                                      \
-    {                                                                                                                 \
-        return x >> offset % bits & (((T)1 << width % bits) - 1);                                                     \
-    }                                                                                                                 \
-    __LANEWISE_MATH T __bitinsert_u##bits(T x, T field, unsigned offset, unsigned width)                              \
-    {                                                                                                                 \
-        T mask = (((T)1 << width % bits) - 1) << offset % bits;                                                       \
-        return (x & ~mask) | (field << offset % bits & mask);                                                         \
+#define __LANEWISE_BIT_FIELDS(T, bits)                                                                                 \
+    __LANEWISE_MATH T __bitextract_u##bits(T x, unsigned offset, unsigned width)                                       \
+    {                                                                                                                  \
+        return x >> offset % bits & (((T)1 << width % bits) - 1);                                                      \
+    }                                                                                                                  \
+    __LANEWISE_MATH T __bitinsert_u##bits(T x, T field, unsigned offset, unsigned width)                               \
+    {                                                                                                                  \
+        T mask = (((T)1 << width % bits) - 1) << offset % bits;                                                        \
+        return (x & ~mask) | (field << offset % bits & mask);                                                          \
     }
 __LANEWISE_BIT_FIELDS(unsigned, 32)
 __LANEWISE_BIT_FIELDS(__LANEWISE_U64, 64)
@@ -86,18 +86,18 @@ __LANEWISE_MATH unsigned __byte_perm(unsigned low, unsigned high, unsigned selec
     return picked;
 }
 
-#define __LANEWISE_INTEGER_ARITHMETIC(T, m, Wide, Wide_m, u)                                                          \
-    __LANEWISE_IMPORT(T, hadd, m m, T, T)                                                                             \
-    __LANEWISE_IMPORT(T, rhadd, m m, T, T)                                                                            \
-    __LANEWISE_IMPORT(T, mul24, m m, T, T)                                                                            \
-    __LANEWISE_IMPORT(T, mul_hi, m m, T, T)                                                                           \
-    __LANEWISE_IMPORT(Wide, mul_hi, Wide_m Wide_m, Wide, Wide)                                                        \
-    __LANEWISE_IMPORT(unsigned, abs_diff, m m, T, T)                                                                  \
-    __LANEWISE_MATH T __##u##hadd(T x, T y) { return __lanewise_math::hadd(x, y); }                                   \
-    __LANEWISE_MATH T __##u##rhadd(T x, T y) { return __lanewise_math::rhadd(x, y); }                                 \
-    __LANEWISE_MATH T __##u##mul24(T x, T y) { return __lanewise_math::mul24(x, y); }                                 \
-    __LANEWISE_MATH T __##u##mulhi(T x, T y) { return __lanewise_math::mul_hi(x, y); }                                \
-    __LANEWISE_MATH Wide __##u##mul64hi(Wide x, Wide y) { return __lanewise_math::mul_hi(x, y); }                     \
+#define __LANEWISE_INTEGER_ARITHMETIC(T, m, Wide, Wide_m, u)                                                           \
+    __LANEWISE_IMPORT(T, hadd, m m, T, T)                                                                              \
+    __LANEWISE_IMPORT(T, rhadd, m m, T, T)                                                                             \
+    __LANEWISE_IMPORT(T, mul24, m m, T, T)                                                                             \
+    __LANEWISE_IMPORT(T, mul_hi, m m, T, T)                                                                            \
+    __LANEWISE_IMPORT(Wide, mul_hi, Wide_m Wide_m, Wide, Wide)                                                         \
+    __LANEWISE_IMPORT(unsigned, abs_diff, m m, T, T)                                                                   \
+    __LANEWISE_MATH T __##u##hadd(T x, T y) { return __lanewise_math::hadd(x, y); }                                    \
+    __LANEWISE_MATH T __##u##rhadd(T x, T y) { return __lanewise_math::rhadd(x, y); }                                  \
+    __LANEWISE_MATH T __##u##mul24(T x, T y) { return __lanewise_math::mul24(x, y); }                                  \
+    __LANEWISE_MATH T __##u##mulhi(T x, T y) { return __lanewise_math::mul_hi(x, y); }                                 \
+    __LANEWISE_MATH Wide __##u##mul64hi(Wide x, Wide y) { return __lanewise_math::mul_hi(x, y); }                      \
     __LANEWISE_MATH unsigned __##u##sad(T x, T y, unsigned z) { return __lanewise_math::abs_diff(x, y) + z; }
 __LANEWISE_INTEGER_ARITHMETIC(int, "i", long long, "l", )
 __LANEWISE_INTEGER_ARITHMETIC(unsigned, "j", __LANEWISE_U64, "m", u)
@@ -118,10 +118,10 @@ template <int bits, class T> __LANEWISE_DEVICE T mixed_dot(T a, T b, T c, bool s
 }
 } // namespace __lanewise_math
 
-#define __LANEWISE_MIXED_DOT(T, V, bits)                                                                              \
-    __LANEWISE_MATH T amd_mixed_dot(V a, V b, T c, bool saturates)                                                    \
-    {                                                                                                                 \
-        return __lanewise_math::mixed_dot<bits>(__builtin_bit_cast(T, a), __builtin_bit_cast(T, b), c, saturates);    \
+#define __LANEWISE_MIXED_DOT(T, V, bits)                                                                               \
+    __LANEWISE_MATH T amd_mixed_dot(V a, V b, T c, bool saturates)                                                     \
+    {                                                                                                                  \
+        return __lanewise_math::mixed_dot<bits>(__builtin_bit_cast(T, a), __builtin_bit_cast(T, b), c, saturates);     \
     }
 __LANEWISE_MIXED_DOT(int, short2, 16) __LANEWISE_MIXED_DOT(unsigned, ushort2, 16)
 __LANEWISE_MIXED_DOT(int, char4, 8) __LANEWISE_MIXED_DOT(unsigned, uchar4, 8)

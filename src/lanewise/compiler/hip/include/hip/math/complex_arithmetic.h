@@ -47,10 +47,10 @@ template <class Complex, class T> __LANEWISE_DEVICE Complex complex_quotient(T a
 
 } // namespace __lanewise_math
 
-#define __LANEWISE_COMPLEX_HELPER(T, name, operation)                                                                 \
-    extern "C" __LANEWISE_DEVICE _Complex T name(T a, T b, T c, T d)                                                  \
-    {                                                                                                                 \
-        return __lanewise_math::operation<_Complex T>(a, b, c, d);                                                    \
+#define __LANEWISE_COMPLEX_HELPER(T, name, operation)                                                                  \
+    extern "C" __LANEWISE_DEVICE _Complex T name(T a, T b, T c, T d)                                                   \
+    {                                                                                                                  \
+        return __lanewise_math::operation<_Complex T>(a, b, c, d);                                                     \
     }
 __LANEWISE_COMPLEX_HELPER(float, __mulsc3, complex_product)
 __LANEWISE_COMPLEX_HELPER(double, __muldc3, complex_product)

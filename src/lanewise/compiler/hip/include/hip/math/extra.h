@@ -23,31 +23,34 @@ template <class T> __LANEWISE_DEVICE T sum_of_squares(int count, const T *values
 }
 } // namespace __lanewise_math
 
-#define __LANEWISE_IRREGULAR_EXTRAS(T, suffix, m, ...)                                                                \
-    __LANEWISE_IMPORT(T, extra_jn, "i" m, int, T)                                                                     \
-    __LANEWISE_IMPORT(T, extra_yn, "i" m, int, T)                                                                     \
-    __LANEWISE_IMPORT(T, extra_norm4d, m m m m, T, T, T, T)                                                           \
-    __LANEWISE_IMPORT(T, extra_rnorm4d, m m m m, T, T, T, T)                                                          \
-    __LANEWISE_IMPORT(T, sincos, m __LANEWISE_MANGLED_PRIVATE m, T, __LANEWISE_PRIVATE(T))                            \
-    __LANEWISE_MATH T jn##suffix(int n, T x) { return __lanewise_math::extra_jn(n, x); }                              \
-    __LANEWISE_MATH T yn##suffix(int n, T x) { return __lanewise_math::extra_yn(n, x); }                              \
-    __LANEWISE_MATH T powi##suffix(T x, int n) { return pow(x, n); }                                                  \
-    __LANEWISE_MATH T norm4d##suffix(T x, T y, T z, T w) { return __lanewise_math::extra_norm4d(x, y, z, w); }        \
-    __LANEWISE_MATH T rnorm4d##suffix(T x, T y, T z, T w) { return __lanewise_math::extra_rnorm4d(x, y, z, w); }      \
-    __LANEWISE_MATH T norm3d##suffix(T x, T y, T z) { return norm4d##suffix(x, y, z, 0); }                            \
-    __LANEWISE_MATH T rnorm3d##suffix(T x, T y, T z) { return rnorm4d##suffix(x, y, z, 0); }                          \
-    __LANEWISE_MATH T rhypot##suffix(T x, T y) { return rnorm4d##suffix(x, y, 0, 0); }                                \
-    __LANEWISE_MATH T norm##suffix(int n, const T *v) { return sqrt(__lanewise_math::sum_of_squares(n, v)); }         \
-    __LANEWISE_MATH T rnorm##suffix(int n, const T *v) { return rsqrt##suffix(__lanewise_math::sum_of_squares(n, v)); } \
-    __LANEWISE_MATH void sincos##suffix(T x, T *sine, T *cosine)                                                      \
-    {                                                                                                                 \
-        T second;                                                                                                     \
-        *sine = __lanewise_math::sincos(x, __LANEWISE_TO_SECOND(T));                                                  \
-        *cosine = second;                                                                                             \
-    }                                                                                                                 \
-    __LANEWISE_MATH void sincospi##suffix(T x, T *sine, T *cosine)                                                    \
-    {                                                                                                                 \
-        *sine = sinpi##suffix(x), *cosine = cospi##suffix(x);                                                         \
+#define __LANEWISE_IRREGULAR_EXTRAS(T, suffix, m, ...)                                                                 \
+    __LANEWISE_IMPORT(T, extra_jn, "i" m, int, T)                                                                      \
+    __LANEWISE_IMPORT(T, extra_yn, "i" m, int, T)                                                                      \
+    __LANEWISE_IMPORT(T, extra_norm4d, m m m m, T, T, T, T)                                                            \
+    __LANEWISE_IMPORT(T, extra_rnorm4d, m m m m, T, T, T, T)                                                           \
+    __LANEWISE_IMPORT(T, sincos, m __LANEWISE_MANGLED_PRIVATE m, T, __LANEWISE_PRIVATE(T))                             \
+    __LANEWISE_MATH T jn##suffix(int n, T x) { return __lanewise_math::extra_jn(n, x); }                               \
+    __LANEWISE_MATH T yn##suffix(int n, T x) { return __lanewise_math::extra_yn(n, x); }                               \
+    __LANEWISE_MATH T powi##suffix(T x, int n) { return pow(x, n); }                                                   \
+    __LANEWISE_MATH T norm4d##suffix(T x, T y, T z, T w) { return __lanewise_math::extra_norm4d(x, y, z, w); }         \
+    __LANEWISE_MATH T rnorm4d##suffix(T x, T y, T z, T w) { return __lanewise_math::extra_rnorm4d(x, y, z, w); }       \
+    __LANEWISE_MATH T norm3d##suffix(T x, T y, T z) { return norm4d##suffix(x, y, z, 0); }                             \
+    __LANEWISE_MATH T rnorm3d##suffix(T x, T y, T z) { return rnorm4d##suffix(x, y, z, 0); }                           \
+    __LANEWISE_MATH T rhypot##suffix(T x, T y) { return rnorm4d##suffix(x, y, 0, 0); }                                 \
+    __LANEWISE_MATH T norm##suffix(int n, const T *v) { return sqrt(__lanewise_math::sum_of_squares(n, v)); }          \
+    __LANEWISE_MATH T rnorm##suffix(int n, const T *v)                                                                 \
+    {                                                                                                                  \
+        return rsqrt##suffix(__lanewise_math::sum_of_squares(n, v));                                                   \
+    }                                                                                                                  \
+    __LANEWISE_MATH void sincos##suffix(T x, T *sine, T *cosine)                                                       \
+    {                                                                                                                  \
+        T second;                                                                                                      \
+        *sine = __lanewise_math::sincos(x, __LANEWISE_TO_SECOND(T));                                                   \
+        *cosine = second;                                                                                              \
+    }                                                                                                                  \
+    __LANEWISE_MATH void sincospi##suffix(T x, T *sine, T *cosine)                                                     \
+    {                                                                                                                  \
+        *sine = sinpi##suffix(x), *cosine = cospi##suffix(x);                                                          \
     }
 __LANEWISE_FOR_FLOATS(__LANEWISE_IRREGULAR_EXTRAS, )
 

@@ -11,25 +11,25 @@ using mixed = when<!(number<A>::is_integer && number<B>::is_integer && (__is_sam
                    typename common<A, B>::type>;
 } // namespace __lanewise_math
 
-#define __LANEWISE_EXTREME(name, beats)                                                                               \
-    template <class T> __LANEWISE_MATH T name(T x, T y) { return x beats y ? x : y; }                                 \
-    __LANEWISE_MATH int name(int x, int y) { return x beats y ? x : y; }                                              \
-    __LANEWISE_MATH float name(float x, float y) { return f##name(x, y); }                                            \
-    __LANEWISE_MATH double name(double x, double y) { return f##name(x, y); }                                         \
-    template <class A, class B, class T = __lanewise_math::mixed<A, B>> __LANEWISE_MATH T name(A x, B y)              \
-    {                                                                                                                 \
-        return name(static_cast<T>(x), static_cast<T>(y));                                                            \
+#define __LANEWISE_EXTREME(name, beats)                                                                                \
+    template <class T> __LANEWISE_MATH T name(T x, T y) { return x beats y ? x : y; }                                  \
+    __LANEWISE_MATH int name(int x, int y) { return x beats y ? x : y; }                                               \
+    __LANEWISE_MATH float name(float x, float y) { return f##name(x, y); }                                             \
+    __LANEWISE_MATH double name(double x, double y) { return f##name(x, y); }                                          \
+    template <class A, class B, class T = __lanewise_math::mixed<A, B>> __LANEWISE_MATH T name(A x, B y)               \
+    {                                                                                                                  \
+        return name(static_cast<T>(x), static_cast<T>(y));                                                             \
     }
 __LANEWISE_EXTREME(min, <)
 __LANEWISE_EXTREME(max, >)
 
 #if !defined(__HIPCC_RTC__) && !defined(__HIP_NO_HOST_MIN_MAX_IN_GLOBAL_NAMESPACE__)
 // Of a number and a NaN, they give the number, as on the device.
-#define __LANEWISE_HOST_EXTREME(name, beats)                                                                          \
-    static inline int name(int x, int y) { return x beats y ? x : y; }                                                \
-    template <class A, class B, class T = __lanewise_math::mixed<A, B>> static inline T name(A x, B y)                \
-    {                                                                                                                 \
-        return static_cast<T>(x) beats static_cast<T>(y) || y != y ? static_cast<T>(x) : static_cast<T>(y);           \
+#define __LANEWISE_HOST_EXTREME(name, beats)                                                                           \
+    static inline int name(int x, int y) { return x beats y ? x : y; }                                                 \
+    template <class A, class B, class T = __lanewise_math::mixed<A, B>> static inline T name(A x, B y)                 \
+    {                                                                                                                  \
+        return static_cast<T>(x) beats static_cast<T>(y) || y != y ? static_cast<T>(x) : static_cast<T>(y);            \
     }
 __LANEWISE_HOST_EXTREME(min, <)
 __LANEWISE_HOST_EXTREME(max, >)
@@ -48,7 +48,13 @@ __LANEWISE_MATH long long llabs(long long x) { return abs(x); }
 namespace std {
 template <class T> __LANEWISE_DEVICE const T &min(const T &x, const T &y) { return y < x ? y : x; }
 template <class T> __LANEWISE_DEVICE const T &max(const T &x, const T &y) { return x < y ? y : x; }
-template <class T, class F> __LANEWISE_DEVICE const T &min(const T &x, const T &y, F less) { return less(y, x) ? y : x; }
-template <class T, class F> __LANEWISE_DEVICE const T &max(const T &x, const T &y, F less) { return less(x, y) ? y : x; }
+template <class T, class F> __LANEWISE_DEVICE const T &min(const T &x, const T &y, F less)
+{
+    return less(y, x) ? y : x;
+}
+template <class T, class F> __LANEWISE_DEVICE const T &max(const T &x, const T &y, F less)
+{
+    return less(x, y) ? y : x;
+}
 } // namespace std
 #endif

@@ -4,53 +4,53 @@
 #include <hip/math/extra.h>
 
 // F gets HIP's suffix, OpenCL's, the direction as the builtin library takes it, and the function that rounds so.
-#define __LANEWISE_FOR_DIRECTIONS(F, ...)                                                                             \
+#define __LANEWISE_FOR_DIRECTIONS(F, ...)                                                                              \
     F(_rz, _rtz, 0, trunc, __VA_ARGS__) F(_ru, _rtp, 1, ceil, __VA_ARGS__) F(_rd, _rtn, -1, floor, __VA_ARGS__)
 #define __LANEWISE_FOR_ROUNDINGS(F, ...) F(_rn, _rte, , rint, __VA_ARGS__) __LANEWISE_FOR_DIRECTIONS(F, __VA_ARGS__)
 
-#define __LANEWISE_DIRECTED(mode, opencl, direction, whole, T, prefix, fma_name)                                      \
-    __LANEWISE_MATH T prefix##add##mode(T x, T y) { return __lanewise_math::extra_add(x, y, direction); }             \
-    __LANEWISE_MATH T prefix##sub##mode(T x, T y) { return prefix##add##mode(x, -y); }                                \
-    __LANEWISE_MATH T prefix##mul##mode(T x, T y) { return __lanewise_math::extra_multiply(x, y, direction); }        \
-    __LANEWISE_MATH T prefix##div##mode(T x, T y) { return __lanewise_math::extra_divide(x, y, direction); }          \
-    __LANEWISE_MATH T prefix##rcp##mode(T x) { return prefix##div##mode(1, x); }                                      \
-    __LANEWISE_MATH T prefix##sqrt##mode(T x) { return __lanewise_math::extra_sqrt(x, direction); }                   \
+#define __LANEWISE_DIRECTED(mode, opencl, direction, whole, T, prefix, fma_name)                                       \
+    __LANEWISE_MATH T prefix##add##mode(T x, T y) { return __lanewise_math::extra_add(x, y, direction); }              \
+    __LANEWISE_MATH T prefix##sub##mode(T x, T y) { return prefix##add##mode(x, -y); }                                 \
+    __LANEWISE_MATH T prefix##mul##mode(T x, T y) { return __lanewise_math::extra_multiply(x, y, direction); }         \
+    __LANEWISE_MATH T prefix##div##mode(T x, T y) { return __lanewise_math::extra_divide(x, y, direction); }           \
+    __LANEWISE_MATH T prefix##rcp##mode(T x) { return prefix##div##mode(1, x); }                                       \
+    __LANEWISE_MATH T prefix##sqrt##mode(T x) { return __lanewise_math::extra_sqrt(x, direction); }                    \
     __LANEWISE_MATH T fma_name##mode(T x, T y, T z) { return __lanewise_math::extra_fma(x, y, z, direction); }
 
-#define __LANEWISE_NEVER_FUSED(T, name, op)                                                                           \
+#define __LANEWISE_NEVER_FUSED(T, name, op)                                                                            \
     __LANEWISE_MATH T name(T x, T y) { _Pragma("clang fp contract(off) reassociate(off)") return x op y; }
 
-#define __LANEWISE_ROUNDED_ARITHMETIC(T, m, prefix, fma_name)                                                         \
-    __LANEWISE_IMPORT(T, extra_add, m m "i", T, T, int)                                                               \
-    __LANEWISE_IMPORT(T, extra_multiply, m m "i", T, T, int)                                                          \
-    __LANEWISE_IMPORT(T, extra_divide, m m "i", T, T, int)                                                            \
-    __LANEWISE_IMPORT(T, extra_sqrt, m "i", T, int)                                                                   \
-    __LANEWISE_IMPORT(T, extra_fma, m m m "i", T, T, T, int)                                                          \
-    __LANEWISE_FOR_DIRECTIONS(__LANEWISE_DIRECTED, T, prefix, fma_name)                                               \
-    __LANEWISE_NEVER_FUSED(T, prefix##add_rn, +)                                                                      \
-    __LANEWISE_NEVER_FUSED(T, prefix##sub_rn, -)                                                                      \
-    __LANEWISE_NEVER_FUSED(T, prefix##mul_rn, *)                                                                      \
-    __LANEWISE_MATH T prefix##div_rn(T x, T y) { return x / y; }                                                      \
-    __LANEWISE_MATH T prefix##rcp_rn(T x) { return 1 / x; }                                                           \
-    __LANEWISE_MATH T prefix##sqrt_rn(T x) { return sqrt(x); }                                                        \
+#define __LANEWISE_ROUNDED_ARITHMETIC(T, m, prefix, fma_name)                                                          \
+    __LANEWISE_IMPORT(T, extra_add, m m "i", T, T, int)                                                                \
+    __LANEWISE_IMPORT(T, extra_multiply, m m "i", T, T, int)                                                           \
+    __LANEWISE_IMPORT(T, extra_divide, m m "i", T, T, int)                                                             \
+    __LANEWISE_IMPORT(T, extra_sqrt, m "i", T, int)                                                                    \
+    __LANEWISE_IMPORT(T, extra_fma, m m m "i", T, T, T, int)                                                           \
+    __LANEWISE_FOR_DIRECTIONS(__LANEWISE_DIRECTED, T, prefix, fma_name)                                                \
+    __LANEWISE_NEVER_FUSED(T, prefix##add_rn, +)                                                                       \
+    __LANEWISE_NEVER_FUSED(T, prefix##sub_rn, -)                                                                       \
+    __LANEWISE_NEVER_FUSED(T, prefix##mul_rn, *)                                                                       \
+    __LANEWISE_MATH T prefix##div_rn(T x, T y) { return x / y; }                                                       \
+    __LANEWISE_MATH T prefix##rcp_rn(T x) { return 1 / x; }                                                            \
+    __LANEWISE_MATH T prefix##sqrt_rn(T x) { return sqrt(x); }                                                         \
     __LANEWISE_MATH T fma_name##_rn(T x, T y, T z) { return fma(x, y, z); }
 __LANEWISE_ROUNDED_ARITHMETIC(float, "f", __f, __fmaf)
 __LANEWISE_ROUNDED_ARITHMETIC(double, "d", __d, __fma)
 __LANEWISE_MATH float __frsqrt_rn(float x) { return rsqrtf(x); }
 
 // To an integer, they saturate, and take NaN for 0. So does the processor's own conversion to 32 bits.
-#define __LANEWISE_TO_INTEGERS(mode, opencl, direction, whole, T, m)                                                  \
-    __LANEWISE_IMPORT(long long, convert_long_sat##opencl, m, T)                                                      \
-    __LANEWISE_IMPORT(unsigned long long, convert_ulong_sat##opencl, m, T)                                            \
-    __LANEWISE_MATH int __##T##2int##mode(T x) { return whole(x); }                                                   \
-    __LANEWISE_MATH unsigned __##T##2uint##mode(T x) { return whole(x); }                                             \
-    __LANEWISE_MATH long long __##T##2ll##mode(T x) { return __lanewise_math::convert_long_sat##opencl(x); }          \
+#define __LANEWISE_TO_INTEGERS(mode, opencl, direction, whole, T, m)                                                   \
+    __LANEWISE_IMPORT(long long, convert_long_sat##opencl, m, T)                                                       \
+    __LANEWISE_IMPORT(unsigned long long, convert_ulong_sat##opencl, m, T)                                             \
+    __LANEWISE_MATH int __##T##2int##mode(T x) { return whole(x); }                                                    \
+    __LANEWISE_MATH unsigned __##T##2uint##mode(T x) { return whole(x); }                                              \
+    __LANEWISE_MATH long long __##T##2ll##mode(T x) { return __lanewise_math::convert_long_sat##opencl(x); }           \
     __LANEWISE_MATH unsigned long long __##T##2ull##mode(T x) { return __lanewise_math::convert_ulong_sat##opencl(x); }
 __LANEWISE_FOR_ROUNDINGS(__LANEWISE_TO_INTEGERS, float, "f")
 __LANEWISE_FOR_ROUNDINGS(__LANEWISE_TO_INTEGERS, double, "d")
 
-#define __LANEWISE_TO_FLOAT(mode, opencl, direction, whole, T, From, from, m)                                         \
-    __LANEWISE_IMPORT(T, convert_##T##opencl, m, From)                                                                \
+#define __LANEWISE_TO_FLOAT(mode, opencl, direction, whole, T, From, from, m)                                          \
+    __LANEWISE_IMPORT(T, convert_##T##opencl, m, From)                                                                 \
     __LANEWISE_MATH T __##from##2##T##mode(From x) { return __lanewise_math::convert_##T##opencl(x); }
 __LANEWISE_FOR_ROUNDINGS(__LANEWISE_TO_FLOAT, float, int, int, "i")
 __LANEWISE_FOR_ROUNDINGS(__LANEWISE_TO_FLOAT, float, unsigned, uint, "j")

@@ -4,27 +4,27 @@
 #include <hip/math/fast.h>
 
 // Integers, and mixed types, are taken as doubles.
-#define __LANEWISE_OVERLOADS_OF_ONE(Float, Double, name)                                                              \
-    __LANEWISE_MATH Float name(float x) { return name##f(x); }                                                        \
-    template <class A, __lanewise_math::when_integer<A> = 0> __LANEWISE_MATH Double name(A x)                         \
-    {                                                                                                                 \
-        return name(static_cast<double>(x));                                                                          \
+#define __LANEWISE_OVERLOADS_OF_ONE(Float, Double, name)                                                               \
+    __LANEWISE_MATH Float name(float x) { return name##f(x); }                                                         \
+    template <class A, __lanewise_math::when_integer<A> = 0> __LANEWISE_MATH Double name(A x)                          \
+    {                                                                                                                  \
+        return name(static_cast<double>(x));                                                                           \
     }
-#define __LANEWISE_OVERLOADS_OF_TWO(name)                                                                             \
-    __LANEWISE_MATH float name(float x, float y) { return name##f(x, y); }                                            \
-    template <class A, class B, __lanewise_math::when_number<A> = 0, __lanewise_math::when_number<B> = 0>             \
-    __LANEWISE_MATH double name(A x, B y)                                                                             \
-    {                                                                                                                 \
-        return name(static_cast<double>(x), static_cast<double>(y));                                                  \
+#define __LANEWISE_OVERLOADS_OF_TWO(name)                                                                              \
+    __LANEWISE_MATH float name(float x, float y) { return name##f(x, y); }                                             \
+    template <class A, class B, __lanewise_math::when_number<A> = 0, __lanewise_math::when_number<B> = 0>              \
+    __LANEWISE_MATH double name(A x, B y)                                                                              \
+    {                                                                                                                  \
+        return name(static_cast<double>(x), static_cast<double>(y));                                                   \
     }
-#define __LANEWISE_UNARY_AS(name, builtin)                                                                            \
+#define __LANEWISE_UNARY_AS(name, builtin)                                                                             \
     __LANEWISE_FOR_FLOATS(__LANEWISE_OF_ONE, name, builtin) __LANEWISE_OVERLOADS_OF_ONE(float, double, name)
 #define __LANEWISE_UNARY(name) __LANEWISE_UNARY_AS(name, name)
 #define __LANEWISE_BINARY(name) __LANEWISE_FOR_FLOATS(__LANEWISE_OF_TWO, name, name) __LANEWISE_OVERLOADS_OF_TWO(name)
 
 #if defined(__FAST_MATH__) || defined(__CLANG_GPU_APPROX_TRANSCENDENTALS__)
-#define __LANEWISE_MAYBE_FAST(name)                                                                                   \
-    __LANEWISE_OF_ONE(float, f, "f", name, native_##name)                                                             \
+#define __LANEWISE_MAYBE_FAST(name)                                                                                    \
+    __LANEWISE_OF_ONE(float, f, "f", name, native_##name)                                                              \
     __LANEWISE_OF_ONE(double, , "d", name, name) __LANEWISE_OVERLOADS_OF_ONE(float, double, name)
 #else
 #define __LANEWISE_MAYBE_FAST __LANEWISE_UNARY
@@ -60,56 +60,59 @@ __LANEWISE_DEVICE unsigned long long payload(const char *text)
 }
 } // namespace __lanewise_math
 
-#define __LANEWISE_SECOND_RESULT(Second, call, pointer)                                                               \
-    Second second;                                                                                                    \
-    auto first = __lanewise_math::call;                                                                               \
-    *pointer = second;                                                                                                \
+#define __LANEWISE_SECOND_RESULT(Second, call, pointer)                                                                \
+    Second second;                                                                                                     \
+    auto first = __lanewise_math::call;                                                                                \
+    *pointer = second;                                                                                                 \
     return first;
 #define __LANEWISE_TO_SECOND(Second) (__LANEWISE_PRIVATE(Second)) & second
 
-#define __LANEWISE_IRREGULAR(T, suffix, m, Bits)                                                                      \
-    __LANEWISE_IMPORT(T, frexp, m __LANEWISE_MANGLED_PRIVATE "i", T, __LANEWISE_PRIVATE(int))                         \
-    __LANEWISE_IMPORT(T, modf, m __LANEWISE_MANGLED_PRIVATE m, T, __LANEWISE_PRIVATE(T))                              \
-    __LANEWISE_IMPORT(T, remquo, m m __LANEWISE_MANGLED_PRIVATE "i", T, T, __LANEWISE_PRIVATE(int))                   \
-    __LANEWISE_IMPORT(T, pown, m "i", T, int)                                                                         \
-    __LANEWISE_IMPORT(int, ilogb, m, T)                                                                               \
-    __LANEWISE_MATH T frexp##suffix(T x, int *exponent)                                                               \
-    {                                                                                                                 \
-        __LANEWISE_SECOND_RESULT(int, frexp(x, __LANEWISE_TO_SECOND(int)), exponent)                                  \
-    }                                                                                                                 \
-    __LANEWISE_MATH T modf##suffix(T x, T *whole)                                                                     \
-    {                                                                                                                 \
-        __LANEWISE_SECOND_RESULT(T, modf(x, __LANEWISE_TO_SECOND(T)), whole)                                          \
-    }                                                                                                                 \
-    __LANEWISE_MATH T remquo##suffix(T x, T y, int *quotient)                                                         \
-    {                                                                                                                 \
-        __LANEWISE_SECOND_RESULT(int, remquo(x, y, __LANEWISE_TO_SECOND(int)), quotient)                              \
-    }                                                                                                                 \
-    __LANEWISE_MATH T sqrt##suffix(T x) { return __builtin_sqrt##suffix(x); }                                         \
-    __LANEWISE_MATH T fma##suffix(T x, T y, T z) { return __builtin_fma##suffix(x, y, z); }                           \
-    __LANEWISE_MATH T ldexp##suffix(T x, int n) { return __builtin_ldexp##suffix(x, n); }                             \
-    __LANEWISE_MATH T scalbn##suffix(T x, int n) { return ldexp##suffix(x, n); }                                      \
-    __LANEWISE_MATH T scalbln##suffix(T x, long n) { return ldexp##suffix(x, n < -9999 ? -9999 : n > 9999 ? 9999 : n); } \
-    __LANEWISE_MATH int ilogb##suffix(T x) { return x != x ? __LANEWISE_ILOGB_OF_NAN : __lanewise_math::ilogb(x); }   \
-    __LANEWISE_MATH long lrint##suffix(T x) { return rint##suffix(x); }                                               \
-    __LANEWISE_MATH long lround##suffix(T x) { return round##suffix(x); }                                             \
-    __LANEWISE_MATH long long llrint##suffix(T x) { return rint##suffix(x); }                                         \
-    __LANEWISE_MATH long long llround##suffix(T x) { return round##suffix(x); }                                       \
-    __LANEWISE_MATH T nan##suffix(const char *tag)                                                                    \
-    {                                                                                                                 \
-        Bits quiet = __builtin_bit_cast(Bits, __builtin_nan##suffix(""));                                             \
-        return __builtin_bit_cast(T, quiet | (static_cast<Bits>(__lanewise_math::payload(tag)) << 1 >> 1));           \
-    }                                                                                                                 \
-    __LANEWISE_MATH T pow(T x, int n) { return __lanewise_math::pown(x, n); }                                         \
-    __LANEWISE_MATH bool isfinite(T x) { return __builtin_isfinite(x); }                                              \
-    __LANEWISE_MATH bool isinf(T x) { return __builtin_isinf(x); }                                                    \
-    __LANEWISE_MATH bool isnan(T x) { return __builtin_isnan(x); }                                                    \
-    __LANEWISE_MATH bool isnormal(T x) { return __builtin_isnormal(x); }                                              \
-    __LANEWISE_MATH bool signbit(T x) { return __builtin_signbit(x); }                                                \
-    __LANEWISE_MATH int fpclassify(T x) { return __builtin_fpclassify(0, 1, 4, 3, 2, x); }                            \
-    __LANEWISE_MATH bool __finite##suffix(T x) { return isfinite(x); }                                                \
-    __LANEWISE_MATH bool __isinf##suffix(T x) { return isinf(x); }                                                    \
-    __LANEWISE_MATH bool __isnan##suffix(T x) { return isnan(x); }                                                    \
+#define __LANEWISE_IRREGULAR(T, suffix, m, Bits)                                                                       \
+    __LANEWISE_IMPORT(T, frexp, m __LANEWISE_MANGLED_PRIVATE "i", T, __LANEWISE_PRIVATE(int))                          \
+    __LANEWISE_IMPORT(T, modf, m __LANEWISE_MANGLED_PRIVATE m, T, __LANEWISE_PRIVATE(T))                               \
+    __LANEWISE_IMPORT(T, remquo, m m __LANEWISE_MANGLED_PRIVATE "i", T, T, __LANEWISE_PRIVATE(int))                    \
+    __LANEWISE_IMPORT(T, pown, m "i", T, int)                                                                          \
+    __LANEWISE_IMPORT(int, ilogb, m, T)                                                                                \
+    __LANEWISE_MATH T frexp##suffix(T x, int *exponent)                                                                \
+    {                                                                                                                  \
+        __LANEWISE_SECOND_RESULT(int, frexp(x, __LANEWISE_TO_SECOND(int)), exponent)                                   \
+    }                                                                                                                  \
+    __LANEWISE_MATH T modf##suffix(T x, T *whole)                                                                      \
+    {                                                                                                                  \
+        __LANEWISE_SECOND_RESULT(T, modf(x, __LANEWISE_TO_SECOND(T)), whole)                                           \
+    }                                                                                                                  \
+    __LANEWISE_MATH T remquo##suffix(T x, T y, int *quotient)                                                          \
+    {                                                                                                                  \
+        __LANEWISE_SECOND_RESULT(int, remquo(x, y, __LANEWISE_TO_SECOND(int)), quotient)                               \
+    }                                                                                                                  \
+    __LANEWISE_MATH T sqrt##suffix(T x) { return __builtin_sqrt##suffix(x); }                                          \
+    __LANEWISE_MATH T fma##suffix(T x, T y, T z) { return __builtin_fma##suffix(x, y, z); }                            \
+    __LANEWISE_MATH T ldexp##suffix(T x, int n) { return __builtin_ldexp##suffix(x, n); }                              \
+    __LANEWISE_MATH T scalbn##suffix(T x, int n) { return ldexp##suffix(x, n); }                                       \
+    __LANEWISE_MATH T scalbln##suffix(T x, long n)                                                                     \
+    {                                                                                                                  \
+        return ldexp##suffix(x, n < -9999 ? -9999 : n > 9999 ? 9999 : n);                                              \
+    }                                                                                                                  \
+    __LANEWISE_MATH int ilogb##suffix(T x) { return x != x ? __LANEWISE_ILOGB_OF_NAN : __lanewise_math::ilogb(x); }    \
+    __LANEWISE_MATH long lrint##suffix(T x) { return rint##suffix(x); }                                                \
+    __LANEWISE_MATH long lround##suffix(T x) { return round##suffix(x); }                                              \
+    __LANEWISE_MATH long long llrint##suffix(T x) { return rint##suffix(x); }                                          \
+    __LANEWISE_MATH long long llround##suffix(T x) { return round##suffix(x); }                                        \
+    __LANEWISE_MATH T nan##suffix(const char *tag)                                                                     \
+    {                                                                                                                  \
+        Bits quiet = __builtin_bit_cast(Bits, __builtin_nan##suffix(""));                                              \
+        return __builtin_bit_cast(T, quiet | (static_cast<Bits>(__lanewise_math::payload(tag)) << 1 >> 1));            \
+    }                                                                                                                  \
+    __LANEWISE_MATH T pow(T x, int n) { return __lanewise_math::pown(x, n); }                                          \
+    __LANEWISE_MATH bool isfinite(T x) { return __builtin_isfinite(x); }                                               \
+    __LANEWISE_MATH bool isinf(T x) { return __builtin_isinf(x); }                                                     \
+    __LANEWISE_MATH bool isnan(T x) { return __builtin_isnan(x); }                                                     \
+    __LANEWISE_MATH bool isnormal(T x) { return __builtin_isnormal(x); }                                               \
+    __LANEWISE_MATH bool signbit(T x) { return __builtin_signbit(x); }                                                 \
+    __LANEWISE_MATH int fpclassify(T x) { return __builtin_fpclassify(0, 1, 4, 3, 2, x); }                             \
+    __LANEWISE_MATH bool __finite##suffix(T x) { return isfinite(x); }                                                 \
+    __LANEWISE_MATH bool __isinf##suffix(T x) { return isinf(x); }                                                     \
+    __LANEWISE_MATH bool __isnan##suffix(T x) { return isnan(x); }                                                     \
     __LANEWISE_MATH bool __signbit##suffix(T x) { return signbit(x); }
 
 // As the host's FP_ILOGBNAN, which device code sees too.
@@ -129,11 +132,11 @@ __LANEWISE_OVERLOADS_OF_ONE(long, long, lround)
 __LANEWISE_OVERLOADS_OF_ONE(long long, long long, llrint)
 __LANEWISE_OVERLOADS_OF_ONE(long long, long long, llround)
 
-#define __LANEWISE_OVERLOADS_WITH(Second, name)                                                                       \
-    __LANEWISE_MATH float name(float x, Second y) { return name##f(x, y); }                                           \
-    template <class A, __lanewise_math::when_integer<A> = 0> __LANEWISE_MATH double name(A x, Second y)               \
-    {                                                                                                                 \
-        return name(static_cast<double>(x), y);                                                                       \
+#define __LANEWISE_OVERLOADS_WITH(Second, name)                                                                        \
+    __LANEWISE_MATH float name(float x, Second y) { return name##f(x, y); }                                            \
+    template <class A, __lanewise_math::when_integer<A> = 0> __LANEWISE_MATH double name(A x, Second y)                \
+    {                                                                                                                  \
+        return name(static_cast<double>(x), y);                                                                        \
     }
 __LANEWISE_OVERLOADS_WITH(int *, frexp)
 __LANEWISE_OVERLOADS_WITH(int, ldexp)
@@ -166,22 +169,22 @@ template <class T, __lanewise_math::when<__is_same(T, _Float16)> = 0> __LANEWISE
     return pow(static_cast<float>(x), n);
 }
 
-#define __LANEWISE_TEST_OF_INTEGER(Result, name)                                                                      \
-    template <class A, __lanewise_math::when_integer<A> = 0> __LANEWISE_MATH Result name(A x)                         \
-    {                                                                                                                 \
-        return name(static_cast<double>(x));                                                                          \
+#define __LANEWISE_TEST_OF_INTEGER(Result, name)                                                                       \
+    template <class A, __lanewise_math::when_integer<A> = 0> __LANEWISE_MATH Result name(A x)                          \
+    {                                                                                                                  \
+        return name(static_cast<double>(x));                                                                           \
     }
 __LANEWISE_TEST_OF_INTEGER(bool, isfinite) __LANEWISE_TEST_OF_INTEGER(bool, isinf)
 __LANEWISE_TEST_OF_INTEGER(bool, isnan) __LANEWISE_TEST_OF_INTEGER(bool, isnormal)
 __LANEWISE_TEST_OF_INTEGER(bool, signbit) __LANEWISE_TEST_OF_INTEGER(int, fpclassify)
 
-#define __LANEWISE_QUIET_COMPARISON(name)                                                                             \
-    __LANEWISE_MATH bool name(float x, float y) { return __builtin_##name(x, y); }                                    \
-    template <class A, class B, __lanewise_math::when_number<A> = 0, __lanewise_math::when_number<B> = 0>             \
-    __LANEWISE_MATH bool name(A x, B y)                                                                               \
-    {                                                                                                                 \
-        return __builtin_##name(static_cast<double>(x), static_cast<double>(y));                                      \
-    }                                                                                                                 \
+#define __LANEWISE_QUIET_COMPARISON(name)                                                                              \
+    __LANEWISE_MATH bool name(float x, float y) { return __builtin_##name(x, y); }                                     \
+    template <class A, class B, __lanewise_math::when_number<A> = 0, __lanewise_math::when_number<B> = 0>              \
+    __LANEWISE_MATH bool name(A x, B y)                                                                                \
+    {                                                                                                                  \
+        return __builtin_##name(static_cast<double>(x), static_cast<double>(y));                                       \
+    }                                                                                                                  \
     __LANEWISE_MATH bool name(double x, double y) { return __builtin_##name(x, y); }
 __LANEWISE_QUIET_COMPARISON(isgreater) __LANEWISE_QUIET_COMPARISON(isgreaterequal)
 __LANEWISE_QUIET_COMPARISON(isless) __LANEWISE_QUIET_COMPARISON(islessequal)
