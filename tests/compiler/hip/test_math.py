@@ -23,6 +23,7 @@ def test_the_standard_librarys_own_overloads_reach_the_builtin_library():
         "std::sin(n)": np.sin(n),
         "std::pow(x, 2.5f)": x**2.5,
         "std::hypot(x, 2)": np.hypot(x, 2),
+        "std::floorf(x)": np.floor(x),
         "__builtin_exp(x)": np.exp(x),
         "__builtin_erf(x)": list(map(math.erf, x)),
         "__builtin_powi(x, n / 1000)": x ** (n // 1000),

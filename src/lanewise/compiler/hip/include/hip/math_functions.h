@@ -28,5 +28,12 @@ namespace std {
 #include <limits>
 #include <stdint.h>
 #include <stdlib.h>
+
+// libstdc++ has these only from version 14 on.
+namespace std {
+using ::acosf; using ::asinf; using ::atanf; using ::atan2f; using ::ceilf; using ::cosf; using ::coshf; using ::expf;
+using ::fabsf; using ::floorf; using ::fmodf; using ::frexpf; using ::ldexpf; using ::logf; using ::log10f;
+using ::modff; using ::powf; using ::sinf; using ::sinhf; using ::sqrtf; using ::tanf; using ::tanhf;
+} // namespace std
 #endif
 #endif
