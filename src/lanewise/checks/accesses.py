@@ -60,6 +60,7 @@ class Window:
         self.period: i64 = 0
         self.lead: i64 = 0
         self.extent: i64 = 0
+        self.block_fault: Callable[[int, int, bool], list[int]] | None = None  # if it is the heap
 
     def is_mapped(self, offset: i64, size: i64, writes: bool) -> bool:
         """A kernel may read what the host has mapped only for reading."""
@@ -175,6 +176,13 @@ class Accesses:
             is_outside, is_past = offset < 0 or offset + size > window.size, past_array >> lane & 1 != 0
             if window.period and not 0 <= offset % window.period - window.lead <= window.extent - size:
                 is_outside = True
+            if not is_outside and (block_fault := window.block_fault) is not None:
+                fault = block_fault(offset, size, mark == ATOMIC or mark == ATOMIC_READ)  # noqa: SIM109
+                if fault:
+                    noted = self._log.note(log.OUTSIDE, site.number, NOBODY, window.number, item, address)
+                    if noted is not None:
+                        noted.words = fault
+                    continue
             if not is_outside:
                 if reads and (read := window.read) is not None:
                     read.add(offset, size)

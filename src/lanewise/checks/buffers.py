@@ -1,6 +1,6 @@
 """The buffers that a checked launch can reach, at addresses that are the same for each build that runs it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,10 +31,11 @@ def state_of(allocation: Allocation) -> Buffer:
     return Buffer(allocation.data, allocation.undefined, writable=allocation.writable, owner=allocation.address)
 
 
-def _words_in(arguments: Sequence[Argument]) -> set[int]:
-    """Those of what is passed by value, which may be addresses. A packed struct may have them anywhere."""
-    values = (each for each in arguments if isinstance(each, bytes))
-    return {int.from_bytes(each[at : at + 8], "little") for each in values for at in range(len(each) - 7)}
+def _words_in(arguments: Sequence[Argument]) -> Iterator[tuple[int, int]]:
+    """Of what is passed by value, each with its parameter's number. A packed struct may have an address anywhere."""
+    for number, value in enumerate(arguments):
+        if isinstance(value, bytes):
+            yield from ((int.from_bytes(value[at : at + 8], "little"), number) for at in range(len(value) - 7))
 
 
 class Reach:
@@ -49,7 +50,8 @@ class Reach:
         buffers = [each.pixels if isinstance(each, Image) else each for each in arguments]
         given = [memory.around(each.address) if isinstance(each, Pointer) else None for each in buffers]
         own = [*given, *map(memory.around, variables)]
-        own += map(memory.around, _words_in(arguments)) if is_cpp else ()
+        words = [(word, number, memory.around(word)) for word, number in _words_in(arguments if is_cpp else ())]
+        own += (found for _, _, found in words)
         windows = [*(memory.windows if reaches_all else {at: None for each in own if each for at in each.windows})]
         others = memory.blocks(windows) if self.follows_pointers else []
         # To describe a buffer may move it, so this comes before the view.
@@ -64,6 +66,9 @@ class Reach:
                 placed[each.address], pointer = each, Pointer(each.address)
                 self.arguments[number] = replace(argument, pixels=pointer) if isinstance(argument, Image) else pointer
             elif found and found.address in states:
+                placed.setdefault(found.address, Placed(states[found.address], found.address, number))
+        for word, number, found in words:
+            if found and found.address in states and 0 <= word - found.address <= found.size:
                 placed.setdefault(found.address, Placed(states[found.address], found.address, number))
         self.placed = [*placed.values(), *(Placed(state, at, None) for at, state in states.items() if at not in placed)]
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lanewise.checks.accesses import SharedImage, Window
 from lanewise.checks.buffers import Placed, Reach, state_of
 from lanewise.checks.coverage import Coverage
+from lanewise.checks.heap import HeapBlocks
 from lanewise.checks.options import Checks
 from lanewise.checks.races import History
 from lanewise.compiler.checking import plan
@@ -20,6 +21,7 @@ from lanewise.memory.allocation import Allocation
 from lanewise.memory.host import Bytes, address_of, allocate, bytes_of, round_up
 from lanewise.memory.layout import PAGE, address_in, window_of
 from lanewise.memory.space import overlapping
+from lanewise.model.codeobject import OWN_HEAP
 from lanewise.model.launch import Image, LocalMemory, Pointer, Touched
 
 MACHINE_LOCAL_WINDOW = plan.FIRST_WINDOW[LOCAL]
@@ -60,6 +62,8 @@ class CheckedMemory:
         self._local: list[tuple[memoryview, bytes]] = []  # arrays, and what each holds when a work-group starts
         self._coverages: list[tuple[Placed, Coverage, Coverage]] = []  # of reads, and of writes
         self._variable_names = {address: each.spelling for each, address in dispatch.variables.items()}
+        self._own_heap = next((at for each, at in dispatch.variables.items() if each.name == OWN_HEAP), None)
+        self._variable_names.pop(self._own_heap or 0, None)
         self._add_buffers()
         for variable in built.variables if built else ():
             given = None if variable.parameter is None else reach.arguments[variable.parameter]
@@ -141,7 +145,7 @@ class CheckedMemory:
             window.writable = own.writable
             if own.writable and own.size <= PAGE and self._dispatch.ndrange.is_cooperative:  # where the grid meets
                 window.written = Coverage()
-                window.history = History(own.size, is_global=True) if self._checks.races else None
+                window.history = History(own.size, is_global=True, is_grid_barrier=True) if self._checks.races else None
         # A pool comes first, since an argument that is in it may have a shadow of its own.
         for each in sorted(self.reach.placed, key=lambda each: not memory.slab_of(each.address)):
             self._shadow(each.address, each.buffer.data.nbytes, None if self._as_defined else each.buffer.undefined)
@@ -170,13 +174,15 @@ class CheckedMemory:
             name, space = parameter.name, CONSTANT if parameter.address_space == "constant" else GLOBAL
             kind = "image" if parameter.kind == "image" else "buffer"
             noun = f"image '{name}'" if kind == "image" else self._dispatch.words.buffer_name(name)
+            if kind == "buffer" and self.reach.arguments[position] != Pointer(address):
+                noun = self._dispatch.words.buffer_around(name)
             noun = noun if name else f"{kind} argument {position + 1}"
-            if self._dispatch.kernel.dialect and self.reach.arguments[position] != Pointer(address):
-                noun = f"the allocation that {repr(name) if name else f'argument {position + 1}'} points into"
         window = self._add(Object(name, noun, space, address, len(data), position, None, buffer.released, data))
         # To assign `p->x`, machine code may load the whole vector.
         window.readable = (buffer.readable or not self._is_marked) and not buffer.released
         window.writable, window.mapped = buffer.writable and not buffer.released, [*buffer.mapped]
+        if address == self._own_heap and self._is_marked:
+            window.block_fault = HeapBlocks(data).fault
         window.read, window.written = read, written = Coverage(), Coverage()
         self._coverages.append((placed, read, written))
         return window

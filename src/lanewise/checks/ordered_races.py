@@ -15,6 +15,7 @@ from lanewise.checks.races import (
     EPOCH_SHIFT,
     ITEM_MASK,
     ITEM_SHIFT,
+    PAGE_BYTES,
     SITE_MASK,
     UNKNOWN_VALUE,
     Accessors,
@@ -133,7 +134,8 @@ class OrderedRaces(Races):
         order, widest = self._ordering, i64(DEVICE_SCOPE) if history.is_global else i64(GROUP_SCOPE)
         operation, time = order.operation(site, ordering), order.graph.now
         actor = self._actor(item)
-        sequence = order.sequence(history.sequences, start, actor, ordering, history.is_global)
+        place = order.round_of(ordering) * PAGE_BYTES + start if history.is_grid_barrier else start
+        sequence = order.sequence(history.sequences, place, actor, ordering, history.is_global)
         if ordering & READS and not self._strength:
             order.read(actor, operation, sequence, widest)
         self._begin(history, item)

@@ -23,6 +23,7 @@ from lanewise.compiler.checking.plan import (
     RELEASES,
     SCOPE_SHIFT,
     SUBGROUP_SCOPE,
+    WRITES,
 )
 
 MAX_WEAK_NODES: Final = 1 << 21  # From then on, an edge that orders nothing is not worth its memory.
@@ -51,6 +52,8 @@ class _Group:
         self.fenced: dict[int, dict[int, int]] = {}  # by work-item and operation: the latest fence that releases
         self.all_fences: dict[int, int] = {}  # by operation, a timeline that follows those of all work-items
         self.past_barrier: dict[int, int] = {}  # and its end at the last barrier
+        self.round: i64 = 0  # of the grid's barrier
+        self.is_waiting = False
 
 
 @final
@@ -125,6 +128,14 @@ class Ordering:
             self._group.fenced.setdefault(item, {})[operation] = graph.add(own, NONE, 0)
             if self.as_hardware:
                 graph.add(self._timeline(self._group.all_fences, operation), graph.last(own), BOTH_FENCES)
+
+    def round_of(self, ordering: i64) -> i64:
+        """For an atomic on the grid's barrier. One that leaves it late must not acquire the arrivals at the next."""
+        group, arrives = self._group, ordering & WRITES != 0
+        if arrives and group.is_waiting:
+            group.round += 1
+        group.is_waiting = not arrives
+        return group.round
 
     def sequence(self, sequences: dict[int, int], place: i64, item: i64, ordering: i64, is_global: bool) -> i64:
         """The one that an atomic reads or adds to. A store ends it, unless its own work-item wrote there last."""

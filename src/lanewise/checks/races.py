@@ -94,8 +94,9 @@ class Shelf:
 class History:
     """Of the accesses to some memory. Buffers that overlap share one."""
 
-    def __init__(self, size: i64, is_global: bool) -> None:
+    def __init__(self, size: i64, is_global: bool, is_grid_barrier: bool = False) -> None:
         self.is_global = is_global
+        self.is_grid_barrier = is_grid_barrier
         self.sequences: dict[int, int] = {}  # the release sequence of each atomic, by its offset
         self._size = size
         self._shelves = vec[Shelf | None]([None] * ((size >> SHELF_SHIFT) + 1))

@@ -148,6 +148,10 @@ class Wording:
 
     def _access(self, noted: Occurrence, site: Site, actor: Actor) -> Said:
         location, where, cause = self._locate(site, noted.address)
+        if noted.words:
+            offset, size, is_freed = noted.words
+            location, cause = replace(location, offset=offset, size=size), "released" * is_freed
+            where = f"at {self._words.offset(offset, 'memory from malloc or new')}"
         what = f"{self._who(actor)} {self._access_of(_action_of(site), site)} {where}"
         fields = {"location": location} | ({"index": noted.value, "length": noted.length} if noted.length else {})
         if cause:

@@ -74,6 +74,8 @@ class _Unit:
         for child in (*(origin.iter_children() if origin is not entry else ()), *entry.iter_children()):
             if child.tag in _VARIABLES and self._with_variables and (variable := self._variable(child)).name:
                 scope.variables[variable.name] = variable
+            elif child.tag == "DW_TAG_template_value_parameter" and isinstance(_get(child, "const_value"), int):
+                scope.constants[_get(child, "name", "")] = _get(child, "const_value")
             elif child.tag == "DW_TAG_namespace":
                 self.fill(scope, child)
             elif child.tag == "DW_TAG_enumeration_type":
@@ -133,6 +135,16 @@ class _Unit:
             self._types[entry.offset] = self._type(entry)
         return self._types[entry.offset]
 
+    def _members(self, entry: Any) -> Iterator[tuple[str, int, Type]]:
+        """With those of its bases, but for a virtual one, which has no fixed offset."""
+        for each in entry.iter_children():
+            if not isinstance(offset := _get(each, "data_member_location", 0), int):
+                continue
+            if each.tag == "DW_TAG_inheritance":
+                yield from ((name, offset + at, kind) for name, at, kind in self._type_of(each).members)
+            elif each.tag == "DW_TAG_member" and not _get(each, "declaration"):
+                yield _get(each, "name", ""), offset, self._type_of(each)
+
     def _type(self, entry: Any) -> Type:
         size = _get(entry, "byte_size", 0)
         match entry.tag:
@@ -160,11 +172,6 @@ class _Unit:
                 return made
             case "DW_TAG_structure_type" | "DW_TAG_class_type" | "DW_TAG_union_type":
                 self._types[entry.offset] = made = Type("struct" if size else "opaque", size)  # It may point to itself.
-                made.members = [
-                    (_get(each, "name", ""), offset, self._type_of(each))
-                    for each in entry.iter_children()
-                    if each.tag in ("DW_TAG_member", "DW_TAG_inheritance") and not _get(each, "declaration")
-                    if isinstance(offset := _get(each, "data_member_location", 0), int)  # unlike a virtual base's
-                ]
+                made.members = list(self._members(entry))
                 return made
         return self._type_of(entry)  # a typedef or a qualifier

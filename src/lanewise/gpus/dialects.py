@@ -23,7 +23,7 @@ class HipWords(Vocabulary):
     across_groups = (
         "Two blocks are ordered only by a grid sync, or by a __threadfence and an atomic that the other reads"
     )
-    within_wavefront = ". Both are in one warp, so __syncwarp would do, or volatile accesses"
+    within_wavefront = ". Being in one warp orders them only with __syncwarp, or if they are volatile"
     slow_arithmetic = "divisions, roots and other transcendentals here: try __fdividef, __expf and the like"
 
     def shape(self, whole: Size, group: Size) -> str:
@@ -38,6 +38,9 @@ class HipWords(Vocabulary):
 
     def member_id(self, who: Item) -> Size:
         return who.local_id
+
+    def buffer_around(self, parameter: str) -> str:
+        return f"the allocation that '{parameter}' points into"
 
     def barrier(self, is_local: bool) -> str:
         return self.any_barrier

@@ -162,6 +162,10 @@ class Vocabulary:
     def buffer_name(self, parameter: str) -> str:
         return f"buffer '{parameter}'"
 
+    def buffer_around(self, parameter: str) -> str:
+        """One that it does not point to the start of."""
+        return self.buffer_name(parameter)
+
     def amount(self, size: int) -> str:
         return f"{size} byte{'s' * (size != 1)}"
 

@@ -64,8 +64,10 @@ def _locate(dispatch: Dispatch, access: AccessFacts, address: int) -> Located:
 
 
 def buffer_name(dispatch: Dispatch, buffer: Allocation) -> str:
-    names = (name for at, name in dispatch.parameter_names.items() if name and 0 <= at - buffer.address <= buffer.size)
-    return next(map(dispatch.words.buffer_name, names), buffer.noun)
+    for address, name in dispatch.parameter_names.items():
+        if name and 0 <= address - buffer.address <= buffer.size:
+            return dispatch.words.buffer_name(name) if address == buffer.address else dispatch.words.buffer_around(name)
+    return buffer.noun
 
 
 def locate_in_buffers(dispatch: Dispatch, address: int, size: int) -> Located:

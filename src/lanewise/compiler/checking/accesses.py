@@ -14,7 +14,7 @@ from lanewise.compiler.checking.provenance import Provenance
 from lanewise.compiler.checking.shadows import Shadow, Shadows
 from lanewise.compiler.checking.variables import Private, Privates, indexed_arrays, pointee
 from lanewise.compiler.ir import Instruction, Type, Value, unquote
-from lanewise.memory.layout import WINDOW_BITS
+from lanewise.memory.layout import WINDOW_BITS, address_in
 
 SIZES = "@lanewise.private_sizes"
 """A table of the private variables' sizes, by tag."""
@@ -79,6 +79,16 @@ class Accesses:
                 for twin, byte in ((place.shadow, -1), (place.origins, 0)):
                     assert twin
                     code.store(code.constant(f"i{8 * step}", byte), code.offset(twin, offset), step)
+
+    def forget(self, pointer: Value, size: Value) -> None:
+        """Makes a block of the heap undefined, unless the pointer is null."""
+        code, address, step = self.code, self.code.as_integers(pointer), plan.INSTANCE_ALIGNMENT
+        if self._variant.uninitialized:
+            shadow = code.cast("inttoptr", code.binary("or", address, address_in(plan.SHADOW_WINDOW)), _WINDOW_POINTER)
+            with code.loop(
+                code.constant("i64", 0), code.select(code.compare("eq", address, 0), 0, size), step
+            ) as offset:
+                code.store(code.constant(f"i{8 * step}", -1), code.offset(shadow, offset), step)
 
     def load(self, kind: Type, pointer: Value, alignment: int, mark: int = READ, wanted: int = EVERY_BIT) -> Value:
         """The origin is that of the `wanted` bits, if any of those is undefined."""

@@ -31,14 +31,10 @@ class Idioms:
 
 
 class HipIdioms(Idioms):
-    def __init__(
-        self, body: Body, definitions: dict[str, Instruction], provenance: Provenance, target: Target, in_lockstep: bool
-    ) -> None:
-        """If it is `in_lockstep`, a compiler has written the kernel, and knows which accesses need a barrier."""
+    def __init__(self, body: Body, definitions: dict[str, Instruction], provenance: Provenance, target: Target) -> None:
         instructions = body.instructions()
         self._volatile = body.volatile
         self._definitions = definitions
-        self._in_lockstep = in_lockstep
         self._polled = provenance.polled_spaces
         self._used = {name for each in instructions for name in each.references}
         self._final = _after_the_barriers(body, target)
@@ -48,7 +44,7 @@ class HipIdioms(Idioms):
         return self._polled if access in self._volatile else {GLOBAL, LOCAL} if access in self._guesses else set()
 
     def traits(self, instruction: Instruction) -> int:
-        in_lockstep = self._in_lockstep or instruction in self._volatile
+        in_lockstep = instruction in self._volatile
         may_poll = instruction.name in self._used and instruction not in self._guesses
         return IN_LOCKSTEP * in_lockstep | IS_FINAL * (instruction in self._final) | MAY_POLL * may_poll
 

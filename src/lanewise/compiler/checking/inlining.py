@@ -13,13 +13,14 @@ from lanewise.compiler.checking.domains import SATURATING_CAST
 from lanewise.compiler.checking.images import IMAGE_HOOK
 from lanewise.compiler.checking.indirect import call_directly
 from lanewise.compiler.checking.orders import bracket_atomics
-from lanewise.compiler.checking.plan import UncheckableError, Variant
+from lanewise.compiler.checking.plan import FRESH_HOOK, UncheckableError, Variant
 from lanewise.compiler.checking.recursion import HEAD, give_head
 from lanewise.compiler.checking.source import BORROWED
 from lanewise.compiler.ir import Function, Instruction, Module, Value
 from lanewise.compiler.ir.instructions import DIVISIONS, expressions
 from lanewise.compiler.ir.tokens import references, suffixed
 from lanewise.gpus.target import Target
+from lanewise.model.codeobject import OWN_HEAP
 
 MAX_INSTRUCTIONS = 300_000
 
@@ -50,6 +51,7 @@ def hide_builtins(module: Module, variant: Variant, target: Target) -> None:
             module.remove(function)
     if variant.dialect:
         lift_accesses(module, target)
+        _follow_malloc(module)
         _locate_prologues(module)
         _break_cycles(module)
     _check_inlined_size(module)
@@ -120,6 +122,13 @@ def _stays_a_call(function: Function) -> bool:
     has_pointers = any(part.kind == "pointer" for kind in kinds for part in kind.contents())
     is_pure = not (name.startswith(("llvm.", '"')) or has_pointers or _PICKS_BITS.match(name))
     return is_pure or any(pattern.match(name) for pattern in _REWRITTEN)
+
+
+def _follow_malloc(module: Module) -> None:
+    if (malloc := module.functions.get("@malloc")) and malloc.is_defined and f"@{OWN_HEAP}" in module.globals:
+        size = malloc.parameters[0]
+        malloc.rewrite(["ret"], lambda end: [f"call void @{FRESH_HOOK}({end.operands[0]}, {size})", end])
+        module.add(f"declare void @{FRESH_HOOK}(ptr, i64)")
 
 
 def _locate_prologues(module: Module) -> None:

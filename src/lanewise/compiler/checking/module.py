@@ -93,7 +93,7 @@ def _globals(module: Module, used: set[str], source: Source, variant: Variant) -
             symbol = each.symbol if each.space == CONSTANT else ""
             variables[name] = Variable(spelt, each.space, 0, 0, each.value.type.stride, declared, symbol=symbol)
         elif each.space == LOCAL and variant.dialect:
-            spelt = demangled(each.symbol).rpartition(")::")[2]
+            spelt = demangled(each.symbol).rpartition("::")[2]
             variables[name] = dynamic = dynamic or Variable(spelt, LOCAL, 0, 0, 0)
             dynamic.arrays[spelt] = _ELEMENTS.get((each.value.type.parts or [each.value.type])[0].text, "uchar")
         elif each.space == LOCAL:

@@ -98,8 +98,10 @@ class Provenance:
 
     def _store(self, origins: int, pointer: Value) -> None:
         for cell in self._cells(pointer):
-            if origins & ~self._contents[cell]:
-                self._contents[cell] |= origins
+            # One thread may poll for its block. Any other way through memory would taint all that is there.
+            kept = origins & ~(_POLLED[LOCAL] if cell == _LOCAL else _ANY_POLL if cell & _GLOBAL else 0)
+            if kept & ~self._contents[cell]:
+                self._contents[cell] |= kept
                 self._has_grown = True
 
     def _follow(self, instruction: Instruction) -> None:

@@ -47,7 +47,7 @@ class Rewriter:
         self.provenance = provenance = Provenance(body.parameters, instructions, self.privates.all, body.volatile)
         self._idioms = Idioms()
         if variant.dialect:
-            self._idioms = HipIdioms(body, self._definitions, provenance, target, variant.dialect == "triton")
+            self._idioms = HipIdioms(body, self._definitions, provenance, target)
         as_atomics = {each for each in instructions if self._idioms.atomic_spaces(each)}
         self._orders = Orders(code, instructions, as_atomics, not variant.dialect)
         self._memory = GenericAccesses(
@@ -197,6 +197,8 @@ class Rewriter:
                 self._declare(place[0])
         elif name == plan.FRAME_HOOK:
             self._enter_frame(*arguments)
+        elif name == plan.FRESH_HOOK:
+            self._memory.forget(*arguments)
         elif name.startswith(plan.MISTAKE_HOOK):
             size = arguments[0].number if arguments else 0
             self.code.mark(plan.MISTAKE, cause=name.removeprefix(plan.MISTAKE_HOOK), action="call", size=size)

@@ -8,11 +8,11 @@ namespace __lanewise {
 // Blocks have sizes that are powers of two, and a freed one waits in a list for a request of its size. The lists need
 // no lock, which the threads of a warp could not take in turn. Places and sizes count units of 16 bytes.
 struct Heap {
-    static constexpr unsigned unit = 16, size_classes = 26, in_use = 0x4c616e65;
+    static constexpr unsigned unit = 16, size_classes = 26, in_use = 0x4c616e65, freed = 1;
     static constexpr unsigned long long bytes = 1 << 30; // HEAP_BYTES in system/heap.py
 
-    struct Header {
-        unsigned long long next; // the place of the next free block, or 0
+    struct Header { // checks/heap.py reads these too.
+        unsigned long long next; // the place of the next free block, or 0; while in use, the bytes asked for
         unsigned size_class, state;
     };
 
@@ -99,6 +99,7 @@ __LANEWISE_DEVICE void *malloc(size_t bytes)
     if (!place && !(place = __lanewise::fresh_block(heap, size_class)))
         return nullptr;
     Heap::Header *header = heap.header(place);
+    __LANEWISE_SET(header->next, bytes);
     __LANEWISE_SET(header->size_class, size_class);
     __LANEWISE_SET(header->state, Heap::in_use);
     return header + 1;
@@ -113,7 +114,7 @@ __LANEWISE_DEVICE void free(void *block)
     unsigned long long offset = (unsigned long long)block - (unsigned long long)&heap, place = offset / Heap::unit - 1;
     Heap::Header *header = heap.header(place);
     if (offset % Heap::unit || place - __lanewise::first_place >= __lanewise::heap_units ||
-        __hip_atomic_exchange(&header->state, 0, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT) != Heap::in_use)
+        __hip_atomic_exchange(&header->state, Heap::freed, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT) != Heap::in_use)
         __LANEWISE_FAIL("free is given a block from malloc or new in device code, which is not yet freed");
     unsigned long long &list = heap.lists[__LANEWISE_GET(header->size_class, RELAXED)];
     __lanewise::in_turn([&] {

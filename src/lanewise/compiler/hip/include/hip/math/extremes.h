@@ -11,9 +11,16 @@ using mixed = when<!(number<A>::is_integer && number<B>::is_integer && (__is_sam
                    typename common<A, B>::type>;
 } // namespace __lanewise_math
 
+// Without a branch, a lane whose result is never used may bring an unset operand past the checks.
 #define __LANEWISE_EXTREME(name, beats)                                                                                \
-    template <class T> __LANEWISE_MATH T name(T x, T y) { return x beats y ? x : y; }                                  \
-    __LANEWISE_MATH int name(int x, int y) { return x beats y ? x : y; }                                               \
+    template <class T> __LANEWISE_MATH T name(T x, T y)                                                                \
+    {                                                                                                                  \
+        if constexpr (__is_integral(T) && sizeof(T) >= sizeof(int))                                                    \
+            return __builtin_elementwise_##name(x, y);                                                                 \
+        else                                                                                                           \
+            return x beats y ? x : y;                                                                                  \
+    }                                                                                                                  \
+    __LANEWISE_MATH int name(int x, int y) { return __builtin_elementwise_##name(x, y); }                              \
     __LANEWISE_MATH float name(float x, float y) { return f##name(x, y); }                                             \
     __LANEWISE_MATH double name(double x, double y) { return f##name(x, y); }                                          \
     template <class A, class B, class T = __lanewise_math::mixed<A, B>> __LANEWISE_MATH T name(A x, B y)               \

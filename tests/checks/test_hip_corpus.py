@@ -1,0 +1,56 @@
+"""Each fault in HIP's corpus is found, at the user's line, and its corrected twin is left in peace."""
+
+import re
+from functools import cache
+
+import numpy as np
+import pytest
+
+from lanewise.checks.options import Checks
+from lanewise.compiler import load_program
+from lanewise.model.launch import Buffer, NDRange
+from lanewise.report.findings import finding_text
+from tests.checks.cases import CORPUS, device, read_cases
+
+BLOCK, THREADS = 128, 384
+CASES = {name: case for path in sorted(CORPUS.glob("*.hip")) for name, case in read_cases(path).items()}
+
+
+def kernel_of(case):
+    return re.findall(r"^KERNEL\((\w+)\)", "\n".join(case.path.read_text().split("\n")[: case.which]), re.M)[-1]
+
+
+@cache
+def program(path):
+    return load_program(path, "-w")
+
+
+def launch(name, faulty, machine):
+    """The result, and `b` afterwards."""
+    case, a, b = CASES[name], np.arange(THREADS, dtype=np.int32), np.zeros(THREADS, np.int32)
+    fresh = Buffer(np.zeros(4 * THREADS, np.uint8), np.full(4 * THREADS, 0xFF, np.uint8))
+    arguments = [np.int32(case.which).tobytes(), np.int32(faulty).tobytes(), a, b, fresh]
+    is_cooperative = kernel_of(case) == "cooperative"
+    ndrange = NDRange((THREADS, 1, 1), (BLOCK, 1, 1), dynamic_local_bytes=4 * BLOCK, is_cooperative=is_cooperative)
+    result = device(machine).check(program(case.path)[kernel_of(case)], ndrange, arguments, Checks())
+    assert not result.unchecked
+    return result, b.tolist()
+
+
+def every_case():
+    for machine in ("mi300x", "w7800"):
+        for name, case in CASES.items():
+            is_quick = machine == "mi300x" and kernel_of(case) == "barriers"
+            yield pytest.param(name, machine, marks=[] if is_quick else [pytest.mark.thorough])
+
+
+@pytest.mark.parametrize(("name", "machine"), every_case())
+def test_a_fault_is_found_and_its_twin_is_clean(name, machine):
+    clean, case = launch(name, False, machine)[0], CASES[name]
+    assert (clean.stop, [*map(finding_text, clean.findings)]) == (None, [])
+    findings = launch(name, True, machine)[0].findings
+    assert {finding.cause for finding in findings} == {case.cause}, [*map(finding_text, findings)]
+    lines = {actor.stack[-1].line for finding in findings for actor in finding.actors}
+    assert lines == case.lines or (lines < case.lines and "assembly" in name)  # which has a line for each family
+    assert {frame.file for each in findings for actor in each.actors for frame in actor.stack} == {str(case.path)}
+    assert not re.search(r"work-(item|group)|wavefront|local |private|CLK_|memory_|_Z", finding_text(findings[0]))
