@@ -142,3 +142,17 @@ def test_leaks_are_reported_on_request(command, built, findings):
     (finding,), _ = findings("leak", "--leaks")
     assert finding["message"] == "the program never frees 300 bytes in 3 allocations from hipHostMalloc."
     assert finding["line"] == line_of("leak")
+
+
+@pytest.mark.parametrize("way", [["run"], ["check"], ["time", "--machine", "w7800"]])
+def test_textures_surfaces_and_cooperative_launches(command, built, way):
+    cases = cases_of("device")[:-2]
+    done = command(*way, "--", built("device"), *cases)
+    assert (done.status, finished(done.out)) == (0, cases), done
+
+
+def test_bad_textures_and_failed_assertions_give_hips_errors(command, built):
+    cases = cases_of("device")[-2:]
+    done = command("run", "--", built("device"), *cases)
+    assert finished(done.out) == cases, done
+    assert "void insist(int): Device-side assertion `number == 1' failed." in done.err

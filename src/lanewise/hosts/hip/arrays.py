@@ -11,7 +11,7 @@ from lanewise.model import images
 from lanewise.model.launch import Size
 
 _SIGNED, _UNSIGNED, _FLOAT = C.hipChannelFormatKindSigned, C.hipChannelFormatKindUnsigned, C.hipChannelFormatKindFloat
-_FORMATS = {
+FORMATS = {
     **{C.numbers[f"HIP_AD_FORMAT_UNSIGNED_INT{bits}"]: (_UNSIGNED, bits) for bits in (8, 16, 32)},
     **{C.numbers[f"HIP_AD_FORMAT_SIGNED_INT{bits}"]: (_SIGNED, bits) for bits in (8, 16, 32)},
     C.HIP_AD_FORMAT_HALF: (_FLOAT, 16),
@@ -24,7 +24,7 @@ def format_of(channels: Record) -> tuple[int, int]:
     """A key of the formats, and the number of channels."""
     bits = channels.x, channels.y, channels.z, channels.w
     count = 4 - bits.count(0)
-    found = next((key for key, each in _FORMATS.items() if each == (channels.f, channels.x)), None)
+    found = next((key for key, each in FORMATS.items() if each == (channels.f, channels.x)), None)
     if found is None or count == 3 or bits[:count] != (channels.x,) * count:
         raise invalid(f"channels of {bits} bits and of kind {channels.f} are no format")
     return found, count
@@ -37,7 +37,7 @@ class Array(Handle):
 
     def __init__(self, thread: Thread, form: int, channels: int, size: Size, flags: int) -> None:
         """A dimension that it lacks is 0."""
-        require(form in _FORMATS and channels in (1, 2, 4), f"{channels} channels of format {form} are no format")
+        require(form in FORMATS and channels in (1, 2, 4), f"{channels} channels of format {form} are no format")
         require_flags(flags, C.hipArrayLayered | C.hipArraySurfaceLoadStore | C.hipArrayTextureGather)
         (width, height, depth), is_layered = size, flags & C.hipArrayLayered
         require(width and (height or not depth or is_layered), f"{size} is not the size of an array")
@@ -46,7 +46,7 @@ class Array(Handle):
         require(not flags & C.hipArrayTextureGather or (height and not depth), "only a 2D array can be gathered from")
         refuse_while_capturing(thread)
         self.form, self.channels, self.size, self.flags = form, channels, size, flags
-        self.channel_kind, self.channel_bits = _FORMATS[form]
+        self.channel_kind, self.channel_bits = FORMATS[form]
         self.element = channels * self.channel_bits // 8
         self.extent = row, rows, slices = width * self.element, height or 1, depth or 1  # in bytes
         self.block = allocate(thread, "array", row * rows * slices)

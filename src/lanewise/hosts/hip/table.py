@@ -136,6 +136,8 @@ class Record:
 
         def __getattr__(self, name: str) -> Any: ...
 
+        def __bytes__(self) -> bytes: ...
+
 
 class Out(NamedTuple):
     """A place in the program."""
@@ -150,6 +152,9 @@ class Out(NamedTuple):
     def set(self, *values: Any, **fields: Any) -> None:
         """A number, or a struct's fields."""
         self.channel.write(self.address, bytes(self.kind(*values, **fields)))
+
+    def set_record(self, record: Record) -> None:
+        self.channel.write(self.address, bytes(record))
 
     def set_text(self, text: str, room: int) -> None:
         self.channel.write(self.address, text.encode()[: room - 1] + b"\0")

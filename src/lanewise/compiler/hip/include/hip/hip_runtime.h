@@ -52,6 +52,7 @@ typedef unsigned long long ullong;
 #include <hip/device/atomics.h>
 #include <hip/device/indices.h>
 #include <hip/device/synchronization.h>
+#include <hip/device/textures.h>
 #include <hip/device/warp.h>
 
 // AMD's GPUs have no separate path for data that a kernel only reads.
