@@ -10,10 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from tests import outside
+
 ROOT = Path(__file__).parents[1]
 # tests/cli/test_minigpu.py runs the lessons.
 GUIDES = [page for page in sorted(ROOT.glob("docs/guide/*.md")) if page.stem != "mini-lessons"]
-WITH_SWEEPS = {"try-a-policy", "study-a-suite"}
+SLOW = {"try-a-policy", "study-a-suite", "check-a-hip-program"}
 PROGRAMS = f'python() {{ {shlex.quote(sys.executable)} "$@"; }}; lanewise() {{ python -m lanewise "$@"; }}'
 
 
@@ -40,9 +42,11 @@ def missing(quoted, printed):
 
 @pytest.mark.parametrize(
     "page",
-    [pytest.param(page, id=page.stem, marks=[pytest.mark.thorough] * (page.stem in WITH_SWEEPS)) for page in GUIDES],
+    [pytest.param(page, id=page.stem, marks=[pytest.mark.thorough] * (page.stem in SLOW)) for page in GUIDES],
 )
 def test_the_commands_print_what_is_quoted(page, tmp_path):
+    if "g++" in page.read_text():
+        outside.program("g++")
     for folder in ("examples", "benchmarks/workloads"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     environment = os.environ | {"PYTHONUNBUFFERED": "1"}  # keeps both streams in a terminal's order

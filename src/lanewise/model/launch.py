@@ -20,6 +20,8 @@ class Item(NamedTuple):
     group_id: Size
 
 
+STACK_BYTES = 16 << 10
+
 DeviceName = Literal["gpu", "cpu", "fused"]
 DEVICES: tuple[DeviceName, ...] = ("gpu", "cpu", "fused")
 
@@ -98,6 +100,7 @@ class NDRange(Struct, frozen=True):
     offset: Size = (0, 0, 0)
     dimensions: int = 3
     dynamic_local_bytes: int = 0  # after the kernel's own, for `extern __shared__`
+    stack_bytes: int = STACK_BYTES  # for each work-item, if the compiler cannot bound the depth of calls
     is_cooperative: bool = False  # whether its work-groups may meet at a barrier
 
     @property

@@ -56,7 +56,7 @@ def _result(finding: CheckFinding) -> Object:
     sides = {role(finding, position): actor.stack for position, actor in enumerate(finding.actors) if actor.stack}
     own = Frame(finding.kernel or finding.instruction, finding.file, finding.line, None, finding.source)
     calls = [
-        (Frame(call.function, None, None, None, ""), call_role(finding, position))
+        ((*call.stack, Frame(call.function, None, None, None, ""))[0], call_role(finding, position))
         for position, call in enumerate(finding.calls)
     ]
     first, *others = [(stack[0], text) for text, stack in sides.items()] or calls or [(own, "")]

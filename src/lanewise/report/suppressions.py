@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from lanewise.model.errors import InputError
 from lanewise.model.files import decode_text, parse_toml, read_bytes
-from lanewise.model.findings import KIND_OF_CAUSE, CheckFinding, Frame
+from lanewise.model.findings import KIND_OF_CAUSE, CheckFinding, Frame, place_of
 
 FORMAT = 1
 MAX_FILE_BYTES = 1 << 20
@@ -34,7 +34,9 @@ class Suppression(Struct, frozen=True, forbid_unknown_fields=True):
 
     def matches(self, finding: CheckFinding) -> bool:
         frames = [frame for actor in finding.actors for frame in actor.stack]
-        frames += [Frame(call.function, None, None, None, "") for call in finding.calls]
+        for call in finding.calls:  # The API's function counts as being where the program calls it.
+            file, line, source = place_of(call.stack)
+            frames += [Frame(call.function, file, line, None, source), *call.stack]
         kernels = [finding.kernel, *(call.kernel for call in finding.calls if call.kernel)]
         called = finding.instruction if finding.kind == "api" else finding.kernel
         return (

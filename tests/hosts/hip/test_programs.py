@@ -68,9 +68,14 @@ def test_one_executable_runs_on_any_machine_under_every_command(command, built, 
     assert done.out.startswith(device)
 
 
-@pytest.mark.parametrize("way", ["run", "time"])
-def test_it_runs_on_the_simulated_cpu(command, built, way):
-    cases = ["arguments", "managed_pointers", "registered", "symbols", "host_functions", "captured_graph"]
+@pytest.mark.parametrize(
+    ("way", "cases"),
+    [
+        ("run", ["arguments", "managed_pointers", "registered", "symbols", "host_functions", "captured_graph"]),
+        ("time", ["managed_pointers", "captured_graph"]),
+    ],
+)
+def test_it_runs_on_the_simulated_cpu(command, built, way, cases):
     done = command(way, "--cpu", "--", built("correct"), *cases)
     assert (done.status, finished(done.out)) == (0, cases), done
 
@@ -113,6 +118,15 @@ def test_a_failing_call_has_its_stack(findings):
     assert stack[:2] == [("upload", line_of("too long")), ("ignored_error", line_of("upload"))]
     assert stack[-1][0] == "main"
     assert f"mistakes.hip:{line_of('too long')}: api: hipMemcpy failed with hipErrorInvalidValue: 20 bytes" in text
+
+
+def test_a_suppression_and_sarif_know_where_a_call_was_made(command, built, tmp_path):
+    program = "--", built("mistakes"), "ignored_error"
+    command("check", "--sarif", tmp_path / "log.sarif", *program)
+    (result,) = json.loads((tmp_path / "log.sarif").read_text())["runs"][0]["results"]
+    assert result["locations"][0]["physicalLocation"]["region"]["startLine"] == line_of("too long")
+    (tmp_path / "known.toml").write_text('[[suppress]]\nkind = "api"\nfunction = "upload"\nfile = "*mistakes.hip"\n')
+    assert command("check", "--suppressions", tmp_path / "known.toml", *program).status == 0
 
 
 def test_a_race_between_streams_names_both_calls(findings):

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from copy import copy
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from lanewise.gpus.abi import Abi, Services
@@ -18,9 +19,6 @@ from lanewise.memory.space import DeviceMemory
 from lanewise.model.codeobject import HEAP, PRINTF_RECORDS, CodeObject, KernelCode
 from lanewise.model.errors import InputError
 from lanewise.model.launch import NDRange
-
-DYNAMIC_STACK_BYTES = 16 << 10
-"""For each work-item, when the compiler cannot bound the depth of calls."""
 
 _PACKET_BYTES = 64
 _QUEUE_BYTES, _APERTURES_IN_QUEUE = 256, 64  # The queue follows the packet.
@@ -62,7 +60,7 @@ class Hsa(Abi):
             memory.map(self._segment, "the kernel's arguments", writable=False, internal=True),
             packet := memory.map(self._packet, "the dispatch packet", writable=False, internal=True),
             PRIVATE_ADDRESS,
-            round_up(kernel.private_bytes + DYNAMIC_STACK_BYTES * kernel.dynamic_stack, 4),
+            round_up(kernel.private_bytes, 4),
             packet + _PACKET_BYTES,
         )
         self._mapped += self._addresses.arguments, self._addresses.packet
@@ -81,6 +79,8 @@ class Hsa(Abi):
 
     def pack(self, ndrange: NDRange, values: Sequence[int | bytes], local_bytes: int, printf: int) -> LaunchAddresses:
         kernel, addresses = self._kernel, self._addresses
+        if kernel.dynamic_stack:
+            addresses = replace(addresses, private_bytes=addresses.private_bytes + round_up(ndrange.stack_bytes, 4))
         for parameter, value in zip(kernel.parameters, values, strict=True):
             _put(self._segment, parameter.offset, parameter.size, value)
         hidden = _hidden_arguments(ndrange)

@@ -7,17 +7,18 @@ from lanewise.hosts.hip.errors import HipError, description, require, require_de
 from lanewise.hosts.hip.objects import Thread
 from lanewise.hosts.hip.properties import attribute_of, properties_of
 from lanewise.hosts.hip.table import C, Out, Record, call
+from lanewise.model.launch import STACK_BYTES
 from lanewise.system.printf import PRINTF_BUFFER_BYTES
 
 VERSION = 70_100_000  # 7.1, as the headers say
 _BUS_ID = "0000:01:00.0"
 _CONTEXT = 0x5FFF << 32
 _LIMITS = {
-    "hipLimitStackSize": 16 << 10,
+    "hipLimitStackSize": 128 << 10,
     "hipLimitPrintfFifoSize": PRINTF_BUFFER_BYTES,
     "hipLimitMallocHeapSize": 1 << 30,
 }
-"""What every kernel is given. Asking for less changes only the answer."""
+"""The most of each. Kernels are given that much of the last two, even if the program asks for less."""
 
 
 class Settings:
@@ -25,7 +26,11 @@ class Settings:
 
     def __init__(self) -> None:
         self.flags = 0
-        self.limits: dict[str, int] = {}
+        self.limits = _LIMITS | {"hipLimitStackSize": STACK_BYTES}
+
+    @property
+    def stack_bytes(self) -> int:
+        return max(self.limits["hipLimitStackSize"], STACK_BYTES)
 
 
 # Errors and versions

@@ -214,10 +214,6 @@ def clone_graph(thread: Thread, made: Out, graph: Graph) -> None:
 
 
 def _destroy(thread: Thread, owner: Graph | Executable) -> None:
-    """Memory that it frees may be in use by a launch of it that has been put off."""
-    works = owner.replay.works if isinstance(owner, Executable) else [node.work for node in owner.nodes]
-    if any(work.kind == "hipGraphNodeTypeMemFree" for work in works):
-        thread.hasten(lambda: False)
     with thread.simulator.engines.between_launches(thread):
         owner.destroy(thread.process)
 

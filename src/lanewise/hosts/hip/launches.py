@@ -11,6 +11,7 @@ import numpy as np
 from lanewise.compiler import Kernel
 from lanewise.hosts.hip.blocks import Block
 from lanewise.hosts.hip.commands import Stream, Work
+from lanewise.hosts.hip.devices import Settings
 from lanewise.hosts.hip.errors import HipError, require, require_flags
 from lanewise.hosts.hip.modules import Function
 from lanewise.hosts.hip.objects import Process, Thread
@@ -174,7 +175,8 @@ def plan(
         advice = advice_on_local_memory(kernel.info.local_bytes + shared, machine.name).rstrip(".")
         reason = f"{shared:,} bytes of dynamic shared memory are asked for, and {kernel.info.title} can have {most:,}"
         raise HipError("hipErrorInvalidValue", f"{reason}{advice and '.'}{advice}")
-    ndrange = NDRange(threads, block, dynamic_local_bytes=shared, is_cooperative=is_cooperative)
+    stack = thread.process.part(Settings).stack_bytes
+    ndrange = NDRange(threads, block, dynamic_local_bytes=shared, stack_bytes=stack, is_cooperative=is_cooperative)
     if is_cooperative and ndrange.group_count > (most := blocks_at_once(machine, kernel.info, size, shared)):
         reason = f"the grid has {ndrange.group_count:,} blocks, and {most:,} fit the device at once"
         raise HipError("hipErrorCooperativeLaunchTooLarge", reason)

@@ -191,7 +191,7 @@ def register_module(thread: Thread, wrapper: int) -> None:
 def unregister_module(thread: Thread, wrapper: int) -> None:
     """Launches that have been put off still need its variables."""
     if isinstance(module := thread.process.objects.get(wrapper), Module):
-        thread.hasten(lambda: thread.simulator.owner.interruptions)
+        thread.simulator.site.drain(thread)
         thread.process.stacks.forget()
         with thread.simulator.engines.between_launches(thread):
             module.destroy(thread.process)

@@ -5,12 +5,13 @@ from functools import partial
 
 from lanewise.hosts.hip.allocating import allocate, block_starting_at
 from lanewise.hosts.hip.blocks import Block
-from lanewise.hosts.hip.commands import Stream, Work
+from lanewise.hosts.hip.commands import After, Command, Stream, Work
 from lanewise.hosts.hip.copies import Place
 from lanewise.hosts.hip.errors import require, require_device
 from lanewise.hosts.hip.objects import Handle, Process, Thread
 from lanewise.hosts.hip.table import C, Out, Record, call
-from lanewise.hosts.runtime.races import Races, Touch
+from lanewise.hosts.runtime.races import Call, Races, Touch
+from lanewise.system import streams
 
 _SWITCHES = "ReuseFollowEventDependencies", "ReuseAllowOpportunistic", "ReuseAllowInternalDependencies"
 _THRESHOLD, _RESERVED, _USED = "AttrReleaseThreshold", "AttrReservedMemCurrent", "AttrUsedMemCurrent"
@@ -53,28 +54,33 @@ class _Allocation(Work):
 
 
 class _Free(Work):
-    """In a graph it frees nothing, since each launch uses the same addresses. The last such graph does that."""
+    """Each launch of a graph uses the same addresses, so they go only when no graph or command has this any longer."""
 
     kind = "hipGraphNodeTypeMemFree"
 
     def __init__(self, block: Block) -> None:
-        self._block, self._graphs = block, 0
+        self._block, self._holders = block, 0
         self._touches: Sequence[Touch] = ()
 
     def hold(self) -> None:
-        self._graphs += 1
+        self._holders += 1
 
     def drop(self, process: Process) -> None:
-        self._graphs -= 1
-        if not self._graphs:
+        self._holders -= 1
+        if not self._holders:
             self._block.free()
 
+    def submit(self, thread: Thread, queue: streams.Stream[Thread], after: After, call: Call) -> Command:
+        self.hold()
+        return super().submit(thread, queue, after, call)
+
     def start(self, thread: Thread) -> int:
+        self._holders -= 1
         block, process = self._block, thread.process
         if process.races:
             touch = Place(block.start, block).touch(process, process.races, (block.size, 1, 1), writes=True)
             self._touches = [touch._replace(region=touch.region._replace(is_hosts=False))]  # There is nothing to watch.
-        if not self._graphs:
+        if not self._holders:
             block.free(thread)
         return 0
 

@@ -81,7 +81,7 @@ def _properties(machine: Machine) -> dict[str, Any]:
         **dict.fromkeys(("clockRate", "clockInstructionRate", "wallClockRate"), round(gpu.clock_mhz * 1000)),
         **dict.fromkeys(("sharedMemPerBlock", "sharedMemPerBlockOptin"), gpu.max_local_bytes),
         **dict.fromkeys(
-            ("sharedMemPerMultiprocessor", "maxSharedMemoryPerMultiProcessor"), gpu.max_local_bytes * core.span
+            ("sharedMemPerMultiprocessor", "maxSharedMemoryPerMultiProcessor"), gpu.max_local_bytes * core.neighbours
         ),
         **dict.fromkeys(("regsPerBlock", "regsPerMultiprocessor"), 65536),
         **dict.fromkeys(("integrated", "isLargeBar"), machine.host_link.zero_copy),
@@ -98,11 +98,11 @@ def _properties(machine: Machine) -> dict[str, Any]:
         "maxThreadsPerBlock": gpu.max_group_size,
         "maxThreadsDim": (gpu.max_group_size,) * 3,
         "maxGridSize": (_MOST, 65536, 65536),
-        "multiProcessorCount": max(gpu.compute_units // core.span, 1),
+        "multiProcessorCount": max(gpu.compute_units // core.neighbours, 1),
         "physicalMultiProcessorCount": gpu.compute_units,
         "numberOfXccs": -(-gpu.compute_units // gpu.units_on_a_die()),
-        "maxThreadsPerMultiProcessor": core.wavefronts * core.span * lanes,
-        "maxBlocksPerMultiProcessor": core.wavefronts * core.span,
+        "maxThreadsPerMultiProcessor": core.wavefronts * core.neighbours * lanes,
+        "maxBlocksPerMultiProcessor": core.wavefronts * core.neighbours,
         "maxTexture1DLinear": images.MAX_BUFFER_PIXELS,
         "maxTexture2DLinear": (flat, flat, _MOST),
         "maxTexture2DGather": (flat, flat),

@@ -300,6 +300,21 @@ CASE(occupancy) {
   EXPECT(threads == 128 && attributes.maxThreadsPerBlock == 128 && blocks % device.multiProcessorCount == 0);
 }
 
+__device__ __noinline__ int deep_sum(int depth) {
+  volatile int frame[64];
+  frame[depth % 64] = depth;
+  return depth ? deep_sum(depth - 1) + frame[depth % 64] : 0;
+}
+__global__ void recurse(int* values) { *values = deep_sum(*values); }
+
+CASE(larger_stack) {
+  int* value = on_device(ramp(1, 100));
+  OK(hipDeviceSetLimit(hipLimitStackSize, 128 << 10));
+  recurse<<<1, 1>>>(value);
+  EXPECT(fetched(value, 1)[0] == 5050);
+  OK(hipFree(value));
+}
+
 CASE(threads) {
   std::vector<std::thread> workers;
   for (int number = 0; number < 4; number++)
