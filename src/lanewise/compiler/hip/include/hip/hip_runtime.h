@@ -54,6 +54,7 @@ typedef unsigned long long ullong;
 #include <hip/device/synchronization.h>
 #include <hip/device/textures.h>
 #include <hip/device/warp.h>
+#include <hip/math/dots.h>
 
 // AMD's GPUs have no separate path for data that a kernel only reads.
 template <class T> __LANEWISE_DEVICE T __ldg(const T *address) { return *address; }

@@ -2,8 +2,6 @@
 #pragma once
 #pragma GCC system_header // Only there may a device's function have the signature of a constexpr one.
 
-#include <hip/hip_vector_types.h>
-
 #ifdef __HIP__
 #include <hip/math/bits.h>
 #include <hip/math/complex_arithmetic.h>

@@ -1,4 +1,5 @@
 // What every HIP source sees without asking. The compiler includes it first.
+// AMD's hipcc has no vector types at this point, so a file that does not include HIP may have its own float4.
 #pragma once
 
 #include <hip/hip_version.h>
