@@ -125,7 +125,8 @@ def test_a_suppression_and_sarif_know_where_a_call_was_made(command, built, tmp_
     command("check", "--sarif", tmp_path / "log.sarif", *program)
     (result,) = json.loads((tmp_path / "log.sarif").read_text())["runs"][0]["results"]
     assert result["locations"][0]["physicalLocation"]["region"]["startLine"] == line_of("too long")
-    (tmp_path / "known.toml").write_text('[[suppress]]\nkind = "api"\nfunction = "upload"\nfile = "*mistakes.hip"\n')
+    entry = 'kind = "api"\nfunction = "upload"\nfile = "*mistakes.hip"'
+    (tmp_path / "known.toml").write_text(f"format = 1\n[[suppress]]\n{entry}\n")
     assert command("check", "--suppressions", tmp_path / "known.toml", *program).status == 0
 
 
