@@ -18,11 +18,16 @@ _TABLE = "@lanewise.functions"
 _UNCALLED = re.compile(rf"(?<= )(?>@{NAME})(?!\()")
 
 
+def addresses_taken(text: str, module: Module) -> list[str]:
+    """Of functions."""
+    return [name for name in _UNCALLED.findall(text) if name in module.functions]
+
+
 def number_functions(module: Module, target: Target) -> dict[int, Function]:
     """Those whose address is taken, by the value that now stands for it."""
     variables = [each for each in module.globals.values() if not each.symbol.startswith("llvm.")]
     texts = (*(each.text for each in variables), *(each.body for each in module.definitions))
-    named = {name for text in texts for name in _UNCALLED.findall(text)} & module.functions.keys()
+    named = {name for text in texts for name in addresses_taken(text, module)}
     taken = [module.functions[name] for name in sorted(named) if not is_kernel(module.functions[name], target)]
     numbered = {number << _STEP_BITS: each for number, each in enumerate(taken, 1)}
     constants = {each.name: f"inttoptr (i64 {value} to ptr)" for value, each in numbered.items()}

@@ -14,7 +14,7 @@ from lanewise.compiler.builtins import builtin_library, linking_flags, pieces_ca
 from lanewise.compiler.checking.plan import Plan, Variant
 from lanewise.compiler.hip import packing
 from lanewise.compiler.ir import Module, unquote
-from lanewise.compiler.job import Job
+from lanewise.compiler.job import BITCODE_MAGIC, Job
 from lanewise.compiler.lowering import unspecified
 from lanewise.compiler.marks.plan import PREFIX, SETTINGS_SYMBOL, Marks, Purpose
 from lanewise.compiler.options import GENERIC_SPACE, BuildOptions, parse_options
@@ -67,7 +67,7 @@ def translate(job: Job, product: Product) -> Output:
             job = replace(job, built_with=(*options.for_target, *job.target.options_behind_assembly(job.content)))
             made = Output(_link(shop, job, _assemble(shop, job)))
         elif job.language == "LLVM IR":
-            job, module = read_ir(shop, job)
+            job, module = read_ir(shop, _cut_down(job))
             if job.checking:
                 made = _for_checking(shop, job, options, module, job.checking)
             elif job.sampled_for:
@@ -258,6 +258,14 @@ def _family_of(job: Job, layout: str, processors: set[str]) -> str:
     raise BuildError(f"{job.name}: is IR for {named}. Build it with the -mcpu of {known_processors()}.")
 
 
+def _cut_down(job: Job) -> Job:
+    if not (job.checking and job.is_from_hip) or job.content.startswith(BITCODE_MAGIC):
+        return job
+    from lanewise.compiler.checking.slicing import only_kernel
+
+    return replace(job, content=only_kernel(job.content, job.checking.kernel))
+
+
 def _for_checking(shop: Workshop, job: Job, options: BuildOptions, module: Module, variant: Variant) -> Output:
     from lanewise.compiler.checking.inlining import hide_builtins, inline_the_rest
     from lanewise.compiler.checking.module import instrument
@@ -318,7 +326,9 @@ def _finish(shop: Workshop, job: Job, options: BuildOptions, module: Module, pro
         function_pointers.call_through_table(module, job.target)
     printf.lower(module)
     edits.internalize(module, job.target)
-    variables.export(module)
+    exported = variables.export(module)
+    if job.checking:
+        variables.leave_out_large(exported)
     edits.add_work_group_scratch(module)
     edits.add_base_types(module, job.target)
     flags = [*_library_flags(shop, job, module), *(flag for flag in options.flags if flag == "-w")]

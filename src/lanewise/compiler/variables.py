@@ -4,7 +4,7 @@ So they are exported as a shared library's are. Code then takes their addresses 
 """
 
 from lanewise.compiler.ir import Global, Module, Value
-from lanewise.model.codeobject import VARIABLE_PREFIX
+from lanewise.model.codeobject import SMALL_VARIABLE_BYTES, VARIABLE_PREFIX
 
 LINKER_FLAG = f"--export-dynamic-symbol={VARIABLE_PREFIX}*"
 _GLOBAL, _CONSTANT = 1, 4
@@ -30,6 +30,13 @@ def _may_change(variable: Global) -> bool:
     """HIP's host can write a __constant__ variable."""
     is_the_hosts = variable.space in (_GLOBAL, _CONSTANT) and "externally_initialized" in variable.prefix
     return is_the_hosts or (variable.space, variable.kind) == (_GLOBAL, "global")
+
+
+def leave_out_large(exported: list[Global]) -> None:
+    """For a later build, which finds them where the first has put them."""
+    for each in exported:
+        if each.value.type.stride > SMALL_VARIABLE_BYTES and _may_change(each):
+            each.define(" ".join([*each.prefix, each.kind]), Value(each.types("i8"), "0"))
 
 
 def leave_to_loader(module: Module) -> list[str]:

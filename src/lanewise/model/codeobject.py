@@ -1,7 +1,7 @@
 """What a code object holds, as plain data."""
 
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Literal
 
@@ -29,6 +29,8 @@ HEAP = "lanewise.heap"
 
 OWN_HEAP = "__lanewise_heap"
 """The variable that stands for the heap in what Lanewise builds. Its allocator keeps other books than AMD's."""
+
+SMALL_VARIABLE_BYTES = 4096
 
 PRINTF_RECORDS = "lanewise.printf.1"
 """Stands in the metadata where LLVM lists printf formats, and says that calls are recorded in Lanewise's way."""
@@ -154,14 +156,24 @@ class CodeObject(Struct, frozen=True):
 
     def load(self, block: memoryview, address: int, variables: Mapping[str, int], start: int = 0) -> None:
         """Fills a block from the image at `start`, given the addresses of the image and of the variables."""
-        content = self.image[start : start + len(block)]
-        if content.strip(b"\0"):  # Zeros cost the host nothing until they are touched.
-            block[: len(content)] = content
+        for first, stop in self._spans(start, start + len(block)):
+            content = self.image[first:stop]
+            if content.strip(b"\0"):  # Zeros cost the host nothing until they are touched.
+                block[first - start : first - start + len(content)] = content
         words = [(place, address + target) for place, target in self.relocations]
         words += [(place, variables[name] + offset) for place, name, offset in self.references]
         for place, word in words:
             if 0 <= place - start <= len(block) - 8:
                 block[place - start : place - start + 8] = (word % 2**64).to_bytes(8, "little")
+
+    def _spans(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
+        """The whole image can do without large variables, which have allocations of their own."""
+        is_whole = (start, stop) == (0, len(self.image)) and not self.own_image
+        large = (each for each in self.variables if is_whole and each.size > SMALL_VARIABLE_BYTES)
+        for variable in sorted(large, key=lambda each: each.address):
+            yield start, variable.address
+            start = variable.address + variable.size
+        yield start, stop
 
     def line_at(self, address: int) -> SourceLine | None:
         row = bisect_right(self.line_addresses, address)

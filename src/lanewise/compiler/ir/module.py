@@ -185,13 +185,18 @@ class Module:
         unused = {name: node for name, node in self.nodes.items() if name[1:].isdecimal()}
         texts = [str(each) for each in self.statements if each.name not in unused]
         while texts:
-            texts += (node.text for name in _NODE.findall(texts.pop()) if (node := unused.pop(name, None)))
+            texts += (node.text for name in nodes_in(texts.pop()) if (node := unused.pop(name, None)))
         for node in unused.values():
             self.remove(node)
 
     def free_node(self) -> int:
         """A number above that of every metadata node."""
         return 1 + max((int(name[1:]) for name in self.nodes if name[1:].isdecimal()), default=0)
+
+
+def nodes_in(text: str) -> list[str]:
+    """The numbered ones that it mentions."""
+    return _NODE.findall(text)
 
 
 def _entered(table: dict[str, _Named], statement: _Named) -> _Named:
