@@ -23,7 +23,7 @@ _RULES = {
     "divergence": "The work-items of a work-group disagree about a barrier or an async copy.",
     "async-copy": "An async copy is never waited for, or an event is invalid.",
     "arithmetic": "An operation, a conversion or a builtin has no defined result for its operands.",
-    "api": "An OpenCL call failed.",
+    "api": "A call of the API failed.",
     "image": "An image or a sampler is used in a way that OpenCL leaves undefined.",
     "build-differs": "The usual build of a kernel gives other results than its build for checking.",
     "host-race": "Nothing orders two commands, or a command and the host, that touch the same memory.",

@@ -41,18 +41,23 @@ class Suppression(Struct, frozen=True, forbid_unknown_fields=True):
         called = finding.instruction if finding.kind == "api" else finding.kernel
         return (
             self.kind in (finding.kind, finding.cause)
-            and any(fnmatchcase(kernel, self.kernel) for kernel in kernels)
+            and any(_is_named(kernel, self.kernel) for kernel in kernels)
             and fnmatchcase(finding.location.name if finding.location else "", self.variable)
             and any(map(self._is_at, frames or [Frame(called, finding.file, finding.line, None, finding.source)]))
         )
 
     def _is_at(self, frame: Frame) -> bool:
         return (
-            fnmatchcase(frame.function, self.function)
+            _is_named(frame.function, self.function)
             and any(fnmatchcase(frame.file or "", folders + self.file) for folders in ("", "*/"))
             and self.line in (None, frame.line)
             and "".join(self.source.split()) in "".join(frame.source.split())
         )
+
+
+def _is_named(function: str, pattern: str) -> bool:
+    """A C++ name may have the pattern's special characters, and template arguments that the pattern leaves out."""
+    return any(name == pattern or fnmatchcase(name, pattern) for name in (function, function.partition("<")[0]))
 
 
 def kind_named(word: str, place: str) -> str:
