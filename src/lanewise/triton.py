@@ -1,21 +1,21 @@
 """Runs Triton kernels on a simulated GPU, from Python. docs/reference/triton.md is its manual."""
 
-import ctypes
 import threading
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
 from lanewise.compiler import Kernel
-from lanewise.gpus import HIP_FAMILY
 from lanewise.hosts.calls import ReviewedResult, device_for, finished, review_of, reviewed
 from lanewise.hosts.triton.client.patching import Patches
+from lanewise.hosts.triton.client.tensors import own_memory
 from lanewise.hosts.triton.messages import Compiled, Gpu, Launch, Loaded
 from lanewise.hosts.triton.service import Service
 from lanewise.machines import Machine
-from lanewise.machines.catalogue import first_preset
+from lanewise.model.defaults import HIP_MACHINE
 from lanewise.model.errors import InputError
 from lanewise.model.launch import Argument, NDRange
 from lanewise.model.limits import Limits
@@ -69,9 +69,8 @@ class Simulation(Generic[AnyResult]):
         from lanewise.hosts.triton.client.hooks import activate
 
         if self._patches is None:
-            with Patches() as patches:
-                activate(self._driver, patches)
-                self._patches = patches.pop_all()
+            self._patches = Patches()
+            activate(self._driver, self._patches)
         return self
 
     def stop(self) -> None:
@@ -160,7 +159,7 @@ def check(
 def _device(
     machine: str | Path | None, settings: Mapping[str, object] | None, limits: Limits, plugins: object
 ) -> Device:
-    return device_for(first_preset(HIP_FAMILY) if machine is None else machine, settings, limits, plugins)
+    return device_for(HIP_MACHINE if machine is None else machine, settings, limits, plugins)
 
 
 class _InProcess:
@@ -186,12 +185,11 @@ class _InProcess:
         launch = self._launch if is_reported else lambda *launch: finished(self.device.run(*launch))
         return launch(kernel, ndrange, arguments)
 
+    def aside(self, kernel: str) -> nullcontext[None]:
+        return nullcontext()
+
     def read_rows(self, address: int, into: memoryview) -> None:
-        into[:] = _own_memory(address, len(into))
+        into[:] = own_memory(address, len(into))
 
     def write(self, address: int, content: memoryview) -> None:
-        _own_memory(address, len(content))[:] = content
-
-
-def _own_memory(address: int, size: int) -> memoryview:
-    return memoryview((ctypes.c_char * size).from_address(address)).cast("B")
+        own_memory(address, len(content))[:] = content

@@ -6,6 +6,7 @@ from lanewise.hosts.hip.objects import Process
 from lanewise.hosts.hip.table import HIP
 from lanewise.hosts.runtime.processes import Simulator
 from lanewise.hosts.runtime.serving import Api
+from lanewise.hosts.triton import calls  # noqa: F401 - one more
 
 API = Api(
     HIP.title,

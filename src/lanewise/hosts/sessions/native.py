@@ -23,6 +23,7 @@ from lanewise.hosts.sessions.exits import FAILED, KILLED
 from lanewise.hosts.sessions.session import Session
 from lanewise.hosts.sessions.signals import ENDING, catching_signals
 from lanewise.hosts.transport.server import Server
+from lanewise.hosts.triton import startup as triton
 from lanewise.model.errors import InputError
 from lanewise.system.paces import NativeEngines
 
@@ -46,10 +47,11 @@ def environment_for(server: Server, inherited: Mapping[str, str]) -> dict[str, s
     """Installs the libraries, and returns the variables by which a program finds them and they find the server."""
     opencl.install(server.folder)
     (folder := server.folder / "hip").mkdir(exist_ok=True)
-    hip.install(folder)
+    triton.install(scripts := server.folder / "python", hip.install(folder))
     variables = opencl.environment(inherited, server.folder)
-    search_path = ":".join(filter(None, [str(folder), variables.get("LD_LIBRARY_PATH")]))
-    return variables | {SOCKET_VARIABLE: str(server.path), "LD_LIBRARY_PATH": search_path}
+    for name, first in (("LD_LIBRARY_PATH", folder), ("PYTHONPATH", scripts)):
+        variables[name] = ":".join(filter(None, [str(first), variables.get(name)]))
+    return variables | {SOCKET_VARIABLE: str(server.path)}
 
 
 def run_program(session: Session, runtime: Runtime | None = None) -> int:
@@ -74,8 +76,8 @@ def run_program(session: Session, runtime: Runtime | None = None) -> int:
         session.finish()
     if not server.visited.is_set():
         print(
-            "lanewise: it never asked for this platform. If it does use OpenCL or HIP, see that it keeps "
-            f"OCL_ICD_VENDORS, {SOCKET_VARIABLE} and LD_LIBRARY_PATH in its environment.",
+            "lanewise: it never asked for this platform. If it does use OpenCL, HIP or Triton, see that it keeps "
+            f"OCL_ICD_VENDORS, {SOCKET_VARIABLE}, LD_LIBRARY_PATH and PYTHONPATH in its environment.",
             file=sys.stderr,
         )
     if status < 0:

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from functools import cache
 from posixpath import join, normpath
 
-from lanewise.compiler.checking.plan import GLOBAL, LOCAL, UncheckableError
+from lanewise.compiler.checking.plan import GLOBAL, LOCAL, NO_WINDOW, UncheckableError
 from lanewise.compiler.ir import Function, Module, Value, unquote
 from lanewise.gpus.target import Target
 from lanewise.hosts.triton.literals import respelt
 from lanewise.hosts.triton.messages import Compiled, Source
+from lanewise.memory.layout import address_in
 
 _RESOURCE, _POINTER = "ptr addrspace(8)", f"ptr addrspace({GLOBAL})"
 _MASKED_BELOW = -1 << 30  # Triton gives a lane that is masked off the offset -2^31, which no buffer reaches.
@@ -80,18 +81,13 @@ def _access(function: Function, words: list[str]) -> list[str]:
             access = [f"%got = atomicrmw {operation} {_POINTER} %at, {data} {order}, align {kind.size}"]
         case _:
             raise UncheckableError(f"it calls {function.symbol}")
-    result = [f"%result = phi {kind} [ %got, %access ], [ zeroinitializer, %entry ]", f"ret {kind} %result"]
     return [
-        "entry:",
         f"%masked = icmp slt i32 %a{first + 1}, {_MASKED_BELOW}",
-        "br i1 %masked, label %done, label %access",
-        "access:",
         f"%offset = add i32 %a{first + 1}, %a{first + 2}",
-        f"%at = getelementptr i8, {_POINTER} %a{first}, i32 %offset",
+        f"%wanted = getelementptr i8, {_POINTER} %a{first}, i32 %offset",
+        f"%at = select i1 %masked, {_POINTER} inttoptr (i64 {address_in(NO_WINDOW)} to {_POINTER}), {_POINTER} %wanted",
         *access,
-        "br label %done",
-        "done:",
-        *(["ret void"] if words[0] == "store" else result),
+        "ret void" if words[0] == "store" else f"ret {kind} %got",
     ]
 
 

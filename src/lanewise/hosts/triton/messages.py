@@ -2,7 +2,8 @@
 
 from typing import NamedTuple, Protocol
 
-ENTRY_POINT = "lanewiseTritonCall"
+ENTRY_POINT = "lanewiseServeTriton"
+REPLY_BYTES = 1 << 16
 
 
 class Gpu(NamedTuple):
@@ -57,7 +58,7 @@ class Launch(NamedTuple):
     group_size: int
     arguments: list[Tensor | bytes]
     is_cooperative: bool
-    exposed: list[Storage]  # those that it may reach through addresses that the script has taken
+    stored: dict[int, Tensor]  # where the addresses in its tensors lead, by the places of those words
     dropped: list[int]  # the storages that have gone since the last launch
     measurement: int  # the number of the do_bench that it is part of, or 0
     is_trial: bool  # whether the autotuner is trying it

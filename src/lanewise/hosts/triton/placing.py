@@ -7,12 +7,12 @@ from typing import Protocol
 import numpy as np
 
 from lanewise.hosts.triton.messages import Launch, Storage, Tensor
-from lanewise.memory.host import CACHE_LINE, Bytes, allocate, reserve, round_up
-from lanewise.memory.layout import PAGE
+from lanewise.memory.host import CACHE_LINE, Bytes, allocate, reserve
 from lanewise.memory.space import DeviceMemory, overlapping
 from lanewise.model.launch import Argument, Pointer
 
 Span = tuple[int, int]  # a start and a stop in the script's memory
+_WORD = 8
 
 
 class ScriptMemory(Protocol):
@@ -21,12 +21,8 @@ class ScriptMemory(Protocol):
     def write(self, address: int, content: memoryview) -> None: ...
 
 
-def _span(each: Tensor | Storage) -> Span:
-    return each.start, each.start + each.size
-
-
-def _pages(each: Storage) -> Span:
-    return each.start - each.start % PAGE, round_up(each.start + each.size, PAGE)
+def _span(tensor: Tensor) -> Span:
+    return tensor.start, tensor.start + tensor.size
 
 
 class Copies:
@@ -34,23 +30,17 @@ class Copies:
 
     def __init__(self, launch: Launch, script: ScriptMemory) -> None:
         self._script = script
-        self.tensors = [each for each in launch.arguments if isinstance(each, Tensor)]
-        # The device tells allocations at chosen addresses apart by their pages, so those that share one become one.
-        self.exposed = {
-            (group[0].start, max(_span(each)[1] for each in group)): group[0]
-            for group in map(_by_address, overlapping(launch.exposed, _pages))
-        }
-        spans = {*map(_span, self.tensors), *map(_span, launch.exposed)}
+        self.tensors = [each for each in (*launch.arguments, *launch.stored.values()) if isinstance(each, Tensor)]
         self._bytes: dict[Span, Bytes] = {}
-        for group in overlapping({*spans, *self.exposed}, lambda span: span):
-            first = group[0][0] - group[0][0] % CACHE_LINE  # Each keeps its alignment.
-            block = allocate(max(stop for _, stop in group) - first)
-            self._bytes |= {(start, stop): block[start - first : stop - first] for start, stop in group}
-        for start, stop in spans:
+        words = {(place, place + _WORD) for place in launch.stored}
+        for group in overlapping({*map(_span, self.tensors), *words}, lambda span: span):
+            start, stop = group[0][0], max(stop for _, stop in group)
+            first = start - start % CACHE_LINE  # Each keeps its alignment.
+            block = allocate(stop - first)
             if stop > start:
-                script.read_rows(start, self._bytes[start, stop].data)
-        writable = {*(_span(each) for each in self.tensors if each.is_writable), *map(_span, launch.exposed)}
-        self._before = {span: self._bytes[span].copy() for span in writable}
+                script.read_rows(start, block[start - first :].data)
+            self._bytes |= {span: block[span[0] - first : span[1] - first] for span in group}
+        self._before = {span: self[span].copy() for span in {_span(each) for each in self.tensors if each.is_writable}}
 
     def __getitem__(self, span: Span) -> Bytes:
         return self._bytes[span]
@@ -66,10 +56,6 @@ class Copies:
                 self._script.write(span[0], self._bytes[span].data)
 
 
-def _by_address(storages: list[Storage]) -> list[Storage]:
-    return sorted(storages, key=_span)
-
-
 class Placer:
     """A tensor has an allocation for one launch. The caches know it by its place in its storage, which lasts."""
 
@@ -82,28 +68,29 @@ class Placer:
             if home := self._homes.pop(number, None):
                 self._memory.free(home[0])
 
-    def move_all(self) -> None:
-        """To addresses that no cache has seen."""
+    def drop_all(self) -> None:
+        """When they are next used, they get addresses that no cache has seen."""
         self.drop(list(self._homes))
 
     @contextmanager
     def placed(self, launch: Launch, copies: Copies) -> Iterator[list[Argument]]:
         with ExitStack() as until_finished:
+            starts: dict[tuple[Span, bool], int] = {}
 
-            def place(span: Span, storage: Storage, is_writable: bool, at: int | None = None) -> int:
-                address = self._memory.map(copies[span], "a tensor", is_writable, at=at)
-                until_finished.callback(self._memory.free, address)
-                if self._memory.joins_parts:
-                    self._memory.join(address, self._home(storage) + span[0] - storage.start)
-                return address
+            def pointer(tensor: Tensor) -> Pointer:
+                if (key := (_span(tensor), tensor.is_writable)) not in starts:
+                    starts[key] = address = self._memory.map(copies[key[0]], "a tensor", tensor.is_writable)
+                    until_finished.callback(self._memory.free, address)
+                    if self._memory.joins_parts:
+                        self._memory.join(address, self._home(tensor.storage) + tensor.start - tensor.storage.start)
+                return Pointer(starts[key] + tensor.pointer - tensor.start)
 
-            addresses: dict[Tensor, Pointer] = {}
-            for each in dict.fromkeys(copies.tensors):
-                addresses[each] = Pointer(
-                    place(_span(each), each.storage, each.is_writable) + each.pointer - each.start
-                )
-            others = [Pointer(place(span, first, True, at=span[0])) for span, first in copies.exposed.items()]
-            yield [*(addresses[each] if isinstance(each, Tensor) else each for each in launch.arguments), *others]
+            arguments: list[Argument] = [
+                pointer(each) if isinstance(each, Tensor) else each for each in launch.arguments
+            ]
+            for place, tensor in launch.stored.items():
+                until_finished.enter_context(_holding(copies[place, place + _WORD], pointer(tensor).address))
+            yield arguments
 
     def _home(self, storage: Storage) -> int:
         if storage.number in self._homes and self._homes[storage.number][1] != storage.size:
@@ -112,3 +99,15 @@ class Placer:
             address = self._memory.map(reserve(storage.size), "a tensor's storage", writable=False)
             self._homes[storage.number] = address, storage.size
         return self._homes[storage.number][0]
+
+
+@contextmanager
+def _holding(word: Bytes, address: int) -> Iterator[None]:
+    """The device's address stands in for the script's, which comes back unless the kernel has changed the word."""
+    before, lent = word.tobytes(), address.to_bytes(_WORD, "little")
+    word.data[:] = lent
+    try:
+        yield
+    finally:
+        if word.tobytes() == lent:
+            word.data[:] = before

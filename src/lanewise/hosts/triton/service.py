@@ -2,21 +2,33 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from lanewise.compiler import Kernel
 from lanewise.gpus import target_of
+from lanewise.hosts.hip.properties import properties_of
 from lanewise.hosts.triton.messages import Compiled, Gpu, Launch, Loaded
 from lanewise.hosts.triton.placing import Copies, Placer, ScriptMemory
 from lanewise.hosts.triton.programs import TritonProgram
-from lanewise.machines import Machine
 from lanewise.machines.catalogue import PRESETS, listed
 from lanewise.model.errors import InputError
 from lanewise.model.launch import Argument, NDRange
 from lanewise.model.result import Result, TimedResult
 from lanewise.system.device import Device
 
-_DRAM_CHANNEL_BITS = 32
+_PROPERTIES = {
+    "warpSize": "warpSize",
+    "multiprocessor_count": "multiProcessorCount",
+    "max_shared_mem": "sharedMemPerBlock",
+    "max_num_regs": "regsPerBlock",
+    "max_threads_per_sm": "maxThreadsPerMultiProcessor",
+    "sm_clock_rate": "clockRate",
+    "mem_clock_rate": "memoryClockRate",
+    "mem_bus_width": "memoryBusWidth",
+    "cooperativeLaunch": "cooperativeLaunch",
+}
+"""Triton's names, and HIP's."""
 
 
 class Runner(Protocol):
@@ -34,16 +46,21 @@ class Runner(Protocol):
     def execute(self, kernel: Kernel, ndrange: NDRange, arguments: Sequence[Argument], is_reported: bool) -> Result:
         """Raises a LanewiseError if the script cannot go on. A launch that is not reported is only emulated."""
 
+    def aside(self, kernel: str) -> AbstractContextManager[None]:
+        """While a launch runs on another device, which tells this one's `progress`."""
+
 
 class _Bench:
     """A device that times the launches of one measurement. Its caches start cold, as do_bench's do."""
 
     def __init__(self, like: Device, measurement: int) -> None:
         self.measurement = measurement
-        self._device = Device(like.machine, like.limits, like.progress, lambda _: None, like.sampling)
+        self._like = like
+        self._device = Device(like.machine, like.limits, None, lambda _: None, like.sampling)
         self._placer = Placer(self._device.memory)
 
     def seconds(self, kernel: Kernel, ndrange: NDRange, launch: Launch, copies: Copies) -> float:
+        self._device.progress = self._like.progress
         with self._placer.placed(launch, copies) as arguments:
             result = self._device.time(kernel, ndrange, arguments)
         copies.undo()
@@ -64,7 +81,16 @@ class Service:
 
     def describe(self) -> Gpu:
         machine = self._runner.device.machine
-        return Gpu(machine.name, machine.memory.size_bytes, self._runner.is_timed, _properties(machine))
+        if not _has_triton(machine.gpu.family):
+            fit = [name for name, preset in PRESETS.items() if _has_triton(preset.family)]
+            raise InputError(f"Triton has no compiler for {machine.name}. It has one for {listed(fit)}.")
+        known = properties_of(machine)
+        properties = {name: known[field] for name, field in _PROPERTIES.items()}
+        properties["arch"] = known["gcnArchName"].decode()
+        return Gpu(machine.name, machine.memory.size_bytes, self._runner.is_timed, properties)
+
+    def close(self) -> None:
+        self._placer.drop_all()
 
     def load(self, compiled: Compiled) -> Loaded:
         kernel = TritonProgram.of(compiled)[compiled.name]
@@ -83,17 +109,19 @@ class Service:
             is_cooperative=launch.is_cooperative,
         )
         self._placer.drop(launch.dropped)
+        runner.device.build_for(kernel, ndrange)  # It refuses a grid that is too large.
         copies, seconds = Copies(launch, script), 0.0
         if launch.measurement and (launch.is_trial or not runner.is_timed):
-            seconds = self._bench_for(launch).seconds(kernel, ndrange, launch, copies)
+            with runner.aside(kernel.name):
+                seconds = self._bench_for(launch).seconds(kernel, ndrange, launch, copies)
         elif launch.measurement not in (0, self._measurement):
             self._measurement = launch.measurement
-            self._placer.move_all()
-        with self._placer.placed(launch, copies) as arguments:
-            try:
+            self._placer.drop_all()  # so that the caches are cold
+        try:
+            with self._placer.placed(launch, copies) as arguments:
                 result = runner.execute(kernel, ndrange, arguments, runner.is_checked or not launch.is_trial)
-            finally:
-                copies.write_back()
+        finally:
+            copies.write_back()
         return result.simulated_seconds if isinstance(result, TimedResult) else seconds
 
     def _bench_for(self, launch: Launch) -> _Bench:
@@ -107,23 +135,3 @@ def _has_triton(family: str) -> bool:
     """Triton's compiler needs what the families with half arithmetic have."""
     target = target_of(family)
     return target is not None and "cl_khr_fp16" in target.extensions
-
-
-def _properties(machine: Machine) -> dict[str, int | str]:
-    gpu, dram, target = machine.gpu, machine.memory.dram, target_of(machine.gpu.family)
-    if not (target and _has_triton(gpu.family)):
-        fit = [name for name, preset in PRESETS.items() if _has_triton(preset.family)]
-        raise InputError(f"Triton has no compiler for {machine.name}. It has one for {listed(fit)}.")
-    bus_bits = dram.channels * _DRAM_CHANNEL_BITS
-    return {
-        "arch": target.processor,
-        "warpSize": target.wavefront_size,
-        "multiprocessor_count": gpu.compute_units,
-        "max_shared_mem": gpu.max_local_bytes,
-        "max_num_regs": 65536,
-        "max_threads_per_sm": gpu.wavefront_pools * gpu.wavefronts_per_pool * target.wavefront_size,
-        "sm_clock_rate": round(gpu.clock_mhz * 1000),
-        "mem_clock_rate": round(dram.gigabytes_per_second * 4e6 / bus_bits),
-        "mem_bus_width": bus_bits,
-        "cooperativeLaunch": 1,
-    }

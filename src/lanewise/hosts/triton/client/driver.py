@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import threading
 import time
 import warnings
@@ -38,32 +39,30 @@ class _Doing(threading.local):
 class Launcher:
     """Of one compiled kernel."""
 
-    def __init__(self, driver: "Driver", source: Any, metadata: Any) -> None:
-        self._driver, self._metadata, self._signature = driver, metadata, Signature(source)
+    def __init__(self, source: Any, metadata: Any) -> None:
+        self._metadata, self._signature = metadata, Signature(source)
         self.compiled = compiled(source, metadata, self._signature)
-        self._follows_addresses = "inttoptr " in self.compiled.ir or "= load ptr" in self.compiled.ir
-
-    @cached_property
-    def loaded(self) -> Loaded:
-        return self._driver.simulator.load(self.compiled)
+        self._makes_pointers = "inttoptr " in self.compiled.ir or "= load ptr" in self.compiled.ir
 
     def __call__(self, x: int, y: int, z: int, stream: int, _function: int, _packed: object, *rest: Any) -> None:
-        (described, on_entry, on_exit, *values), metadata, driver = rest, self._metadata, self._driver
+        (described, on_entry, on_exit, *values), metadata, driver = rest, self._metadata, triton.runtime.driver.active
         grid, storages = (int(x), int(y), int(z)), driver.storages
         size, scratch = math.prod(grid) * (metadata.global_scratch_size or 0), None
         if size:
             scratch = _allocation._allocator.get()(size, metadata.global_scratch_align, stream)
         arguments = self._signature.pack(metadata.name, values, scratch, storages)
+        has_addresses = self._makes_pointers or any(isinstance(each, int) and each >> 32 for each in values)
+        stored = self._signature.follow_addresses(arguments, storages) if has_addresses else {}
         if on_entry is not None:
             on_entry(described)
         if 0 not in grid:
             launch = Launch(
-                self.loaded.number,
+                driver.load(self).number,
                 grid,
                 metadata.num_warps * metadata.warp_size,
                 arguments,
                 metadata.launch_cooperative_grid,
-                storages.exposed() if self._follows_addresses else [],
+                stored,
                 storages.dropped(),
                 driver.doing.measurement.number,
                 driver.doing.measurement.is_trial,
@@ -83,12 +82,19 @@ class Driver:
         self._device = device
         self._launchers: dict[str, Launcher] = {}  # by Triton's hash
         self._by_binary: dict[bytes, Launcher] = {}
+        self._loaded: dict[tuple[int, Launcher], Loaded] = {}
         self._measurements = itertools.count(1)
         self._seconds = 0.0
 
     @cached_property
     def gpu(self) -> Gpu:
         return self.simulator.describe()
+
+    def load(self, launcher: Launcher) -> Loaded:
+        """A forked child is new to the simulator."""
+        if (key := (os.getpid(), launcher)) not in self._loaded:
+            self._loaded[key] = self.simulator.load(launcher.compiled)
+        return self._loaded[key]
 
     def now(self) -> float:
         """In seconds, which are the host's unless every launch is timed."""
@@ -137,14 +143,14 @@ class Driver:
 
     def launcher_cls(self, source: Any, metadata: Any) -> Launcher:
         if metadata.hash not in self._launchers:
-            self._launchers[metadata.hash] = Launcher(self, source, metadata)
+            self._launchers[metadata.hash] = Launcher(source, metadata)
         launcher = self._launchers[metadata.hash]
         self._by_binary[launcher.compiled.binary] = launcher
         return launcher
 
     def load_binary(self, _name: str, binary: bytes, _shared: int, _device: int) -> tuple[None, int, int, int, int]:
         """Without a module, Triton asks again for each launch. So a kernel can outlive this driver."""
-        return None, *self._by_binary[binary].loaded
+        return None, *self.load(self._by_binary[binary])
 
     def get_device_properties(self, _device: int | None = None) -> dict[str, int | str]:
         return dict(self.gpu.properties)

@@ -27,8 +27,8 @@ def activate(driver: Driver, patches: Patches) -> None:
 
     patches.set(triton.runtime.driver, "_active", driver)
     wrap(JITFunction, "run", _with_arrays)
-    wrap(Autotuner, "run", partial(_tuned_for, driver))
-    wrap(Autotuner, "_bench", partial(_as_trial, driver))
+    wrap(Autotuner, "run", _tuned_for_the_device)
+    wrap(Autotuner, "_bench", _as_trial)
     wrap(ASTSource, "hash", _hash_with_file)
     patches.set(Autotuner, "check_disk_cache", _without_disk_cache)
     # A script may have imported these by name already, so the functions themselves must change.
@@ -47,14 +47,18 @@ def _with_arrays(run: Callable[..., object], /, *given: object, **named: object)
     return run(*map(for_triton, given), **{name: for_triton(value) for name, value in named.items()})
 
 
-def _tuned_for(driver: Driver, run: Callable[..., object], tuner: Any, /, *given: object, **named: object) -> object:
+def _tuned_for_the_device(run: Callable[..., object], tuner: Any, /, *given: object, **named: object) -> object:
     with Patches() as patches:
-        patches.set(tuner, "cache", _TUNED.setdefault(tuner, {}).setdefault(driver.get_current_device(), {}))
+        patches.set(
+            tuner,
+            "cache",
+            _TUNED.setdefault(tuner, {}).setdefault(triton.runtime.driver.active.get_current_device(), {}),
+        )
         return _with_arrays(run, tuner, *given, **named)
 
 
-def _as_trial(driver: Driver, bench: Callable[..., object], /, *given: object, **named: object) -> object:
-    with driver.tuning():
+def _as_trial(bench: Callable[..., object], /, *given: object, **named: object) -> object:
+    with triton.runtime.driver.active.tuning():
         return bench(*given, **named)
 
 

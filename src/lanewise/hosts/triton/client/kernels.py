@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import triton
 from triton.backends.driver import decompose_descriptor, expand_signature
 from triton.runtime.cache import get_cache_manager
 
-from lanewise.hosts.triton.client.tensors import Storages
+from lanewise.hosts.triton.client.tensors import Storages, own_memory
 from lanewise.hosts.triton.messages import Compiled, Source, Tensor
 from lanewise.model.errors import InputError
 
@@ -35,6 +36,18 @@ class Signature:
             raise InputError(f"Kernel {kernel} takes {len(self._kinds)} arguments, but {len(values)} are given.")
         flat = zip(self.parameters, [*_values(self._kinds, values), scratch, None], strict=True)
         return [_packed(f"Kernel {kernel}: {name}", kind, value, storages) for (name, kind), value in flat]
+
+    def follow_addresses(self, arguments: list[Tensor | bytes], storages: Storages) -> dict[int, Tensor]:
+        """Makes tensors of the arguments that are addresses, and finds those in tensors of 64-bit integers."""
+        stored = {}
+        for number, ((_, kind), argument) in enumerate(zip(self.parameters, arguments, strict=True)):
+            holds_words = kind.endswith(("i64", "u64"))
+            if isinstance(argument, bytes) and (holds_words or kind.startswith("*")):
+                arguments[number] = storages.pointed_to(np.frombuffer(argument, np.uint64)).get(0, argument)
+            elif isinstance(argument, Tensor) and holds_words and argument.size:
+                words = np.frombuffer(own_memory(argument.start, argument.size), np.uint64, argument.size // 8)
+                stored |= {argument.start + 8 * index: each for index, each in storages.pointed_to(words).items()}
+        return stored
 
 
 def _parameters(name: str, kind: Any) -> Iterator[tuple[str, str]]:
@@ -60,9 +73,13 @@ def _values(kind: Any, value: Any) -> Iterator[Any]:
 def _packed(name: str, kind: str, value: Any, storages: Storages) -> Tensor | bytes:
     if kind.startswith("*"):
         is_address = value is None or isinstance(value, int)
-        return (value or 0).to_bytes(8, "little") if is_address else storages.tensor(value, name)
+        return _number("u64", value or 0) if is_address else storages.tensor(value, name)
+    return _number(kind, value)
+
+
+def _number(kind: str, value: Any) -> bytes:
     if kind == "bf16":  # Triton's own launcher does not round either.
-        return _packed(name, "fp32", value, storages)[2:]  # type: ignore[return-value]
+        return _number("fp32", value)[2:]
     if kind in _FLOATS:
         try:
             return struct.pack(_FLOATS[kind], value)

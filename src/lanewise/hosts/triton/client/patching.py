@@ -1,11 +1,10 @@
 """Changes to other packages that can be undone."""
 
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
-from importlib.machinery import ModuleSpec
-from types import ModuleType
-from typing import Any
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from lanewise.hosts.triton.client.imports import Watcher
 
 
 class Patches(ExitStack):
@@ -21,33 +20,4 @@ class Patches(ExitStack):
         if name in sys.modules:
             action()
         else:
-            sys.meta_path.insert(0, watcher := _Watcher(name, action))
-            self.callback(watcher.leave)
-
-
-class _Watcher:
-    def __init__(self, name: str, action: Callable[[], object]) -> None:
-        self._name, self._action = name, action
-
-    def leave(self) -> None:
-        with suppress(ValueError):
-            sys.meta_path.remove(self)
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name != self._name:
-            return None
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
-        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
-        if spec and spec.loader:
-            loader: Any = spec.loader
-            execute = loader.exec_module
-
-            def execute_and_act(module: ModuleType) -> None:
-                del loader.exec_module
-                execute(module)
-                if self in sys.meta_path:
-                    self.leave()
-                    self._action()
-
-            loader.exec_module = execute_and_act
-        return spec
+            self.callback(Watcher(name, action).leave)

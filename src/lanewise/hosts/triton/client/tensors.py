@@ -1,5 +1,6 @@
 """Where the bytes of a NumPy array or a torch tensor are."""
 
+import ctypes
 import itertools
 import sys
 import weakref
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
+from numpy.typing import NDArray
 
 from lanewise.hosts.triton.messages import Storage, Tensor
 from lanewise.model.errors import InputError
@@ -34,6 +36,10 @@ class Array(np.ndarray[Any, Any]):
 
     def copy_(self, other: "Array") -> None:
         self[...] = other
+
+
+def own_memory(address: int, size: int) -> memoryview:
+    return memoryview((ctypes.c_char * size).from_address(address)).cast("B")
 
 
 def for_triton(value: Any) -> Any:
@@ -73,9 +79,14 @@ class Storages:
         """The script has taken an address in a storage of torch's, and may pass it on as a number."""
         self._exposed[id(owner)] = owner
 
-    def exposed(self) -> list[Storage]:
-        owners = [each for each in self._exposed.values() if each.device.type == "cpu" and each.nbytes()]
-        return [self._storage(each, each.data_ptr(), each.nbytes()) for each in owners]
+    def pointed_to(self, words: NDArray[np.uint64]) -> dict[int, Tensor]:
+        """For each word that is an address in an exposed storage, by its index: all of that storage."""
+        owners = [each for each in self._exposed.values() if each.device.type == "cpu"]
+        found = {}
+        for owner, start, size in ((each, each.data_ptr(), each.nbytes()) for each in owners):
+            for index in np.flatnonzero(words - np.uint64(start) < size).tolist():
+                found[index] = Tensor(int(words[index]), start, size, True, self._storage(owner, start, size))
+        return found
 
     def dropped(self) -> list[int]:
         return [self._dropped.popleft() for _ in range(len(self._dropped))]
