@@ -7,6 +7,13 @@ namespace __lanewise {
 
 constexpr int warp_size = __AMDGCN_WAVEFRONT_SIZE__;
 
+#ifdef __GFX6__
+#define __LANEWISE_ACROSS_LANES \
+    __attribute__((error("shuffles, reductions and barriers that count need a later GPU, such as --machine mi300x")))
+#else
+#define __LANEWISE_ACROSS_LANES
+#endif
+
 typedef unsigned long long Lanes; // a bit for each thread of a warp
 
 __LANEWISE_DEVICE unsigned lane()
