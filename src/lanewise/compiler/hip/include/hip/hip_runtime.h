@@ -17,10 +17,14 @@
 #include <stdlib.h>
 #include <string.h>
 #ifdef __cplusplus
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <functional>
+#include <tuple>
 #else
 #include <math.h>
 #endif
