@@ -4,6 +4,7 @@ So they are exported as a shared library's are. Code then takes their addresses 
 """
 
 from lanewise.compiler.ir import Global, Module, Value
+from lanewise.compiler.marks.plan import SETTINGS_SYMBOL
 from lanewise.model.codeobject import SMALL_VARIABLE_BYTES, VARIABLE_PREFIX
 
 LINKER_FLAG = f"--export-dynamic-symbol={VARIABLE_PREFIX}*"
@@ -15,7 +16,7 @@ def export(module: Module) -> list[Global]:
     found = [
         each
         for each in module.globals.values()
-        if " addrspace(" in each.text and not each.symbol.startswith("llvm.")
+        if " addrspace(" in each.text and not each.symbol.startswith(("llvm.", SETTINGS_SYMBOL))
         if (_may_change(each) or each.symbol.startswith(_VIRTUAL_TABLES)) and each.value.text
     ]
     spellings = {each.name: each.name[1:].strip('"') for each in found}
