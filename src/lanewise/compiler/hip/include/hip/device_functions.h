@@ -1,0 +1,4 @@
+// The intrinsics of device code, which hip_runtime.h has as well.
+#pragma once
+
+#include <hip/hip_runtime.h>
