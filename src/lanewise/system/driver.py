@@ -39,6 +39,11 @@ def _executable(kernel: Kernel, architecture: Architecture, checked: bool) -> Ex
     return Executable(architecture, kernel.program.family, kernel.code, kernel.info)
 
 
+def reads_clock(kernel: Kernel, machine: Machine) -> bool:
+    architecture = family_named(machine.gpu.family).architecture_for(machine.gpu, kernel.info)
+    return any(facts.reads_clock for facts in _executable(kernel, architecture, False).facts)
+
+
 class LoadedKernel:
     def __init__(
         self, kernel: Kernel, machine: Machine, memory: DeviceMemory, printf: PrintfBuffers | None, checked: bool

@@ -80,6 +80,15 @@ def test_it_runs_on_the_simulated_cpu(command, built, way, cases):
     assert (done.status, finished(done.out)) == (0, cases), done
 
 
+@pytest.mark.parametrize("way", ["run", "time", "check"])
+def test_the_less_common_calls(command, built, tmp_path, way):
+    slow = "--set", "gpu.clock_mhz=1", "--set", "gpu.compute_units=38"  # Kernels wait for some milliseconds.
+    done = command(way, *slow, "--json", tmp_path / "result.json", "--", built("calls"))
+    assert finished(done.out) == cases_of("calls"), done
+    findings = json.loads((tmp_path / "result.json").read_text()).get("findings", [])
+    assert {finding["kind"] for finding in findings} == ({"api"} if way == "check" else set())
+
+
 def test_by_itself_it_starts_a_simulator(built):
     variables = {**os.environ, "LANEWISE_MACHINE": "w7800"}
     done = subprocess.run([built("correct"), "properties", "arguments"], env=variables, capture_output=True, text=True)

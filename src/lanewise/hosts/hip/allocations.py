@@ -69,14 +69,16 @@ def allocate_pinned_with_fewer_flags(thread: Thread, pointer: Out, size: int, fl
     give(thread, pointer, "pinned", size, flags)
 
 
-def free_when_idle(thread: Thread, block: Block) -> None:
+def free_when_idle(thread: Thread, *blocks: Block) -> None:
     """Memory is given back even after a kernel has failed, and the call says so all the same."""
-    block.unlist()
+    for block in blocks:
+        block.unlist()
     try:
         synchronize(thread)
     finally:
         with thread.simulator.engines.between_launches(thread):
-            block.free(thread)
+            for block in blocks:
+                block.free(thread)
 
 
 def _free(thread: Thread, address: int, *kinds: Kind) -> None:

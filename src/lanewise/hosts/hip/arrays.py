@@ -3,8 +3,8 @@
 from lanewise.hosts.hip.allocating import allocate
 from lanewise.hosts.hip.allocations import free_when_idle
 from lanewise.hosts.hip.commands import Work, command, refuse_while_capturing
-from lanewise.hosts.hip.copies import Place, copy_of, place_at, rows_at
-from lanewise.hosts.hip.errors import invalid, require, require_flags
+from lanewise.hosts.hip.copies import EmptyCopy, Place, copy_of, place_at, rows_at
+from lanewise.hosts.hip.errors import HipError, invalid, require, require_flags
 from lanewise.hosts.hip.objects import Handle, Thread
 from lanewise.hosts.hip.table import C, Out, Record, call
 from lanewise.model import images
@@ -34,6 +34,7 @@ class Array(Handle):
     """Its rows and slices lie one after another."""
 
     noun = "array"
+    is_level = False  # of a mipmapped array, which frees it
 
     def __init__(self, thread: Thread, form: int, channels: int, size: Size, flags: int) -> None:
         """A dimension that it lacks is 0."""
@@ -58,7 +59,7 @@ class Array(Handle):
         require(fits, f"{extent} at {position} does not fit an array of {self.extent}, counting a row in bytes")
         return self._whole.moved(*position)
 
-    def along(self, x: int, y: int = 0) -> Place:
+    def along(self, x: int, y: int) -> Place:
         """For a run of bytes that may go on into the next rows."""
         return self._whole.moved(x, y)
 
@@ -95,10 +96,20 @@ def create_array(thread: Thread, array: Out, given: Record) -> None:
 
 @call("hipFreeArray", "hipArrayDestroy", survives=True)
 def free_array(thread: Thread, handle: int) -> None:
+    _require_alive(thread, handle)
+    require(not (array := Array.find(thread, handle)).is_level, "a level is freed with its mipmapped array")
+    _free(thread, array)
+
+
+def _require_alive(thread: Thread, handle: int) -> None:
     is_known = not handle or handle in thread.process.objects
     require(is_known, f"{handle:#x} is no array, or that has been freed", "hipErrorContextIsDestroyed")
-    (array := Array.find(thread, handle)).destroy(thread.process)
-    free_when_idle(thread, array.block)
+
+
+def _free(thread: Thread, *arrays: Array) -> None:
+    for array in arrays:
+        array.destroy(thread.process)
+    free_when_idle(thread, *(array.block for array in arrays))
 
 
 @call("hipGetChannelDesc")
@@ -125,6 +136,56 @@ def descriptor(thread: Thread, description: Out, array: _Given) -> None:
 @call("hipArray3DGetDescriptor")
 def descriptor_3d(thread: Thread, description: Out, array: _Given) -> None:
     description.set(*array.size, array.form, array.channels, array.flags)
+
+
+# Mipmaps
+
+
+class Mipmap(Handle):
+    """Each level is an array of half the size of the one before. Layers stay as many."""
+
+    noun, invalid = "mipmapped array", "hipErrorInvalidHandle"
+
+    def __init__(self, thread: Thread, form: int, channels: int, size: Size, flags: int, count: int) -> None:
+        halved = 2 if flags & C.hipArrayLayered else 3
+        most = max(size[:halved]).bit_length()
+        require(0 < count <= most, f"an array of {size} has room for {most} levels, and {count} are asked for")
+        self.levels: list[Array] = []
+        try:
+            for level in range(count):
+                x, y, z = (each and max(each >> level * (axis < halved), 1) for axis, each in enumerate(size))
+                self.levels.append(Array(thread, form, channels, (x, y, z), flags))
+                self.levels[-1].is_level = True
+        except HipError:
+            if self.levels:
+                _free(thread, *self.levels)
+            raise
+        super().__init__(thread.process)
+
+
+@call("hipMallocMipmappedArray")
+def allocate_mipmap(thread: Thread, made: Out, channels: Record, extent: Record, count: int, flags: int) -> None:
+    made.set(Mipmap(thread, *format_of(channels), (extent.width, extent.height, extent.depth), flags, count).handle)
+
+
+@call("hipMipmappedArrayCreate")
+def create_mipmap(thread: Thread, made: Out, given: Record, count: int) -> None:
+    size = given.Width, given.Height, given.Depth
+    made.set(Mipmap(thread, given.Format, given.NumChannels, size, given.Flags, count).handle)
+
+
+@call("hipGetMipmappedArrayLevel", "hipMipmappedArrayGetLevel")
+def level_of(thread: Thread, array: Out, mipmap: Mipmap, level: int) -> None:
+    require(level < len(mipmap.levels), f"there are {len(mipmap.levels)} levels, and no level {level}")
+    array.set(mipmap.levels[level].handle)
+
+
+@call("hipFreeMipmappedArray", "hipMipmappedArrayDestroy", survives=True)
+def free_mipmap(thread: Thread, handle: int) -> None:
+    require(handle, "the mipmapped array is a null pointer")
+    _require_alive(thread, handle)
+    (mipmap := Mipmap.find(thread, handle)).destroy(thread.process)
+    _free(thread, *mipmap.levels)
 
 
 # Copies
@@ -166,17 +227,18 @@ def run_from(thread: Thread, target: int, source: Array, x: int, y: int, size: i
 
 @command("hipMemcpyHtoA", "hipMemcpyDtoA")
 def bytes_to(thread: Thread, target: Array, offset: int, source: int, size: int) -> Work:
-    return copy_of(target.along(offset), place_at(thread, source), (size, 1, 1))
+    return copy_of(target.at((offset, 0, 0), (size, 1, 1)), place_at(thread, source), (size, 1, 1))
 
 
 @command("hipMemcpyAtoH", "hipMemcpyAtoD")
 def bytes_from(thread: Thread, target: int, source: Array, offset: int, size: int) -> Work:
-    return copy_of(place_at(thread, target), source.along(offset), (size, 1, 1))
+    return copy_of(place_at(thread, target), source.at((offset, 0, 0), (size, 1, 1)), (size, 1, 1))
 
 
 @command("hipMemcpyAtoA")
 def bytes_between(thread: Thread, target: Array, to_offset: int, source: Array, from_offset: int, size: int) -> Work:
-    return copy_of(target.along(to_offset), source.along(from_offset), (size, 1, 1))
+    extent = size, 1, 1
+    return copy_of(target.at((to_offset, 0, 0), extent), source.at((from_offset, 0, 0), extent), extent)
 
 
 def _side(thread: Thread, array: int, rows: tuple[int, int, int], position: Size, extent: Size) -> Place:
@@ -211,7 +273,7 @@ def copy_slices(thread: Thread, given: Record) -> Work:
 def copy_as_described(thread: Thread, given: Record) -> Work:
     extent = given.WidthInBytes, given.Height, getattr(given, "Depth", 1)
     if not all(extent):
-        return Work()
+        return EmptyCopy()
 
     def side(prefix: str) -> Place:
         def field(name: str) -> int:

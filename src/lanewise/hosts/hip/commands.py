@@ -15,6 +15,7 @@ from lanewise.system import streams
 from lanewise.system.streams import COMPLETE, SUBMITTED, Launch
 
 After = Sequence[streams.Event[Thread]]
+QUERY_SECONDS = 0.01  # that pass when the program asks in vain. See `Command.ends_at`.
 _IDLE = "the program is waiting for a stream that a host function or hipStreamWaitValue holds back."
 
 
@@ -25,12 +26,17 @@ class Work:
     is_blocking = False  # whether even an asynchronous call returns only when it is done
     concerns_host = True  # Otherwise even a synchronous call need not wait for it.
     launch: Launch | None = None  # which follows `start`
+    seconds = 0.0  # for which it is to seem busy, once it is done
 
-    def submit(self, thread: Thread, queue: streams.Stream[Thread], after: After, call: Call) -> "Command":
+    def submit(self, thread: Thread, queue: "Queue", after: After, call: Call) -> "Command":
         """Returns the command that others are to wait for."""
         command = Command(self, call)
+        command.ends_at = thread.process.waited
         queue.submit(thread, command, after, name=(call.function, call.kernel))
         return command
+
+    def stage(self, thread: Thread) -> None:
+        """Its call is asynchronous, and would rather not wait for it."""
 
     def again(self) -> Self:
         """For one more launch of its graph."""
@@ -60,11 +66,24 @@ class Work:
 NOTHING = Work()
 
 
+class Queue(streams.Stream[Thread]):
+    ends_at = 0.0  # as its latest finished command does, if it is in order
+
+
 class Command(streams.Event[Thread]):
+    ends_at = 0.0
+    """A kernel runs within a call. But if it has watched the clock, queries must agree with the time that it saw
+    pass. So a command seems busy until the program has `waited` this long."""
+
     def __init__(self, work: Work = NOTHING, call: Call = Call("")) -> None:  # noqa: B008 - it never changes
         super().__init__(type(work).start is not Work.start, work.launch)
         self.work, self.call = work, call
         self.endings: list[Callable[[Thread], None]] = []
+        self._earlier: list[Any] = []
+
+    def follow(self, earlier: streams.Event[Thread], fails_with_it: bool) -> None:
+        super().follow(earlier, fails_with_it)
+        self._earlier.append(earlier)
 
     def start(self, caller: Thread) -> int:
         if self.has_work and caller.process.failure:
@@ -86,6 +105,10 @@ class Command(streams.Event[Thread]):
         return -1
 
     def retire(self, caller: Thread) -> None:
+        if isinstance(queue := self.stream, Queue):
+            starts_at = max(self.ends_at, queue.ends_at, *(each.ends_at for each in self._earlier))
+            self.ends_at, self._earlier = starts_at + self.work.seconds, []
+            queue.ends_at = self.ends_at * queue.is_in_order
         self.work, self.launch = NOTHING, None
         while self.endings:
             self.endings.pop()(caller)
@@ -112,7 +135,7 @@ class Hold(Work):
         """All that comes before it has finished."""
         raise NotImplementedError
 
-    def submit(self, thread: Thread, queue: streams.Stream[Thread], after: After, call: Call) -> Command:
+    def submit(self, thread: Thread, queue: Queue, after: After, call: Call) -> Command:
         process, before, gate = thread.process, NOTHING.submit(thread, queue, after, call), Command()
         gate.status, gate.operation = SUBMITTED, process.races.order.gate() if process.races else None
 
@@ -168,10 +191,11 @@ class Stream(Handle):
     def __init__(self, process: Process, flags: int = 0, priority: int = 0, handle: int = 0) -> None:
         super().__init__(process, handle)
         self.flags, self.priority = flags, priority
+        self.units = 0  # a bit for each multiprocessor that it may use, if the program has said which
         self.is_null = handle == C.hipStreamLegacy
         self._others = process.part(Streams)
         self.number = 0 if self.is_null else next(self._others.numbers)
-        self.queue = streams.Stream[Thread](process.submitter)
+        self.queue = Queue(process.submitter)
         self.last: Command | None = None
         self.is_closed = False
         self.capture: Capturing | None = None
@@ -240,13 +264,14 @@ class Stream(Handle):
             self._others.all.pop(self, None)
 
 
-def wait_for(thread: Thread, commands: Iterable[streams.Event[Thread] | None]) -> None:
+def wait_for(thread: Thread, commands: Iterable[Command | None]) -> None:
     """Raises the failure of any kernel."""
     awaited = [*filter(None, commands)]
     for command in awaited:
         if command.status > COMPLETE:
             is_done = thread.wait_for_commands(partial(_has_finished, thread, command), _IDLE)
             require(is_done, "the wait was interrupted", "hipErrorLaunchTimeOut")
+        thread.process.waited = max(thread.process.waited, command.ends_at)
     thread.sees_finished(command.operation for command in awaited)
     if thread.process.failure:
         raise thread.process.failure
@@ -265,7 +290,9 @@ def ask_after(thread: Thread, commands: Sequence[Command | None]) -> None:
         return all(each.status <= COMPLETE for each in commands if each)
 
     thread.hasten(is_done)
-    if not is_done():
+    process, ends_at = thread.process, max((each.ends_at for each in commands if each), default=0)
+    process.waited = max(process.waited, min(process.waited + QUERY_SECONDS, ends_at))
+    if not is_done() or (process.waited < ends_at and not process.failure):
         raise HipError("hipErrorNotReady", "it has not finished")
     wait_for(thread, commands)
 
@@ -292,6 +319,8 @@ def refuse_while_capturing(thread: Thread) -> None:
 def run(thread: Thread, work: Work, stream: Stream, waits: bool = False) -> None:
     if waits and not stream.capture and work.concerns_host:
         work.is_blocking = True
+    elif work.is_blocking and not stream.capture:
+        work.stage(thread)
     if (command := stream.submit(thread, work)) and work.is_blocking:
         wait_for(thread, [command])
 

@@ -19,6 +19,8 @@ from lanewise.memory.layout import ALLOCATED_WINDOWS, window_of
 from lanewise.model.launch import Size
 from lanewise.report.phrases import counted
 
+_MOST_STAGED = 1 << 20  # bytes of ordinary memory that an asynchronous copy takes at once, so as not to wait
+
 
 class Place(NamedTuple):
     """Without a block, it is in memory of the program's that HIP does not know."""
@@ -124,19 +126,32 @@ def _require_known(place: Place, is_said_to_be_devices: bool) -> None:
     require(not is_stray, f"{place.address:#x} is in no allocation of HIP's, or that has been freed")
 
 
-class _Copy(Work):
+class EmptyCopy(Work):
     kind = "hipGraphNodeTypeMemcpy"
 
+
+class _EmptyFill(Work):
+    kind = "hipGraphNodeTypeMemset"
+
+
+class _Copy(EmptyCopy):
     def __init__(self, target: Place, source: Place, extent: Size) -> None:
         self._target, self._source, self._extent = target, source, extent
         self.is_blocking = not (target.block and source.block)  # Pageable memory may be used again at once.
         self.concerns_host = any(not each.block or each.block.kind not in _DEVICES_OWN for each in (target, source))
+        self._staged: Bytes | None = None
+
+    def stage(self, thread: Thread) -> None:
+        source, extent = self._source, self._extent
+        if self._target.block and prod(extent) <= _MOST_STAGED:
+            thread.reads_for_program(source.address, source.span(extent))
+            self._staged, self.is_blocking = source.read(thread, extent), False
 
     def start(self, thread: Thread) -> int:
         target, source, extent, engines = self._target, self._source, self._extent, thread.simulator.engines
         undefined, shadow = source.shadow(extent), target.shadow(extent)
         direct = target.read(thread, extent) if target.block and target.block.kind != "registered" else None
-        if (rows := source.read(thread, extent, direct)) is not direct:
+        if (rows := source.read(thread, extent, direct) if self._staged is None else self._staged) is not direct:
             target.write(thread, extent, rows)
         if shadow is not None:
             shadow[...] = 0 if undefined is None else undefined
@@ -145,12 +160,11 @@ class _Copy(Work):
         return engines.transfer("to_device" if source.is_hosts else "from_device", prod(extent))
 
     def touches(self, process: Process, races: Races) -> Sequence[Touch]:
-        return [each.touch(process, races, self._extent, each is self._target) for each in (self._source, self._target)]
+        places = (self._source, self._target) if self._staged is None else (self._target,)
+        return [each.touch(process, races, self._extent, each is self._target) for each in places]
 
 
-class _Fill(Work):
-    kind = "hipGraphNodeTypeMemset"
-
+class _Fill(_EmptyFill):
     def __init__(self, target: Place, pattern: bytes, extent: Size) -> None:
         self._target, self._pattern, self._extent = target, np.frombuffer(pattern, np.uint8), extent
         self.concerns_host = not target.block or target.block.kind not in _DEVICES_OWN
@@ -172,7 +186,7 @@ _DEVICES_OWN = ("device", "array", "variable")
 def copy_of(target: Place, source: Place, extent: Size, kind: str = "hipMemcpyDefault") -> Work:
     """As on AMD's runtime, the pointers decide the direction, even if `kind` says otherwise."""
     if not all(extent):
-        return Work()
+        return EmptyCopy()
     for place, is_devices in ((target, kind.endswith("ToDevice")), (source, kind.startswith("hipMemcpyDevice"))):
         _require_known(place, is_devices or kind == "hipMemcpyDefault")
         place.check(extent)
@@ -182,7 +196,7 @@ def copy_of(target: Place, source: Place, extent: Size, kind: str = "hipMemcpyDe
 def fill_of(target: Place, value: int, element: int, extent: Size) -> Work:
     """The extent is in bytes."""
     if not all(extent):
-        return Work()
+        return _EmptyFill()
     require(target.block, f"{target.address:#x} is in no allocation of HIP's, or that has been freed")
     target.check(extent)
     return _Fill(target, (value % (1 << 8 * element)).to_bytes(element, "little"), extent)

@@ -4,6 +4,7 @@
 #include "numbers.h"
 
 void *calloc(word, word);
+int msync(word, word, int);
 int strncmp(const char *, const char *, word);
 __attribute__((weak)) void *dlopen(const char *, int);
 __attribute__((weak)) void *dlsym(void *, const char *);
@@ -96,6 +97,13 @@ static word text_of(int number, int count, ...) {
   struct call call = {0};
   COLLECT(call);
   return result_of(&call, (word) "the simulator cannot be reached");
+}
+
+/* Only the program can tell whether it has all that memory. If not, the runtime is given no size, and refuses. */
+word hipHostRegister(word start, word size, word flags) {
+  enum { PAGE_BYTES = 4096, MS_ASYNC = 1, NOT_MAPPED = 12 };
+  int has_holes = msync(start - start % PAGE_BYTES, start % PAGE_BYTES + size, MS_ASYNC) && errno == NOT_MAPPED;
+  return status_of(NUMBER_hipHostRegister, 3, start, has_holes ? 0 : size, flags);
 }
 
 /* The rest need no runtime. */

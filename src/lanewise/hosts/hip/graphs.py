@@ -1,20 +1,13 @@
-"""Graphs: work that is captured from streams or added by hand, and then launched any number of times."""
+"""Graphs: work that is captured from streams or added by hand (see nodes.py), and then launched any number of times."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
-from inspect import Parameter, signature
-from typing import Any
 
-from lanewise.hosts.hip import arrays, copies
-from lanewise.hosts.hip.commands import NOTHING, After, Command, Stream, Streams, Work
+from lanewise.hosts.hip.commands import NOTHING, After, Command, Queue, Stream, Streams, Work
 from lanewise.hosts.hip.errors import HipError, invalid, require, require_flags
-from lanewise.hosts.hip.launches import plan, threads_of
-from lanewise.hosts.hip.modules import Function
 from lanewise.hosts.hip.objects import Handle, Process, Thread
-from lanewise.hosts.hip.streams import HostFunction
-from lanewise.hosts.hip.table import C, Out, Record, call
+from lanewise.hosts.hip.table import C, Out, call
 from lanewise.hosts.runtime.races import Call
-from lanewise.system import streams
 
 
 class Node(Handle):
@@ -24,6 +17,7 @@ class Node(Handle):
         super().__init__(thread.process)
         self.graph, self.work, self.after = graph, work, list(dict.fromkeys(after))
         self.call = Call(thread.function, stack=thread.stack())  # that made it
+        self.lent = 0  # the address of what the program has been told of it
         work.hold()
         graph.nodes.append(self)
 
@@ -34,6 +28,7 @@ class Graph(Handle):
     def __init__(self, process: Process) -> None:
         super().__init__(process)
         self.nodes: list[Node] = []
+        self.twins: dict[Node, Node] = {}  # by the nodes of the graph that it is a clone of
 
     def destroy(self, process: Process) -> None:
         super().destroy(process)
@@ -42,7 +37,7 @@ class Graph(Handle):
             node.work.drop(process)
 
 
-class _Replay(Work):
+class Replay(Work):
     """A graph as it was at one time. Its branches may overlap."""
 
     kind = "hipGraphNodeTypeGraph"
@@ -65,10 +60,10 @@ class _Replay(Work):
         for work in self.works:
             work.drop(process)
 
-    def submit(self, thread: Thread, queue: streams.Stream[Thread], after: After, call: Call) -> Command:
+    def submit(self, thread: Thread, queue: Queue, after: After, call: Call) -> Command:
         first = NOTHING.submit(thread, queue, after, call)
         is_chain = all(place - 1 in earlier for place, earlier in enumerate(self.after) if place)
-        lanes = queue if is_chain else streams.Stream[Thread](thread.process.submitter, is_in_order=False)
+        lanes = queue if is_chain else Queue(thread.process.submitter, is_in_order=False)
         commands: list[Command] = []
         for work, earlier, origin in zip(self.works, self.after, self._calls, strict=True):
             kernel = work.launch.kernel.info.title if work.launch else ""
@@ -84,7 +79,7 @@ class Executable(Handle):
     noun = "executable graph"
 
     def __init__(self, process: Process, graph: Graph) -> None:
-        self.replay = _Replay(graph)
+        self.replay = Replay(graph)
         self.replay.hold()
         super().__init__(process)
 
@@ -142,12 +137,13 @@ class Capture:
 
     @property
     def is_joined(self) -> bool:
+        """Whether the first stream follows the ends of all the others."""
         reached, waiting = set(), list(self.ends[self.origin])
         while waiting:
             if (node := waiting.pop()) not in reached:
                 reached.add(node)
                 waiting += node.after
-        return len(reached) == len(self.graph.nodes)
+        return all(node in reached for ends in self.ends.values() for node in ends)
 
 
 @call("hipStreamBeginCapture")
@@ -157,10 +153,15 @@ def begin_capture(thread: Thread, stream: Stream, mode: str) -> None:
     Capture(thread, stream, mode)
 
 
+def _capture_of(stream: Stream) -> Capture:
+    if not isinstance(stream.capture, Capture):
+        raise HipError("hipErrorIllegalState", "the stream is not being captured")
+    return stream.capture
+
+
 @call("hipStreamEndCapture")
 def end_capture(thread: Thread, stream: Stream, graph: Out) -> None:
-    if not isinstance(capture := stream.capture, Capture):
-        raise HipError("hipErrorIllegalState", "the stream is not being captured")
+    capture = _capture_of(stream)
     require(capture.origin is stream, "the capture began in another stream", "hipErrorStreamCaptureUnmatched")
     is_allowed = thread is capture.thread or capture.mode == "hipStreamCaptureModeRelaxed"
     require(is_allowed, "another thread began the capture", "hipErrorStreamCaptureWrongThread")
@@ -173,8 +174,12 @@ def end_capture(thread: Thread, stream: Stream, graph: Out) -> None:
         raise HipError("hipErrorStreamCaptureUnjoined", "the first stream has not waited for all that the others did")
 
 
-@call("hipStreamIsCapturing", "hipStreamGetCaptureInfo")
-def capture_status(thread: Thread, stream: Stream, status: Out, number: Out | None = None) -> None:
+@call("hipStreamIsCapturing", "hipStreamGetCaptureInfo", "hipStreamGetCaptureInfo_v2")
+def capture_status(
+    thread: Thread, stream: Stream, status: Out, number: Out | None = None, graph: Out | None = None,
+    ends: Out | None = None, count: Out | None = None,
+) -> None:  # fmt: skip
+    require(count or not ends, "the nodes are asked for without their count")
     capture = stream.capture if isinstance(stream.capture, Capture) else None
     is_implied = stream.is_null and any(each.capture for each in stream.partners(thread.process))
     require(
@@ -185,8 +190,32 @@ def capture_status(thread: Thread, stream: Stream, status: Out, number: Out | No
             f"hipStreamCaptureStatus{'None' if not capture else 'Invalidated' if capture.is_spoilt else 'Active'}"
         ]
     )
-    if number and capture:
-        number.set(capture.graph.handle)
+    if not capture:
+        return
+    for place, value in (
+        (number, capture.graph.handle),
+        (graph, capture.graph.handle),
+        (count, len(capture.ends[stream])),
+    ):
+        if place:
+            place.set(value)
+    if ends:
+        handles = b"".join(node.handle.to_bytes(8, "little") for node in capture.ends[stream])
+        ends.set(thread.process.address_of(thread.channel, handles) if handles else 0)
+
+
+def nodes_in(thread: Thread, graph: Graph, listed: Out | None, count: int) -> list[Node]:
+    require(listed or not count, "the list of nodes is a null pointer")
+    nodes = [Node.find(thread, handle) for handle in (listed.items(count) if listed else ())]
+    require(all(node.graph is graph for node in nodes), "a node belongs to another graph")
+    return nodes
+
+
+@call("hipStreamUpdateCaptureDependencies")
+def change_ends(thread: Thread, stream: Stream, listed: Out | None, count: int, flags: int) -> None:
+    require_flags(flags, C.hipStreamSetCaptureDependencies)
+    capture = _capture_of(stream)
+    capture.ends[stream] = [*([] if flags else capture.ends[stream]), *nodes_in(thread, capture.graph, listed, count)]
 
 
 @call("hipThreadExchangeStreamCaptureMode")
@@ -195,7 +224,7 @@ def exchange_capture_mode(thread: Thread, mode: Out) -> None:
     mode.set(C.numbers[old])
 
 
-# Graphs by hand
+# Whole graphs
 
 
 @call("hipGraphCreate")
@@ -207,7 +236,7 @@ def create_graph(thread: Thread, graph: Out, flags: int) -> None:
 @call("hipGraphClone")
 def clone_graph(thread: Thread, made: Out, graph: Graph) -> None:
     clone = Graph(thread.process)
-    twins = {node: Node(thread, clone, node.work, ()) for node in graph.nodes}
+    clone.twins = twins = {node: Node(thread, clone, node.work, ()) for node in graph.nodes}
     for node, twin in twins.items():
         twin.after, twin.call = [twins[each] for each in node.after], node.call
     made.set(clone.handle)
@@ -221,104 +250,6 @@ def _destroy(thread: Thread, owner: Graph | Executable) -> None:
 @call("hipGraphDestroy", survives=True)
 def destroy_graph(thread: Thread, graph: Graph) -> None:
     _destroy(thread, graph)
-
-
-def _give_nodes(nodes: Sequence[Node], places: Out | None, count: Out) -> None:
-    if places:
-        room = min(count.get(), len(nodes))
-        places.channel.write_words(places.address, *(node.handle for node in nodes[:room]))
-    count.set(room if places else len(nodes))
-
-
-@call("hipGraphGetNodes")
-def all_nodes(thread: Thread, graph: Graph, places: Out | None, count: Out) -> None:
-    _give_nodes(graph.nodes, places, count)
-
-
-@call("hipGraphGetRootNodes")
-def root_nodes(thread: Thread, graph: Graph, places: Out | None, count: Out) -> None:
-    _give_nodes([node for node in graph.nodes if not node.after], places, count)
-
-
-@call("hipGraphNodeGetType")
-def node_kind(thread: Thread, node: Node, kind: Out) -> None:
-    kind.set(C.numbers[node.work.kind])
-
-
-def _nodes(thread: Thread, graph: Graph, listed: Out | None, count: int) -> list[Node]:
-    require(listed or not count, "the list of nodes is a null pointer")
-    nodes = [Node.find(thread, handle) for handle in (listed.items(count) if listed else ())]
-    require(all(node.graph is graph for node in nodes), "a node belongs to another graph")
-    return nodes
-
-
-@call("hipGraphAddDependencies")
-def add_edges(thread: Thread, graph: Graph, earlier: Out | None, later: Out | None, count: int) -> None:
-    for first, second in zip(_nodes(thread, graph, earlier, count), _nodes(thread, graph, later, count), strict=True):
-        require(first is not second and first not in second.after, "the graph has that edge, or it is a loop")
-        second.after.append(first)
-
-
-def _node(name: str) -> Callable[[Callable[..., Work]], Callable[..., Work]]:
-    """Implements a call that adds a node, with a function of the thread and of the arguments that describe its work."""
-
-    def decorate(describe: Callable[..., Work]) -> Callable[..., Work]:
-        def add(thread: Thread, made: Out, graph: Graph, after: Out | None, count: int, *rest: Any) -> None:
-            earlier, work = _nodes(thread, graph, after, count), describe(thread, *rest)
-            work.is_blocking = False
-            made.set(Node(thread, graph, work, earlier).handle)
-
-        own, described = (list(signature(each).parameters.values()) for each in (add, describe))
-        renamed = [Parameter(f"_{each.name}", each.kind, annotation=each.annotation) for each in described[1:]]
-        add.__signature__ = signature(add).replace(parameters=own[:-1] + renamed)  # type: ignore[attr-defined]
-        call(name)(add)
-        return describe
-
-    return decorate
-
-
-_node("hipGraphAddMemcpyNode")(arrays.copy_slices)
-_node("hipGraphAddMemcpyNode1D")(copies.copy)
-
-
-@_node("hipGraphAddEmptyNode")
-def _nothing(thread: Thread) -> Work:
-    return Work()
-
-
-@_node("hipGraphAddKernelNode")
-def _kernel(thread: Thread, given: Record) -> Work:
-    grid, block = ((each.x, each.y, each.z) for each in (given.gridDim, given.blockDim))
-    function = Function.find(thread, given.func, "void*")
-    return plan(thread, function, threads_of(grid, block), block, given.sharedMemBytes, given.kernelParams, given.extra)
-
-
-@_node("hipGraphAddMemsetNode")
-def _fill(thread: Thread, given: Record) -> Work:
-    require(given.elementSize in (1, 2, 4), f"an element has 1, 2 or 4 bytes, not {given.elementSize}")
-    extent = given.width * given.elementSize, given.height, 1
-    return copies.fill_of(copies.place_at(thread, given.dst, given.pitch), given.value, given.elementSize, extent)
-
-
-@_node("hipGraphAddHostNode")
-def _host_function(thread: Thread, given: Record) -> Work:
-    thread.process.expects_callbacks = True
-    return HostFunction(given.fn, given.userData)
-
-
-@_node("hipGraphAddChildGraphNode")
-def _child(thread: Thread, child: Graph) -> Work:
-    return _Replay(child)
-
-
-def _other_kernel(thread: Thread, node: Node, given: Record) -> Work:
-    require(node.work.launch, "the node launches no kernel")
-    return _kernel(thread, given)
-
-
-@call("hipGraphKernelNodeSetParams")
-def change_node(thread: Thread, node: Node, given: Record) -> None:
-    node.work = _other_kernel(thread, node, given)
 
 
 # Executable graphs
@@ -335,15 +266,9 @@ def instantiate_with_flags(thread: Thread, made: Out, graph: Graph, flags: int) 
     instantiate(thread, made, graph)
 
 
-@call("hipGraphExecKernelNodeSetParams")
-def change_executable(thread: Thread, executable: Executable, node: Node, given: Record) -> None:
-    require(node in executable.replay.places, "the node is not one that the executable graph was made from")
-    executable.replay.works[executable.replay.places[node]] = _other_kernel(thread, node, given)
-
-
 @call("hipGraphExecUpdate")
 def update(thread: Thread, executable: Executable, graph: Graph, culprit: Out, result: Out) -> None:
-    old, new = executable.replay, _Replay(graph)
+    old, new = executable.replay, Replay(graph)
     is_retyped = [each.kind for each in old.works] != [each.kind for each in new.works]
     verdict = "ErrorTopologyChanged" if old.after != new.after else "ErrorNodeTypeChanged" if is_retyped else "Success"
     culprit.set(0)

@@ -10,21 +10,24 @@ import numpy as np
 
 from lanewise.compiler import Kernel
 from lanewise.hosts.hip.blocks import Block
-from lanewise.hosts.hip.commands import Stream, Work
+from lanewise.hosts.hip.commands import QUERY_SECONDS, Stream, Work
 from lanewise.hosts.hip.devices import Settings
 from lanewise.hosts.hip.errors import HipError, require, require_flags
 from lanewise.hosts.hip.modules import Function
 from lanewise.hosts.hip.objects import Process, Thread
-from lanewise.hosts.hip.occupancy import blocks_at_once, dynamic_bytes_allowed
+from lanewise.hosts.hip.occupancy import blocks_at_once, dynamic_bytes_allowed, warp_size
 from lanewise.hosts.hip.streams import Event
 from lanewise.hosts.hip.table import C, call
 from lanewise.hosts.runtime.changes import changes
 from lanewise.hosts.runtime.races import Races, Suspended, Touch
+from lanewise.machines import Machine
 from lanewise.machines.catalogue import advice_on_local_memory
 from lanewise.memory.host import Bytes
 from lanewise.model.launch import Argument, NDRange, Pointer, Size
-from lanewise.model.result import Result
+from lanewise.model.result import Result, TimedResult
+from lanewise.system.driver import reads_clock
 from lanewise.system.geometry import MAX_WORK_ITEMS
+from lanewise.system.paces import NativeEngines
 from lanewise.system.pointers import follows_stored_pointers
 from lanewise.system.streams import Launch
 
@@ -36,9 +39,10 @@ class KernelWork(Work):
     kind = "hipGraphNodeTypeKernel"
     launch: Launch
 
-    def __init__(self, thread: Thread, kernel: Kernel, ndrange: NDRange, values: Sequence[bytes]) -> None:
+    def __init__(self, thread: Thread, function: Function, ndrange: NDRange, values: Sequence[bytes]) -> None:
         """A pointer to memory that the program has registered is turned into the device's."""
-        process = thread.process
+        process, kernel = thread.process, function.kernel(thread)
+        self.function, self.values = function, values
         self._registered = [each for each in process.blocks.of_host if each.kind == "registered"]
         arguments: list[Argument] = list(values)
         named = set()
@@ -77,10 +81,23 @@ class KernelWork(Work):
     def conclude(self, thread: Thread, result: Result) -> None:
         for block, old in self._before.items():
             _write_back(thread, block, old)
+        if isinstance(thread.simulator.engines, NativeEngines):
+            machine = thread.simulator.machine
+            if (seconds := self._seconds_seen(machine, result)) > QUERY_SECONDS:
+                self.seconds = seconds * reads_clock(self.launch.kernel, machine)
         if result.stop:
             raise HipError(
                 _error_for(result), f"an earlier launch failed: {result.stop.message.splitlines()[0].rstrip('.')}"
             )
+
+    def _seconds_seen(self, machine: Machine, result: Result) -> float:
+        """Without timing, a warp's clock counts its instructions."""
+        if isinstance(result, TimedResult):
+            return result.simulated_seconds
+        in_block = -(-prod(result.local_size) // warp_size(machine, self.launch.kernel.info))
+        return (
+            result.wavefront_instructions / (in_block * self.launch.ndrange.group_count) / (machine.gpu.clock_mhz * 1e6)
+        )
 
     def touches(self, process: Process, races: Races) -> Sequence[Touch]:
         """Small allocations may be pooled, and are then told apart by their addresses."""
@@ -180,7 +197,7 @@ def plan(
     if is_cooperative and ndrange.group_count > (most := blocks_at_once(machine, kernel.info, size, shared)):
         reason = f"the grid has {ndrange.group_count:,} blocks, and {most:,} fit the device at once"
         raise HipError("hipErrorCooperativeLaunchTooLarge", reason)
-    return KernelWork(thread, kernel, ndrange, _values(thread, kernel, pointers, extra))
+    return KernelWork(thread, function, ndrange, _values(thread, kernel, pointers, extra))
 
 
 def threads_of(grid: Size, block: Size) -> Size:

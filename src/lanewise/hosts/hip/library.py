@@ -20,7 +20,7 @@ _ALIASES = (
     "libamdhip64.so.6",
     *(f"libhiprtc.so{end}" for end in ("", ".5", ".6", ".7")),
 )
-_WRITTEN_IN_C = ("hipGetProcAddress", "__hipRegisterFatBinary", "__hipUnregisterFatBinary")
+_WRITTEN_IN_C = ("hipGetProcAddress", "hipHostRegister", "__hipRegisterFatBinary", "__hipUnregisterFatBinary")
 _VERSIONS = [f"hip_{major}.{minor}" for major in range(4, 8) for minor in range(10)]
 
 

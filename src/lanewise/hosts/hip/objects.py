@@ -65,9 +65,10 @@ class Process(processes.Process):
         self.parts: dict[type, Any] = {}  # see `part`
         self.failure: HipError | None = None  # of a kernel. It sticks until the device is reset.
         self.has_heard = False  # whether a call has returned that
+        self.waited = 0.0  # seconds, for kernels that watch the clock
         self.stacks = Stacks()
         self.said: set[str] = set()
-        self._texts: dict[str, int] = {}
+        self._constants: dict[bytes, int] = {}
 
     def new_thread(self, channel: Channel) -> "Thread":
         return Thread(self, channel)
@@ -94,15 +95,17 @@ class Process(processes.Process):
             self.simulator.say(text)
 
     def address_of_text(self, channel: Channel, text: str) -> int:
+        return self.address_of(channel, text.encode(errors="surrogateescape") + b"\0")
+
+    def address_of(self, channel: Channel, content: bytes) -> int:
         """It stays in the program's memory."""
-        if text not in self._texts:
-            content = text.encode(errors="surrogateescape") + b"\0"
+        if content not in self._constants:
             if not (address := channel.allocate(len(content))):
                 return 0
             channel.write(address, content)
             channel.confirm()
-            self._texts[text] = address
-        return self._texts[text]
+            self._constants[content] = address
+        return self._constants[content]
 
 
 class Thread(processes.Thread):

@@ -25,13 +25,13 @@ _FIELDS = {
 }
 
 
-def _lanes(machine: Machine, kernel: KernelCode) -> int:
+def warp_size(machine: Machine, kernel: KernelCode) -> int:
     return family_named(machine.gpu.family).architecture_for(machine.gpu, kernel).wavefront_size
 
 
 def blocks_at_once(machine: Machine, kernel: KernelCode, threads: int, shared: int) -> int:
     """On the whole device."""
-    gpu, lanes, local_bytes = machine.gpu, _lanes(machine, kernel), kernel.local_bytes + shared
+    gpu, lanes, local_bytes = machine.gpu, warp_size(machine, kernel), kernel.local_bytes + shared
     if threads > min(gpu.max_group_size, kernel.max_group_size) or local_bytes > gpu.max_local_bytes:
         return 0
     try:
@@ -68,7 +68,7 @@ def best_block(
     machine, kernel = thread.simulator.machine, function.kernel(thread).info
     most, lanes = (
         min(most or kernel.max_group_size, kernel.max_group_size, machine.gpu.max_group_size),
-        _lanes(machine, kernel),
+        warp_size(machine, kernel),
     )
     fits = {
         size: blocks_at_once(machine, kernel, size, shared) for size in (most, *range(most - most % lanes, 0, -lanes))

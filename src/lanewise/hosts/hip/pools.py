@@ -101,16 +101,29 @@ def allocate_from(thread: Thread, pointer: Out, size: int, pool: Pool, stream: S
         stream.submit(thread, _Allocation())
 
 
+def allocation_in_graph(thread: Thread, place: Out) -> Work:
+    given = place.get()
+    _require_valid(given.poolProps)
+    require(given.bytesize, "the size is 0")
+    given.dptr = allocate(thread, "device", given.bytesize).address
+    place.set_record(given)
+    return _Allocation()
+
+
 @call("hipMallocAsync")
 def allocate_in_order(thread: Thread, pointer: Out, size: int, stream: Stream) -> None:
     allocate_from(thread, pointer, size, _current_pool(thread.process), stream)
 
 
-@call("hipFreeAsync")
-def free_in_order(thread: Thread, address: int, stream: Stream) -> None:
+def release(thread: Thread, address: int) -> Work:
     block = block_starting_at(thread, address, "device")
     block.is_spoken_for = True  # It is not to be freed again, and has not leaked.
-    stream.submit(thread, _Free(block))
+    return _Free(block)
+
+
+@call("hipFreeAsync")
+def free_in_order(thread: Thread, address: int, stream: Stream) -> None:
+    stream.submit(thread, release(thread, address))
 
 
 @call("hipDeviceGetDefaultMemPool")
@@ -135,10 +148,14 @@ def _require_here(location: Record) -> None:
     require(location.type == C.hipMemLocationTypeDevice and location.id == 0, "the location is not device 0")
 
 
-@call("hipMemPoolCreate")
-def create_pool(thread: Thread, pool: Out, properties: Record) -> None:
+def _require_valid(properties: Record) -> None:
     require(properties.allocType == C.hipMemAllocationTypePinned, "the type must be hipMemAllocationTypePinned")
     _require_here(properties.location)
+
+
+@call("hipMemPoolCreate")
+def create_pool(thread: Thread, pool: Out, properties: Record) -> None:
+    _require_valid(properties)
     pool.set(Pool(thread.process, properties.maxSize).handle)
 
 

@@ -1,6 +1,6 @@
 """HIP, as the runtime serves it."""
 
-from lanewise.hosts.hip import devices, graphs, managed, pools, rtc, textures  # noqa: F401 - and so all calls
+from lanewise.hosts.hip import devices, managed, nodes, pools, rtc, textures  # noqa: F401 - and so all calls
 from lanewise.hosts.hip.modules import own_machine
 from lanewise.hosts.hip.objects import Process
 from lanewise.hosts.hip.table import HIP

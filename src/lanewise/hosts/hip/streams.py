@@ -4,11 +4,24 @@ import operator
 from collections.abc import Callable
 from typing import NamedTuple
 
-from lanewise.hosts.hip.commands import NOTHING, Capturing, Command, Hold, Stream, Work, ask_after, wait_for
+from lanewise.hosts.hip.commands import (
+    NOTHING,
+    After,
+    Capturing,
+    Command,
+    Hold,
+    Queue,
+    Stream,
+    Work,
+    ask_after,
+    wait_for,
+)
 from lanewise.hosts.hip.copies import fill_of, place_at
-from lanewise.hosts.hip.errors import HipError, require, require_flags
+from lanewise.hosts.hip.errors import HipError, refused_as, require, require_flags
 from lanewise.hosts.hip.objects import Handle, Thread
+from lanewise.hosts.hip.properties import properties_of
 from lanewise.hosts.hip.table import C, Out, call
+from lanewise.hosts.runtime.races import Call
 
 _LEAST_PRIORITY, _GREATEST_PRIORITY = 1, -1
 _FENCES = C.hipEventDisableSystemFence | C.hipEventReleaseToDevice | C.hipEventReleaseToSystem
@@ -24,6 +37,32 @@ _COMPARISONS: dict[int, Callable[[int, int, int], object]] = {
 def create_stream(thread: Thread, made: Out, flags: int = 0, priority: int = 0) -> None:
     require_flags(flags, C.hipStreamNonBlocking)
     made.set(Stream(thread.process, flags, min(max(priority, _GREATEST_PRIORITY), _LEAST_PRIORITY)).handle)
+
+
+def _all_units(thread: Thread) -> int:
+    count: int = properties_of(thread.simulator.machine)["multiProcessorCount"]
+    return (1 << count) - 1
+
+
+@call("hipExtStreamCreateWithCUMask")
+def create_masked_stream(thread: Thread, made: Out, count: int, words: Out) -> None:
+    """A mask that leaves no multiprocessor stands for all."""
+    require(count, "the mask has no words")
+    whole = _all_units(thread)
+    given = words.items(min(count, -(-whole.bit_length() // 32)))
+    stream = Stream(thread.process)
+    stream.units = sum(word << 32 * at for at, word in enumerate(given)) & whole
+    if thread.simulator.owner.timed and stream.units not in (0, whole):
+        thread.process.say_once("a stream has a mask of compute units, but its kernels are timed on all of them.")
+    made.set(stream.handle)
+
+
+@call("hipExtStreamGetCUMask")
+def stream_mask(thread: Thread, stream: Stream, count: int, words: Out) -> None:
+    whole = _all_units(thread)
+    needed = -(-whole.bit_length() // 32)
+    require(count >= needed, f"the mask has {needed} words, and there is room for {count}")
+    thread.channel.write(words.address, (stream.units or whole).to_bytes(4 * needed, "little"))
 
 
 @call("hipDeviceGetStreamPriorityRange")
@@ -58,8 +97,9 @@ def query_stream(thread: Thread, stream: Stream) -> None:
 
 
 @call("hipStreamGetFlags")
-def stream_flags(thread: Thread, stream: Stream, flags: Out) -> None:
-    flags.set(stream.flags)
+def stream_flags(thread: Thread, handle: int, flags: Out) -> None:
+    require(handle or thread.is_per_thread, "AMD's runtime gives no flags for the null stream")
+    flags.set(Stream.find(thread, handle).flags)
 
 
 @call("hipStreamGetId")
@@ -98,6 +138,32 @@ class Event(Handle):
         return self.last
 
 
+class EventRecord(Work):
+    """In a graph, where it happens at each launch."""
+
+    kind = "hipGraphNodeTypeEventRecord"
+
+    def __init__(self, event: Event) -> None:
+        self._event = event
+
+    def submit(self, thread: Thread, queue: Queue, after: After, call: Call) -> Command:
+        marker = super().submit(thread, queue, after, call)
+        self._event.captured, self._event.last = None, marker
+        return marker
+
+
+class EventWait(Work):
+    """In a graph, for whichever record is the latest at each launch."""
+
+    kind = "hipGraphNodeTypeWaitEvent"
+
+    def __init__(self, event: Event) -> None:
+        self._event = event
+
+    def submit(self, thread: Thread, queue: Queue, after: After, call: Call) -> Command:
+        return super().submit(thread, queue, [*after, *filter(None, [self._event.last])], call)
+
+
 @call("hipEventCreate", "hipEventCreateWithFlags")
 def create_event(thread: Thread, made: Out, flags: int = 0) -> None:
     require_flags(flags, C.hipEventBlockingSync | C.hipEventDisableTiming | C.hipEventInterprocess | _FENCES)
@@ -116,15 +182,20 @@ def destroy_event(thread: Thread, event: Event) -> None:
 @call("hipEventRecord", "hipEventRecordWithFlags")
 def record_event(thread: Thread, event: Event, stream: Stream, flags: int = 0) -> None:
     require_flags(flags, C.hipEventRecordExternal)
-    require(not (flags and stream.capture), "Lanewise's graphs have no nodes for events", "hipErrorNotSupported")
-    event.record(thread, stream)
+    if flags and stream.capture:
+        stream.submit(thread, EventRecord(event))
+    else:
+        event.record(thread, stream)
 
 
 @call("hipStreamWaitEvent")
-def wait_for_event(thread: Thread, stream: Stream, event: Event, flags: int) -> None:
+def wait_for_event(thread: Thread, handle: int, event: Event, flags: int) -> None:
+    with refused_as("hipErrorInvalidHandle"):
+        stream = Stream.find(thread, handle)
     require_flags(flags, C.hipEventWaitExternal)
-    require(not (flags and stream.capture), "Lanewise's graphs have no nodes for events", "hipErrorNotSupported")
-    if event.captured and event.captured[0].is_open:
+    if flags and stream.capture:
+        stream.submit(thread, EventWait(event))
+    elif event.captured and event.captured[0].is_open:
         event.captured[0].join(stream, event.captured[1])
     elif stream.capture and event.last:
         raise stream.capture.spoil("hipErrorStreamCaptureIsolation", "the event was recorded outside the capture")
@@ -178,6 +249,7 @@ class HostFunction(Hold):
         self._function, self._data, self._stream = function, data, stream
 
     def begin(self, thread: Thread, before: Command, release: Callable[[Thread], None]) -> None:
+        thread.process.waited = max(thread.process.waited, before.ends_at)  # The program will know that it has ended.
         status = C.numbers[failure.name] if (failure := thread.process.failure) else C.hipSuccess
         if self._stream is not None:
             thread.call_back_later((self._function, self._stream, status, self._data), _Callback(before, release))

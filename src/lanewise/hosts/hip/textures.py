@@ -68,7 +68,7 @@ def _texels(thread: Thread, resource: Record) -> _Texels:
         require(array.block.size < MAX_TEXTURE_BYTES, f"a texture has less than {MAX_TEXTURE_BYTES >> 30} GiB")
         return _Texels(array.block.address, array.form, array.channels, (width, height or 1, depth or 1))
     if kind == "hipResourceTypeMipmappedArray":
-        raise HipError("hipErrorNotSupported", "Lanewise lacks mipmaps")
+        raise HipError("hipErrorNotSupported", "Lanewise lacks textures of mipmapped arrays")
     given = resource.res.linear if kind == "hipResourceTypeLinear" else resource.res.pitch2D
     if not (block := thread.process.blocks.find(given.devPtr or 0)):
         raise invalid(f"the texels at {given.devPtr or 0:#x} are in no allocation of HIP's")

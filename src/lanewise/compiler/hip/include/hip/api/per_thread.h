@@ -31,6 +31,7 @@
 #pragma redefine_extname hipStreamBeginCapture hipStreamBeginCapture_spt
 #pragma redefine_extname hipStreamEndCapture hipStreamEndCapture_spt
 #pragma redefine_extname hipStreamGetCaptureInfo hipStreamGetCaptureInfo_spt
+#pragma redefine_extname hipStreamGetCaptureInfo_v2 hipStreamGetCaptureInfo_v2_spt
 #pragma redefine_extname hipStreamGetFlags hipStreamGetFlags_spt
 #pragma redefine_extname hipStreamGetPriority hipStreamGetPriority_spt
 #pragma redefine_extname hipStreamIsCapturing hipStreamIsCapturing_spt

@@ -269,3 +269,10 @@ typedef struct hipMemsetParams {
   unsigned value;
   size_t width;
 } hipMemsetParams;
+
+typedef struct hipMemAllocNodeParams {
+  hipMemPoolProps poolProps;
+  const hipMemAccessDesc* accessDescs;
+  size_t accessDescCount, bytesize;
+  void* dptr;
+} hipMemAllocNodeParams;
