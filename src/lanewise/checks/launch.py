@@ -186,7 +186,7 @@ class CheckedLaunch:
 
     def has_room(self) -> bool:
         """For another work-group, once the one that was running has ended or made way."""
-        return not self._residents or self.groups_waiting < self._residents.room
+        return not (self._residents and self.groups_waiting) or self.groups_waiting < self._residents.room
 
     def makes_way(self, unstarted: int) -> bool:
         """To be asked often. If the work-group that is running waits for others, it is suspended."""

@@ -52,6 +52,9 @@ class _Group:
         self.fenced: dict[int, dict[int, int]] = {}  # by work-item and operation: the latest fence that releases
         self.all_fences: dict[int, int] = {}  # by operation, a timeline that follows those of all work-items
         self.past_barrier: dict[int, int] = {}  # and its end at the last barrier
+        # By another work-group's timeline and address space: up to when it comes before this one's barriers.
+        self.follows: dict[int, int] = {}
+        self.tried: dict[int, int] = {}  # and the barrier at which that last failed
         self.round: i64 = 0  # of the grid's barrier
         self.is_waiting = False
 
@@ -180,7 +183,26 @@ class Ordering:
         if is_beside and graph.last(self._barriers(first, item // self._lanes, space)) >= time:
             return True
         starts, goals = self._timelines_of(first, item, space), self._timelines_of(self._first, later, space)
+        if first != self._first:
+            of_group = self._barriers(first, NOBODY, space)
+            if self._all_follow(vec[i64]([of_group]), time, space, patience) or self._all_follow(
+                starts, time, space, patience
+            ):
+                return True
         return graph.leads(starts, time, goals, space, patience)
+
+    def _all_follow(self, starts: vec[i64], time: i64, space: i64, patience: i64) -> bool:
+        """After the grid has met, whole work-groups ask the same question, so the answer is kept."""
+        group, key, barriers = self._group, starts[0] << 2 | space, self._barriers(self._first, NOBODY, space)
+        if group.follows.get(key, 0) >= time:
+            return True
+        if group.tried.get(key) == self.graph.last(barriers):
+            return False
+        if self.graph.leads(starts, time, vec[i64]([barriers]), space, patience):
+            group.follows[key] = time
+            return True
+        group.tried[key] = self.graph.last(barriers)
+        return False
 
     def flaws(self, turn: i64, item: i64, time: i64, later: i64, space: i64) -> list[Flaw]:
         """If it does not: the atomics and fences that would see to that if they were stronger."""

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from lanewise.checks.accesses import Accesses
@@ -26,7 +27,6 @@ class Residents:
 
     def __init__(self, stepper: Stepper, reader: Reader, accesses: Accesses, variables: Sequence[Bytes]) -> None:
         self.waiting: deque[_Waiting] = deque()
-        self.room = stepper.dispatch.most_resident()
         self._stepper = stepper
         self._reader = reader
         self._accesses = accesses
@@ -35,6 +35,11 @@ class Residents:
         self._idle_turns = 0  # in a row, in which no buffer was written
         self._slots = 0
         reader.patience = _PATIENCE if stepper.dispatch.ndrange.is_cooperative else _FIRST_PATIENCE
+
+    @cached_property
+    def room(self) -> int:
+        """For how many work-groups. Only a launch that has had to wait asks."""
+        return self._stepper.dispatch.room(self._stepper.dispatch)
 
     @property
     def is_waiting(self) -> bool:

@@ -14,7 +14,7 @@ from lanewise.compiler.job import Job, from_file, from_text
 from lanewise.compiler.marks.plan import PREFIX, Marks, Purpose
 from lanewise.compiler.quoting import with_sources_on_disk
 from lanewise.compiler.target import DEFAULT_GROUP_SIZE, MAX_GROUP_SIZE
-from lanewise.gpus import DEFAULT_FAMILY, family_named, target_of
+from lanewise.gpus import DEFAULT_FAMILY, family_named, target_of, words_of
 from lanewise.model import cache
 from lanewise.model.codeobject import CodeObject, Dialect
 from lanewise.model.errors import BuildError, InputError
@@ -212,7 +212,8 @@ class Kernel:
             cause = f"its {attribute} is at most {bound}. Use a smaller local size, or raise that."
         else:
             return wide[self.name]
-        raise InputError(f"{self.program.name}: kernel {self.info.title} cannot run in work-groups of {size}: {cause}")
+        groups = f"{words_of(self.program.family, self.info.dialect).group}s of {size}"
+        raise InputError(f"{self.program.name}: kernel {self.info.title} cannot run in {groups}: {cause}")
 
     def __repr__(self) -> str:
         return f"<Kernel {self.name} of {self.program.name}>"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from lanewise.gpus import words_of
 from lanewise.model.findings import CheckFinding, Frame
 from lanewise.model.result import Stop
 from lanewise.report.document import indented, installed_version
@@ -20,7 +21,7 @@ _RULES = {
     "misaligned": "An address is not aligned to its type.",
     "data-race": "Nothing orders two accesses to the same memory, of which one writes.",
     "uninitialized": "A value that was never set decides a branch or an address, or is stored to global memory.",
-    "divergence": "The work-items of a work-group disagree about a barrier or an async copy.",
+    "divergence": "The {item}s of a {group} disagree about a barrier or an async copy.",
     "async-copy": "An async copy is never waited for, or an event is invalid.",
     "arithmetic": "An operation, a conversion or a builtin has no defined result for its operands.",
     "api": "A call of the API failed.",
@@ -41,7 +42,8 @@ def to_sarif(review: Review, stops: Sequence[Stop]) -> bytes:
         results = [{"suppressions": [], **result} for result in results]
     notes = [{"level": "error", "message": _message(stop.message)} for stop in stops]
     notes += [{"level": "warning", "message": _message(text)} for text in review.unchecked]
-    rules = [{"id": kind, "shortDescription": {"text": text}} for kind, text in _RULES.items()]
+    words = words_of("", max((finding.dialect for finding in review.findings.values()), default=""))
+    rules = [{"id": kind, "shortDescription": {"text": words.filled(text)}} for kind, text in _RULES.items()]
     run = {
         "tool": {"driver": {"name": "Lanewise", "version": installed_version(), "rules": rules}},
         "invocations": [{"executionSuccessful": not stops, "toolExecutionNotifications": notes}],

@@ -59,7 +59,7 @@ class LoadedKernel:
         self.launches = 0  # that are running
         self._seats = {0: self.abi}
         self._printf = printf
-        self._kernel = kernel.info
+        self._program, self._kernel = kernel.program, kernel.info
         self._machine = machine
         self._memory = memory
         self._checked = checked
@@ -84,7 +84,7 @@ class LoadedKernel:
             if self._memory.joins_parts and not self._checked:
                 values.join_views()
             if printf := self._printf(seat) if self._printf else None:
-                until_finished.callback(printf.drain, kernel.title, print_to)
+                until_finished.callback(printf.drain, kernel.title, print_to, self.executable.words.item)
             abi = self._seats[seat] = self._seats.get(seat) or self.abi.twin()
             addresses = abi.pack(ndrange, packed, values.local_bytes, printf.address if printf else 0)
             dispatch = Dispatch(self.executable, ndrange, self._memory, addresses, values.local_bytes, values.names)
@@ -108,10 +108,14 @@ class LoadedKernel:
             dispatch.serve_interrupts(serve)
 
     def _groups_at_once(self, dispatch: Dispatch) -> int:
-        gpu = self._machine.gpu
+        """A build for checking needs more registers and no local memory, but stands for the usual one."""
+        gpu, group = self._machine.gpu, dispatch.group
+        if self._program.plan:
+            usual = self._program.origin.for_family(self._program.family).code.kernels[self._kernel.name]
+            group = group._replace(kernel=usual, local_bytes=group.local_bytes + usual.local_bytes)
         try:
-            model = self._family.core(gpu).for_kernel(dispatch.kernel, dispatch.lanes)
-            return model.groups_at_once(dispatch.group, gpu.compute_units)
+            model = self._family.core(gpu).for_kernel(group.kernel, dispatch.lanes)
+            return model.groups_at_once(group, gpu.compute_units)
         except InputError:  # Only timing needs a work-group to fit a compute unit.
             return gpu.compute_units
 

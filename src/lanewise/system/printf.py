@@ -91,7 +91,7 @@ class PrintfBuffer:
         self.address = memory.map(self._block, "the printf buffer", writable=True, internal=True)
         _HEADER.pack_into(self._block.data, 0, 0, 0, PRINTF_BUFFER_BYTES, 0)
 
-    def drain(self, kernel: str, print_to: Printer) -> None:
+    def drain(self, kernel: str, print_to: Printer, item: str = "work-item") -> None:
         """Prints what a launch has recorded, and empties the buffer."""
         asked_for, refused, room, _ = _HEADER.unpack_from(self._block.data)
         if not asked_for:
@@ -117,7 +117,7 @@ class PrintfBuffer:
         if refused:
             warn(
                 f"warning: kernel {kernel}: the printf buffer of {room >> 20} MiB is full, and the text of {refused} "
-                f"call{'s' * (refused > 1)} is lost. Print less, or from fewer work-items."
+                f"call{'s' * (refused > 1)} is lost. Print less, or from fewer {item}s."
             )
 
     def answer(self) -> None:

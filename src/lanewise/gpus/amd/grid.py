@@ -24,6 +24,6 @@ class GridRecord:
 
     def prepare(self, ndrange: NDRange) -> None:
         if ndrange.group_count >= _ROUND:
-            raise InputError(f"A cooperative launch has at most {_ROUND - 1} work-groups, not {ndrange.group_count}.")
+            raise InputError(f"A cooperative launch has at most {_ROUND - 1} blocks, not {ndrange.group_count}.")
         last_word, items = self.address + _RECORD.size - 4, prod(ndrange.global_size)
         _RECORD.pack_into(self._bytes.data, 0, last_word, 0, 1, 0, items, 0, ndrange.group_count, 0)
