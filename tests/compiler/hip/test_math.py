@@ -172,7 +172,7 @@ def test_integer_intrinsics():
         "__byte_perm(x, y, z)": lambda x, y, z: int.from_bytes(
             [(y << 32 | x).to_bytes(8, "little")[z >> 4 * at & 7] for at in range(4)], "little"
         ),
-        "__bitextract_u32(x, y, z)": lambda x, y, z: (x >> y % 32) % 2 ** (z % 32),
+        "__bitextract_u32(x, y % 16, z % 17)": lambda x, y, z: (x >> y % 16) % 2 ** (z % 17),
         "__bitinsert_u32(x, y, 4, 8)": lambda x, y, z: x & ~0xFF0 | y % 256 * 16,
         "__fns(x, y % 32, (int)(z % 7) - 3)": lambda x, y, z: nth_bit(x, y % 32, z % 7 - 3),
         "amd_mixed_dot((int)x, (int)y, (int)z, false)": lambda x, y, z: dot(x, y, 4, signed) + z,

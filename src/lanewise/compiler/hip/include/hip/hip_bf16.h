@@ -25,6 +25,10 @@ struct __hip_bfloat16 : __lanewise_math::operators::of<__hip_bfloat16> {
     {
         return __x = raw.x, *this;
     }
+    __LANEWISE_HOST_DEVICE volatile __hip_bfloat16 &operator=(const volatile __hip_bfloat16_raw &raw) volatile
+    {
+        return __x = raw.x, *this;
+    }
 
     template <class T, __lanewise_math::when_number<T> = 0>
     __LANEWISE_HOST_DEVICE constexpr __hip_bfloat16(T x) : __x(__lanewise_math::brain_bits(x))

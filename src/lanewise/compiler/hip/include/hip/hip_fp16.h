@@ -39,14 +39,20 @@ struct __half : __lanewise_math::operators::of<__half> {
     __LANEWISE_HOST_DEVICE constexpr operator __half_raw() const { return {{data}}; }
     __LANEWISE_HOST_DEVICE operator __half_raw() const volatile { return {{data}}; }
     __LANEWISE_HOST_DEVICE __half &operator=(const __half_raw &raw) { return data = raw.data, *this; }
+    __LANEWISE_HOST_DEVICE __half &operator=(__half_raw &&raw) { return *this = raw; }
     __LANEWISE_HOST_DEVICE volatile __half &operator=(const __half_raw &raw) volatile { return data = raw.data, *this; }
+    __LANEWISE_HOST_DEVICE volatile __half &operator=(const volatile __half_raw &raw) volatile
+    {
+        return data = raw.data, *this;
+    }
+    __LANEWISE_HOST_DEVICE volatile __half &operator=(const volatile __half_raw &&raw) volatile { return *this = raw; }
 
 #ifndef __HIP_NO_HALF_CONVERSIONS__
-    template <class T, __lanewise_math::when_number_or_half<T> = 0>
+    template <class T, __lanewise_math::when_number<T> = 0>
     __LANEWISE_HOST_DEVICE constexpr __half(T x) : data(static_cast<_Float16>(x))
     {
     }
-    template <class T, __lanewise_math::when_number_or_half<T> = 0> __LANEWISE_HOST_DEVICE constexpr operator T() const
+    template <class T, __lanewise_math::when_number<T> = 0> __LANEWISE_HOST_DEVICE constexpr operator T() const
     {
         return static_cast<T>(data);
     }

@@ -15,6 +15,8 @@
 #include "api/constants.h"
 #include "api/types.h"
 
+enum { HIP_SUCCESS, HIP_ERROR_INVALID_VALUE, HIP_ERROR_NOT_INITIALIZED, HIP_ERROR_LAUNCH_OUT_OF_RESOURCES };
+
 static inline __host__ __device__ hipPitchedPtr make_hipPitchedPtr(void* pointer, size_t pitch, size_t x, size_t y) {
   hipPitchedPtr made = {pointer, pitch, x, y};
   return made;

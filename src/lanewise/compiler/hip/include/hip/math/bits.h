@@ -49,7 +49,7 @@ __LANEWISE_MATH int __fns(unsigned mask, unsigned base, int n) { return __fns64(
 #define __LANEWISE_BIT_FIELDS(T, bits)                                                                                 \
     __LANEWISE_MATH T __bitextract_u##bits(T x, unsigned offset, unsigned width)                                       \
     {                                                                                                                  \
-        return x >> offset % bits & (((T)1 << width % bits) - 1);                                                      \
+        return width % bits ? x << (0 - offset - width) % bits >> (bits - width % bits) : 0;                           \
     }                                                                                                                  \
     __LANEWISE_MATH T __bitinsert_u##bits(T x, T field, unsigned offset, unsigned width)                               \
     {                                                                                                                  \

@@ -26,7 +26,10 @@ __LANEWISE_HOST_DEVICE constexpr unsigned short brain_bits(double x, float neare
         (__builtin_bit_cast(unsigned, nearest) - (x < 0 ? nearest < x : nearest > x)) | (nearest != x), true);
 }
 __LANEWISE_HOST_DEVICE constexpr unsigned short brain_bits(double x) { return brain_bits(x, static_cast<float>(x)); }
-__LANEWISE_HOST_DEVICE constexpr unsigned short brain_bits(long double x) { return brain_bits(static_cast<double>(x)); }
+template <class T, when_real<T> = 0> __LANEWISE_HOST_DEVICE constexpr unsigned short brain_bits(T x)
+{
+    return brain_bits(static_cast<double>(x));
+}
 template <class T, when_integer<T> = 0> __LANEWISE_HOST_DEVICE constexpr unsigned short brain_bits(T n)
 {
     return brain_bits(as_real(n));

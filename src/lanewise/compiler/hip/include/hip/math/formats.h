@@ -58,15 +58,10 @@ template <class T> __LANEWISE_HOST_DEVICE constexpr double as_real(T n)
 // What C++ would leave undefined saturates, and NaN is 0.
 template <class T> __LANEWISE_HOST_DEVICE T saturated(float whole)
 {
-    const T most = (T)(~0ull >> (64 - 8 * sizeof(T) + is_signed<T>())), least = is_signed<T>() ? -most - 1 : 0;
+    const T most = (T)(~0ull >> (64 - 8 * sizeof(T) + is_signed<T>())), least = (T)~most;
     return whole >= (float)most ? most : whole <= (float)least ? least : whole == whole ? (T)whole : 0;
 }
 template <> __LANEWISE_HOST_DEVICE bool saturated<bool>(float whole) { return whole != 0; }
-
-#ifdef __FLT16_MAX__
-template <class T>
-using when_number_or_half = when<number<T>::is_integer || number<T>::is_real || __is_same(T, _Float16)>;
-#endif
 
 // Each 16-bit type has a definition, with what math/narrow_functions.h needs of it.
 template <class T> struct narrow;

@@ -38,6 +38,9 @@ template <> struct number<unsigned long long> : integer {};
 template <> struct number<float> : real {};
 template <> struct number<double> : real {};
 template <> struct number<long double> : real {};
+#ifdef __FLT16_MAX__
+template <> struct number<_Float16> : real {};
+#endif
 
 template <class T> using when_integer = when<number<T>::is_integer>;
 template <class T> using when_real = when<number<T>::is_real>;
