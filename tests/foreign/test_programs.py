@@ -34,6 +34,9 @@ def test_it_runs_on_its_own_family_with_its_variables_and_a_grid_sync(program, c
     done = command(name, "--", program(machine))
     device = {"mi300x": "gfx942 gfx942 64 64", "w7800": "gfx110 gfx110 32 32"}[machine]
     assert (done.status, done.out.splitlines()) == (0, [device, "8172 9", "130 129", "destroyed 43"]), done.err
+    assert (done.err.count("came as machine code"), done.err.count("is not checked for")) == (
+        (2, 1) if name == "check" else (0, 0)
+    )
 
 
 def test_on_another_family_it_is_told_what_it_has(program, command):

@@ -86,7 +86,7 @@ class CheckSession(Session):
 
     def launched(self, kernel: Kernel, result: Result) -> None:
         """A program's findings are shown at once. A file's follow its dumps, unless its launch was a long one."""
-        for text in self.review.unchecked[self._notices_shown :]:
+        for text in _without_repeats(self.review.unchecked)[self._notices_shown :]:
             self.say(f"lanewise: {text}")
         self._notices_shown = len(self.review.unchecked)
         if self._findings_shown or not self.shared.target:
@@ -162,3 +162,13 @@ class CheckSession(Session):
 
     def exit_status(self) -> int:
         return super().exit_status() or FAILED * bool(self.review.findings)
+
+
+def _without_repeats(notices: list[str]) -> list[str]:
+    """Each kernel of a program that came as machine code has the same explanation after its first sentence."""
+    shortened, explained = [], set()
+    for notice in notices:
+        first, _, rest = notice.partition(". ")
+        shortened.append(f"{first}." if rest and rest in explained else notice)
+        explained.add(rest)
+    return shortened
