@@ -119,7 +119,7 @@ class OrderedRaces(Races):
         at: i64,
     ) -> None:
         self._begin(history, item)
-        may_be_atomic = self._unmarked_stores & self._space and mark == WRITE and size <= MAX_ATOMIC_BYTES
+        may_be_atomic = self._unmarked_stores & self._space != 0 and mark == WRITE and size <= MAX_ATOMIC_BYTES
         if may_be_atomic and start in history.sequences:  # as when it opens a lock
             self.atomic(history, start, size, site, item, address, self._strength | WRITES)
             return

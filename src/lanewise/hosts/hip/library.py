@@ -21,6 +21,12 @@ _ALIASES = (
     *(f"libhiprtc.so{end}" for end in ("", ".5", ".6", ".7")),
 )
 _WRITTEN_IN_C = ("hipGetProcAddress", "hipHostRegister", "__hipRegisterFatBinary", "__hipUnregisterFatBinary")
+_OTHER_SYMBOLS = {  # that some releases of AMD's headers lead programs to ask for
+    "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j": (
+        "hipExtModuleLaunchKernel"
+    ),
+    "hipChooseDeviceR0000": "hipChooseDevice",
+}
 _VERSIONS = [f"hip_{major}.{minor}" for major in range(4, 8) for minor in range(10)]
 
 
@@ -42,7 +48,8 @@ def _files() -> dict[str, str]:
     numbers |= {name: HIP.declarations.numbers[name] for name in ("hipErrorInvalidValue", "hipErrorNoDevice")}
     return {
         "numbers.h": "".join(f"#define {name} {value}\n" for name, value in numbers.items()),
-        "entry_points.h": "".join(_function(HIP, *each) for each in numbered if each[1].name not in _WRITTEN_IN_C),
+        "entry_points.h": "".join(_function(HIP, *each) for each in numbered if each[1].name not in _WRITTEN_IN_C)
+        + "".join(f'word {other}() __attribute__((alias("{name}")));\n' for other, name in _OTHER_SYMBOLS.items()),
         # Programs that were linked to AMD's library ask for these. A symbol without a version serves for any of them.
         "versions": "".join(f"{version} {{}};\n" for version in _VERSIONS),
     }
