@@ -31,7 +31,7 @@ __constant__ int table[3] = {10, 20, 30};
 __managed__ int managed = 7;
 
 extern "C" __global__ void count(int *out) {
-    out[0] = counter++ + table[out[0]] + 100 * managed++;
+    out[0] = counter++ + table[out[0] % 3] + 100 * managed++;
 }
 
 __device__ __noinline__ int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }

@@ -94,11 +94,20 @@ def test_variables_start_with_their_values_and_last(build):
         launch(kernel, 1, 1, out := np.array([2], np.int32))
         found.append(int(out[0]))
     assert found == [735, 836, 937]
+    races = lanewise.check(kernel, 2, 1, np.zeros(1, np.int32)).findings
+    assert any("offset 0 of global variable 'counter'" in each.message for each in races)
 
 
 @pytest.mark.parametrize("launch", COMMANDS)
 def test_recursion_calls_through_pointers_and_alloca_work(build, launch):
     assert not launch(build("services.hip")["call"], 8, 4, out := np.arange(8, dtype=np.int32)).findings
+    assert (out - 2000).tolist() == [0, 1, 1, 9, 3, 25, 8, 49]
+
+
+@pytest.mark.parametrize("machine", ["mi300x"])
+def test_stacks_shrink_to_let_a_large_launch_be_timed(build, monkeypatch):
+    monkeypatch.setattr("lanewise.emulator.dispatch.MAX_PRIVATE_BYTES", 128 * 2048)
+    lanewise.time(build("services.hip")["call"], 8, 4, out := np.arange(8, dtype=np.int32))
     assert (out - 2000).tolist() == [0, 1, 1, 9, 3, 25, 8, 49]
 
 

@@ -102,8 +102,18 @@ class CheckedMemory:
     def nearest(self, address: int) -> Object | None:
         """What an address is in, or most likely ran out of."""
         if window := self.windows.get(window_of(address)):
-            return self.objects[window.start]
+            return self._fixed_variable_at(address) or self.objects[window.start]
         return self.object_at(found.address) if (found := self._dispatch.memory.nearest(address)) else None
+
+    def _fixed_variable_at(self, address: int) -> Object | None:
+        """Another compiler's share the allocation of its code."""
+        code, start = self._dispatch.executable.code, self._dispatch.code_address
+        for each in code.fixed_variables if code.own_image else ():
+            if each.holds(address - start):
+                return Object(
+                    each.spelling, f"global variable '{each.spelling}'", GLOBAL, start + each.address, each.size
+                )
+        return None
 
     def origin(self, number: int) -> Object | None:
         """Of an undefined value."""

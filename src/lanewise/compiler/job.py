@@ -84,7 +84,7 @@ class Job(Struct, frozen=True):
     def preferring(self, family: str | None) -> "Job":
         """For that family, unless it is machine code that names its own."""
         if self.language == "code object" or not family:
-            return self.unbundled(family) if self.bundle and self.bundle.has_code_for(family) else self
+            return self.unbundled(family) if family and self.bundle and self.bundle.has_code_for(family) else self
         if named := self.named_target:
             triple, processor, _ = named
             fitting = (name for name, it in targets(family) if it.triple == triple and processor in it.processor_family)

@@ -8,6 +8,7 @@ from math import prod
 from typing import Protocol
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from lanewise.emulator.calls import builtin
@@ -21,10 +22,11 @@ from lanewise.memory.layout import MAX_PRIVATE_BYTES, PRIVATE_ADDRESS, region
 from lanewise.memory.space import DeviceMemory
 from lanewise.model.codeobject import Variable
 from lanewise.model.errors import InputError
-from lanewise.model.launch import Item, NDRange, Size
+from lanewise.model.launch import STACK_BYTES, Item, NDRange, Size
 from lanewise.model.result import Stop
 from lanewise.semantics.instruction import Instruction
 
+_LEAST_STACK_BYTES = 1024
 _RELEASING_LOCK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
 
@@ -98,6 +100,14 @@ class Dispatch:
     @property
     def group(self) -> Group:
         return Group(self.kernel, self.ndrange.group_size, self.wavefronts_per_group, self.local_bytes)
+
+    def shrink_stacks(self) -> None:
+        """For timing, which holds a whole GPU's. A stack that nobody chose the size of gives way, down to HIP's own."""
+        if self.kernel.dynamic_stack and self.ndrange.stack_bytes == STACK_BYTES:
+            items = min(self.room(self), self.ndrange.group_count) * self.wavefronts_per_group * self.lanes
+            fitting = MAX_PRIVATE_BYTES // max(items, 1) & -16
+            if self.kernel.private_bytes + _LEAST_STACK_BYTES <= fitting < self.addresses.private_bytes:
+                self.addresses = replace(self.addresses, private_bytes=fitting)
 
     def most_resident(self) -> int:
         """Work-groups, as under timing."""

@@ -24,7 +24,7 @@ class HostServices:
 
     def print(self, call: bytes, to_errors: bool) -> int:
         self._strings = []
-        text = b"".join(self._formatter.pieces([*map(memoryview, self._arguments(call))]))
+        text = b"".join(self._formatter.pieces([memoryview(each) for each in self._arguments(call)]))
         (self._errors if to_errors else self._text).extend(text)
         if len(self._text) + len(self._errors) >= _CHUNK_BYTES:
             self._flush()

@@ -91,6 +91,7 @@ class SharedGpu:
         loaded = device.load(launch.kernel, launch.ndrange)
         with ExitStack() as stack:
             dispatch = stack.enter_context(loaded.launched(launch.ndrange, launch.arguments, print_to, seat))
+            dispatch.shrink_stacks()
             device.attend(dispatch)
             self._waiting = _Run(launch, seat, dispatch, stack.pop_all())
 

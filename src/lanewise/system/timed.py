@@ -45,6 +45,7 @@ class Timing(Launcher):
         loaded, gpu = self.load(kernel, ndrange), self.board or self.gpu
         started = perf_counter()
         with loaded.launched(ndrange, arguments, self.print_to) as dispatch:
+            dispatch.shrink_stacks()
             self.begin(dispatch)
             if self.sampling.is_automatic and not self.board:
                 from lanewise.system.pointers import is_seen_to_store_pointers

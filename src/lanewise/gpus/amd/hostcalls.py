@@ -79,7 +79,7 @@ class Hostcalls:
         if not first:
             return self._services.allocate(second)
         self._services.free(first)
-        return first
+        return int(first)
 
     def _add_to_message(self, descriptor: int, content: bytes) -> int:
         """Gives the descriptor for the next piece or, after the last, what printf returns."""
