@@ -5,7 +5,7 @@
 
 extern "C" __global__ void say(int *lengths) {
     const char *long_one = "a string that is too long for the fifty-six bytes which one packet has";
-    lengths[ID] = printf("%d [%s] [%s] [%.3s] %*.2f %lld %c 100%%\n", ID, long_one, "", long_one, 7, ID / 4.0f, -1LL << 40, 'x');
+    lengths[ID] = printf("%d [%s] [%s] [%.3s] %*.2f %lld %c 100%%\n", ID, long_one, "", long_one, 7, ID / 4.0f, -(1LL << 40), 'x');
 }
 
 extern "C" __global__ void insist(int *limit) {

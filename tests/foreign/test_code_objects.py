@@ -106,7 +106,7 @@ def test_recursion_calls_through_pointers_and_alloca_work(build, launch):
 
 @pytest.mark.parametrize("machine", ["mi300x"])
 def test_stacks_shrink_to_let_a_large_launch_be_timed(build, monkeypatch):
-    monkeypatch.setattr("lanewise.emulator.dispatch.MAX_PRIVATE_BYTES", 128 * 2048)
+    monkeypatch.setattr("lanewise.emulator.dispatch.MAX_PRIVATE_BYTES", 128 * 8192)
     lanewise.time(build("services.hip")["call"], 8, 4, out := np.arange(8, dtype=np.int32))
     assert (out - 2000).tolist() == [0, 1, 1, 9, 3, 25, 8, 49]
 

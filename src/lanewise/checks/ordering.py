@@ -56,7 +56,7 @@ class _Group:
         self.follows: dict[int, int] = {}
         self.tried: dict[int, int] = {}  # and the barrier at which that last failed
         self.round: i64 = 0  # of the grid's barrier
-        self.is_waiting = False
+        self.arrived_after: i64 = NONE  # its own barrier before that
 
 
 @final
@@ -134,10 +134,9 @@ class Ordering:
 
     def round_of(self, ordering: i64) -> i64:
         """For an atomic on the grid's barrier. One that leaves it late must not acquire the arrivals at the next."""
-        group, arrives = self._group, ordering & WRITES != 0
-        if arrives and group.is_waiting:
-            group.round += 1
-        group.is_waiting = not arrives
+        group, barrier = self._group, self.graph.last(self._barriers(self._first, NOBODY, GLOBAL_FENCE))
+        if ordering & WRITES and barrier != group.arrived_after:  # The last to arrive may write twice, and never wait.
+            group.round, group.arrived_after = group.round + 1, barrier
         return group.round
 
     def sequence(self, sequences: dict[int, int], place: i64, item: i64, ordering: i64, is_global: bool) -> i64:
