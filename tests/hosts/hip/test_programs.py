@@ -83,7 +83,8 @@ def test_it_runs_on_the_simulated_cpu(command, built, way, cases):
 @pytest.mark.parametrize("way", ["run", "time", "check"])
 def test_the_less_common_calls(command, built, tmp_path, way):
     slow = "--set", "gpu.clock_mhz=1", "--set", "gpu.compute_units=38"  # Kernels wait for some milliseconds.
-    done = command(way, *slow, "--json", tmp_path / "result.json", "--", built("calls"))
+    small = "--set", f"memory.size_bytes={64 << 20}"
+    done = command(way, *slow, *small, "--json", tmp_path / "result.json", "--", built("calls"))
     assert finished(done.out) == cases_of("calls"), done
     findings = json.loads((tmp_path / "result.json").read_text()).get("findings", [])
     assert {finding["kind"] for finding in findings} == ({"api"} if way == "check" else set())

@@ -13,6 +13,13 @@ MAX_PITCH = 2**31 - 1
 _COHERENCE = C.hipHostMallocCoherent | C.hipHostMallocNonCoherent
 _PINNED_FLAGS = C.hipHostMallocPortable | C.hipHostMallocMapped | C.hipHostMallocWriteCombined | C.hipHostMallocUncached
 _REGISTERED_FLAGS = 0xF | C.hipExtHostRegisterUncached
+_PREFIX = "HIP_POINTER_ATTRIBUTE_"
+_UNKNOWN = {
+    **dict.fromkeys(("DEVICE_POINTER", "HOST_POINTER", "RANGE_START_ADDR"), ("void*", 0)),
+    **dict.fromkeys(("SYNC_MEMOPS", "IS_MANAGED", "MAPPED"), ("unsigned char", 0)),
+    "DEVICE_ORDINAL": ("int", C.hipInvalidDeviceId),
+}
+"""The attributes of memory that is not HIP's."""
 _MEMORY_TYPES = {
     "pinned": C.hipMemoryTypeHost,
     "registered": C.hipMemoryTypeHost,
@@ -38,7 +45,7 @@ def allocate_on_device(thread: Thread, pointer: Out, size: int, flags: int = 0) 
 
 def _pitch_for(width: int, rows: int) -> int:
     pitch = round_up(width, PITCH_ALIGNMENT)
-    require(pitch * rows < 2**64, f"{rows:,} rows of {width:,} bytes are more than a size_t counts")
+    require(pitch < 2**64 or not rows, f"no pitch is enough for rows of {width:,} bytes")
     return pitch if rows else 0
 
 
@@ -165,19 +172,19 @@ def range_of(thread: Thread, start: Out | None, size: Out | None, address: int) 
 
 
 def _attributes(block: Block, address: int) -> dict[str, tuple[str, int]]:
-    """The type and the value of each."""
+    """The type and the value of each. More bytes than AMD's runtime writes would overrun a program's variable."""
     offset, is_reachable = block.offset_of(address), block.is_hosts or block.kind == "managed"
     return {
         "MEMORY_TYPE": ("unsigned", _MEMORY_TYPES.get(block.kind, C.hipMemoryTypeDevice)),
         "DEVICE_POINTER": ("void*", block.address + offset),
         "HOST_POINTER": ("void*", block.start + offset if is_reachable else 0),
-        "SYNC_MEMOPS": ("unsigned", bool(block.notes.get("syncs"))),
+        "SYNC_MEMOPS": ("unsigned char", bool(block.notes.get("syncs"))),
         "BUFFER_ID": ("unsigned", block.number),
-        "IS_MANAGED": ("unsigned", block.kind == "managed"),
+        "IS_MANAGED": ("unsigned char", block.kind == "managed"),
         "DEVICE_ORDINAL": ("int", 0),
         "RANGE_START_ADDR": ("void*", address - offset),
-        "RANGE_SIZE": ("size_t", block.size),
-        "MAPPED": ("unsigned", True),
+        "RANGE_SIZE": ("size_t" if block.size >> 32 else "unsigned", block.size),
+        "MAPPED": ("unsigned char", True),
         "ACCESS_FLAGS": ("unsigned", block.flags),
     }
 
@@ -195,7 +202,10 @@ def pointer_attributes(thread: Thread, attributes: Out, address: int) -> None:
 
 @call("hipPointerGetAttribute")
 def pointer_attribute(thread: Thread, value: Out, attribute: str, address: int) -> None:
-    name = attribute.removeprefix("HIP_POINTER_ATTRIBUTE_")
+    name = attribute.removeprefix(_PREFIX)
+    if name == "MEMORY_TYPE" and getattr(thread.process.objects.get(address), "noun", "") == "array":
+        value.of_type("unsigned").set(C.hipMemoryTypeArray)
+        return
     if not (known := _attributes(_around(thread, address), address).get(name)):
         raise HipError("hipErrorNotSupported", f"Lanewise does not know a pointer's {attribute}", excused=True)
     value.of_type(known[0]).set(known[1])
@@ -205,11 +215,14 @@ def pointer_attribute(thread: Thread, value: Out, attribute: str, address: int) 
 
 @call("hipDrvPointerGetAttributes")
 def several_pointer_attributes(thread: Thread, count: int, attributes: Out, values: Out, address: int) -> None:
+    """What has no answer is 0, and no failure."""
     require(count and address, "no attributes are asked for, or the pointer is null")
     for number, place in zip(attributes.items(count), values.items(count), strict=True):
         require(place, "the place for an attribute is a null pointer")
         name = thread.process.column.name_of("hipPointer_attribute", number)
-        pointer_attribute(thread, values._replace(address=place), name, address)
+        known = _attributes(block, address) if (block := thread.process.blocks.find(address)) else {}
+        kind, value = known.get(name.removeprefix(_PREFIX)) or _UNKNOWN.get(name.removeprefix(_PREFIX), ("unsigned", 0))
+        values._replace(address=place).of_type(kind).set(value)
 
 
 @call("hipPointerSetAttribute")

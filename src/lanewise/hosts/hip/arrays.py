@@ -96,14 +96,8 @@ def create_array(thread: Thread, array: Out, given: Record) -> None:
 
 @call("hipFreeArray", "hipArrayDestroy", survives=True)
 def free_array(thread: Thread, handle: int) -> None:
-    _require_alive(thread, handle)
-    require(not (array := Array.find(thread, handle)).is_level, "a level is freed with its mipmapped array")
+    require(not (array := Array.find_to_destroy(thread, handle)).is_level, "a level is freed with its mipmapped array")
     _free(thread, array)
-
-
-def _require_alive(thread: Thread, handle: int) -> None:
-    is_known = not handle or handle in thread.process.objects
-    require(is_known, f"{handle:#x} is no array, or that has been freed", "hipErrorContextIsDestroyed")
 
 
 def _free(thread: Thread, *arrays: Array) -> None:
@@ -183,8 +177,7 @@ def level_of(thread: Thread, array: Out, mipmap: Mipmap, level: int) -> None:
 @call("hipFreeMipmappedArray", "hipMipmappedArrayDestroy", survives=True)
 def free_mipmap(thread: Thread, handle: int) -> None:
     require(handle, "the mipmapped array is a null pointer")
-    _require_alive(thread, handle)
-    (mipmap := Mipmap.find(thread, handle)).destroy(thread.process)
+    (mipmap := Mipmap.find_to_destroy(thread, handle)).destroy(thread.process)
     _free(thread, *mipmap.levels)
 
 

@@ -264,6 +264,17 @@ class Stream(Handle):
             self._others.all.pop(self, None)
 
 
+class StreamHandle(Stream):
+    """Only for decoding: some calls have another error for a bad stream."""
+
+    @classmethod
+    def find(cls, thread: Thread, handle: int, declared: str = "") -> Stream:  # type: ignore[override]
+        try:
+            return Stream.find(thread, handle)
+        except HipError as error:
+            raise HipError("hipErrorInvalidHandle", error.reason) from None
+
+
 def wait_for(thread: Thread, commands: Iterable[Command | None]) -> None:
     """Raises the failure of any kernel."""
     awaited = [*filter(None, commands)]

@@ -35,6 +35,12 @@ class Place(NamedTuple):
         return not self.block or self.block.is_hosts
 
     @property
+    def concerns_host(self) -> bool:
+        """Whether a synchronous call must wait for a command that uses it."""
+        block = self.block
+        return not block or block.kind not in ("device", "array", "variable") or bool(block.notes.get("syncs"))
+
+    @property
     def _is_remote(self) -> bool:
         """Whether only the program has the bytes."""
         return not self.block or self.block.kind == "registered"
@@ -137,13 +143,14 @@ class _EmptyFill(Work):
 class _Copy(EmptyCopy):
     def __init__(self, target: Place, source: Place, extent: Size) -> None:
         self._target, self._source, self._extent = target, source, extent
-        self.is_blocking = not (target.block and source.block)  # Pageable memory may be used again at once.
-        self.concerns_host = any(not each.block or each.block.kind not in _DEVICES_OWN for each in (target, source))
+        # Pageable memory may be used again at once, and the host makes its own copies itself.
+        self.is_blocking = not (target.block and source.block) or (target.is_hosts and source.is_hosts)
+        self.concerns_host = target.concerns_host or source.concerns_host
         self._staged: Bytes | None = None
 
     def stage(self, thread: Thread) -> None:
         source, extent = self._source, self._extent
-        if self._target.block and prod(extent) <= _MOST_STAGED:
+        if not self._target.is_hosts and prod(extent) <= _MOST_STAGED:
             thread.reads_for_program(source.address, source.span(extent))
             self._staged, self.is_blocking = source.read(thread, extent), False
 
@@ -167,7 +174,7 @@ class _Copy(EmptyCopy):
 class _Fill(_EmptyFill):
     def __init__(self, target: Place, pattern: bytes, extent: Size) -> None:
         self._target, self._pattern, self._extent = target, np.frombuffer(pattern, np.uint8), extent
-        self.concerns_host = not target.block or target.block.kind not in _DEVICES_OWN
+        self.concerns_host = target.concerns_host
 
     def start(self, thread: Thread) -> int:
         target, extent, pattern = self._target, self._extent, self._pattern
@@ -178,9 +185,6 @@ class _Fill(_EmptyFill):
 
     def touches(self, process: Process, races: Races) -> Sequence[Touch]:
         return [self._target.touch(process, races, self._extent, writes=True)]
-
-
-_DEVICES_OWN = ("device", "array", "variable")
 
 
 def copy_of(target: Place, source: Place, extent: Size, kind: str = "hipMemcpyDefault") -> Work:

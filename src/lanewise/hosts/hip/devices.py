@@ -114,6 +114,13 @@ def set_device(thread: Thread, device: int) -> None:
     require_device(device)
 
 
+@call("hipSetValidDevices")
+def set_valid_devices(thread: Thread, devices: Out | None, count: int) -> None:
+    require(count in (0, 1) and (devices or not count), f"there is no list of {count} devices")
+    for device in devices.items(count) if devices else ():
+        require_device(device)
+
+
 @call(*(f"hipGetDeviceProperties{layout}" for layout in ("", "R0000", "R0600")), survives=True)
 def device_properties(thread: Thread, properties: Out, device: int) -> None:
     require_device(device)

@@ -1,8 +1,6 @@
 """How a call fails. Errors go by their names in the headers."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 _WORDS = {
     "hipSuccess": "no error",
@@ -49,15 +47,6 @@ def invalid(reason: str, excused: bool = False) -> HipError:
 def require(condition: object, reason: str, name: str = "hipErrorInvalidValue") -> None:
     if not condition:
         raise HipError(name, reason)
-
-
-@contextmanager
-def refused_as(name: str) -> Iterator[None]:
-    """For the calls that have an error of their own for a common mistake."""
-    try:
-        yield
-    except HipError as error:
-        raise HipError(name, error.reason, error.excused) from None
 
 
 def require_flags(flags: int, known: int) -> None:

@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from lanewise.hosts.hip.allocations import give
 from lanewise.hosts.hip.blocks import Block
 from lanewise.hosts.hip.commands import NOTHING, Stream, Work
-from lanewise.hosts.hip.errors import invalid, require, require_device
+from lanewise.hosts.hip.errors import invalid, require, require_device, require_flags
 from lanewise.hosts.hip.objects import Thread
-from lanewise.hosts.hip.table import C, Out, call
+from lanewise.hosts.hip.table import C, Out, Record, call
 from lanewise.memory.layout import PAGE
 from lanewise.system.engines import Direction
 
@@ -69,6 +69,8 @@ def prefetch(thread: Thread, address: int, size: int, device: int, stream: Strea
 def advise(thread: Thread, address: int, size: int, advice: str, device: int) -> None:
     is_unset = advice.startswith("hipMemAdviseUnset")
     name = advice.removeprefix("hipMemAdviseUnset" if is_unset else "hipMemAdviseSet")
+    block = _holder(thread, address, size)
+    require(block.kind == "managed" or block.is_hosts, f"{address:#x} is in the device's own memory")
     pages, names_device = _pages(thread, address, size, name), _UNSET[name] == C.hipInvalidDeviceId
     if names_device and device != C.hipCpuDeviceId:
         require_device(device)
@@ -110,3 +112,22 @@ def attach(thread: Thread, stream: Stream, address: int, size: int, flags: int) 
     require(flags in (C.hipMemAttachGlobal, C.hipMemAttachHost, C.hipMemAttachSingle), f"{flags:#x} are not its flags")
     require(not stream.is_null or flags != C.hipMemAttachSingle, "memory cannot be attached to the null stream alone")
     stream.submit(thread, NOTHING)
+
+
+def _device_at(location: Record) -> int:
+    require(
+        C.hipMemLocationTypeDevice <= location.type <= C.hipMemLocationTypeHostNumaCurrent, "the location has no type"
+    )
+    device: int = location.id if location.type == C.hipMemLocationTypeDevice else C.hipCpuDeviceId
+    return device
+
+
+@call("hipMemPrefetchAsync_v2")
+def prefetch_to(thread: Thread, address: int, size: int, location: Record, flags: int, stream: Stream) -> None:
+    require_flags(flags, 0)
+    prefetch(thread, address, size, _device_at(location), stream)
+
+
+@call("hipMemAdvise_v2")
+def advise_of(thread: Thread, address: int, size: int, advice: str, location: Record) -> None:
+    advise(thread, address, size, advice, _device_at(location))

@@ -43,6 +43,13 @@ class Handle:
         stale = ", which is no handle or has been destroyed" if handle and not found else ""
         raise HipError(cls.invalid, f"{an(cls.noun)} is needed, not {given}{stale}")
 
+    @classmethod
+    def find_to_destroy(cls, thread: "Thread", handle: int) -> Self:
+        """For the calls that have an error of their own for destroying something twice."""
+        if handle and handle not in thread.process.objects:
+            raise HipError("hipErrorContextIsDestroyed", f"{handle:#x} is no {cls.noun}, or that has been destroyed")
+        return cls.find(thread, handle)
+
     def destroy(self, process: "Process") -> None:
         """It has the device, if it gives back memory."""
         process.objects.pop(self.handle, None)

@@ -5,7 +5,7 @@ from functools import partial
 
 from lanewise.hosts.hip.allocating import allocate, block_starting_at
 from lanewise.hosts.hip.blocks import Block
-from lanewise.hosts.hip.commands import After, Command, Stream, Work
+from lanewise.hosts.hip.commands import After, Command, StreamHandle, Work
 from lanewise.hosts.hip.copies import Place
 from lanewise.hosts.hip.errors import require, require_device
 from lanewise.hosts.hip.objects import Handle, Process, Thread
@@ -59,7 +59,7 @@ class _Free(Work):
     kind = "hipGraphNodeTypeMemFree"
 
     def __init__(self, block: Block) -> None:
-        self._block, self._holders = block, 0
+        self.block, self._holders = block, 0
         self._touches: Sequence[Touch] = ()
 
     def hold(self) -> None:
@@ -68,7 +68,7 @@ class _Free(Work):
     def drop(self, process: Process) -> None:
         self._holders -= 1
         if not self._holders:
-            self._block.free()
+            self.block.free()
 
     def submit(self, thread: Thread, queue: streams.Stream[Thread], after: After, call: Call) -> Command:
         self.hold()
@@ -76,7 +76,7 @@ class _Free(Work):
 
     def start(self, thread: Thread) -> int:
         self._holders -= 1
-        block, process = self._block, thread.process
+        block, process = self.block, thread.process
         if process.races:
             touch = Place(block.start, block).touch(process, process.races, (block.size, 1, 1), writes=True)
             self._touches = [touch._replace(region=touch.region._replace(is_hosts=False))]  # There is nothing to watch.
@@ -89,11 +89,12 @@ class _Free(Work):
 
 
 @call("hipMallocFromPoolAsync")
-def allocate_from(thread: Thread, pointer: Out, size: int, pool: Pool, stream: Stream) -> None:
+def allocate_from(thread: Thread, pointer: Out, size: int, pool: Pool, stream: StreamHandle) -> None:
     pointer.set(0)
     fits = not pool.most or pool.values[_USED] + size <= pool.most
     require(fits, f"the pool holds at most {pool.most:,} bytes", "hipErrorOutOfMemory")
     if size:
+        thread.hasten(lambda: size <= thread.process.memory.available)  # Frees may have been put off.
         block = allocate(thread, "device", size)
         pool.account(size)
         block.on_free = partial(pool.account, -size)
@@ -111,19 +112,24 @@ def allocation_in_graph(thread: Thread, place: Out) -> Work:
 
 
 @call("hipMallocAsync")
-def allocate_in_order(thread: Thread, pointer: Out, size: int, stream: Stream) -> None:
+def allocate_in_order(thread: Thread, pointer: Out, size: int, stream: StreamHandle) -> None:
     allocate_from(thread, pointer, size, _current_pool(thread.process), stream)
 
 
-def release(thread: Thread, address: int) -> Work:
+def release(thread: Thread, address: int) -> _Free:
     block = block_starting_at(thread, address, "device")
     block.is_spoken_for = True  # It is not to be freed again, and has not leaked.
     return _Free(block)
 
 
 @call("hipFreeAsync")
-def free_in_order(thread: Thread, address: int, stream: Stream) -> None:
-    stream.submit(thread, release(thread, address))
+def free_in_order(thread: Thread, address: int, stream: StreamHandle) -> None:
+    """The pool counts it as free at once, because what follows in the stream could have it."""
+    work = release(thread, address)
+    if not stream.capture:
+        work.block.on_free()
+        work.block.on_free = lambda: None
+    stream.submit(thread, work)
 
 
 @call("hipDeviceGetDefaultMemPool")
@@ -192,7 +198,10 @@ def pool_access(thread: Thread, flags: Out, pool: Pool, location: Record) -> Non
 
 @call("hipMemPoolSetAccess")
 def set_pool_access(thread: Thread, pool: Pool, accesses: Out, count: int) -> None:
-    for access in accesses.items(min(count, 2)):
-        _require_here(access.location)
+    require(count <= 1, f"there is one device, and {count} are given", "hipErrorInvalidDevice")
+    for access in accesses.items(count):
+        require(access.location.type == C.hipMemLocationTypeDevice, "the location is no device")
+        require_device(access.location.id)
+        thread.process.column.name_of("hipMemAccessFlags", access.flags)
         is_whole = access.flags == C.hipMemAccessFlagsProtReadWrite
         require(is_whole, "a pool's own device always has full access to it", "hipErrorInvalidDevice")

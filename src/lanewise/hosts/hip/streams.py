@@ -12,12 +12,13 @@ from lanewise.hosts.hip.commands import (
     Hold,
     Queue,
     Stream,
+    StreamHandle,
     Work,
     ask_after,
     wait_for,
 )
 from lanewise.hosts.hip.copies import fill_of, place_at
-from lanewise.hosts.hip.errors import HipError, refused_as, require, require_flags
+from lanewise.hosts.hip.errors import HipError, require, require_flags
 from lanewise.hosts.hip.objects import Handle, Thread
 from lanewise.hosts.hip.properties import properties_of
 from lanewise.hosts.hip.table import C, Out, call
@@ -175,8 +176,8 @@ def create_event(thread: Thread, made: Out, flags: int = 0) -> None:
 
 
 @call("hipEventDestroy", survives=True)
-def destroy_event(thread: Thread, event: Event) -> None:
-    event.destroy(thread.process)
+def destroy_event(thread: Thread, handle: int) -> None:
+    Event.find_to_destroy(thread, handle).destroy(thread.process)
 
 
 @call("hipEventRecord", "hipEventRecordWithFlags")
@@ -189,9 +190,7 @@ def record_event(thread: Thread, event: Event, stream: Stream, flags: int = 0) -
 
 
 @call("hipStreamWaitEvent")
-def wait_for_event(thread: Thread, handle: int, event: Event, flags: int) -> None:
-    with refused_as("hipErrorInvalidHandle"):
-        stream = Stream.find(thread, handle)
+def wait_for_event(thread: Thread, stream: StreamHandle, event: Event, flags: int) -> None:
     require_flags(flags, C.hipEventWaitExternal)
     if flags and stream.capture:
         stream.submit(thread, EventWait(event))

@@ -111,6 +111,79 @@ CASE(registering_a_hole) {
   OK(hipHostUnregister(pages + 8));
 }
 
+CASE(pointer_attributes) {
+  int *values = on_device(ramp(5)), ordinary, device = 0;
+  void* host = &ordinary;
+  struct { unsigned size, after; bool is_managed, next; } found = {0, 7, true, true};
+  hipPointer_attribute wanted[] = {HIP_POINTER_ATTRIBUTE_RANGE_SIZE, HIP_POINTER_ATTRIBUTE_IS_MANAGED,
+                                   HIP_POINTER_ATTRIBUTE_HOST_POINTER, HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  void* places[] = {&found.size, &found.is_managed, &host, &device};
+  OK(hipDrvPointerGetAttributes(4, wanted, places, values + 1));
+  EXPECT(found.size == 20 && found.after == 7 && !found.is_managed && found.next && !host && device == 0);
+  OK(hipDrvPointerGetAttributes(4, wanted, places, &ordinary));
+  EXPECT(found.size == 0 && device == hipInvalidDeviceId);
+}
+
+CASE(copies_that_wait) {
+  int *pinned, *values = on_device(ramp(2)), yes = 1;
+  OK(hipHostMalloc(&pinned, 8));
+  pinned[0] = 1;
+  linger_for(25, 0);
+  OK(hipMemcpy(values + 1, values, 4, hipMemcpyDeviceToDevice));
+  GIVES(hipErrorNotReady, hipStreamQuery(0));
+  OK(hipMemcpyAsync(pinned + 1, pinned, 4, hipMemcpyHostToHost));
+  OK(hipStreamQuery(0));
+  OK(hipPointerSetAttribute(&yes, HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS, values));
+  linger_for(25, 0);
+  OK(hipMemcpy(values + 1, values, 4, hipMemcpyDeviceToDevice));
+  OK(hipStreamQuery(0));
+}
+
+CASE(frees_make_room) {
+  hipStream_t stream = new_stream();
+  hipMemPool_t pool;
+  size_t room, used;
+  void* block;
+  OK(hipMemGetInfo(&room, nullptr));
+  OK(hipDeviceGetMemPool(&pool, 0));
+  for (int round = 0; round < 12; round++) {
+    OK(hipMallocAsync(&block, room / 8, stream));
+    linger<<<1, 1, 0, stream>>>(1);
+    OK(hipFreeAsync(block, stream));
+    OK(hipMemPoolGetAttribute(pool, hipMemPoolAttrUsedMemCurrent, &used));
+    EXPECT(used == 0);
+  }
+  OK(hipStreamSynchronize(stream));
+}
+
+CASE(advice) {
+  int *managed, where;
+  OK(hipMallocManaged(&managed, 8));
+  OK(hipMemAdvise_v2(managed, 8, hipMemAdviseSetPreferredLocation, {hipMemLocationTypeHost, 0}));
+  OK(hipMemRangeGetAttribute(&where, 4, hipMemRangeAttributePreferredLocation, managed, 8));
+  EXPECT(where == hipCpuDeviceId);
+  OK(hipMemPrefetchAsync_v2(managed, 8, {hipMemLocationTypeDevice, 0}, 0));
+  OK(hipMemRangeGetAttribute(&where, 4, hipMemRangeAttributeLastPrefetchLocation, managed, 8));
+  EXPECT(where == 0);
+  GIVES(hipErrorInvalidValue, hipMemAdvise(on_device(ramp(2)), 8, hipMemAdviseSetReadMostly, 0));
+}
+
+CASE(errors_of_their_own) {
+  hipStream_t stream = new_stream();
+  hipEvent_t event;
+  void* block;
+  size_t pitch;
+  OK(hipEventCreate(&event));
+  OK(hipStreamDestroy(stream));
+  GIVES(hipErrorContextIsDestroyed, hipStreamQuery(stream));
+  GIVES(hipErrorInvalidHandle, hipStreamWaitEvent(stream, event));
+  GIVES(hipErrorInvalidHandle, hipMallocAsync(&block, 8, stream));
+  OK(hipEventDestroy(event));
+  GIVES(hipErrorContextIsDestroyed, hipEventDestroy(event));
+  GIVES(hipErrorOutOfMemory, hipMallocPitch(&block, &pitch, 1, SIZE_MAX));
+  GIVES(hipErrorInvalidValue, hipMallocPitch(&block, &pitch, SIZE_MAX, 1));
+}
+
 CASE(changed_capture) {
   int* values = on_device(ramp(64));
   hipStream_t stream = new_stream();

@@ -23,6 +23,7 @@ hipError_t hipProfilerStop(void);
 hipError_t hipGetDeviceCount(int* count);
 hipError_t hipGetDevice(int* device);
 hipError_t hipSetDevice(int device);
+hipError_t hipSetValidDevices(int* devices, int count);
 hipError_t hipDeviceGet(hipDevice_t* device, int ordinal);
 hipError_t hipGetDevicePropertiesR0600(hipDeviceProp_tR0600* properties, int device);
 hipError_t hipGetDevicePropertiesR0000(hipDeviceProp_tR0000* properties, int device);
@@ -128,6 +129,9 @@ hipError_t hipDrvPointerGetAttributes(unsigned count, hipPointer_attribute* attr
 hipError_t hipMallocManaged(void** pointer, size_t size, unsigned flags __dparm(hipMemAttachGlobal));
 hipError_t hipMemPrefetchAsync(const void* pointer, size_t size, int device, hipStream_t stream __dparm(0));
 hipError_t hipMemAdvise(const void* pointer, size_t size, hipMemoryAdvise advice, int device);
+hipError_t hipMemPrefetchAsync_v2(const void* pointer, size_t size, hipMemLocation location, unsigned flags,
+    hipStream_t stream __dparm(0));
+hipError_t hipMemAdvise_v2(const void* pointer, size_t size, hipMemoryAdvise advice, hipMemLocation location);
 hipError_t hipMemRangeGetAttribute(void* value, size_t room, hipMemRangeAttribute attribute, const void* pointer,
     size_t size);
 hipError_t hipMemRangeGetAttributes(void** values, size_t* rooms, hipMemRangeAttribute* attributes, size_t count,

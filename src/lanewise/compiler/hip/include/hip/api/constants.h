@@ -74,7 +74,8 @@ typedef enum hipDeviceAttribute_t {
   hipDeviceAttributeAsicRevision, hipDeviceAttributeCanUseStreamWaitValue, hipDeviceAttributeImageSupport,
   hipDeviceAttributePhysicalMultiProcessorCount, hipDeviceAttributeFineGrainSupport,
   hipDeviceAttributeWallClockRate, hipDeviceAttributeNumberOfXccs, hipDeviceAttributeMaxAvailableVgprsPerThread,
-  hipDeviceAttributePciChipId
+  hipDeviceAttributePciChipId, hipDeviceAttributeUnused1 = 64, hipDeviceAttributeUnused2 = 86,
+  hipDeviceAttributeUnused3 = 10001, hipDeviceAttributeUnused4 = 10003, hipDeviceAttributeUnused5
 } hipDeviceAttribute_t;
 typedef enum hipComputeMode {
   hipComputeModeDefault, hipComputeModeExclusive, hipComputeModeProhibited, hipComputeModeExclusiveProcess
@@ -311,3 +312,27 @@ typedef enum hipGraphInstantiateFlags {
 #define hipExtAnyOrderLaunch 1
 #define hipCooperativeLaunchMultiDeviceNoPreSync 1
 #define hipCooperativeLaunchMultiDeviceNoPostSync 2
+
+/* For calls that Lanewise lacks */
+
+typedef enum hipExternalMemoryHandleType {
+  hipExternalMemoryHandleTypeOpaqueFd = 1, hipExternalMemoryHandleTypeOpaqueWin32,
+  hipExternalMemoryHandleTypeOpaqueWin32Kmt, hipExternalMemoryHandleTypeD3D12Heap,
+  hipExternalMemoryHandleTypeD3D12Resource, hipExternalMemoryHandleTypeD3D11Resource,
+  hipExternalMemoryHandleTypeD3D11ResourceKmt, hipExternalMemoryHandleTypeNvSciBuf
+} hipExternalMemoryHandleType;
+typedef enum hipExternalSemaphoreHandleType {
+  hipExternalSemaphoreHandleTypeOpaqueFd = 1, hipExternalSemaphoreHandleTypeOpaqueWin32,
+  hipExternalSemaphoreHandleTypeOpaqueWin32Kmt, hipExternalSemaphoreHandleTypeD3D12Fence,
+  hipExternalSemaphoreHandleTypeD3D11Fence, hipExternalSemaphoreHandleTypeNvSciSync,
+  hipExternalSemaphoreHandleTypeKeyedMutex, hipExternalSemaphoreHandleTypeKeyedMutexKmt,
+  hipExternalSemaphoreHandleTypeTimelineSemaphoreFd, hipExternalSemaphoreHandleTypeTimelineSemaphoreWin32
+} hipExternalSemaphoreHandleType;
+typedef enum hipGraphicsRegisterFlags {
+  hipGraphicsRegisterFlagsNone, hipGraphicsRegisterFlagsReadOnly, hipGraphicsRegisterFlagsWriteDiscard,
+  hipGraphicsRegisterFlagsSurfaceLoadStore = 4, hipGraphicsRegisterFlagsTextureGather = 8
+} hipGraphicsRegisterFlags;
+typedef enum hipGraphMemAttributeType {
+  hipGraphMemAttrUsedMemCurrent, hipGraphMemAttrUsedMemHigh, hipGraphMemAttrReservedMemCurrent,
+  hipGraphMemAttrReservedMemHigh
+} hipGraphMemAttributeType;

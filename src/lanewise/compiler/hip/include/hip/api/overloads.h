@@ -139,6 +139,14 @@ inline hipError_t hipOccupancyMaxPotentialBlockSizeVariableSMem(int* blocks, int
   return hipSuccess;
 }
 
+template <class SharedFor, class T>
+inline hipError_t hipOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(int* blocks, int* threads, T kernel,
+                                                                         SharedFor shared_for, int most = 0,
+                                                                         unsigned flags = 0) {
+  if (flags > hipOccupancyDisableCachingOverride) return hipErrorInvalidValue;
+  return hipOccupancyMaxPotentialBlockSizeVariableSMem(blocks, threads, kernel, shared_for, most);
+}
+
 /* Formats */
 
 template <class T> struct __hip_channels { using Element = T; static constexpr int count = 1; };

@@ -276,3 +276,55 @@ typedef struct hipMemAllocNodeParams {
   size_t accessDescCount, bytesize;
   void* dptr;
 } hipMemAllocNodeParams;
+
+/* For calls that Lanewise lacks */
+
+typedef void* hipExternalMemory_t;
+typedef void* hipExternalSemaphore_t;
+typedef struct _hipGraphicsResource hipGraphicsResource;
+typedef struct _hipGraphicsResource* hipGraphicsResource_t;
+
+typedef struct hipExternalMemoryHandleDesc_st {
+  hipExternalMemoryHandleType type;
+  union { int fd; struct { void* handle; const void* name; } win32; const void* nvSciBufObject; } handle;
+  unsigned long long size;
+  unsigned flags, reserved[16];
+} hipExternalMemoryHandleDesc;
+
+typedef struct hipExternalMemoryBufferDesc_st {
+  unsigned long long offset, size;
+  unsigned flags, reserved[16];
+} hipExternalMemoryBufferDesc;
+
+typedef struct hipExternalSemaphoreHandleDesc_st {
+  hipExternalSemaphoreHandleType type;
+  union { int fd; struct { void* handle; const void* name; } win32; const void* NvSciSyncObj; } handle;
+  unsigned flags, reserved[16];
+} hipExternalSemaphoreHandleDesc;
+
+typedef struct hipExternalSemaphoreSignalParams_st {
+  struct {
+    struct { unsigned long long value; } fence;
+    union { void* fence; unsigned long long reserved; } nvSciSync;
+    struct { unsigned long long key; } keyedMutex;
+    unsigned reserved[12];
+  } params;
+  unsigned flags, reserved[16];
+} hipExternalSemaphoreSignalParams;
+
+typedef struct hipExternalSemaphoreWaitParams_st {
+  struct {
+    struct { unsigned long long value; } fence;
+    union { void* fence; unsigned long long reserved; } nvSciSync;
+    struct { unsigned long long key; unsigned timeoutMs; } keyedMutex;
+    unsigned reserved[10];
+  } params;
+  unsigned flags, reserved[16];
+} hipExternalSemaphoreWaitParams;
+
+typedef struct hipFunctionLaunchParams_t {
+  hipFunction_t function;
+  unsigned gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes;
+  hipStream_t hStream;
+  void** kernelParams;
+} hipFunctionLaunchParams;
