@@ -156,7 +156,8 @@ def test_launch_bounds_are_a_limit(program):
         lanewise.run(program["narrow"], 512, 512, np.zeros(512, np.int32))
 
 
-@pytest.mark.parametrize("machine", ["w7800", pytest.param("hd7970", marks=pytest.mark.thorough)])
+@pytest.mark.thorough
+@pytest.mark.parametrize("machine", ["w7800", "hd7970"])
 def test_it_is_built_for_another_family_when_it_is_launched_there(program, machine):
     out = np.zeros(4)
     lanewise.run(program["scale<double,3>"], 4, 4, out, np.float32([1, 2, 3, 4]), 0.5, machine=machine)

@@ -40,6 +40,7 @@ def test_the_variables_of_amds_hipcc_count():
     command = parsed("a.cpp", HIP_COMPILE_CXX_AS_HIP="0", HCC_AMDGPU_TARGET="gfx1100,gfx942", **variables)
     assert (command.flags, command.linked) == (["-DA=b c"], [Input("a.cpp", "c++"), "-lz"])
     assert command.architectures == ["gfx1100", "gfx942"]
+    assert parsed("a.cpp", CPATH="a:b", CPLUS_INCLUDE_PATH="c").flags == ["-I", "a", "-I", "b", "-isystem", "c"]
     assert "-lz" not in parsed("-c a.cpp", **variables).linked
 
 

@@ -70,6 +70,8 @@ def parse(arguments: Sequence[str], environment: Mapping[str, str]) -> Command:
     given = list(_expanded(arguments, []))
     appended = ["HIPCC_COMPILE_FLAGS_APPEND", *["HIPCC_LINK_FLAGS_APPEND"] * (not set(given) & set(_STAGES))]
     given += (word for name in appended for word in _words(environment.get(name, ""), name))
+    for name, kind in (("CPATH", "-I"), ("CPLUS_INCLUDE_PATH", "-isystem")):  # A later build may lack the variables.
+        given += (kind + folder for folder in environment.get(name, "").split(os.pathsep) if folder)
     for flag, *value in _grouped(given):
         if flag in ("-o", "--output") or re.fullmatch(r"-o.+|--output=.*", flag):
             command.output = value[0] if value else flag.removeprefix("--output=").removeprefix("-o")

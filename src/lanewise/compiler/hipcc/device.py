@@ -18,11 +18,14 @@ from lanewise.model.errors import BuildError, InputError
 
 def fat_binary(source: packing.Source, families: Sequence[str]) -> tuple[bytes, str]:
     """And the log."""
-    path, flags = source.name, source.flags
     try:
-        "".join([path, *flags]).encode()
-    except UnicodeError:
-        raise InputError(f"{path}: its name or a flag is not UTF-8. Rename it.") from None
+        return _fat_binary(source, families)
+    except UnicodeEncodeError as error:
+        raise InputError(f"{source.name}: the name or flag {error.object!a} is not UTF-8. Rename it.") from None
+
+
+def _fat_binary(source: packing.Source, families: Sequence[str]) -> tuple[bytes, str]:
+    path, flags = source.name, source.flags
     folder = os.fsencode(source.working_folder).decode(errors="replace")
     options, modules, files = for_back_end(flags), {}, {}
     with workshop(path) as shop:
