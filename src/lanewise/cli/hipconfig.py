@@ -1,6 +1,7 @@
 """`lanewise hipconfig`: where the folder is that stands in for ROCm."""
 
 import shlex
+import sys
 
 import click
 
@@ -36,6 +37,6 @@ def hipconfig(asked: str | None) -> None:
         answers |= {"folder": str(folder), "clang": f"{folder}/llvm/bin"}
         answers["flags"] = f"-D__HIP_PLATFORM_AMD__ -I{folder}/include"
     if asked:
-        print(answers[asked], end="\n" * click.get_text_stream("stdout").isatty())  # CMake would keep the newline.
+        print(answers[asked], end="\n" * sys.stdout.isatty())  # CMake would keep the newline.
     else:
         print(_INSTRUCTIONS.format(folder=shlex.quote(answers["folder"]), version=answers["version"]))

@@ -191,7 +191,8 @@ def _from_fat_binary(shop: Workshop, job: Job) -> tuple[str, dict[str, str], inc
     """As `_front_end`. A family that it was not built for gets its IR from the sources inside."""
     from lanewise.compiler.hip.frontend import compile_for_device
 
-    modules, sources = [], {}
+    modules: list[str] = []
+    sources: dict[str, str] = {}
     for unit in packing.unpack(job.content, job.name).units():
         module, source = unit.modules.get(job.family), unit.source
         if module is None:

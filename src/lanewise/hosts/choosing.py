@@ -1,5 +1,6 @@
 """Which machine a program runs on when the user names none, and which family it is built for when the user does."""
 
+import os
 from pathlib import Path
 
 from lanewise.compiler import Program, load_program
@@ -16,6 +17,14 @@ def own_machine(program: Program) -> str:
 def own_machine_of_file(path: Path, options: str, builtins: Path | None) -> str:
     job = from_file(path, options, builtins)
     return first_preset(Program(job).family if job.language == "LLVM IR" else job.family)
+
+
+def own_machine_of_executable(path: Path) -> str:
+    """For a sweep, which must know before the program runs. Only device code inside it can tell that it is HIP."""
+    from lanewise.compiler.hip.embedded import images_in
+
+    images = images_in(path) if os.access(path, os.R_OK) else []
+    return first_preset(images[0].family) if images else DEFAULT_MACHINE
 
 
 def built_for(family: str | None, path: Path, options: str, builtins: Path | None) -> Program:

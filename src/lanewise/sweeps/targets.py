@@ -15,13 +15,12 @@ from msgspec.structs import replace
 from lanewise.compiler import Kernel
 from lanewise.compiler.job import read_library
 from lanewise.compiler.options import parse_options
-from lanewise.hosts.choosing import built_for, own_machine, own_machine_of_file
+from lanewise.hosts.choosing import built_for, own_machine, own_machine_of_executable, own_machine_of_file
 from lanewise.hosts.simfile.binding import Binder
 from lanewise.hosts.simfile.simulation import find_program
 from lanewise.hosts.simfile.syntax import parse_preamble, read_source
 from lanewise.machines import Machine, load_machine
 from lanewise.model.cache import key
-from lanewise.model.defaults import DEFAULT_MACHINE
 from lanewise.model.errors import InputError
 from lanewise.model.launch import Argument, Image, NDRange, device_named
 from lanewise.report.document import to_json
@@ -127,7 +126,7 @@ class Command:
         self.digest = key(read_library(builtins) or b"", *words, *sorted(map(str, watch)))
 
     def own_machine(self, options: str) -> str:
-        return DEFAULT_MACHINE
+        return own_machine_of_executable(Path(self._sources[0]))
 
     def build(self, options: str, family: str) -> None:
         parse_options(options)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from lanewise.hosts.choosing import own_machine_of_executable
 from tests import outside
 
 thorough = pytest.mark.thorough
@@ -64,6 +65,8 @@ def test_it_runs_by_itself_and_findings_quote_its_sources(project):
 def test_offload_arch_chooses_the_default_machine(project):
     project.run(f"hipcc -c main.c; hipcc --offload-arch=gfx1100 {FLAGS} src/kernel.hip main.o")
     assert project.run("./a.out").stdout == NARROW
+    assert own_machine_of_executable(project.path / "a.out") == "rx7900xtx"
+    assert own_machine_of_executable(project.path / "main.o") == "hd7970"
     built = project.run(f"hipcc --offload-arch=gfx90a:xnack+ {FLAGS} src/kernel.hip main.o")
     assert "no machine for gfx90a" in built.stderr
     assert project.run("./a.out").stdout == WIDE
@@ -122,6 +125,7 @@ def test_a_mistake_is_said_once_and_leaves_no_output(folder):
     assert said.count("bad.hip:1:35: error: use of undeclared identifier 'nothing'") == 1
     assert [path.name for path in folder.path.iterdir()] == ["bad.hip"]
     assert "absent.hip: there is no such file" in folder.run("hipcc absent.hip", 2).stderr
+    assert "Install g++" in folder.run("hipcc -c bad.hip --sysroot=.", 2).stderr
     assert "would be overwritten" in folder.run("hipcc bad.hip -o bad.hip", 2).stderr
 
 

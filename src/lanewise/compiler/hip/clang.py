@@ -15,7 +15,7 @@ from lanewise.gpus.target import Target
 _RESOURCES = ZIG.with_name("lib")  # Clang's own headers are in its include folder.
 _SEARCHED = (HIP_INCLUDE / "wrappers", HIP_INCLUDE, HEADER.parent)
 _ADVICE = {
-    r"'(cmath|cstddef|type_traits|assert\.h|math\.h|std(io|lib)\.h)' file not found": (
+    r"compiler/hip/include/\S+ fatal error: '.*' file not found": (
         "HIP needs the system's C++ headers. Install g++, as with `apt install g++`."
     ),
     r"Can't find declaration for hipLaunchKernel|undeclared identifier '(threadIdx|blockIdx|hipMalloc)'": (

@@ -54,7 +54,7 @@ class Fat(Struct, frozen=True):
         try:
             content = stream.decompress(self.compressed_units, MAX_BYTES)
             if stream.eof:
-                return msgpack.decode(content, type=Annotated[list[Unit], Meta(min_length=1)])  # type: ignore[no-any-return]
+                return msgpack.decode(content, type=Annotated[list[Unit], Meta(min_length=1)])
         except (zlib.error, MsgspecError, UnicodeError):
             pass
         raise _damaged(self.name)

@@ -27,7 +27,8 @@ def fat_binary(source: packing.Source, families: Sequence[str]) -> tuple[bytes, 
 def _fat_binary(source: packing.Source, families: Sequence[str]) -> tuple[bytes, str]:
     path, flags = source.name, source.flags
     folder = os.fsencode(source.working_folder).decode(errors="replace")
-    options, modules, files = for_back_end(flags), {}, {}
+    options, modules = for_back_end(flags), {}
+    files: dict[str, bytes] = {}
     with workshop(path) as shop:
         for family in families:
             target = Job("LLVM IR", b"", path, options, family=family).target

@@ -21,7 +21,7 @@ def marked(fat: bytes, suffix: str) -> bytes:
 
 def parts_in(files: Iterable[Path]) -> dict[str, packing.Fat]:
     """Of objects and archives, by their suffixes. The linker complains of what cannot be read."""
-    parts = {}
+    parts: dict[str, packing.Fat] = {}
     for path in (member for file in files for member in _members(file)):
         try:
             with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
