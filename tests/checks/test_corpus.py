@@ -123,7 +123,7 @@ def finding(name, **checks):
 
 def test_every_cause_has_a_case():
     """The others need a host, an image or two builds, and have tests of their own."""
-    elsewhere = {"wild-call", "stack-overflow", "mapped", "api", "build-differs"}
+    elsewhere = {"leak", "wild-call", "stack-overflow", "mapped", "api", "build-differs"}
     elsewhere |= {cause for cause, kind in KIND_OF_CAUSE.items() if kind in ("image", "host-race")}
     assert {CASES[name].cause for name in FAULTS} == KIND_OF_CAUSE.keys() - elsewhere
 

@@ -74,7 +74,7 @@ class _Unit:
         for child in (*(origin.iter_children() if origin is not entry else ()), *entry.iter_children()):
             if child.tag in _VARIABLES and self._with_variables and (variable := self._variable(child)).name:
                 scope.variables[variable.name] = variable
-            elif child.tag == "DW_TAG_template_value_parameter" and isinstance(_get(child, "const_value"), int):
+            elif child.tag == "DW_TAG_template_value_param" and isinstance(_get(child, "const_value"), int):
                 scope.constants[_get(child, "name", "")] = _get(child, "const_value")
             elif child.tag == "DW_TAG_namespace":
                 self.fill(scope, child)

@@ -6,7 +6,7 @@ from lanewise.compiler.checking.body import Body
 from lanewise.compiler.checking.calls import COLLECTIVE
 from lanewise.compiler.checking.plan import GLOBAL, IN_LOCKSTEP, IS_FINAL, LOCAL, MAY_POLL
 from lanewise.compiler.checking.provenance import Provenance
-from lanewise.compiler.ir import Instruction, Value
+from lanewise.compiler.ir import Block, Instruction, Value
 from lanewise.compiler.ir.instructions import BINARY, CASTS
 from lanewise.gpus.target import Target
 
@@ -88,7 +88,7 @@ def _after_the_barriers(body: Body, target: Target) -> set[Instruction]:
     waiting = [block for block in body.blocks if any(map(is_barrier, block.instructions))]
     if not waiting:
         return set()
-    earlier = set()
+    earlier: set[Block] = set()
     while waiting:
         waiting += (fresh := set(body.flow.predecessors[waiting.pop()]) - earlier)
         earlier |= fresh
