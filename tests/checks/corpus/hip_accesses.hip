@@ -125,6 +125,9 @@ KERNEL(values)
             b[i] = best; // <- uninitialized-store
         break;
     }
+    case __LINE__: // a cast out of range, unlike a conversion that saturates
+        b[i] = faulty ? int(1e20f * t) : __float2int_rn(1e20f * t); // <- conversion-range
+        break;
     case __LINE__: // an element of a vector type
     {
         int2 sum;

@@ -14,6 +14,9 @@ from lanewise.compiler.ir import Value
 SATURATING_CAST = re.compile(r"llvm\.fpto([su])i\.sat\.")
 """What the front end makes of a cast, so that the optimiser cannot take it for impossible."""
 
+SATURATES = '"lanewise-saturates"'
+"""An attribute of such a call in HIP's headers, whose conversions take any value."""
+
 _BUILTIN = re.compile(r"_Z(\d+)(.*)")
 _CONVERSION = re.compile(r"convert_(u?)(?:char|short|int|long)\d*(_rt[ezpn])?")
 _UNSIGNED = re.compile(r"(?:Dv\d+_)?[htjm]")

@@ -9,7 +9,7 @@ from lanewise.compiler import edits
 from lanewise.compiler.checking.assembly import lift_accesses
 from lanewise.compiler.checking.builtins import STORES_RESULT
 from lanewise.compiler.checking.calls import COLLECTIVE
-from lanewise.compiler.checking.domains import SATURATING_CAST
+from lanewise.compiler.checking.domains import SATURATES, SATURATING_CAST
 from lanewise.compiler.checking.images import IMAGE_HOOK
 from lanewise.compiler.checking.indirect import call_directly
 from lanewise.compiler.checking.orders import bracket_atomics
@@ -52,6 +52,7 @@ def hide_builtins(module: Module, variant: Variant, target: Target) -> None:
     if variant.dialect:
         lift_accesses(module, target)
         _follow_malloc(module)
+        _excuse_conversions(module)
         _locate_prologues(module)
         _break_cycles(module)
     _check_inlined_size(module)
@@ -129,6 +130,13 @@ def _follow_malloc(module: Module) -> None:
         size = malloc.parameters[0]
         malloc.rewrite(["ret"], lambda end: [f"call void @{FRESH_HOOK}({end.operands[0]}, {size})", end])
         module.add(f"declare void @{FRESH_HOOK}(ptr, i64)")
+
+
+def _excuse_conversions(module: Module) -> None:
+    """The functions of headers are those without lines."""
+    for function in (each for each in module.definitions if "!dbg" not in each.attachments):
+        for call in function.instructions("@llvm.fpto"):
+            call.edit(f"{call.bare} {SATURATES}{call.attached()}")
 
 
 def _locate_prologues(module: Module) -> None:

@@ -5,7 +5,7 @@ from lanewise.compiler.checking.accesses import EVERY_BIT
 from lanewise.compiler.checking.body import Body, alignment_of
 from lanewise.compiler.checking.calls import COLLECTIVE, Collectives, move_block
 from lanewise.compiler.checking.crossing import Crossings
-from lanewise.compiler.checking.domains import Domains
+from lanewise.compiler.checking.domains import SATURATES, Domains
 from lanewise.compiler.checking.elements import check_element, element_assignments
 from lanewise.compiler.checking.emitter import Emitter
 from lanewise.compiler.checking.generic import GenericAccesses
@@ -227,7 +227,7 @@ class Rewriter:
             is_harmless = self._variant.dialect and not name  # Its accesses have been taken out of it.
             if not is_harmless and any(argument.type.kind == "pointer" for argument in arguments):
                 raise UncheckableError(f"it passes a pointer to {name or 'inline assembly'}")
-            if self._domains:
+            if self._domains and not self._source.has_attribute(instruction, SATURATES):
                 self._domains.call(name, arguments, Value(kind, instruction.name))
             self._crossings.mark(instruction)
             result = self._keep(instruction)

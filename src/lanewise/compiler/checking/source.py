@@ -6,7 +6,7 @@ from operator import and_, or_
 from posixpath import join, normpath
 
 from lanewise.compiler.checking.plan import Call
-from lanewise.compiler.ir import Module, unquote
+from lanewise.compiler.ir import Instruction, Module, unquote
 from lanewise.model.codeobject import Dialect
 from lanewise.model.names import short_name
 
@@ -34,6 +34,10 @@ class Source:
         # Clang makes a kernel a stub, which calls a function of the same name.
         has_stub = not self._dialect and len(calls) > 1 and calls[-1].function == calls[-2].function
         return tuple(calls[:-1] if has_stub else calls)
+
+    def has_attribute(self, call: Instruction, attribute: str) -> bool:
+        groups = (self._module.groups.get(name) for name in call.suffix)
+        return any(group and attribute in group.attributes for group in groups)
 
     def shown_stack(self, location: str) -> tuple[Call, ...]:
         """A function's prologue belongs to its call."""

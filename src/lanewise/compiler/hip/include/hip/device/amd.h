@@ -67,19 +67,18 @@ __LANEWISE_DEVICE long long cycles()
 #endif
 }
 
-__LANEWISE_DEVICE unsigned long long of_first_thread(const void *pointer)
-{
-    unsigned long long address = (unsigned long long)pointer;
-    unsigned low = __builtin_amdgcn_readfirstlane((unsigned)address);
-    return low | (unsigned long long)__builtin_amdgcn_readfirstlane((unsigned)(address >> 32)) << 32;
-}
-
 // gpus/amd/probes.py reads these registers. So an assertion costs its kernel neither a call nor a buffer.
 [[noreturn]] __LANEWISE_DEVICE void fail(const char *assertion, const char *file, unsigned line, const char *function)
 {
 #ifdef __HIP_DEVICE_COMPILE__
-    __asm__ volatile("s_trap 4" ::"{s[8:9]}"(of_first_thread(assertion)), "{s[10:11]}"(of_first_thread(file)),
-                     "{s[12:13]}"(of_first_thread(function)), "{s14}"(__builtin_amdgcn_readfirstlane(line)));
+    // The assembly itself reads the first lane, because unoptimised code has every variable in a vector register.
+#define __LANEWISE_HALVES(pointer) "v"((unsigned)(size_t)pointer), "v"((unsigned)((size_t)pointer >> 32))
+    __asm__ volatile("v_readfirstlane_b32 s8, %0\nv_readfirstlane_b32 s9, %1\nv_readfirstlane_b32 s10, %2\n"
+                     "v_readfirstlane_b32 s11, %3\nv_readfirstlane_b32 s12, %4\nv_readfirstlane_b32 s13, %5\n"
+                     "v_readfirstlane_b32 s14, %6\ns_trap 4" ::__LANEWISE_HALVES(assertion),
+                     __LANEWISE_HALVES(file), __LANEWISE_HALVES(function), "v"(line)
+                     : "s8", "s9", "s10", "s11", "s12", "s13", "s14");
+#undef __LANEWISE_HALVES
 #endif
     __builtin_trap();
 }
