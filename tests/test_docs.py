@@ -71,6 +71,7 @@ def test_the_source_files_that_it_names_exist(page):
     paths = re.findall(r"`((?:[a-z][\w-]*/)+(?:[\w-]+\.(?:py|h|c|cl))?)`", page.read_text())
     folders = [ROOT, ROOT / "examples", *(init.parent for init in ROOT.glob("src/**/__init__.py"))]
     folders += [ROOT / "src/lanewise/compiler/library", ROOT / "examples/family"]
+    folders += [ROOT / "src/lanewise/compiler/hip/include"]
     assert [path for path in paths if not any((folder / path).exists() for folder in folders)] == []
 
 
