@@ -189,7 +189,7 @@ def reset(thread: Thread) -> None:
         for each in [*process.objects.values()]:
             each.reset(process)
         for block in dict.fromkeys(process.blocks):
-            if not (block.is_spoken_for and block.kind == "managed"):
+            if "pointer" not in block.notes:
                 block.free(thread)
     process.parts.clear()
     process.failure, process.has_heard, thread.last_error = None, False, C.hipSuccess

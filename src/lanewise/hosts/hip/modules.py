@@ -26,6 +26,7 @@ from lanewise.system.variables import find_variable, take_variables
 _WRAPPER = struct.Struct("=8xQ")  # after a magic number and a version, the image's address
 _WRAPPER_MAGIC = b"FPIH"
 _PROGRAM = "the program"
+_STORAGE = ".managed"  # ends the symbol of a __managed__ variable's initial value
 _ONE_THREAD = NDRange((1, 1, 1), (1, 1, 1))
 
 
@@ -79,6 +80,10 @@ class Module(Handle):
         if not any(kernel.dialect for kernel in program.code.kernels.values()):
             program.set_dialect("hip")
         self._program = program
+        for each in () if self.is_registered else (*program.code.variables, *program.code.fixed_variables):
+            if each.name.endswith(_STORAGE) and (initial := self._own_variable(thread, each.name)):
+                block = self.managed[each.name.removesuffix(_STORAGE)] = allocate(thread, "managed", initial.size)
+                block.data[:], block.is_spoken_for = initial.data, True
         for name, block in self.managed.items():
             if pointer := self._own_variable(thread, name):
                 pointer.data[:8] = memoryview(block.address.to_bytes(8, "little"))
@@ -208,7 +213,7 @@ def register_managed(thread: Thread, module: Module, pointer: Out, initial: int,
     """Several files may register one variable."""
     managed = (each.managed.values() for each in thread.process.objects.values() if isinstance(each, Module))
     if not (
-        block := next((each for some in managed for each in some if each.notes["pointer"] == pointer.address), None)
+        block := next((each for some in managed for each in some if each.notes.get("pointer") == pointer.address), None)
     ):
         block = allocate(thread, "managed", size)
         block.is_spoken_for, block.notes["pointer"] = True, pointer.address
@@ -260,6 +265,8 @@ def unload(thread: Thread, module: Module) -> None:
     finally:
         with thread.simulator.engines.between_launches(thread):
             module.destroy(thread.process)
+            for block in module.managed.values():
+                block.free(thread)
 
 
 @call("hipModuleGetFunction")

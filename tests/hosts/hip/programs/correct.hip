@@ -1,4 +1,5 @@
 // Correct uses of the host API. Each case checks its own results, and `check` must find nothing in any.
+#include <hip/hiprtc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -156,6 +157,30 @@ CASE(symbols) {
   OK(hipGetSymbolSize(&size, weights));
   OK(hipGetSymbolAddress((void**)&address, total));
   EXPECT(sum == 107 && size == 16 && launches == 8 && fetched(address, 1)[0] == 107);
+}
+
+CASE(loaded_module) {
+  hiprtcProgram program;
+  hipModule_t module;
+  hipFunction_t function;
+  size_t size;
+  int* counter;
+  const char* source = "__managed__ int counter = 40; extern \"C\" __global__ void bump(char a, long b) { counter += a + b; }";
+  EXPECT(!hiprtcCreateProgram(&program, source, "bump.hip", 0, nullptr, nullptr) && !hiprtcCompileProgram(program, 0, nullptr));
+  EXPECT(!hiprtcGetCodeSize(program, &size));
+  std::vector<char> code(size);
+  EXPECT(!hiprtcGetCode(program, code.data()) && !hiprtcDestroyProgram(&program));
+  OK(hipModuleLoadData(&module, code.data()));
+  OK(hipModuleGetFunction(&function, module, "bump"));
+  OK(hipModuleGetGlobal((void**)&counter, &size, module, "counter"));
+  EXPECT(size == sizeof(int) && (*counter)++ == 40);
+  struct { char a; long b; } packed = {1, 100};
+  size = sizeof packed;
+  void* extra[] = {HIP_LAUNCH_PARAM_BUFFER_POINTER, &packed, HIP_LAUNCH_PARAM_BUFFER_SIZE, &size, HIP_LAUNCH_PARAM_END};
+  OK(hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, 0, nullptr, extra));
+  OK(hipDeviceSynchronize());
+  EXPECT(*counter == 142);
+  OK(hipModuleUnload(module));
 }
 
 CASE(order_between_streams) {
