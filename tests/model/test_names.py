@@ -16,6 +16,7 @@ from lanewise.model.names import distinct_names, short_name
         ("_ZNK1AcviEv", "A::operator int"),
         ("_ZSt3maxIiERKT_S2_S2_", "std::max<int>"),
         ("_Z1fIiEN1AIT_E4typeEv", "f<int>"),
+        ("_Z1kIDF16_DF16bEvPT_", "k<_Float16, __bf16>"),
         ("_Znonsense", "_Znonsense"),
     ],
 )
