@@ -47,6 +47,7 @@ def _language_flags(target: Target) -> list[str]:
     return [
         *("--driver-mode=g++", "-nogpuinc", "-nogpulib", f"--offload-arch={target.processor}", "-std=gnu++17", "-O3"),
         *(f"-isystem{folder}" for folder in _SEARCHED),
+        "-fshow-overloads=best",  # Our overloads come from macros, and all their notes would soon fill the log.
         *(f"-D__AMDGCN_WAVEFRONT_SIZE{end}={target.wavefront_size}" for end in ("", "__")),
         *("-D__LANEWISE__", "-include", "hip/prelude.h", "-x", "hip"),
     ]

@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 
+import lanewise
+from lanewise.model.errors import BuildError
+
 
 @pytest.mark.parametrize("kind", ["int32", "uint64", "float32", "float64"])
 def test_arithmetic_in_global_and_shared_memory(gpu, kind):
@@ -25,3 +28,11 @@ def test_barriers_that_count_and_a_fence_between_blocks(gpu):
     gpu.launch("last_block", 3, 130, parts, np.zeros(1, np.uint32), total)
     assert parts.tolist() == [130, 65, 44 + 1000 + 10000]
     assert total[0] == parts.sum()
+
+
+@pytest.mark.thorough
+def test_each_call_with_a_type_that_hip_lacks_gets_its_error():
+    calls = "".join(f"atomicCAS(({kind} *)p, 1, 2);\n" for kind in ("char", "short", "long", "long long") * 3)
+    with pytest.raises(BuildError) as caught:
+        lanewise.compile(f"#include <hip/hip_runtime.h>\n__global__ void k(void *p) {{\n{calls}}}")
+    assert caught.value.log.count("error: no matching function for call to 'atomicCAS'") == 12
