@@ -23,6 +23,7 @@ _NOISE = re.compile(
     r"| \(\) exceeds limit \(\) in ''$",  # clang fills its own template in a second time
     re.MULTILINE,
 )
+_OWN_MACROS = re.compile(r"^.*: note: expanded from macro '__LANEWISE_\w+'\n(?: +\d* \|.*\n)*", re.MULTILINE)
 _PRINTED_MACHINE_IR = re.compile(r"^# \*\*\* IR Dump .*?^# End machine code[^\n]*\n\n", re.MULTILINE | re.DOTALL)
 _PRINTED_IR = re.compile(r"^\*\*\* IR Dump .*?^\}\n", re.MULTILINE | re.DOTALL)
 _OWN_FAULT = re.compile(r"error in backend|LLVM ERROR|illegal \w+ to \w+ copy|ran out of registers")
@@ -85,7 +86,7 @@ class Workshop:
         said = done.stderr.decode(errors="replace")
         self.printed_machine_ir, said = _PRINTED_MACHINE_IR.findall(said), _PRINTED_MACHINE_IR.sub("", said)
         self.printed_ir, said = _PRINTED_IR.findall(said), _PRINTED_IR.sub("", said)
-        log = _NOISE.sub("", said[:_MAX_LOG_CHARACTERS])
+        log = _NOISE.sub("", _OWN_MACROS.sub("", said[: 16 * _MAX_LOG_CHARACTERS])[:_MAX_LOG_CHARACTERS])
         for path, shown in self._shown_as.items():
             log = log.replace(path, shown)
         self.log += log
