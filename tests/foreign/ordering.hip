@@ -91,6 +91,23 @@ KERNEL(lanes_in_step) {
     if (IS_LEADER) atomicAdd(out, tile[threadIdx.x + 1]);
 }
 
+KERNEL(swapping) {
+    if (IS_LEADER) {
+        int seen = out[0], expected;
+        do seen = atomicCAS(out, expected = seen, seen + 1);
+        while (seen != expected);
+        atomicAdd((double *)flags + data[0], 1.0);
+    }
+}
+
+KERNEL(same_values) {
+    int zero = ((volatile int *)flags)[0];
+    __syncthreads();
+    data[threadIdx.x] = zero;
+    data[threadIdx.x ^ 128] = zero;
+    if (IS_LEADER) atomicAdd(out, 1);
+}
+
 // Each of these has a race, whose later access is on the line that says so.
 
 KERNEL(no_fence) { reduce<false>(data, flags, out); }

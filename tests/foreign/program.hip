@@ -35,7 +35,7 @@ __global__ void rotate(int *values) {
     values[id] = next;
 }
 
-int main() {
+int main(int count, char **) {
     hipDeviceProp_t now;
     hipDeviceProp_tR0000 old;
     int errors = hipGetDevicePropertiesR0600(&now, 0) + hipGetDeviceProperties(&old, 0);
@@ -53,5 +53,13 @@ int main() {
     errors += hipLaunchCooperativeKernel(rotate, 4, 128, arguments, 0, 0) + hipDeviceSynchronize();
     printf("%d %d\n", values[0], values[511]);
     fflush(stdout);
+
+    if (count > 1) {
+        hipResourceDesc resource = {hipResourceTypeLinear};
+        resource.res.linear = {values, hipCreateChannelDesc<int>(), 512};
+        hipTextureDesc sampling = {};
+        hipTextureObject_t texture;
+        puts(hipGetErrorName(hipCreateTextureObject(&texture, &resource, &sampling, nullptr)));
+    }
     return errors + hipFree(values);
 }

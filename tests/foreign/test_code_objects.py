@@ -119,7 +119,7 @@ def checked(program, name):
 def test_right_synchronisation_draws_no_finding(build):
     program = build("ordering.hip")
     names = re.findall(r"^KERNEL\((\w+)\)", (HERE / "ordering.hip").read_text().partition("has a race")[0], re.M)
-    assert len(names) == 8
+    assert len(names) == 10
     assert {name: checked(program, name) for name in names} == dict.fromkeys(names, ([], 16))
 
 

@@ -39,6 +39,10 @@ def test_it_runs_on_its_own_family_with_its_variables_and_a_grid_sync(program, c
     )
 
 
+def test_textures_are_refused_rather_than_read_as_zeros(program, command):
+    assert "hipErrorNotSupported" in command("run", "--", program("mi300x"), "texture").out
+
+
 def test_on_another_family_it_is_told_what_it_has(program, command):
     done = command("run", "--machine", "w7800", "--", program("mi300x"))
     assert done.status and "has code for gfx942, but none for RDNA3 (gfx1100)" in done.err

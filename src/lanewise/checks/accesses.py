@@ -208,7 +208,11 @@ class Accesses:
             if (history := window.history) is not None:  # A bad access that stays inside is carried out.
                 start = window.offset + offset
                 if site.ordering and (ordered := self._ordered) is not None:
-                    ordered.atomic(history, start, size, site.number, item, address, site.ordering)
+                    if mark == WRITE:
+                        values = self.pending.values
+                        ordered.store(history, start, size, site.number, item, address, values, item * MAX_VALUES)
+                    else:
+                        ordered.atomic(history, start, size, site.number, item, address, site.ordering)
                 elif waits:
                     atomic = self.pending.atomics[item]
                     atomic.site, atomic.window, atomic.address = site, window, address

@@ -12,7 +12,9 @@ from lanewise.emulator.executable import Executable
 from lanewise.semantics.effects import SetVector
 from lanewise.semantics.instruction import Instruction, Scope, Timing
 
-_LONGEST_SPIN = 16  # instructions
+_LONGEST_SPIN, _LONGEST_UPDATE = 16, 64  # instructions
+_ATOMICS = Timing.ATOMIC, Timing.LOCAL_ATOMIC
+_LOADS = Timing.LOAD, Timing.LOCAL_LOAD, Timing.SCALAR_LOAD
 _ROLES = {plan.READ: READS, plan.WRITE: WRITES, plan.ATOMIC: READS | WRITES}
 
 
@@ -30,9 +32,10 @@ class Inference:
 
         spins = {*self._spins()}
         atomic = spins | self._where(lambda it: it.scope >= Scope.GROUP and it.accesses > 0 and not it.streaming)
-        atomic |= self._where(lambda it: it.timing in (Timing.ATOMIC, Timing.LOCAL_ATOMIC))
+        atomic |= self._where(lambda it: it.timing in _ATOMICS)
         if not any(self._instructions[index].returns for index in atomic):
             return
+        atomic.update(self._first_guesses())
         fences = self._where(_is_device_fence)
         if awaits_stores:
             waits = {index for index, operation in enumerate(self._operations) if awaits_stores(operation)}
@@ -60,6 +63,17 @@ class Inference:
                 others = (effect for index in body if index != loads[0] for effect in self._operations[index].effects())
                 if not any(isinstance(effect, SetVector) for effect in others):
                     yield loads[0]
+
+    def _first_guesses(self) -> Iterator[int]:
+        """A loop around a compare-and-swap starts from a plain load, even where the compiler made it for an atomic."""
+        for index, swap in enumerate(self._instructions):
+            if swap.timing in _ATOMICS and 4 * swap.data_words == 2 * swap.access_bytes:
+                for earlier in reversed(range(max(index - _LONGEST_UPDATE, 0), index)):
+                    load = self._instructions[earlier]
+                    if load.timing is Timing.BARRIER:
+                        break
+                    if load.timing in _LOADS and load.access_bytes <= swap.access_bytes:
+                        yield earlier
 
     def _first_after(self, starts: set[int], timing: Timing) -> set[int]:
         """The first such instruction on each path from there."""

@@ -121,11 +121,24 @@ class OrderedRaces(Races):
         self._begin(history, item)
         may_be_atomic = self._unmarked_stores & self._space != 0 and mark == WRITE and size <= MAX_ATOMIC_BYTES
         if may_be_atomic and start in history.sequences:  # as when it opens a lock
-            self.atomic(history, start, size, site, item, address, self._strength | WRITES)
+            self.store(history, start, size, site, item, address, data, at)
             return
         stamp = self._ordering.graph.now << EPOCH_SHIFT | item << ITEM_SHIFT | site
         if other := self._visit(history, start, size, mark, stamp, data, at):
             self._explain(stamp, address, other)
+
+    def store(
+        self, history: History, start: i64, size: i64, site: i64, item: i64, address: i64, data: vec[i64], at: i64
+    ) -> None:
+        """One in machine code that may be atomic. It may as well be plain, so its value is kept as a write's is."""
+        order, widest = self._ordering, i64(DEVICE_SCOPE) if history.is_global else i64(GROUP_SCOPE)
+        self._begin(history, item)
+        operation, time = order.operation(site, self._strength | WRITES), order.graph.now
+        stamp = time << EPOCH_SHIFT | item << ITEM_SHIFT | self._sites + operation
+        if other := self._visit(history, start, size, WRITE, stamp, data, at):
+            self._explain(stamp, address, other)
+        sequence = order.sequence(history.sequences, start, self._item, WRITES, history.is_global)
+        order.write(self._item, operation, sequence, widest, time)
 
     def atomic(
         self, history: History, start: i64, size: i64, site: i64, item: i64, address: i64, ordering: i64

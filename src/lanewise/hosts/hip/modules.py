@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from lanewise.compiler import Kernel, Program
+from lanewise.compiler.hip.bundles import is_bundle
 from lanewise.compiler.hip.fatbinary import Image, image_size, open_image
 from lanewise.compiler.job import MAX_PROGRAM_BYTES
 from lanewise.hosts.hip.allocating import allocate
@@ -30,9 +31,20 @@ _STORAGE = ".managed"  # ends the symbol of a __managed__ variable's initial val
 _ONE_THREAD = NDRange((1, 1, 1), (1, 1, 1))
 
 
+def _unwrapped(channel: Channel, address: int) -> int:
+    is_wrapper = channel.read(address, len(_WRAPPER_MAGIC)) == _WRAPPER_MAGIC
+    return int(_WRAPPER.unpack(channel.read(address, _WRAPPER.size))[0]) if is_wrapper else address
+
+
+def is_from_amds_compiler(thread: Thread) -> bool:
+    """Whether all of the program's own kernels are."""
+    modules = (each for each in thread.process.objects.values() if isinstance(each, Module) and each.is_registered)
+    starts = [thread.channel.read(_unwrapped(thread.channel, each.handle), 8) for each in modules]
+    return bool(starts) and all(map(is_bundle, starts))
+
+
 def _read_image(channel: Channel, address: int, name: str) -> Image:
-    if channel.read(address, len(_WRAPPER_MAGIC)) == _WRAPPER_MAGIC:
-        (address,) = _WRAPPER.unpack(channel.read(address, _WRAPPER.size))
+    address = _unwrapped(channel, address)
     size = image_size(lambda offset, size: channel.read(address + offset, size))
     return open_image(channel.read(address, size), name)
 

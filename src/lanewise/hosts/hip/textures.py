@@ -9,6 +9,7 @@ from lanewise.hosts.hip.allocating import allocate
 from lanewise.hosts.hip.allocations import free_when_idle
 from lanewise.hosts.hip.arrays import FORMATS, Array, format_of
 from lanewise.hosts.hip.errors import HipError, invalid, require
+from lanewise.hosts.hip.modules import is_from_amds_compiler
 from lanewise.hosts.hip.objects import Handle, Thread
 from lanewise.hosts.hip.table import C, Out, Record, call
 from lanewise.model import images
@@ -46,6 +47,9 @@ class _Texels(NamedTuple):
 
 class _Object(Handle):
     def __init__(self, thread: Thread, resource: Record, record: bytes) -> None:
+        if is_from_amds_compiler(thread):  # For a GPU without images, its code would quietly read zeros.
+            reason = "kernels from AMD's compiler cannot use textures or surfaces here. Build with `lanewise hipcc`"
+            raise HipError("hipErrorNotSupported", reason)
         self.resource, self.block = resource, allocate(thread, "array", len(record))
         self.block.allocation.write(0, np.frombuffer(record, np.uint8))
         super().__init__(thread.process, self.block.address)
