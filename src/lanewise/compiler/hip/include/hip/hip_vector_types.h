@@ -77,21 +77,24 @@ namespace __lanewise_math {
 template <unsigned n> struct elements;
 #define __LANEWISE_ELEMENTS(count, EACH)                                                                               \
     template <> struct elements<count> {                                                                               \
-        template <class V, class T> static __LANEWISE_HOST_DEVICE constexpr V all(T a)                                 \
+        template <class Vector, class T>                                                                               \
+        static __LANEWISE_HOST_DEVICE constexpr Vector all(T a)                                                        \
         {                                                                                                              \
-            return V(EACH(__LANEWISE_SAME));                                                                           \
+            return Vector(EACH(__LANEWISE_SAME));                                                                      \
         }                                                                                                              \
-        template <class F, class V> static __LANEWISE_HOST_DEVICE constexpr V paired(const V &a, const V &b)           \
+        template <class Operation, class Vector>                                                                       \
+        static __LANEWISE_HOST_DEVICE constexpr Vector paired(const Vector &a, const Vector &b)                        \
         {                                                                                                              \
-            return V(EACH(__LANEWISE_PAIRED));                                                                         \
+            return Vector(EACH(__LANEWISE_PAIRED));                                                                    \
         }                                                                                                              \
-        template <class V> static __LANEWISE_HOST_DEVICE constexpr bool equal(const V &a, const V &b)                  \
+        template <class Vector>                                                                                        \
+        static __LANEWISE_HOST_DEVICE constexpr bool equal(const Vector &a, const Vector &b)                           \
         {                                                                                                              \
             return every(EACH(__LANEWISE_EQUAL));                                                                      \
         }                                                                                                              \
     };
 #define __LANEWISE_SAME(e) a
-#define __LANEWISE_PAIRED(e) F::of(a.e, b.e)
+#define __LANEWISE_PAIRED(e) Operation::of(a.e, b.e)
 #define __LANEWISE_EQUAL(e) a.e == b.e
 #define __LANEWISE_X(F) F(x)
 #define __LANEWISE_XY(F) F(x), F(y)

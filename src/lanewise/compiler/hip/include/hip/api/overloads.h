@@ -150,9 +150,9 @@ inline hipError_t hipOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(int* bl
 /* Formats */
 
 template <class T> struct __hip_channels { using Element = T; static constexpr int count = 1; };
-template <class T, unsigned N> struct __hip_channels<HIP_vector_type<T, N>> {
+template <class T, unsigned length> struct __hip_channels<HIP_vector_type<T, length>> {
   using Element = T;
-  static constexpr int count = N;
+  static constexpr int count = length;
 };
 
 template <class T> inline hipChannelFormatDesc hipCreateChannelDesc() {

@@ -16,7 +16,12 @@ __LANEWISE_HOST_DEVICE constexpr unsigned short upper_half(unsigned bits, bool r
 }
 __LANEWISE_HOST_DEVICE constexpr unsigned short brain_bits(float x, bool rounds = true)
 {
+#ifdef __HIP_DEVICE_COMPILE__ // The compiler's own conversion has no branch.
+    return rounds ? __builtin_bit_cast(unsigned short, static_cast<__bf16>(x))
+                  : upper_half(__builtin_bit_cast(unsigned, x), false);
+#else
     return upper_half(__builtin_bit_cast(unsigned, x), rounds);
+#endif
 }
 
 // By way of a float that is rounded to odd, so that the two roundings are as one.
@@ -32,7 +37,7 @@ template <class T, when_real<T> = 0> __LANEWISE_HOST_DEVICE constexpr unsigned s
 }
 template <class T, when_integer<T> = 0> __LANEWISE_HOST_DEVICE constexpr unsigned short brain_bits(T n)
 {
-    return brain_bits(as_real(n));
+    return sizeof(T) < 4 ? brain_bits(static_cast<float>(n)) : brain_bits(as_real(n));
 }
 
 } // namespace __lanewise_math

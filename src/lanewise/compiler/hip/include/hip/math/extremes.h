@@ -5,10 +5,10 @@
 
 namespace __lanewise_math {
 // HIP takes an int and another integer as two ints. Any other two numbers meet in their common type.
-template <class A, class B> struct common { typedef decltype(true ? A() : B()) type; };
-template <class A, class B, when_number<A> = 0, when_number<B> = 0>
-using mixed = when<!(number<A>::is_integer && number<B>::is_integer && (__is_same(A, int) || __is_same(B, int))),
-                   typename common<A, B>::type>;
+template <class Tx, class Ty> struct common { typedef decltype(true ? Tx() : Ty()) type; };
+template <class Tx, class Ty, when_number<Tx> = 0, when_number<Ty> = 0>
+using mixed = when<!(number<Tx>::is_integer && number<Ty>::is_integer && (__is_same(Tx, int) || __is_same(Ty, int))),
+                   typename common<Tx, Ty>::type>;
 } // namespace __lanewise_math
 
 // Without a branch, a lane whose result is never used may bring an unset operand past the checks.
@@ -23,7 +23,8 @@ using mixed = when<!(number<A>::is_integer && number<B>::is_integer && (__is_sam
     __LANEWISE_MATH int name(int x, int y) { return __builtin_elementwise_##name(x, y); }                              \
     __LANEWISE_MATH float name(float x, float y) { return f##name(x, y); }                                             \
     __LANEWISE_MATH double name(double x, double y) { return f##name(x, y); }                                          \
-    template <class A, class B, class T = __lanewise_math::mixed<A, B>> __LANEWISE_MATH T name(A x, B y)               \
+    template <class Tx, class Ty, class T = __lanewise_math::mixed<Tx, Ty>>                                            \
+    __LANEWISE_MATH T name(Tx x, Ty y)                                                                                 \
     {                                                                                                                  \
         return name(static_cast<T>(x), static_cast<T>(y));                                                             \
     }
@@ -34,7 +35,8 @@ __LANEWISE_EXTREME(max, >)
 // Of a number and a NaN, they give the number, as on the device.
 #define __LANEWISE_HOST_EXTREME(name, beats)                                                                           \
     static inline int name(int x, int y) { return x beats y ? x : y; }                                                 \
-    template <class A, class B, class T = __lanewise_math::mixed<A, B>> static inline T name(A x, B y)                 \
+    template <class Tx, class Ty, class T = __lanewise_math::mixed<Tx, Ty>>                                            \
+    static inline T name(Tx x, Ty y)                                                                                   \
     {                                                                                                                  \
         return static_cast<T>(x) beats static_cast<T>(y) || y != y ? static_cast<T>(x) : static_cast<T>(y);            \
     }
@@ -55,11 +57,11 @@ __LANEWISE_MATH long long llabs(long long x) { return abs(x); }
 namespace std {
 template <class T> __LANEWISE_DEVICE const T &min(const T &x, const T &y) { return y < x ? y : x; }
 template <class T> __LANEWISE_DEVICE const T &max(const T &x, const T &y) { return x < y ? y : x; }
-template <class T, class F> __LANEWISE_DEVICE const T &min(const T &x, const T &y, F less)
+template <class T, class Less> __LANEWISE_DEVICE const T &min(const T &x, const T &y, Less less)
 {
     return less(y, x) ? y : x;
 }
-template <class T, class F> __LANEWISE_DEVICE const T &max(const T &x, const T &y, F less)
+template <class T, class Less> __LANEWISE_DEVICE const T &max(const T &x, const T &y, Less less)
 {
     return less(x, y) ? y : x;
 }

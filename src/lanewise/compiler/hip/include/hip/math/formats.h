@@ -58,6 +58,10 @@ template <class T> __LANEWISE_HOST_DEVICE constexpr double as_real(T n)
 // What C++ would leave undefined saturates, and NaN is 0.
 template <class T> __LANEWISE_HOST_DEVICE T saturated(float whole)
 {
+#ifdef __HIP_DEVICE_COMPILE__
+    if (sizeof(T) == 4)
+        return whole; // The processor's own conversion does so.
+#endif
     const T most = (T)(~0ull >> (64 - 8 * sizeof(T) + is_signed<T>())), least = (T)~most;
     return whole >= (float)most ? most : whole <= (float)least ? least : whole == whole ? (T)whole : 0;
 }

@@ -6,14 +6,16 @@
 // Integers, and mixed types, are taken as doubles.
 #define __LANEWISE_OVERLOADS_OF_ONE(Float, Double, name)                                                               \
     __LANEWISE_MATH Float name(float x) { return name##f(x); }                                                         \
-    template <class A, __lanewise_math::when_integer<A> = 0> __LANEWISE_MATH Double name(A x)                          \
+    template <class Tx, __lanewise_math::when_integer<Tx>                                                              \
+    = 0> __LANEWISE_MATH Double name(Tx x)                                                                             \
     {                                                                                                                  \
         return name(static_cast<double>(x));                                                                           \
     }
 #define __LANEWISE_OVERLOADS_OF_TWO(name)                                                                              \
     __LANEWISE_MATH float name(float x, float y) { return name##f(x, y); }                                             \
-    template <class A, class B, __lanewise_math::when_number<A> = 0, __lanewise_math::when_number<B> = 0>              \
-    __LANEWISE_MATH double name(A x, B y)                                                                              \
+    template <class Tx, class Ty, __lanewise_math::when_number<Tx>                                                     \
+    = 0, __lanewise_math::when_number<Ty> = 0>                                                                         \
+    __LANEWISE_MATH double name(Tx x, Ty y)                                                                            \
     {                                                                                                                  \
         return name(static_cast<double>(x), static_cast<double>(y));                                                   \
     }
@@ -134,7 +136,8 @@ __LANEWISE_OVERLOADS_OF_ONE(long long, long long, llround)
 
 #define __LANEWISE_OVERLOADS_WITH(Second, name)                                                                        \
     __LANEWISE_MATH float name(float x, Second y) { return name##f(x, y); }                                            \
-    template <class A, __lanewise_math::when_integer<A> = 0> __LANEWISE_MATH double name(A x, Second y)                \
+    template <class Tx, __lanewise_math::when_integer<Tx>                                                              \
+    = 0> __LANEWISE_MATH double name(Tx x, Second y)                                                                   \
     {                                                                                                                  \
         return name(static_cast<double>(x), y);                                                                        \
     }
@@ -145,16 +148,16 @@ __LANEWISE_OVERLOADS_WITH(long, scalbln)
 
 __LANEWISE_MATH float modf(float x, float *whole) { return modff(x, whole); }
 __LANEWISE_MATH float remquo(float x, float y, int *quotient) { return remquof(x, y, quotient); }
-template <class A, class B, __lanewise_math::when_number<A> = 0, __lanewise_math::when_number<B> = 0>
-__LANEWISE_MATH double remquo(A x, B y, int *quotient)
+template <class Tx, class Ty, __lanewise_math::when_number<Tx> = 0, __lanewise_math::when_number<Ty> = 0>
+__LANEWISE_MATH double remquo(Tx x, Ty y, int *quotient)
 {
     return remquo(static_cast<double>(x), static_cast<double>(y), quotient);
 }
 
 __LANEWISE_MATH float fma(float x, float y, float z) { return fmaf(x, y, z); }
-template <class A, class B, class C, __lanewise_math::when_number<A> = 0, __lanewise_math::when_number<B> = 0,
-          __lanewise_math::when_number<C> = 0>
-__LANEWISE_MATH double fma(A x, B y, C z)
+template <class Tx, class Ty, class Tz, __lanewise_math::when_number<Tx> = 0, __lanewise_math::when_number<Ty> = 0,
+          __lanewise_math::when_number<Tz> = 0>
+__LANEWISE_MATH double fma(Tx x, Ty y, Tz z)
 {
     return __builtin_fma(x, y, z);
 }
@@ -170,7 +173,8 @@ template <class T, __lanewise_math::when<__is_same(T, _Float16)> = 0> __LANEWISE
 }
 
 #define __LANEWISE_TEST_OF_INTEGER(Result, name)                                                                       \
-    template <class A, __lanewise_math::when_integer<A> = 0> __LANEWISE_MATH Result name(A x)                          \
+    template <class Tx, __lanewise_math::when_integer<Tx>                                                              \
+    = 0> __LANEWISE_MATH Result name(Tx x)                                                                             \
     {                                                                                                                  \
         return name(static_cast<double>(x));                                                                           \
     }
@@ -180,8 +184,9 @@ __LANEWISE_TEST_OF_INTEGER(bool, signbit) __LANEWISE_TEST_OF_INTEGER(int, fpclas
 
 #define __LANEWISE_QUIET_COMPARISON(name)                                                                              \
     __LANEWISE_MATH bool name(float x, float y) { return __builtin_##name(x, y); }                                     \
-    template <class A, class B, __lanewise_math::when_number<A> = 0, __lanewise_math::when_number<B> = 0>              \
-    __LANEWISE_MATH bool name(A x, B y)                                                                                \
+    template <class Tx, class Ty, __lanewise_math::when_number<Tx>                                                     \
+    = 0, __lanewise_math::when_number<Ty> = 0>                                                                         \
+    __LANEWISE_MATH bool name(Tx x, Ty y)                                                                              \
     {                                                                                                                  \
         return __builtin_##name(static_cast<double>(x), static_cast<double>(y));                                       \
     }                                                                                                                  \
