@@ -190,7 +190,7 @@ def test_integer_intrinsics():
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize(("machine", "options"), [("w7800", "-std=c++11"), ("hd7970", "-O0")])
+@pytest.mark.parametrize(("machine", "options"), [("w7800", "-O0"), ("hd7970", "-std=c++11")])
 def test_exact_functions_and_vectors(machine, options):
     x, y = combinations(*[edge_values(FLOATS["double"])[::2]] * 2)
     whole = np.nan_to_num(x.clip(-1e9, 1e9))

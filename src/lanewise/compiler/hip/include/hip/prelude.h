@@ -11,4 +11,4 @@ typedef __SIZE_TYPE__ size_t;
 #include <hip/device/heap.h>
 #include <hip/device/libc.h>
 
-#include <hip/math_functions.h>
+#include <hip/math/functions.h>
