@@ -44,7 +44,7 @@ def every_case():
             yield pytest.param(name, machine, marks=[] if is_quick else [pytest.mark.thorough])
 
 
-@pytest.mark.parametrize(("name", "machine"), every_case())
+@pytest.mark.parametrize(("name", "machine"), list(every_case()))
 def test_a_fault_is_found_and_its_twin_is_clean(name, machine):
     clean, case = launch(name, False, machine)[0], CASES[name]
     assert (clean.stop, [*map(finding_text, clean.findings)]) == (None, [])

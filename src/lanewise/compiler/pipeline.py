@@ -323,7 +323,7 @@ def _finish(shop: Workshop, job: Job, options: BuildOptions, module: Module, pro
     if not (job.checking and job.checking.debug):
         edits.drop_variables(module)
     edits.add_library_setting(module, "__correctly_rounded_sqrt", options.rounds_correctly)
-    if job.is_from_hip and not job.checking:
+    if job.language != "OpenCL C" and not job.checking:
         function_pointers.call_through_table(module, job.target)
     printf.lower(module)
     edits.internalize(module, job.target)
