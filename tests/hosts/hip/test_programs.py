@@ -162,6 +162,13 @@ def test_what_the_host_does_or_leaves_undone_is_found(findings, case, cause, mar
     assert [(each["cause"], each["line"]) for each in findings(case)[0]] == [(cause, line_of(mark))]
 
 
+def test_memory_that_no_parameter_names_goes_by_where_it_was_allocated(findings):
+    (finding,), _ = findings("stored_overrun")
+    assert re.search(
+        rf"offset 32 of the memory from hipMalloc at \S*mistakes.hip:{line_of('small')}\b", finding["message"]
+    )
+
+
 def test_leaks_are_reported_on_request(command, built, findings):
     assert command("check", "--", built("mistakes"), "leak").status == 0
     (finding,), _ = findings("leak", "--leaks")

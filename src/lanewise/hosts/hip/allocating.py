@@ -11,6 +11,7 @@ from lanewise.memory.allocation import Allocation
 from lanewise.memory.host import round_up
 from lanewise.memory.layout import PAGE
 from lanewise.model.errors import InputError
+from lanewise.model.findings import place_of
 from lanewise.report.phrases import counted
 
 _HOST_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
@@ -23,10 +24,12 @@ def allocate(thread: Thread, kind: Kind, size: int, flags: int = 0, start: int =
     is_hosts = kind in ("pinned", "registered")
     room = _HOST_BYTES if is_hosts else min(memory.available, simulator.machine.memory.max_buffer_bytes)
     require(size <= room, f"{size:,} bytes are asked for, and there is room for {room:,}", "hipErrorOutOfMemory")
+    file, line, _ = place_of(thread.stack()())
+    name = f"the memory from {thread.function} at {file}:{line}" if file else ""
     with simulator.engines.between_launches(thread):
         memory.available += size * is_hosts  # The host's memory is not the device's.
         try:
-            allocation = memory.allocate(size, may_pool=not is_mapped)
+            allocation = memory.allocate(size, name, may_pool=not is_mapped)
             allocation = _mapped(thread, allocation) if is_mapped else allocation
         except InputError as error:
             memory.available -= size * is_hosts
@@ -50,7 +53,7 @@ def _mapped(thread: Thread, allocation: Allocation) -> Allocation:
         memory.free(allocation.address)
         if not start:
             raise InputError("the program has no room for another mapping")
-        allocation = memory.allocate(size, at=start + lead)
+        allocation = memory.allocate(size, allocation.name, at=start + lead)
     return memory.move(allocation.address, pages[lead : lead + size])
 
 

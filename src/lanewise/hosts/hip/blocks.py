@@ -115,7 +115,7 @@ class Blocks(Directory[Block]):
         """Where the program can use it, its history is that of the program's own memory."""
         if allocation.address not in self.regions:
             block = self.find(allocation.address)
-            name = f"the {block.kind} memory at {block.start:#x}" if block and block.function else allocation.noun
+            name = allocation.noun
             if block and block in self.of_host:
                 region = Region(races.host.history, name, block.start, block.size, True, block.is_mapped)
             else:

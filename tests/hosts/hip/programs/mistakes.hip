@@ -137,6 +137,16 @@ CASE(unwritten_copy) {
   OK(hipDeviceSynchronize());
 }
 
+struct Holder { int* values; };
+__global__ void through(Holder holder) { holder.values[threadIdx.x] = 1; }
+
+CASE(stored_overrun) {
+  Holder holder;
+  OK(hipMalloc(&holder.values, 32));  // small
+  through<<<1, 9>>>(holder);
+  OK(hipDeviceSynchronize());
+}
+
 CASE(leak) {
   int *kept, *lost;
   OK(hipMalloc(&kept, 10));
