@@ -233,10 +233,10 @@ def launch_together(
     stream.submit(thread, plan(thread, function, threads_of(grid, block), block, shared, pointers, is_cooperative=True))
 
 
-@call("hipExtModuleLaunchKernel")
+@call("hipExtModuleLaunchKernel", "hipHccModuleLaunchKernel")
 def launch_threads(
     thread: Thread, function: Function, x: int, y: int, z: int, width: int, height: int, depth: int, shared: int,
-    stream: Stream, pointers: int, extra: int, start: Event | None, stop: Event | None, flags: int,
+    stream: Stream, pointers: int, extra: int, start: Event | None, stop: Event | None, flags: int = 0,
 ) -> None:  # fmt: skip
     work = plan(thread, function, (x, y, z), (width, height, depth), shared, pointers, extra)
     _submit(thread, work, stream, start, stop, flags)

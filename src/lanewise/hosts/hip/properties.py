@@ -12,7 +12,7 @@ from lanewise.model import images
 
 _MOST = 2**31 - 1
 _CHANNEL_BITS = 32
-_FEATURES = (1,) * 11 + (0, 1, 1, 1, 1, 0)  # all of hipDeviceArch_t but funnel shifts and dynamic parallelism
+_FEATURES = (1,) * 11 + (0, 1, 0, 0, 1, 0)  # hipDeviceArch_t, as the __HIP_ARCH_HAS_ macros have it
 _SUPPORTED = """
 deviceOverlap canMapHostMemory concurrentKernels unifiedAddressing streamPrioritiesSupported globalL1CacheSupported
 localL1CacheSupported managedMemory hostNativeAtomicSupported concurrentManagedAccess cooperativeLaunch

@@ -33,6 +33,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Handler = Callable[[Any, Sequence[int]], Any]
 
 MAX_LIST_LENGTH = 1 << 20
+_ENUM_ERRORS = {"hipMemcpyKind": "hipErrorInvalidMemcpyDirection", "hipLimit_t": "hipErrorUnsupportedLimit"}
 
 C = Declarations(HEADERS)
 """HIP's numbers and types."""
@@ -125,8 +126,7 @@ class Column:
     def name_of(self, enum: str, number: int) -> str:
         if name := self.declarations.enums[enum].get(number):
             return name
-        error = "hipErrorInvalidMemcpyDirection" if enum == "hipMemcpyKind" else "hipErrorInvalidValue"
-        raise HipError(error, f"{number} is no {enum}")
+        raise HipError(_ENUM_ERRORS.get(enum, "hipErrorInvalidValue"), f"{number} is no {enum}")
 
 
 class Record:

@@ -182,6 +182,7 @@ CASE(errors_of_their_own) {
   GIVES(hipErrorContextIsDestroyed, hipEventDestroy(event));
   GIVES(hipErrorOutOfMemory, hipMallocPitch(&block, &pitch, 1, SIZE_MAX));
   GIVES(hipErrorInvalidValue, hipMallocPitch(&block, &pitch, SIZE_MAX, 1));
+  GIVES(hipErrorUnsupportedLimit, hipDeviceGetLimit(&pitch, hipLimit_t(77)));
 }
 
 CASE(changed_capture) {

@@ -322,6 +322,9 @@ hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t function, unsigned gri
 hipError_t hipExtModuleLaunchKernel(hipFunction_t function, unsigned threads_x, unsigned threads_y, unsigned threads_z,
     unsigned block_x, unsigned block_y, unsigned block_z, size_t shared, hipStream_t stream, void** arguments,
     void** extra, hipEvent_t start __dparm(0), hipEvent_t stop __dparm(0), unsigned flags __dparm(0));
+hipError_t hipHccModuleLaunchKernel(hipFunction_t function, unsigned threads_x, unsigned threads_y, unsigned threads_z,
+    unsigned block_x, unsigned block_y, unsigned block_z, size_t shared, hipStream_t stream, void** arguments,
+    void** extra, hipEvent_t start __dparm(0), hipEvent_t stop __dparm(0));
 
 /* Graphs */
 

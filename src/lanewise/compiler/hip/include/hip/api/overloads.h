@@ -126,7 +126,7 @@ inline hipError_t hipOccupancyMaxPotentialBlockSizeVariableSMem(int* blocks, int
                                                                 SharedFor shared_for, int most = 0) {
   int step, units, best = 0;
   hipFuncAttributes attributes;
-  if (!blocks || !threads || most < 0) return hipErrorInvalidValue;
+  if (!blocks || !threads || !(const void*)kernel || most < 0) return hipErrorInvalidValue;
   if (hipError_t error = hipFuncGetAttributes(&attributes, (const void*)kernel)) return error;
   (void)hipDeviceGetAttribute(&step, hipDeviceAttributeWarpSize, 0);
   (void)hipDeviceGetAttribute(&units, hipDeviceAttributeMultiprocessorCount, 0);
