@@ -5,13 +5,12 @@ from functools import partial
 
 from lanewise.hosts.hip.allocating import allocate, block_starting_at
 from lanewise.hosts.hip.blocks import Block
-from lanewise.hosts.hip.commands import After, Command, StreamHandle, Work
+from lanewise.hosts.hip.commands import After, Command, Queue, StreamHandle, Work
 from lanewise.hosts.hip.copies import Place
 from lanewise.hosts.hip.errors import require, require_device
 from lanewise.hosts.hip.objects import Handle, Process, Thread
 from lanewise.hosts.hip.table import C, Out, Record, call
 from lanewise.hosts.runtime.races import Call, Races, Touch
-from lanewise.system import streams
 
 _SWITCHES = "ReuseFollowEventDependencies", "ReuseAllowOpportunistic", "ReuseAllowInternalDependencies"
 _THRESHOLD, _RESERVED, _USED = "AttrReleaseThreshold", "AttrReservedMemCurrent", "AttrUsedMemCurrent"
@@ -70,7 +69,7 @@ class _Free(Work):
         if not self._holders:
             self.block.free()
 
-    def submit(self, thread: Thread, queue: streams.Stream[Thread], after: After, call: Call) -> Command:
+    def submit(self, thread: Thread, queue: Queue, after: After, call: Call) -> Command:
         self.hold()
         return super().submit(thread, queue, after, call)
 
