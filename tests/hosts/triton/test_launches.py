@@ -276,6 +276,18 @@ def test_a_script_for_cuda_runs_on_the_cpu(torch, kernels):
     assert not x.is_cuda
 
 
+def test_a_move_between_the_devices_is_a_copy_as_on_a_gpu(triton, torch, kernels):
+    with simulated.run():
+        for device in ("cuda", triton.runtime.driver.active.get_active_torch_device()):
+            original = torch.ones(8)
+            x = original.to(device)
+            before = (x + 0).cpu(), x.to("cpu", torch.float32)
+            kernels.double[(1,)](x, x[:].to(x.device).cuda(), 8)
+            assert [each[0].item() for each in (original, *before, x)] == [1, 1, 1, 2]
+        with torch.device("cuda"):
+            assert torch.ones(2).sum() == 2
+
+
 @pytest.mark.parametrize("mode", [simulated.run, simulated.time, simulated.check])
 def test_a_table_of_addresses_leads_to_its_tensors(torch, kernels, mode):
     with mode() as gpu:

@@ -2,18 +2,20 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from types import FrameType, SimpleNamespace
 from typing import Any
+from weakref import WeakValueDictionary
 
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils._device import DeviceContext
 
 from lanewise.hosts.triton.client.driver import Driver
 from lanewise.hosts.triton.client.patching import Patches
 
 _DIFFERENTIATING = (torch.Tensor.backward, torch.autograd.backward, torch.autograd.grad)
-_TAKING_A_DEVICE = (torch.Tensor.to, torch._C._nn._parse_to)  # among their positional arguments
+_MOVES = {torch.Tensor.cuda: "cuda", torch.Tensor.cpu: "cpu", torch.Tensor.pin_memory: "cpu"}
 
 
 def stand_in(driver: Driver, patches: Patches) -> None:
@@ -56,37 +58,65 @@ def stand_in(driver: Driver, patches: Patches) -> None:
     for name, kind in (("Event", Event), ("Stream", _Stream), ("device", nullcontext)):
         patches.set(torch.cuda, name, kind)
     patches.set(torch.cpu, "set_stream", _nothing)  # for getattr(torch, device.type)
+    start = DeviceContext.__init__  # of the mode behind torch.set_default_device, which acts after ours
+    patches.set(DeviceContext, "__init__", lambda mode, device: start(mode, _on_the_cpu(device)))
     patches.enter_context(_OnTheCpu(driver))
 
 
 class _OnTheCpu(TorchFunctionMode):  # type: ignore[misc]
+    """It notes which tensors a GPU would hold, since a move to or from it must be a copy."""
+
     def __init__(self, driver: Driver) -> None:
         super().__init__()
-        self._storages = driver.storages
+        self._storages, self._device = driver.storages, driver.get_active_torch_device()
+        self._on_gpu: WeakValueDictionary[int, object] = WeakValueDictionary()  # storages, by their identities
 
     def __torch_function__(
         self, function: Any, types: object, given: Sequence[Any] = (), named: dict[str, Any] | None = None
     ) -> Any:
-        named = dict(named or {})
-        if "device" in named:
-            named["device"] = _on_the_cpu(named["device"])
-        if function in _TAKING_A_DEVICE:
-            given = [each if isinstance(each, bool) else _on_the_cpu(each) for each in given]
-        elif function is torch.Tensor.cuda:
-            return given[0]
-        elif function is torch.Tensor.data_ptr:
-            self._storages.expose(given[0].untyped_storage())
-        elif function == torch.Tensor.is_cuda.__get__ and _is_script_calling():
-            return True
-        elif function in _DIFFERENTIATING:  # It calls the script's own backward functions.
+        named = {name: value for name, value in (named or {}).items() if name != "pin_memory"}
+        if function in _DIFFERENTIATING:  # It calls the script's own backward functions.
             with self:
                 return torch.overrides.redispatch_function(function, types, tuple(given), named)
-        return function(*given, **named)
+        if function == torch.Tensor.is_cuda.__get__ and _is_script_calling():
+            return True
+        was_on_gpu = any(id(storage) in self._on_gpu for storage in _storages_in(given))
+        if function == torch.Tensor.device.__get__ and was_on_gpu:
+            return self._device
+        if function is torch.Tensor.data_ptr:
+            for storage in _storages_in(given):
+                self._storages.expose(storage)
+        elif function in _MOVES:
+            function, given, named = torch.Tensor.to, given[:1], {"device": _MOVES[function]}
+        elif function is torch.Tensor.to and len(given) > 1 and isinstance(given[1], str | int | torch.device):
+            named |= zip(("device", "dtype", "non_blocking", "copy"), given[1:], strict=False)
+            given = given[:1]
+        is_on_gpu = was_on_gpu
+        if (device := named.get("device")) is not None:
+            is_on_gpu, named["device"] = device is self._device or _is_gpu(device), _on_the_cpu(device)
+            if function is torch.Tensor.to and is_on_gpu != was_on_gpu:
+                named["copy"] = True
+        result = function(*given, **named)
+        if is_on_gpu:
+            self._on_gpu.update({id(storage): storage for storage in _storages_in([result])})
+        return result
+
+
+def _storages_in(values: Sequence[Any]) -> Iterator[Any]:
+    for value in values:
+        if isinstance(value, list | tuple) and value and isinstance(value[0], torch.Tensor):
+            yield from _storages_in(value)
+        elif isinstance(value, torch.Tensor) and torch._C._has_storage(value):
+            with suppress(NotImplementedError):  # as under torch.vmap
+                yield value.untyped_storage()
+
+
+def _is_gpu(device: object) -> bool:
+    return isinstance(device, int) or str(device).startswith("cuda")
 
 
 def _on_the_cpu(device: object) -> object:
-    is_gpu = isinstance(device, int) or (isinstance(device, str | torch.device) and str(device).startswith("cuda"))
-    return "cpu" if is_gpu else device
+    return "cpu" if _is_gpu(device) else device
 
 
 def _for_scripts(function: Callable[..., object], own: Callable[..., object]) -> Callable[..., object]:

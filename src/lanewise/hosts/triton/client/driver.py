@@ -8,7 +8,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import triton
@@ -23,6 +23,14 @@ _NOTHING_TO_TIME = (
     "do_bench returns NaN for a function that launches no Triton kernel. Lanewise does not simulate torch's own "
     "operations, which run on the CPU."
 )
+
+
+@cache
+def _torch_device() -> Any:
+    """To torch it is the CPU, but this very object stands for the GPU."""
+    import torch
+
+    return torch.device("cpu")
 
 
 class _Measurement:
@@ -168,9 +176,7 @@ class Driver:
         return 0
 
     def get_active_torch_device(self) -> Any:
-        import torch
-
-        return torch.device("cpu")
+        return _torch_device()
 
     def get_device_interface(self) -> Any:
         import torch
