@@ -56,6 +56,7 @@ _WITHOUT_SOURCE = (
     "Volatile accesses count as atomic, and every atomic as ordering other accesses: within a {group} always, and "
     "between {group}s if the kernel has a fence for the device."
 )
+_WITHOUT_TRITONS_IR = "Its machine code is checked, in which an access before the start of a tensor may go unseen."
 
 
 def build_for(kernel: Kernel, checks: Checks, debug: bool, probe: Probe = "") -> tuple[Kernel, str]:
@@ -83,10 +84,12 @@ class CheckedLaunch:
         self.dispatch = dispatch
         self.checks = checks
         self.halted: Halted | None = None
+        # To its author a Triton program is one thread. Its compiler places the barriers, and staggers some on purpose.
+        self._group_is_one = dispatch.kernel.dialect == "triton"
         self.unchecked = (
             obstacle
             and f"Kernel {dispatch.kernel.title} has no build for checking, because {obstacle}. "
-            + dispatch.words.filled(_WITHOUT_SOURCE)
+            + (_WITHOUT_TRITONS_IR if self._group_is_one else dispatch.words.filled(_WITHOUT_SOURCE))
         )
         self.memory = CheckedMemory(dispatch, built, reach, checks, as_defined)
         self.plan, self.first_sites = sites_of(dispatch.executable, built)
@@ -101,8 +104,6 @@ class CheckedLaunch:
         self.is_machine_code = built is None
         dispatch.record["forgiving"] = 1
 
-        # To its author a Triton program is one thread. Its compiler places the barriers, and staggers some on purpose.
-        self._group_is_one = dispatch.kernel.dialect == "triton"
         lanes = dispatch.lanes
         must_match = dispatch.executable.architecture.barriers_must_match and not self._group_is_one
         inferred = None

@@ -44,6 +44,14 @@ def test_the_examples_match_numpy_and_have_no_findings(triton, machine, matrix):
     assert any(opcode.startswith(matrix) for opcode in gpu.launches[-1].opcodes)
 
 
+def test_the_manuals_example_runs(triton, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    manual = (EXAMPLES.parents[1] / "docs/reference/triton.md").read_text()
+    exec(manual.partition("```python\n")[2].partition("```")[0], names := {})
+    assert (names["total"] == 2).all()
+    assert "add.py:13" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("kind", [np.float16, ml_dtypes.bfloat16, np.float64, np.int8])
 def test_arrays_of_each_type(kernels, kind):
     x, y = np.arange(-30, 30).astype(kind), np.zeros(60, kind)

@@ -34,7 +34,7 @@ class Watcher:
             execute = loader.exec_module
 
             def execute_and_act(module: "ModuleType") -> None:
-                del loader.exec_module
+                vars(loader).pop("exec_module", None)  # Another watcher may have done so.
                 execute(module)
                 if self in sys.meta_path:
                     self.leave()
