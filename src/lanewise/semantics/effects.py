@@ -82,7 +82,7 @@ class Access(Struct, eq=False):
     update: Callable[[Int, list[U32]], Int] | None = None  # the new content, from the old one and `data`
     enabled: Bool = ALWAYS
     once: bool = False
-    padding: int = 1  # the compiler may widen this load, as if buffers ended at a multiple of this
+    padding: int = 1  # the compiler may widen this access, as if buffers ended at a multiple of this
     traced: bool = True
     straddles: bool = False  # In private memory it may reach past its word, into the lane's next one.
 

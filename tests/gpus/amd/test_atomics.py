@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+import lanewise
 from tests.gpus.amd.frames import BASE, FLAT, RESOURCE
 from tests.gpus.amd.generations import EVERY, EVERY_WIDTH, LATER, SI
 from tests.gpus.amd.harness import State, assert_same, bits_of, each, execute
@@ -240,3 +241,13 @@ def test_a_counter_at_m0_moves_by_the_number_of_active_lanes(gpu, code, sign):
     old = before.load("lds", 108)
     expected = before.copy().store("lds", 108, old.astype(int) + sign * before.active.sum(axis=1, keepdims=True))
     assert_same(execute(code, before), expected.write("v1", old))
+
+
+def test_an_atomic_on_a_half_reaches_the_last_of_an_odd_number():
+    source = """
+        #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void count(global atomic_half *bins) { atomic_fetch_add(bins + get_global_id(0) % 3, 1.0h); }
+    """
+    bins = np.zeros(4, np.float16)
+    lanewise.run(lanewise.compile(source, "-cl-std=CL3.0")["count"], 8, 8, bins[:3], machine="mi300x")
+    assert bins.tolist() == [3, 3, 2, 0]

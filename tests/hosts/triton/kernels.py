@@ -64,6 +64,12 @@ def tally(bins, marks, n):
 
 
 @triton.jit
+def scatter(values, places, bins):
+    at = tl.arange(0, 4)
+    tl.atomic_add(bins + tl.load(places + at), tl.load(values + at))
+
+
+@triton.jit
 def talk(x, limit):
     value = tl.load(x + tl.arange(0, 64))
     tl.device_print("sum", tl.sum(value))

@@ -125,6 +125,14 @@ def test_atomics_are_masked_and_checked(kernels, line_of):
     assert (bins.tolist(), marks.tolist()) == ([1.5] * 10, list(range(0, -60, -1)))
 
 
+@pytest.mark.parametrize(("mode", "machine"), [(simulated.run, "w7800"), (simulated.check, "mi300x")])
+def test_an_atomic_on_a_half_reaches_the_last_of_an_odd_number(kernels, mode, machine):
+    bins = np.zeros(5, np.float16)
+    with mode(machine) as gpu:
+        kernels.scatter[(1,)](np.array([1, 2, 4, 8], np.float16), np.array([2, 0, 2, 1]), bins[1:4])
+    assert (bins.tolist(), gpu.launches[0].findings) == ([0, 2, 8, 5, 0], [])
+
+
 def test_masked_elements_and_warps_that_repeat_each_other_are_no_mistakes(kernels):
     x = np.arange(10, 50, dtype=np.int32)
     with simulated.check() as gpu:

@@ -123,7 +123,13 @@ class Global(Memory):
         return low, high + base_high + U32(low < base_low)
 
     def access(self, size: int, data: list[U32] | None = None, update: Update | None = None) -> list[U32]:
-        return self.wave.access(Access(Space.GLOBAL, *self._address(), size, data or [], update))
+        padding = _padding(size, data, update)
+        return self.wave.access(Access(Space.GLOBAL, *self._address(), size, data or [], update, padding=padding))
+
+
+def _padding(size: int, data: list[U32] | None, update: Update | None) -> int:
+    """LLVM makes an atomic on a byte or a half from a load and a compare-and-swap of the word that holds it."""
+    return 4 if size == 4 and (update or not data) else 1
 
 
 def _in_private_memory(offset: U32, lanes: int) -> tuple[U32, U32]:
@@ -158,7 +164,8 @@ class Flat(Global):
         for skip, piece, sent in [(0, size, data or [])] if update else _words_of(size, data):
             own_low, own_high = _in_private_memory(low := start + skip, self.wave.generation.lanes)
             place = select(is_private, own_low, low), select(is_private, own_high, window + U32(low < start))
-            access = Access(Space.GLOBAL, *place, piece, sent, update, straddles=piece > 1 and not update)
+            straddles, padding = piece > 1 and not update, _padding(size, data, update)
+            access = Access(Space.GLOBAL, *place, piece, sent, update, padding=padding, straddles=straddles)
             (to_local, to_global), words = in_either_space(access, window == LOCAL_APERTURE, low)
             near.append(to_local)
             far.append(to_global)

@@ -35,7 +35,7 @@ class Copies:
         words = {(place, place + _WORD) for place in launch.stored}
         for group in overlapping({*map(_span, self.tensors), *words}, lambda span: span):
             start, stop = group[0][0], max(stop for _, stop in group)
-            first = start - start % CACHE_LINE  # Each keeps its alignment.
+            first = start - start % CACHE_LINE * (len(group) > 1)  # Those that overlap keep their alignments.
             block = allocate(stop - first)
             if stop > start:
                 script.read_rows(start, block[start - first :].data)
