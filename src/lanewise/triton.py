@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import nullcontext
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Generic, Self, TypeVar
@@ -104,7 +105,7 @@ def run(
     """Emulates the launches."""
     device = _device(machine, settings, Limits(max_instructions, None, max_seconds), plugins)
     device.memory.joins_parts = False
-    return Simulation(device, lambda *launch: finished(device.run(*launch, threads)))
+    return Simulation(device, lambda *launch: finished(partial(device.run, threads=threads)(*launch)))
 
 
 def time(
@@ -150,7 +151,7 @@ def check(
     device.memory.joins_parts, device.memory.is_checked = False, True
     simulation: Simulation[ReviewedResult] = Simulation(
         device,
-        lambda *launch: reviewed(review_of(skip, suppressions), device.check(*launch, checks)),
+        lambda *launch: reviewed(review_of(skip, suppressions), partial(device.check, checks=checks)(*launch)),
         lambda _: "\n\n".join(dict.fromkeys(each.report for each in simulation.launches)),
     )
     return simulation

@@ -42,7 +42,7 @@ def stand_in(driver: Driver, patches: Patches) -> None:
     class Event(_Event):
         now = staticmethod(driver.now)
 
-    for name, function in {
+    functions: dict[str, Callable[..., object]] = {
         "is_available": lambda: True,
         "is_bf16_supported": lambda including_emulation=True: True,
         "device_count": lambda: 1,
@@ -53,7 +53,8 @@ def stand_in(driver: Driver, patches: Patches) -> None:
         **dict.fromkeys(("synchronize", "set_device", "set_stream"), _nothing),
         **dict.fromkeys(("current_stream", "default_stream"), _Stream),
         "stream": nullcontext,
-    }.items():
+    }
+    for name, function in functions.items():
         patches.set(torch.cuda, name, _for_scripts(function, getattr(torch.cuda, name)))
     for name, kind in (("Event", Event), ("Stream", _Stream), ("device", nullcontext)):
         patches.set(torch.cuda, name, kind)

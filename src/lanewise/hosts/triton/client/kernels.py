@@ -39,7 +39,7 @@ class Signature:
 
     def follow_addresses(self, arguments: list[Tensor | bytes], storages: Storages) -> dict[int, Tensor]:
         """Makes tensors of the arguments that are addresses, and finds those in tensors of 64-bit integers."""
-        stored = {}
+        stored: dict[int, Tensor] = {}
         for number, ((_, kind), argument) in enumerate(zip(self.parameters, arguments, strict=True)):
             holds_words = kind.endswith(("i64", "u64"))
             if isinstance(argument, bytes) and (holds_words or kind.startswith("*")):
