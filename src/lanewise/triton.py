@@ -4,7 +4,6 @@ import threading
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import nullcontext
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Generic, Self, TypeVar
@@ -105,7 +104,9 @@ def run(
     """Emulates the launches."""
     device = _device(machine, settings, Limits(max_instructions, None, max_seconds), plugins)
     device.memory.joins_parts = False
-    return Simulation(device, lambda *launch: finished(partial(device.run, threads=threads)(*launch)))
+    return Simulation(
+        device, lambda kernel, ndrange, arguments: finished(device.run(kernel, ndrange, arguments, threads))
+    )
 
 
 def time(
@@ -151,7 +152,9 @@ def check(
     device.memory.joins_parts, device.memory.is_checked = False, True
     simulation: Simulation[ReviewedResult] = Simulation(
         device,
-        lambda *launch: reviewed(review_of(skip, suppressions), partial(device.check, checks=checks)(*launch)),
+        lambda kernel, ndrange, arguments: reviewed(
+            review_of(skip, suppressions), device.check(kernel, ndrange, arguments, checks)
+        ),
         lambda _: "\n\n".join(dict.fromkeys(each.report for each in simulation.launches)),
     )
     return simulation
