@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 _PIECE = re.compile(r"\(anonymous namespace\)::|\boperator(?:\(\)|\[\]|[-<>=!+*/%^&|~,]+| [\w :*&]+)|->|[\w:]+?\b|.")
+# A lambda's name starts with the function that it is in, whose parameters can fill lines. They may nest once.
+_SIGNATURE_OF_A_SCOPE = re.compile(r"\((?:[^()]|\([^()]*\))*\)(?: const)?(?=::)")
 # Before GCC 13 the demangler lacks these types, so others that no GPU has take their places.
 _STAND_INS = {"DF16_": ("Dd", "decimal64", "_Float16"), "DF16b": ("De", "decimal128", "__bf16")}
 
@@ -45,7 +47,7 @@ def short_name(symbol: str) -> str:
         elif depth == 0 and piece == " " and name is pieces and not pieces[at - 1].startswith("operator"):
             start = at + 1
         depth += (piece in "(<[{") - (piece in ")>]}")
-    return "".join(name)
+    return _SIGNATURE_OF_A_SCOPE.sub("", "".join(name))
 
 
 def distinct_names(symbols: Iterable[str]) -> dict[str, str]:
