@@ -137,7 +137,7 @@ CASE(unwritten_copy) {
   OK(hipDeviceSynchronize());
 }
 
-struct Holder { int* values; };
+struct Holder { int count, *values; };
 __global__ void through(Holder holder) { holder.values[threadIdx.x] = 1; }
 
 CASE(stored_overrun) {
