@@ -213,6 +213,8 @@ class CheckedLaunch:
             stall = None
         if residents and residents.is_waiting and residents.waiting:
             stall = stall or self._stall_of_all(residents, unstarted)
+        if stall and not self._watch.outlasts_host(stall, [self.stepper]):
+            stall = None
         if stall:
             together = replace(stall, unstarted=unstarted, groups=self.groups_waiting + 1)
             self.halted = Halted.by(together if residents else stall.alone(unstarted))

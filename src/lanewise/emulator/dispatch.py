@@ -48,6 +48,15 @@ class Onlooker(Protocol):
         """It would be a deadlock, but for a host that is still running."""
 
 
+class Host(Protocol):
+    """A native program that shares memory with the device. A word goes by its address in this process."""
+
+    def can_write(self, word: int) -> bool: ...
+
+    def waits_for(self, has_changed: Callable[[], bool]) -> bool:
+        """Gives it a while to change those. Returns False once it has become plain that it never will."""
+
+
 class Dispatch:
     def __init__(
         self,
@@ -68,6 +77,8 @@ class Dispatch:
         self.variables: dict[Variable, int] = {}  # the addresses of those at program scope
         self.observers: list[Observer] = []
         self.onlooker: Onlooker | None = None
+        self.host: Host | None = None
+        self.has_waited_for_host = False
         self.interrupts: Interrupts | None = None
         self.heap = 0  # its address, if the kernel has one
         self.room: Callable[[Dispatch], int] = lambda _: 1  # how many of its work-groups the GPU holds at once

@@ -71,7 +71,7 @@ class Rescue:
             return None
         if not stall or (self.crowd and self.crowd.can_start_more(stall.groups)):
             return None
-        return replace(stall, unstarted=unstarted)
+        return replace(stall, unstarted=unstarted) if self.watch.outlasts_host(stall, paused) else None
 
 
 class Run:

@@ -94,6 +94,6 @@ class Turns:
             self.workers.append(stepper := Stepper(self._dispatch, room := self._dispatch.most_resident()))
             self._vacant.extend(_Slot(stepper, number) for number in range(1, room))
             self._watch.restart()
-        elif stall:
+        elif stall and self._watch.outlasts_host(stall, self.workers):
             self.halted = Halted.by(replace(stall, unstarted=unstarted))
         return self.halted is not None

@@ -50,7 +50,7 @@ class Checking(Launcher):
                 launch.found = found
                 launch.run(self.limits, self.progress)
                 result = self._checked_result(launch)
-            if comparison and not result.stop:
+            if comparison and not result.stop and not launch.dispatch.has_waited_for_host:  # That cannot be repeated.
                 result = replace(comparison.complete(result, printed), host_seconds=perf_counter() - launch.started)
         finally:
             ((comparison and comparison.printed) or printed).pass_on(self.print_to)

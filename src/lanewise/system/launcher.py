@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from lanewise.compiler import Kernel
 from lanewise.compiler.checking.plan import Plan
-from lanewise.emulator.dispatch import Dispatch, Worker
+from lanewise.emulator.dispatch import Dispatch, Host, Worker
 from lanewise.emulator.running import Halted
 from lanewise.gpus import family_named
 from lanewise.machines import Machine
@@ -70,6 +70,7 @@ class Launcher:
         self.recorder: Recorder | None = None  # set before the first launch
         self.board: Board | None = None  # if programs run on timed cores beside the GPU
         self.tell: Tell | None = None  # hears of a long launch's problems while it runs
+        self.host: Host | None = None  # whose launches these are, if it may change memory while they run
         self.driver = Driver(machine, self.memory)
 
     @cached_property
@@ -95,7 +96,7 @@ class Launcher:
         return self.driver.load(self.build_for(kernel, ndrange))
 
     def attend(self, dispatch: Dispatch) -> None:
-        dispatch.onlooker = Bulletin(self.tell) if self.tell else None
+        dispatch.onlooker, dispatch.host = Bulletin(self.tell) if self.tell else None, self.host
 
     def begin(self, dispatch: Dispatch, built: Plan | None = None) -> None:
         self.attend(dispatch)

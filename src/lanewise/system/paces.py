@@ -10,7 +10,7 @@ from lanewise.model.result import Result, SharedResult, TimedResult
 from lanewise.system.engines import Engines, Owner, Turn
 from lanewise.system.overlap import HOST
 from lanewise.system.printf import Printer
-from lanewise.system.streams import Caller, Line, Submitter
+from lanewise.system.streams import AnyCaller, Caller, Submitter
 
 if TYPE_CHECKING:
     from lanewise.cpu.linux.kernel import Linux
@@ -38,7 +38,11 @@ class NativeEngines(Engines):
         self._alarms: list[tuple[int, int, Callable[[], None]]] = []  # a heap
         self._serials = count()
         self._draining: set[Submitter[Any]] = set()  # those whose commands may ever have been put off
-        self._driver: tuple[Submitter[Any], Line] | None = None  # whoever has `busy`
+        self._driver: tuple[Submitter[Any], AnyCaller] | None = None  # whoever has `busy`
+
+    @property
+    def driver(self) -> AnyCaller | None:
+        return self._driver and self._driver[1]
 
     def now(self) -> int:
         return self._clock
@@ -95,9 +99,9 @@ class NativeEngines(Engines):
 
     def _drive(self, submitter: Submitter[Caller], caller: Caller, is_done: Callable[[], object]) -> None:
         """It has `busy`, and gives that back."""
-        self._driver, one_by_one = (submitter, caller.channel), not self._puts_off(submitter)
+        self._driver, one_by_one = (submitter, caller), not self._puts_off(submitter)
         try:
-            while not is_done() and not submitter.is_gone:
+            while not caller.has_left and not is_done() and not submitter.is_gone:
                 if not self._carry_on(submitter, caller, one_by_one) and not self._pass_time(submitter, caller):
                     break
         finally:
@@ -105,13 +109,16 @@ class NativeEngines(Engines):
             self.busy.release()
 
     def _printer_for(self, turn: Turn) -> Printer:
-        return self._driver[1].print if self._driver and self._driver[0] is turn.submitter else turn.text.extend
+        if not self._driver or self._driver[0] is not turn.submitter:
+            return turn.text.extend
+        caller = self._driver[1]
+        return lambda text: (turn.text.extend if caller.has_left else caller.channel.print)(text)
 
     def _is_abandoned(self) -> bool:
         assert self._driver
-        submitter, channel = self._driver
+        submitter, caller = self._driver
         is_gone = any(turn.submitter.is_gone for turn in self._turns.values())
-        return is_gone or (self._is_launching_for(submitter) and channel.is_closed())
+        return is_gone or (self._is_launching_for(submitter) and caller.channel.is_closed())
 
     def _pass_time(self, submitter: Submitter[Caller], caller: Caller) -> bool:
         """Up to the next thing that happens. Returns False if nothing will."""

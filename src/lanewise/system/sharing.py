@@ -214,7 +214,8 @@ class SharedGpu:
                 return
             stalls[launch] = stall
         footprints = (spin.footprint for stall in stalls.values() for spin in stall.spins)
-        if are_independent(map(_in_buffers, footprints)):
+        is_stuck = are_independent(map(_in_buffers, footprints))
+        if is_stuck and all(launch.lookout.outlasts_host(stall) for launch, stall in stalls.items()):
             launch, stall = min(stalls.items(), key=lambda each: each[1].depends_on_buffers)
             self._stalls = stalls
             if not (board := self._device.board):

@@ -30,6 +30,8 @@ class Line(Protocol):
 
 
 class AnyCaller(Protocol):
+    has_left: bool  # Its call has returned in the middle of a launch, so its channel is no longer to be used.
+
     @property
     def channel(self) -> Line: ...
 

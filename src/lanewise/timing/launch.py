@@ -51,7 +51,11 @@ class Lookout:
     def look(self) -> None:
         """To be called after each slice."""
         if self.is_time():
-            self.end_if(self.prove(self._worker.dispatch.ndrange.group_count))
+            stall = self.prove(self._worker.dispatch.ndrange.group_count)
+            self.end_if(stall if stall and self.outlasts_host(stall) else None)
+
+    def outlasts_host(self, stall: "Stall") -> bool:
+        return self.watch.outlasts_host(stall, [self._worker])
 
     def is_time(self, other_work: int = 0, other_groups: int = 0) -> bool:
         """The arguments count what the CPU has done of the launch."""

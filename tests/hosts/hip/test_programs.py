@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from lanewise.hosts.hip import handshakes
 from tests import outside
 
 pytestmark = pytest.mark.thorough
@@ -120,6 +121,13 @@ def test_a_kernels_failure_sticks_until_a_reset(command, built, way):
     done = command(way, "--", built("mistakes"), "sticky_fault", "failed_assertion")
     assert (done.status, finished(done.out)) == (1, ["sticky_fault", "failed_assertion"]), done
     assert "physics::step<int>" in done.err
+
+
+def test_a_kernel_and_a_program_that_wait_for_each_other_are_a_deadlock(command, built, monkeypatch):
+    monkeypatch.setattr(handshakes, "PATIENCE_SECONDS", 0.5)
+    done = command("run", "--json", "-", "--", built("mistakes"), "flag_never_set")
+    assert (done.status, finished(done.out)) == (1, ["flag_never_set"])
+    assert '"outcome": "deadlock"' in done.out
 
 
 def test_a_failing_call_has_its_stack(findings):

@@ -1,6 +1,7 @@
 """Says when to look for a deadlock: at points that depend only on the work done, so that runs repeat."""
 
 from collections.abc import Container, Sequence
+from ctypes import c_uint32
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -65,6 +66,16 @@ class Watch:
     def prove(self, workers: Sequence[Worker]) -> "Stall | None":
         """The workers must stand still."""
         return self._prover.prove(workers, self.effort, min(_LOOPS_AT_FULL_EFFORT * self.effort, _MOST_IN_ALL))
+
+    def outlasts_host(self, stall: "Stall", workers: Sequence[Worker]) -> bool:
+        """Nothing on the GPU can end it. No simulated time passes while the host has its chance to."""
+        host, relied_on = self._dispatch.host, (word for spin in stall.spins for word in spin.footprint.relies)
+        words = [c_uint32.from_address(at) for at in relied_on if host and isinstance(at, int) and host.can_write(at)]
+        if not host or not words:
+            return True
+        self._dispatch.has_waited_for_host, before = True, [word.value for word in words]
+        # They may have changed since the proof.
+        return bool(self.prove(workers)) and not host.waits_for(lambda: [word.value for word in words] != before)
 
     def wants_company(self, stall: "Stall | None", workers: Sequence[Worker]) -> bool:
         """Whether later work-groups might get these going. Without a proof, it is enough that they have long polled."""

@@ -228,8 +228,8 @@ class Stream(Handle):
         null = process.objects.get(C.hipStreamLegacy)
         return [null] if isinstance(null, Stream) and self.is_blocking else []
 
-    def submit(self, thread: Thread, work: Work, after: After = ()) -> Command | None:
-        """Returns None if it is captured instead."""
+    def submit(self, thread: Thread, work: Work, after: After = (), is_last: bool = False) -> Command | None:
+        """Returns None if it is captured instead. If this `is_last` in its call, that may return before it ends."""
         process = thread.process
         if self.capture:
             self.capture.add(thread, self, work)
@@ -246,7 +246,11 @@ class Stream(Handle):
         kernel = work.launch.kernel.info.title if work.launch else ""
         call = Call(thread.function, f"in {self.title}", kernel, thread.stack() if work is not NOTHING else tuple)
         self.last = command = work.submit(thread, self.queue, after, call)
-        thread.pace()
+        thread.may_leave = is_last and not thread.serves_callbacks
+        try:
+            thread.pace()
+        finally:
+            thread.may_leave = False
         return command
 
     def destroy(self, process: Process) -> None:
@@ -300,7 +304,7 @@ def ask_after(thread: Thread, commands: Sequence[Command | None]) -> None:
     def is_done() -> bool:
         return all(each.status <= COMPLETE for each in commands if each)
 
-    thread.hasten(is_done)
+    thread.hasten(lambda: is_done() or thread.process.is_awaited)
     process, ends_at = thread.process, max((each.ends_at for each in commands if each), default=0)
     process.waited = max(process.waited, min(process.waited + QUERY_SECONDS, ends_at))
     if not is_done() or (process.waited < ends_at and not process.failure):

@@ -288,7 +288,7 @@ def upload(thread: Thread, executable: Executable, stream: Stream) -> None:
 
 @call("hipGraphLaunch")
 def launch_graph(thread: Thread, executable: Executable, stream: Stream) -> None:
-    stream.submit(thread, executable.replay)
+    stream.submit(thread, executable.replay, is_last=True)
 
 
 @call("hipGraphExecDestroy", survives=True)

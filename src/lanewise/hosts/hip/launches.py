@@ -13,6 +13,7 @@ from lanewise.hosts.hip.blocks import Block
 from lanewise.hosts.hip.commands import QUERY_SECONDS, Stream, Work
 from lanewise.hosts.hip.devices import Settings
 from lanewise.hosts.hip.errors import HipError, require, require_flags
+from lanewise.hosts.hip.handshakes import Handshake
 from lanewise.hosts.hip.modules import Function
 from lanewise.hosts.hip.objects import Process, Thread
 from lanewise.hosts.hip.occupancy import blocks_at_once, dynamic_bytes_allowed, warp_size
@@ -68,6 +69,8 @@ class KernelWork(Work):
 
     def start(self, thread: Thread) -> int:
         process = thread.process
+        if isinstance(engines := thread.simulator.engines, NativeEngines):
+            thread.simulator.owner.device.host = Handshake(process, engines) if process.blocks.of_host else None
         if process.races:
             self._suspended = process.races.suspend_shared(thread.channel, thread.function)
         for block in process.blocks.of_host if thread.simulator.checked else ():
@@ -79,6 +82,7 @@ class KernelWork(Work):
         return 0
 
     def conclude(self, thread: Thread, result: Result) -> None:
+        thread.process.is_awaited = False
         for block, old in self._before.items():
             _write_back(thread, block, old)
         if isinstance(thread.simulator.engines, NativeEngines):
@@ -211,7 +215,7 @@ def _submit(
     require_flags(flags, C.hipExtAnyOrderLaunch)
     if start:
         start.record(thread, stream)
-    stream.submit(thread, work)
+    stream.submit(thread, work, is_last=not stop)
     if stop:
         stop.record(thread, stream)
 
@@ -230,7 +234,11 @@ def launch(
 def launch_together(
     thread: Thread, function: Function, grid: Size, block: Size, pointers: int, shared: int, stream: Stream
 ) -> None:
-    stream.submit(thread, plan(thread, function, threads_of(grid, block), block, shared, pointers, is_cooperative=True))
+    stream.submit(
+        thread,
+        plan(thread, function, threads_of(grid, block), block, shared, pointers, is_cooperative=True),
+        is_last=True,
+    )
 
 
 @call("hipExtModuleLaunchKernel", "hipHccModuleLaunchKernel")
@@ -248,7 +256,9 @@ def launch_function(
     stream: Stream, pointers: int, extra: int,
 ) -> None:  # fmt: skip
     block = width, height, depth
-    stream.submit(thread, plan(thread, function, threads_of((x, y, z), block), block, shared, pointers, extra))
+    stream.submit(
+        thread, plan(thread, function, threads_of((x, y, z), block), block, shared, pointers, extra), is_last=True
+    )
 
 
 @call("hipModuleLaunchCooperativeKernel")

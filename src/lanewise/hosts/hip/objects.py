@@ -73,6 +73,7 @@ class Process(processes.Process):
         self.failure: HipError | None = None  # of a kernel. It sticks until the device is reset.
         self.has_heard = False  # whether a call has returned that
         self.waited = 0.0  # seconds, for kernels that watch the clock
+        self.is_awaited = False  # by a kernel
         self.stacks = Stacks()
         self.said: set[str] = set()
         self._constants: dict[bytes, int] = {}
@@ -121,6 +122,7 @@ class Thread(processes.Thread):
     def __init__(self, process: Process, channel: Channel) -> None:
         super().__init__(process, channel)
         self.last_error = C.hipSuccess
+        self.may_leave = False  # whether its call has nothing left to do but to run a launch
         self.is_per_thread = False  # in this call: whether the null stream stands for its own
         self.own_stream = 0  # a handle
         self.capture_mode = "hipStreamCaptureModeGlobal"

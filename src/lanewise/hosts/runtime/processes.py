@@ -110,6 +110,7 @@ class Process:
         # For the callback thread. The first stays until it has returned.
         self.callbacks: deque[tuple[Callback, Subject | None]] = deque()
         self.has_callback_thread = self.expects_callbacks = False
+        self.calls: dict[Thread, float] = {}  # when each that is in a call began it
         self.listened_for: set[Hashable] = set()  # whatever calls the program back when it ends
         self.submitter: Submitter[Any] = simulator.engines.connect(self.races.order if self.races else None)
         simulator.site.admit(self)
@@ -133,7 +134,8 @@ class Thread:
         self.process = process
         self.channel = channel
         self.simulator = process.simulator
-        self.serves_callbacks = False
+        self.serves_callbacks = self.has_left = False
+        self.successor: threading.Thread | None = None  # that serves its channel once it has left a call
         self.function = "a command"  # that it is in, for reports
         self.due: list[tuple[Callback, Callable[[], None]]] = []  # for this thread to call before it returns, and then
 

@@ -3,9 +3,11 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from importlib import import_module
 from itertools import count
 from math import inf
+from time import monotonic
 from typing import Any, NamedTuple
 
 from lanewise.hosts.runtime.owner import MORE_DESCRIPTORS, Building, Owner, fail
@@ -61,11 +63,7 @@ class Runtime:
             elif notice == Notice.NEW_THREAD and (process := self._processes.get(first)):
                 channel.finish_call(first)
                 process.simulator.site.admit_thread(thread := process.new_thread(channel))
-                try:
-                    _serve_calls(thread)
-                finally:
-                    with process.lock:
-                        thread.close()
+                _serve_thread(thread)
 
     def fail(self, error: Exception) -> None:
         fail(self._owner, error)
@@ -85,6 +83,31 @@ class Runtime:
                 process.close()
 
 
+def _serve_thread(thread: Thread) -> None:
+    try:
+        _serve_calls(thread)
+    finally:
+        if thread.successor:
+            thread.successor.join()  # The connection lasts as long as this function.
+        else:
+            with thread.process.lock:
+                thread.close()
+
+
+def leave_call(thread: Thread) -> None:
+    """Lets its call succeed now, while the launch that the call is running goes on. A twin takes its later calls."""
+
+    def serve() -> None:
+        with suppress(DisconnectedError):
+            twin.channel.finish_call(0)
+            _serve_thread(twin)
+
+    twin = copy(thread)
+    thread.has_left, thread.successor = True, threading.Thread(target=serve, daemon=True)
+    del thread.process.calls[thread]
+    thread.successor.start()
+
+
 def _serve_calls(thread: Thread) -> None:
     """Returns when the callback that this thread is in does."""
     channel = thread.channel
@@ -94,8 +117,13 @@ def _serve_calls(thread: Thread) -> None:
             channel.finish_call(0)
             continue
         with thread.process.lock:
+            thread.process.calls[thread] = monotonic()
             result = thread.drain() if call[0] == Notice.DRAIN else thread.answer(call[0], call[1:])
+            if thread.has_left:
+                thread.process.notify()
+                return
             thread.settle()
+            del thread.process.calls[thread]
         while thread.due:
             callback, then = thread.due.pop()
             _call_back(thread, callback)

@@ -239,6 +239,23 @@ CASE(waiting_for_a_value) {
   OK(hipStreamDestroy(stream));
 }
 
+__global__ void await_flag(volatile int* words) {
+  while (!words[0]) {}
+  words[1] = words[0] + 1;
+}
+
+CASE(kernel_waits_for_host) {
+  int* words;
+  OK(hipHostMalloc(&words, 8));
+  words[0] = 0;
+  await_flag<<<1, 1>>>(words);
+  GIVES(hipErrorNotReady, hipStreamQuery(0));
+  words[0] = 41;
+  OK(hipDeviceSynchronize());
+  EXPECT(words[1] == 42);
+  OK(hipHostFree(words));
+}
+
 CASE(stream_ordered) {
   int* values;
   hipMemPool_t pool;

@@ -75,6 +75,17 @@ CASE(sticky_fault) {
   EXPECT(fetched(values, 64) == ramp(64, 1));
 }
 
+__global__ void await_flag(volatile int* flag) {
+  while (!*flag) {}
+}
+
+CASE(flag_never_set) {
+  int* flag;
+  OK(hipHostMalloc(&flag, sizeof(int)));
+  await_flag<<<1, 1>>>(flag);
+  GIVES(hipErrorLaunchTimeOut, hipDeviceSynchronize());
+}
+
 CASE(failed_assertion) {
   insist<<<1, 1>>>(0);
   GIVES(hipErrorAssert, hipDeviceSynchronize());
