@@ -129,3 +129,11 @@ def test_a_machine_that_triton_has_no_compiler_for_is_refused(triton, script):
     done = script((EXAMPLES / "add.py").read_text(), "run", "--machine", "hd7970")
     assert done.status == 1
     assert "Triton has no compiler for hd7970." in done.err
+
+
+@pytest.mark.thorough
+def test_the_debugger_stops_at_a_line_of_the_script(triton, tmp_path):
+    (path := tmp_path / "script.py").write_text((EXAMPLES / "add.py").read_text().replace("100_000", "3000"))
+    command = [sys.executable, "-m", "lanewise", "debug", "--", sys.executable, path]
+    printed = subprocess.run(command, input="break 13\ncontinue\nquit\n", capture_output=True, text=True, check=True)
+    assert "Breakpoint 1 hit at line 13" in printed.stdout + printed.stderr

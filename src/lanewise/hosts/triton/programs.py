@@ -19,7 +19,7 @@ class TritonProgram(Program):
     def of(cls, compiled: Compiled) -> "TritonProgram":
         job = replace(from_code_object(compiled.binary, compiled.name), dialect="triton")
         program = cls(job, _described(Program(job).code, compiled))
-        program._compiled = compiled
+        program.binary, program._compiled = compiled.binary, compiled
         return program
 
     def for_checking(self, variant: Variant) -> Program | str:
@@ -39,7 +39,7 @@ class TritonProgram(Program):
         job = Job("LLVM IR", ir, self.name, checking=variant, family=self.family, dialect="triton")
         built = Program(job)
         program = Program(job, _described(built.code, self._compiled), self)
-        program.plan = built.plan
+        program.binary, program.plan = built.binary, built.plan
         return program
 
 
