@@ -32,7 +32,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="lanewise", message="lanewise %(version)s")
 def commands() -> None:
-    """Run OpenCL kernels and Linux programs on a simulated GPU and CPU.
+    """Run HIP, Triton, OpenCL and Linux programs on a simulated GPU and CPU.
 
     See by source line whether a kernel is right, and why a kernel or a program is slow.
     """
