@@ -1,5 +1,7 @@
 """Runs Triton kernels on a simulated GPU, from Python. docs/reference/triton.md is its manual."""
 
+import shlex
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -47,7 +49,8 @@ class Simulation(Generic[AnyResult]):
     ) -> None:
         """`run`, `time` and `check` make one."""
         if not find_spec("triton"):
-            raise InputError("Triton is not installed. Install it with: pip install 'lanewise[triton]'")
+            command = f"{shlex.quote(sys.executable)} -m pip install 'triton==3.9.*'"
+            raise InputError(f"Triton comes with the extra lanewise[triton]. To add it here, run: {command}")
         from lanewise.hosts.triton.client.driver import Driver
 
         self.launches: list[AnyResult] = []
