@@ -53,6 +53,9 @@ class Host(Protocol):
 
     def can_write(self, word: int) -> bool: ...
 
+    def stands_still(self) -> bool:
+        """Whether all of its threads are waiting for the device."""
+
     def waits_for(self, has_changed: Callable[[], bool]) -> bool:
         """Gives it a while to change those. Returns False once it has become plain that it never will."""
 

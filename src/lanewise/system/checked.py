@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 
 from lanewise.checks.options import Checks
 from lanewise.compiler import Kernel
+from lanewise.memory.host import address_of
 from lanewise.model.findings import CheckFinding, CheckResult
 from lanewise.model.launch import Argument, NDRange, Touched
 from lanewise.model.result import Result
@@ -44,7 +45,12 @@ class Checking(Launcher):
         printed, comparison, checks = Transcript(), None, checks.for_dialect(kernel.info.dialect)
         try:
             with self.checking(kernel, ndrange, arguments, checks, print_to=printed) as launch:
-                if checks.usual_build and not checks.quick and not launch.is_machine_code:
+                if (
+                    checks.usual_build
+                    and not checks.quick
+                    and not launch.is_machine_code
+                    and not self._is_watched(launch)
+                ):
                     usual = self.build_for(kernel, ndrange)
                     comparison = Comparison(self.machine, self.limits, self.progress, usual, ndrange, launch)
                 launch.found = found
@@ -55,6 +61,12 @@ class Checking(Launcher):
         finally:
             ((comparison and comparison.printed) or printed).pass_on(self.print_to)
         return self.end(result)
+
+    def _is_watched(self, launch: "CheckedLaunch") -> bool:
+        """Whether the program may be using its memory meanwhile. To run it again would undo the program's stores."""
+        if not self.host or self.host.stands_still():
+            return False
+        return any(self.host.can_write(address_of(each.bytes)) for each in launch.memory.reach.placed)
 
     @contextmanager
     def checking(

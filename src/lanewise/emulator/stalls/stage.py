@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lanewise.emulator.dispatch import Dispatch, Worker
+from lanewise.emulator.dispatch import Dispatch, Host, Worker
 from lanewise.emulator.records import Traced, records
 from lanewise.emulator.stalls.cycles import Effort, Unproven
 from lanewise.emulator.state import LAUNCH, ORDERED, REFUSED, WAVEFRONT, Status
@@ -83,6 +83,7 @@ class Stage(Worker):
         self.original: dict[int, int] = {}  # what each word held that has been changed, even if only for a while
         self.contested: set[int] = set()  # words in which two wavefronts left different values between barriers
         self._left: dict[int, set[tuple[int, int]]] = {}  # since the last barrier, each word's writers and values
+        self._awake_host: Host | None = None
         self._source: tuple[Worker, int] | None = None
         self._touches: dict[object, Touch] = {}
         self._understudy = count = dispatch.wavefronts_per_group
@@ -102,6 +103,7 @@ class Stage(Worker):
         self._first_private = address_of(self._private_words)
 
     def see_memory(self) -> None:
+        self._awake_host = host if (host := self.dispatch.host) and not host.stands_still() else None
         windows = list(self.dispatch.memory.windows)
         self._open.regions[windows] = self._guarded.regions[windows] = self.dispatch.memory.regions[windows]
         self._guarded.regions["writable_size"][windows] = 0
@@ -192,6 +194,8 @@ class Stage(Worker):
 
     def _store(self, place: int) -> bytes:
         row, before = self.rows[place], {word: _word_at(word).value for word in self._stored_by_next(place)}
+        if self._awake_host and any(map(self._awake_host.can_write, before)):
+            raise Unproven  # It might act on the store, which is to be undone.
         row[_LAUNCH], row[_LOCAL_WRITABLE] = self._open.address, self.dispatch.local_bytes
         try:
             return self._batch(place, 1)

@@ -24,6 +24,12 @@ class Handshake:
         mapped = (block for block in [*self._process.blocks.of_host] if block.is_mapped)
         return any(0 <= word - address_of(block.data) < block.size for block in mapped)
 
+    def stands_still(self) -> bool:
+        """A call that has only just begun may be about to return."""
+        calls, driver = [*self._process.calls.items()], self._engines.driver
+        waiting = sum(thread is driver or monotonic() - began > _TURN_SECONDS for thread, began in calls)
+        return waiting >= self._process.channel.count_threads()
+
     def waits_for(self, has_changed: Callable[[], bool]) -> bool:
         process, now, driver = self._process, monotonic(), self._engines.driver
         self._since = self._since or now

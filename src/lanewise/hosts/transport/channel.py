@@ -5,6 +5,7 @@ import os
 import select
 import socket
 from collections.abc import Sequence
+from pathlib import Path
 from struct import pack, unpack
 from typing import Protocol
 
@@ -174,6 +175,12 @@ class Channel:
     def drain_at_exit(self) -> None:
         """The process is to call `Notice.DRAIN` when it exits."""
         self._request(Request.DRAIN_AT_EXIT)
+
+    def count_threads(self) -> int:
+        """Of the process at the other end."""
+        assert isinstance(self._socket, socket.socket)
+        (process,) = unpack("=i", self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 4))
+        return sum(1 for _ in Path(f"/proc/{process}").glob("task/*"))
 
     def is_closed(self) -> bool:
         poll = select.poll()

@@ -256,6 +256,30 @@ CASE(kernel_waits_for_host) {
   OK(hipHostFree(words));
 }
 
+__global__ void take_turns(volatile int* turn, int rounds) {
+  for (int round = 0; round < rounds; round++) {
+    while (*turn % 2 == 0) {}
+    *turn += 1;
+  }
+}
+
+CASE(kernel_and_host_take_turns) {
+  volatile int* turn;
+  OK(hipHostMalloc(&turn, sizeof(int)));
+  *turn = 0;
+  std::thread host([turn] {
+    for (int round = 0; round < 20; round++) {
+      while (*turn % 2) usleep(10);
+      *turn += 1;
+    }
+  });
+  take_turns<<<1, 1>>>(turn, 20);
+  OK(hipDeviceSynchronize());
+  host.join();
+  EXPECT(*turn == 40);
+  OK(hipHostFree((void*)turn));
+}
+
 CASE(stream_ordered) {
   int* values;
   hipMemPool_t pool;
