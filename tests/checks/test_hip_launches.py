@@ -73,6 +73,18 @@ def test_a_finding_has_the_stack_and_names_the_parameter_that_holds_the_pointer(
 
 
 @thorough
+@pytest.mark.parametrize("window", [0x5555, 0x5654, 0x7F00, 0x7FFC, 0x7FFD, 0x7FFE, 0x7FFF])
+def test_a_pointer_to_the_hosts_memory_is_found_wherever_linux_puts_that(window):
+    arguments = [Pointer(window << 32 | 0x2590E4A0), number(0)]
+    findings = new_device().check(program()["recurse"], grid(1, 1), arguments, Checks(usual_build=False)).findings
+    assert [(each.kind, each.actors[0].action) for each in findings] == [
+        ("out-of-bounds", "read"),
+        ("out-of-bounds", "write"),
+    ]
+    assert all("a pointer to the host's own memory" in each.message for each in findings)
+
+
+@thorough
 def test_a_launch_copies_only_the_allocations_that_it_is_given():
     device = new_device()
     arguments, stranger = fill_arguments(device), device.memory.allocate(64)

@@ -14,9 +14,17 @@ from lanewise.checks.images import misuse
 from lanewise.checks.log import NOBODY, Occurrence
 from lanewise.checks.memory import MACHINE_LOCAL_WINDOW, CheckedMemory, Object
 from lanewise.compiler.checking import plan
-from lanewise.compiler.checking.plan import LOCAL, PRIVATE, Plan, Site
+from lanewise.compiler.checking.plan import GLOBAL, LOCAL, PRIVATE, Plan, Site
 from lanewise.emulator.dispatch import Dispatch
-from lanewise.memory.layout import LOW_HALF, address_in, is_near_null, is_private, private_offset, window_of
+from lanewise.memory.layout import (
+    LOW_HALF,
+    address_in,
+    is_near_null,
+    is_private,
+    looks_like_hosts,
+    private_offset,
+    window_of,
+)
 from lanewise.model.codeobject import SourceLine
 from lanewise.model.findings import KIND_OF_CAUSE, Actor, CheckFinding, Frame, Location
 from lanewise.model.launch import Item
@@ -138,6 +146,8 @@ class Wording:
             found = self._memory.objects[address_in(MACHINE_LOCAL_WINDOW)]
         if found is None:
             wild = f"through a {self._words.space(space)} pointer that points to nothing"
+            if site.space == GLOBAL and self._dispatch.kernel.dialect == "hip" and looks_like_hosts(address):
+                wild = "through what looks like a pointer to the host's own memory, which a kernel cannot use"
             words = "through a null pointer" if is_null else wild
             return Location(space, "", 0, offset, site.size), words, "null" if is_null else "outside"
         offset, size = address - found.address, found.size

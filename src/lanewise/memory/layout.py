@@ -74,6 +74,11 @@ def is_near_null(address: int) -> bool:
     return min(address % 2**64, -address % address_in(WINDOWS)) < _NEAR_NULL
 
 
+def looks_like_hosts(address: int) -> bool:
+    """Whether it is where Linux puts a program's variables, heap, mappings or stack."""
+    return 0x5555 <= window_of(address) < 0x5700 or HOSTS_WINDOWS.start <= window_of(address) < 0x8000
+
+
 def is_private(address: int) -> bool:
     """The window that follows counts too, since a negative offset of 32 bits leads there."""
     return window_of(address) in (PRIVATE_WINDOW, PRIVATE_WINDOW + 1)

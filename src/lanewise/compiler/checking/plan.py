@@ -92,7 +92,8 @@ SPACE_NAMES: Final = {GLOBAL: "global", LOCAL: "local", CONSTANT: "constant", PR
 MAX_TAGS: Final = 0x800
 # These are among the windows that `lanewise.memory.layout` leaves to the checks.
 FIRST_WINDOW: Final = {LOCAL: LOCAL_APERTURE, PRIVATE: PRIVATE_APERTURE, CONSTANT: 0x6000}  # the tag is added
-NO_WINDOW: Final = 0x7FFF  # for an access that is left out
+NO_WINDOW: Final = 0x6FFF
+"""For an access that is left out. It is not reported, so no address of a program's own may be in this window."""
 BOUNDS_WINDOW: Final = 0x7FFE
 """A table of where each window's buffer or variable starts and ends, in two words."""
 SAMPLED_WINDOW: Final = 0x7FFD
