@@ -161,6 +161,12 @@ def test_run_raises_for_an_overrun_or_a_write_to_a_read_only_array(kernels, line
     assert (x == 1).all()
 
 
+def test_a_grid_is_not_rounded_down(kernels):
+    x = np.ones(100, np.float32)
+    with simulated.run(), pytest.raises(TypeError, match="'float' object cannot be interpreted as an integer"):
+        kernels.double[(100 / 64,)](x, x.copy(), 100)
+
+
 def test_time_charges_tritons_own_functions_to_their_caller(kernels, line_of, tmp_path):
     with simulated.time(html=tmp_path / "page.html") as gpu:
         kernels.total[(1,)](np.ones(256, np.int32), np.zeros(1, np.int32), np.zeros(1, np.int32), "atomic")

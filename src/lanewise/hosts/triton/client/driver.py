@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 import os
 import threading
 import time
@@ -54,7 +55,7 @@ class Launcher:
 
     def __call__(self, x: int, y: int, z: int, stream: int, _function: int, _packed: object, *rest: Any) -> None:
         (described, on_entry, on_exit, *values), metadata, driver = rest, self._metadata, triton.runtime.driver.active
-        grid, storages = (int(x), int(y), int(z)), driver.storages
+        grid, storages = (operator.index(x), operator.index(y), operator.index(z)), driver.storages
         size, scratch = math.prod(grid) * (metadata.global_scratch_size or 0), None
         if size:
             scratch = _allocation._allocator.get()(size, metadata.global_scratch_align, stream)
