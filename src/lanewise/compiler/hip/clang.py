@@ -26,6 +26,7 @@ _ADVICE = {
     ),
 }
 _COUNT = re.compile(r"^\d+ (warning|error).* generated( when compiling for \S+)?\.\n", re.MULTILINE)
+_DRIVER = re.compile(rf"^{ZIG.name}(?=: (error|warning|note): )", re.MULTILINE)  # Clang goes by its file's name.
 
 CLANG = (
     *(str(ZIG), "clang", "--no-default-config", f"--target={platform.machine()}-linux-gnu"),
@@ -62,4 +63,4 @@ def is_own_header(path: str) -> bool:
 
 def tidy_log(log: str) -> str:
     notes = (f"note: {advice}\n" for symptom, advice in _ADVICE.items() if re.search(symptom, log))
-    return _COUNT.sub("", log) + "".join(notes)
+    return _DRIVER.sub("clang", _COUNT.sub("", log)) + "".join(notes)

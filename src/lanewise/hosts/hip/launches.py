@@ -185,10 +185,9 @@ def plan(
         raise HipError(
             _BAD_SHAPE, f"a block of {block} has {size:,} threads, and may have 1 to {machine.gpu.max_group_size:,}"
         )
-    if not all(threads) or max(threads) >= 2**32 or prod(threads) > MAX_WORK_ITEMS:
-        raise HipError(
-            _BAD_SHAPE, f"the grid has {threads} threads: a 0, a dimension of 2^32 or more, or over 2^48 in all"
-        )
+    require(all(threads), "the grid has no blocks, because one of its sizes is 0", _BAD_SHAPE)
+    if max(threads) >= 2**32 or prod(threads) > MAX_WORK_ITEMS:
+        raise HipError(_BAD_SHAPE, f"the grid has {threads} threads: a dimension of 2^32 or more, or over 2^48 in all")
     if size > kernel.max_group_size:
         reason = f"a block has {size:,} threads, but {kernel.info.title} has __launch_bounds__({kernel.max_group_size})"
         raise HipError("hipErrorLaunchFailure", reason)

@@ -68,7 +68,7 @@ def _read(lines: Iterator[str]) -> Iterator[Frame]:
             file = Path(place[1])
             shown = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
             yield Frame(short_name(function), str(shown), line, None, "".join(_lines(file)[line - 1 : line]).strip())
-        else:
+        elif function != "??":
             yield Frame(short_name(function), None, None, None, "")
 
 

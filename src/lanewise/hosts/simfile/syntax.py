@@ -77,7 +77,7 @@ def read_source(path: Path) -> Source:
     if path.suffix.lower() in _PROGRAM_SUFFIXES or content.startswith(b"\x7fELF"):
         raise InputError(
             f"{path}: is a program, not a .sim file. Name a kernel's file and its arguments in a .sim file, "
-            "or put -- before an OpenCL application."
+            "or put -- before a built OpenCL or HIP application."
         )
     if b"\n" not in content:  # Otherwise a lone CR is white space, as it is to Oclgrind.
         content = content.replace(b"\r", b"\n")
