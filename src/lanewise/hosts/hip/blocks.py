@@ -35,13 +35,14 @@ class Block:
         self.flags = 0
         self.is_mapped = self.is_freed = False
         self.is_spoken_for = False  # The program is not to free it, because something else will.
+        self.keepers = 0  # graphs that allocate it at each launch, so that it must keep its addresses
+        self.is_given_back = False  # whether only they do
         self.function = ""  # that made it
         self.stack: Stack = tuple
         self.on_free: Callable[[], None] = lambda: None
         self.notes: dict[str, object] = {}  # what the program has said of it
         self.untouched = np.zeros(0, np.intp)  # under checks: mapped pages that nobody has used yet
-        for each in {self.start, self.address}:
-            blocks.add(each, max(self.size, 1), self)
+        self.enlist()
 
     @property
     def is_hosts(self) -> bool:
@@ -74,6 +75,12 @@ class Block:
         for run in np.split(new, np.flatnonzero(np.diff(new) > 1) + 1) if len(new) else ():
             undefined[max(run[0] * PAGE - lead, 0) : (run[-1] + 1) * PAGE - lead] = 0
 
+    def enlist(self) -> None:
+        """The program may name it."""
+        for start in {self.start, self.address}:
+            if self._blocks.find(start) is not self:
+                self._blocks.add(start, max(self.size, 1), self)
+
     def unlist(self) -> None:
         """The program may no longer name it."""
         for start in {self.start, self.address}:
@@ -83,7 +90,8 @@ class Block:
     def free(self, thread: Thread | None = None) -> None:
         """The caller has the device. Without a thread, the program has ended or never had it mapped."""
         blocks, lead = self._blocks, self.start % PAGE
-        if self.is_freed:
+        self.is_given_back = True
+        if self.is_freed or self.keepers:
             return
         if thread and self in blocks.of_host:
             thread.uses_programs_memory(self.start, self.start + self.size)

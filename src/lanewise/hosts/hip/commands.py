@@ -38,6 +38,9 @@ class Work:
     def stage(self, thread: Thread) -> None:
         """Its call is asynchronous, and would rather not wait for it."""
 
+    def verify(self) -> None:
+        """Refuses a launch of its graph if it can no longer be done."""
+
     def again(self) -> Self:
         """For one more launch of its graph."""
         return self

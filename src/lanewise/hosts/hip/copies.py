@@ -74,6 +74,10 @@ class Place(NamedTuple):
             )
         require(span < 1 << 47, f"no memory has {span:,} bytes")
 
+    def verify(self) -> None:
+        if block := self.block:
+            require(not block.is_freed, f"the graph uses memory from {block.function} that has been freed")
+
     def within(self, whole: Bytes, extent: Size) -> Bytes:
         """As slices, rows and bytes."""
         if extent[1:] == (1, 1):
@@ -148,6 +152,10 @@ class _Copy(EmptyCopy):
         self.concerns_host = target.concerns_host or source.concerns_host
         self._staged: Bytes | None = None
 
+    def verify(self) -> None:
+        self._target.verify()
+        self._source.verify()
+
     def stage(self, thread: Thread) -> None:
         source, extent = self._source, self._extent
         if not self._target.is_hosts and prod(extent) <= _MOST_STAGED:
@@ -175,6 +183,9 @@ class _Fill(_EmptyFill):
     def __init__(self, target: Place, pattern: bytes, extent: Size) -> None:
         self._target, self._pattern, self._extent = target, np.frombuffer(pattern, np.uint8), extent
         self.concerns_host = target.concerns_host
+
+    def verify(self) -> None:
+        self._target.verify()
 
     def start(self, thread: Thread) -> int:
         target, extent, pattern = self._target, self._extent, self._pattern

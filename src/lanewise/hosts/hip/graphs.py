@@ -52,6 +52,10 @@ class Replay(Work):
         self.after = [[self.places[each] for each in node.after] for node in nodes]
         self._calls = [node.call for node in nodes]
 
+    def verify(self) -> None:
+        for work in self.works:
+            work.verify()
+
     def hold(self) -> None:
         for work in self.works:
             work.hold()
@@ -288,6 +292,7 @@ def upload(thread: Thread, executable: Executable, stream: Stream) -> None:
 
 @call("hipGraphLaunch")
 def launch_graph(thread: Thread, executable: Executable, stream: Stream) -> None:
+    executable.replay.verify()
     stream.submit(thread, executable.replay, is_last=True)
 
 

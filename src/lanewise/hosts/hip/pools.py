@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Self
 
 from lanewise.hosts.hip.allocating import allocate, block_starting_at
 from lanewise.hosts.hip.blocks import Block
@@ -49,7 +50,32 @@ def _current_pool(process: Process) -> Pool:
 
 
 class _Allocation(Work):
+    """In a graph it happens at each launch, and the program may free the memory in between."""
+
     kind = "hipGraphNodeTypeMemAlloc"
+
+    def __init__(self, block: Block) -> None:
+        self._block = block
+
+    def hold(self) -> None:
+        self._block.keepers += 1
+
+    def drop(self, process: Process) -> None:
+        self._block.keepers -= 1
+        if self._block.is_given_back:
+            self._block.free()
+
+    def again(self) -> Self:
+        self._block.is_spoken_for = False
+        self._block.enlist()
+        return self
+
+    def submit(self, thread: Thread, queue: Queue, after: After, call: Call) -> Command:
+        def take(_: Thread) -> None:
+            self._block.is_given_back = False
+
+        (command := super().submit(thread, queue, after, call)).when_finished(thread, take)
+        return command
 
 
 class _Free(Work):
@@ -68,6 +94,10 @@ class _Free(Work):
         self._holders -= 1
         if not self._holders:
             self.block.free()
+
+    def again(self) -> Self:
+        self.block.is_spoken_for = True
+        return self
 
     def submit(self, thread: Thread, queue: Queue, after: After, call: Call) -> Command:
         self.hold()
@@ -98,16 +128,17 @@ def allocate_from(thread: Thread, pointer: Out, size: int, pool: Pool, stream: S
         pool.account(size)
         block.on_free = partial(pool.account, -size)
         pointer.set(block.address)
-        stream.submit(thread, _Allocation())
+        stream.submit(thread, _Allocation(block))
 
 
 def allocation_in_graph(thread: Thread, place: Out) -> Work:
     given = place.get()
     _require_valid(given.poolProps)
     require(given.bytesize, "the size is 0")
-    given.dptr = allocate(thread, "device", given.bytesize).address
+    block = allocate(thread, "device", given.bytesize)
+    given.dptr = block.address
     place.set_record(given)
-    return _Allocation()
+    return _Allocation(block)
 
 
 @call("hipMallocAsync")

@@ -419,3 +419,29 @@ CASE(forked_child) {
   wait(&status);
   EXPECT(status == 0);
 }
+
+__global__ void bump_first(int* values) { ++*values; }
+
+CASE(graph_memory_that_is_freed_between_launches) {
+  hipStream_t stream;
+  hipGraph_t graph;
+  hipGraphExec_t executable;
+  int *values, *total = on_device(ramp(1));
+  OK(hipStreamCreate(&stream));
+  OK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+  OK(hipMallocAsync(&values, 4, stream));
+  OK(hipMemcpyAsync(values, total, 4, hipMemcpyDefault, stream));
+  bump_first<<<1, 1, 0, stream>>>(values);
+  OK(hipStreamEndCapture(stream, &graph));
+  OK(hipGraphInstantiateWithFlags(&executable, graph, 0));
+  OK(hipGraphDestroy(graph));
+  for (int round = 0; round < 4; round++) {
+    OK(hipGraphLaunch(executable, stream));
+    OK(hipMemcpyAsync(total, values, 4, hipMemcpyDefault, stream));
+    OK(round == 1 ? hipFree(values) : hipFreeAsync(values, stream));
+  }
+  EXPECT(fetched(total, 1)[0] == 4);
+  OK(hipGraphExecDestroy(executable));
+  OK(hipStreamDestroy(stream));
+  OK(hipFree(total));
+}

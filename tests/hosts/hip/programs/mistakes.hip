@@ -52,7 +52,13 @@ CASE(refusals) {
   hipGraph_t graph;
   GIVES(hipErrorStreamCaptureInvalidated, hipStreamEndCapture(stream, &graph));
   EXPECT(!graph && fetched(values, 64) == ramp(64));
+  hipGraphExec_t stale;
+  OK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+  OK(hipMemsetAsync(values, 0, 4, stream));
+  OK(hipStreamEndCapture(stream, &graph));
+  OK(hipGraphInstantiateWithFlags(&stale, graph, 0));
   OK(hipFree(values));
+  GIVES(hipErrorInvalidValue, hipGraphLaunch(stale, stream));
   GIVES(hipErrorInvalidValue, hipMemcpy(host, values, 4, hipMemcpyDeviceToHost));
   GIVES(hipErrorInvalidValue, hipFree(values));
   EXPECT(!strcmp(hipGetErrorString(hipErrorOutOfMemory), "out of memory"));
