@@ -249,11 +249,11 @@ class Stream(Handle):
         kernel = work.launch.kernel.info.title if work.launch else ""
         call = Call(thread.function, f"in {self.title}", kernel, thread.stack() if work is not NOTHING else tuple)
         self.last = command = work.submit(thread, self.queue, after, call)
-        thread.may_leave = is_last and not thread.serves_callbacks
+        thread.early_result = C.hipSuccess if is_last and not thread.serves_callbacks else None
         try:
             thread.pace()
         finally:
-            thread.may_leave = False
+            thread.early_result = None
         return command
 
     def destroy(self, process: Process) -> None:
@@ -307,10 +307,14 @@ def ask_after(thread: Thread, commands: Sequence[Command | None]) -> None:
     def is_done() -> bool:
         return all(each.status <= COMPLETE for each in commands if each)
 
-    thread.hasten(lambda: is_done() or thread.process.is_awaited)
+    thread.early_result = None if thread.serves_callbacks else C.hipErrorNotReady  # A launch may have been put off.
+    try:
+        thread.hasten(lambda: is_done() or thread.process.is_awaited)
+    finally:
+        thread.early_result = None
     process, ends_at = thread.process, max((each.ends_at for each in commands if each), default=0)
     process.waited = max(process.waited, min(process.waited + QUERY_SECONDS, ends_at))
-    if not is_done() or (process.waited < ends_at and not process.failure):
+    if thread.has_left or not is_done() or (process.waited < ends_at and not process.failure):
         raise HipError("hipErrorNotReady", "it has not finished")
     wait_for(thread, commands)
 

@@ -33,9 +33,9 @@ class Handshake:
     def waits_for(self, has_changed: Callable[[], bool]) -> bool:
         process, now, driver = self._process, monotonic(), self._engines.driver
         self._since = self._since or now
-        if isinstance(driver, Thread) and driver.may_leave and not driver.has_left:
-            driver.may_leave = False
-            leave_call(driver)
+        if isinstance(driver, Thread) and driver.early_result is not None and not driver.has_left:
+            result, driver.early_result = driver.early_result, None
+            leave_call(driver, result)
         process.is_awaited = True
         while monotonic() < now + _TURN_SECONDS:
             if has_changed():

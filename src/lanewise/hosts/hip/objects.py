@@ -122,7 +122,7 @@ class Thread(processes.Thread):
     def __init__(self, process: Process, channel: Channel) -> None:
         super().__init__(process, channel)
         self.last_error = C.hipSuccess
-        self.may_leave = False  # whether its call has nothing left to do but to run a launch
+        self.early_result: int | None = None  # which its call may return while the launch that it runs goes on
         self.is_per_thread = False  # in this call: whether the null stream stands for its own
         self.own_stream = 0  # a handle
         self.capture_mode = "hipStreamCaptureModeGlobal"

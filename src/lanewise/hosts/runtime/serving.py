@@ -94,12 +94,12 @@ def _serve_thread(thread: Thread) -> None:
                 thread.close()
 
 
-def leave_call(thread: Thread) -> None:
-    """Lets its call succeed now, while the launch that the call is running goes on. A twin takes its later calls."""
+def leave_call(thread: Thread, result: int) -> None:
+    """Lets its call return now, while the launch that the call is running goes on. A twin takes its later calls."""
 
     def serve() -> None:
         with suppress(DisconnectedError):
-            twin.channel.finish_call(0)
+            twin.channel.finish_call(result)
             _serve_thread(twin)
 
     twin = copy(thread)
