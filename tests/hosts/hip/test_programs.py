@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from lanewise.hosts.hip import handshakes
+from lanewise.hosts.runtime.processes import Site
 from tests import outside
 
 pytestmark = pytest.mark.thorough
@@ -128,6 +129,20 @@ def test_a_kernel_and_a_program_that_wait_for_each_other_are_a_deadlock(command,
     done = command("run", "--json", "-", "--", built("mistakes"), "flag_never_set")
     assert (done.status, finished(done.out)) == (1, ["flag_never_set"])
     assert '"outcome": "deadlock"' in done.out
+
+
+def test_a_launch_that_is_put_off_starts_if_the_program_only_polls(command, built, monkeypatch):
+    monkeypatch.setattr(Site, "silent_seconds", 0.2)
+    done = command("time", "--", built("mistakes"), "polled_result")
+    assert (done.status, finished(done.out)) == (0, ["polled_result"])
+
+
+def test_the_host_can_use_device_memory_only_where_there_is_one_memory(command, built):
+    program = "--", built("mistakes"), "device_pointer_on_host"
+    assert command("run", "--machine", "mi300a", *program).status == 0
+    done = command("run", *program)
+    assert done.status == 139
+    assert "On mi300x, the host cannot use memory from hipMalloc" in done.err
 
 
 def test_a_failing_call_has_its_stack(findings):

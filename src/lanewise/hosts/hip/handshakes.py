@@ -28,6 +28,7 @@ class Handshake:
         """A call that has only just begun may be about to return."""
         calls, driver = [*self._process.calls.items()], self._engines.driver
         waiting = sum(thread is driver or monotonic() - began > _TURN_SECONDS for thread, began in calls)
+        waiting += self._process.has_callback_thread and not self._process.callbacks
         return waiting >= self._process.channel.count_threads()
 
     def waits_for(self, has_changed: Callable[[], bool]) -> bool:

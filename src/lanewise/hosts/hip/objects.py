@@ -78,6 +78,10 @@ class Process(processes.Process):
         self.said: set[str] = set()
         self._constants: dict[bytes, int] = {}
 
+    @property
+    def may_poll(self) -> bool:
+        return bool(self.blocks.of_host)
+
     def new_thread(self, channel: Channel) -> "Thread":
         return Thread(self, channel)
 

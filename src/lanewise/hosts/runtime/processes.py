@@ -62,8 +62,8 @@ class Site:
         return True
 
     def keeps_callback_thread(self, process: "Process") -> bool:
-        """Even if that has nothing to do."""
-        return False
+        """Even if that has no callback to make. It then starts what has been put off, should the program poll."""
+        return process.may_poll and process.submitter.under_way > 0
 
     def posted(self, thread: "Thread") -> None:
         """A callback."""
@@ -72,6 +72,8 @@ class Site:
 
     def end_call(self, thread: "Thread") -> None:
         """No state is half changed."""
+        if self.keeps_callback_thread(thread.process):
+            self.posted(thread)
 
     def join_lines(self, key: Hashable, process: "Process", start: int, size: int, place: Callable[[], int]) -> None:
         """The caches are to take the program's memory there for the lines at an address of the device's."""
@@ -111,9 +113,15 @@ class Process:
         self.callbacks: deque[tuple[Callback, Subject | None]] = deque()
         self.has_callback_thread = self.expects_callbacks = False
         self.calls: dict[Thread, float] = {}  # when each that is in a call began it
+        self.calls_made = 0
         self.listened_for: set[Hashable] = set()  # whatever calls the program back when it ends
         self.submitter: Submitter[Any] = simulator.engines.connect(self.races.order if self.races else None)
         simulator.site.admit(self)
+
+    @property
+    def may_poll(self) -> bool:
+        """Whether it can see what the device stores, without making a call."""
+        return False
 
     def new_thread(self, channel: Channel) -> "Thread":
         raise NotImplementedError

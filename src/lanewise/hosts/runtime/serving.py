@@ -6,7 +6,6 @@ from contextlib import suppress
 from copy import copy
 from importlib import import_module
 from itertools import count
-from math import inf
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -118,6 +117,7 @@ def _serve_calls(thread: Thread) -> None:
             continue
         with thread.process.lock:
             thread.process.calls[thread] = monotonic()
+            thread.process.calls_made += 1
             result = thread.drain() if call[0] == Notice.DRAIN else thread.answer(call[0], call[1:])
             if thread.has_left:
                 thread.process.notify()
@@ -138,7 +138,10 @@ def _call_back(thread: Thread, callback: Callback) -> None:
 
 def _is_needed(thread: Thread) -> bool:
     process, is_kept = thread.process, thread.simulator.site.keeps_callback_thread
-    thread.wait(lambda: process.callbacks or not is_kept(process), inf)
+    seen = process.calls_made
+    while not thread.wait(lambda: process.callbacks or not is_kept(process), thread.simulator.site.silent_seconds):
+        if seen == (seen := process.calls_made) and not process.calls:
+            thread.hasten(lambda: process.callbacks or process.calls)
     return thread.wait(lambda: process.callbacks or is_kept(process), _IDLE_SECONDS)
 
 

@@ -85,6 +85,14 @@ def run_program(session: Session, runtime: Runtime | None = None) -> int:
             f"lanewise: {shared.command[0]} was ended by signal {-status} ({signal.strsignal(-status)}).",
             file=sys.stderr,
         )
+        if (
+            -status == signal.SIGSEGV
+            and session.api == "HIP"
+            and not (machine := session.device.machine).host_link.zero_copy
+        ):
+            session.say(
+                f"lanewise: On {machine.name}, the host cannot use memory from hipMalloc. That is a common cause."
+            )
         status = KILLED - status
     session.say_last_words()
     return status or session.exit_status() or FAILED * session.has_failed

@@ -7,6 +7,8 @@ _CLIENT = Path(__file__).with_name("client")
 
 def install(folder: Path, library: Path) -> None:
     """Makes a folder for PYTHONPATH, by which Triton finds the simulator behind this HIP library."""
+    if folder.exists():
+        return
     folder.mkdir()
     (folder / "sitecustomize.py").symlink_to(_CLIENT / "sitecustomize.py")
     (folder / "_lanewise_imports.py").symlink_to(_CLIENT / "imports.py")

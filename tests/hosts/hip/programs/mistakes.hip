@@ -92,6 +92,20 @@ CASE(flag_never_set) {
   GIVES(hipErrorLaunchTimeOut, hipDeviceSynchronize());
 }
 
+CASE(polled_result) {
+  int* value;
+  hipStream_t one, other;
+  OK(hipStreamCreate(&one));
+  OK(hipStreamCreate(&other));
+  OK(hipHostMalloc(&value, sizeof(int)));
+  *value = 0;
+  step<<<1, 1, 0, one>>>(value);
+  while (!*(volatile int*)value) {}
+  OK(hipDeviceSynchronize());
+}
+
+CASE(device_pointer_on_host) { EXPECT(*(volatile int*)on_device(ramp(1)) == 0); }
+
 CASE(failed_assertion) {
   insist<<<1, 1>>>(0);
   GIVES(hipErrorAssert, hipDeviceSynchronize());
