@@ -10,6 +10,7 @@ from lanewise.checks.options import Checks
 from lanewise.compiler import load_program
 from lanewise.model.launch import Buffer, NDRange
 from lanewise.report.findings import finding_text
+from tests import outside
 from tests.checks.cases import CORPUS, device, read_cases
 
 BLOCK, THREADS = 128, 384
@@ -22,6 +23,7 @@ def kernel_of(case):
 
 @cache
 def program(path):
+    outside.program("g++")
     return load_program(path, "-w")
 
 

@@ -85,6 +85,7 @@ def test_a_use_is_reported_only_if_it_is_undefined(which, given, cause, words):
     assert all(words in each.message for each in findings)
 
 
+@pytest.mark.thorough
 def test_the_commands_report_them(tmp_path, command):
     (tmp_path / "k.cl").write_text(SOURCE)
     (sim := tmp_path / "k.sim").write_text(

@@ -54,7 +54,7 @@ def _fixture(*gpus: object) -> Callable[..., Gpu]:
     return pytest.fixture(params=gpus, ids=lambda gpu: f"{gpu.command}-{gpu.machine}-{gpu.warp}")(_with_source)
 
 
-_USUAL = Gpu("run", "mi300x", 64), _thorough("run", "w7800", 32), _thorough("check", "mi300x", 64)
+_USUAL = _thorough("run", "mi300x", 64), _thorough("run", "w7800", 32), _thorough("check", "mi300x", 64)
 gpu = _fixture(*_USUAL)
 any_warp = _fixture(*_USUAL, _thorough("check", "w7800", 32), _thorough("run", "w7800", 64, "-mwavefrontsize64"))
 any_command = _fixture(*_USUAL, _thorough("time", "w7800", 32))
