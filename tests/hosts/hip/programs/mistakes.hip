@@ -168,13 +168,12 @@ CASE(unwritten_copy) {
   OK(hipDeviceSynchronize());
 }
 
-struct Holder { int count, *values; };
-__global__ void through(Holder holder) { holder.values[threadIdx.x] = 1; }
+__global__ void through(int** rows) { rows[0][threadIdx.x] = 1; }
 
 CASE(stored_overrun) {
-  Holder holder;
-  OK(hipMalloc(&holder.values, 32));  // small
-  through<<<1, 9>>>(holder);
+  int* row;
+  OK(hipMalloc(&row, 32));  // small
+  through<<<1, 9>>>(on_device(std::vector<int*>{row}));
   OK(hipDeviceSynchronize());
 }
 
