@@ -5,6 +5,7 @@
 It needs g++ and OpenCL's headers and loader. The exit status is 1 if a target is missed.
 """
 
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -17,6 +18,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "calls")
         measure([*LANEWISE, "hipcc", "-O2", HERE / "hip/calls.hip", "-o", program, "-lOpenCL"], HERE)
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # Otherwise a thread's placement decides.
         lines = measure([*LANEWISE, "run", "--", program], HERE).stdout.splitlines()
     figures = [(name, float(hip), float(opencl)) for name, hip, opencl in (line.split(",") for line in lines)]
     row("microseconds", "HIP", "OpenCL")

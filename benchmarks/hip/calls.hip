@@ -16,9 +16,9 @@ template <class Action> double seconds(int times, Action action) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / times;
 }
 
-template <class Hip, class OpenCl> void compare(const char* name, int times, Hip hip, OpenCl opencl) {
+template <class Hip, class OpenCl> void compare(const char* name, int batches, int times, Hip hip, OpenCl opencl) {
   double best[] = {1e9, 1e9};
-  for (int batch = 0; batch < 10; batch++) {
+  for (int batch = 0; batch < batches; batch++) {
     best[0] = std::min(best[0], seconds(times, hip));
     best[1] = std::min(best[1], seconds(times, opencl));
   }
@@ -46,9 +46,9 @@ int main() {
   cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, nullptr, nullptr);
 
   int errors = 0;
-  compare("a simple call", 2000, [&] { errors |= hipStreamGetFlags(stream, &answer); },
+  compare("a simple call", 100, 300, [&] { errors |= hipStreamGetFlags(stream, &answer); },
           [&] { errors |= clGetCommandQueueInfo(queue, CL_QUEUE_REFERENCE_COUNT, 4, &answer, nullptr); });
-  compare("a tiny launch and its wait", 200,
+  compare("a tiny launch and its wait", 100, 30,
           [&] {
             count<<<1, lanes, 0, stream>>>(counters);
             errors |= hipStreamSynchronize(stream);
@@ -58,7 +58,7 @@ int main() {
             errors |= clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &lanes, &lanes, 0, nullptr, nullptr);
             errors |= clFinish(queue);
           });
-  compare("a copy of 64 MiB to the device", 1,
+  compare("a copy of 64 MiB to the device", 10, 1,
           [&] { errors |= hipMemcpy(counters, host.data(), bytes, hipMemcpyHostToDevice); },
           [&] { errors |= clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, bytes, host.data(), 0, nullptr, nullptr); });
   return errors || hipGetLastError();
