@@ -9,6 +9,7 @@ import pytest
 import lanewise
 from lanewise import Image, Sampler
 
+pytestmark = pytest.mark.thorough
 SOURCE = """
 kernel void k(int which, read_only image2d_t from, write_only image2d_t to, sampler_t s, float x, global float *out)
 {
@@ -85,7 +86,6 @@ def test_a_use_is_reported_only_if_it_is_undefined(which, given, cause, words):
     assert all(words in each.message for each in findings)
 
 
-@pytest.mark.thorough
 def test_the_commands_report_them(tmp_path, command):
     (tmp_path / "k.cl").write_text(SOURCE)
     (sim := tmp_path / "k.sim").write_text(

@@ -14,6 +14,7 @@ from lanewise.compiler.marks.plan import Purpose
 from lanewise.compiler.target import HEADER
 from lanewise.compiler.toolchain import workshop
 
+pytestmark = pytest.mark.thorough
 LANGUAGES = {
     "clc++": (
         [
@@ -269,7 +270,6 @@ def test_without_sampling_a_marked_loop_runs_whole(program):
     assert out.tolist() == [1, 4]
 
 
-@pytest.mark.thorough
 @pytest.mark.parametrize("variant", [Variant("mixed", debug=True), Variant("mixed", overflow=True, probe="order")])
 def test_the_builds_for_the_debugger_and_for_probes_keep_every_address_space(program, variant):
     sites = program.for_checking(variant).plan.sites
