@@ -211,7 +211,7 @@ def launch_of(thread: Thread, node: Node, given: Out) -> None:
     given.set(
         func=next(stubs, work.function.handle),
         blockDim=ndrange.local_size,
-        gridDim=tuple(-(-whole // part) for whole, part in zip(ndrange.global_size, ndrange.local_size, strict=True)),
+        gridDim=ndrange.groups,
         kernelParams=node.lent,
         sharedMemBytes=ndrange.dynamic_local_bytes,
     )
